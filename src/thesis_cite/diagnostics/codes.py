@@ -1,0 +1,70 @@
+"""Every kind of fault. `docs/diagnostics.md` is generated from this table."""
+
+from enum import StrEnum
+from typing import Self
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+
+
+_ERROR, _WARNING = Severity.ERROR, Severity.WARNING
+
+
+class Code(StrEnum):
+    severity: Severity
+    description: str
+
+    def __new__(cls, value: str, severity: Severity = _ERROR, description: str = "") -> Self:
+        member = str.__new__(cls, value)
+        member._value_ = value
+        member.severity = severity
+        member.description = description
+        return member
+
+    @property
+    def adjustable(self) -> bool:
+        """Whether `rules` and ignore comments apply. Unread input leaves nothing to build."""
+        return self not in (Code.UNREADABLE_FILE, Code.OVER_LIMIT)
+
+    UNDEFINED_CITATION = "undefined-citation", _ERROR, "The bibliography lacks the cited key."
+    MISSING_SOURCE = (
+        "missing-source",
+        _ERROR,
+        "A claim still needs a source: `<cite_MISSING: …>`, `[MISSING: …]` or `[VERIFY…]`.",
+    )
+    MALFORMED_CITATION = (
+        "malformed-citation",
+        _ERROR,
+        "A key did not become a citation: `{cite_XXX}`, an unclosed marker, a bare key, "
+        "or a key in math, raw TeX or a place that is never printed.",
+    )
+    DUPLICATE_ID = "duplicate-id", _ERROR, "One cited ID stands for two different works."
+    INVALID_SOURCE = "invalid-source", _ERROR, "A cited entry cannot be printed."
+    PLACEHOLDER_SOURCE = (
+        "placeholder-source",
+        _ERROR,
+        "A cited entry has `XXXXX` or example.com in its DOI or URL.",
+    )
+    UNREADABLE_FILE = (
+        "unreadable-file",
+        _ERROR,
+        "A file has bad syntax, a mixed encoding or merge-conflict markers.",
+    )
+    OVER_LIMIT = "over-limit", _ERROR, "The input is past a documented limit."
+
+    HANDWRITTEN_CITATION = (
+        "handwritten-citation",
+        _WARNING,
+        "A citation is typed as text, like (Smith, 2020), so nothing checks or lists it.",
+    )
+    DUPLICATE_SOURCE = "duplicate-source", _WARNING, "One work is cited under two IDs."
+    INCOMPLETE_SOURCE = (
+        "incomplete-source",
+        _WARNING,
+        "A cited entry has no author, no title or no date.",
+    )
+    UNKNOWN_SETTING = "unknown-setting", _WARNING, "A setting's name is close to a known one."
+    NOT_CHECKED = "not-checked", _WARNING, "A check could not be made; the message says why."
+    TOOL_WARNING = "tool-warning", _WARNING, "Pandoc, citeproc or Typst gave a warning."
