@@ -1,0 +1,10 @@
+"""One module per file format. Each finds the entries of a file and reads them on demand."""
+
+from thesis_cite.diagnostics import Code, Diagnostic, InputError, Place
+
+#: The keys under which YAML and JSON files keep their entries.
+LIST_KEYS = ("references", "items", "citations")
+
+
+def unreadable(place: Place, message: str, hint: str) -> InputError:
+    return InputError(Diagnostic(Code.UNREADABLE_FILE, place, message, hint))

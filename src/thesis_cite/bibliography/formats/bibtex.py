@@ -1,0 +1,145 @@
+"""BibTeX and BibLaTeX. We only find the entries; pandoc reads those that are asked for."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from thesis_cite.bibliography.convert import Converter
+from thesis_cite.bibliography.formats import unreadable
+from thesis_cite.bibliography.model import EntryList, Source
+from thesis_cite.bibliography.normalise import normalise
+from thesis_cite.storage.text import TextFile
+
+_HEAD = re.compile(r"@[ \t]*([A-Za-z]+)\s*([{(])(?:\s|%.*)*+([^\s,{}=]*+)")
+_DELIMITER = re.compile(r'\\.|^[ \t]*%.*|[{}")]', re.MULTILINE)
+_PARENTS = re.compile(r'(?i)\b(?:crossref|xdata)\s*=\s*[{"]([^{}"]*)')
+_MACRO = re.compile(r'[=#]\s*([^\s,{}"#=()]+)')
+_EQUALS = re.compile(r"\s*=")
+_FIELD = re.compile(r'(?m)^[\s,]{0,40}([\w-]+)\s*=\s*[{"\d]')
+
+
+@dataclass(frozen=True)
+class _Entry:
+    head: re.Match[str]
+    limit: int
+
+    @property
+    def key(self) -> str:
+        return self.head[3]
+
+    @property
+    def end(self) -> int | None:
+        return _closing(self.head, self.limit)
+
+    def text(self, key: str | None = None) -> str:
+        """Without the comments after it, in which pandoc would take any @ for an entry."""
+        rest = self.head.string[self.head.end() : self.end or self.limit]
+        return f"@{self.head[1]}{self.head[2]}{key or self.key}{rest}\n"
+
+
+def read(file: TextFile, converter: Converter) -> EntryList:
+    heads = list(_heads(file.text))
+    if not heads and (stray := re.search(r"(?m)^[ \t]*[^%\s]", file.text)):
+        hint = "An entry looks like @book{cite_001, title = {…}}."
+        raise unreadable(file.place(stray.start()), "the file holds no BibTeX entry", hint)
+    entries: list[_Entry] = []
+    macros: dict[str, list[_Entry]] = {}
+    for number, head in enumerate(heads, 1):
+        entry = _Entry(head, heads[number].start() if number < len(heads) else len(file.text))
+        if head[1].lower() == "string":
+            macros.setdefault(entry.key.lower(), []).append(entry)
+        elif head[1].lower() not in ("comment", "preamble"):
+            entries.append(entry)
+    by_key = {entry.key: entry for entry in reversed(entries)}
+
+    def excerpt(indexes: Sequence[int]) -> str:
+        chosen = [entries[index] for index in indexes]
+        # Numbered keys keep two entries with one key apart.
+        texts = [entries[index].text(_stand_in(index)) for index in indexes]
+        needed = _needed(chosen, by_key, macros)
+        return "".join([*(entry.text() for entry in needed), *texts])
+
+    def sources(indexes: Sequence[int]) -> list[Source]:
+        faults = {index: fault for index in indexes if (fault := _brace_fault(entries[index]))}
+        whole = [index for index in indexes if index not in faults]
+        references, refused = converter.read_each(whole, excerpt, file.path.suffix.lower())
+        converted = {reference.get("id"): reference for reference in references}
+        faults |= refused
+        found = []
+        for index in indexes:
+            key, place = entries[index].key, file.place(entries[index].head.start())
+            if fields := converted.get(_stand_in(index)):
+                found.append(normalise(key, fields, place, converted=True))
+            else:
+                fault = faults.get(index, "pandoc does not take it for a work")
+                found.append(Source(key, {"id": key}, place, (fault,)))
+        return found
+
+    # In `@book{title = …` the first word is no key.
+    ids = ["" if _EQUALS.match(file.text, entry.head.end()) else entry.key for entry in entries]
+    return EntryList(ids, sources)
+
+
+def _stand_in(index: int) -> str:
+    return f"thesis-cite-entry-{index}"
+
+
+def _heads(text: str) -> Iterator[re.Match[str]]:
+    """An @ that begins a line begins an entry, so one unclosed brace spoils one entry only."""
+    last: re.Match[str] | None = None
+    for head in _HEAD.finditer(text):
+        start = last.start() if last else 0
+        newline = text.rfind("\n", start, head.start())
+        before = text[max(newline + 1, start) : head.start()]
+        if (
+            last
+            and last[1].lower() == "comment"
+            and (_closing(last, len(text)) or 0) > head.start()
+        ):
+            continue
+        if before.strip():
+            end = _closing(last, head.start()) if last else 0
+            if end is None or "%" in text[max(end, newline + 1) : head.start()]:
+                continue
+        yield (last := head)
+
+
+def _closing(head: re.Match[str], limit: int) -> int | None:
+    depth, quoted = 0, False
+    closer = "}" if head[2] == "{" else ")"
+    for match in _DELIMITER.finditer(head.string, head.end(), limit):
+        sign = match[0]
+        if sign == closer and not depth and not (quoted and closer == ")"):
+            return match.end()
+        if sign.lstrip().startswith("%") and depth:
+            # Inside a value, a line that begins with % is text.
+            depth += sign.count("{") - sign.count("}")
+        depth += (sign == "{") - (sign == "}")
+        quoted ^= sign == '"' and not depth
+    return None
+
+
+def _brace_fault(entry: _Entry) -> str | None:
+    if (end := entry.end) is None:
+        return "a brace in it is never closed"
+    if field := _FIELD.search(entry.head.string[end : entry.limit].partition("@")[0]):
+        return f"one closing brace too many ends it before its {field[1]}"
+    return None
+
+
+def _needed(
+    chosen: list[_Entry], by_key: dict[str, _Entry], macros: dict[str, list[_Entry]]
+) -> list[_Entry]:
+    """The macros and parent entries that these entries use, in file order."""
+    needed: dict[int, _Entry] = {}
+    waiting = list(chosen)
+    while waiting:
+        text = waiting.pop().text()
+        keys = [key.strip() for listed in _PARENTS.findall(text) for key in listed.split(",")]
+        used = [by_key[key] for key in keys if key in by_key]
+        used += [macro for name in _MACRO.findall(text) for macro in macros.get(name.lower(), ())]
+        for entry in used:
+            if entry.head.start() not in needed:
+                needed[entry.head.start()] = entry
+                waiting.append(entry)
+    return [needed[start] for start in sorted(needed)]

@@ -1,0 +1,129 @@
+"""JSON files: CSL-JSON, and the list inside a `citation_database.json`."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from thesis_cite.bibliography.convert import Converter
+from thesis_cite.bibliography.formats import LIST_KEYS, database, unreadable
+from thesis_cite.bibliography.model import EntryList, Source
+from thesis_cite.bibliography.normalise import entry_id, find_repeats, normalise
+from thesis_cite.diagnostics import Code, Diagnostic, InputError
+from thesis_cite.storage.text import TextFile
+
+# Numbers stay as typed (1.10), and a line break inside a string is let through.
+_AS_TYPED: dict[str, Any] = {"parse_int": str, "parse_float": str, "strict": False}
+_VALUES = json.JSONDecoder(**_AS_TYPED)
+_PAIRS = json.JSONDecoder(**_AS_TYPED, object_pairs_hook=list)
+_SPACE = re.compile(r"\s*")
+_STRING_OR_TRAILING_COMMA = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|,(?=\s*[\]}])', re.DOTALL)
+_HINT = "Look for a missing comma, bracket or double quote here or at the end of the line above."
+
+
+def read(file: TextFile, _: Converter) -> EntryList:
+    document = _parse(file)
+    if document.zotero:
+        hint = 'Export again as "Better CSL JSON" or "CSL JSON".'
+        raise unreadable(file.place(0), "this is Zotero's own JSON, not CSL-JSON", hint)
+    if not document.holds_entries:
+        hint = 'Write a list of entries: [{"id": "cite_001", "title": "…"}].'
+        raise unreadable(file.place(0), "the file holds no list of sources", hint)
+
+    def source(index: int) -> Source:
+        start = document.starts[index]
+        fields = _VALUES.raw_decode(document.text, start)[0]
+        problems = find_repeats(_PAIRS.raw_decode(document.text, start)[0])
+        if "citations" in document.members:
+            fields = database.translate(fields)
+        return normalise(document.ids[index], fields, file.place(start), problems)
+
+    def sources(indexes: Sequence[int]) -> list[Source]:
+        return [source(index) for index in indexes]
+
+    return EntryList(document.ids, sources, *database.defaults(document.members.get("metadata")))
+
+
+def _parse(file: TextFile) -> "_Document":
+    try:
+        try:
+            return _Document(file.text)
+        except json.JSONDecodeError:
+            # A space in place of each comma keeps every offset.
+            return _Document(_STRING_OR_TRAILING_COMMA.sub(lambda m: m[1] or " ", file.text))
+    except json.JSONDecodeError as error:
+        reason = error.msg.removesuffix(" at").removesuffix(" starting")
+        message = f"invalid JSON: {reason[0].lower()}{reason[1:]}"
+        raise unreadable(file.place(error.pos), message, _HINT) from None
+    except RecursionError:
+        message, hint = "the JSON nests too deeply", "Write the values out flat."
+        raise InputError(Diagnostic(Code.OVER_LIMIT, file.place(0), message, hint)) from None
+
+
+class _Document:
+    """Walks the outer two levels itself, because the decoder does not say where a value began."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.ids: list[str] = []
+        self.starts: list[int] = []
+        self.members: dict[str, Any] = {}
+        self.holds_entries = True
+        self.zotero = False
+        self._at = 0
+        if self._next() == "{":
+            self._object()
+        elif self._next():
+            self._list()
+        if self._next():
+            raise json.JSONDecodeError("Text after the end", text, self._at)
+
+    def _object(self) -> None:
+        start = self._at
+        self._expect("{")
+        while self._next() != "}":
+            if self._next() != '"':
+                raise json.JSONDecodeError("Expecting a name in double quotes", self.text, self._at)
+            key = self._value().lower()
+            self._expect(":")
+            if key in LIST_KEYS and self._next() == "[":
+                self._list()
+                self.members[key] = None
+            else:
+                self.members[key] = self._value()
+            if self._next() != "}":
+                self._expect(",")
+        self._expect("}")
+        lists = [self.members[key] for key in LIST_KEYS if key in self.members]
+        if not self.ids and entry_id(self.members):
+            self._add(start, self.members)
+        elif self.members and (not lists or any(lists)):
+            self.holds_entries = False
+
+    def _list(self) -> None:
+        self._expect("[")
+        while self._next() != "]":
+            self._add(self._at, self._value())
+            if self._next() != "]":
+                self._expect(",")
+        self._expect("]")
+
+    def _add(self, start: int, value: Any) -> None:
+        self.starts.append(start)
+        self.ids.append(entry_id(value))
+        self.zotero |= isinstance(value, dict) and "itemType" in value and "creators" in value
+
+    def _value(self) -> Any:
+        self._next()
+        value, self._at = _VALUES.raw_decode(self.text, self._at)
+        return value
+
+    def _next(self) -> str:
+        if space := _SPACE.match(self.text, self._at):
+            self._at = space.end()
+        return self.text[self._at : self._at + 1]
+
+    def _expect(self, sign: str) -> None:
+        if self._next() != sign:
+            raise json.JSONDecodeError(f"Expecting '{sign}'", self.text, self._at)
+        self._at += 1

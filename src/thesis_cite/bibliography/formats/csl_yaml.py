@@ -1,0 +1,88 @@
+"""CSL-YAML, in a file of its own or in a chapter's metadata."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from thesis_cite.bibliography.convert import Converter
+from thesis_cite.bibliography.fields import ID_KEYS, field_name
+from thesis_cite.bibliography.formats import LIST_KEYS, unreadable
+from thesis_cite.bibliography.markdown import resolve_markdown
+from thesis_cite.bibliography.model import EntryList, Source
+from thesis_cite.bibliography.normalise import find_repeats, normalise
+from thesis_cite.diagnostics import InputError
+from thesis_cite.storage.text import TextFile
+from thesis_cite.storage.yaml import Value, compose
+
+
+def read(file: TextFile, converter: Converter) -> EntryList:
+    blocks = []
+    for document in compose(file):
+        listed = [value for key, value in document.pairs() if _scalar(key).lower() in LIST_KEYS]
+        for block in listed or [document]:
+            if not _holds_entries(block):
+                hint = 'Under "references:", begin each entry with "- id: cite_001".'
+                raise unreadable(block.place, "this is not a list of sources", hint)
+            blocks.append(block)
+    return read_blocks(blocks, converter)
+
+
+def read_blocks(blocks: Sequence[Value], converter: Converter) -> EntryList:
+    found = [entry for block in blocks for entry in _entries(block)]
+
+    def sources(indexes: Sequence[int]) -> list[Source]:
+        return resolve_markdown([_source(*found[index]) for index in indexes], converter)
+
+    return EntryList([key for key, _ in found], sources)
+
+
+def _holds_entries(block: Value) -> bool:
+    if block.is_list:
+        return not block.node.value or any(entry.is_mapping for entry in block.elements())
+    return not block.node.value or block.node.value in ("~", "null") or any(_entries(block))
+
+
+def _entries(block: Value) -> Iterator[tuple[str, Value]]:
+    if block.is_list or _ids(block):
+        for entry in block.elements() if block.is_list else [block]:
+            # Entries that ran together answer to each of their IDs, with the fault.
+            yield from ((key, entry) for key in _ids(entry))
+    else:
+        yield from ((_scalar(key), entry) for key, entry in block.pairs() if entry.is_mapping)
+
+
+def _ids(entry: Value) -> list[str]:
+    # On the nodes themselves: this runs for every field of every entry, cited or not.
+    pairs = entry.node.value if entry.is_mapping else ()
+    for name in ID_KEYS:
+        ids = [
+            value.value.strip()
+            for key, value in pairs
+            if isinstance(key.value, str)
+            and key.value.lower() == name
+            and isinstance(value.value, str)
+        ]
+        if ids:
+            return list(dict.fromkeys(ids))
+    return []
+
+
+def _scalar(value: Value) -> str:
+    return value.node.value.strip() if isinstance(value.node.value, str) else ""
+
+
+def _source(key: str, entry: Value) -> Source:
+    try:
+        fields: dict[str, Any] = entry.plain()
+    except InputError as error:
+        return Source(key, {"id": key}, entry.place, (error.diagnostics[0].message,))
+    problems = find_repeats([(_scalar(name), value.plain()) for name, value in entry.pairs()])
+    problems += _cut_values(entry)
+    return normalise(key, fields, entry.place, problems, note_fields=False)
+
+
+def _cut_values(entry: Value) -> Iterator[str]:
+    """In `{title: Salt, sand and sea}` the comma ends the title and the rest becomes a key."""
+    for key, value in entry.pairs():
+        bare = value.node.start_mark.index == value.node.end_mark.index
+        if bare and getattr(entry.node, "flow_style", False) and not field_name(_scalar(key)):
+            yield f'a comma cuts "{_scalar(key)}" off the value before it, which needs quotes'

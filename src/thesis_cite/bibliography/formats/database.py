@@ -1,0 +1,101 @@
+"""What `citation_database.json` means by its fields, where that differs from CSL."""
+
+import re
+from typing import Any
+
+from thesis_cite.bibliography.given_names import GIVEN_NAMES
+from thesis_cite.bibliography.names import ET_AL, INITIALS, is_organisation
+from thesis_cite.bibliography.text import fold
+
+_STYLES = {
+    "apa": "apa",
+    "ieee": "ieee",
+    "mla": "mla",
+    "harvard": "harvard",
+    "chicago.*(?:note|biblio)": "chicago-notes",
+    "chicago": "chicago",
+    "deutsche": "deutsche-zitierweise",
+}
+_LANGUAGES = {
+    "arabic": "ar",
+    "chinese": "zh",
+    "czech": "cs",
+    "danish": "da",
+    "deutsch": "de",
+    "dutch": "nl",
+    "english": "en",
+    "finnish": "fi",
+    "french": "fr",
+    "german": "de",
+    "greek": "el",
+    "italian": "it",
+    "japanese": "ja",
+    "korean": "ko",
+    "norwegian": "nb",
+    "polish": "pl",
+    "portuguese": "pt",
+    "russian": "ru",
+    "spanish": "es",
+    "swedish": "sv",
+    "turkish": "tr",
+    "ukrainian": "uk",
+}
+
+
+def defaults(metadata: Any) -> tuple[str | None, str | None]:
+    """The style's name and the language tag. What is not known is left to the settings."""
+    if not isinstance(metadata, dict):
+        return None, None
+    style = str(metadata.get("citation_style")).strip().lower()
+    name = next((name for pattern, name in _STYLES.items() if re.match(pattern, style)), None)
+    return name, _language(metadata.get("thesis_language"))
+
+
+def translate(entry: dict[str, Any]) -> dict[str, Any]:
+    fields = entry | {"language": _language(entry.get("language"))}
+    authors = entry.get("authors")
+    if isinstance(authors, list) and all(isinstance(author, str) for author in authors):
+        names = [name for author in authors if (name := author.strip())]
+        people = [name for name in names if not ET_AL.fullmatch(name)]
+        more = ["et al."] if people != names else []
+        if _alternate(people, from_index=bool(entry.get("api_source"))):
+            pairs = zip(people[::2], people[1::2], strict=True)
+            fields["authors"] = [*({"family": a, "given": b} for a, b in pairs), *more]
+        else:
+            fields["authors"] = [*map(_author, people), *more]
+    return fields
+
+
+def _language(value: Any) -> str | None:
+    name = str(value).strip()
+    tag = re.fullmatch(r"[a-z]{2,3}(?:-[A-Za-z]{2,4})?", name)
+    return name if tag else _LANGUAGES.get(name.lower())
+
+
+def _author(name: str) -> Any:
+    """Several words are one surname here ("Toye Scott"), unless they show themselves otherwise."""
+    if "," in name or is_organisation(name) or _has_initial(name):
+        return name
+    return {"family": name}
+
+
+def _alternate(names: list[str], from_index: bool) -> bool:
+    """Whether the list is surname, given name, surname, …. A wrong yes would drop an author."""
+    families, givens = names[::2], names[1::2]
+    if not names or len(families) != len(givens) or any(map(_has_initial, families)):
+        return False
+    if any("," in name or is_organisation(name) for name in families):
+        return False
+    if any(INITIALS.fullmatch(given.split()[-1]) and "." in given for given in givens):
+        return True
+    # An index such as Crossref gives surnames only, however much one looks like a given name.
+    return not from_index and 2 * sum(map(_is_given, givens)) > len(givens)
+
+
+def _has_initial(name: str) -> bool:
+    return any(INITIALS.fullmatch(word) for word in name.split())
+
+
+def _is_given(name: str) -> bool:
+    words = [word for word in re.split(r"[\s-]+", name) if not INITIALS.fullmatch(word)]
+    return bool(words) and all(fold(word) in GIVEN_NAMES for word in words)

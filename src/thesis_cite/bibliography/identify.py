@@ -1,0 +1,106 @@
+"""Whether two entries, both normalised, are the same work."""
+
+import re
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
+
+from thesis_cite.bibliography.model import Csl
+from thesis_cite.bibliography.text import fold
+
+_DOI = re.compile(
+    r"(?i)(?:doi:? ?|urn:doi:|info:doi/|(?:https?://)?(?:dx\.|www\.)?doi\.org/)*(10\.\d{4,9}/\S+)"
+)
+_TRACKING = re.compile(r"(?i)utm_.*|fbclid|gclid|mc_[ce]id")
+_PARTS_OF_BOOKS = ("chapter", "entry", "entry-dictionary", "entry-encyclopedia", "paper-conference")
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
+
+
+def bare_doi(text: str) -> str | None:
+    """`10.1000/Ab` from any spelling of it, in the case that it was written in."""
+    text = text.strip().replace("\\_", "_")
+    match = _DOI.fullmatch(unquote(text) if "doi.org/" in text.lower() else text)
+    return match[1].rstrip(".,;") if match else None
+
+
+def normal_url(url: str) -> str:
+    """For comparison only: without scheme, `www.`, tracking, anchor and final slash."""
+    try:
+        parts = urlsplit(url if "//" in url else f"//{url}")
+    except ValueError:
+        return url
+    host = re.sub(r"^www\.|:(?:80|443)$", "", parts.netloc.lower())
+    query = [pair for pair in parse_qsl(parts.query, True) if not _TRACKING.fullmatch(pair[0])]
+    # In a single-page site the fragment is the address.
+    route = f"#{parts.fragment}" if parts.fragment.startswith(("/", "!")) else ""
+    path = unquote(parts.path).rstrip("/")
+    return host + path + (f"?{urlencode(sorted(query))}" if query else "") + route
+
+
+def work_keys(csl: Csl) -> set[tuple[str, ...]]:
+    """Entries for one work share a key, so an index on these finds the pairs worth comparing."""
+    keys: set[tuple[str, ...]] = set()
+    title = _folded(csl, "title")
+    if doi := _doi(csl):
+        keys.add(("doi", doi))
+    if url := normal_url(csl.get("URL", "")):
+        # A site's front page is given for all sorts of things that the site holds.
+        keys.add(("url", url, "" if re.search(r"[/?#]", url) else title))
+    if title:
+        keys.add(("title", title, _first_author(csl), _year(csl)))
+    return keys
+
+
+def same_work(one: Csl, other: Csl) -> bool:
+    if one | {"id": ""} == other | {"id": ""}:
+        return True
+    shared = {key[0] for key in work_keys(one) & work_keys(other)}
+    if not shared or _differ(_doi(one), _doi(other)) or _other_edition(one, other):
+        return False
+    if one.get("type") in _PARTS_OF_BOOKS or other.get("type") in _PARTS_OF_BOOKS:
+        # Chapters often carry their book's DOI or URL, and many are called "Introduction".
+        fields = ["title", "chapter-number"] + ([] if "doi" in shared else ["container-title"])
+        if any(_differ(_folded(one, field), _folded(other, field)) for field in fields):
+            return False
+        if _differ(*(csl.get("page", "").partition("-")[0] for csl in (one, other))):
+            return False
+    if shared == {"title"}:
+        if not _first_author(one) and _differ(
+            *(normal_url(c.get("URL", "")) for c in (one, other))
+        ):
+            return False
+        return not any(_differ(_folded(one, f), _folded(other, f)) for f in ("volume", "issue"))
+    return True
+
+
+def _differ(one: str, other: str) -> bool:
+    return bool(one and other and one != other)
+
+
+def _folded(csl: Csl, field: str) -> str:
+    return fold(csl.get(field, ""))
+
+
+def _doi(csl: Csl) -> str:
+    return (bare_doi(csl.get("DOI", "")) or bare_doi(csl.get("URL", "")) or "").lower()
+
+
+def _other_edition(one: Csl, other: Csl) -> bool:
+    """A book that names no edition is the first."""
+
+    def edition(csl: Csl) -> str:
+        text = _folded(csl, "edition") or "1"
+        words = (str(n) for n, word in enumerate(_ORDINALS, 1) if text.startswith(word))
+        return digits[0] if (digits := re.search(r"\d+", text)) else next(words, text)
+
+    return edition(one) != edition(other)
+
+
+def _first_author(csl: Csl) -> str:
+    name = (csl.get("author") or csl.get("editor") or [{}])[0]
+    # Programs disagree on whether "van" is part of the surname.
+    family = re.sub(r"^(?:[a-z]+ )+", "", name.get("family", "").strip('"'))
+    return fold(name.get("literal") or family or name.get("given", ""))
+
+
+def _year(csl: Csl) -> str:
+    issued = csl.get("issued", {})
+    return str(issued["date-parts"][0][0] if "date-parts" in issued else issued.get("literal", ""))

@@ -1,0 +1,57 @@
+"""Pandoc reads the values of CSL-YAML as markdown; CSL-JSON wants tags such as `<i>`."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+
+from thesis_cite.bibliography.convert import Converter
+from thesis_cite.bibliography.fields import NAMES, TEXTS
+from thesis_cite.bibliography.model import Csl, Source
+from thesis_cite.bibliography.text import strip_markup
+
+# Most values hold no markdown, and then pandoc is not started. Abbreviations get a no-break space.
+_MARKDOWN = re.compile(
+    r"""[*_`\\\[<$^~"'“‘]|--|\.\.\.|\b(?:Mrs?|Ms|Capt|Dr|Prof|Gen|Gov|e\.g|i\.e|Sgt|St|vol|vs|Sen"""
+    r"|Rep|Pres|Hon|Rev|Ph\.D|M\.[DA]|pp?|ch|sec|c[fp])\. "
+)
+# Pandoc's time doubles with each bracket or tag that is left open.
+_MAX_OPEN = 6
+_MAX_SIGNS = 100
+
+
+def resolve_markdown(sources: list[Source], converter: Converter) -> list[Source]:
+    """Changes the sources' values in place. A value that pandoc refuses stays as it was typed."""
+    slots = [slot for source in sources for slot in _slots(source.csl)]
+    texts = sorted({owner[key] for owner, key in slots if _is_markdown(owner[key])})
+
+    def excerpt(indexes: Sequence[int]) -> str:
+        # The word in front keeps "1. Mose" or "> 5 kg" from becoming a list or a quotation.
+        entries = [{"id": f"v{index}", "title": f"x {texts[index]}"} for index in indexes]
+        return f"references: {json.dumps(entries, ensure_ascii=False)}\n"
+
+    references, _ = converter.read_each(range(len(texts)), excerpt, ".yaml")
+    resolved = {texts[int(r["id"][1:])]: str(r.get("title", ""))[2:] for r in references}
+    for owner, key in slots:
+        if text := resolved.get(owner[key]):
+            owner[key] = text if key in TEXTS else strip_markup(text)
+    return sources
+
+
+def _slots(csl: Csl) -> Iterator[tuple[Csl, str]]:
+    for key, value in csl.items():
+        if key in TEXTS:
+            yield csl, key
+        elif key in NAMES:
+            for name in value:
+                # Straight quotes around a surname tell citeproc to leave its particle in place.
+                yield from (
+                    (name, k) for k, v in name.items() if isinstance(v, str) and v[0] != '"'
+                )
+
+
+def _is_markdown(text: str) -> bool:
+    if not 0 < len(_MARKDOWN.findall(text)) <= _MAX_SIGNS:
+        return False
+    brackets = re.sub(r"\[[^\[\]]*\]", "", text).count("[")
+    tags = len(re.findall(r"<[A-Za-z]", text)) - text.count("</")
+    return max(brackets, tags) <= _MAX_OPEN and not re.search(r"(?i)</?(?:p|div|table|h\d)\b", text)

@@ -1,0 +1,92 @@
+"""Sources as the rest of the program sees them."""
+
+from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping, Sequence, ValuesView
+from dataclasses import dataclass
+from typing import Any
+
+from thesis_cite.diagnostics import Place
+
+Csl = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Source:
+    """One entry. `csl` is CSL-JSON that pandoc's citeproc accepts, even where `problems` exist."""
+
+    id: str
+    csl: Csl
+    place: Place
+    problems: tuple[str, ...] = ()
+    #: The entry says "n.d.", so its lack of a date is no oversight.
+    undated: bool = False
+
+
+class FieldError(ValueError):
+    """A value that cannot be printed. The message continues "its author …"."""
+
+
+@dataclass(frozen=True)
+class EntryList:
+    """The entries of one file or block, found but not yet read. An absent ID is empty."""
+
+    ids: Sequence[str]
+    #: The sources at these positions. A batch costs one run of pandoc at most, unless it fails.
+    read: Callable[[Sequence[int]], list[Source]]
+    style: str | None = None
+    lang: str | None = None
+
+
+class Bibliography(Mapping[str, Source]):
+    """The first entry for each ID, in file order. An entry is read when it is first asked for."""
+
+    def __init__(self, lists: Sequence[EntryList] = ()) -> None:
+        #: What a `citation_database.json` says about the thesis: a style's name and a language tag.
+        self.style = next((found.style for found in lists if found.style), None)
+        self.lang = next((found.lang for found in lists if found.lang), None)
+        self._lists = lists
+        self._sources: dict[tuple[int, int], Source] = {}
+        self._positions: dict[str, list[tuple[int, int]]] = {}
+        for number, found in enumerate(lists):
+            for index, key in enumerate(found.ids):
+                if key:
+                    self._positions.setdefault(key, []).append((number, index))
+
+    def select(self, keys: Iterable[str]) -> list[Source]:
+        """The sources for those keys that exist, in file order. Faster than one at a time."""
+        known = sorted(self._positions[key] for key in set(keys) if key in self)
+        unread: dict[int, list[int]] = {}
+        for positions in known:
+            for number, index in positions:
+                if (number, index) not in self._sources:
+                    unread.setdefault(number, []).append(index)
+        for number, indexes in unread.items():
+            for index, source in zip(indexes, self._lists[number].read(indexes), strict=True):
+                self._sources[number, index] = source
+        return [self._sources[positions[0]] for positions in known]
+
+    def repeats(self, key: str) -> list[Source]:
+        """The later entries that have this ID too."""
+        self.select([key])
+        return [self._sources[position] for position in self._positions[key][1:]]
+
+    def values(self) -> ValuesView[Source]:
+        self.select(self)
+        return super().values()
+
+    def items(self) -> ItemsView[str, Source]:
+        self.select(self)
+        return super().items()
+
+    def __getitem__(self, key: str) -> Source:
+        if key not in self:
+            raise KeyError(key)
+        return self.select([key])[0]
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._positions
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._positions)
+
+    def __len__(self) -> int:
+        return len(self._positions)

@@ -1,0 +1,122 @@
+"""Authors and editors as people type them."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from thesis_cite.bibliography.model import FieldError
+from thesis_cite.bibliography.text import is_list, scalar
+
+Name = dict[str, Any]
+
+ET_AL = re.compile(r"(?i)et\.? al\.?|(?:and )?others|u\. ?a\.")
+INITIALS = re.compile(r"(?:[A-ZÀ-ÞĀ-Ž]\.-?)+[A-Z]?|[A-Z]")
+# Citeproc prints this name, when it comes last, as the style's "et al.".
+_OTHERS = "others"
+_ENDS_ET_AL = re.compile(rf"(?:^|[,; ] ?)(?:{ET_AL.pattern[4:]})$", re.IGNORECASE)
+_AND = re.compile(r",? (?:and|AND|und|&) ")
+_SUFFIX = re.compile(r"[JS]r\.?|II|III|IV")
+_ORGANISATION = re.compile(
+    r"""(?ix) \b(?: academy|administration|agency|alliance|association|authority|authors|bank
+    |board|bureau|cent(?:er|re)|coalition|college|collaboration|commission|committee|company
+    |consortium|contributors|corp|corporation|council|department|federation|forum|foundation
+    |framework|fund|gmbh|government|group|inc|initiative|institut[eo]?|institution|laboratory
+    |library|llc|ltd|ministry|nations|network|office|organi[sz]ation|parliament|partnership|press
+    |programme|project|research|service|society|team|union|university|european|international
+    |national|of|for|the|für|\w*(?:agentur|anstalt|bundesamt|bundesbank|gesellschaft|kommission
+    |ministerium|parlament|regierung|stiftung|universität|verband|verein|zentrum) )\b
+    | ^[\w-]{2,}(?:\.[\w-]+)*\.(?-i:[a-z]{2,})$ | \d"""
+)
+_PARTS = {
+    "family": ("family", "last", "lastname", "surname", "familyname"),
+    "given": ("given", "first", "firstname", "forename", "givenname"),
+    "literal": ("literal", "name", "organization", "organisation"),
+    "suffix": ("suffix",),
+    "dropping-particle": ("droppingparticle",),
+    "non-dropping-particle": ("nondroppingparticle",),
+}
+_FLAGS = {"comma-suffix": "commasuffix", "static-ordering": "staticordering"}
+
+
+def parse_names(value: Any, converted: bool = False) -> list[Name]:
+    """Raises FieldError for what is no name."""
+    names: list[Name] = []
+    for item in value if is_list(value) else [value]:
+        if isinstance(item, Mapping):
+            names += _from_parts(item, converted)
+        else:
+            names += _from_text(scalar(item))
+    return [] if names == [{"literal": _OTHERS}] else names
+
+
+def is_organisation(name: str) -> bool:
+    return bool(_ORGANISATION.search(name)) or (name.isupper() and name.isalpha() and len(name) > 1)
+
+
+def _from_parts(parts: Mapping[str, Any], converted: bool) -> list[Name]:
+    written = {re.sub(r"[\s_-]", "", str(key)).lower(): value for key, value in parts.items()}
+    name: Name = {}
+    for part, spellings in _PARTS.items():
+        if text := next(filter(None, (scalar(written.get(s)) for s in spellings)), ""):
+            name[part] = text
+    if {"family", "given", "literal"}.isdisjoint(name):
+        if not converted and any(written.values()):
+            raise FieldError('has a name without "family" or "literal"')
+        return []
+    if written.get("name") and len(name) == 1 and len(written) == 1:
+        return _from_text(name["literal"])
+    if ET_AL.fullmatch(name.get("literal") or name.get("family", "")):
+        return [{"literal": _OTHERS}]
+    if converted and re.match(r"[a-z]\S*[ ’'-]", name.get("family", "")):
+        # Pandoc has split the name already. The quotes stop citeproc from splitting it again.
+        name["family"] = f'"{name["family"]}"'
+    flags = {flag: str(written.get(spelling)).lower() for flag, spelling in _FLAGS.items()}
+    return [name | {flag: True for flag, value in flags.items() if value in ("true", "1")}]
+
+
+def _from_text(text: str) -> list[Name]:
+    listed = _ENDS_ET_AL.sub("", text)
+    names = [name for part in listed.split(";") for name in _from_list(part.strip(" ,"))]
+    return names if listed == text else [*names, {"literal": _OTHERS}]
+
+
+def _from_list(text: str) -> list[Name]:
+    if re.fullmatch(r"\{[^{}]+\}", text):
+        return [{"literal": text[1:-1]}]
+    # "Food and Agriculture Organization" is one name; "Smith, Ann and World Bank" is two.
+    first, *others = _AND.split(text)
+    if "{" not in text and is_organisation(text) and ("," not in first or is_organisation(first)):
+        return [{"literal": text}]
+    if others:
+        return [name for part in (first, *others) for name in _from_list(part)]
+    parts = [part for written in text.split(",") if (part := written.strip())]
+    if len(parts) in (2, 3) and (suffix := next(filter(_SUFFIX.fullmatch, parts[1:]), None)):
+        parts.remove(suffix)
+        name = _person(parts[0]) if len(parts) == 1 else {"family": parts[0], "given": parts[1]}
+        return [name | {"suffix": suffix}]
+    if len(parts) % 2 == 0 and not all(map(_is_full_name, parts)):
+        return [{"family": a, "given": b} for a, b in zip(parts[::2], parts[1::2], strict=True)]
+    return [_person(part) for part in parts]
+
+
+def _is_full_name(text: str) -> bool:
+    """Tells "Ann Smith, Bo Jones" from "van der Berg, Anna Maria" and "Toye Scott, Ann B."."""
+    words = text.split()
+    return len(words) > 1 and not words[0].islower() and not re.fullmatch(r"(?:\w\.-?)+", words[-1])
+
+
+def _person(text: str) -> Name:
+    words = text.split()
+    if len(words) == 1:
+        return {"family": text}
+    if _SUFFIX.fullmatch(words[-1]) and len(words) > 2:
+        return _person(" ".join(words[:-1])) | {"suffix": words[-1]}
+    if re.fullmatch(r"[A-Z]{1,3}", words[-1]) and not words[0].isupper():
+        # PubMed's form, "Smith AB".
+        return {"family": " ".join(words[:-1]), "given": " ".join(f"{c}." for c in words[-1])}
+    if INITIALS.fullmatch(words[-1]):
+        cut = max(1, next(i for i, word in enumerate(words) if INITIALS.fullmatch(word)))
+        return {"family": " ".join(words[:cut]), "given": " ".join(words[cut:])}
+    cut = next((i for i, word in enumerate(words) if word.islower()), len(words) - 1)
+    name = {"family": " ".join(words[cut:]), "given": " ".join(words[:cut])}
+    return name if cut else {"family": text}

@@ -1,0 +1,144 @@
+"""One entry as it was typed, into CSL-JSON that citeproc accepts."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from thesis_cite.bibliography.dates import parse_date, says_undated
+from thesis_cite.bibliography.fields import DATES, ID_KEYS, NAMES, TEXTS, field_name, type_name
+from thesis_cite.bibliography.identify import bare_doi
+from thesis_cite.bibliography.model import Csl, FieldError, Source
+from thesis_cite.bibliography.names import parse_names
+from thesis_cite.bibliography.text import NOCASE, is_list, rich_text, scalar
+from thesis_cite.diagnostics import Place
+
+# Exports fill these with anything, and they are hardly ever printed.
+_INCIDENTAL = ("abstract", "annote", "keyword", "language", "references", "source")
+_IDENTIFYING = {"title", "container-title", "DOI", "URL", "ISBN", "number", "note", *NAMES}
+_NOTHING = re.compile(r"(?i)n/a|none|null|-")
+_PAGE_LABEL = re.compile(r"(?i)^(?:(?:pp?|s)\.|(?:pp|pages?|seiten?)\b)\s*(?=\w)")
+_PAGE_DASH = re.compile(r"(?<=\w) ?(?:--?-?|[‐‑‒–—−]) ?(?=\w)")
+# Citeproc takes leading `name: value` lines of a note for variables; Zotero writes them so.
+_NOTE_FIELD = re.compile(r"\{:((?:[^\W\d_]|-)+):([^}]*)\}\s*|((?:[^\W\d_]|-)+):(.*)\n?")
+
+
+def entry_id(fields: Any) -> str:
+    """Empty if there is none."""
+    if not isinstance(fields, dict | Mapping):
+        return ""
+    value = fields.get("id")
+    if value is None:
+        lowered = {str(key).lower(): item for key, item in fields.items()}
+        value = next((lowered[key] for key in ID_KEYS if key in lowered), None)
+    return str(value).strip() if isinstance(value, str | int) else ""
+
+
+def find_repeats(pairs: Iterable[tuple[str, Any]]) -> list[str]:
+    """A parser would keep the last value, and so give one work's ID or title to another."""
+    first: dict[str, Any] = {}
+    names = [key.lower() for key, value in pairs if first.setdefault(key.lower(), value) != value]
+    if "id" in names:
+        return ['it has two IDs, so two entries ran together (in YAML, each begins with "- ")']
+    printed = [name for name in names if field_name(name) not in (None, *_INCIDENTAL)]
+    if listed := ", ".join(dict.fromkeys(printed)):
+        return [f"it has two different values for {listed}; two entries may have run together"]
+    return []
+
+
+def normalise(
+    key: str,
+    fields: Mapping[str, Any],
+    place: Place,
+    problems: Iterable[str] = (),
+    *,
+    converted: bool = False,
+    note_fields: bool = True,
+) -> Source:
+    """`converted` entries come from pandoc, whose reading of their type and names stands."""
+    values = _by_variable(fields)
+    if note_fields and not converted:
+        _lift_note_fields(values)
+    _join_date(values)
+    csl: Csl = {"id": key}
+    faults = list(problems)
+    for name, value in values.items():
+        try:
+            if result := _convert(name, value, converted):
+                csl[name] = result
+        except FieldError as error:
+            if name not in _INCIDENTAL:
+                faults.append(f"its {'date' if name == 'issued' else name} {error}")
+    subtitle = csl.pop("subtitle", "")
+    if subtitle and subtitle not in csl.get("title", ""):
+        csl["title"] = ": ".join(filter(None, [csl.get("title"), subtitle]))
+    if _NOTE_FIELD.match(csl.get("note", "")):
+        csl["note"] = NOCASE.format(csl["note"])
+    if not converted:
+        csl["type"] = _type(csl, names_journal=any(str(k).lower() == "journal" for k in fields))
+    if not faults and _IDENTIFYING.isdisjoint(csl):
+        faults.append("it has no title, author or link")
+    return Source(key, csl, place, tuple(faults), says_undated(values.get("issued")))
+
+
+def _by_variable(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """CSL's own name for a field wins over any other."""
+    values: dict[str, Any] = {}
+    for written, value in fields.items():
+        name = field_name(str(written))
+        if name and value not in (None, "", [], {}) and (name == written or name not in values):
+            values[name] = value
+    return values
+
+
+def _lift_note_fields(values: dict[str, Any]) -> None:
+    note = values.get("note")
+    while isinstance(note, str) and (match := _NOTE_FIELD.match(note)):
+        written, value = (group for group in match.groups() if group is not None)
+        if value.startswith("//"):
+            break
+        name = field_name(written)
+        if name and name.lower() == written.lower():
+            values.setdefault(name, value)
+        note = values["note"] = note[match.end() :]
+
+
+def _join_date(values: dict[str, Any]) -> None:
+    parts = {name: values.pop(name) for name in ("year", "month", "day") if name in values}
+    if "year" in parts:
+        values.setdefault("issued", parts if len(parts) > 1 else parts["year"])
+
+
+def _convert(name: str, value: Any, converted: bool) -> Any:
+    if name in NAMES:
+        return parse_names(value, converted)
+    if name in DATES:
+        return parse_date(value, converted)
+    clean = rich_text if name in TEXTS or name == "subtitle" else scalar
+    texts = [text for item in (value if is_list(value) else [value]) if (text := clean(item))]
+    # Crossref lists alternatives: a title and its translation, a series and the book in it.
+    single = name.endswith(("title", "title-short")) or name in ("DOI", "URL", "type")
+    text = ", ".join(texts[:1] if single else texts)
+    if name in ("DOI", "URL", "page", "volume", "issue") and _NOTHING.fullmatch(text):
+        return None
+    if name == "DOI":
+        return bare_doi(text) or text
+    if name == "page":
+        return _PAGE_DASH.sub("-", _PAGE_LABEL.sub("", text))
+    return text
+
+
+def _type(csl: Csl, names_journal: bool) -> str:
+    named = type_name(csl.get("type", ""))
+    if names_journal and "container-title" in csl and named in ("article", "book"):
+        return "chapter" if named == "book" else "article-journal"
+    if named:
+        return named
+    if "container-title" in csl:
+        if names_journal or not {"volume", "issue"}.isdisjoint(csl):
+            return "article-journal"
+        if not {"editor", "publisher", "ISBN"}.isdisjoint(csl):
+            return "chapter"
+        return "webpage" if "URL" in csl and "DOI" not in csl else "article-journal"
+    if "publisher" in csl or "ISBN" in csl:
+        return "book"
+    return "webpage" if "URL" in csl else "document"

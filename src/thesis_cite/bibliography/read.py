@@ -1,0 +1,70 @@
+"""Files, `references:` blocks and entries in memory, gathered into one bibliography."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from thesis_cite.bibliography.convert import Converter
+from thesis_cite.bibliography.formats import bibtex, csl_json, csl_yaml, ris, unreadable
+from thesis_cite.bibliography.model import Bibliography, EntryList
+from thesis_cite.bibliography.normalise import entry_id, normalise
+from thesis_cite.diagnostics import Diagnostic, InputError, Place
+from thesis_cite.pandoc import Pandoc
+from thesis_cite.storage.text import display_name, read_text, refuse_conflict
+from thesis_cite.storage.yaml import Value
+
+_READERS = {
+    ".yaml": csl_yaml.read,
+    ".yml": csl_yaml.read,
+    ".json": csl_json.read,
+    ".bib": bibtex.read,
+    ".bibtex": bibtex.read,
+    ".biblatex": bibtex.read,
+    ".ris": ris.read,
+}
+
+
+def read_bibliography(
+    paths: Sequence[Path],
+    pandoc: Pandoc,
+    blocks: Sequence[Value] = (),
+    entries: Sequence[Mapping[str, Any]] = (),
+    *,
+    lang: str | None = None,
+) -> Bibliography:
+    """Raises one InputError for all files that cannot be read.
+
+    `blocks` are the values of `references:` keys; `entries` are taken as CSL-JSON. `lang` is the
+    document's language: pandoc changes the case of BibTeX titles only in English.
+    """
+    converter = Converter(pandoc, lang)
+    lists: list[EntryList] = []
+    faults: list[Diagnostic] = []
+    for path in dict.fromkeys(paths):
+        try:
+            lists.append(_read_file(path, converter))
+        except InputError as error:
+            faults += error.diagnostics
+    if faults:
+        raise InputError(*faults)
+    lists.append(csl_yaml.read_blocks(blocks, converter))
+    lists.append(_in_memory(entries))
+    return Bibliography(lists)
+
+
+def _read_file(path: Path, converter: Converter) -> EntryList:
+    reader = _READERS.get(path.suffix.lower())
+    if reader is None:
+        raise unreadable(
+            Place(display_name(path), 1),
+            "the file's extension names no bibliography format",
+            f"Export the sources as CSL or BibTeX. The extensions are {', '.join(_READERS)}.",
+        )
+    file = read_text(path)
+    refuse_conflict(file)
+    return reader(file, converter)
+
+
+def _in_memory(entries: Sequence[Mapping[str, Any]]) -> EntryList:
+    ids = [entry_id(entry) for entry in entries]
+    return EntryList(ids, lambda indexes: [normalise(ids[i], entries[i], Place()) for i in indexes])

@@ -1,0 +1,90 @@
+"""Faults in the entries that the text cites. An uncited entry never fails a build."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from thesis_cite.bibliography import Bibliography, Source
+from thesis_cite.bibliography.fields import NAMES
+from thesis_cite.bibliography.identify import same_work, work_keys
+from thesis_cite.bibliography.text import strip_markup
+from thesis_cite.diagnostics import Code, Diagnostic
+from thesis_cite.diagnostics.hints import shorten
+
+_PLACEHOLDER = re.compile(r"XXXXX|(?i:(?<![a-z0-9])x{4,}(?![a-z0-9])|(?<![\w-])example\.com\b)")
+# Styles cite these by title or by court.
+_AUTHORLESS = ("bill", "hearing", "legal_case", "legislation", "regulation", "treaty")
+
+
+def check_sources(bibliography: Bibliography, cited: Collection[str]) -> list[Diagnostic]:
+    """Keys that the bibliography lacks are passed over."""
+    sources = bibliography.select(cited)
+    diagnostics: list[Diagnostic] = []
+    for source in sources:
+        diagnostics += _duplicate_ids(source, bibliography.repeats(source.id))
+        diagnostics += _invalid(source) if source.problems else _incomplete(source)
+        diagnostics += _placeholders(source)
+    return [*diagnostics, *_duplicate_sources(sources)]
+
+
+def _duplicate_ids(first: Source, repeats: list[Source]) -> Iterator[Diagnostic]:
+    for repeat in repeats:
+        if not same_work(first.csl, repeat.csl):
+            where = f" at {first.place.file}:{first.place.line}" if first.place.file else ""
+            yield Diagnostic(
+                Code.DUPLICATE_ID,
+                repeat.place,
+                f"{first.id} is both {_title(repeat)} and {_title(first)}{where}",
+                "Give one of them a new ID, and check which work each citation means.",
+            )
+
+
+def _invalid(source: Source) -> Iterator[Diagnostic]:
+    message = f"{source.id} cannot be printed: {'; '.join(source.problems)}"
+    yield Diagnostic(Code.INVALID_SOURCE, source.place, message, "Correct the entry.")
+
+
+def _incomplete(source: Source) -> Iterator[Diagnostic]:
+    csl = source.csl
+    present = {
+        "author": not NAMES.isdisjoint(csl) or csl.get("type") in _AUTHORLESS,
+        "title": "title" in csl,
+        "date": "issued" in csl or source.undated,
+    }
+    if missing := [name for name, found in present.items() if not found]:
+        hint = "Add what is missing."
+        if "date" in missing:
+            hint += ' If the work has no date, give "n.d." as its date.'
+        message = f"{source.id} has no {' and no '.join(missing)}"
+        yield Diagnostic(Code.INCOMPLETE_SOURCE, source.place, message, hint)
+
+
+def _placeholders(source: Source) -> Iterator[Diagnostic]:
+    if fields := [f for f in ("DOI", "URL") if _PLACEHOLDER.search(source.csl.get(f, ""))]:
+        values = " and ".join(f"{field} {shorten(source.csl[field])}" for field in fields)
+        message = f"{source.id} has the placeholder {values}"
+        hint = "Check that the work exists, and enter its real address."
+        yield Diagnostic(Code.PLACEHOLDER_SOURCE, source.place, message, hint)
+
+
+def _duplicate_sources(sources: list[Source]) -> Iterator[Diagnostic]:
+    seen: dict[tuple[str, ...], list[Source]] = {}
+    for source in sources:
+        if source.problems or any(_placeholders(source)):
+            continue
+        keys = sorted(work_keys(source.csl))
+        candidates = (earlier for key in keys for earlier in seen.get(key, ()))
+        if twin := next((c for c in candidates if same_work(c.csl, source.csl)), None):
+            yield Diagnostic(
+                Code.DUPLICATE_SOURCE,
+                source.place,
+                f"{source.id} is the same work as {twin.id}, {_title(twin)}",
+                f"Cite {twin.id} in both places, or the reference list shows the work twice.",
+            )
+        else:
+            for key in keys:
+                seen.setdefault(key, []).append(source)
+
+
+def _title(source: Source) -> str:
+    title = source.csl.get("title")
+    return f'"{shorten(strip_markup(title))}"' if title else "an untitled work"
