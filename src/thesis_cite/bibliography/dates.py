@@ -57,8 +57,15 @@ def parse_date(value: Any, converted: bool = False) -> Date | None:
     ]
     found = [date for date in dates if date]
     if len(found) == 2 and all("date-parts" in date for date in found):
-        return found[1] | found[0] | {"date-parts": [date["date-parts"][0] for date in found]}
+        circa = {"circa": True} if any("circa" in date for date in found) else {}
+        return {"date-parts": [_range_end(date) for date in found]} | circa
     return found[0] if found else None
+
+
+def _range_end(date: Date) -> list[int]:
+    """`season` holds for a whole date, so each end of a range carries its own as a month."""
+    point: list[int] = date["date-parts"][0]
+    return [*point, 12 + date["season"]] if "season" in date and len(point) == 1 else point
 
 
 def says_undated(value: Any) -> bool:

@@ -9,11 +9,12 @@ from thesis_cite.bibliography.text import is_list, scalar
 
 Name = dict[str, Any]
 
-ET_AL = re.compile(r"(?i)et\.? al\.?|(?:and )?others|u\. ?a\.")
+# In capitals, "U. A." are someone's initials.
+ET_AL = re.compile(r"[Ee]t\.? [Aa]l\.?|(?:and )?others|u\. ?a\.")
 INITIALS = re.compile(r"(?:[A-ZÀ-ÞĀ-Ž]\.-?)+[A-Z]?|[A-Z]")
 # Citeproc prints this name, when it comes last, as the style's "et al.".
 _OTHERS = "others"
-_ENDS_ET_AL = re.compile(rf"(?:^|[,; ] ?)(?:{ET_AL.pattern[4:]})$", re.IGNORECASE)
+_ENDS_ET_AL = re.compile(rf"(?:^|[,; ] ?)(?:{ET_AL.pattern})$")
 _AND = re.compile(r",? (?:and|AND|und|&) ")
 _SUFFIX = re.compile(r"[JS]r\.?|II|III|IV")
 _ORGANISATION = re.compile(
@@ -21,7 +22,7 @@ _ORGANISATION = re.compile(
     |board|bureau|cent(?:er|re)|coalition|college|collaboration|commission|committee|company
     |consortium|contributors|corp|corporation|council|department|federation|forum|foundation
     |framework|fund|gmbh|government|group|inc|initiative|institut[eo]?|institution|laboratory
-    |library|llc|ltd|ministry|nations|network|office|organi[sz]ation|parliament|partnership|press
+    |library|llc|ltd|ministry|nations|network|office|organi[sz]ation|parliament|partnership
     |programme|project|research|service|society|team|union|university|european|international
     |national|of|for|the|für|\w*(?:agentur|anstalt|bundesamt|bundesbank|gesellschaft|kommission
     |ministerium|parlament|regierung|stiftung|universität|verband|verein|zentrum) )\b
@@ -85,7 +86,7 @@ def _from_list(text: str) -> list[Name]:
         return [{"literal": text[1:-1]}]
     # "Food and Agriculture Organization" is one name; "Smith, Ann and World Bank" is two.
     first, *others = _AND.split(text)
-    if "{" not in text and is_organisation(text) and ("," not in first or is_organisation(first)):
+    if "{" not in text and is_organisation(text) and not _is_inverted(first):
         return [{"literal": text}]
     if others:
         return [name for part in (first, *others) for name in _from_list(part)]
@@ -97,6 +98,14 @@ def _from_list(text: str) -> list[Name]:
     if len(parts) % 2 == 0 and not all(map(_is_full_name, parts)):
         return [{"family": a, "given": b} for a, b in zip(parts[::2], parts[1::2], strict=True)]
     return [_person(part) for part in parts]
+
+
+def _is_inverted(text: str) -> bool:
+    """True of "Bank, Ann"; not of "GitHub, Inc." or "Ministry of Food, Farming and Forests"."""
+    family, comma, given = text.partition(",")
+    return bool(comma) and not (
+        _ORGANISATION.search(given) or (" " in family and is_organisation(family))
+    )
 
 
 def _is_full_name(text: str) -> bool:

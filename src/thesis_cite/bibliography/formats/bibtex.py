@@ -33,8 +33,10 @@ class _Entry:
 
     def text(self, key: str | None = None) -> str:
         """Without the comments after it, in which pandoc would take any @ for an entry."""
-        rest = self.head.string[self.head.end() : self.end or self.limit]
-        return f"@{self.head[1]}{self.head[2]}{key or self.key}{rest}\n"
+        end = self.end
+        rest = self.head.string[self.head.end() : end - 1 if end else self.limit]
+        # In braces always: pandoc does not know BibTeX's `@book(…)`.
+        return f"@{self.head[1]}{{{key or self.key}{rest}}}\n"
 
 
 def read(file: TextFile, converter: Converter) -> EntryList:
@@ -86,22 +88,20 @@ def _stand_in(index: int) -> str:
 
 def _heads(text: str) -> Iterator[re.Match[str]]:
     """An @ that begins a line begins an entry, so one unclosed brace spoils one entry only."""
+    taken = 0
     last: re.Match[str] | None = None
     for head in _HEAD.finditer(text):
-        start = last.start() if last else 0
-        newline = text.rfind("\n", start, head.start())
-        before = text[max(newline + 1, start) : head.start()]
-        if (
-            last
-            and last[1].lower() == "comment"
-            and (_closing(last, len(text)) or 0) > head.start()
-        ):
+        if head.start() < taken:
             continue
-        if before.strip():
-            end = _closing(last, head.start()) if last else 0
-            if end is None or "%" in text[max(end, newline + 1) : head.start()]:
+        line = max(text.rfind("\n", taken, head.start()) + 1, taken)
+        if text[line : head.start()].strip():
+            end = _closing(last, head.start()) if last and last.end() == taken else taken
+            if end is None or "%" in text[max(end, line) : head.start()]:
                 continue
         yield (last := head)
+        taken = head.end()
+        if head[1].lower() == "comment":
+            taken = _closing(head, len(text)) or taken
 
 
 def _closing(head: re.Match[str], limit: int) -> int | None:

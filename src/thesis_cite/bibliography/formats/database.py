@@ -58,7 +58,7 @@ def translate(entry: dict[str, Any]) -> dict[str, Any]:
         names = [name for author in authors if (name := author.strip())]
         people = [name for name in names if not ET_AL.fullmatch(name)]
         more = ["et al."] if people != names else []
-        if _alternate(people, from_index=bool(entry.get("api_source"))):
+        if _alternate(people, from_index=bool(entry.get("api_source") or entry.get("doi"))):
             pairs = zip(people[::2], people[1::2], strict=True)
             fields["authors"] = [*({"family": a, "given": b} for a, b in pairs), *more]
         else:
@@ -89,7 +89,7 @@ def _alternate(names: list[str], from_index: bool) -> bool:
     if any(INITIALS.fullmatch(given.split()[-1]) and "." in given for given in givens):
         return True
     # An index such as Crossref gives surnames only, however much one looks like a given name.
-    return not from_index and 2 * sum(map(_is_given, givens)) > len(givens)
+    return not from_index and 2 * sum(map(_is_given, givens)) >= len(givens)
 
 
 def _has_initial(name: str) -> bool:

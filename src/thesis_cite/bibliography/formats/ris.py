@@ -29,8 +29,10 @@ def read(file: TextFile, converter: Converter) -> EntryList:
     try:
         references, refused = converter.read_each(range(len(records)), excerpt, ".ris")
     except ToolError as error:
-        hint = "RIS needs pandoc 2.18 or later. Or export the sources as CSL-JSON or BibTeX."
-        raise unreadable(file.place(0), error.message, hint) from None
+        if "bibliography format" not in error.message:
+            raise
+        hint = "Use pandoc 2.18 or later, or export the sources as CSL-JSON or BibTeX."
+        raise unreadable(file.place(0), "this pandoc cannot read RIS", hint) from None
     accepted = [index for index in range(len(records)) if index not in refused]
     if len(accepted) != len(references):
         hint = "Export the sources as CSL-JSON or BibTeX."

@@ -1,0 +1,70 @@
+import pytest
+from bibliography.reading import from_entries, read, source
+
+from thesis_cite.bibliography.identify import same_work
+from thesis_cite.gate.sources import check_sources
+
+BOOK = {"id": "a", "type": "book", "title": "Tides", "author": "Ek, Bo", "issued": 1776}
+CHAPTER = {"type": "chapter", "DOI": "10.5555/book"}
+
+
+@pytest.mark.parametrize(
+    ("change", "codes"),
+    [
+        ({}, []),
+        ({"issued": "n.d."}, []),
+        ({"author": None, "editor": "Ek, Bo"}, []),
+        ({"URL": "https://counterexample.com/xxxxl"}, []),
+        ({"issued": None}, ["incomplete-source"]),
+        ({"title": {"a": "b"}}, ["invalid-source"]),
+        ({"title": None, "author": None}, ["invalid-source"]),
+        ({"DOI": "10.XXXXX/1"}, ["placeholder-source"]),
+        ({"URL": "https://www.example.com/a"}, ["placeholder-source"]),
+    ],
+)
+def test_only_a_cited_entry_is_checked(change, codes):
+    bibliography = from_entries(BOOK | change)
+    assert [d.code for d in check_sources(bibliography, {"a", "absent"})] == codes
+    assert check_sources(bibliography, ()) == []
+
+
+def test_one_id_for_two_works_is_placed_at_the_later_entry(tmp_path):
+    entry = "- {{id: a, title: {}, author: Ek, issued: 2000}}\n".format
+    found = read(tmp_path, "r.yaml", entry("Tides") + entry("Tides") + entry("Kelp"))
+    assert [(d.code, d.line) for d in check_sources(found, ["a"])] == [("duplicate-id", 3)]
+    assert found["a"].csl["title"] == "Tides"
+
+
+def test_one_bibtex_key_for_two_works(tmp_path):
+    entry = "@book{{a, title = {{{}}}, author = {{Ek}}, year = 2000}}\n".format
+    found = read(tmp_path, "r.bib", entry("Tides") + entry("Kelp"))
+    assert [(d.code, d.line) for d in check_sources(found, ["a"])] == [("duplicate-id", 2)]
+
+
+def test_one_work_under_two_ids_warns_when_both_are_cited():
+    bibliography = from_entries(BOOK, BOOK | {"id": "b"})
+    assert check_sources(bibliography, ["b"]) == []
+    (fault,) = check_sources(bibliography, ["b", "a"])
+    assert (fault.code, fault.message) == ("duplicate-source", 'b is the same work as a, "Tides"')
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "same"),
+    [
+        ({"DOI": "10.5555/AB"}, {"title": "Other", "URL": "http://dx.doi.org/10.5555/ab"}, True),
+        ({"URL": "http://www.a.org/x/?utm_id=1"}, {"title": "B", "URL": "https://a.org/x#y"}, True),
+        ({"author": "Müller, Eva"}, {"title": "<i>TIDES</i>.", "author": "E. Muller"}, True),
+        ({"edition": "2nd ed."}, {"edition": "Second"}, True),
+        ({"URL": "a.org/?id=1"}, {"title": "B", "URL": "a.org/?id=2"}, False),
+        ({"URL": "a.org"}, {"title": "B", "URL": "a.org"}, False),
+        ({"DOI": "10.5555/a"}, {"DOI": "10.5555/b"}, False),
+        ({}, {"edition": 2}, False),
+        ({}, {"issued": 1777}, False),
+        ({"volume": 1}, {"volume": 2}, False),
+        ({"title": "C"}, {"title": "C#"}, False),
+        (CHAPTER, CHAPTER | {"title": "Kelp"}, False),
+    ],
+)
+def test_same_work(one, other, same):
+    first, second = source(**BOOK | one).csl, source(**BOOK | other).csl
+    assert same_work(first, second) is same_work(second, first) is same
