@@ -1,0 +1,18 @@
+"""Build long Pandoc documents whose citations and footnotes cannot break unnoticed.
+
+The names listed here are the whole public API; see `docs/api.md`.
+"""
+
+from thesis_cite._version import __version__
+from thesis_cite.api import Result, build, check, compile_markdown
+from thesis_cite.diagnostics import Diagnostic, ThesisCiteError
+
+__all__ = [
+    "Diagnostic",
+    "Result",
+    "ThesisCiteError",
+    "__version__",
+    "build",
+    "check",
+    "compile_markdown",
+]

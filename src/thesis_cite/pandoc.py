@@ -53,9 +53,7 @@ class Pandoc:
             return cls(found)
         raise ToolError("pandoc was not found", "Install it with: pip install pypandoc-binary")
 
-    def run(
-        self, args: Sequence[str | Path], text: str = "", *, cwd: Path | None = None
-    ) -> Output:
+    def run(self, args: Sequence[str | Path], text: str = "", *, cwd: Path | None = None) -> Output:
         memory = _limit("THESIS_CITE_MEMORY_MB", 8192)
         command = [self.executable, "+RTS", f"-M{memory}m", "-RTS", *args]
         done = run_program(command, text.encode(errors="replace"), cwd)

@@ -40,12 +40,28 @@ class Code(StrEnum):
         "A key did not become a citation: `{cite_XXX}`, an unclosed marker, a bare key, "
         "or a key in math, raw TeX or a place that is never printed.",
     )
+    UNDEFINED_NOTE = "undefined-note", _ERROR, "A footnote mark has no definition, or an empty one."
+    DUPLICATE_NOTE = "duplicate-note", _ERROR, "One footnote label has two different definitions."
+    NESTED_NOTE = "nested-note", _ERROR, "A footnote stands inside another footnote."
     DUPLICATE_ID = "duplicate-id", _ERROR, "One cited ID stands for two different works."
     INVALID_SOURCE = "invalid-source", _ERROR, "A cited entry cannot be printed."
     PLACEHOLDER_SOURCE = (
         "placeholder-source",
         _ERROR,
         "A cited entry has `XXXXX` or example.com in its DOI or URL.",
+    )
+    UNDEFINED_REFERENCE = (
+        "undefined-reference",
+        _ERROR,
+        "A cross-reference or a `#link` leads nowhere.",
+    )
+    DUPLICATE_LABEL = "duplicate-label", _ERROR, "Two elements have the same `#label`."
+    MISSING_IMAGE = "missing-image", _ERROR, "An image is absent, remote or not readable."
+    MISSING_GLYPH = "missing-glyph", _ERROR, "No font of the PDF has this character."
+    LOST_CONTENT = (
+        "lost-content",
+        _ERROR,
+        "The output would silently lack this text: `List<String>`, or raw TeX outside LaTeX.",
     )
     UNREADABLE_FILE = (
         "unreadable-file",
@@ -54,6 +70,7 @@ class Code(StrEnum):
     )
     OVER_LIMIT = "over-limit", _ERROR, "The input is past a documented limit."
 
+    UNUSED_NOTE = "unused-note", _WARNING, "No mark leads to a footnote's definition."
     HANDWRITTEN_CITATION = (
         "handwritten-citation",
         _WARNING,

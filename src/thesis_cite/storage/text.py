@@ -21,7 +21,9 @@ _BOMS = (
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
-_UTF8_LETTER = re.compile(rb"[\xc2-\xc5][\x80-\xbf]|\xe2[\x80-\xbf]{2}|(?:[\xe3-\xe9][\x80-\xbf]{2}){2}")
+_UTF8_LETTER = re.compile(
+    rb"[\xc2-\xc5][\x80-\xbf]|\xe2[\x80-\xbf]{2}|(?:[\xe3-\xe9][\x80-\xbf]{2}){2}"
+)
 _SAVE_AS_UTF8 = "Save the file as UTF-8 text."
 
 

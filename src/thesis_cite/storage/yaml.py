@@ -30,8 +30,7 @@ class Value:
 
     @property
     def place(self) -> Place:
-        mark = self.node.start_mark
-        return self.file.place(self.file.offset(self.first_line + mark.line, mark.column + 1))
+        return self.file.place(self._offset(self.node.start_mark))
 
     @property
     def is_mapping(self) -> bool:
@@ -75,6 +74,29 @@ class Value:
 
         return convert(self.node, 0)
 
+    def scalar_spans(self) -> Iterator[tuple[int, int]]:
+        """The offsets of every scalar in the value, in order."""
+        self.plain()  # refuses aliases that loop or multiply
+        stack = [self.node]
+        while stack:
+            node = stack.pop()
+            if isinstance(node, yaml.ScalarNode):
+                yield self._offset(node.start_mark), self._offset(node.end_mark)
+            elif isinstance(node, yaml.SequenceNode):
+                stack += reversed(node.value)
+            else:
+                stack += reversed([part for pair in node.value for part in pair])
+
+    def as_yaml(self, key: str) -> str:
+        """`key: value` as YAML text, with each scalar's quoting as it was."""
+        name = yaml.ScalarNode("tag:yaml.org,2002:str", key)
+        mapping = yaml.MappingNode("tag:yaml.org,2002:map", [(name, self.node)])
+        text: str = yaml.serialize(mapping, allow_unicode=True, width=10**9)
+        return text.removesuffix("...\n")
+
+    def _offset(self, mark: Any) -> int:
+        return self.file.offset(self.first_line + mark.line, mark.column + 1)
+
     def _at(self, node: yaml.Node) -> "Value":
         return Value(node, self.file, self.first_line)
 
@@ -109,7 +131,7 @@ def _syntax_error(file: TextFile, first_line: int, error: yaml.MarkedYAMLError) 
     elif "mapping values" in problem:
         hint = 'Put a value that holds ": " in quotes: title: "Tides: a study".'
     else:
-        hint = "Check the indentation, and quote values that start with a sign such as @ [ { * \"."
+        hint = 'Check the indentation, and quote values that start with a sign such as @ [ { * ".'
     return InputError(Diagnostic(Code.UNREADABLE_FILE, place, f"invalid YAML: {problem}", hint))
 
 

@@ -1,0 +1,29 @@
+"""One program: pandoc's filter when pandoc calls it, else the command line."""
+
+import gc
+import io
+import os
+import sys
+
+from thesis_cite.cli import cli, run
+from thesis_cite.cli.filter import as_filter
+
+# For `pandoc -t json | thesis-cite FORMAT | pandoc -f json`, where no variable tells us.
+_FORMATS = ("docx", "html", "html5", "json", "latex", "markdown", "odt", "plain", "typst")
+
+
+def main() -> None:
+    # A document is millions of long-lived objects; by default, collecting takes most of the time.
+    gc.set_threshold(500_000, 50, 50)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    first = sys.argv[1] if len(sys.argv) == 2 else "-"
+    from_pandoc = "PANDOC_VERSION" in os.environ and not first.startswith("-")
+    if first in _FORMATS or (from_pandoc and first not in cli.commands):
+        sys.exit(run(lambda: as_filter(first)))
+    sys.exit(run(lambda: cli.main(prog_name="thesis-cite", standalone_mode=False)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,123 @@
+"""The Python API. Nothing here prints or exits.
+
+The pipeline is imported on first use, so that `import thesis_cite` and `--help` stay quick.
+"""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from thesis_cite.diagnostics import InputError, Report, UsageError
+
+StrPath = str | os.PathLike[str]
+Paths = StrPath | Iterable[StrPath]
+
+
+@dataclass(frozen=True)
+class Result(Report):
+    """`ok` says that the work was done: there were no errors, or it was a draft."""
+
+    ok: bool = False
+    outputs: tuple[Path, ...] = ()
+    text: str | None = None
+
+
+def check(paths: Paths = ".", *, bibliography: Paths = (), to: str | Iterable[str] = ()) -> Result:
+    """Run the build's gate. With `to`, also render those formats, for the faults of each."""
+    from thesis_cite import pipeline
+    from thesis_cite.project import Overrides, load_project
+
+    try:
+        project = load_project(_paths(paths), Overrides(_paths(bibliography)))
+        outputs = _outputs(project.root, _names(to), None) if to else {}
+        report, _ = pipeline.run_build(
+            project, {o: pipeline.renderer(f) for o, f in outputs.items()}
+        )
+    except InputError as error:
+        return Result(error.diagnostics)
+    return Result(report.diagnostics, report.summary, ok=not report.errors)
+
+
+def build(
+    paths: Paths = ".",
+    *,
+    to: str | Iterable[str] = (),
+    output: StrPath | None = None,
+    bibliography: Paths = (),
+    style: str | None = None,
+    lang: str | None = None,
+    draft: bool = False,
+    filters: Sequence[str] = (),
+    pandoc_args: Sequence[str] = (),
+) -> Result:
+    """Write `output`, or `build/thesis.*` in the project for each format of `to` (PDF by default).
+
+    Either every file is written or, if the gate finds an error and this is no draft, none.
+    """
+    from thesis_cite import pipeline
+    from thesis_cite.project import Overrides, load_project
+    from thesis_cite.storage.atomic import write_files
+
+    found = [str(Path(name).absolute()) if Path(name).is_file() else name for name in filters]
+    given = {"filters": found, "pandoc-args": list(pandoc_args)}
+    overrides = Overrides(_paths(bibliography), style, lang, {k: v for k, v in given.items() if v})
+    try:
+        project = load_project(_paths(paths), overrides)
+        outputs = _outputs(project.root, _names(to), Path(output) if output else None)
+        for path in outputs:
+            pipeline.refuse_to_overwrite(project, path)
+        renderers = {path: pipeline.renderer(name) for path, name in outputs.items()}
+        report, files = pipeline.run_build(project, renderers, draft=draft)
+    except InputError as error:
+        return Result(error.diagnostics)
+    write_files(files)
+    return Result(report.diagnostics, report.summary, bool(files), tuple(outputs) if files else ())
+
+
+def compile_markdown(
+    text: str,
+    sources: Iterable[Mapping[str, Any]],
+    *,
+    style: str | None = None,
+    lang: str | None = None,
+    draft: bool = False,
+) -> Result:
+    """Markdown with markers becomes markdown with citations and a reference list, in `text`.
+
+    `sources` are CSL-JSON items, or entries as in a `citation_database.json`.
+    """
+    from thesis_cite import pipeline
+    from thesis_cite.project import Overrides, project_of_text
+    from thesis_cite.render.markdown import to_markdown
+
+    try:
+        project = project_of_text(text, list(sources), Overrides(style=style, lang=lang))
+        report, files = pipeline.run_build(
+            project, {Path(): lambda job: {Path(): to_markdown(job, standalone=False)}}, draft=draft
+        )
+    except InputError as error:
+        return Result(error.diagnostics)
+    compiled = files[Path()].decode() if files else None
+    return Result(report.diagnostics, report.summary, bool(files), text=compiled)
+
+
+def _paths(paths: Paths) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
+
+
+def _names(to: str | Iterable[str]) -> list[str]:
+    return [name for names in ([to] if isinstance(to, str) else to) for name in names.split(",")]
+
+
+def _outputs(root: Path, names: list[str], output: Path | None) -> dict[Path, str]:
+    from thesis_cite.render.formats import EXTENSIONS, format_of, named_format
+
+    formats = list(dict.fromkeys(map(named_format, names)))
+    if output is None:
+        return {root / "build" / f"thesis{EXTENSIONS[name]}": name for name in formats or ["pdf"]}
+    if formats and formats != [format_of(output)]:
+        hint = "Leave out one of the two: an output file's extension names its format."
+        raise UsageError(f"{output} cannot hold {' and '.join(formats)}", hint)
+    return {output: format_of(output)}

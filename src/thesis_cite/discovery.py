@@ -1,0 +1,99 @@
+"""Which files make up a project."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from thesis_cite.diagnostics import UsageError
+from thesis_cite.diagnostics.hints import did_you_mean
+from thesis_cite.settings import Setting
+
+SETTINGS_FILE = "thesis.yaml"
+
+_CHAPTER_FOLDERS = ("chapters", "sections", "2-sections")
+_SUFFIXES = (".md", ".markdown")
+_BIBLIOGRAPHIES = (
+    *(f"references.{suffix}" for suffix in ("yaml", "yml", "json", "bib")),
+    "citation_database.json",
+)
+
+
+def find_root(paths: Sequence[Path]) -> Path:
+    """The folder given or that of the first file, or the project that this is a part of."""
+    for path in paths:
+        if not path.exists():
+            siblings = [sibling.name for sibling in path.parent.glob("*")]
+            hint = did_you_mean(path.name, siblings) + "Name a folder or markdown files."
+            raise UsageError(f"no such file or folder: {path}", hint)
+    folder = paths[0] if paths[0].is_dir() else paths[0].parent
+    if settings_file(folder) or default_bibliography(folder):
+        return folder
+    absolute = folder.resolve()
+    for depth, parent in enumerate([absolute, *absolute.parents][:3], 1):
+        above = parent.parent
+        if parent.name in _CHAPTER_FOLDERS and (
+            settings_file(above) or default_bibliography(above)
+        ):
+            return Path(os.path.normpath(folder.joinpath(*[".."] * depth)))
+    return folder
+
+
+def settings_file(root: Path) -> Path | None:
+    return _first_file(root, (SETTINGS_FILE, "thesis.yml"))
+
+
+def default_bibliography(root: Path) -> Path | None:
+    return _first_file(root, _BIBLIOGRAPHIES)
+
+
+def chapters_in(folder: Path) -> list[Path]:
+    for name in _CHAPTER_FOLDERS:
+        if found := _markdown((folder / name).rglob("*"), folder):
+            return found
+    is_chapters = folder.resolve().name in _CHAPTER_FOLDERS
+    return _markdown(folder.rglob("*") if is_chapters else folder.glob("*"), folder)
+
+
+def expand(setting: Setting, root: Path) -> list[Path]:
+    """The files that a setting's paths and patterns name, each once."""
+    files = []
+    for written in setting.texts():
+        path = root / written.replace("\\", "/")
+        if path.is_file():
+            found = [path]
+        elif path.is_dir():
+            found = _markdown(path.rglob("*"), path)
+        else:
+            names = glob.glob(written.replace("\\", "/"), root_dir=root, recursive=True)  # noqa: PTH207
+            found = _markdown((root / name for name in names), None)
+        if not found:
+            message = f"{setting.place}: {setting.name} names {written}, but there is no such file"
+            raise UsageError(message, f"Paths start from the folder of {SETTINGS_FILE}.")
+        files += found
+    return list(dict.fromkeys(files))
+
+
+def _markdown(paths: Iterable[Path], base: Path | None) -> list[Path]:
+    """Without read-me files, and without what editors and file managers hide among the chapters."""
+
+    def is_chapter(path: Path) -> bool:
+        parts = path.relative_to(base).parts if base else [path.name]
+        return (
+            path.suffix.lower() in _SUFFIXES
+            and not path.name.lower().startswith("readme.")
+            and not any(part.startswith((".", "~$")) for part in parts)
+            and not path.is_dir()
+        )
+
+    return sorted(filter(is_chapter, paths), key=_natural_order)
+
+
+def _natural_order(path: Path) -> tuple[list[list[int | str]], Path]:
+    parts = [re.split(r"([0-9]+)", part.casefold()) for part in path.with_suffix("").parts]
+    return [[int(p) if i % 2 else p for i, p in enumerate(pieces)] for pieces in parts], path
+
+
+def _first_file(folder: Path, names: Iterable[str]) -> Path | None:
+    return next((folder / name for name in names if (folder / name).is_file()), None)

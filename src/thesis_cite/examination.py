@@ -1,0 +1,146 @@
+"""From the parse to the gate. The build, `check` and the filter all take this one way."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+
+import panflute as pf
+
+from thesis_cite.bibliography import Bibliography, Csl
+from thesis_cite.diagnostics import Code, Diagnostic, InputError, Place, Report, Summary
+from thesis_cite.gate.handwritten import find_handwritten
+from thesis_cite.gate.locating import Locator
+from thesis_cite.gate.losses import lost_keys, lost_notes
+from thesis_cite.gate.sources import check_sources
+from thesis_cite.gate.verdict import judge, place_findings
+from thesis_cite.manuscript.binding import Binding
+from thesis_cite.manuscript.joining import Joined
+from thesis_cite.pandoc import Pandoc
+from thesis_cite.passes.citations import resolve_citations
+from thesis_cite.passes.figures import detach_alt_texts, restore_alt_texts
+from thesis_cite.passes.files import mark_files
+from thesis_cite.passes.findings import Finding
+from thesis_cite.passes.leftovers import find_leftovers
+from thesis_cite.passes.markers import convert_markers, restore_addresses
+from thesis_cite.passes.notes import find_stray_marks, identify_notes
+from thesis_cite.passes.placeholders import find_placeholders
+from thesis_cite.passes.tree import find, loads, plain_text
+from thesis_cite.settings import Settings
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a document was parsed from."""
+
+    binding: Binding | None = None
+    joined: bool = False
+    """Whether the document is the parse of `join(binding)`."""
+    is_whole: Callable[[], bool] = lambda: True
+    """Whether the document should hold all of the files: an earlier filter may have cut it."""
+    fallback: Place = field(default_factory=Place)
+    quarto: bool = False
+
+
+@dataclass
+class Examined:
+    doc: pf.Doc
+    origin: Origin
+    settings: Settings
+    sources: dict[str, Csl] = field(default_factory=dict)
+    summary: Summary = field(default_factory=Summary)
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+
+    @cached_property
+    def locator(self) -> Locator:
+        return Locator(self.origin.binding)
+
+    def add(self, findings: Sequence[Finding]) -> None:
+        if any(finding.fault for finding in findings):
+            self.diagnostics += place_findings(findings, self.locator, self.origin.fallback)
+
+    def add_warnings(self, warnings: Iterable[str]) -> None:
+        known = {diagnostic.message for diagnostic in self.diagnostics}
+        for text in dict.fromkeys(w for w in warnings if w not in known):
+            self.diagnostics.append(Diagnostic(Code.TOOL_WARNING, Place(), text, ""))
+
+    def report(self) -> Report:
+        return Report(
+            judge(self.diagnostics, self.locator.chapters, self.settings.rules), self.summary
+        )
+
+
+def parse(joined: Joined, pandoc: Pandoc, reader: Sequence[str] = ("-f", "markdown")) -> pf.Doc:
+    ast = pandoc.run([*reader, "-t", "json"], joined.text).text
+    return loads(joined.disguise.restore(ast))
+
+
+def examine(
+    doc: pf.Doc, origin: Origin, bibliography: Bibliography, settings: Settings
+) -> Examined:
+    """Run the passes. Every fault is left highlighted in the document, for a draft."""
+    binding = origin.binding
+    if binding and origin.joined:
+        _refuse_swallowed_files(binding, mark_files(doc))
+    alt_texts = detach_alt_texts(doc)
+    notes = identify_notes(doc)
+    restore_addresses(doc)
+    findings = find_placeholders(doc)
+    convert_markers(doc, bibliography)
+    findings += find_leftovers(doc)
+    cited = resolve_citations(doc, bibliography, quarto=origin.quarto)
+    findings += cited.findings
+    stray_marks = find_stray_marks(doc)
+    findings += [*stray_marks, *find_handwritten(doc, bibliography)]
+    restore_alt_texts(alt_texts)
+
+    summary = Summary(
+        citations=cited.counts.total(),
+        sources_cited=len(cited.counts),
+        sources_uncited=len(bibliography) - len(cited.counts),
+        words=_count_words(doc),
+    )
+    sources = {source.id: source.csl for source in bibliography.select(cited.counts)}
+    examined = Examined(doc, origin, settings, sources, summary)
+    if binding:
+        examined.diagnostics += _confirmed(binding, stray_marks if origin.joined else None)
+        lost = list(lost_keys(doc, findings, examined.locator, bibliography))
+        lost += lost_notes(doc, binding, notes.counts) if origin.joined else ()
+        examined.diagnostics += lost if lost and origin.is_whole() else ()
+    examined.add(findings)
+    examined.diagnostics += check_sources(bibliography, cited.counts)
+    return examined
+
+
+def _confirmed(binding: Binding, stray_marks: list[Finding] | None) -> Iterator[Diagnostic]:
+    """The binding knows places and causes, but only pandoc knows whether a mark is one."""
+    seen = {finding.sighting.needle for finding in stray_marks or ()}
+    for diagnostic in binding.diagnostics():
+        about_mark = diagnostic.code in (Code.UNDEFINED_NOTE, Code.NESTED_NOTE)
+        written = diagnostic.place.excerpt[(diagnostic.column or 1) - 1 :].partition("]")[0] + "]"
+        if stray_marks is None or not about_mark or written in seen:
+            yield diagnostic
+
+
+def _refuse_swallowed_files(binding: Binding, found: set[int]) -> None:
+    texts = [(i, chapter) for i, chapter in enumerate(binding.chapters) if not chapter.is_settings]
+    for (_, chapter), (index, following) in pairwise(texts):
+        if index not in found:
+            openers = ("```", "~~~", "<!--", "<pre", "<script", "\\begin{", "---")
+            offset = max(0, *(chapter.visible.rfind(opener) for opener in openers))
+            message = f"a block that opens here is not closed, and swallows {following.file.name}"
+            hint = "Close the code fence, comment or environment in this file."
+            place = chapter.file.place(offset)
+            raise InputError(Diagnostic(Code.UNREADABLE_FILE, place, message, hint))
+
+
+def _count_words(doc: pf.Doc) -> int:
+    """Of the text and its notes; a citation is not a word."""
+    body = pf.Div(*doc.content.list)
+    blocks = [*body.content.list, *(b for note in find(body, pf.Note) for b in note.content.list)]
+    cites = sum(map(_words, (plain_text([cite]) for cite in find(body, pf.Cite))))
+    return max(0, _words(plain_text(blocks)) - cites)
+
+
+def _words(text: str) -> int:
+    return sum(any(map(str.isalnum, word)) for word in text.split())

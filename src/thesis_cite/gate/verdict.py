@@ -1,0 +1,77 @@
+"""Findings become diagnostics with places, under the writer's rules and ignore comments."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from thesis_cite.diagnostics import Code, Diagnostic, Place
+from thesis_cite.gate.locating import Locator
+from thesis_cite.manuscript.chapter import Chapter, paragraph_at
+from thesis_cite.passes.findings import Finding
+from thesis_cite.settings import Rules
+
+_IGNORE = re.compile(r"<!--\s*thesis-cite:\s*ignore\s+([\w\s,-]*?)\s*-->")
+
+
+def place_findings(
+    findings: Sequence[Finding], locator: Locator, fallback: Place
+) -> Iterator[Diagnostic]:
+    """`fallback` is the place of whatever is in no file that we can read."""
+    by_needle = defaultdict(list)
+    for finding in findings:
+        by_needle[finding.sighting.needle].append(finding)
+    for needle, group in by_needle.items():
+        if not any(finding.fault for finding in group):
+            continue
+        spots = locator.locate(needle, [finding.sighting for finding in group])
+        for finding, spot in zip(group, spots, strict=True):
+            fault, seen = finding.fault, finding.sighting
+            if fault is None or (spot is None and fault.code in _ignored(seen.paragraph)):
+                continue
+            excerpt = " ".join(f"{seen.before}{needle}{seen.after}".split())
+            place = spot.place if spot else replace(fallback, excerpt=excerpt)
+            yield Diagnostic(fault.code, place, fault.message, fault.hint)
+
+
+def judge(
+    diagnostics: Iterable[Diagnostic], chapters: Sequence[Chapter], rules: Rules
+) -> tuple[Diagnostic, ...]:
+    """In the order of the files. Of two with one code at one place, the first is kept."""
+    order = {chapter.file.name: index for index, chapter in enumerate(chapters)}
+    silenced = {entry for chapter in chapters for entry in _silenced_lines(chapter)}
+    kept: dict[object, Diagnostic] = {}
+    for index, diagnostic in enumerate(diagnostics):
+        code = diagnostic.code
+        severity = rules.get(code, code.severity)
+        if code.adjustable and (
+            not severity or (diagnostic.file, diagnostic.line, code) in silenced
+        ):
+            continue
+        in_text = diagnostic.file in order and diagnostic.column
+        key = (code, diagnostic.place) if in_text else index
+        kept.setdefault(key, replace(diagnostic, adjusted=severity))
+
+    def position(d: Diagnostic) -> tuple[int, str, int, int]:
+        return order.get(d.file or "", len(order)), d.file or "", d.line or 0, d.column or 0
+
+    return tuple(sorted(kept.values(), key=position))
+
+
+def _ignored(text: str) -> set[str]:
+    return {code for match in _IGNORE.finditer(text) for code in re.split(r"[\s,]+", match[1])}
+
+
+def _silenced_lines(chapter: Chapter) -> Iterator[tuple[str, int, Code]]:
+    text = chapter.text
+    for comment_start, comment_end in chapter.spans.comments:
+        if not (codes := _ignored(text[comment_start:comment_end])):
+            continue
+        start, end = paragraph_at(text, comment_start)
+        if not _IGNORE.sub("", text[start:end]).strip():
+            # A comment that stands alone speaks for the paragraph below it.
+            end = paragraph_at(text, len(text) - len(text[end:].lstrip()))[1]
+        first, last = (chapter.file.place(offset).line or 0 for offset in (start, end))
+        for code in Code:
+            if code in codes:
+                yield from ((chapter.file.name, line, code) for line in range(first, last + 1))

@@ -1,0 +1,177 @@
+"""Which definition each footnote label means."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from thesis_cite.diagnostics import Code, Diagnostic, Place
+from thesis_cite.diagnostics.hints import nearest
+from thesis_cite.manuscript.chapter import Chapter
+from thesis_cite.manuscript.notes import Definition, Mark
+
+
+@dataclass(frozen=True, eq=False)
+class Note:
+    """A definition in its file."""
+
+    chapter: Chapter
+    definition: Definition
+
+    @cached_property
+    def body(self) -> str:
+        definition = self.definition
+        return definition.dedent(self.chapter.text[definition.body_start : definition.end])
+
+    @property
+    def words(self) -> str:
+        return " ".join(self.body.split())
+
+    @property
+    def place(self) -> Place:
+        return self.chapter.file.place(self.definition.mark.start)
+
+
+class Binding:
+    """A label belongs to its file, or else to the one notes file that defines it."""
+
+    def __init__(self, chapters: Sequence[Chapter], document_scope: bool = False) -> None:
+        self.chapters = chapters
+        self.notes = [Note(c, d) for c in chapters for d in c.notes.definitions]
+        self._document_scope = document_scope
+        self._by_label: dict[str, dict[Chapter, list[Note]]] = defaultdict(dict)
+        for note in self.notes:
+            self._by_label[note.definition.label].setdefault(note.chapter, []).append(note)
+
+    def find(self, chapter: Chapter, label: str) -> Note | None:
+        """The first definition with text, where a file has several."""
+        owners = self._by_label.get(label, {})
+        if self._document_scope:
+            candidates = [note for notes in owners.values() for note in notes]
+        elif chapter in owners:
+            candidates = owners[chapter]
+        else:
+            shared = [notes for owner, notes in owners.items() if owner.notes.only_notes]
+            candidates = shared[0] if len(shared) == 1 else []
+        return next((note for note in candidates if note.body), None)
+
+    @cached_property
+    def marks(self) -> list[tuple[Chapter, Mark, Note | None]]:
+        return [(c, m, self.find(c, m.label)) for c in self.chapters for m in c.notes.marks]
+
+    @cached_property
+    def used(self) -> frozenset[Note]:
+        return frozenset(note for _, _, note in self.marks if note)
+
+    @cached_property
+    def unused(self) -> list[Note]:
+        """Definitions of a label that no mark uses, not even one inside another note."""
+        nested = {self.find(c, m.label) for c in self.chapters for m, _ in c.notes.nested}
+        marked = {(chapter, mark.label) for chapter, mark, _ in self.marks}
+        wanted = (self.used | nested) - {None}
+        return [
+            note
+            for note in self.notes
+            if self.find(note.chapter, note.definition.label) not in wanted
+            and (note.chapter, note.definition.label) not in marked
+        ]
+
+    @cached_property
+    def collisions(self) -> list[tuple[Note, Note]]:
+        """Each note with the later one in another file that plain pandoc would print for it."""
+        pairs = []
+        for note in self.notes:
+            rivals = [n for notes in self._by_label[note.definition.label].values() for n in notes]
+            others = [n for n in rivals if n.chapter is not note.chapter and n.words != note.words]
+            if note in self.used and others and not self._document_scope:
+                pairs.append((note, others[-1]))
+        return pairs
+
+    def diagnostics(self) -> Iterator[Diagnostic]:
+        for chapter, mark, note in self.marks:
+            if note is None:
+                yield self._undefined(chapter, mark)
+        for chapter in self.chapters:
+            for mark, owner in chapter.notes.nested:
+                yield _nested(chapter, mark, owner)
+        for note in self.notes:
+            first = self.find(note.chapter, note.definition.label)
+            if first and note.body and note.words != first.words:
+                yield _duplicate(note, first)
+        for note in self.unused:
+            message = f"no mark leads to [^{note.definition.label}], so its text is not printed"
+            hint = "Put its mark in the text, or run: thesis-cite repair --drop-unused"
+            yield Diagnostic(Code.UNUSED_NOTE, note.place, message, hint)
+
+    def _undefined(self, chapter: Chapter, mark: Mark) -> Diagnostic:
+        place = chapter.file.place(mark.start)
+        owners = self._by_label.get(mark.label, {})
+        if chapter in owners:
+            line = owners[chapter][0].place.line
+            message = f"the definition of [^{mark.label}] on line {line} is empty"
+            return Diagnostic(Code.UNDEFINED_NOTE, place, message, "Write the note's text there.")
+        message = f"[^{mark.label}] has no definition in this file"
+        return Diagnostic(Code.UNDEFINED_NOTE, place, message, self._cause(chapter, mark.label))
+
+    def _cause(self, chapter: Chapter, label: str) -> str:
+        if colonless := self.without_colon.get((chapter, label)):
+            line = chapter.file.place(colonless.start).line
+            return f"Line {line} lacks the colon of [^{label}]: text. `thesis-cite repair` adds it."
+        spare = self._unused_labels.get(chapter, [])
+        if near := nearest(label, spare, cutoff=70):
+            return f"Did you mean [^{near}], which is defined here and never used?"
+        definitions = chapter.notes.definitions
+        if len({d.label for d in definitions}) < len(definitions):
+            return "Several definitions here share a label. Try: thesis-cite repair --positional"
+        if owners := list(self._by_label.get(label, {})):
+            names = ", ".join(owner.file.name for owner in owners[:3])
+            return (
+                f"It is defined in {names}, but a label belongs to its file. Define it here or in "
+                "one file of notes, or set `notes: {scope: document}` if labels are global."
+            )
+        return (
+            f"Add a line `[^{label}]: text`, or restore it: thesis-cite repair --definitions-from"
+        )
+
+    @cached_property
+    def _unused_labels(self) -> dict[Chapter, list[str]]:
+        labels = defaultdict(list)
+        for note in self.unused:
+            labels[note.chapter].append(note.definition.label)
+        return labels
+
+    @cached_property
+    def without_colon(self) -> dict[tuple[Chapter, str], Mark]:
+        """Marks that open a line of text and are the likely definition of an undefined label."""
+        found: dict[tuple[Chapter, str], Mark] = {}
+        seen = set()
+        for chapter, mark, note in self.marks:
+            key = (chapter, mark.label)
+            if note is None and key in seen and _opens_definition(chapter, mark):
+                found[key] = mark
+            seen.add(key)
+        return found
+
+
+def _opens_definition(chapter: Chapter, mark: Mark) -> bool:
+    """A mark may also open a line because a paragraph wraps there."""
+    text = chapter.text
+    line_start = text.rfind("\n", 0, mark.start) + 1
+    previous = text[text.rfind("\n", 0, max(line_start - 1, 0)) + 1 : line_start].strip()
+    follows = text[mark.end : mark.end + 200].partition("\n")[0].strip()
+    stands_apart = not previous or previous.startswith(("[^", "#"))
+    return not text[line_start : mark.start].strip() and stands_apart and bool(follows)
+
+
+def _nested(chapter: Chapter, mark: Mark, owner: Definition) -> Diagnostic:
+    hint = "A note cannot have notes. Move the mark to the main text, or merge the two notes."
+    if chapter.text.startswith(":", mark.end):
+        hint = "Start each definition on a line of its own, without an indent."
+    message = f"[^{mark.label}] stands inside the note [^{owner.label}]"
+    return Diagnostic(Code.NESTED_NOTE, chapter.file.place(mark.start), message, hint)
+
+
+def _duplicate(note: Note, first: Note) -> Diagnostic:
+    message = f"[^{note.definition.label}] is already defined, with other text, at {first.place}"
+    hint = "Give each note its own label. If they are in order: thesis-cite repair --positional"
+    return Diagnostic(Code.DUPLICATE_NOTE, note.place, message, hint)

@@ -1,0 +1,57 @@
+"""Private-use characters that stand in for text while pandoc parses it.
+
+A stand-in is as wide as the text, so grid tables keep their cells, and the text comes back
+wherever the stand-in survives the parse, so nothing changes in code.
+"""
+
+import json
+import re
+import unicodedata
+from collections.abc import Hashable, Iterable
+
+from thesis_cite.diagnostics import Code, Diagnostic, InputError, Place
+
+_FIRST, _LAST = 0xF0000, 0x10FFFD
+_PRIVATE = f"[{chr(_FIRST)}-{chr(_LAST)}]"
+
+
+class Disguise:
+    def __init__(self, texts: Iterable[str]) -> None:
+        taken = {char for text in texts for char in re.findall(_PRIVATE, text)}
+        self._free = (c for c in map(chr, range(_FIRST, _LAST + 1)) if c not in taken)
+        self._chars: dict[Hashable, str] = {}
+        self._originals: dict[str, str] = {}
+        self._padding = self._char("padding", "")
+        self._caret = self._char("caret", "")
+
+    def hide(self, text: str, identity: Hashable = None) -> str:
+        """Equal texts get equal stand-ins unless their identities differ."""
+        return self._char((text, identity), text) + self._padding * (_width(text) - 1)
+
+    def mark(self, label: str, identity: Hashable, caret: bool) -> str:
+        """Pandoc does not read `[^7^]`, so the second caret waits outside the bracket."""
+        return f"[^{self.hide(label, identity)}]{self._caret * caret}"
+
+    def restore(self, ast: str) -> str:
+        """Takes and gives pandoc's JSON."""
+        if len(self._chars) <= 2:
+            return ast
+        ast = ast.replace("]" + self._caret, "^]")
+        return re.sub(_PRIVATE, lambda match: self._originals.get(match[0], match[0]), ast)
+
+    def _char(self, key: Hashable, original: str) -> str:
+        if key not in self._chars:
+            if (char := next(self._free, None)) is None:
+                message = f"the manuscript has more than {len(self._chars):,} footnote labels"
+                raise InputError(Diagnostic(Code.OVER_LIMIT, Place(), message, "Split it."))
+            self._chars[key] = char
+            self._originals[char] = json.dumps(original, ensure_ascii=False)[1:-1]
+        return self._chars[key]
+
+
+def _width(text: str) -> int:
+    return sum(
+        2 if unicodedata.east_asian_width(char) in "WF" else 1
+        for char in text
+        if not unicodedata.combining(char)
+    )

@@ -1,0 +1,91 @@
+"""All chapters as one text for pandoc, in which no footnote label can collide."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from thesis_cite.manuscript.binding import Binding, Note
+from thesis_cite.manuscript.chapter import Chapter
+from thesis_cite.manuscript.disguise import Disguise
+from thesis_cite.manuscript.edits import Edit, apply_edits
+from thesis_cite.manuscript.merging import Metadata
+from thesis_cite.manuscript.notes import MARK, format_definition
+from thesis_cite.settings import OWN_KEYS
+
+# Paragraphs that carry through the parse what the AST would forget. U+FDD0 is a noncharacter.
+FILE_TAG = "\ufdd0file"
+NOTE_TAG = "\ufdd0note"
+
+_NOT_FOR_PANDOC = OWN_KEYS | {"references", "bibliography", "csl", "citation-style"}
+
+
+@dataclass(frozen=True)
+class Joined:
+    """Each file but the first is tagged with its index, each note with its index in the binding."""
+
+    text: str
+    disguise: Disguise
+
+
+def join(binding: Binding, metadata: Metadata | None = None) -> Joined:
+    """With `metadata`, that takes the place of the chapters' own YAML blocks."""
+    joiner = _Joiner(binding)
+    parts: list[str] = []
+    for index, chapter in enumerate(binding.chapters):
+        if not chapter.is_settings:
+            # A `% Title` block is one only at the very start.
+            parts += [f"{FILE_TAG}{index}"] if parts else []
+            parts.append(joiner.chapter(chapter, metadata))
+    # The YAML goes in front, where no unclosed fence or comment can swallow it.
+    at = 1 if parts and parts[0].startswith("%") else 0
+    parts[at:at] = joiner.blocks(metadata) if metadata else []
+    return Joined("\n\n".join(parts) + "\n", joiner.disguise)
+
+
+class _Joiner:
+    def __init__(self, binding: Binding) -> None:
+        self.binding = binding
+        self.disguise = Disguise(chapter.text for chapter in binding.chapters)
+        self.notes: dict[Chapter, list[tuple[int, Note]]] = {}
+        for index, note in enumerate(binding.notes):
+            self.notes.setdefault(note.chapter, []).append((index, note))
+
+    def chapter(self, chapter: Chapter, metadata: Metadata | None) -> str:
+        # Marks in code are renamed too, in case pandoc does not take that for code.
+        marks = MARK.finditer(chapter.text)
+        edits = [Edit(*mark.span(), self._mark(chapter, mark)) for mark in marks]
+        edits += self._definitions(chapter)
+        edits += [Edit(*span) for span in chapter.notes.headings]
+        edits += [Edit(offset, offset, "\n") for offset in chapter.spans.rules]
+        heading = ""
+        if metadata:
+            edits += [Edit(block.start, block.end) for block in chapter.blocks]
+            if title := metadata.headings.get(chapter):
+                heading = f"# {self._rename(chapter, ' '.join(title.setting.text().split()))}\n\n"
+        return heading + apply_edits(chapter.text, edits)
+
+    def blocks(self, metadata: Metadata) -> Iterator[str]:
+        for name, entries in metadata.entries.items():
+            if name in _NOT_FOR_PANDOC:
+                continue
+            values = [self._rename(chapter, e.value.as_yaml(name)) for chapter, e in entries]
+            if len(values) > 1:
+                items = (value.removeprefix(f"{name}:").replace("\n", "\n  ") for value in values)
+                values = [f"{name}:\n" + "".join(f"-{item.rstrip()}\n" for item in items)]
+            yield f"---\n{values[0]}..."
+
+    def _definitions(self, chapter: Chapter) -> Iterator[Edit]:
+        for index, note in self.notes.get(chapter, ()):
+            definition = note.definition
+            label = self.disguise.hide(definition.label, note)
+            body = f"{NOTE_TAG}{index}\n\n{self._rename(chapter, note.body)}"
+            gap = definition.prefix.rstrip()
+            text = f"{gap}\n{format_definition(label, body, definition.prefix)}\n{gap}"
+            yield Edit(definition.start, definition.end, text)
+
+    def _rename(self, chapter: Chapter, text: str) -> str:
+        return MARK.sub(lambda mark: self._mark(chapter, mark), text)
+
+    def _mark(self, chapter: Chapter, mark: re.Match[str]) -> str:
+        note = self.binding.find(chapter, mark["label"])
+        return self.disguise.mark(mark["label"], note, bool(mark["caret"]))

@@ -1,0 +1,105 @@
+"""Every cited key is looked up. An unknown one is never guessed, only suggested."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+import panflute as pf
+
+from thesis_cite.diagnostics import Code
+from thesis_cite.diagnostics.hints import did_you_mean
+from thesis_cite.manuscript.keys import ID
+from thesis_cite.passes.findings import Fault, Finding, missing
+from thesis_cite.passes.flat import Flat, Replacement
+from thesis_cite.passes.tree import Element, Inlines, inline_lists, meta, plain_text
+
+_CROSS_REFERENCE = re.compile(r"(?i)(fig|tbl|sec|eq|lst)[:-].")
+# Quarto numbers these too, and resolves them after us.
+_QUARTO_REFERENCE = re.compile(
+    r"(?i)(thm|lem|cor|prp|cnj|def|exm|exr|sol|rem|alg|tip|nte|wrn|imp|cau|apx)-."
+)
+
+
+@dataclass
+class Cited:
+    counts: Counter[str] = field(default_factory=Counter)
+    """Every source that the reference list will hold; those in `nocite` count zero."""
+    findings: list[Finding] = field(default_factory=list)
+
+
+def reference_kind(key: str, known: Collection[str]) -> str | None:
+    """ "fig" for `@fig:x`, `@Fig:x` and `@fig-x`, unless a source has that very key."""
+    match = _CROSS_REFERENCE.match(key)
+    return match[1].lower() if match and key not in known else None
+
+
+def resolve_citations(doc: pf.Doc, known: Collection[str], *, quarto: bool = False) -> Cited:
+    """An unknown key leaves its Cite, so that it leaves no gap in a numbered list."""
+    cited = Cited()
+    faults: dict[str, Fault] = {}
+    nocite = meta(doc).get("nocite")
+    for inlines, parents in inline_lists(doc):
+        if not any(isinstance(inline, pf.Cite) for inline in inlines.list):
+            continue
+        flat = Flat(inlines.list)
+        listed_only = any(parent is nocite for parent in parents)
+        replacements: list[Replacement] = []
+        for offset, cite in flat.nodes.items():
+            unknown = []
+            for citation in cite.citations.list if isinstance(cite, pf.Cite) else ():
+                key = citation.id
+                if key in known:
+                    cited.counts[key] += not listed_only
+                elif key == "*" and listed_only:
+                    cited.counts.update(dict.fromkeys(known, 0))
+                    continue
+                elif reference_kind(key, known) or (quarto and _QUARTO_REFERENCE.match(key)):
+                    continue
+                else:
+                    unknown.append(citation)
+                    faults[key] = faults.get(key) or _undefined(key, known)
+                needle = key if key.startswith("cite_") else f"@{key}"
+                sighting = flat.sighting(offset, offset + 1, needle)
+                cited.findings.append(Finding(sighting, faults.get(key)))
+            if unknown:
+                replacements.append((offset, offset + 1, list(_without(cite, unknown))))
+        if replacements:
+            inlines.list = flat.replace(replacements)
+    return cited
+
+
+def _without(cite: Element, unknown: list[Element]) -> Iterator[Element]:
+    cite.citations.list = [c for c in cite.citations.list if c.id not in {u.id for u in unknown}]
+    parts: Inlines = [cite] if cite.citations.list else []
+    for citation in unknown:
+        parts += [pf.Str(plain_text(citation.prefix.list))] if citation.prefix.list else []
+        parts.append(missing(citation.id))
+        if suffix := plain_text(citation.suffix.list).strip(", "):
+            parts.append(pf.Str(suffix))
+    for index, part in enumerate(parts):
+        yield from [pf.Space(), part] if index else [part]
+
+
+def _undefined(key: str, known: Collection[str]) -> Fault:
+    if "missing" in key.lower() and key.startswith("cite_"):
+        return Fault(Code.MISSING_SOURCE, "a source is needed", "Put a source's marker here.")
+    if not known:
+        hint = "No source was found. Put references.yaml beside the text, or name a bibliography."
+    elif ID.fullmatch(key):
+        hint = f"{_similar_id(key, known)}Add the source to the bibliography, or correct the ID."
+    else:
+        hint = f"{did_you_mean(key, known)}Add the source, or write \\@ if this is no citation."
+    return Fault(Code.UNDEFINED_CITATION, f"{key} is not in the bibliography", hint)
+
+
+def _similar_id(key: str, known: Collection[str]) -> str:
+    """All IDs are spelled alike, so only other zeros or two swapped digits suggest a slip."""
+    digits = key.removeprefix("cite_")
+    number = digits.lstrip("0")
+    swapped = (
+        digits[:i] + digits[i + 1] + digits[i] + digits[i + 2 :] for i in range(len(digits) - 1)
+    )
+    spellings = [*(number.zfill(width) for width in (3, 4, 2, 1, 5)), *swapped]
+    match = next((f"cite_{s}" for s in spellings if f"cite_{s}" in known), None)
+    return f"Did you mean {match}? " if match else ""

@@ -1,0 +1,175 @@
+"""A project as it is on the disk: its settings, its chapters and its sources."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from thesis_cite import discovery
+from thesis_cite.bibliography import Bibliography, read_bibliography
+from thesis_cite.diagnostics import Diagnostic, InputError, Place, UsageError
+from thesis_cite.languages import Language, language
+from thesis_cite.manuscript.binding import Binding
+from thesis_cite.manuscript.chapter import Chapter, is_generated, scan, scan_settings
+from thesis_cite.manuscript.merging import Metadata, merge_metadata
+from thesis_cite.pandoc import Pandoc
+from thesis_cite.render.styles import Style, find_style
+from thesis_cite.settings import PROGRAM_KEYS, Setting, Settings, read_settings
+from thesis_cite.storage.text import TextFile, read_text
+
+_NOT_MARKDOWN = (".docx", ".odt", ".pdf", ".tex", ".html", ".yaml", ".yml", ".json", ".bib")
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """What the command line or the API says in place of the project's settings."""
+
+    bibliography: Sequence[Path] = ()
+    style: str | None = None
+    lang: str | None = None
+    settings: Mapping[str, object] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    chapters: tuple[Chapter, ...]
+    """In order, after `thesis.yaml` if there is one."""
+    appendices: tuple[Chapter, ...] = ()
+    """The last of `chapters`."""
+    overrides: Overrides = Overrides()
+    entries: Sequence[Mapping[str, object]] | None = None
+    """The sources of a project that is in memory, and has no files."""
+
+    @cached_property
+    def pandoc(self) -> Pandoc:
+        return Pandoc.find()
+
+    @cached_property
+    def metadata(self) -> Metadata:
+        return merge_metadata(self.chapters)
+
+    @cached_property
+    def values(self) -> dict[str, Setting]:
+        written = self.metadata.entries
+        values = {
+            name: entry.setting
+            for name, ((chapter, entry), *_) in written.items()
+            if name != "references" and (chapter.is_settings or name not in PROGRAM_KEYS)
+        }
+        return values | {n: Setting(n, v, Place()) for n, v in self.overrides.settings.items()}
+
+    @cached_property
+    def settings(self) -> Settings:
+        return read_settings(self.values)
+
+    @cached_property
+    def binding(self) -> Binding:
+        return Binding(self.chapters, self.settings.notes.document_scope)
+
+    @cached_property
+    def bibliography_files(self) -> list[Path]:
+        if self.entries is not None:
+            return []
+        named = [
+            self._beside(chapter, name)
+            for chapter, entry in self.metadata.entries.get("bibliography", ())
+            for name in entry.setting.texts()
+        ]
+        default = discovery.default_bibliography(self.root)
+        files = self.overrides.bibliography or named or ([default] if default else [])
+        return list({file.resolve(): file for file in files}.values())
+
+    @cached_property
+    def bibliography(self) -> Bibliography:
+        blocks = [entry.value for _, entry in self.metadata.entries.get("references", ())]
+        files, entries = self.bibliography_files, self.entries or ()
+        tag = self._chosen_language.tag if self._chosen_language else None
+        return read_bibliography(files, self.pandoc, blocks, entries, lang=tag)
+
+    @cached_property
+    def style(self) -> Style:
+        if self.overrides.style:
+            return find_style(self.overrides.style, [Path(), self.root])
+        for key in ("style", "csl", "citation-style"):
+            for chapter, entry in self.metadata.entries.get(key, ()):
+                try:
+                    return find_style(entry.setting.text(), [self.root, chapter.file.path.parent])
+                except UsageError as error:
+                    raise UsageError(f"{entry.key.place}: {error.message}", error.hint) from None
+        return find_style(self.bibliography.style or "apa", [])
+
+    @cached_property
+    def language(self) -> Language:
+        return self._chosen_language or language(self.bibliography.lang or "") or Language()
+
+    @cached_property
+    def _chosen_language(self) -> Language | None:
+        given = self.overrides.lang
+        setting = Setting("the language", given, Place()) if given else self.values.get("lang")
+        if setting is None:
+            return None
+        return language(setting.text()) or setting.refuse("Give a tag such as en, en-GB or de.")
+
+    def _beside(self, chapter: Chapter, name: str) -> Path:
+        beside = chapter.file.path.parent / name
+        return beside if beside.is_file() else self.root / Path(name).expanduser()
+
+
+def load_project(paths: Sequence[Path], overrides: Overrides) -> Project:
+    """Raises InputError with every file that cannot be read."""
+    paths = paths or [Path()]
+    for file in overrides.bibliography:
+        if not file.is_file():
+            raise UsageError(f"no such bibliography: {file}", "Check the path.")
+    root = discovery.find_root(paths)
+    settings_path = discovery.settings_file(root)
+    front = [scan_settings(read_text(settings_path))] if settings_path else []
+    values = {e.name: e.setting for c in front for e in c.entries if e.setting.value is not None}
+
+    def listed(name: str) -> list[Path]:
+        return discovery.expand(values[name], root) if name in values else []
+
+    files: list[Path] = []
+    for path in paths:
+        if path.is_dir() and path.resolve() == root.resolve():
+            files += [*(listed("chapters") or discovery.chapters_in(path)), *listed("appendices")]
+        elif path.is_dir():
+            files += discovery.chapters_in(path)
+        elif path.suffix.lower() in _NOT_MARKDOWN:
+            hint = "Name the project's folder or its markdown files."
+            raise UsageError(f"{path} is not markdown", hint)
+        else:
+            files.append(path)
+    named = {path.resolve() for path in paths}
+    chapters = [
+        chapter
+        for chapter in scan_files({file.resolve(): file for file in files}.values())
+        if chapter.file.path.resolve() in named or not is_generated(chapter)
+    ]
+    if not chapters:
+        hint = "Put .md files there or in chapters/, or start a project: thesis-cite init DIR"
+        raise UsageError(f"no chapters in {paths[0].resolve()}", hint)
+    by_path = {chapter.file.path.resolve(): chapter for chapter in chapters}
+    appendices = [by_path[p.resolve()] for p in listed("appendices") if p.resolve() in by_path]
+    main = [chapter for chapter in chapters if chapter not in appendices]
+    return Project(root, (*front, *main, *appendices), tuple(appendices), overrides)
+
+
+def project_of_text(
+    text: str, entries: Sequence[Mapping[str, object]], overrides: Overrides
+) -> Project:
+    return Project(Path(), (scan(TextFile.of(text, "<text>")),), (), overrides, entries)
+
+
+def scan_files(paths: Iterable[Path]) -> list[Chapter]:
+    chapters = []
+    faults: list[Diagnostic] = []
+    for path in paths:
+        try:
+            chapters.append(scan(read_text(path)))
+        except InputError as error:
+            faults += error.diagnostics
+    if faults:
+        raise InputError(*faults)
+    return chapters

@@ -1,0 +1,182 @@
+"""Citations are formatted and the reference list is made, for the build and the filter alike."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import panflute as pf
+
+from thesis_cite.bibliography import Csl
+from thesis_cite.languages import Language
+from thesis_cite.pandoc import Pandoc
+from thesis_cite.passes.finishing import finish_citations
+from thesis_cite.passes.locators import normalise_locator
+from thesis_cite.passes.markers import is_marker
+from thesis_cite.passes.notes import REPEAT
+from thesis_cite.passes.placement import INLINE, Form, place_citations
+from thesis_cite.passes.tree import Element, Inlines, find, has_class, meta, rewrite
+from thesis_cite.render.citeproc import Request, run_citeproc
+from thesis_cite.render.styles import Style
+from thesis_cite.render.windows import Run, find_runs
+
+CITATION = "citation"
+
+_OPTIONS = (
+    "lang locale nocite citation-abbreviations link-citations link-bibliography "
+    "notes-after-punctuation suppress-bibliography"
+).split()
+_CONSUMED = ("bibliography", "references", "nocite", "csl", "citation-style")
+# Citing this between two citations keeps the second from being an "ibid." of the first.
+_BARRIER: Csl = {"id": "thesis-cite-barrier", "type": "book", "title": "\U0010fffd"}
+
+
+@dataclass(frozen=True)
+class Citing:
+    sources: dict[str, Csl]
+    style: Style
+    language: Language
+    pandoc: Pandoc
+    adjust_native: bool = True
+    """Whether our typography also applies to `[@key]`. A filter leaves that as pandoc has it."""
+    chapters_start_pages: bool = False
+
+
+def format_citations(doc: pf.Doc, citing: Citing) -> tuple[Element, tuple[str, ...]]:
+    """Each Cite becomes a Span. Returns the reference list and citeproc's warnings."""
+    form = citing.style.form
+    cites = [cite for cite in find(doc, pf.Cite) if _is_citation(cite, citing)]
+    ours = {
+        id(cite)
+        for cite in cites
+        if citing.adjust_native or is_marker(cite) or _is_narrative_id(cite)
+    }
+    for cite in cites:
+        for citation in cite.citations.list if id(cite) in ours else ():
+            normalise_locator(citation, citing.language)
+            if form.names_in_notes and citation.mode == "SuppressAuthor":
+                citation.mode = "NormalCitation"
+    placed = place_citations(doc, form, lambda cite: id(cite) in ours)
+    _count_notes(doc, form)
+
+    def matters(element: Element) -> bool:
+        return _is_citation(element, citing) or (form.notes and has_class(element, REPEAT))
+
+    reference_list, warnings = _run(doc, list(find_runs(doc, matters)), citing)
+    finish_citations(doc, form, placed, citing.language, lambda cite: id(cite) in ours)
+    rewrite(doc, (pf.Cite, pf.Span), lambda element: _as_span(element, citing))
+    for key in _CONSUMED:
+        meta(doc).pop(key, None)
+    return reference_list, warnings
+
+
+def _is_citation(element: Element, citing: Citing) -> bool:
+    """Cross-references are Cite elements too."""
+    return isinstance(element, pf.Cite) and element.citations.list[0].id in citing.sources
+
+
+def _is_narrative_id(cite: Element) -> bool:
+    first = cite.citations.list[0]
+    return bool(first.mode == "AuthorInText" and first.id.startswith("cite_"))
+
+
+def _count_notes(doc: pf.Doc, form: Form) -> None:
+    """Pandoc numbers notes as it parses, before markers are citations and repeats are dropped."""
+    number = 0
+    counted: set[int] = set()
+    for element in find(doc, (pf.Note, pf.Cite, pf.Span)):
+        if id(element) in counted or (isinstance(element, pf.Span) and not _is_inline(element)):
+            continue
+        number += not isinstance(element, pf.Span)
+        inner = list(find(element, (pf.Note, pf.Cite)))
+        counted.update(map(id, inner))
+        for cite in (e for e in [element, *inner] if isinstance(e, pf.Cite)):
+            for citation in cite.citations.list:
+                # Only notes depend on the number; without it, more edits leave the input alone.
+                citation.note_num = max(number, 1) if form.notes else 0
+
+
+def _is_inline(element: Element) -> bool:
+    return has_class(element, INLINE)
+
+
+def _run(doc: pf.Doc, runs: list[Run], citing: Citing) -> tuple[Element, tuple[str, ...]]:
+    if not citing.sources:
+        return pf.Div(identifier="refs"), ()
+    blocks = list(_skeleton(runs, citing))
+    has_barrier = any(isinstance(block, pf.Para) for block in blocks)
+    request = Request(
+        blocks,
+        [*citing.sources.values(), *[_BARRIER] * has_barrier],
+        citing.style,
+        {key: value for key, value in meta(doc).items() if key in _OPTIONS},
+        doc.api_version,
+    )
+    formatted = run_citeproc(request, citing.pandoc)
+    results = (block for block in formatted.blocks if isinstance(block, pf.Plain))
+    for run in runs:
+        run.fill([_adopt(window.inlines, next(results)) for window in run.windows])
+    entries = formatted.reference_list.content
+    entries.list = [
+        entry for entry in entries.list if not entry.identifier.endswith(_BARRIER["id"])
+    ]
+    return formatted.reference_list, formatted.warnings
+
+
+def _skeleton(runs: list[Run], citing: Citing) -> Iterator[Element]:
+    """A Plain for each window, and a Para for each barrier."""
+    notes = citing.style.form.notes
+    heading = None
+    number = 1
+    for run in runs:
+        if run.heading is not heading:
+            heading = run.heading
+            if has_class(heading, "reset-citation-positions"):
+                yield pf.Header(classes=["reset-citation-positions"])
+            if notes and citing.chapters_start_pages:
+                yield _barrier(number)
+        for window in run.windows:
+            block = pf.Plain(*window.inlines)
+            spans = list(find(block, pf.Span)) if notes else []
+            apart = any(_is_inline(span) or has_class(span, REPEAT) for span in spans)
+            yield from [_barrier(number)] * apart
+            yield block
+            for citation in find(block, pf.Citation) if notes else ():
+                number = citation.note_num
+            yield from [_barrier(number)] * apart
+
+
+def _barrier(number: int) -> Element:
+    return pf.Para(pf.Cite(citations=[pf.Citation(_BARRIER["id"], note_num=number)]))
+
+
+def _adopt(asked: Inlines, answer: Element) -> Inlines:
+    """Citeproc's inlines, but with our own Cite objects, which the passes know by identity."""
+    originals = _outermost_cites(pf.Plain(*asked))
+    pairs = dict(zip(map(id, _outermost_cites(answer)), originals, strict=True))
+
+    def swap(cite: Element) -> list[Element] | None:
+        if original := pairs.get(id(cite)):
+            original.content.list = cite.content.list
+            return [original]
+        return None
+
+    rewrite(answer, pf.Cite, swap)
+    inlines: Inlines = answer.content.list
+    return inlines
+
+
+def _outermost_cites(block: Element) -> list[Element]:
+    cites = list(find(block, pf.Cite))
+    inner = {id(nested) for cite in cites for nested in find(cite, pf.Cite)}
+    return [cite for cite in cites if id(cite) not in inner]
+
+
+def _as_span(element: Element, citing: Citing) -> list[Element] | None:
+    """A later `--citeproc` then finds nothing to do, and Typst prints our text, not its own."""
+    if _is_inline(element):
+        return list(element.content.list)
+    if not _is_citation(element, citing):
+        return None
+    keys = " ".join(citation.id for citation in element.citations.list)
+    span = pf.Span(*element.content.list, classes=[CITATION], attributes={"data-cites": keys})
+    rewrite(span, pf.Cite, lambda nested: list(nested.content.list))
+    return [span]

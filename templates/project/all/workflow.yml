@@ -1,0 +1,26 @@
+name: Thesis
+on: [push, pull_request]
+
+permissions:
+  contents: read
+
+env:
+  # What pip installs thesis-cite from: git+https://HOST/OWNER/thesis-cite@TAG, or a wheel's path.
+  THESIS_CITE_SOURCE: @source@
+
+jobs:
+  build:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - name: Install thesis-cite
+        run: pip install "${THESIS_CITE_SOURCE:?set it in this file or as a repository variable}"
+      - run: thesis-cite check --format github
+      - run: thesis-cite build --to pdf,docx
+      - uses: actions/upload-artifact@v4
+        with:
+          name: thesis
+          path: build/
