@@ -79,7 +79,7 @@ def test_wrong_usage_exits_2(work, args):
 
 
 def test_a_writers_filter_runs_for_the_format_and_sees_none_of_our_keys(work):
-    lua = "function Pandoc(d) d.blocks:insert(pandoc.Para(FORMAT .. tostring(d.meta.style))) return d end"
+    lua = "function Pandoc(d) d.blocks:insert(FORMAT .. tostring(d.meta.style)) return d end"
     work.thesis("A.", "style: ieee\nfilters: [mine.lua]\npandoc-args: [--ascii]")
     work.write({"mine.lua": lua, "b.md": "Größe."})
     assert "htmlnil" in work.text() and "Größe" not in work.read("out.html")

@@ -69,8 +69,10 @@ def test_after_another_filter_a_collision_is_an_error(work):
 
 
 def test_an_earlier_filter_may_cut_cited_text(work):
-    work.thesis("> A <cite_001>.\n\nB.").write({"cut.lua": "function BlockQuote() return {} end"})
-    assert text_of(work.filter("a.md", "-L", "cut.lua").stdout) == "B."
+    work.thesis("> A <cite_001>.\n\nKept.").write(
+        {"cut.lua": "function BlockQuote() return {} end"}
+    )
+    assert text_of(work.filter("a.md", "-L", "cut.lua").stdout) == "Kept."
 
 
 def test_standard_input_says_what_it_cannot_check(work):

@@ -1,4 +1,4 @@
-"""Random manuscripts: markers print as pandoc's own syntax does, and `check` agrees with `build`."""
+"""Random manuscripts: markers print as pandoc's own syntax does; `check` agrees with `build`."""
 
 import pytest
 from hypothesis import given

@@ -1,5 +1,6 @@
 """From the parse to the gate. The build, `check` and the filter all take this one way."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -20,13 +21,16 @@ from thesis_cite.pandoc import Pandoc
 from thesis_cite.passes.citations import resolve_citations
 from thesis_cite.passes.figures import detach_alt_texts, restore_alt_texts
 from thesis_cite.passes.files import mark_files
-from thesis_cite.passes.findings import Finding
+from thesis_cite.passes.findings import FAULT, Finding
+from thesis_cite.passes.flat import Flat
 from thesis_cite.passes.leftovers import find_leftovers
 from thesis_cite.passes.markers import convert_markers, restore_addresses
 from thesis_cite.passes.notes import find_stray_marks, identify_notes
 from thesis_cite.passes.placeholders import find_placeholders
-from thesis_cite.passes.tree import find, loads, plain_text
+from thesis_cite.passes.tree import has_class, inline_lists, loads, within
 from thesis_cite.settings import Settings
+
+_WORD = re.compile(r"\w\S*")
 
 
 @dataclass(frozen=True)
@@ -135,12 +139,9 @@ def _refuse_swallowed_files(binding: Binding, found: set[int]) -> None:
 
 
 def _count_words(doc: pf.Doc) -> int:
-    """Of the text and its notes; a citation is not a word."""
-    body = pf.Div(*doc.content.list)
-    blocks = [*body.content.list, *(b for note in find(body, pf.Note) for b in note.content.list)]
-    cites = sum(map(_words, (plain_text([cite]) for cite in find(body, pf.Cite))))
-    return max(0, _words(plain_text(blocks)) - cites)
-
-
-def _words(text: str) -> int:
-    return sum(any(map(str.isalnum, word)) for word in text.split())
+    """Of the text and its notes. Citations, formulas and metadata hold none."""
+    words = 0
+    for inlines, parents in inline_lists(pf.Div(*doc.content.list)):
+        if not (within(parents, pf.Cite) or has_class(parents[-1], FAULT)):
+            words += len(_WORD.findall(Flat(inlines.list).text))
+    return words

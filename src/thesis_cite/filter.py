@@ -1,6 +1,5 @@
 """`pandoc --filter thesis-cite`: joins the pipeline after the parse."""
 
-import os
 import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +14,7 @@ from thesis_cite import discovery
 from thesis_cite.bibliography import Bibliography, read_bibliography
 from thesis_cite.diagnostics import Code, Diagnostic, InputError, Place, Report, ToolError
 from thesis_cite.examination import Examined, Origin, examine, parse
-from thesis_cite.invocation import Invocation
+from thesis_cite.invocation import Invocation, pandoc_version
 from thesis_cite.languages import Language, language
 from thesis_cite.manuscript.binding import Binding
 from thesis_cite.manuscript.joining import join
@@ -99,8 +98,7 @@ class _Filter:
             reference_list, warnings = format_citations(doc, citing)
             examined.add_warnings(warnings)
             insert_reference_list(doc, reference_list)
-        version = tuple(map(int, re.findall(r"\d+", os.environ.get("PANDOC_VERSION", "3.9"))))
-        lower_spans(doc, self.target, citeproc_macro=version >= (3, 1, 8))
+        lower_spans(doc, self.target, citeproc_macro=pandoc_version() >= (3, 1, 8))
 
     @cached_property
     def values(self) -> dict[str, Any]:

@@ -7,6 +7,7 @@ are on the parent process's command line and in the defaults files that it names
 import argparse
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -75,12 +76,19 @@ class Invocation:
             args.append(f"--indented-code-classes={','.join(classes)}")
         args += ["--strip-comments"] * bool(given.get("strip-comments"))
         args += ["--preserve-tabs"] * self.is_set("preserve-tabs")
-        for name in ("shift-heading-level-by", "abbreviations", "data-dir"):
+        # Pandoc 2 shifts headings before it runs filters, pandoc 3 after.
+        early = ["shift-heading-level-by"] * (pandoc_version() < (3,))
+        for name in (*early, "abbreviations", "data-dir"):
             args += [f"--{name}={self.options[name]}"] if self.options.get(name) else []
         return args
 
     def is_set(self, flag: str) -> bool:
         return str(self.options.get(flag)).lower() == "true"
+
+
+def pandoc_version() -> tuple[int, ...]:
+    """That of the pandoc that calls us; a recent one if it does not say."""
+    return tuple(map(int, re.findall(r"\d+", os.environ.get("PANDOC_VERSION", "3.9"))))
 
 
 def find_invocation() -> Invocation:
