@@ -4,7 +4,7 @@ The names listed here are the whole public API; see `docs/api.md`.
 """
 
 from thesis_cite._version import __version__
-from thesis_cite.api import Result, build, check, compile_markdown
+from thesis_cite.api import Result, assemble, build, check, compile_markdown
 from thesis_cite.diagnostics import Diagnostic, ThesisCiteError
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "Result",
     "ThesisCiteError",
     "__version__",
+    "assemble",
     "build",
     "check",
     "compile_markdown",

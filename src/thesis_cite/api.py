@@ -76,6 +76,31 @@ def build(
     return Result(report.diagnostics, report.summary, bool(files), tuple(outputs) if files else ())
 
 
+def assemble(
+    paths: Paths,
+    output: StrPath,
+    *,
+    bibliography: Paths = (),
+    toc: bool = False,
+    force: bool = False,
+) -> Result:
+    """Join the chapters into one markdown file, with its notes numbered from 1 at the end.
+
+    Unless forced, it refuses a manuscript with errors, and an output that would lose definitions.
+    """
+    from thesis_cite.editing.assemble import assemble
+    from thesis_cite.project import Overrides, load_project
+
+    inputs, file = _paths(paths), Path(output)
+    named = file.resolve() in [path.resolve() for path in inputs]
+    try:
+        project = load_project(inputs, Overrides(_paths(bibliography)))
+        report, done = assemble(project, file, named=named, toc=toc, force=force)
+    except InputError as error:
+        return Result(error.diagnostics)
+    return Result(report.diagnostics, report.summary, done, (file,) if done else ())
+
+
 def compile_markdown(
     text: str,
     sources: Iterable[Mapping[str, Any]],

@@ -13,7 +13,7 @@ from thesis_cite.settings import Setting
 SETTINGS_FILE = "thesis.yaml"
 
 _CHAPTER_FOLDERS = ("chapters", "sections", "2-sections")
-_SUFFIXES = (".md", ".markdown")
+SUFFIXES = (".md", ".markdown")
 _BIBLIOGRAPHIES = (
     *(f"references.{suffix}" for suffix in ("yaml", "yml", "json", "bib")),
     "citation_database.json",
@@ -28,16 +28,17 @@ def find_root(paths: Sequence[Path]) -> Path:
             hint = did_you_mean(path.name, siblings) + "Name a folder or markdown files."
             raise UsageError(f"no such file or folder: {path}", hint)
     folder = paths[0] if paths[0].is_dir() else paths[0].parent
-    if settings_file(folder) or default_bibliography(folder):
+    if _is_project(folder):
         return folder
     absolute = folder.resolve()
     for depth, parent in enumerate([absolute, *absolute.parents][:3], 1):
-        above = parent.parent
-        if parent.name in _CHAPTER_FOLDERS and (
-            settings_file(above) or default_bibliography(above)
-        ):
+        if parent.name in _CHAPTER_FOLDERS and (depth == 1 or _is_project(parent.parent)):
             return Path(os.path.normpath(folder.joinpath(*[".."] * depth)))
     return folder
+
+
+def _is_project(folder: Path) -> bool:
+    return bool(settings_file(folder) or default_bibliography(folder))
 
 
 def settings_file(root: Path) -> Path | None:
@@ -81,7 +82,7 @@ def _markdown(paths: Iterable[Path], base: Path | None) -> list[Path]:
     def is_chapter(path: Path) -> bool:
         parts = path.relative_to(base).parts if base else [path.name]
         return (
-            path.suffix.lower() in _SUFFIXES
+            path.suffix.lower() in SUFFIXES
             and not path.name.lower().startswith("readme.")
             and not any(part.startswith((".", "~$")) for part in parts)
             and not path.is_dir()

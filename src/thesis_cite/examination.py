@@ -87,7 +87,7 @@ def examine(
     if binding and origin.joined:
         _refuse_swallowed_files(binding, mark_files(doc))
     alt_texts = detach_alt_texts(doc)
-    notes = identify_notes(doc)
+    reached = identify_notes(doc)
     restore_addresses(doc)
     findings = find_placeholders(doc)
     convert_markers(doc, bibliography)
@@ -109,7 +109,7 @@ def examine(
     if binding:
         examined.diagnostics += _confirmed(binding, stray_marks if origin.joined else None)
         lost = list(lost_keys(doc, findings, examined.locator, bibliography))
-        lost += lost_notes(doc, binding, notes.counts) if origin.joined else ()
+        lost += lost_notes(doc, binding, reached) if origin.joined else ()
         examined.diagnostics += lost if lost and origin.is_whole() else ()
     examined.add(findings)
     examined.diagnostics += check_sources(bibliography, cited.counts)

@@ -15,6 +15,7 @@ from thesis_cite.manuscript.merging import Metadata, merge_metadata
 from thesis_cite.pandoc import Pandoc
 from thesis_cite.render.styles import Style, find_style
 from thesis_cite.settings import PROGRAM_KEYS, Setting, Settings, read_settings
+from thesis_cite.storage.history import History
 from thesis_cite.storage.text import TextFile, read_text
 
 _NOT_MARKDOWN = (".docx", ".odt", ".pdf", ".tex", ".html", ".yaml", ".yml", ".json", ".bib")
@@ -123,6 +124,7 @@ def load_project(paths: Sequence[Path], overrides: Overrides) -> Project:
         if not file.is_file():
             raise UsageError(f"no such bibliography: {file}", "Check the path.")
     root = discovery.find_root(paths)
+    History(root).recover()
     settings_path = discovery.settings_file(root)
     front = [scan_settings(read_text(settings_path))] if settings_path else []
     values = {e.name: e.setting for c in front for e in c.entries if e.setting.value is not None}

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import click
 
 from thesis_cite._version import __version__
-from thesis_cite.cli import build, check, init
+from thesis_cite.cli import assemble, build, check, history, init, repair
 from thesis_cite.cli.output import FAILED, USAGE, show_error, show_report
 from thesis_cite.diagnostics import InputError, Report, ThesisCiteError, ToolError
 
@@ -23,8 +23,10 @@ def cli() -> None:
     """
 
 
-for _module in (init, build, check):
+for _module in (init, build, check, assemble, repair):
     cli.add_command(_module.command)
+cli.add_command(history.history)
+cli.add_command(history.rollback)
 
 
 def run(action: Callable[[], int | None]) -> int:

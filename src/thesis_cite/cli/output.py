@@ -1,8 +1,13 @@
 """What the commands print."""
 
+import shlex
+from collections.abc import Iterable
+from pathlib import Path
+
 import click
 
 from thesis_cite.diagnostics import Report, Summary, ThesisCiteError, text
+from thesis_cite.storage.history import Version
 
 FAILED, USAGE = 1, 2
 
@@ -11,6 +16,18 @@ def show_report(report: Report, *, summary: bool = True) -> None:
     click.echo(text.render_diagnostics(report), err=True, nl=False)
     if summary and report.summary != Summary():
         click.echo(text.render_summary(report), err=True, nl=False)
+
+
+def show_diff(lines: Iterable[str]) -> None:
+    for line in lines:
+        click.secho(line, fg={"-": "red", "+": "green"}.get(line[:1]))
+
+
+def show_version(version: Version, root: Path) -> None:
+    for name, digest in version.changed.items():
+        click.echo(f"{'Wrote' if digest else 'Removed'} {name}", err=True)
+    folder = "" if root.resolve() == Path.cwd() else f" {shlex.quote(str(root))}"
+    click.echo(f"To undo this: thesis-cite rollback {version.number}{folder}", err=True)
 
 
 def show_error(error: ThesisCiteError) -> None:

@@ -1,5 +1,6 @@
 """Which definition each footnote label means."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,16 @@ from thesis_cite.diagnostics import Code, Diagnostic, Place
 from thesis_cite.diagnostics.hints import nearest
 from thesis_cite.manuscript.chapter import Chapter
 from thesis_cite.manuscript.notes import Definition, Mark
+
+_ADDRESS = re.compile(
+    r"""(?i)(?:https?://|\bwww\.|\b(?=10\.\d{4,9}/))((?:[^\s<>()\[\]"]|\(\S*?\))+)"""
+)
+
+
+def addresses(text: str) -> frozenset[str]:
+    """The URLs and DOIs in a text, each in one spelling."""
+    found = (match[1].casefold().rstrip(".,;:/*_") for match in _ADDRESS.finditer(text))
+    return frozenset(re.sub(r"^www\.|^(?:dx\.)?doi\.org/", "", address) for address in found)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +34,21 @@ class Note:
         definition = self.definition
         return definition.dedent(self.chapter.text[definition.body_start : definition.end])
 
-    @property
+    @cached_property
+    def addresses(self) -> frozenset[str]:
+        return addresses(self.body)
+
+    def has_source_of(self, other: "Note") -> bool:
+        """Whether this note has the other's URLs and DOIs or, lacking those, most of its words."""
+        if other.addresses:
+            return other.addresses <= self.addresses
+        return 5 * len(other._vocabulary & self._vocabulary) >= 3 * len(other._vocabulary)
+
+    @cached_property
+    def _vocabulary(self) -> frozenset[str]:
+        return frozenset(re.findall(r"\w+", self.body.casefold()))
+
+    @cached_property
     def words(self) -> str:
         return " ".join(self.body.split())
 

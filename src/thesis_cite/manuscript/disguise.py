@@ -26,7 +26,7 @@ class Disguise:
 
     def hide(self, text: str, identity: Hashable = None) -> str:
         """Equal texts get equal stand-ins unless their identities differ."""
-        return self._char((text, identity), text) + self._padding * (_width(text) - 1)
+        return self._char((text, identity), text) + self._padding * (width(text) - 1)
 
     def mark(self, label: str, identity: Hashable, caret: bool) -> str:
         """Pandoc does not read `[^7^]`, so the second caret waits outside the bracket."""
@@ -49,7 +49,8 @@ class Disguise:
         return self._chars[key]
 
 
-def _width(text: str) -> int:
+def width(text: str) -> int:
+    """In columns, as pandoc counts them in a table."""
     return sum(
         2 if unicodedata.east_asian_width(char) in "WF" else 1
         for char in text

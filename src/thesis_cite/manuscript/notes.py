@@ -13,7 +13,7 @@ RULE = re.compile(r" {0,3}([-*_])(?: *\1){2,}[ \t]*$")
 
 _DEFINITION = re.compile(rf"(?m)^(?P<quote>(?: {{0,3}}> ?)*)(?P<indent>[ \t]*){MARK.pattern}:")
 _ENDS_DEFINITION = re.compile(rf"#{{1,6}}[ \t]|:::|{RULE.pattern}| {{0,3}}\[\^[^\]\s]+\]")
-_NOTES_TITLE = re.compile(
+NOTES_TITLE = re.compile(
     r"(?i)[*_]*(?:citations|(?:foot|end)?notes|fu(?:ß|ss)noten|endnoten|anmerkungen|zitate"
     r"|zitationen|belege|(?:einzel)?nachweise|quellenangaben):?[*_]*:?(?: *\{[^}]*\})?"
 )
@@ -124,7 +124,7 @@ def _headings(prose: str, rest: str) -> Iterator[Span]:
     """`rest` is the text with its definitions blanked."""
     headings = list(HEADING.finditer(prose))
     for index, heading in enumerate(headings):
-        if not _NOTES_TITLE.fullmatch(heading[2]):
+        if not NOTES_TITLE.fullmatch(heading[2]):
             continue
         later = headings[index + 1 :]
         end = next((h.start() for h in later if len(h[1]) <= len(heading[1])), len(rest))

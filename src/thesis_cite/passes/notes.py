@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
 
 import panflute as pf
 
@@ -10,6 +9,7 @@ from thesis_cite.diagnostics import Code
 from thesis_cite.manuscript.joining import NOTE_TAG
 from thesis_cite.manuscript.keys import without_addresses
 from thesis_cite.manuscript.notes import MARK
+from thesis_cite.manuscript.reuse import Use, plan_reuse
 from thesis_cite.passes.findings import FAULT, Fault, Finding, Sighting, highlight, missing
 from thesis_cite.passes.flat import Flat, Replacement
 from thesis_cite.passes.tree import (
@@ -27,25 +27,16 @@ from thesis_cite.passes.tree import (
 #: A Span around a Note that is referred to again, and the empty Span of such a reference.
 FIRST, REPEAT = "thesis-cite-note", "thesis-cite-repeat"
 
-_SOURCE = re.compile(r"https?://|\bwww\.|\b10\.\d{4,9}/")
-_IBID = re.compile(
-    r"(?i)\W*(?:(?:see|cf|vgl|siehe|s|voir|véase|also|auch)\W+){0,2}"
-    r"(?:ib[ií]d(?:em)?\b|ebd\b|ebenda\b|id\.|idem\b|a\. ?a\. ?O\b)"
-)
 
-
-@dataclass
-class Identified:
-    counts: Counter[int] = field(default_factory=Counter)
-    """How often each definition of the binding was reached."""
-
-
-def identify_notes(doc: pf.Doc) -> Identified:
+def identify_notes(doc: pf.Doc) -> Counter[int]:
     """Wrap each tagged Note in a Span that names it; a later use of it becomes an empty Span.
 
-    So each note's text passes the gate once, however often it is used.
+    So each note's text passes the gate once, however often it is used. Returns how often each
+    definition of the binding was reached.
     """
-    identified = Identified()
+    counts: Counter[int] = Counter()
+    inner: Counter[int] = Counter()
+    nested = {id(inner) for note in find(doc, pf.Note) for inner in find(note, pf.Note)}
 
     def wrap(note: Element) -> list[Element] | None:
         tag = plain_text(note.content.list[:1]).strip()
@@ -53,14 +44,17 @@ def identify_notes(doc: pf.Doc) -> Identified:
             return None
         del note.content.list[0]
         index = int(tag.removeprefix(NOTE_TAG))
-        identified.counts[index] += 1
+        if id(note) in nested:  # inside an inline note; reported as a stray
+            inner[index] += 1
+            return None
+        counts[index] += 1
         name = {"note": str(index)}
-        if identified.counts[index] > 1:
+        if counts[index] > 1:
             return [pf.Span(classes=[REPEAT], attributes=name)]
         return [pf.Span(note, classes=[FIRST], attributes=name)]
 
     rewrite(doc, pf.Note, wrap)
-    return identified
+    return counts + inner
 
 
 def find_stray_marks(doc: pf.Doc) -> list[Finding]:
@@ -83,10 +77,10 @@ def find_stray_marks(doc: pf.Doc) -> list[Finding]:
         for offset, node in flat.nodes.items():
             if in_note and isinstance(node, pf.Note):
                 text = plain_text(node.content.list).strip()
-                sighting = Sighting("^[", flat.plain(offset - 48, offset), text)
-                fault = Fault(Code.NESTED_NOTE, "an inline note stands inside a note", _NO_NESTING)
+                sighting = Sighting("^", flat.plain(offset - 48, offset), f"[{text}")
+                fault = Fault(Code.NESTED_NOTE, "a note stands inside a note", _NO_NESTING)
                 findings.append(Finding(sighting, fault))
-                inner = [i for b in node.content.list for i in getattr(b, "content", ())]
+                inner = [i for p in find(node, (pf.Para, pf.Plain)) for i in p.content.list]
                 shown = [highlight(" ["), *inner, highlight("]")]
                 replacements.append((offset, offset + 1, shown))
         inlines.list = flat.replace(replacements)
@@ -109,33 +103,21 @@ def consolidate_notes(doc: pf.Doc, *, repeat: bool, citations_are_notes: bool) -
     """
     uses = _uses(doc, citations_are_notes)
     notes = {u.attributes["note"]: u.content.list[0] for u in uses if has_class(u, FIRST)}
-    keyed = [(use, *_note_and_key(use, notes)) for use in uses]
-    is_ibid = [bool(note and _IBID.match(plain_text(note.content.list))) for _, note, _ in keyed]
-
-    printed: dict[str, int] = {}
-    decisions: dict[int, tuple[Element | None, int]] = {}
-    last_source = None
-    for index, (use, note, key) in enumerate(keyed):
-        before_ibid = is_ibid[index + 1 : index + 2] == [True]
-        if key in printed and not repeat and not (before_ibid and last_source != key):
-            decisions[id(use)] = (None, printed[key])
-        elif note:
-            decisions[id(use)] = (clone(note) if key in printed else note, index)
-            printed[key] = index
-        if decisions.get(id(use), (use,))[0] is not None and not is_ibid[index]:
-            last_source = key
-    referred = {index for note, index in decisions.values() if note is None}
-
-    def apply(element: Element) -> list[Element] | None:
-        if id(element) not in decisions:
-            return None
-        note, index = decisions[id(element)]
-        name = {"note": str(index)}
-        if note is None:
-            return [pf.Span(classes=[REPEAT], attributes=name)]
-        return [pf.Span(note, classes=[FIRST], attributes=name)] if index in referred else [note]
-
-    rewrite(doc, (pf.Span, pf.Note), apply)
+    contents = [notes[u.attributes["note"]] if isinstance(u, pf.Span) else u for u in uses]
+    plan = plan_reuse([_use(content) for content in contents], repeat=repeat)
+    referred = {printing for index, printing in enumerate(plan) if printing != index}
+    printed: set[int] = set()
+    replacements = {}
+    for index, (use, content, printing) in enumerate(zip(uses, contents, plan, strict=True)):
+        name = {"note": str(printing)}
+        if printing != index:
+            replacements[id(use)] = [pf.Span(classes=[REPEAT], attributes=name)]
+            continue
+        note = clone(content) if id(content) in printed else content
+        printed.add(id(content))
+        wrapped = pf.Span(note, classes=[FIRST], attributes=name) if index in referred else note
+        replacements[id(use)] = [wrapped]
+    rewrite(doc, (pf.Span, pf.Note), lambda element: replacements.get(id(element)))
 
 
 def _uses(doc: pf.Doc, citations_are_notes: bool) -> list[Element]:
@@ -153,13 +135,9 @@ def _uses(doc: pf.Doc, citations_are_notes: bool) -> list[Element]:
     return uses
 
 
-def _note_and_key(use: Element, notes: dict[str, Element]) -> tuple[Element | None, str]:
-    """Notes with equal keys are one note."""
-    if isinstance(use, pf.Cite):
-        return None, f"cite {id(use)}"
-    label = use.attributes["note"] if isinstance(use, pf.Span) else None
-    note = notes[label] if label else use
-    content = dumps(note, unfold=True).replace('{"t":"SoftBreak"}', '{"t":"Space"}')
-    if _SOURCE.search(content) and not _IBID.match(plain_text(note.content.list)):
-        return note, re.sub(r'"citationNoteNum":\d+', "", content)
-    return note, f"label {label}" if label else f"note {id(use)}"
+def _use(content: Element) -> Use:
+    if isinstance(content, pf.Cite):
+        return Use(id(content))
+    text = dumps(content).replace('{"t":"SoftBreak"}', '{"t":"Space"}')
+    words = plain_text(content.content.list)
+    return Use.of(id(content), words, re.sub(r'"citationNoteNum":\d+', "", text))

@@ -3,11 +3,18 @@
 import os
 import secrets
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from thesis_cite.diagnostics import ToolError
 from thesis_cite.storage.text import display_name
+
+
+def remove_leftovers(folders: Iterable[Path]) -> None:
+    """The staged files of a process that was killed."""
+    for folder in set(folders):
+        for path in folder.glob(".thesis-cite-*.tmp"):
+            path.unlink(missing_ok=True)
 
 
 def write_files(contents: Mapping[Path, bytes]) -> None:

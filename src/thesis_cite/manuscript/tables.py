@@ -1,0 +1,84 @@
+"""Edits that keep the columns of grid, simple and multiline tables in line."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+from thesis_cite.manuscript.chapter import Chapter, paragraph_at
+from thesis_cite.manuscript.disguise import width
+from thesis_cite.manuscript.edits import Edit, apply_edits
+
+_GRID = re.compile(r"(?m)^[ >]*\+[-=:+]+\+ *\n(?:[ >]*[+|].*\n)*[ >]*\+[-=:+]+\+ *$")
+_COLUMNS = re.compile(r"(?m)^ *-{2,}(?: +-{2,})+ *$")
+_DASHES = re.compile(r"(?m)^ *-{2,}[- ]*$")
+_CLOSING_DASHES = re.compile(r"(?m)^ *-{2,}[- ]*$(?=\n *$|\Z)")
+
+
+def edit_chapter(
+    chapter: Chapter, edits: Sequence[Edit], start: int = 0, end: int | None = None
+) -> str:
+    """As `apply_edits`. Pandoc reads these tables by position, so one more letter moves a cell."""
+    tables = []
+    for first, last, is_grid in _tables(chapter.prose):
+        inside = [edit for edit in edits if first <= edit.start and edit.end <= last]
+        if inside and all("\n" not in chapter.text[e.start : e.end] + e.text for e in inside):
+            tables.append(Edit(first, last, _realign(chapter.text, first, last, inside, is_grid)))
+    return apply_edits(chapter.text, [*tables, *edits], start, end)
+
+
+def _tables(prose: str) -> Iterator[tuple[int, int, bool]]:
+    for grid in _GRID.finditer(prose):
+        yield *grid.span(), True
+    end = 0
+    for rule in _COLUMNS.finditer(prose):
+        if rule.start() >= end:
+            start, end = paragraph_at(prose, rule.start())
+            if _DASHES.match(prose, start) and (last := _CLOSING_DASHES.search(prose, rule.end())):
+                end = last.end()
+            yield start, end, False
+
+
+def _realign(text: str, start: int, end: int, edits: list[Edit], is_grid: bool) -> str:
+    lines = text[start:end].split("\n")
+    starts = list(accumulate((len(line) + 1 for line in lines), initial=start))
+    if is_grid:
+        borders = [line for line in lines if line.lstrip(" >").startswith("+")]
+        columns = {width(line[: m.start()]) for line in borders for m in re.finditer(r"\+", line)}
+    else:
+        rule = next(line for line in lines if _COLUMNS.match(line))
+        columns = {match.start() for match in re.finditer(r"(?<=- )-|(?<=  )-", rule)}
+    built, taken = [""] * len(lines), [0] * len(lines)
+    shift = 0
+    for column in sorted(columns):
+        cuts = {}
+        for row, line in enumerate(lines):
+            cut = _index_at(line, column)
+            if cut is not None and (line[cut] in "+|" if is_grid else line[cut - 1] == " "):
+                cuts[row] = cut
+                built[row] += apply_edits(text, edits, starts[row] + taken[row], starts[row] + cut)
+                taken[row] = cut
+        needed = (width(built[row].rstrip()) + built[row].endswith(" ") for row in cuts)
+        shift = max([shift, *(extent - column for extent in needed)])
+        for row in cuts:
+            built[row] = _fill(built[row], column + shift, bool(_is_border(lines[row], cuts[row])))
+    return "\n".join(
+        built[row] + apply_edits(text, edits, starts[row] + taken[row], starts[row + 1] - 1)
+        for row in range(len(lines))
+    )
+
+
+def _index_at(line: str, column: int) -> int | None:
+    widths = accumulate(map(width, line), initial=0)
+    return next((i for i, w in enumerate(widths) if w == column and line[i : i + 1]), None)
+
+
+def _is_border(line: str, cut: int) -> re.Match[str] | None:
+    return _COLUMNS.match(line) or (
+        re.search(r"\+[-=:]+$", line[:cut]) if line[cut] == "+" else None
+    )
+
+
+def _fill(cells: str, target: int, is_border: bool) -> str:
+    if is_border and (line := re.search(r"[-=](?=:? *$)", cells)):
+        return cells[: line.start()] + line[0] * (target - width(cells)) + cells[line.start() :]
+    return cells.rstrip() + " " * (target - width(cells.rstrip()))

@@ -1,0 +1,196 @@
+"""Every write to a writer's files is one version that can be undone.
+
+`.thesis-cite/history/N.json` names each file of the project as it was just before version N, and
+what the version changed; `contents/` holds those bytes under their SHA-256. A record is called
+`N.pending` while its files are being replaced, so that the next command can undo a write that
+was cut off.
+"""
+
+import contextlib
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from thesis_cite.diagnostics import ToolError, UsageError
+from thesis_cite.storage.atomic import remove_leftovers, write_files
+from thesis_cite.storage.text import display_name
+
+FOLDER = ".thesis-cite"
+
+_FORMAT = 1
+_LOCK_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Change:
+    """None is a file that does not exist."""
+
+    before: bytes | None
+    after: bytes | None
+
+
+@dataclass(frozen=True)
+class Version:
+    number: int
+    time: str
+    command: str
+    before: dict[str, str | None]
+    """Digests, by path from the project's folder."""
+    changed: dict[str, str | None]
+
+
+class History:
+    def __init__(self, root: Path) -> None:
+        self.root = root.resolve()
+        self._folder = self.root / FOLDER / "history"
+
+    def versions(self) -> list[Version]:
+        """Oldest first."""
+        self.recover()
+        return [_read(path) for path in self._records("json")]
+
+    def commit(
+        self, command: str, changes: Mapping[Path, Change], project: Iterable[Path]
+    ) -> Version:
+        """Make all of the changes or none. `project` are the other files to remember."""
+        with self._locked():
+            self._undo_pending()
+            changes = {path.resolve(): change for path, change in changes.items()}
+            for path, change in changes.items():
+                if read_or_none(path) != change.before:
+                    message = f"{display_name(path)} has changed since it was read"
+                    raise ToolError(message, "Nothing was written. Run the command again.")
+            before = {path.resolve(): read_or_none(path) for path in project}
+            before |= {path: change.before for path, change in changes.items()}
+            after = {path: change.after for path, change in changes.items()}
+            version = Version(
+                max((int(path.stem) for path in self._records("json")), default=0) + 1,
+                datetime.now().astimezone().isoformat(timespec="seconds"),
+                command,
+                {self._name(path): self._store(data) for path, data in before.items()},
+                {self._name(path): self._store(data) for path, data in after.items()},
+            )
+            pending = self._folder / f"{version.number}.pending"
+            record = {"version": _FORMAT} | vars(version)
+            write_files({pending: json.dumps(record, indent=1).encode()})
+            try:
+                _put(after)
+                pending.replace(pending.with_suffix(".json"))
+            finally:
+                self._undo_pending()
+        return version
+
+    def state_before(self, number: int) -> dict[Path, bytes | None]:
+        """Every file that the history knows of, as it was just before a version."""
+        versions = [version for version in self.versions() if version.number >= number]
+        if not versions or versions[0].number != number:
+            raise UsageError(f"there is no version {number}", "`thesis-cite history` lists them.")
+        digests = dict(versions[0].before)
+        for version in versions[1:]:
+            digests = {name: version.before[name] for name in version.changed} | digests
+        return {self._path(name): self._load(digest) for name, digest in digests.items()}
+
+    def recover(self) -> None:
+        """Undo a write that was cut off. Every command that reads the project calls this first."""
+        if self._records("pending"):
+            with self._locked():
+                self._undo_pending()
+
+    def _undo_pending(self) -> None:
+        for pending in self._records("pending"):
+            version = _read(pending)
+            now = {name: _digest(read_or_none(self._path(name))) for name in version.changed}
+            written = [name for name, digest in version.changed.items() if now[name] == digest]
+            _put({self._path(name): self._load(version.before[name]) for name in written})
+            remove_leftovers(self._path(name).parent for name in version.changed)
+            if all(name in written or now[name] == version.before[name] for name in now):
+                pending.unlink()
+            else:  # The writer has edited a file since; its earlier text stays within reach.
+                pending.replace(pending.with_suffix(".json"))
+
+    @contextlib.contextmanager
+    def _locked(self) -> Iterator[None]:
+        import filelock
+
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            with filelock.FileLock(self._folder.parent / "lock", timeout=_LOCK_SECONDS):
+                yield
+        except filelock.Timeout:
+            raise ToolError(
+                "another thesis-cite is writing to this project", "Try again."
+            ) from None
+        except OSError as error:
+            message = f"cannot write to {display_name(self.root)}: {error.strerror}"
+            raise ToolError(message, "Check the folder's rights and the free space.") from None
+
+    def _records(self, kind: str) -> list[Path]:
+        paths = (path for path in self._folder.glob(f"*.{kind}") if path.stem.isdecimal())
+        return sorted(paths, key=lambda path: int(path.stem))
+
+    def _name(self, path: Path) -> str:
+        try:
+            return Path(os.path.relpath(path, self.root)).as_posix()
+        except ValueError:  # on another drive
+            return path.as_posix()
+
+    def _path(self, name: str) -> Path:
+        return (self.root / name).resolve()
+
+    def _store(self, data: bytes | None) -> str | None:
+        digest = _digest(data)
+        if (
+            data is not None
+            and read_or_none(path := self._folder / "contents" / str(digest)) != data
+        ):
+            write_files({path: data})
+        return digest
+
+    def _load(self, digest: str | None) -> bytes | None:
+        data = read_or_none(self._folder / "contents" / digest) if digest else None
+        if _digest(data) != digest:
+            raise _damaged(self._folder / "contents" / str(digest))
+        return data
+
+
+def read_or_none(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+
+
+def _put(contents: Mapping[Path, bytes | None]) -> None:
+    write_files({path: data for path, data in contents.items() if data is not None})
+    for path in (path for path, data in contents.items() if data is None):
+        path.unlink(missing_ok=True)
+
+
+def _digest(data: bytes | None) -> str | None:
+    return None if data is None else hashlib.sha256(data).hexdigest()
+
+
+def _read(path: Path) -> Version:
+    try:
+        record = json.loads(path.read_bytes())
+        if record.pop("version") != _FORMAT:
+            message = f"{display_name(path)} was written by a newer thesis-cite"
+            raise ToolError(message, "Upgrade thesis-cite.")
+        version = Version(**record)
+        digests = [*version.before.values(), *version.changed.values()]
+        sound = all(digest is None or re.fullmatch("[0-9a-f]{64}", digest) for digest in digests)
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise _damaged(path) from None
+    if not sound or not version.changed.keys() <= version.before.keys():
+        raise _damaged(path)
+    return version
+
+
+def _damaged(path: Path) -> ToolError:
+    hint = "Restore it from a backup, or delete the version's .json file to go on without it."
+    return ToolError(f"the history is damaged: {display_name(path)}", hint)

@@ -1,0 +1,29 @@
+"""New text for a file, saved the way that the file was."""
+
+import re
+import unicodedata
+
+from rapidfuzz.distance import Indel
+
+from thesis_cite.diagnostics import UsageError
+from thesis_cite.storage.text import TextFile
+
+
+def encode_like(file: TextFile, text: str) -> bytes:
+    """Lines that did not change keep their bytes; the rest get the file's habits."""
+    raw = file.data[len(file.bom) :].decode(file.encoding)
+    pieces = [*re.split(r"(\r\n|\r|\n)", raw), ""]
+    saved, ends = pieces[::2], pieces[1::2]
+    usual = max(("\n", "\r\n", "\r"), key=ends.count)
+    decomposed = not raw.isascii() and unicodedata.is_normalized("NFD", raw)
+    new = text.split("\n")
+    lines = [(unicodedata.normalize("NFD", line) if decomposed else line, usual) for line in new]
+    for block in Indel.opcodes(file.text.split("\n"), new).as_matching_blocks():
+        for index in range(block.size):
+            lines[block.b + index] = saved[block.a + index], ends[block.a + index] or usual
+    result = "".join(line + end for line, end in lines[:-1]) + lines[-1][0]
+    try:
+        return file.bom + result.encode(file.encoding)
+    except UnicodeEncodeError as error:
+        message = f"{file.name} is saved as {file.encoding}, which has no {result[error.start]!r}"
+        raise UsageError(message, "Save it as UTF-8, and run the command again.") from None

@@ -1,0 +1,142 @@
+"""Every mark leads to the note that its writer meant, in the build and in the filter."""
+
+import re
+
+import pytest
+from support import docx_part, notes_of, read_output, text_of
+
+import thesis_cite
+
+WEB = "[Tide tables](https://port.test/tides), 2024."
+REUSED = "A[^x] B[^y] C[^x] D[^z]\n\n[^x]: Shared.\n\n[^y]: Other.\n\n[^z]: Last.\n"
+
+
+@pytest.fixture(params=["build", "filter"])
+def page(request, work):
+    def render(*texts):
+        files = {f"{n}.md": text for n, text in enumerate(texts)}
+        work.write(files)
+        return work.html(*files) if request.param == "build" else work.filter(*files).stdout
+
+    return render
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("A[^1]\n[^1]: One\ntwo.\n## Next", "One two."),
+        ("A[^1]\n\n[^1]:\n    One.\n\n    Two.\n\nBody.", "One. Two."),
+        ("A[^1]\n\n[^1]: - One\n    - Two", "One Two"),
+        ("A[^1]\n\n[^1]: Same.\n\n[^1]: Same.", "Same."),
+        ("> A[^1]\n>\n> [^1]: Quoted.\n>\n> B.", "Quoted."),
+        ("- A[^1]\n\n    [^1]: Listed.\n\n- B", "Listed."),
+        ("::: box\nA[^1]\n\n[^1]: Boxed.\n:::", "Boxed."),
+        ("A[^1^]\n\n[^1]: Caret.", "Caret."),
+        ("A[^注]\n\n[^注]: Wide.", "Wide."),
+        ("<div>\n\n<p>\n    A[^1]\n</p>\n\n</div>\n\n[^1]: Indented.", "Indented."),
+    ],
+)
+def test_definitions_as_people_write_them(page, text, note):
+    html = page(text, "Z[^1]\n\n[^1]: Of the second file.")
+    assert notes_of(html) == [note, "Of the second file."] and "[^" not in html
+
+
+def test_code_shows_labels_as_typed(page):
+    html = page("A[^1] `[^1]` `[^7^]`\n\n```\n[^1]: code\n```\n\n[^1]: Note.")
+    assert text_of(html).startswith("A1 [^1] [^7^] [^1]: code")
+
+
+def test_example_lists_and_link_definitions_run_through_the_files(page):
+    html = page("(@a) One[^1]\n\n[r]: https://a.test\n\n[^1]: N.", "(@b) Two\n\nSee (@b), [r].")
+    assert "See (2)" in text_of(html) and 'href="https://a.test"' in html
+
+
+def test_a_heading_above_nothing_but_definitions_goes(page):
+    html = page("A[^1]\n\n---\n\n## Fußnoten\n\n[^1]: N.\n", "## Notes\n\nProse stays.")
+    assert "Fußnoten" not in html and "Notes Prose stays." in text_of(html)
+    assert "<hr" not in html.partition("Prose")[0]
+
+
+def test_a_repeat_is_printed_again_before_a_typed_ibid(page):
+    text = f"A[^w] B[^o] C[^w] D[^i] E[^w]\n\n[^w]: {WEB}\n[^o]: Other.\n[^i]: *Ibid.*, p. 3."
+    assert text_of(page(text)).startswith("A1 B2 C3 D4 E3")
+
+
+def test_eight_sources_cited_often_give_eight_notes(page):
+    notes = "".join(f"[^{n}]: https://a.test/{n % 8}\n" for n in range(55))
+    chapter = "".join(f"W[^{n}] " for n in range(55)) + "\n\n" + notes
+    html = page(*[chapter] * 5)
+    assert len(notes_of(html)) == 275 and len(re.findall(r'id="fn\d', html)) == 8
+
+
+def test_reuse_may_be_turned_into_repetition(work):
+    assert work.thesis(REUSED, "notes: {reuse: repeat}").text().count("Shared.") == 2
+
+
+def test_labels_may_be_global(work):
+    work.write({"a.md": "A[^x]\n\n[^x]: One.", "b.md": "B[^x]"})
+    assert work.codes() == ["undefined-note"]
+    work.write({"thesis.yaml": "notes: {scope: document}"})
+    assert notes_of(work.html()) == ["One.", "One."]
+    assert work.write({"b.md": "B[^x]\n\n[^x]: Two."}).faults() == [("duplicate-note", "b.md", 3)]
+
+
+def test_two_notes_files_cannot_both_serve_a_label(work):
+    work.write({"a.md": "A[^x]", "m.md": "[^x]: One.", "n.md": "[^x]: Two."})
+    assert ("undefined-note", "a.md", 1) in work.faults()
+
+
+def test_word_gets_a_field_with_the_right_number(work):
+    xml = docx_part(
+        work.thesis("First <cite_002>. " + REUSED).build("o.docx", style="chicago-notes")
+    )
+    name, shown = re.search(r"NOTEREF (\w+) .*?<w:t\b[^>]*>(\d+)<", xml).groups()
+    assert shown == "2" and f'w:name="{name}"' in xml
+
+
+def test_the_pdf_shows_the_number_again(work):
+    assert re.search(r"A ?1 B ?2 C ?1 D ?3", work.thesis(REUSED).text("out.pdf"))
+
+
+def test_latex_refers_to_the_label(work):
+    text = work.thesis(REUSED).text("out.tex")
+    assert "\\label{note:1}Shared." in text and "\\footref{note:1}" in text
+
+
+def test_compiled_markdown_keeps_one_definition(work):
+    assert "A[^1] B[^2] C[^1] D[^3]" in read_output(work.thesis(REUSED).build("out.md"))
+
+
+def test_written_notes_and_citations_share_one_sequence(work):
+    work.thesis("A.[^x] B <cite_002>. C <cite_002>. D.[^x] E <cite_002>.\n\n[^x]: Written.")
+    html = work.html(style="chicago-notes-bibliography-subsequent-ibid")
+    assert text_of(html).startswith("A.1 B.2 C.3 D.1 E.4")
+    assert notes_of(html)[2:] == ["Ibid.", "Written.", "Köhler, Das Wattenmeer."]
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "line", "cause"),
+    [
+        ("A[^6]\n\n[^6] text", "undefined-note", 1, "colon"),
+        ("A[^slat]\n\n[^salt]: N.", "undefined-note", 1, "[^salt]"),
+        ("A[^b]", "undefined-note", 1, "b.md"),
+        ("A[^1]\n\n[^1]:\n\nText.", "undefined-note", 1, "note's text"),
+        ("A\\[^17]", "undefined-note", 1, "backticks"),
+        ("| a |\n|---|\n| x | y[^1] |\n\n[^1]: N.", "undefined-note", 3, "last column"),
+        ("A[^1]\n\n[^1]: One.\n[^1]: Two.", "duplicate-note", 4, "--positional"),
+        ("A[^1]\n\n[^1]: One.^[Two.]", "nested-note", 3, "main text"),
+        ("A[^1]\n\n[^1]: Itself.[^1]", "nested-note", 3, "main text"),
+        ("A^[One.[^1]]\n\n[^1]: Two.", "nested-note", 1, "main text"),
+    ],
+)
+def test_the_hint_names_the_cause(work, text, code, line, cause):
+    work.write({"a.md": text, "b.md": "B[^b]\n\n[^b]: N."})
+    first = thesis_cite.check().errors[0]
+    assert (first.code, first.file, first.line) == (code, "a.md", line) and cause in first.hint
+    assert "[^" not in work.text(draft=True)
+
+
+def test_a_fault_in_a_reused_note_is_reported_once(work):
+    assert work.thesis("A[^x] B[^x]\n\n[^x]: <cite_999>").faults() == [
+        ("undefined-citation", "a.md", 3)
+    ]
