@@ -27,7 +27,8 @@ def assembled(work, files, **options):
 
 def test_the_whole_file(work):
     files = {
-        "a.md": "---\ntitle: T\n---\n\n# One\n\nA[^b] `[^b]`\n[^b]: First.\n\n    Second.\n\nMore.\n",
+        "a.md": "---\ntitle: T\n---\n\n# One\n\nA[^b] `[^b]`\n"
+        "[^b]: First.\n\n    Second.\n\nMore.\n",
         "b.md": "B[^b]\n\n***\n\n### Footnotes\n\n[^b]: Third.\n[^spare]: Kept.\n",
     }
     assert assembled(work, files) == (

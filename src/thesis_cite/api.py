@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from thesis_cite.diagnostics import InputError, Report, UsageError
+from thesis_cite.render.formats import EXTENSIONS, Format, format_of, named_format
 
 StrPath = str | os.PathLike[str]
 Paths = StrPath | Iterable[StrPath]
@@ -32,9 +33,7 @@ def check(paths: Paths = ".", *, bibliography: Paths = (), to: str | Iterable[st
     try:
         project = load_project(_paths(paths), Overrides(_paths(bibliography)))
         outputs = _outputs(project.root, _names(to), None) if to else {}
-        report, _ = pipeline.run_build(
-            project, {o: pipeline.renderer(f) for o, f in outputs.items()}
-        )
+        report, _ = pipeline.run_build(project, outputs)
     except InputError as error:
         return Result(error.diagnostics)
     return Result(report.diagnostics, report.summary, ok=not report.errors)
@@ -49,6 +48,9 @@ def build(
     style: str | None = None,
     lang: str | None = None,
     draft: bool = False,
+    only: StrPath | None = None,
+    pdf_engine: str | None = None,
+    pdf_standard: str | None = None,
     filters: Sequence[str] = (),
     pandoc_args: Sequence[str] = (),
 ) -> Result:
@@ -61,15 +63,16 @@ def build(
     from thesis_cite.storage.atomic import write_files
 
     found = [str(Path(name).absolute()) if Path(name).is_file() else name for name in filters]
-    given = {"filters": found, "pandoc-args": list(pandoc_args)}
+    given: dict[str, object] = {"filters": found, "pandoc-args": list(pandoc_args)}
+    given |= {"pdf-engine": pdf_engine, "pdf-standard": pdf_standard}
     overrides = Overrides(_paths(bibliography), style, lang, {k: v for k, v in given.items() if v})
     try:
         project = load_project(_paths(paths), overrides)
         outputs = _outputs(project.root, _names(to), Path(output) if output else None)
         for path in outputs:
-            pipeline.refuse_to_overwrite(project, path)
-        renderers = {path: pipeline.renderer(name) for path, name in outputs.items()}
-        report, files = pipeline.run_build(project, renderers, draft=draft)
+            project.refuse_to_overwrite(path)
+        chapter = None if only is None else project.find_chapter(os.fspath(only))
+        report, files = pipeline.run_build(project, outputs, draft=draft, only=chapter)
     except InputError as error:
         return Result(error.diagnostics)
     write_files(files)
@@ -115,13 +118,11 @@ def compile_markdown(
     """
     from thesis_cite import pipeline
     from thesis_cite.project import Overrides, project_of_text
-    from thesis_cite.render.markdown import to_markdown
 
     try:
         project = project_of_text(text, list(sources), Overrides(style=style, lang=lang))
-        report, files = pipeline.run_build(
-            project, {Path(): lambda job: {Path(): to_markdown(job, standalone=False)}}, draft=draft
-        )
+        formats = {Path(): Format("markdown", "render_fragment")}
+        report, files = pipeline.run_build(project, formats, draft=draft)
     except InputError as error:
         return Result(error.diagnostics)
     compiled = files[Path()].decode() if files else None
@@ -136,13 +137,14 @@ def _names(to: str | Iterable[str]) -> list[str]:
     return [name for names in ([to] if isinstance(to, str) else to) for name in names.split(",")]
 
 
-def _outputs(root: Path, names: list[str], output: Path | None) -> dict[Path, str]:
-    from thesis_cite.render.formats import EXTENSIONS, format_of, named_format
-
+def _outputs(root: Path, names: list[str], output: Path | None) -> dict[Path, Format]:
     formats = list(dict.fromkeys(map(named_format, names)))
     if output is None:
-        return {root / "build" / f"thesis{EXTENSIONS[name]}": name for name in formats or ["pdf"]}
+        return {
+            root / "build" / f"thesis{EXTENSIONS[name]}": Format(name)
+            for name in formats or ["pdf"]
+        }
     if formats and formats != [format_of(output)]:
         hint = "Leave out one of the two: an output file's extension names its format."
         raise UsageError(f"{output} cannot hold {' and '.join(formats)}", hint)
-    return {output: format_of(output)}
+    return {output: Format(format_of(output))}

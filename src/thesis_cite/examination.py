@@ -25,8 +25,10 @@ from thesis_cite.passes.findings import FAULT, Finding
 from thesis_cite.passes.flat import Flat
 from thesis_cite.passes.leftovers import find_leftovers
 from thesis_cite.passes.markers import convert_markers, restore_addresses
+from thesis_cite.passes.markup import convert_code_tags, convert_markup
 from thesis_cite.passes.notes import find_stray_marks, identify_notes
 from thesis_cite.passes.placeholders import find_placeholders
+from thesis_cite.passes.raw import find_lost_content
 from thesis_cite.passes.tree import has_class, inline_lists, loads, within
 from thesis_cite.settings import Settings
 
@@ -44,6 +46,8 @@ class Origin:
     """Whether the document should hold all of the files: an earlier filter may have cut it."""
     fallback: Place = field(default_factory=Place)
     quarto: bool = False
+    raw_format: str | None = None
+    """The filter's target. HTML and LaTeX take their own markup as it is."""
 
 
 @dataclass
@@ -62,6 +66,16 @@ class Examined:
     def add(self, findings: Sequence[Finding]) -> None:
         if any(finding.fault for finding in findings):
             self.diagnostics += place_findings(findings, self.locator, self.origin.fallback)
+
+    def add_lost_content(self, doc: pf.Doc, target: str, *, tex_cites: bool = False) -> None:
+        """`doc` is this document or a copy of it for one format."""
+        marked = [c.text[start:end] for c in self.locator.chapters for start, end in c.spans.raw]
+        marked = [" ".join(text.split()) for text in marked if text[0] in "`~"]
+
+        def is_marked(raw: str) -> bool:
+            return any(" ".join(raw.split()) in text for text in marked)
+
+        self.add(find_lost_content(doc, target, is_marked, tex_cites=tex_cites))
 
     def add_warnings(self, warnings: Iterable[str]) -> None:
         known = {diagnostic.message for diagnostic in self.diagnostics}
@@ -89,9 +103,12 @@ def examine(
     alt_texts = detach_alt_texts(doc)
     reached = identify_notes(doc)
     restore_addresses(doc)
+    convert_code_tags(doc)
     findings = find_placeholders(doc)
     convert_markers(doc, bibliography)
     findings += find_leftovers(doc)
+    if origin.raw_format != "html" and not origin.quarto:
+        convert_markup(doc, tex=origin.raw_format != "latex")
     cited = resolve_citations(doc, bibliography, quarto=origin.quarto)
     findings += cited.findings
     stray_marks = find_stray_marks(doc)

@@ -73,6 +73,7 @@ class _Filter:
             is_whole=lambda: pristine is None or self._is_parse_of_files(pristine),
             fallback=Place(display_name(self.files[0]) if len(self.files) == 1 else None),
             quarto=self.quarto,
+            raw_format=family(self.target),
         )
         faults = list(self._unrepaired()) if repaired is None else []
         examined = examine(doc, origin, self.bibliography, self.settings)

@@ -1,5 +1,6 @@
 """Every word that we print, in each language that we know. Other languages get English."""
 
+import datetime
 import re
 from dataclasses import dataclass
 
@@ -8,6 +9,65 @@ _WORDS = {
     "name": ("english", "deutsch", "français", "español"),
     "references": ("References", "Literaturverzeichnis", "Bibliographie", "Bibliografía"),
     "and": ("and", "und", "et", "y"),
+    "contents": ("Contents", "Inhaltsverzeichnis", "Table des matières", "Índice"),
+    "figures": (
+        "List of Figures",
+        "Abbildungsverzeichnis",
+        "Table des figures",
+        "Índice de figuras",
+    ),
+    "tables": ("List of Tables", "Tabellenverzeichnis", "Liste des tableaux", "Índice de tablas"),
+    "abstract": ("Abstract", "Zusammenfassung", "Résumé", "Resumen"),
+    "keywords": ("Keywords", "Schlagwörter", "Mots-clés", "Palabras clave"),
+    "acknowledgements": ("Acknowledgements", "Danksagung", "Remerciements", "Agradecimientos"),
+    "notes": ("Notes", "Anmerkungen", "Notes", "Notas"),
+    "fig": ("Figure", "Abbildung", "Figure", "Figura"),
+    "tbl": ("Table", "Tabelle", "Tableau", "Tabla"),
+    "eq": ("Equation", "Gleichung", "Équation", "Ecuación"),
+    "lst": ("Listing", "Listing", "Listing", "Listado"),
+    "sec": ("Section", "Abschnitt", "Section", "Sección"),
+    "chapter": ("Chapter", "Kapitel", "Chapitre", "Capítulo"),
+    "appendix": ("Appendix", "Anhang", "Annexe", "Anexo"),
+    "colon": (":", ":", "\xa0:", ":"),
+    "quotes": ("“ ” ‘ ’", "„ “ ‚ ‘", "«\xa0 \xa0» “ ”", "« » “ ”"),
+    "babel": ("english", "ngerman", "french", "spanish"),
+    "by": ("submitted by", "vorgelegt von", "présenté par", "presentado por"),
+    "programme": ("Programme", "Studiengang", "Formation", "Programa"),
+    "course": ("Course", "Lehrveranstaltung", "Cours", "Asignatura"),
+    "student-id": ("Student ID", "Matrikelnummer", "Numéro d’étudiant", "Número de matrícula"),
+    "supervisor": ("Supervisor", "Betreuung", "Direction", "Dirección"),
+    "second-supervisor": ("Second supervisor", "Zweitbetreuung", "Codirection", "Codirección"),
+    "place-date": ("Place, date", "Ort, Datum", "Lieu, date", "Lugar y fecha"),
+    "signature": ("Signature", "Unterschrift", "Signature", "Firma"),
+    "declaration": (
+        "Declaration of Authorship",
+        "Eigenständigkeitserklärung",
+        "Déclaration sur l’honneur",
+        "Declaración de autoría",
+    ),
+    "declaration-text": (
+        "I wrote this thesis myself and used no sources or aids but those that it names. Every "
+        "passage taken from another work, in its words or in its substance, is marked as such.",
+        "Ich habe diese Arbeit selbstständig verfasst und nur die darin genannten Quellen und "
+        "Hilfsmittel benutzt. Jede Stelle, die ich wörtlich oder sinngemäß einem anderen Werk "
+        "entnommen habe, ist als solche gekennzeichnet.",
+        "J’ai rédigé ce travail moi-même, sans autres sources ni aides que celles qu’il mentionne. "
+        "Tout passage emprunté à un autre ouvrage, dans sa lettre ou son esprit, est signalé.",
+        "He redactado este trabajo por mi cuenta, sin más fuentes ni ayudas que las que en él se "
+        "indican. Todo pasaje tomado de otra obra, en su letra o en su sentido, está señalado.",
+    ),
+    "date": (
+        "{month} {day}, {year}",
+        "{day}. {month} {year}",
+        "{day} {month} {year}",
+        "{day} de {month} de {year}",
+    ),
+    "months": (
+        "January February March April May June July August September October November December",
+        "Januar Februar März April Mai Juni Juli August September Oktober November Dezember",
+        "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
+        "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
+    ),
 }
 #: CSL's locators, with the abbreviation that citeproc recognises in each language first.
 LOCATORS = {
@@ -40,12 +100,28 @@ class Language:
     def word(self, name: str) -> str:
         return _WORDS[name][self._column]
 
+    def date(self, day: datetime.date) -> str:
+        month = self.word("months").split()[day.month - 1]
+        british = self.code == "en" and self.tag.lower() not in ("en", "en-us", "en-ca")
+        pattern = "{day} {month} {year}" if british else self.word("date")
+        number = "1er" if self.code == "fr" and day.day == 1 else day.day
+        return pattern.format(day=number, month=month, year=day.year)
+
+    def quotes(self, *, inner: bool) -> tuple[str, str]:
+        marks = ("« » ‹ ›" if self.tag.lower() == "de-ch" else self.word("quotes")).split(" ")
+        return marks[2 * inner], marks[2 * inner + 1]
+
     def locator_labels(self, locator: str) -> list[str]:
         return LOCATORS[locator][self._column].split()
 
     @property
     def _column(self) -> int:
         return _CODES.index(self.code) if self.is_known else 0
+
+
+def spellings(*names: str) -> str:
+    """A pattern for these words in any of our languages."""
+    return "|".join(re.escape(word) for name in names for word in dict.fromkeys(_WORDS[name]))
 
 
 def language(written: str) -> Language | None:

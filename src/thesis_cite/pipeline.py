@@ -1,90 +1,123 @@
 """A project's whole way: load and scan, parse, passes, gate, citeproc, write."""
 
 import tempfile
-from collections.abc import Callable, Mapping
-from importlib import import_module
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import panflute as pf
 
-from thesis_cite.diagnostics import Report, UsageError
+from thesis_cite.diagnostics import Report
 from thesis_cite.examination import Examined, Origin, examine, parse
-from thesis_cite.manuscript.chapter import GENERATED
 from thesis_cite.manuscript.joining import join
-from thesis_cite.passes.files import unmark_files
+from thesis_cite.passes.files import file_started_by, unmark_files
+from thesis_cite.passes.headings import APPENDICES
 from thesis_cite.passes.notes import consolidate_notes
-from thesis_cite.passes.tree import clone, meta
+from thesis_cite.passes.tree import clone, has_class, meta
+from thesis_cite.passes.typography import (
+    localise_quotes,
+    part_adjacent_marks,
+    unlink_absent_targets,
+)
 from thesis_cite.project import Project
 from thesis_cite.render.citations import Citing, format_citations
+from thesis_cite.render.excerpt import cut_to_file
+from thesis_cite.render.formats import Format
 from thesis_cite.render.job import Files, Job
+from thesis_cite.render.parts import add_front_matter, arrange
 from thesis_cite.render.reference_list import insert_reference_list
 from thesis_cite.settings import near_misses
-
-Renderer = Callable[[Job], Files]
+from thesis_cite.structure import examine_structure
 
 
 def run_gate(project: Project) -> Examined:
     _ = project.style, project.language  # a wrong one fails `check` as it fails the build
     doc = parse(join(project.binding, project.metadata), project.pandoc)
+    if logo := project.settings.layout.logo:
+        meta(doc)["logo"] = pf.MetaInlines(pf.Image(url=logo.text()))
     origin = Origin(project.binding, joined=True)
     examined = examine(doc, origin, project.bibliography, project.settings)
+    _mark_appendices(project, doc)
+    examine_structure(examined, project.bibliography, project.language, project.image_folders)
     examined.diagnostics += near_misses(project.values)
     return examined
 
 
 def run_build(
-    project: Project, renderers: Mapping[Path, Renderer], *, draft: bool = False
+    project: Project,
+    formats: Mapping[Path, Format],
+    *,
+    draft: bool = False,
+    only: int | None = None,
 ) -> tuple[Report, Files]:
-    """Nothing is written here. There are no files if the gate stopped the build."""
+    """Nothing is written here. There are no files if the gate stopped the build.
+
+    `only` is an index into the project's chapters.
+    """
     examined = run_gate(project)
-    if not renderers or (examined.report().errors and not draft):
+    if not formats:
         return examined.report(), {}
-    _cite(project, examined)
+    if examined.report().errors and not draft:
+        for target in {chosen.target(project.settings.layout) for chosen in formats.values()}:
+            examined.add_lost_content(clone(examined.doc), target)
+        return examined.report(), {}
+    first_note = _finish(project, examined, only)
+    settings = project.settings
+    if only is not None:
+        settings = replace(settings, layout=replace(settings.layout, parts=frozenset()))
     files: Files = {}
-    for output, render in renderers.items():
+    for output, chosen in formats.items():
+        doc = clone(examined.doc) if len(formats) > 1 else examined.doc
+        examined.add_lost_content(doc, chosen.target(settings.layout))
         with tempfile.TemporaryDirectory(prefix="thesis-cite-") as scratch:
-            doc = clone(examined.doc) if len(renderers) > 1 else examined.doc
-            job = Job(
-                doc,
-                output,
-                project.settings,
-                project.language,
-                project.pandoc,
-                project.root,
-                Path(scratch),
-            )
-            files |= render(job)
+            context = (project.language, project.pandoc, project.root, Path(scratch), first_note)
+            job = Job(doc, output, settings, *context)
+            if draft or not examined.report().errors:
+                files |= chosen.render(job)
         examined.add(job.findings)
         examined.add_warnings(job.warnings)
     report = examined.report()
     return report, {} if report.errors and not draft else files
 
 
-def renderer(name: str) -> Renderer:
-    """Each format's libraries are imported only when it is asked for."""
-    render: Renderer = import_module(f"thesis_cite.render.{name}").render
-    return render
+def _mark_appendices(project: Project, doc: pf.Doc) -> None:
+    if project.appendices:
+        first = project.chapters.index(project.appendices[0])
+        starts = (i for i, block in enumerate(doc.content.list) if file_started_by(block) == first)
+        doc.content.list.insert(next(starts, 0), pf.Div(classes=[APPENDICES]))
 
 
-def refuse_to_overwrite(project: Project, output: Path) -> None:
-    if not output.is_file():
-        return
-    inputs = [*(c.file.path for c in project.chapters), *project.bibliography_files]
-    is_markdown = output.suffix.lower() in (".md", ".markdown")
-    if any(path.exists() and output.samefile(path) for path in inputs) or (
-        is_markdown and output.stat().st_size and GENERATED.encode() not in output.read_bytes()
-    ):
-        raise UsageError(f"{output} holds your own text", "Choose another name for the output.")
-
-
-def _cite(project: Project, examined: Examined) -> None:
-    doc = examined.doc
-    meta(doc)["lang"] = pf.MetaString(project.language.tag)
+def _finish(project: Project, examined: Examined, only: int | None) -> int:
+    """All that the formats share. Returns the number of the first note."""
+    doc, settings, language = examined.doc, project.settings, project.language
+    layout = settings.layout
+    meta(doc)["lang"] = pf.MetaString(language.tag)
     meta(doc).setdefault("link-citations", pf.MetaBool(True))
-    repeat = project.settings.notes.repeat
-    consolidate_notes(doc, repeat=repeat, citations_are_notes=project.style.form.notes)
-    citing = Citing(examined.sources, project.style, project.language, project.pandoc)
+    add_front_matter(doc, layout, language)
+    consolidate_notes(
+        doc, repeat=settings.notes.repeat, citations_are_notes=project.style.form.notes
+    )
+    citing = Citing(
+        examined.sources,
+        project.style,
+        language,
+        project.pandoc,
+        chapters_start_pages=layout.name == "thesis",
+        ibid=settings.notes.ibid,
+    )
     reference_list, warnings = format_citations(doc, citing)
     examined.add_warnings(warnings)
+    first_note = 1
+    if only is not None:
+        first = int(project.chapters[0].is_settings)
+        first_note = cut_to_file(doc, reference_list, {only}, first)
+        layout = replace(layout, parts=frozenset())
     unmark_files(doc)
-    insert_reference_list(doc, reference_list, project.language.word("references"))
+    blocks = doc.content.list
+    end = next((i for i, block in enumerate(blocks) if has_class(block, APPENDICES)), len(blocks))
+    insert_reference_list(doc, reference_list, language.word("references"), before=end)
+    arrange(doc, layout, language)
+    localise_quotes(doc, language)
+    part_adjacent_marks(doc)
+    unlink_absent_targets(doc)
+    return first_note

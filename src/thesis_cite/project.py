@@ -1,6 +1,7 @@
 """A project as it is on the disk: its settings, its chapters and its sources."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +11,7 @@ from thesis_cite.bibliography import Bibliography, read_bibliography
 from thesis_cite.diagnostics import Diagnostic, InputError, Place, UsageError
 from thesis_cite.languages import Language, language
 from thesis_cite.manuscript.binding import Binding
-from thesis_cite.manuscript.chapter import Chapter, is_generated, scan, scan_settings
+from thesis_cite.manuscript.chapter import NOTICE, Chapter, is_generated, scan, scan_settings
 from thesis_cite.manuscript.merging import Metadata, merge_metadata
 from thesis_cite.pandoc import Pandoc
 from thesis_cite.render.styles import Style, find_style
@@ -111,6 +112,41 @@ class Project:
         if setting is None:
             return None
         return language(setting.text()) or setting.refuse("Give a tag such as en, en-GB or de.")
+
+    def image_folders(self, index: int | None) -> list[Path]:
+        """Where a chapter's images may be. The first chapter's index is None."""
+        chapter = self.chapters[index or int(self.chapters[0].is_settings)]
+        return [chapter.file.path.parent, self.root]
+
+    def find_chapter(self, name: str) -> int:
+        """The index of the chapter with that path, name, number or position."""
+        texts = {i: c.file.path for i, c in enumerate(self.chapters) if not c.is_settings}
+        paths = (Path(name).resolve(), (self.root / name).resolve())
+        tests: list[Callable[[int, Path], object]] = [
+            lambda _, path: path.resolve() in paths,
+            lambda _, path: name in (path.name, path.stem),
+            lambda _, path: name.isdecimal() and re.match(rf"0*{int(name)}(?!\d)", path.name),
+            lambda position, _: name == str(position),
+            lambda _, path: name.casefold() in path.stem.casefold(),
+        ]
+        for test in tests:
+            found = [i for n, (i, path) in enumerate(texts.items(), 1) if test(n, path)]
+            if len(found) == 1:
+                return found[0]
+        names = ", ".join(path.name for path in texts.values())
+        raise UsageError(f"{name} does not name one chapter", f"The chapters are: {names}.")
+
+    def refuse_to_overwrite(self, output: Path) -> None:
+        if not output.is_file() or not output.stat().st_size:
+            return
+        inputs = [*(c.file.path for c in self.chapters), *self.bibliography_files]
+        # Markdown and LaTeX are written by hand too, so only what we wrote may be replaced.
+        by_hand = output.suffix.lower() in (*discovery.SUFFIXES, ".tex")
+        if any(path.exists() and output.samefile(path) for path in inputs) or (
+            by_hand and NOTICE.encode() not in output.read_bytes()
+        ):
+            hint = "Choose another name for the output, or delete the file first."
+            raise UsageError(f"{output} holds text that thesis-cite did not write", hint)
 
     def _beside(self, chapter: Chapter, name: str) -> Path:
         beside = chapter.file.path.parent / name

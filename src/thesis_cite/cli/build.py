@@ -25,6 +25,13 @@ from thesis_cite.storage.text import display_name
 @click.option("--style", metavar="NAME", help="A citation style's name, or a .csl file.")
 @click.option("--lang", metavar="TAG", help="The document's language, such as de or en-GB.")
 @click.option("--draft", is_flag=True, help="Highlight faults instead of failing.")
+@click.option("--only", metavar="CHAPTER", help="One chapter, with the whole thesis's numbers.")
+@click.option(
+    "--pdf-engine", metavar="NAME", help="typst (the default), xelatex, pdflatex, lualatex."
+)
+@click.option(
+    "--pdf-standard", metavar="NAME", help="PDF/A for archiving: a-2b, a-2u, a-3b or a-3u."
+)
 @click.option("--watch", is_flag=True, help="Build again whenever a file is saved.")
 @click.option(
     "-F",

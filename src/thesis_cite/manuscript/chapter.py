@@ -9,7 +9,8 @@ from thesis_cite.manuscript.metadata import Block, Entry, read_block, read_setti
 from thesis_cite.manuscript.notes import Notes, find_notes
 from thesis_cite.storage.text import TextFile, refuse_conflict
 
-GENERATED = "<!-- Written by thesis-cite. Edit the chapters, not this file. -->"
+NOTICE = "Written by thesis-cite. Edit the chapters, not this file."
+GENERATED = f"<!-- {NOTICE} -->"
 
 
 @dataclass(frozen=True, eq=False)

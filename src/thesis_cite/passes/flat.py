@@ -73,6 +73,10 @@ class Flat:
         before = self.plain(start - _CONTEXT, start) + head
         return Sighting(needle, before, tail + self.plain(end, end + _CONTEXT), self._comments)
 
+    def link_sighting(self, offset: int, url: str) -> Sighting:
+        seen = self.sighting(offset, offset + 1, url)
+        return Sighting(url, f"{seen.before}](", f"){seen.after}", seen.paragraph)
+
     @cached_property
     def _comments(self) -> str:
         return " ".join(n.text for n in self.nodes.values() if isinstance(n, pf.RawInline))

@@ -38,6 +38,7 @@ class Citing:
     adjust_native: bool = True
     """Whether our typography also applies to `[@key]`. A filter leaves that as pandoc has it."""
     chapters_start_pages: bool = False
+    ibid: bool = True
 
 
 def format_citations(doc: pf.Doc, citing: Citing) -> tuple[Element, tuple[str, ...]]:
@@ -137,7 +138,7 @@ def _skeleton(runs: list[Run], citing: Citing) -> Iterator[Element]:
             block = pf.Plain(*window.inlines)
             spans = list(find(block, pf.Span)) if notes else []
             apart = any(_is_inline(span) or has_class(span, REPEAT) for span in spans)
-            yield from [_barrier(number)] * apart
+            yield from [_barrier(number)] * (apart or (notes and not citing.ibid))
             yield block
             for citation in find(block, pf.Citation) if notes else ():
                 number = citation.note_num

@@ -1,13 +1,41 @@
 """The output formats, by name and by file extension."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from thesis_cite.diagnostics import UsageError
 from thesis_cite.diagnostics.hints import did_you_mean
 
+if TYPE_CHECKING:
+    from thesis_cite.render.job import Files, Job
+    from thesis_cite.settings import Layout
+
 #: Each name is also the module of this package that renders it.
 EXTENSIONS = {"pdf": ".pdf", "docx": ".docx", "html": ".html", "latex": ".tex", "markdown": ".md"}
 _OTHER_NAMES = {"tex": "latex", "md": "markdown", "htm": "html", "word": "docx"}
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    function: str = "render"
+
+    def target(self, layout: "Layout") -> str:
+        """The pandoc writer that the format goes through."""
+        if self.name == "pdf":
+            return "typst" if layout.engine == "typst" else "latex"
+        return self.name
+
+    def render(self, job: "Job") -> "Files":
+        """A format's libraries are imported only when it is asked for."""
+        module = "tex_pdf" if self.name == "pdf" and job.layout.engine != "typst" else self.name
+        render: Callable[[Job], Files] = getattr(
+            import_module(f"{__package__}.{module}"), self.function
+        )
+        return render(job)
 
 
 def named_format(name: str) -> str:

@@ -1,22 +1,27 @@
 """What a format's module is given, and what it gives back."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import panflute as pf
 
+from thesis_cite.diagnostics import Code
 from thesis_cite.languages import Language
 from thesis_cite.pandoc import Pandoc
-from thesis_cite.passes.findings import Finding
-from thesis_cite.passes.tree import dumps
-from thesis_cite.settings import Settings
+from thesis_cite.passes.findings import Fault, Finding, Sighting
+from thesis_cite.passes.tree import Element, dumps
+from thesis_cite.render.media import stage_images
+from thesis_cite.render.spans import lower_spans
+from thesis_cite.settings import Layout, Settings
 from thesis_cite.storage.resources import resource
+
+Files = dict[Path, bytes]
 
 
 @dataclass
 class Job:
-    """`doc` is the job's own copy, with its citations formatted."""
+    """`doc` is the job's own copy, with its citations formatted, in the Divs of `parts`."""
 
     doc: pf.Doc
     output: Path
@@ -26,24 +31,47 @@ class Job:
     root: Path
     """The project's folder, in which pandoc runs."""
     scratch: Path
+    first_note: int = 1
+    """Higher in an excerpt, whose headings and captions do not start from 1 either."""
     findings: list[Finding] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
-    def write(self, target: str, args: Sequence[str | Path] = ()) -> bytes:
-        """Pandoc's output for `doc`. The writer's own options come last, so they win."""
+    @property
+    def layout(self) -> Layout:
+        return self.settings.layout
+
+    def own_template(self, name: str) -> Path | None:
+        """The writer's template for typst, latex or html, or their reference document for docx."""
+        if setting := self.layout.templates.get(name):
+            path = (self.root / setting.text()).absolute()
+            return path if path.is_file() else setting.refuse("There is no such file.")
+        return None
+
+    def lower_spans(self, target: str) -> None:
+        lower_spans(self.doc, target, first_note=self.first_note)
+
+    def stage_images(self, accepted: Collection[str], prefix: str = "") -> dict[str, bytes]:
+        """See `media.stage_images`. The logo is an Image in the metadata value `logo`."""
+        files, findings = stage_images(self.doc, accepted, prefix)
+        self.findings += findings
+        return files
+
+    def report(self, code: Code, needle: str, message: str, hint: str) -> None:
+        """A fault of this format, at the first place where `needle` is written."""
+        self.findings.append(Finding(Sighting(needle), Fault(code, message, hint)))
+
+    def write(self, target: str, args: Sequence[str | Path] = (), doc: Element = None) -> bytes:
+        """Pandoc's output for the document. The writer's own options come last, so they win."""
         file = self.scratch / "pandoc-output"
         own = [*self._filters(), *self.settings.pandoc_args]
         guard = ["--lua-filter", str(resource("templates", "guard.lua"))] if own else []
         command = ["-f", "json", "-t", target, *args, *own, *guard, "-o", file]
-        self.warnings += self.pandoc.run(command, dumps(self.doc), cwd=self.root).warnings
+        self.warnings += self.pandoc.run(command, dumps(doc or self.doc), cwd=self.root).warnings
         return file.read_bytes()
 
     def _filters(self) -> list[str]:
         return [
             f"--lua-filter={name}" if name.endswith(".lua") else f"--filter={name}"
             for name in self.settings.filters
-            if name not in ("citeproc", "thesis-cite")
+            if name not in ("citeproc", "thesis-cite", "pandoc-crossref")
         ]
-
-
-Files = dict[Path, bytes]

@@ -1,9 +1,11 @@
 """A LaTeX document."""
 
+from thesis_cite.manuscript.chapter import NOTICE
 from thesis_cite.render.job import Files, Job
-from thesis_cite.render.spans import lower_spans
 
 
 def render(job: Job) -> Files:
-    lower_spans(job.doc, "latex")
-    return {job.output: job.write("latex", ["--standalone", "--wrap=none"])}
+    job.lower_spans("latex")
+    return {
+        job.output: f"% {NOTICE}\n".encode() + job.write("latex", ["--standalone", "--wrap=none"])
+    }

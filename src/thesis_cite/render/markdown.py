@@ -1,32 +1,49 @@
-"""Markdown with its citations and reference list written out."""
+"""Markdown with its citations, cross-references and reference list written out."""
+
+import os
 
 import panflute as pf
 
 from thesis_cite.manuscript.chapter import GENERATED
-from thesis_cite.passes.tree import Element, has_class, meta, rewrite
+from thesis_cite.passes.labels import CAPTION, LISTING
+from thesis_cite.passes.markup import PAGE_BREAK
+from thesis_cite.passes.tree import Element, find, meta, rewrite
+from thesis_cite.render.captions import write_numbers
 from thesis_cite.render.job import Files, Job
-from thesis_cite.render.spans import lower_spans
+from thesis_cite.render.parts import ABSTRACT, PARTS, SIGNATURE
 
-_PLAIN_DIVS = ("csl-bib-body", "csl-entry")
-_PLAIN_SPANS = ("csl-left-margin", "csl-right-inline", "csl-block", "csl-indent", "nocase")
+_UNWRAPPED = {*PARTS, ABSTRACT, SIGNATURE, LISTING, CAPTION, PAGE_BREAK, "nocase"}
+# Simple and multiline tables are read by few programs but pandoc.
+_TARGET = "markdown-citations-simple_tables-multiline_tables-smart"
 
 
 def render(job: Job) -> Files:
     job.doc.content.list.insert(0, pf.RawBlock(GENERATED, "markdown"))
-    return {job.output: to_markdown(job, standalone=True)}
+    return _write(job, ["--standalone"])
 
 
-def to_markdown(job: Job, *, standalone: bool) -> bytes:
-    lower_spans(job.doc, "markdown")
+def render_fragment(job: Job) -> Files:
+    return _write(job, [])
+
+
+def _write(job: Job, args: list[str]) -> Files:
+    job.lower_spans("markdown")
+    write_numbers(job.doc, job.language, headings=True)
     rewrite(job.doc, (pf.Div, pf.Span, pf.Link), _unwrap)
+    for image in find(job.doc, pf.Image):
+        if not image.url.startswith("data:"):
+            image.url = os.path.relpath(image.url, job.output.parent).replace(os.sep, "/")
+    for figure in find(job.doc, pf.Figure):
+        # Pandoc writes a figure as HTML unless its caption is its image's text.
+        images, caption = list(find(figure, pf.Image)), figure.caption.content.list
+        if len(images) == len(caption) == 1:
+            images[0].content.list = caption[0].content.list
     meta(job.doc).pop("link-citations", None)
-    # Simple and multiline tables are read by few programs but pandoc.
-    target = "markdown-citations-simple_tables-multiline_tables-smart"
-    return job.write(target, ["--wrap=none", "--eol=lf", *["--standalone"] * standalone])
+    return {job.output: job.write(_TARGET, ["--wrap=none", "--eol=lf", *args])}
 
 
 def _unwrap(element: Element) -> list[Element] | None:
     to_entry = isinstance(element, pf.Link) and element.url.startswith("#ref-")
-    if to_entry or any(has_class(element, name) for name in _PLAIN_DIVS + _PLAIN_SPANS):
+    if to_entry or any(name in _UNWRAPPED or name.startswith("csl-") for name in element.classes):
         return list(element.content.list)
     return None

@@ -4,11 +4,10 @@ import typst
 
 from thesis_cite.diagnostics import ToolError
 from thesis_cite.render.job import Files, Job
-from thesis_cite.render.spans import lower_spans
 
 
 def render(job: Job) -> Files:
-    lower_spans(job.doc, "typst")
+    job.lower_spans("typst")
     source = job.scratch / "thesis.typ"
     args = ["--standalone", "--wrap=none", "--variable=mainfont:Libertinus Serif"]
     source.write_bytes(job.write("typst-citations", args))

@@ -4,30 +4,20 @@ import re
 
 import panflute as pf
 
-from thesis_cite.passes.tree import Element, clone, find, meta, plain_text
-
-_TITLE = re.compile(
-    r"(?i)[\d.\s]*(?:references|reference list|bibliography|works cited|sources|literature?"
-    r"|literaturverzeichnis|quellen(?:verzeichnis)?"
-    r"|(?:literatur- und quellen|quellen- und literatur)"
-    r"verzeichnis|referenzen|bibliogra(?:ph|f)(?:ie|ía)|références|referencias):?\s*"
-)
-
-
-def is_reference_heading(block: Element) -> bool:
-    return isinstance(block, pf.Header) and bool(_TITLE.fullmatch(plain_text(block.content.list)))
+from thesis_cite.passes.headings import APPENDICES, is_reference_heading
+from thesis_cite.passes.tree import Element, clone, find, has_class, meta, plain_text
 
 
 def insert_reference_list(
     doc: pf.Doc, reference_list: Element, title: str | None = None, before: int | None = None
 ) -> None:
-    """Into every `#refs` Div, else under the writer's empty heading for it, else at the end.
+    """Into every `#refs` Div, else under the writer's own heading for it, else at the end.
 
     Without a `title` this is what pandoc does. `before` is an index to use instead of the end.
     """
     holders = [div for div in find(doc, pf.Div) if re.fullmatch("(.*__)?refs", div.identifier)]
     for div in holders:
-        own = [block for block in div.content.list if "csl-entry" not in _classes(block)]
+        own = [block for block in div.content.list if not has_class(block, "csl-entry")]
         div.content.list = own + clone(reference_list.content.list)
         div.classes = list(dict.fromkeys(div.classes + reference_list.classes))
         div.attributes = div.attributes | reference_list.attributes
@@ -36,12 +26,14 @@ def insert_reference_list(
     blocks = doc.content.list
     chosen = meta(doc).get("reference-section-title")
     end = len(blocks) if before is None else before
-    index = _empty_heading(blocks) if title else None
-    if index is None and not (title or chosen) and blocks and isinstance(blocks[-1], pf.Header):
-        index = end - 1
-    if index is not None:
-        blocks[index].classes = list(dict.fromkeys([*blocks[index].classes, "unnumbered"]))
-        blocks.insert(index + 1, reference_list)
+    section = _own_section(blocks) if title else None
+    if not (title or chosen) and blocks and isinstance(blocks[-1], pf.Header):
+        section = (end - 1, end)
+    if section:
+        heading = blocks[section[0]]
+        if "number" not in heading.attributes:
+            heading.classes = list(dict.fromkeys([*heading.classes, "unnumbered"]))
+        blocks.insert(section[1], reference_list)
     elif chosen or title:
         text = pf.Str(plain_text([chosen]).strip() if chosen else title)
         heading = pf.Header(text, identifier=_free_id(doc), classes=["unnumbered"])
@@ -50,20 +42,24 @@ def insert_reference_list(
         blocks.append(reference_list)
 
 
-def _empty_heading(blocks: list[Element]) -> int | None:
-    for index in reversed(range(len(blocks))):
-        if is_reference_heading(heading := blocks[index]):
-            rest = (b for b in blocks[index + 1 :] if isinstance(b, pf.Header) or plain_text([b]))
-            following = next(rest, heading)
-            if isinstance(following, pf.Header) and following.level <= heading.level:
-                return index
+def _own_section(blocks: list[Element]) -> tuple[int, int] | None:
+    """The last section that the writer has titled for the list. It may hold a typed list too."""
+    for start in reversed(range(len(blocks))):
+        if is_reference_heading(heading := blocks[start]):
+            ends = (i for i in range(start + 1, len(blocks)) if _ends_section(blocks[i], heading))
+            end = next(ends, len(blocks))
+            is_main = heading.level == 1 or end == len(blocks)
+            is_empty = not plain_text(blocks[start + 1 : end]).strip()
+            if is_empty or (is_main and is_reference_heading(heading, surely=True)):
+                return start, end
     return None
+
+
+def _ends_section(block: Element, heading: Element) -> bool:
+    is_sibling = isinstance(block, pf.Header) and block.level <= heading.level
+    return is_sibling or has_class(block, APPENDICES)
 
 
 def _free_id(doc: pf.Doc) -> str:
     taken = any(getattr(element, "identifier", "") == "bibliography" for element in find(doc))
     return "reference-list" if taken else "bibliography"
-
-
-def _classes(block: Element) -> list[str]:
-    return getattr(block, "classes", [])

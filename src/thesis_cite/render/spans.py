@@ -22,10 +22,12 @@ def family(target: str) -> str:
     return next((name for name, members in _FAMILIES.items() if target in members), target)
 
 
-def lower_spans(doc: pf.Doc, target: str, *, citeproc_macro: bool = True) -> None:
+def lower_spans(
+    doc: pf.Doc, target: str, *, first_note: int = 1, citeproc_macro: bool = True
+) -> None:
     """`citeproc_macro` says that pandoc's LaTeX template defines `\\citeproc`."""
     target = family(target)
-    numbers = {id(note): number for number, note in enumerate(find(doc, pf.Note), 1)}
+    numbers = {id(note): number for number, note in enumerate(find(doc, pf.Note), first_note)}
     firsts = {s.attributes["note"]: s for s in find(doc, pf.Span) if has_class(s, FIRST)}
     notes = {name: next(find(span, pf.Note)) for name, span in firsts.items()}
 

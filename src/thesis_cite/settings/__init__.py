@@ -1,19 +1,23 @@
 """Our own keys in `thesis.yaml`. Every other key is pandoc's metadata."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NoReturn
 
-from thesis_cite.diagnostics import Code, Diagnostic, Place, Severity, UsageError
-from thesis_cite.diagnostics.hints import did_you_mean, nearest
+from thesis_cite.diagnostics import Code, Diagnostic, Severity
+from thesis_cite.diagnostics.hints import nearest
+from thesis_cite.settings.layout import LAYOUT_KEYS, Layout, read_layout
+from thesis_cite.settings.value import Setting
 
-OWN_KEYS = frozenset(
-    "chapters appendices style layout notes rules filters pandoc-args university "
-    "supervisor topic field type question length model".split()
+__all__ = ["Layout", "Rules", "Setting", "Settings", "near_misses", "read_settings"]
+
+OWN_KEYS = LAYOUT_KEYS | frozenset(
+    "chapters appendices style notes rules filters pandoc-args "
+    "topic field type question length model".split()
 )
 #: These run programs, so a chapter, which a model may have drafted, cannot set them.
-PROGRAM_KEYS = frozenset(("filters", "pandoc-args"))
+PROGRAM_KEYS = frozenset(("filters", "pandoc-args", "pdf-engine", "templates"))
 PANDOC_KEYS = frozenset(
+    "acknowledgements declaration papersize mainfont fontsize linestretch "
     "title subtitle author date lang abstract abstract-title keywords subject description "
     "bibliography csl references nocite link-citations link-bibliography "
     "citation-abbreviations reference-section-title suppress-bibliography "
@@ -27,54 +31,16 @@ Rules = Mapping[Code, Severity | None]
 
 
 @dataclass(frozen=True)
-class Setting:
-    """A value as the writer typed it: dicts, lists and strings."""
-
-    name: str
-    value: Any
-    place: Place
-
-    def refuse(self, expected: str) -> NoReturn:
-        where = f"{self.place}: " if self.place.file else ""
-        raise UsageError(f"{where}{self.name} cannot be {self.value!r}", expected)
-
-    def text(self) -> str:
-        if not isinstance(self.value, str):
-            self.refuse("Give one value, in quotes if it holds a colon or brackets.")
-        return self.value
-
-    def texts(self) -> tuple[str, ...]:
-        values = self.value if isinstance(self.value, list) else [self.value]
-        if not all(isinstance(value, str) for value in values):
-            self.refuse("Give a value or a list of values.")
-        return tuple(values)
-
-    def choice(self, choices: Collection[str]) -> str:
-        value = str(self.value).lower()
-        if value not in choices:
-            self.refuse(f"{did_you_mean(value, choices)}Choose from: {', '.join(choices)}.")
-        return value
-
-    def flag(self) -> bool:
-        return self.choice(("true", "false", "yes", "no", "on", "off")) in ("true", "yes", "on")
-
-    def members(self, known: Collection[str]) -> Iterator[tuple[str, "Setting"]]:
-        if not isinstance(self.value, dict):
-            self.refuse("Give indented `name: value` lines below it.")
-        for name, value in self.value.items():
-            key = Setting(f"a key of {self.name}", name, self.place).choice(known)
-            yield key, Setting(f"{self.name}.{key}", value, self.place)
-
-
-@dataclass(frozen=True)
 class NoteSettings:
     document_scope: bool = False
     repeat: bool = False
+    ibid: bool = True
 
 
 @dataclass(frozen=True)
 class Settings:
     notes: NoteSettings = NoteSettings()
+    layout: Layout = field(default_factory=Layout)
     rules: Rules = field(default_factory=dict)
     filters: tuple[str, ...] = ()
     pandoc_args: tuple[str, ...] = ()
@@ -84,6 +50,7 @@ def read_settings(values: Mapping[str, Setting]) -> Settings:
     """Raises UsageError for a value that its key cannot take."""
     return Settings(
         notes=_notes(values["notes"]) if "notes" in values else NoteSettings(),
+        layout=read_layout(values),
         rules=_rules(values["rules"]) if "rules" in values else {},
         filters=values["filters"].texts() if "filters" in values else (),
         pandoc_args=values["pandoc-args"].texts() if "pandoc-args" in values else (),
@@ -103,9 +70,12 @@ def near_misses(values: Mapping[str, Setting]) -> Iterator[Diagnostic]:
 
 
 def _notes(setting: Setting) -> NoteSettings:
-    choices = {"scope": ("file", "document"), "reuse": ("link", "repeat")}
-    chosen = {key: value.choice(choices[key]) for key, value in setting.members(choices)}
-    return NoteSettings(chosen.get("scope") == "document", chosen.get("reuse") == "repeat")
+    given = dict(setting.members(("scope", "reuse", "ibid")))
+    return NoteSettings(
+        "scope" in given and given["scope"].choice(("file", "document")) == "document",
+        "reuse" in given and given["reuse"].choice(("link", "repeat")) == "repeat",
+        "ibid" not in given or given["ibid"].flag(),
+    )
 
 
 def _rules(setting: Setting) -> Rules:

@@ -1,0 +1,122 @@
+"""`@fig:x` and its kin become links that say "Figure 1"; every `#link` must lead somewhere."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+import panflute as pf
+
+from thesis_cite.diagnostics import Code
+from thesis_cite.diagnostics.hints import did_you_mean
+from thesis_cite.languages import Language, spellings
+from thesis_cite.passes.citations import reference_kind
+from thesis_cite.passes.findings import Fault, Finding, missing
+from thesis_cite.passes.flat import Flat, Replacement
+from thesis_cite.passes.labels import Target
+from thesis_cite.passes.tree import Element, Inlines, find, inline_lists, plain_text
+
+#: A Link with the attributes `kind` and `number`. Its text is "Figure 1", or only the number.
+CROSSREF = "crossref"
+
+_TYPED_NAME = re.compile(
+    rf"(?i)\b(?:(?:{spellings('fig', 'tbl', 'eq', 'lst', 'sec', 'chapter', 'appendix')})(?:s|e?n)?"
+    r"|formel|(?:abb|tab|fig|eq|gl|sec|kap|chap|abschn)s?\.)\s$"
+)
+# What the output has although the parsed document has not.
+_GENERATED = re.compile(r"|top|refs|bibliography|TOC|ref-.+|fn(?:ref)?\d+")
+_HTML_ID = re.compile(r"""\b(?:id|name)=["']([^"']+)|\\(?:label|hypertarget)\{([^}]+)""")
+
+
+@dataclass(frozen=True)
+class Wording:
+    language: Language
+    has_chapters: bool = False
+
+
+def refers_to_sections(doc: pf.Doc, known: Collection[str]) -> bool:
+    return any(reference_kind(c.id, known) == "sec" for c in find(doc, pf.Citation))
+
+
+def resolve_references(
+    doc: pf.Doc, targets: Mapping[str, Target], known: Collection[str], wording: Wording
+) -> list[Finding]:
+    findings: list[Finding] = []
+    raw = (element.text for element in find(doc, (pf.RawInline, pf.RawBlock)))
+    anchors = {"".join(groups) for text in raw for groups in _HTML_ID.findall(text)}
+    for inlines, _ in inline_lists(doc):
+        if not any(isinstance(inline, pf.Cite | pf.Link) for inline in inlines.list):
+            continue
+        flat = Flat(inlines.list)
+        replacements: list[Replacement] = []
+        for offset, node in flat.nodes.items():
+            new = None
+            if isinstance(node, pf.Cite) and reference_kind(node.citations.list[0].id, known):
+                new = list(_references(flat, offset, targets, wording, findings))
+            elif isinstance(node, pf.Link):
+                new = _check_link(node, flat, offset, targets, anchors, findings)
+            replacements += [(offset, offset + 1, new)] if new is not None else []
+        if replacements:
+            inlines.list = flat.replace(replacements)
+    return findings
+
+
+def _references(
+    flat: Flat, offset: int, targets: Mapping[str, Target], wording: Wording, found: list[Finding]
+) -> Iterator[Element]:
+    citations = flat.nodes[offset].citations.list
+    named = bool(_TYPED_NAME.search(flat.text[max(0, offset - 16) : offset]))
+    for index, citation in enumerate(citations):
+        if index:
+            last = index == len(citations) - 1
+            yield pf.Str(f" {wording.language.word('and')} " if last else ", ")
+        if prefix := citation.prefix.list:
+            yield from [*prefix, pf.Space()]
+        key = citation.id
+        name = next((k for k in (key, key[:3].lower() + key[3:]) if k in targets), None)
+        if name is None:
+            hint = f"{did_you_mean(key, targets)}A label is written as {{#{key}}}."
+            fault = Fault(Code.UNDEFINED_REFERENCE, f"nothing has the label {key}", hint)
+            found.append(Finding(flat.sighting(offset, offset + 1, f"@{key}"), fault))
+            yield missing(key)
+        else:
+            typed = named or _TYPED_NAME.search(plain_text(prefix) + " ")
+            bare = bool(typed) or citation.mode == "SuppressAuthor"
+            yield _link(name, targets[name], wording, bare=bare)
+        suffix = citation.suffix.list
+        yield from [pf.Space()] * (citation.mode == "AuthorInText" and bool(suffix)) + suffix
+
+
+def _link(name: str, target: Target, wording: Wording, *, bare: bool) -> Element:
+    element, kind = target.element, target.kind
+    number = element.attributes.get("number")
+    if number is None or kind is None:
+        title = plain_text(element.content.list) if kind == "sec" else name
+        return pf.Link(pf.Quoted(pf.Str(title.strip())), url=f"#{name}")
+    word = kind
+    if kind == "sec" and element.level == 1:
+        word = "appendix" if number.isalpha() else "chapter" if wording.has_chapters else kind
+    text = number if bare else f"{wording.language.word(word)}\xa0{number}"
+    attributes = {"kind": kind, "number": number}
+    return pf.Link(pf.Str(text), url=f"#{name}", classes=[CROSSREF], attributes=attributes)
+
+
+def _check_link(
+    link: Element,
+    flat: Flat,
+    offset: int,
+    targets: Mapping[str, Target],
+    anchors: set[str],
+    found: list[Finding],
+) -> Inlines | None:
+    written = unquote(link.url)
+    if not (written.startswith("#") or (written[:1] == "@" and reference_kind(written[1:], ()))):
+        return None
+    name = written[1:]
+    link.url = f"#{name}"
+    if name in targets or name in anchors or _GENERATED.fullmatch(name):
+        return None
+    hint = f"{did_you_mean(name, targets)}Give the heading that label: # Title {{#{name}}}."
+    fault = Fault(Code.UNDEFINED_REFERENCE, f"the link to #{name} leads nowhere", hint)
+    found.append(Finding(flat.link_sighting(offset, written), fault))
+    return [*link.content.list, pf.Space(), missing(f"#{name}")]

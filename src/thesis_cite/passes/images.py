@@ -1,0 +1,78 @@
+"""Every image is a file that can be read. A remote one is never fetched."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from urllib.parse import unquote
+
+import panflute as pf
+
+from thesis_cite.diagnostics import Code
+from thesis_cite.diagnostics.hints import did_you_mean
+from thesis_cite.passes.files import file_started_by
+from thesis_cite.passes.findings import Fault, Finding, Sighting, missing
+from thesis_cite.passes.tree import Element, find, plain_text, rewrite
+from thesis_cite.storage.images import image_type
+
+_REMOTE = re.compile(r"(?i)(?:[a-z][a-z0-9+.-]+:)?//")
+
+
+def resolve_images(
+    doc: pf.Doc, folders: Callable[[int | None], Sequence[Path]], *, for_pandoc: bool = False
+) -> list[Finding]:
+    """`folders` says where to look from a file of the manuscript. Each URL becomes a full path.
+
+    `for_pandoc` leaves to it what it can find or fetch itself, and only reports the rest.
+    """
+    findings = []
+    absent = {}
+    file = None
+    for element in find(doc, (pf.Div, pf.Image)):
+        if isinstance(element, pf.Div):
+            file = file_started_by(element) or file
+            continue
+        url = element.url
+        if url.startswith("data:") or (for_pandoc and _REMOTE.match(url)):
+            continue
+        path = None if _REMOTE.match(url) else next(_candidates(url, folders(file)), None)
+        if path and (for_pandoc or image_type(path)):
+            element.url = url if for_pandoc else path.absolute().as_posix()
+            continue
+        needle = unquote(url).strip() or "![" + plain_text(element.content.list)[:20].strip()
+        findings.append(Finding(Sighting(needle, "](", ")"), _fault(url, path, folders(file))))
+        absent[id(element)] = [missing(unquote(url) or "image")]
+    if absent:
+        rewrite(doc, pf.Image, lambda image: _in_place_of(image, absent.get(id(image))))
+    return findings
+
+
+def _candidates(url: str, folders: Sequence[Path]) -> Iterator[Path]:
+    names = [unquote(url), url, unquote(url).replace("\\", "/"), unquote(url).lstrip("/")]
+    names += [unicodedata.normalize("NFD", name) for name in names]
+    for path in (folder / name for name in dict.fromkeys(names) for folder in folders):
+        try:
+            if path.is_file():
+                yield path
+        except (OSError, ValueError):  # a name that is too long, or holds a NUL
+            continue
+
+
+def _fault(url: str, path: Path | None, folders: Sequence[Path]) -> Fault:
+    if _REMOTE.match(url):
+        hint = "A build never uses the network. Save the image in the project, and name that file."
+        return Fault(Code.MISSING_IMAGE, f"the image {url} is remote", hint)
+    if path:
+        hint = "Save it as PNG, JPEG, GIF, WebP, SVG or PDF."
+        return Fault(Code.MISSING_IMAGE, f"{url} is no image that can be printed", hint)
+    wanted = Path(unquote(url)[:200])
+    names = [file.name for folder in folders for file in (folder / wanted.parent).glob("*.*")]
+    hint = f"{did_you_mean(wanted.name, names)}Paths start beside the chapter or at the project."
+    return Fault(Code.MISSING_IMAGE, f"there is no image {unquote(url)}", hint)
+
+
+def _in_place_of(image: Element, shown: list[Element] | None) -> list[Element] | None:
+    if shown is None:
+        return None
+    alt = [*image.content.list, pf.Space()] if image.content.list else []
+    return [pf.Span(*alt, *shown, identifier=image.identifier)]

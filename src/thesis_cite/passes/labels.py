@@ -1,0 +1,171 @@
+"""Figures, tables, equations and listings get one shape each, and their numbers.
+
+Afterwards a numbered element has an identifier and the attribute `number`. An equation is a Span
+and a listing is a Div, each with the class of its kind.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import panflute as pf
+
+from thesis_cite.diagnostics import Code
+from thesis_cite.languages import spellings
+from thesis_cite.passes.findings import Fault, Finding, Sighting
+from thesis_cite.passes.flat import NODE, Flat, Replacement, words
+from thesis_cite.passes.tree import Element, find, has_class, inline_lists, plain_text, rewrite
+
+EQUATION, LISTING, CAPTION = "equation", "listing", "caption"
+
+_LABEL = r"\s*\{\s*#([\w:.-]+)[^{}]*\}"
+_TYPED_NUMBER = re.compile(
+    rf"(?i)(?:{spellings('fig', 'tbl')}|abb\.|tab\.|fig\.)\s\d+(?:\.\d+)?\s?[:.–—-]\s+(?=\S)"
+)
+
+
+@dataclass(frozen=True)
+class Target:
+    """`kind` is fig, tbl, eq, lst or sec; anything else that has an identifier has none."""
+
+    kind: str | None
+    element: Element
+
+
+def shape_labelled(doc: pf.Doc) -> None:
+    """Read the labels that pandoc leaves as text, and Quarto's Div around a figure."""
+    for inlines, _ in inline_lists(doc):
+        if any(isinstance(inline, pf.Math) for inline in inlines.list):
+            flat = Flat(inlines.list)
+            if equations := list(_equations(flat)):
+                inlines.list = flat.replace(equations)
+    if doc.api_version >= (1, 23):  # before that, pandoc has no Figure
+        rewrite(doc, (pf.Para, pf.Div), _as_figure)
+    rewrite(doc, (pf.Table, pf.CodeBlock), _read_caption)
+
+
+def kind_of(element: Element) -> str | None:
+    if isinstance(element, pf.Header):
+        return "sec"
+    if isinstance(element, pf.Table):
+        return "tbl" if element.caption.content.list or element.identifier else None
+    if isinstance(element, pf.Figure) or _is_old_figure(element):
+        return "fig"
+    return "eq" if has_class(element, EQUATION) else "lst" if has_class(element, LISTING) else None
+
+
+def caption_of(element: Element) -> Element | None:
+    """The element whose content are the first inlines of a caption."""
+    if isinstance(element, pf.Figure | pf.Table):
+        return next(iter(element.caption.content.list), None)
+    if has_class(element, LISTING):
+        return element.content.list[0].content.list[0]
+    return element if isinstance(element, pf.Image) else None
+
+
+def number_labelled(doc: pf.Doc, *, by_chapter: bool) -> None:
+    counts: Counter[str] = Counter()
+    taken = {getattr(element, "identifier", "") for element in find(doc)}
+    prefix = ""
+    parts: set[int] = set()
+    for serial, element in enumerate(find(doc)):
+        kind = kind_of(element)
+        if kind == "sec" and by_chapter and element.level == 1 and "number" in element.attributes:
+            prefix, counts = f"{element.attributes['number']}.", Counter()
+        if kind in (None, "sec") or id(element) in parts:
+            continue
+        assert kind
+        parts.update(map(id, find(element, pf.Figure)))
+        counts[kind] += 1
+        element.attributes["number"] = f"{prefix}{counts[kind]}"
+        name = f"{kind}-{element.attributes['number'].replace('.', '-')}"
+        element.identifier = element.identifier or (f"{name}-{serial}" if name in taken else name)
+        if caption := caption_of(element):
+            flat = Flat(caption.content.list)
+            if typed := _TYPED_NUMBER.match(flat.text):
+                caption.content.list = flat.slice(typed.end())
+
+
+def find_targets(doc: pf.Doc) -> tuple[dict[str, Target], list[Finding]]:
+    """Every identifier. A repeated one is reported and renamed, since Typst would stop at it."""
+    targets: dict[str, Target] = {}
+    sightings: dict[str, list[Finding]] = {}
+    for element in find(doc):
+        if not (name := getattr(element, "identifier", "")):
+            continue
+        sighting = Sighting(f"#{name}", "{", "}")
+        if name in targets:
+            hint = "Give each its own label. A heading without one gets its own words as label."
+            fault = Fault(Code.DUPLICATE_LABEL, f"#{name} is the label of another element", hint)
+            sightings.setdefault(name, [Finding(sighting)]).append(Finding(sighting, fault))
+            element.identifier = name = f"{name}--{len(sightings[name])}"
+        targets[name] = Target(kind_of(element), element)
+    for name, group in sightings.items():
+        if isinstance(first := targets[name].element, pf.Header) and ":" not in name:
+            title = plain_text(first.content.list).casefold()
+            if re.sub(r"\W", "", title) == re.sub(r"\W", "", name):  # not written as a label
+                del group[0]
+    return targets, [finding for group in sightings.values() for finding in group]
+
+
+def _equations(flat: Flat) -> Iterator[Replacement]:
+    for match in re.finditer(f"{NODE}(?:{_LABEL})?", flat.text):
+        math = flat.nodes.get(match.start())
+        if isinstance(math, pf.Math) and (match[1] or math.format == "DisplayMath"):
+            inner = re.search(r"\\label\{([\w:.-]+)\}", math.text)
+            if label := match[1] or (inner and inner[1]):
+                text = math.text.replace(inner[0], "") if inner else math.text
+                span = pf.Span(pf.Math(text, "DisplayMath"), identifier=label, classes=[EQUATION])
+                yield *match.span(), [span]
+
+
+def _as_figure(block: Element) -> list[Element] | None:
+    content = block.content.list
+    if isinstance(block, pf.Div):
+        if not re.match(r"(?:fig|tbl)[:-]", block.identifier) or not content:
+            return None
+        has_caption = len(content) > 1 and isinstance(content[-1], pf.Para)
+        caption = pf.Caption(*[pf.Plain(*content.pop().content.list)] if has_caption else [])
+        if block.identifier.startswith("fig"):
+            return [pf.Figure(*content, caption=caption, identifier=block.identifier)]
+        if table := next((b for b in content if isinstance(b, pf.Table)), None):
+            table.identifier = block.identifier
+            table.caption = caption if has_caption else table.caption
+            return list(content)
+        return None
+    # A labelled image is a figure even where no blank line parts it from its paragraph.
+    for index, image in enumerate(content):
+        if isinstance(image, pf.Image) and re.match(r"fig[:-]", image.identifier):
+            caption = pf.Caption(pf.Plain(*image.content.list))
+            figure = pf.Figure(pf.Plain(image), caption=caption, identifier=image.identifier)
+            image.identifier, image.content.list = "", words(plain_text(image.content.list))
+            before, after = pf.Para(*content[:index]), pf.Para(*content[index + 1 :])
+            blocks = [before, figure, *(_as_figure(after) or [after])]
+            return [b for b in blocks if not isinstance(b, pf.Para) or _has_content(b)]
+    return None
+
+
+def _has_content(paragraph: Element) -> bool:
+    return bool(Flat(paragraph.content.list).text.strip())
+
+
+def _read_caption(block: Element) -> list[Element] | None:
+    if isinstance(block, pf.CodeBlock):
+        if not re.match(r"lst[:-]", block.identifier):
+            return None
+        text = block.attributes.pop("caption", "") or block.attributes.pop("lst-cap", "")
+        caption = pf.Div(pf.Para(*words(text)), classes=[CAPTION])
+        listing = pf.Div(caption, block, identifier=block.identifier, classes=[LISTING])
+        block.identifier = ""
+        return [listing]
+    for last in block.caption.content.list[-1:]:
+        flat = Flat(last.content.list if isinstance(last, pf.Plain | pf.Para) else [])
+        if label := re.search(rf"{_LABEL}\s*$", flat.text):
+            block.identifier = label[1]
+            last.content.list = flat.slice(0, label.start())
+    return None
+
+
+def _is_old_figure(element: Element) -> bool:
+    return isinstance(element, pf.Image) and element.title.startswith("fig:")
