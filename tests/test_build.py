@@ -55,9 +55,9 @@ def test_our_markdown_is_no_chapter(work):
     assert work.text().count("Once") == 1
 
 
-@pytest.mark.parametrize("name", ["a.md", "chapters/../notes/mine.md"])
+@pytest.mark.parametrize("name", ["a.md", "notes/mine.md", "mine.tex"])
 def test_output_never_replaces_a_writers_text(work, name):
-    work.thesis("Mine.").write({"notes/mine.md": "Mine.\n", "chapters/.keep": ""})
+    work.thesis("Mine.").write({"notes/mine.md": "Mine.\n", "mine.tex": "Mine.\n"})
     work.run("build", "-o", name, status=2)
     assert work.read(name) == "Mine.\n"
 

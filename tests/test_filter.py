@@ -55,6 +55,11 @@ def test_other_readers(work, pandoc, reader):
     )
 
 
+def test_an_undefined_key_fails_from_a_reader_without_citations(work):
+    done = work.thesis("A [@nobody].").filter("a.md", "-f", "gfm", status="fails")
+    assert "a.md:1:4: error: undefined-citation" in done.stderr
+
+
 def test_notes_are_repaired_through_a_defaults_file(work, pandoc):
     defaults = "input-files: [a.md, b.md]\nfrom: gfm\nshift-heading-level-by: 1\n"
     work.write(COLLIDING | {"d.yaml": defaults, "a.md": "# H\n\n" + COLLIDING["a.md"]})
@@ -103,7 +108,7 @@ def test_a_document_without_citations_is_unchanged(work, pandoc):
         "---\nt: x\n---\n\n# H\n\n- [ ] a  b\\\nc\n\n```{=typst}\n#x\n```\n\n"
         "+---+---+\n| a | b |\n+---+---+\n\n![c *d*](e.png)^[f  g]\n"
     )
-    work.write({"a.md": text})
+    work.write({"a.md": text, "e.png": ""})
     args = ("a.md", "-s", "-t", "json")
     assert work.filter(*args, pandoc=pandoc).stdout == work.call(pandoc, *args).stdout
 

@@ -22,6 +22,11 @@ from thesis_cite.diagnostics import Code
         "<cite_001-003>",
         "<cite_001, 002>",
         "<cite_001a>",
+        "<cite_001; cite002>",
+        "<cite_001, p. 3; 002>",
+        "<cite_001, cite_XXX>",
+        "[@cite_002, *see @cite_001*]",
+        "[sic](<cite_001>)",
         "*a <cite_001, *x*> b*",
         "$5 <cite_001> and 6$",
         "\\emph{x <cite_001>}",
@@ -41,6 +46,7 @@ def test_a_key_that_is_no_citation(work, text):
     [
         ("[r]: <cite_001>", 3),
         ("| a |\n|---|\n| x | <cite_001> |", 5),
+        ("| a |\n|---|\n| x | [@nobody] |", 5),
         ("---\nabstract: {cite_001}\n---", 4),
     ],
 )
@@ -57,6 +63,7 @@ def test_a_key_that_pandoc_drops(work, text, line):
         "<cite_MISSING: ask @bob>",
         "{cite_MISSING: p > 0.05}",
         "[MISSING: cite_009]",
+        "<cite_001; cite_MISSING: more>",
         "\\[VERIFY\\]",
     ],
 )
@@ -102,6 +109,21 @@ def test_an_ignore_comment_covers_one_code_in_one_paragraph(work):
         "<!-- thesis-cite: ignore undefined-citation -->\n\nB <cite_998>.\n\nC <cite_999>."
     )
     assert work.faults() == [("malformed-citation", "a.md", 2), ("undefined-citation", "a.md", 8)]
+
+
+def test_an_ignore_comment_covers_one_list_item(work):
+    work.thesis("- A <cite_998> <!-- thesis-cite: ignore undefined-citation -->\n- B <cite_999>")
+    assert work.faults() == [("undefined-citation", "a.md", 2)]
+
+
+def test_a_setting_that_loses_is_named(work):
+    work.thesis("---\nabstract: Mine.\n---\n\nText.", "abstract: One.\nstyle: apa\nstyle: ieee")
+    assert work.faults() == [("unused-setting", "thesis.yaml", 2), ("unused-setting", "a.md", 2)]
+
+
+def test_a_missing_bibliography_is_reported_where_it_is_named(work):
+    work.thesis("A.", "title: T\nbibliography: gone.yaml")
+    assert work.faults() == [("unreadable-file", "thesis.yaml", 2)]
 
 
 def test_a_downgraded_fault_is_printed_as_in_a_draft(work):

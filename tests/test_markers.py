@@ -31,6 +31,16 @@ BOTH = "(Harbour Board, 2021; Köhler, 2015)"
         ("<cite_002, p. 3, cite_003>", "(Harbour Board, 2021; Köhler, 2015, p. 3)"),
         ("<cite_002> <see cite_003>", f"{KOHLER} (see Harbour Board, 2021)"),
         ("<-cite_002>", "(2015)"),
+        ("[@cite_002, @cite_003]", BOTH),
+        ("[@cite_002 and <cite_003>]", BOTH),
+        ("[@cite_002, as cited in <cite_003>]", "(Köhler, 2015; as cited in Harbour Board, 2021)"),
+        ("<cite_002, p. 3 and cite_003>", "(Harbour Board, 2021; Köhler, 2015, p. 3)"),
+        ("(<cite_002>, <cite_003>)", BOTH),
+        ("<cite_002> <cite_002>", KOHLER),
+        ("{ see cite_002 }", "(see Köhler, 2015)"),
+        ("<2nd ed. cite_002>", "(2nd ed. Köhler, 2015)"),
+        ("n<N, @cite_002 shows m>M", "n<N, Köhler (2015) shows m>M"),
+        ("{x, as @cite_002 has it}", "{x, as Köhler (2015) has it}"),
         ("@cite_001", "Abel and Brandt (2019)"),
         ("<cite_002>(x)", f"{KOHLER}(x)"),
         ("(<cite_002>)", KOHLER),
@@ -76,6 +86,8 @@ def test_the_abstract_in_the_settings_may_cite(work):
         "- a\n\n      <cite_999>",
         "https://a.test/{cite_999} and https://a.test/cite_999",
         "https://a.test/@someone/post",
+        "[@someone](https://a.test/someone) and [cite 3 times]",
+        "<code>cite_999</code>",
         "[a](files/cite_999.pdf)",
         "[a][r]\n\n[r]: files/cite_999.pdf",
         "# H {#cite_999}",
@@ -108,6 +120,16 @@ def test_the_stop_follows_an_in_text_citation(work, style, printed):
 
 def test_a_marker_that_opens_a_sentence_stays(work):
     assert "Done. [1] shows" in work.thesis("Done. <cite_002> shows it.").text(style="ieee")
+
+
+def test_a_numeric_style_names_the_authors_of_a_narrative_citation(work):
+    assert "Abel and Brandt [1] agree" in work.thesis("@cite_001 agree.").text(style="ieee")
+
+
+def test_the_memo_style_has_one_linked_note_for_each_source(work):
+    page = work.thesis("A <cite_001; cite_002>. B <cite_002>. C.<cite_001>").html(style="memo")
+    assert text_of(page).startswith("A.1,2 B.2 C.1") and page.count("Wattenmeer") == 1
+    assert '<a href="https://doi.org/10.5555/marsh">Salt marsh growth</a>' in page
 
 
 def test_a_note_follows_the_stop(work):

@@ -51,6 +51,12 @@ def test_example_lists_and_link_definitions_run_through_the_files(page):
     assert "See (2)" in text_of(html) and 'href="https://a.test"' in html
 
 
+def test_a_link_label_belongs_to_its_file_too(page):
+    html = page("[One][1] [1]\n\n[1]: https://a.test", "[Two][1]\n\n[1]: https://b.test")
+    links = [("a", "One"), ("a", "1"), ("b", "Two")]
+    assert re.findall(r'href="https://(.)\.test">(\w+)<', html) == links
+
+
 def test_a_heading_above_nothing_but_definitions_goes(page):
     html = page("A[^1]\n\n---\n\n## Fußnoten\n\n[^1]: N.\n", "## Notes\n\nProse stays.")
     assert "Fußnoten" not in html and "Notes Prose stays." in text_of(html)

@@ -21,7 +21,7 @@ CITATION = st.tuples(
 @st.composite
 def sentence(draw):
     """Ours and its twin. The marker stands where our typography leaves it: before the stop."""
-    group = draw(st.lists(CITATION, min_size=1, max_size=3))
+    group = draw(st.lists(CITATION, min_size=1, max_size=3, unique=True))
     opener, closer = draw(st.sampled_from(["<>", "{}"]))
     ours = opener + "; ".join("".join(citation) for citation in group) + closer
     twin = "[" + "; ".join(f"{a}{b}@{c}{d}" for a, b, c, d in group) + "]"

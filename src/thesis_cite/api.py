@@ -119,8 +119,11 @@ def compile_markdown(
     from thesis_cite import pipeline
     from thesis_cite.project import Overrides, project_of_text
 
+    entries = list(sources) if isinstance(sources, Iterable) else [sources]
+    if not all(isinstance(entry, Mapping) for entry in entries):
+        raise UsageError("sources must be a list of entries", "Each is a mapping with an id.")
     try:
-        project = project_of_text(text, list(sources), Overrides(style=style, lang=lang))
+        project = project_of_text(text, entries, Overrides(style=style, lang=lang))
         formats = {Path(): Format("markdown", "render_fragment")}
         report, files = pipeline.run_build(project, formats, draft=draft)
     except InputError as error:

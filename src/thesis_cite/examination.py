@@ -19,7 +19,7 @@ from thesis_cite.manuscript.binding import Binding
 from thesis_cite.manuscript.joining import Joined
 from thesis_cite.pandoc import Pandoc
 from thesis_cite.passes.citations import resolve_citations
-from thesis_cite.passes.figures import detach_alt_texts, restore_alt_texts
+from thesis_cite.passes.figures import alt_texts_detached
 from thesis_cite.passes.files import mark_files
 from thesis_cite.passes.findings import FAULT, Finding
 from thesis_cite.passes.flat import Flat
@@ -46,6 +46,8 @@ class Origin:
     """Whether the document should hold all of the files: an earlier filter may have cut it."""
     fallback: Place = field(default_factory=Place)
     quarto: bool = False
+    reads_citations: bool = True
+    """Whether the reader knows `[@key]`."""
     raw_format: str | None = None
     """The filter's target. HTML and LaTeX take their own markup as it is."""
 
@@ -100,20 +102,19 @@ def examine(
     binding = origin.binding
     if binding and origin.joined:
         _refuse_swallowed_files(binding, mark_files(doc))
-    alt_texts = detach_alt_texts(doc)
-    reached = identify_notes(doc)
-    restore_addresses(doc)
-    convert_code_tags(doc)
-    findings = find_placeholders(doc)
-    convert_markers(doc, bibliography)
-    findings += find_leftovers(doc)
-    if origin.raw_format != "html" and not origin.quarto:
-        convert_markup(doc, tex=origin.raw_format != "latex")
-    cited = resolve_citations(doc, bibliography, quarto=origin.quarto)
-    findings += cited.findings
-    stray_marks = find_stray_marks(doc)
-    findings += [*stray_marks, *find_handwritten(doc, bibliography)]
-    restore_alt_texts(alt_texts)
+    with alt_texts_detached(doc):
+        reached = identify_notes(doc)
+        restore_addresses(doc, bibliography)
+        convert_code_tags(doc)
+        findings = find_placeholders(doc)
+        convert_markers(doc, bibliography, native_too=not origin.reads_citations)
+        findings += find_leftovers(doc)
+        if origin.raw_format != "html" and not origin.quarto:
+            convert_markup(doc, tex=origin.raw_format != "latex")
+        cited = resolve_citations(doc, bibliography, quarto=origin.quarto)
+        findings += cited.findings
+        stray_marks = find_stray_marks(doc)
+        findings += [*stray_marks, *find_handwritten(doc, bibliography)]
 
     summary = Summary(
         citations=cited.counts.total(),

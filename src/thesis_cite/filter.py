@@ -1,9 +1,10 @@
 """`pandoc --filter thesis-cite`: joins the pipeline after the parse."""
 
+import contextlib
 import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,21 @@ import panflute as pf
 
 from thesis_cite import discovery
 from thesis_cite.bibliography import Bibliography, read_bibliography
-from thesis_cite.diagnostics import Code, Diagnostic, InputError, Place, Report, ToolError
+from thesis_cite.diagnostics import (
+    Code,
+    Diagnostic,
+    InputError,
+    Place,
+    Report,
+    ToolError,
+    UsageError,
+)
 from thesis_cite.examination import Examined, Origin, examine, parse
 from thesis_cite.invocation import Invocation, pandoc_version
 from thesis_cite.languages import Language, language
 from thesis_cite.manuscript.binding import Binding
 from thesis_cite.manuscript.joining import join
+from thesis_cite.manuscript.links import colliding_links
 from thesis_cite.passes.files import unmark_files
 from thesis_cite.passes.notes import consolidate_notes
 from thesis_cite.passes.references import csl_value
@@ -34,12 +44,14 @@ from thesis_cite.passes.tree import (
     rewrite,
 )
 from thesis_cite.project import scan_files
+from thesis_cite.render.captions import refer_by_tex, write_numbers
 from thesis_cite.render.citations import Citing, format_citations
 from thesis_cite.render.reference_list import insert_reference_list
 from thesis_cite.render.spans import family, lower_spans
 from thesis_cite.render.styles import Style, find_style
 from thesis_cite.settings import Setting, Settings, read_settings
 from thesis_cite.storage.text import display_name
+from thesis_cite.structure import check_images, structure_for_filter
 
 
 @dataclass(frozen=True)
@@ -73,15 +85,52 @@ class _Filter:
             is_whole=lambda: pristine is None or self._is_parse_of_files(pristine),
             fallback=Place(display_name(self.files[0]) if len(self.files) == 1 else None),
             quarto=self.quarto,
+            reads_citations=self.quarto or self.invocation.reads_citations,
             raw_format=family(self.target),
         )
         faults = list(self._unrepaired()) if repaired is None else []
         examined = examine(doc, origin, self.bibliography, self.settings)
         examined.diagnostics += faults
+        has_numbers = not self.quarto and self._check_structure(examined)
         if examined.report().errors and not draft:
             return Filtered(examined.report(), None)
         self._render(examined)
+        if has_numbers:
+            self._write_numbers(doc)
+        self._take_out_our_keys(doc)
         return Filtered(examined.report(), dumps(doc))
+
+    def _check_structure(self, examined: Examined) -> bool:
+        """Returns whether we number the captions."""
+        invocation = self.invocation
+        has_numbers = False
+        if self._flag("thesis-cite-crossref", default=not invocation.runs_crossref):
+            numbered = invocation.is_set("number-sections")
+            has_numbers = structure_for_filter(
+                examined, self.bibliography, self.language, numbered=numbered
+            )
+        if self.binding:  # other input may carry its images inside it
+            beside = [file.parent for file in self.files]
+            output = Path(invocation.options.get("output-file", "-")).parent
+            pandocs = [*invocation.folders, *[output] * (family(self.target) == "html")]
+            check_images(examined, lambda index: [beside[index or 0], *beside], pandocs)
+        tex_cites = invocation.leaves_citations_to_tex
+        examined.add_lost_content(examined.doc, family(self.target), tex_cites=tex_cites)
+        return has_numbers
+
+    def _write_numbers(self, doc: pf.Doc) -> None:
+        if family(self.target) == "latex":
+            refer_by_tex(doc)
+        elif self.target == "typst":
+            doc.content.list.insert(0, pf.RawBlock("#set figure(numbering: none)", "typst"))
+        write_numbers(doc, self.language, headings=False)
+
+    def _take_out_our_keys(self, doc: pf.Doc) -> None:
+        """Only where the value shows that it is ours: pandoc-crossref has a `chapters` too."""
+        ours = {"notes": dict, "rules": dict, "chapters": list, "appendices": list}
+        for key, kind in ours.items():
+            if isinstance(self.values.get(key), kind) and not self.quarto:
+                del meta(doc)[key]
 
     def _render(self, examined: Examined) -> None:
         doc = examined.doc
@@ -95,7 +144,14 @@ class _Filter:
         consolidate_notes(doc, repeat=repeat, citations_are_notes=style.form.notes)
         if formats:
             pandoc = self.invocation.pandoc
-            citing = Citing(examined.sources, style, self.language, pandoc, adjust_native=False)
+            citing = Citing(
+                examined.sources,
+                style,
+                self.language,
+                pandoc,
+                adjust_native=False,
+                notes=replace(self.settings.notes, repeat=repeat),
+            )
             reference_list, warnings = format_citations(doc, citing)
             examined.add_warnings(warnings)
             insert_reference_list(doc, reference_list)
@@ -150,6 +206,9 @@ class _Filter:
         folders = self.invocation.folders
         for name in [*self._texts("csl"), *self._texts("citation-style")]:
             return find_style(name, folders)
+        with contextlib.suppress(UsageError):  # in another template, `style` may mean another thing
+            if isinstance(chosen := self.values.get("style"), str):
+                return find_style(chosen, folders)
         own_default = any((folder / "default.csl").is_file() for folder in folders[1:])
         return find_style("default", folders[1:]) if own_default else Style()
 
@@ -161,7 +220,10 @@ class _Filter:
         """The document again, from files whose notes cannot collide; None if that is not safe."""
         if self.binding is None or self.quarto or self.invocation.is_set("file-scope"):
             return None
-        if not any("[^" in c.prose or c.spans.rules for c in self.binding.chapters):
+        chapters = self.binding.chapters
+        if not any("[^" in c.prose or c.spans.rules for c in chapters) and not colliding_links(
+            chapters
+        ):
             return None
         args = self.invocation.reader_args()
         with ThreadPoolExecutor(1) as pool:

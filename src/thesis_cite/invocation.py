@@ -27,7 +27,7 @@ _OTHER_SUFFIXES = frozenset(
     ".typ .rtf .textile .wiki .dj .opml .fb2 .csv .tsv .xml .db .adoc .pptx .xlsx".split()
 )
 _VALUED = ("shift-heading-level-by", "abbreviations", "resource-path", "data-dir", "id-prefix")
-_FLAGS = ("natbib", "biblatex", "file-scope", "preserve-tabs")
+_FLAGS = ("natbib", "biblatex", "file-scope", "preserve-tabs", "number-sections")
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,16 @@ class Invocation:
         return self.reader.startswith(_MARKDOWN_READERS)
 
     @property
+    def reads_citations(self) -> bool:
+        if not self.reads_markdown:
+            return self.reader in ("json", "native")
+        return "citations" in _reader_options().get("extensions", ["citations"])
+
+    @property
+    def runs_crossref(self) -> bool:
+        return "pandoc-crossref" in str(self.options.get("filters"))
+
+    @property
     def leaves_citations_to_tex(self) -> bool:
         method = self.options.get("cite-method")
         return any(self.options.get(name) or method == name for name in ("natbib", "biblatex"))
@@ -68,7 +78,7 @@ class Invocation:
 
     def reader_args(self) -> list[str]:
         """The options with which a parse of our own equals the parent's."""
-        given = json.loads(os.environ.get("PANDOC_READER_OPTIONS") or "{}")
+        given = _reader_options()
         args = ["-f", self.reader]
         for name in ("columns", "tab-stop", "default-image-extension"):
             args += [f"--{name}={given[name]}"] if given.get(name) else []
@@ -84,6 +94,11 @@ class Invocation:
 
     def is_set(self, flag: str) -> bool:
         return str(self.options.get(flag)).lower() == "true"
+
+
+def _reader_options() -> dict[str, Any]:
+    options: dict[str, Any] = json.loads(os.environ.get("PANDOC_READER_OPTIONS") or "{}")
+    return options
 
 
 def pandoc_version() -> tuple[int, ...]:
@@ -103,9 +118,10 @@ def find_invocation() -> Invocation:
         return Invocation(_pandoc_of_version())
     options = _read_options(args)
     try:
-        _, *names = pandoc.run(["--dump-args", *args]).text.splitlines()
+        output, *names = pandoc.run(["--dump-args", *args]).text.splitlines()
     except (ToolError, ValueError):
-        names = []
+        output, names = "-", []
+    options["output-file"] = output
     return Invocation(pandoc, tuple(Path(name) for name in names if name != "-"), options)
 
 
@@ -123,10 +139,12 @@ def _read_options(args: Sequence[str]) -> dict[str, Any]:
     """Under the names that defaults files use. The command line wins over those."""
     parser = argparse.ArgumentParser(add_help=False, exit_on_error=False, allow_abbrev=False)
     parser.add_argument("-f", "-r", "--from", "--read", dest="from")
+    parser.add_argument("-F", "--filter", dest="filters", action="append")
     parser.add_argument("-d", "--defaults", action="append")
     parser.add_argument("--resource-path", dest="resource-path", action="append")
     for name in (*(n for n in _VALUED if n != "resource-path"), *_FLAGS):
         parser.add_argument(f"--{name}", dest=name)
+    args = ["--number-sections" if arg == "-N" else arg for arg in args]
     spelled = [f"{arg}=true" if arg[2:] in _FLAGS else arg for arg in args]
     try:
         given = {k: v for k, v in vars(parser.parse_known_args(spelled)[0]).items() if v}
@@ -134,9 +152,11 @@ def _read_options(args: Sequence[str]) -> dict[str, Any]:
         return {}
     folders = Invocation(Pandoc(""), options=given).folders
     options: dict[str, Any] = {}
+    filters = [given.get("filters")]
     for defaults in _defaults(given.get("defaults", []), folders, depth=0):
+        filters += [defaults.get("filters")]
         options |= defaults | ({"from": defaults["reader"]} if "reader" in defaults else {})
-    return options | given
+    return options | given | {"filters": filters}
 
 
 def _defaults(names: Any, folders: list[Path], depth: int) -> Iterator[dict[str, Any]]:

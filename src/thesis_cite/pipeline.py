@@ -27,7 +27,7 @@ from thesis_cite.render.job import Files, Job
 from thesis_cite.render.parts import add_front_matter, arrange
 from thesis_cite.render.reference_list import insert_reference_list
 from thesis_cite.settings import near_misses
-from thesis_cite.structure import examine_structure
+from thesis_cite.structure import check_images, structure_for_build
 
 
 def run_gate(project: Project) -> Examined:
@@ -38,8 +38,9 @@ def run_gate(project: Project) -> Examined:
     origin = Origin(project.binding, joined=True)
     examined = examine(doc, origin, project.bibliography, project.settings)
     _mark_appendices(project, doc)
-    examine_structure(examined, project.bibliography, project.language, project.image_folders)
-    examined.diagnostics += near_misses(project.values)
+    structure_for_build(examined, project.bibliography, project.language)
+    check_images(examined, project.image_folders)
+    examined.diagnostics += [*near_misses(project.values), *project.metadata.overridden]
     return examined
 
 
@@ -103,7 +104,7 @@ def _finish(project: Project, examined: Examined, only: int | None) -> int:
         language,
         project.pandoc,
         chapters_start_pages=layout.name == "thesis",
-        ibid=settings.notes.ibid,
+        notes=settings.notes,
     )
     reference_list, warnings = format_citations(doc, citing)
     examined.add_warnings(warnings)

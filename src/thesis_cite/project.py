@@ -8,7 +8,7 @@ from pathlib import Path
 
 from thesis_cite import discovery
 from thesis_cite.bibliography import Bibliography, read_bibliography
-from thesis_cite.diagnostics import Diagnostic, InputError, Place, UsageError
+from thesis_cite.diagnostics import Code, Diagnostic, InputError, Place, UsageError
 from thesis_cite.languages import Language, language
 from thesis_cite.manuscript.binding import Binding
 from thesis_cite.manuscript.chapter import NOTICE, Chapter, is_generated, scan, scan_settings
@@ -74,7 +74,7 @@ class Project:
         if self.entries is not None:
             return []
         named = [
-            self._beside(chapter, name)
+            self._beside(chapter, name, entry.key.place)
             for chapter, entry in self.metadata.entries.get("bibliography", ())
             for name in entry.setting.texts()
         ]
@@ -148,9 +148,12 @@ class Project:
             hint = "Choose another name for the output, or delete the file first."
             raise UsageError(f"{output} holds text that thesis-cite did not write", hint)
 
-    def _beside(self, chapter: Chapter, name: str) -> Path:
-        beside = chapter.file.path.parent / name
-        return beside if beside.is_file() else self.root / Path(name).expanduser()
+    def _beside(self, chapter: Chapter, name: str, place: Place) -> Path:
+        for path in (chapter.file.path.parent / name, self.root / Path(name).expanduser()):
+            if path.is_file() or self.overrides.bibliography:
+                return path
+        hint = "Paths start beside this file or at the project's folder."
+        raise InputError(Diagnostic(Code.UNREADABLE_FILE, place, f"there is no file {name}", hint))
 
 
 def load_project(paths: Sequence[Path], overrides: Overrides) -> Project:

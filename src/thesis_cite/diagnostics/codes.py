@@ -83,5 +83,6 @@ class Code(StrEnum):
         "A cited entry has no author, no title or no date.",
     )
     UNKNOWN_SETTING = "unknown-setting", _WARNING, "A setting's name is close to a known one."
+    UNUSED_SETTING = "unused-setting", _WARNING, "A setting is given twice, and this one loses."
     NOT_CHECKED = "not-checked", _WARNING, "A check could not be made; the message says why."
     TOOL_WARNING = "tool-warning", _WARNING, "Pandoc, citeproc or Typst gave a warning."

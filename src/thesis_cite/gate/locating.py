@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from urllib.parse import quote
 
 from rapidfuzz.distance import Prefix
 
@@ -18,7 +19,7 @@ _CONTEXT = 24
 # What the source has and the AST has not, or has in another form.
 _MARKUP = re.compile(r"""\[\^[^\]\s]+\]:?|[\s*_\\`"'“”„‘’‚$|\-–—.…\0]+""")
 _NOT_A_KEY = re.compile(
-    r"""\]\([^()\s]*|\[\^[^\]\s]+\]|[\w-]+=(?:"[^"\n]*"|'[^'\n]*')"""
+    r"""\]\((?![<{]?cite_\d+[>},;)])[^()\s]*|\[\^[^\]\s]+\]|[\w-]+=(?:"[^"\n]*"|'[^'\n]*')"""
     r"""|(?<=[{ ])[#.][\w:.-]+(?=[^{}\n]*\})"""
     r"|(?m:^ {0,3}\[[^\]]+\]:[ \t]*(?![<{]\s*cite)\S+)"
 )
@@ -121,11 +122,13 @@ def _likeness(one: tuple[str, str], other: tuple[str, str]) -> int:
 
 
 def _pattern(needle: str) -> re.Pattern[str]:
-    """Matches the needle with any escapes and line breaks."""
+    """Matches the needle with any escapes, percent-encoding and line breaks."""
     parts = []
     for index, char in enumerate(" ".join(needle.split())):
         escape = r"\\?" if index and not char.isalnum() else ""
-        parts.append(r"[\s>]+" if char == " " else escape + _LOOKALIKES.get(char, re.escape(char)))
+        part = r"[\s>]+" if char == " " else escape + _LOOKALIKES.get(char, re.escape(char))
+        is_plain = char.isascii() and char != " "
+        parts.append(part if is_plain else f"(?:{part}|(?i:{quote(char, errors='replace')}))")
     return re.compile("".join(parts) + (r"(?![^\W_])" if needle[-1].isalnum() else ""))
 
 

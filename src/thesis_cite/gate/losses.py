@@ -9,11 +9,11 @@ import panflute as pf
 from thesis_cite.diagnostics import Code, Diagnostic
 from thesis_cite.gate.locating import Locator, Spot, align, surroundings
 from thesis_cite.manuscript.binding import Binding
-from thesis_cite.manuscript.keys import PANDOC_KEY
+from thesis_cite.manuscript.keys import PANDOC_KEY, reference_kind
 from thesis_cite.passes.findings import FAULT, Finding, Sighting
 from thesis_cite.passes.tree import Element, find, has_class, plain_text
 
-_KEY = re.compile(rf"cite\\?_(?:\d+|MISSING)(?![^\W_])|\[-?(@(?!cite_){PANDOC_KEY})")
+_KEY = re.compile(rf"cite\\?_(?:\d+|MISSING)(?![^\W_])|(?<![\w\\])(@(?!cite_){PANDOC_KEY})")
 _PLACES = (
     "Pandoc drops link definitions (`[x]: …`), cells past a table's last column, "
     "and metadata that is overridden or not in quotes."
@@ -29,7 +29,7 @@ def lost_keys(
     spots: dict[str, list[Spot]] = defaultdict(list)
     for chapter, text in locator.citable.items():
         for match in _KEY.finditer(text):
-            if match[1] and match[1][1:] in known:
+            if match[1] and _is_citation(text, match, known):
                 spots[match[1]].append(Spot(chapter, *match.span(1)))
             elif not match[1] and not text[match.start() - 1 : match.start()].isalnum():
                 spots[match[0].replace("\\", "")].append(Spot(chapter, *match.span()))
@@ -41,6 +41,13 @@ def lost_keys(
         for spot in _not_verbatim(doc, key.lstrip("@"), lost):
             message = f"{key} stands where pandoc does not print it"
             yield Diagnostic(Code.MALFORMED_CITATION, spot.place, message, _PLACES)
+
+
+def _is_citation(text: str, match: re.Match[str], known: Container[str]) -> bool:
+    key, start = match[1][1:], match.start()
+    is_link = text.startswith(("\0", "]["), match.end())  # its target is blanked
+    bracketed = text.endswith("[", 0, start) and not is_link
+    return key in known or (bracketed and not reference_kind(key, known))
 
 
 def lost_notes(doc: pf.Doc, binding: Binding, reached: Counter[int]) -> Iterator[Diagnostic]:

@@ -11,6 +11,7 @@ from thesis_cite.manuscript.chapter import Chapter, paragraph_at
 from thesis_cite.passes.findings import Finding
 from thesis_cite.settings import Rules
 
+_ITEM = re.compile(r"(?m)^[ \t]*(?:[-+*]|\d+[.)]) ")
 _IGNORE = re.compile(r"<!--\s*thesis-cite:\s*ignore\s+([\w\s,-]*?)\s*-->")
 
 
@@ -71,6 +72,10 @@ def _silenced_lines(chapter: Chapter) -> Iterator[tuple[str, int, Code]]:
         if not _IGNORE.sub("", text[start:end]).strip():
             # A comment that stands alone speaks for the paragraph below it.
             end = paragraph_at(text, len(text) - len(text[end:].lstrip()))[1]
+        else:  # In a list without blank lines, each item is a paragraph.
+            items = [item.start() for item in _ITEM.finditer(text, start, end)]
+            start = max([start, *(item for item in items if item <= comment_start)])
+            end = min([end, *(item - 1 for item in items if item > comment_start)])
         first, last = (chapter.file.place(offset).line or 0 for offset in (start, end))
         for code in Code:
             if code in codes:

@@ -8,6 +8,7 @@ from thesis_cite.manuscript.binding import Binding, Note
 from thesis_cite.manuscript.chapter import Chapter
 from thesis_cite.manuscript.disguise import Disguise
 from thesis_cite.manuscript.edits import Edit, apply_edits
+from thesis_cite.manuscript.links import LINK_LABEL, colliding_links
 from thesis_cite.manuscript.merging import Metadata
 from thesis_cite.manuscript.notes import MARK, format_definition
 from thesis_cite.settings import OWN_KEYS
@@ -49,11 +50,13 @@ class _Joiner:
         self.notes: dict[Chapter, list[tuple[int, Note]]] = {}
         for index, note in enumerate(binding.notes):
             self.notes.setdefault(note.chapter, []).append((index, note))
+        self.links = colliding_links(binding.chapters)
 
     def chapter(self, chapter: Chapter, metadata: Metadata | None) -> str:
         # Marks in code are renamed too, in case pandoc does not take that for code.
         marks = MARK.finditer(chapter.text)
         edits = [Edit(*mark.span(), self._mark(chapter, mark)) for mark in marks]
+        edits += self._links(chapter)
         edits += self._definitions(chapter)
         edits += [Edit(*span) for span in chapter.notes.headings]
         edits += [Edit(offset, offset, "\n") for offset in chapter.spans.rules]
@@ -83,7 +86,14 @@ class _Joiner:
             text = f"{gap}\n{format_definition(label, body, definition.prefix)}\n{gap}"
             yield Edit(definition.start, definition.end, text)
 
+    def _links(self, chapter: Chapter, text: str | None = None) -> Iterator[Edit]:
+        labels = self.links.get(chapter, {})
+        for use in LINK_LABEL.finditer(chapter.prose if text is None else text) if labels else ():
+            if label := labels.get(use[1].casefold()):
+                yield Edit(*use.span(1), self.disguise.hide(label, chapter))
+
     def _rename(self, chapter: Chapter, text: str) -> str:
+        text = apply_edits(text, self._links(chapter, text))
         return MARK.sub(lambda mark: self._mark(chapter, mark), text)
 
     def _mark(self, chapter: Chapter, mark: re.Match[str]) -> str:

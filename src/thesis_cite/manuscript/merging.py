@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from thesis_cite.diagnostics import Code, Diagnostic
 from thesis_cite.manuscript.chapter import Chapter
 from thesis_cite.manuscript.metadata import Entry
 from thesis_cite.manuscript.notes import HEADING
 
+# Other keys, such as `description` or `date`, are often a chapter's own on purpose.
+_MATTERS = ("abstract", "acknowledgements", "declaration", "style", "csl", "rules", "notes")
 _ADDITIVE = ("references", "nocite", "bibliography", "header-includes")
 
 
@@ -16,6 +19,14 @@ class Metadata:
     """One entry a key, but for the keys whose values add up."""
     headings: dict[Chapter, Entry] = field(default_factory=dict)
     """Chapters whose `title` is their own, and which have no heading that says it."""
+    overridden: list[Diagnostic] = field(default_factory=list)
+
+    def override(self, lost: Entry, winner: Entry) -> None:
+        if lost.value.plain() != winner.value.plain():
+            message = f"this {lost.name} is not used, because of the one at {winner.key.place}"
+            self.overridden.append(
+                Diagnostic(Code.UNUSED_SETTING, lost.key.place, message, "Keep one.")
+            )
 
 
 def merge_metadata(chapters: Sequence[Chapter]) -> Metadata:
@@ -33,12 +44,14 @@ def merge_metadata(chapters: Sequence[Chapter]) -> Metadata:
             if name in _ADDITIVE:
                 metadata.entries.setdefault(name, []).append((chapter, entry))
             elif entry is not last[name]:
-                continue
+                metadata.override(entry, last[name])
             elif name == "title" and not _names_the_whole(chapter, titled, texts):
                 if not _opens_with_title(chapter):
                     metadata.headings[chapter] = entry
             else:
-                metadata.entries.setdefault(name, [(chapter, entry)])
+                (_, winner), *_ = metadata.entries.setdefault(name, [(chapter, entry)])
+                if name in _MATTERS:
+                    metadata.override(entry, winner)
     return metadata
 
 

@@ -11,6 +11,7 @@ from thesis_cite.storage.text import TextFile
 from thesis_cite.storage.yaml import Value, compose
 
 _CLOSER = re.compile(r"(?m)^(?:---|\.\.\.)[ \t]*$")
+_ANYWHERE = frozenset("references nocite bibliography csl title abstract header-includes".split())
 _KEY = re.compile(r"""(?m)^["']?([^\W\d][\w.-]*)["']?[ \t]*:(?:\s|$)""")
 
 
@@ -58,8 +59,9 @@ def read_block(file: TextFile, start: int) -> Block | None:
     lines = [line for line in body.split("\n") if line.strip() and not line.startswith("#")]
     if not lines or not (_KEY.match(lines[0].strip()) or lines[0].startswith("{")):
         return None
-    known = not (OWN_KEYS | PANDOC_KEYS).isdisjoint(_KEY.findall(body))
     at_top = not file.text[:start].strip()
+    # Further down, "question: …" between two rules is far likelier text than a setting.
+    known = not (OWN_KEYS | PANDOC_KEYS if at_top else _ANYWHERE).isdisjoint(_KEY.findall(body))
     if not (known or at_top):
         return None
     try:

@@ -9,12 +9,13 @@ import panflute as pf
 
 from thesis_cite.diagnostics import Code
 from thesis_cite.diagnostics.hints import did_you_mean
-from thesis_cite.manuscript.keys import ID
+from thesis_cite.manuscript.keys import ID, reference_kind
 from thesis_cite.passes.findings import Fault, Finding, missing
 from thesis_cite.passes.flat import Flat, Replacement
-from thesis_cite.passes.tree import Element, Inlines, inline_lists, meta, plain_text
+from thesis_cite.passes.groups import untangle_groups
+from thesis_cite.passes.leftovers import not_an_id
+from thesis_cite.passes.tree import Element, Inlines, inline_lists, meta, plain_text, within
 
-_CROSS_REFERENCE = re.compile(r"(?i)(fig|tbl|sec|eq|lst)[:-].")
 # Quarto numbers these too, and resolves them after us.
 _QUARTO_REFERENCE = re.compile(
     r"(?i)(thm|lem|cor|prp|cnj|def|exm|exr|sol|rem|alg|tip|nte|wrn|imp|cau|apx)-."
@@ -28,14 +29,15 @@ class Cited:
     findings: list[Finding] = field(default_factory=list)
 
 
-def reference_kind(key: str, known: Collection[str]) -> str | None:
-    """ "fig" for `@fig:x`, `@Fig:x` and `@fig-x`, unless a source has that very key."""
-    match = _CROSS_REFERENCE.match(key)
-    return match[1].lower() if match and key not in known else None
-
-
 def resolve_citations(doc: pf.Doc, known: Collection[str], *, quarto: bool = False) -> Cited:
     """An unknown key leaves its Cite, so that it leaves no gap in a numbered list."""
+
+    def is_reference(key: str) -> object:
+        return reference_kind(key, known) or (
+            quarto and key not in known and _QUARTO_REFERENCE.match(key)
+        )
+
+    untangle_groups(doc, is_reference)
     cited = Cited()
     faults: dict[str, Fault] = {}
     nocite = meta(doc).get("nocite")
@@ -49,19 +51,26 @@ def resolve_citations(doc: pf.Doc, known: Collection[str], *, quarto: bool = Fal
             unknown = []
             for citation in cite.citations.list if isinstance(cite, pf.Cite) else ():
                 key = citation.id
-                if key in known:
+                fault = None
+                if key in known and within(parents, pf.Cite):
+                    unknown.append(citation)
+                    hint = "Part the sources with a semicolon, outside any emphasis."
+                    fault = Fault(
+                        Code.MALFORMED_CITATION, f"{key} is inside another citation", hint
+                    )
+                elif key in known:
                     cited.counts[key] += not listed_only
                 elif key == "*" and listed_only:
                     cited.counts.update(dict.fromkeys(known, 0))
                     continue
-                elif reference_kind(key, known) or (quarto and _QUARTO_REFERENCE.match(key)):
+                elif is_reference(key):
                     continue
                 else:
                     unknown.append(citation)
-                    faults[key] = faults.get(key) or _undefined(key, known)
+                    fault = faults[key] = faults.get(key) or _undefined(key, known)
                 needle = key if key.startswith("cite_") else f"@{key}"
                 sighting = flat.sighting(offset, offset + 1, needle)
-                cited.findings.append(Finding(sighting, faults.get(key)))
+                cited.findings.append(Finding(sighting, fault))
             if unknown:
                 replacements.append((offset, offset + 1, list(_without(cite, unknown))))
         if replacements:
@@ -82,8 +91,8 @@ def _without(cite: Element, unknown: list[Element]) -> Iterator[Element]:
 
 
 def _undefined(key: str, known: Collection[str]) -> Fault:
-    if "missing" in key.lower() and key.startswith("cite_"):
-        return Fault(Code.MISSING_SOURCE, "a source is needed", "Put a source's marker here.")
+    if key.startswith("cite_") and not ID.fullmatch(key):
+        return not_an_id(key)
     if not known:
         hint = "No source was found. Put references.yaml beside the text, or name a bibliography."
     elif ID.fullmatch(key):

@@ -10,7 +10,7 @@ import panflute as pf
 from thesis_cite.diagnostics import Code
 from thesis_cite.diagnostics.hints import did_you_mean
 from thesis_cite.languages import Language, spellings
-from thesis_cite.passes.citations import reference_kind
+from thesis_cite.manuscript.keys import reference_kind
 from thesis_cite.passes.findings import Fault, Finding, missing
 from thesis_cite.passes.flat import Flat, Replacement
 from thesis_cite.passes.labels import Target

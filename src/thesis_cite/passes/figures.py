@@ -1,32 +1,35 @@
 """Pandoc copies a figure's caption into its image's alt text, citations and notes included."""
 
+import contextlib
+from collections.abc import Iterator
+
 import panflute as pf
 
 from thesis_cite.passes.findings import FAULT
 from thesis_cite.passes.tree import Element, clone, find, has_class, plain_text, rewrite
 
 
-def detach_alt_texts(doc: pf.Doc) -> list[tuple[Element, Element]]:
-    """Empty the copies, so that passes meet each citation once. Returns figures and images."""
+@contextlib.contextmanager
+def alt_texts_detached(doc: pf.Doc) -> Iterator[None]:
+    """Inside, passes meet each caption once. Afterwards its image has the caption's bare words."""
     detached = []
     for figure in find(doc, pf.Figure):
-        caption = [plain_text([block]).strip() for block in figure.caption.content.list]
-        for block in figure.content.list:
-            for image in find(block, pf.Image):
-                if [plain_text(image.content.list).strip()] == caption:
-                    image.content.list = []
-                    detached.append((figure, image))
-    return detached
+        captions = figure.caption.content.list
+        for image in (i for block in figure.content.list for i in find(block, pf.Image)):
+            alt = plain_text(image.content.list)
+            if len(captions) == 1 and alt in map(plain_text, (captions[0].content, _bare(figure))):
+                image.content.list = []
+                detached.append((figure, image))
+    yield
+    for figure, image in detached:
+        image.content.list = _bare(figure)
 
 
-def restore_alt_texts(detached: list[tuple[Element, Element]]) -> None:
-    """Give each image its caption's words again."""
-
+def _bare(figure: Element) -> list[Element]:
     def drop(element: Element) -> list[Element] | None:
         silent = not isinstance(element, pf.Span) or has_class(element, FAULT)
         return [] if silent or "note" in element.attributes else None
 
-    for figure, image in detached:
-        caption = clone(figure.caption.content.list[0])
-        rewrite(caption, (pf.Cite, pf.Note, pf.Span), drop)
-        image.content.list = caption.content.list
+    caption = clone(figure.caption.content.list[0])
+    rewrite(caption, (pf.Cite, pf.Note, pf.Span), drop)
+    return list(caption.content.list)

@@ -19,11 +19,11 @@ _REMOTE = re.compile(r"(?i)(?:[a-z][a-z0-9+.-]+:)?//")
 
 
 def resolve_images(
-    doc: pf.Doc, folders: Callable[[int | None], Sequence[Path]], *, for_pandoc: bool = False
+    doc: pf.Doc, folders: Callable[[int | None], Sequence[Path]], *, pandocs: Sequence[Path] = ()
 ) -> list[Finding]:
     """`folders` says where to look from a file of the manuscript. Each URL becomes a full path.
 
-    `for_pandoc` leaves to it what it can find or fetch itself, and only reports the rest.
+    With `pandocs`, the folders that pandoc searches, what it can find or fetch is left to it.
     """
     findings = []
     absent = {}
@@ -33,11 +33,13 @@ def resolve_images(
             file = file_started_by(element) or file
             continue
         url = element.url
-        if url.startswith("data:") or (for_pandoc and _REMOTE.match(url)):
+        if url.startswith("data:") or (
+            pandocs and (_REMOTE.match(url) or any(_candidates(url, pandocs)))
+        ):
             continue
         path = None if _REMOTE.match(url) else next(_candidates(url, folders(file)), None)
-        if path and (for_pandoc or image_type(path)):
-            element.url = url if for_pandoc else path.absolute().as_posix()
+        if path and (pandocs or image_type(path)):
+            element.url = (path if pandocs else path.absolute()).as_posix()
             continue
         needle = unquote(url).strip() or "![" + plain_text(element.content.list)[:20].strip()
         findings.append(Finding(Sighting(needle, "](", ")"), _fault(url, path, folders(file))))

@@ -7,14 +7,15 @@ import panflute as pf
 
 from thesis_cite.diagnostics import Code
 from thesis_cite.diagnostics.hints import shorten
-from thesis_cite.manuscript.keys import without_addresses
+from thesis_cite.manuscript.keys import ID, without_addresses
 from thesis_cite.passes.findings import FAULT, Fault, Finding, Sighting, highlight, missing
 from thesis_cite.passes.flat import Flat, Replacement
 from thesis_cite.passes.markers import is_autolink, marker_text
+from thesis_cite.passes.placeholders import needs_source
 from thesis_cite.passes.tree import Element, has_class, lists
 
 _STRAY = re.compile(
-    r"(?i)(?:(?<=[<{\[])|(?<=[<{\[] )|(?<=[<{\[]-))(?:cite\\?_\w*|cite[-: ]{0,2}\d+)"
+    r"(?i)(?:(?<=[<{\[])|(?<=[<{\[] )|(?<=[<{\[]-))(?:cite\\?_\w*|cite[-: ]{0,2}\d+\b(?! \w))"
     r"|(?<![^\W_])cite\\?_(?:\d\w*|missing\b|x{2,}\b|n{3}\b)"
 )
 # In raw markup, what is neither printed nor meant to be.
@@ -23,6 +24,7 @@ _UNPRINTED = re.compile(
     r"|\\(?:url|href|label|includegraphics|(?:page|eq|auto)?ref)(?:\[[^\]]*\])?\{[^}]*\}"
     r"|\\begin\{(verbatim|lstlisting|minted|comment)\}.*?\\end\{\2\}|\\verb(.).*?\3"
 )
+_KEY_AS_TARGET = re.compile(r"(?:%7B)?(cite_\d+)(?:%7D|[,;].*)?")
 _OPAQUE = (pf.Math, pf.RawInline, pf.RawBlock)
 
 
@@ -41,6 +43,8 @@ def find_leftovers(doc: pf.Doc) -> list[Finding]:
 
 
 def _mentions_cite(element: Element) -> bool:
+    if isinstance(element, pf.Link):
+        return bool(_KEY_AS_TARGET.fullmatch(element.url))
     return isinstance(element, (pf.Str, *_OPAQUE)) and "cite" in element.text.lower()
 
 
@@ -54,14 +58,19 @@ def _check_text(flat: Flat, findings: list[Finding]) -> Iterator[Replacement]:
         yield start, end, [missing(match[0])]
 
 
+def not_an_id(key: str) -> Fault:
+    if "missing" in key.lower():
+        return needs_source()
+    hint = "An ID is cite_ and digits, as in <cite_001>."
+    return Fault(Code.MALFORMED_CITATION, f"{key} is not an ID", hint)
+
+
 def _malformed(key: str, before: str, after: str) -> Fault:
     opener = re.search(r"([<{])[^<>{}]*$", before)
     closer = {"<": ">", "{": "}"}[opener[1]] if opener else ""
-    if "missing" in key.lower():
-        return Fault(Code.MISSING_SOURCE, "a source is needed", "Put a source's marker here.")
-    if not re.fullmatch(r"cite_\d+", key):
-        message, hint = f"{key} is not an ID", "An ID is cite_ and digits, as in <cite_001>."
-    elif not opener:
+    if not ID.fullmatch(key):
+        return not_an_id(key)
+    if not opener:
         message = f"{key} stands outside a marker"
         hint = f"Write <{key}> to cite it, or put it in backticks to show it."
     elif not re.match(rf"[^<>{{}}]*{closer}", after):
@@ -75,7 +84,12 @@ def _malformed(key: str, before: str, after: str) -> Fault:
 
 def _check_nodes(flat: Flat, findings: list[Finding]) -> Iterator[Replacement]:
     for offset, node in flat.nodes.items():
-        if found := list(_check_opaque(node)):
+        if isinstance(node, pf.Link) and (target := _KEY_AS_TARGET.fullmatch(node.url)):
+            message = f"{target[1]} is read as the address of a link"
+            fault = Fault(Code.MALFORMED_CITATION, message, "Put a space between ] and (.")
+            findings.append(Finding(flat.link_sighting(offset, target[1]), fault))
+            yield offset, offset + 1, [*node.content.list, pf.Space(), missing(target[1])]
+        elif found := list(_check_opaque(node)):
             findings += found
             yield offset, offset + 1, _shown(node, found)
 

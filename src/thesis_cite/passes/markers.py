@@ -7,19 +7,23 @@ from itertools import pairwise
 
 import panflute as pf
 
-from thesis_cite.manuscript.keys import ID, PANDOC_KEY, without_addresses
+from thesis_cite.manuscript.keys import ID, PANDOC_KEY, reference_kind, without_addresses
 from thesis_cite.passes.flat import Flat, Replacement
-from thesis_cite.passes.tree import Element, Inlines, inline_lists, plain_text
+from thesis_cite.passes.groups import SPACE, divide, trimmed
+from thesis_cite.passes.tree import Element, inline_lists, plain_text
 
-_BRACED = r"\{(?:[^{}]|\{[^{}]*\})*\}"
-# Where a reader has no citations (gfm, docx), pandoc's own syntax arrives as text too.
-_CANDIDATE = re.compile(rf"<[^<>]*>|{_BRACED}|\[[^\[\]]*@[^\[\]]*\]|(?<![\w@])@{ID.pattern}\b")
+_MARKER = r"<[^<>]*>|\{(?:[^{}]|\{[^{}]*\})*\}"
+_CANDIDATE = re.compile(_MARKER)
+_CANDIDATE_OR_NATIVE = re.compile(rf"{_MARKER}|\[[^\[\]]*@[^\[\]]*\]|(?<![\w@/])@{PANDOC_KEY}")
 _KEY = re.compile(rf"(?<![^\s;,])(?P<dash>-?)(?:@?(?P<id>cite_\w+)|@(?P<key>{PANDOC_KEY}))")
 _HTML_TAG = re.compile(r"""<[^\s<>]+(?:\s+[\w:-]+)*\s+[\w:-]+\s*=|</|<!|.*\n\s*\n""", re.DOTALL)
-# `cite_001-003` and `cite_001, 002` name several sources; as locators they would cite only one.
-_SHORTHAND = re.compile(r"[-–—/+]|\.\w|\s*[,;]?\s*0\d\d\b|\s+[-–—]\s*$")
-_CONJUNCTION = re.compile(r"[\s,]*(?:(?:and|und|et|y|&)\s+)?")
-_SPACE = " \n\xa0"
+# Each of these names further sources. Read as a locator or a suffix, it would lose them.
+_SHORTHAND = re.compile(
+    r"(?i)^[-–—/+]|^\.\w|^\s+(?:[-–—]|to|through|bis)\s*$|\bcite[-: ]{0,2}\d"
+    r"|(?:^|[;,&]|\band|\bund|\bto)\s*0\d\d\b"
+)
+_LEAD_IN = re.compile(r"(?i)\s*(?:(?:see|also|cf\.|e\.g\.,?|vgl\.|siehe|auch)\s+)*")
+_REST_OF_PARENTHESES = re.compile(rf"(?:[,;]?\s*(?:{_MARKER}))+\)")
 
 
 @dataclass
@@ -33,24 +37,32 @@ class _Marker:
         return all(c.mode == "NormalCitation" and not c.prefix.list for c in self.citations)
 
 
-def convert_markers(doc: pf.Doc, known: Container[str]) -> None:
-    """What is not a well-formed marker stays as it is, for `leftovers` to report."""
+def convert_markers(doc: pf.Doc, known: Container[str], *, native_too: bool = False) -> None:
+    """What is not a well-formed marker stays as it is, for `leftovers` to report.
+
+    `native_too` is for readers without citations (gfm, docx), which leave `[@key]` as text.
+    """
+    pattern = _CANDIDATE_OR_NATIVE if native_too else _CANDIDATE
     for inlines, parents in inline_lists(doc):
         if is_autolink(parents[-1]) or not any(map(_may_cite, inlines.list)):
             continue
         flat = Flat(inlines.list, marker_text)
-        if markers := list(_join_neighbours(flat, _markers(flat, known))):
+        if markers := list(_join_neighbours(flat.text, _markers(flat, pattern, known))):
             inlines.list = flat.replace(_replacement(flat, marker) for marker in markers)
 
 
-def restore_addresses(doc: pf.Doc) -> None:
-    """Pandoc takes the `@name` in `https://host/@name` for a citation."""
-    for inlines, _ in inline_lists(doc):
-        for index, (before, cite) in enumerate(pairwise(inlines.list), 1):
-            if isinstance(cite, pf.Cite) and isinstance(before, pf.Str):
-                written = plain_text([cite])
-                if without_addresses(before.text + written[:1]).endswith("\0"):
-                    inlines.list[index] = pf.Str(written)
+def restore_addresses(doc: pf.Doc, known: Container[str]) -> None:
+    """Pandoc takes the `@name` of `https://host/@name` and of `[@name](url)` for a citation."""
+    for inlines, parents in inline_lists(doc):
+        for index, cite in enumerate(items := inlines.list):
+            if not isinstance(cite, pf.Cite) or not (written := plain_text([cite])).startswith("@"):
+                continue
+            key = cite.citations.list[0].id
+            is_handle = isinstance(parents[-1], pf.Link) and len(items) == 1
+            is_handle &= not (key in known or key.startswith("cite_") or reference_kind(key, ()))
+            before = items[index - 1].text if index and isinstance(items[index - 1], pf.Str) else ""
+            if is_handle or without_addresses(before + "@").endswith("\0"):
+                items[index] = pf.Str(written)
 
 
 def is_marker(cite: Element) -> bool:
@@ -80,19 +92,25 @@ def _may_cite(inline: Element) -> bool:
     return isinstance(inline, pf.Cite)
 
 
-def _markers(flat: Flat, known: Container[str]) -> Iterator[_Marker]:
+def _markers(flat: Flat, pattern: re.Pattern[str], known: Container[str]) -> Iterator[_Marker]:
     text = without_addresses(flat.text)
     position = 0
-    while match := _CANDIDATE.search(text, position):
+    while match := pattern.search(text, position):
         start, end = match.span()
         if match[0].startswith("@"):
-            citations = [pf.Citation(match[0][1:], "AuthorInText")]
-        elif len(nested := list(re.finditer(r"[<{]\s*-?cite_", match[0][1:]))) > 0:
-            position = start + 1 + nested[0].start()
+            key = match[0][1:]
+            is_key = ID.fullmatch(key) or key in known or reference_kind(key, ())
+            citations = [pf.Citation(key, "AuthorInText")] if is_key else []
+        elif nested := re.search(r"[<{]\s*-?cite_", match[0][1:]):
+            position = start + 1 + nested.start()
             continue
         else:
             body = Flat(flat.slice(start + 1, end - 1), _cite_text)
-            citations = _citations(body, known, native=match[0].startswith("["))
+            keys = list(_KEY.finditer(without_addresses(body.text)))
+            is_meant = bool(keys) and _is_meant(
+                text, match, body.text[: keys[0].start()], keys, known
+            )
+            citations = _citations(body, keys, known) if is_meant else []
         if citations:
             yield _Marker(start, end, citations)
         position = end if citations else start + 1
@@ -102,77 +120,52 @@ def _cite_text(inline: Element) -> str | None:
     return plain_text([inline]) if isinstance(inline, pf.Cite) else None
 
 
-def _citations(body: Flat, known: Container[str], native: bool) -> list[Element]:
-    """Nothing unless the whole body is well formed."""
-    keys = list(_KEY.finditer(without_addresses(body.text)))
-    ids = [key["id"] for key in keys if key["id"]]
-    if not all(ID.fullmatch(name) or name in known for name in ids):
-        return []
-    if native:
-        if not all("@" in key[0] for key in keys) or not (ids or _any_known(keys, known)):
-            return []
-    elif not (ids or _any_known(keys, known)) or _is_comparison(body.text[: keys[0].start()]):
-        return []
+def _is_meant(
+    text: str, match: re.Match[str], prefix: str, keys: list[re.Match[str]], known: Container[str]
+) -> bool:
+    """Whether brackets around keys are a citation, and not "n<N, as @smith has it, so m>M"."""
+    if match[0].startswith("["):
+        return all("@" in key[0] for key in keys)
+    names = (key["id"] or key["key"] for key in keys)
+    if not any(ID.fullmatch(name) or name in known for name in names):
+        return False
+    if _LEAD_IN.fullmatch(prefix):
+        return True
+    if all("@" in key[0] for key in keys):
+        return False
+    inside_words = text[match.start() - 1 : match.start()].isalnum() and (
+        text[match.end() : match.end() + 1].isalnum()
+    )
+    return match[0][0] == "{" or not (inside_words or re.match(r"[\s=]|-?\.?\d+\b", prefix))
 
-    prefixes, suffixes = [(0, keys[0].start())], []
-    for left, right in pairwise(keys):
-        suffix_end, prefix_start = _divide(body.text, left.end(), right.start())
-        suffixes.append((left.end(), suffix_end))
-        prefixes.append((prefix_start, right.start()))
-    suffixes.append((keys[-1].end(), len(body.text.rstrip(_SPACE + ";,"))))
-    tails = [body.text[a.end() : b.start()] for a, b in pairwise(keys)]
-    if any(_SHORTHAND.match(tail) for tail in [*tails, body.text[keys[-1].end() :]]):
+
+def _citations(body: Flat, keys: list[re.Match[str]], known: Container[str]) -> list[Element]:
+    """Nothing unless the whole body is well formed."""
+    text = body.text
+    tails = [text[a.end() : b.start()] for a, b in pairwise(keys)] + [text[keys[-1].end() :]]
+    strays = (word for tail in tails for word in re.findall(rf";\s*({PANDOC_KEY})", tail))
+    if any(map(_SHORTHAND.search, tails)) or any(word in known for word in strays):
         return []
+    if re.search(r"(?i)\bcite[-: ]{0,2}\d", text[: keys[0].start()]):
+        return []
+    cuts = [divide(text, left.end(), right.start()) for left, right in pairwise(keys)]
+    prefix_starts = [0, *(prefix_start for _, prefix_start in cuts)]
+    suffix_ends = [*(suffix_end for suffix_end, _ in cuts), len(text.rstrip(SPACE + ";,"))]
     return [
         pf.Citation(
             key["id"] or key["key"],
             "SuppressAuthor" if key["dash"] else "NormalCitation",
-            _trimmed(body, *prefix, left=True),
-            _trimmed(body, *suffix, left=False),
+            trimmed(body, prefix_start, key.start(), left=True),
+            trimmed(body, key.end(), suffix_end, left=False),
         )
-        for key, prefix, suffix in zip(keys, prefixes, suffixes, strict=True)
+        for key, prefix_start, suffix_end in zip(keys, prefix_starts, suffix_ends, strict=True)
     ]
 
 
-def _any_known(keys: list[re.Match[str]], known: Container[str]) -> bool:
-    return any(key["key"] in known for key in keys if key["key"])
-
-
-def _is_comparison(prefix: str) -> bool:
-    """In "p<0.05, as cite_001 has it, and n>30" the signs are no marker."""
-    return bool(re.match(r"[\d=.]|\s+\S", prefix))
-
-
-def _divide(text: str, start: int, end: int) -> tuple[int, int]:
-    """Where one citation's suffix ends and the next one's prefix starts."""
-    if _CONJUNCTION.fullmatch(text, start, end):
-        return start, end
-    cut = text.find(";", start, end)
-    cut = cut if cut >= 0 else text.rfind(",", start, end)
-    # After a comma, a number is the locator of the key before it.
-    if cut < 0 or (text[cut] == "," and re.search(r"\d", text[cut:end])):
-        return end, end
-    return cut, cut + 1
-
-
-def _trimmed(body: Flat, start: int, end: int, *, left: bool) -> Inlines:
-    text = body.text[start:end]
-    end = start + len(text.rstrip(_SPACE))
-    start += len(text) - len(text.lstrip(_SPACE)) if left else 0
-    return body.slice(start, end) if start < end else []
-
-
-def _join_neighbours(flat: Flat, markers: Iterator[_Marker]) -> Iterator[_Marker]:
+def _join_neighbours(text: str, markers: Iterator[_Marker]) -> Iterator[_Marker]:
     held = None
     for marker in markers:
-        if (
-            held
-            and held.joinable
-            and marker.joinable
-            and not flat.text[held.end : marker.start].strip(_SPACE)
-            and flat.text[held.start] in "<{"
-            and flat.text[marker.start] in "<{"
-        ):
+        if held and held.joinable and marker.joinable and _are_neighbours(text, held, marker):
             held = _Marker(held.start, marker.end, held.citations + marker.citations)
             continue
         if held:
@@ -180,6 +173,13 @@ def _join_neighbours(flat: Flat, markers: Iterator[_Marker]) -> Iterator[_Marker
         held = marker
     if held:
         yield held
+
+
+def _are_neighbours(text: str, first: _Marker, second: _Marker) -> bool:
+    if not (text[first.start] in "<{" and text[second.start] in "<{"):
+        return False
+    enclosed = text.endswith("(", 0, first.start) and _REST_OF_PARENTHESES.match(text, first.end)
+    return bool(enclosed) or not text[first.end : second.start].strip(SPACE)
 
 
 def _replacement(flat: Flat, marker: _Marker) -> Replacement:

@@ -16,7 +16,12 @@ _PLACEHOLDER = re.compile(
     r"|\{\s*(?P<brace>(?i:cite_MISSING))\b(?:[^{}]|\{[^{}]*\})*\}"
     r"|(?P<typed>\[(?:MISSING|VERIFY))\b(?:[^\[\]]|\[[^\[\]]*\])*\]"
 )
-_HINT = "Find a source and put its marker here, or take the claim out."
+
+
+def needs_source(need: str = "") -> Fault:
+    message = f"a source is needed: {shorten(need, 120)}" if need else "a source is needed"
+    hint = "Find a source and put its marker here, or take the claim out."
+    return Fault(Code.MISSING_SOURCE, message, hint)
 
 
 def find_placeholders(doc: pf.Doc) -> list[Finding]:
@@ -30,9 +35,7 @@ def find_placeholders(doc: pf.Doc) -> list[Finding]:
             written = " ".join(flat.plain(*match.span()).split())
             needle = match["angle"] or match["brace"] or match["typed"]
             need = written[:-1].partition(needle)[2].strip(" :,-–—")
-            message = f"a source is needed: {shorten(need, 120)}" if need else "a source is needed"
-            fault = Fault(Code.MISSING_SOURCE, message, _HINT)
-            findings.append(Finding(flat.sighting(*match.span(), needle), fault))
+            findings.append(Finding(flat.sighting(*match.span(), needle), needs_source(need)))
             shown = highlight(written) if match["typed"] else missing(need or "source")
             replacements.append((*match.span(), [shown]))
         if replacements:

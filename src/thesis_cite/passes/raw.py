@@ -19,7 +19,8 @@ _HTML = (
     | _MEDIA
     | frozenset(
         "a abbr address article aside b bdi bdo big blockquote body button caption center cite "
-        "code colgroup del details dfn div dl em figcaption figure font footer form h1 h2 h3 h4 h5 h6 "
+        "code colgroup del details dfn div dl em figcaption figure font footer form "
+        "h1 h2 h3 h4 h5 h6 "
         "head header html i ins kbd label main mark nav noscript ol option picture q rp rt ruby s "
         "samp section select small span strike strong sub summary sup table tbody tfoot thead time "
         "tt u ul var".split()

@@ -6,6 +6,18 @@ from thesis_cite.languages import Language
 from thesis_cite.passes.crossrefs import CROSSREF
 from thesis_cite.passes.labels import caption_of, kind_of
 from thesis_cite.passes.tree import find, has_class
+from thesis_cite.render.spans import tex_label
+
+
+def refer_by_tex(doc: pf.Doc) -> None:
+    """In someone else's LaTeX template, LaTeX numbers captions and headings as its class has it."""
+    for element in find(doc):
+        if has_class(element, CROSSREF) and element.attributes["kind"] in ("fig", "tbl", "sec"):
+            name = element.content.list[0].text.removesuffix(element.attributes["number"])
+            number = pf.RawInline(f"\\ref*{{{tex_label(element.url[1:])}}}", "latex")
+            element.content.list = [pf.Str(name), number]
+        elif kind_of(element) in ("fig", "tbl"):
+            element.attributes.pop("number", None)
 
 
 def write_numbers(doc: pf.Doc, language: Language, *, headings: bool) -> None:

@@ -1,7 +1,7 @@
 """Citations are formatted and the reference list is made, for the build and the filter alike."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import panflute as pf
 
@@ -9,14 +9,18 @@ from thesis_cite.bibliography import Csl
 from thesis_cite.languages import Language
 from thesis_cite.pandoc import Pandoc
 from thesis_cite.passes.finishing import finish_citations
+from thesis_cite.passes.groups import drop_repeats
 from thesis_cite.passes.locators import normalise_locator
 from thesis_cite.passes.markers import is_marker
-from thesis_cite.passes.notes import REPEAT
+from thesis_cite.passes.memo import share_notes, split_groups
+from thesis_cite.passes.narrative import name_authors
+from thesis_cite.passes.notes import REPEAT, consolidate_notes
 from thesis_cite.passes.placement import INLINE, Form, place_citations
 from thesis_cite.passes.tree import Element, Inlines, find, has_class, meta, rewrite
 from thesis_cite.render.citeproc import Request, run_citeproc
 from thesis_cite.render.styles import Style
 from thesis_cite.render.windows import Run, find_runs
+from thesis_cite.settings import NoteSettings
 
 CITATION = "citation"
 
@@ -38,7 +42,7 @@ class Citing:
     adjust_native: bool = True
     """Whether our typography also applies to `[@key]`. A filter leaves that as pandoc has it."""
     chapters_start_pages: bool = False
-    ibid: bool = True
+    notes: NoteSettings = field(default_factory=NoteSettings)
 
 
 def format_citations(doc: pf.Doc, citing: Citing) -> tuple[Element, tuple[str, ...]]:
@@ -50,12 +54,17 @@ def format_citations(doc: pf.Doc, citing: Citing) -> tuple[Element, tuple[str, .
         for cite in cites
         if citing.adjust_native or is_marker(cite) or _is_narrative_id(cite)
     }
-    for cite in cites:
-        for citation in cite.citations.list if id(cite) in ours else ():
+    for cite in (cite for cite in cites if id(cite) in ours):
+        drop_repeats(cite)
+        for citation in cite.citations.list:
             normalise_locator(citation, citing.language)
             if form.names_in_notes and citation.mode == "SuppressAuthor":
                 citation.mode = "NormalCitation"
+    if citing.adjust_native and not (form.notes or form.author_date):
+        name_authors(doc, citing.sources, citing.language, lambda cite: id(cite) in ours)
     placed = place_citations(doc, form, lambda cite: id(cite) in ours)
+    if form.one_note_per_source:
+        split_groups(doc, lambda cite: _is_citation(cite, citing))
     _count_notes(doc, form)
 
     def matters(element: Element) -> bool:
@@ -63,7 +72,11 @@ def format_citations(doc: pf.Doc, citing: Citing) -> tuple[Element, tuple[str, .
 
     reference_list, warnings = _run(doc, list(find_runs(doc, matters)), citing)
     finish_citations(doc, form, placed, citing.language, lambda cite: id(cite) in ours)
+    if form.one_note_per_source:
+        share_notes(doc, citing.sources)
     rewrite(doc, (pf.Cite, pf.Span), lambda element: _as_span(element, citing))
+    if form.one_note_per_source:
+        consolidate_notes(doc, repeat=citing.notes.repeat, citations_are_notes=False)
     for key in _CONSUMED:
         meta(doc).pop(key, None)
     return reference_list, warnings
@@ -138,7 +151,7 @@ def _skeleton(runs: list[Run], citing: Citing) -> Iterator[Element]:
             block = pf.Plain(*window.inlines)
             spans = list(find(block, pf.Span)) if notes else []
             apart = any(_is_inline(span) or has_class(span, REPEAT) for span in spans)
-            yield from [_barrier(number)] * (apart or (notes and not citing.ibid))
+            yield from [_barrier(number)] * (apart or (notes and not citing.notes.ibid))
             yield block
             for citation in find(block, pf.Citation) if notes else ():
                 number = citation.note_num

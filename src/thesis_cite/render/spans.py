@@ -115,9 +115,13 @@ def _citeproc_link(link: Element) -> Inlines | None:
     """Pandoc's LaTeX writer links to the reference list only from inside a Cite."""
     if not link.url.startswith("#ref-"):
         return None
-    label = "".join(
-        char if char.isascii() and (char.isalnum() or char in "_-+=:;.") else f"ux{ord(char):x}"
-        for char in link.url[1:]
-    )
-    opener = pf.RawInline(f"\\citeproc{{{label}}}{{", "latex")
+    opener = pf.RawInline(f"\\citeproc{{{tex_label(link.url[1:])}}}{{", "latex")
     return [opener, *link.content.list, pf.RawInline("}", "latex")]
+
+
+def tex_label(identifier: str) -> str:
+    """As pandoc's LaTeX writer spells it."""
+    return "".join(
+        char if char.isascii() and (char.isalnum() or char in "_-+=:;.") else f"ux{ord(char):x}"
+        for char in identifier
+    )

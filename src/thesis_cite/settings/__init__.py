@@ -8,7 +8,7 @@ from thesis_cite.diagnostics.hints import nearest
 from thesis_cite.settings.layout import LAYOUT_KEYS, Layout, read_layout
 from thesis_cite.settings.value import Setting
 
-__all__ = ["Layout", "Rules", "Setting", "Settings", "near_misses", "read_settings"]
+__all__ = ["Layout", "NoteSettings", "Rules", "Setting", "Settings", "near_misses", "read_settings"]
 
 OWN_KEYS = LAYOUT_KEYS | frozenset(
     "chapters appendices style notes rules filters pandoc-args "

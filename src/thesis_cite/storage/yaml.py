@@ -14,6 +14,7 @@ MAX_DEPTH = 50
 MAX_ALIASED_VALUES = 1_000_000
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_NUMBER_SIGN = re.compile(r" #\d")
 _NULL = "tag:yaml.org,2002:null"
 _MERGE = "tag:yaml.org,2002:merge"
 # The C composer recurses on the machine's stack, so nesting is refused before it runs.
@@ -116,7 +117,27 @@ def compose(file: TextFile, start: int = 0, end: int | None = None) -> list[Valu
         message = "YAML cannot hold this control character"
         fault = Diagnostic(Code.UNREADABLE_FILE, file.place(start + found), message, "Delete it.")
         raise InputError(fault) from None
+    if _NUMBER_SIGN.search(text):
+        _keep_number_signs(nodes, text.split("\n"))
     return [Value(node, file, first_line) for node in nodes]
+
+
+def _keep_number_signs(nodes: list[yaml.Node], lines: list[str]) -> None:
+    """To YAML, the end of `title: Study #2 of tides` is a comment."""
+    stack, seen = list(nodes), set()
+    while stack:
+        if id(node := stack.pop()) in seen:
+            continue
+        seen.add(id(node))
+        if isinstance(node, yaml.SequenceNode):
+            stack += node.value
+        elif isinstance(node, yaml.MappingNode):
+            stack += [value for key, value in node.value if str(key.value).lower() != "id"]
+        elif not getattr(node, "style", None) and node.tag.endswith(":str"):
+            rest = "".join(lines[node.end_mark.line : node.end_mark.line + 1])[
+                node.end_mark.column :
+            ]
+            node.value += rest.rstrip() if _NUMBER_SIGN.match(rest) else ""
 
 
 def _syntax_error(file: TextFile, first_line: int, error: yaml.MarkedYAMLError) -> InputError:
