@@ -1,0 +1,75 @@
+"""One HTML page that needs no other file and no host."""
+
+import os
+import re
+
+import panflute as pf
+
+from thesis_cite.passes.tree import Element, has_class
+from thesis_cite.render.html.blocks import dress_blocks, write_labels
+from thesis_cite.render.html.embedding import embed
+from thesis_cite.render.html.lists import LISTS, list_of
+from thesis_cite.render.html.notes import NOTES_PLACE, count_title_notes_first, finish_notes
+from thesis_cite.render.html.variables import bare_title, set_variables
+from thesis_cite.render.job import Files, Job
+from thesis_cite.render.parts import parts_of
+from thesis_cite.storage.resources import resource
+from thesis_cite.storage.text import read_text
+
+_IMAGE_TYPES = ("png", "jpg", "gif", "webp", "svg")
+_PLACES_CONTENTS = re.compile(r"\$\{?\s*(?:table-of-contents|toc)\s*[$}]")
+
+
+def render(job: Job) -> Files:
+    own = job.own_template("html")
+    template = own or resource("templates", "html", "page.html")
+    args = [f"--template={template}", "--mathml", "--wrap=none", "--eol=lf"]
+    # Each further walk is taken only if this one found work for it.
+    found = dress_blocks(job.doc)
+    images = job.stage_images(_IMAGE_TYPES) if found.images else {}
+    for name, data in images.items():  # for the writer's filters and options
+        (job.scratch / name).write_bytes(data)
+    args.append(f"--resource-path=.{os.pathsep}{job.scratch}")
+    if "sec" in found.numbered:
+        args.append("--number-sections")  # pandoc prints the attribute `number`
+
+    wanted = [part for part in LISTS if part in job.layout.parts]
+    if own and "contents" in wanted and _PLACES_CONTENTS.search(read_text(own).text):
+        wanted.remove("contents")
+        args += ["--toc", f"--toc-depth={job.layout.contents_depth}"]
+    lists = [block for part in wanted for block in list_of(part, job, found.numbered)]
+    set_variables(job, own_template=bool(own), pandocs_contents="--toc" in args)
+    write_labels(found, job)
+    job.doc.content.list = _body(job, lists, repeat_title=not own)
+    count_title_notes_first(job.doc)
+    if found.spans or job.findings:
+        job.lower_spans("html")
+
+    page = finish_notes(job.write("html", args).decode(errors="replace"), job)
+    return {job.output: embed(page, job, images, keep_remote=bool(own)).encode()}
+
+
+def _body(job: Job, lists: list[Element], *, repeat_title: bool) -> list[Element]:
+    """Only what has pages of its own stays in a Div, since pandoc looks for sections outside."""
+    front, main, appendices, closing = parts_of(job.doc).values()
+    # The contents come after the abstract, but before all that they list.
+    listed = (isinstance(b, pf.Header) and not has_class(b, "unlisted") for b in front)
+    place = next((index for index, is_listed in enumerate(listed) if is_listed), len(front))
+    front[place:place] = lists
+    is_apa_paper = job.layout.name == "apa" and "title-page" in job.layout.parts
+    if repeat_title and is_apa_paper and (title := bare_title(job.doc)):
+        main.insert(0, pf.Div(pf.Para(*title), classes=["repeated-title"]))
+    for block in appendices:
+        if isinstance(block, pf.Header) and block.level == 1:
+            block.classes.append("appendix")
+    return [
+        *_part("front", front),
+        *main,
+        *appendices,
+        pf.RawBlock(NOTES_PLACE, "html"),
+        *_part("closing", closing),
+    ]
+
+
+def _part(name: str, blocks: list[Element]) -> list[Element]:
+    return [pf.Div(*blocks, classes=[name])] if blocks else []

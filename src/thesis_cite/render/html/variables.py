@@ -1,0 +1,105 @@
+"""What the template is given. Text goes in as metadata, which pandoc escapes."""
+
+import re
+
+import panflute as pf
+
+from thesis_cite.passes.headings import sections
+from thesis_cite.passes.tree import Element, Inlines, find, meta, meta_value, plain_text
+from thesis_cite.render.html.lists import title_of_list
+from thesis_cite.render.job import Job
+from thesis_cite.render.parts import entries, title_of
+from thesis_cite.settings import Layout
+from thesis_cite.storage.resources import resource
+
+_DETAILS = ("programme", "course", "student-id", "supervisor", "second-supervisor")
+
+
+def set_variables(job: Job, *, own_template: bool, pandocs_contents: bool) -> None:
+    values, layout = meta(job.doc), job.layout
+    for key, texts in layout.fields.items():
+        values[key] = _texts(texts) if len(texts) != 1 else pf.MetaString(texts[0])
+    if logo := next(find(values.pop("logo", pf.MetaInlines()), pf.Image), None):
+        values["logo"] = pf.MetaString(logo.url)
+    values.setdefault("pagetitle", pf.MetaString(_page_title(job)))
+    values.pop("toc", None)
+    if pandocs_contents:
+        values["toc-title"] = pf.MetaString(title_of_list("contents", job))
+    if own_template:
+        # Nearly every template prints these, and they are all that it needs to know of us.
+        given = values.get("header-includes", pf.MetaList())
+        includes = given.content.list if isinstance(given, pf.MetaList) else [given]
+        values["header-includes"] = pf.MetaList(_head(_read("content.css")), *includes)
+        return
+    if authors := title_of(job.doc).authors:
+        values["author"] = pf.MetaList(*(pf.MetaInlines(*name) for name in authors))
+    values["thesis-cite"] = _page(job)
+
+
+def bare_title(doc: pf.Doc) -> Inlines:
+    """A copy without notes and links."""
+    return next(entries(pf.Doc(pf.Header(*title_of(doc).title)), "sec")).text
+
+
+def _page_title(job: Job) -> str:
+    headings = (heading.content.list for heading in sections(job.doc.content.list))
+    title = title_of(job.doc).title or next(headings, [])
+    return plain_text(title).strip() or job.output.stem
+
+
+def _page(job: Job) -> Element:
+    """The values that only our template knows."""
+    layout, word = job.layout, job.language.word
+    styles = "".join(map(_read, ("page.css", "content.css", "apa.css", "print.css")))
+    keywords = meta_value(meta(job.doc).get("keywords", pf.MetaList()))
+    title = title_of(job.doc)
+    has_title = any((title.title, title.subtitle, title.authors, title.date))
+    has_page = "title-page" in layout.parts and (has_title or bool(layout.fields))
+    details = (
+        pf.MetaMap(label=pf.MetaString(word(key)), values=_texts(layout.fields[key]))
+        for key in _DETAILS
+        if key in layout.fields
+    )
+    return pf.MetaMap(
+        head=_head(styles + _settings(layout, word("appendix"))),
+        layout=pf.MetaString(layout.name),
+        keywords=pf.MetaString(", ".join(map(str, keywords)))
+        if isinstance(keywords, list)
+        else pf.MetaString(str(keywords)),
+        by=pf.MetaString(word("by")),
+        details=pf.MetaList(*details),
+        titleblock=pf.MetaBool(has_title or has_page or "thanks" in meta(job.doc)),
+        titlepage=pf.MetaBool(has_page),
+        cover=pf.MetaBool(has_page and layout.name != "apa"),
+        apa=pf.MetaBool(has_page and layout.name == "apa"),
+    )
+
+
+def _head(styles: str) -> Element:
+    """Rules in a layer yield to all of the writer's, whatever their selectors."""
+    style = f"<style>\n@layer code, thesis-cite;\n@layer thesis-cite {{\n{styles}}}\n</style>"
+    return pf.MetaBlocks(pf.RawBlock(f"{style}\n<script>\n{_read('popups.js')}</script>", "html"))
+
+
+def _settings(layout: Layout, appendix: str) -> str:
+    font = f'--font: "{_css_text(layout.font)}", serif; ' if layout.font else ""
+    margins = " ".join(f"{layout.margins[side]:g}mm" for side in ("top", "right", "bottom", "left"))
+    height = layout.paper[1] - layout.margins["top"] - layout.margins["bottom"]
+    return (
+        f":root:root {{ {font}--size: {layout.font_size:g}pt; "
+        f'--appendix: "{_css_text(appendix)}"; '
+        f"--spacing: {layout.line_spacing:g}; --text-height: {height:g}mm; }}\n"
+        f"@page {{ size: {layout.paper[0]:g}mm {layout.paper[1]:g}mm; margin: {margins}; }}\n"
+    )
+
+
+def _css_text(text: str) -> str:
+    return re.sub(r"[^\w -]", lambda char: f"\\{ord(char[0]):x} ", text)
+
+
+def _texts(texts: tuple[str, ...]) -> Element:
+    return pf.MetaList(*map(pf.MetaString, texts))
+
+
+def _read(name: str) -> str:
+    return resource("templates", "html", name).read_text(encoding="utf-8")
