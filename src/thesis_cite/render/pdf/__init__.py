@@ -1,0 +1,35 @@
+"""A PDF, by way of Typst."""
+
+from pathlib import Path
+
+import panflute as pf
+
+from thesis_cite.diagnostics import ToolError
+from thesis_cite.passes.tree import clone, find
+from thesis_cite.render.job import Files, Job
+from thesis_cite.render.pdf import compiler, faults
+from thesis_cite.render.pdf.formulas import convert_formulas
+from thesis_cite.render.pdf.source import write_source
+
+_IMAGE_TYPES = frozenset(("png", "jpg", "gif", "webp", "svg", "pdf"))
+
+
+def render(job: Job) -> Files:
+    # Typst cannot embed a PDF in a PDF/A.
+    accepted = _IMAGE_TYPES - {"pdf"} if job.layout.standard else _IMAGE_TYPES
+    for image in find(job.doc, pf.Image):
+        image.attributes["file"] = "data:" if image.url[:5] == "data:" else Path(image.url).name
+    images = job.stage_images(accepted, f"/{compiler.OURS}/")
+    compiler.stage(job, images)
+    formulas = convert_formulas(job)
+    # Pandoc writes some formulas that Typst refuses, and an image may be damaged past its header.
+    pieces = formulas | {url: f'#image("{url}")' for url in images}
+    outcome = compiler.run(job, write_source(job, clone(job.doc)), pieces)
+    if outcome.refused:
+        faults.mark_refused(job, outcome.refused)
+        outcome = compiler.run(job, write_source(job, clone(job.doc)), {})
+    if outcome.pdf is None:
+        raise ToolError(*outcome.failure)
+    faults.report_missing_glyphs(job, outcome.missing)
+    job.warnings += outcome.warnings
+    return {job.output: outcome.pdf}

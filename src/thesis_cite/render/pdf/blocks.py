@@ -1,0 +1,179 @@
+"""Headings, figures, tables and Divs, wrapped in the calls that number and place them.
+
+The elements themselves stay in the document, so that a writer's filters still meet them.
+"""
+
+from dataclasses import dataclass
+
+import panflute as pf
+
+from thesis_cite.passes.labels import CAPTION, EQUATION, LISTING, kind_of
+from thesis_cite.passes.markup import PAGE_BREAK
+from thesis_cite.passes.placement import is_source_line
+from thesis_cite.passes.tree import Element, find, has_class, holds, plain_text
+from thesis_cite.render.parts import ABSTRACT, SIGNATURE
+from thesis_cite.render.pdf import code
+from thesis_cite.render.pdf.inlines import language_call
+from thesis_cite.render.pdf.tables import fit_table
+from thesis_cite.settings import Layout
+
+#: The class of a heading that starts a page.
+NEW_PAGE = "new-page"
+
+
+@dataclass
+class Blocks:
+    layout: Layout
+    targets: set[str]
+    """The identifiers that still need an anchor."""
+    run_in: bool
+    """Whether low headings open their paragraph, as in APA."""
+
+    def lower(self, blocks: list[Element], *, top: bool) -> list[Element]:
+        """Only blocks at the `top`, outside of any container, can break or turn a page."""
+        result: list[Element] = []
+        sourced = {i for i in range(len(blocks) - 1) if _has_source(blocks[i], blocks[i + 1])}
+        for index, block in enumerate(blocks):
+            source = blocks[index + 1 : index + 2] if index in sourced else []
+            following: Element = blocks[index + 1] if index + 1 < len(blocks) else None
+            if self.run_in and top and (opener := _run_in(block, following)):
+                following.content.list.insert(0, opener)
+                self._descend(block)
+                result += code.around_blocks("tc.unseen", self._heading(block, top))
+            elif index - 1 not in sourced:
+                result += self._block(block, source, top)
+        return result
+
+    def _block(self, block: Element, source: list[Element], top: bool) -> list[Element]:
+        if isinstance(block, pf.Div):
+            return [*self._div(block, top), *source]
+        self._descend(block)
+        for line in source:
+            self._descend(line)
+        if isinstance(block, pf.Header):
+            return self._heading(block, top)
+        if isinstance(block, pf.Table):
+            fit = fit_table(block, self.layout, may_turn=top)
+            options = f"scale: {fit.scale}, short: {code.flag(fit.is_short)}"
+            blocks = self._exhibit(block, "tbl", source, options)
+            return code.around_blocks("tc.sideways", blocks) if fit.sideways else blocks
+        if isinstance(block, pf.Figure):
+            short = (
+                not holds(block, (pf.Table, pf.CodeBlock)) and len(list(find(block, pf.Image))) < 2
+            )
+            return self._exhibit(block, "fig", source, f"short: {code.flag(short)}")
+        if _is_lone_image(block) and isinstance(block, pf.Para):
+            call = f"tc.picture(sourced: {code.flag(source)})"
+            return [*code.around_blocks(call, [block]), *_source(source)]
+        if isinstance(block, pf.Para):
+            _carry_on(block.content.list)
+        return [*self._anchor(block), block, *source]
+
+    def _descend(self, element: Element) -> None:
+        for name in element._children:
+            child = getattr(element, name)
+            if getattr(child, "oktypes", None) is pf.Block:
+                child.list = self.lower(child.list, top=False)
+            elif child is not None:
+                for item in getattr(child, "list", (child,)):
+                    if item._children:
+                        self._descend(item)
+
+    def _heading(self, heading: Element, top: bool) -> list[Element]:
+        number = heading.attributes.get("number")
+        listed = top and not has_class(heading, "unlisted")
+        heading.classes = [name for name in heading.classes if name != "unlisted"]
+        options = f"{code.string(number) if number else 'none'}, listed: {code.flag(listed)}"
+        opens = [code.block("#tc.open-page")] if top and has_class(heading, NEW_PAGE) else []
+        return [*opens, *code.around_blocks(f"tc.section({options})", [heading])]
+
+    def _exhibit(
+        self, element: Element, kind: str, source: list[Element], options: str
+    ) -> list[Element]:
+        number = element.attributes.get("number") if kind_of(element) else None
+        if number and not element.caption.content.list:
+            element.caption = pf.Caption(pf.Plain(code.inline("")))
+        call = self._exhibit_call(kind, number, f"{options}, sourced: {code.flag(source)}")
+        return [*code.around_blocks(call, [element]), *_source(source)]
+
+    def _exhibit_call(self, kind: str, number: str | None, options: str) -> str:
+        return f'tc.exhibit("{kind}", {code.string(number) if number else "none"}, {options})'
+
+    def _div(self, div: Element, top: bool) -> list[Element]:
+        """Pandoc would write a `block`, in which no chapter can start a page."""
+        blocks = div.content.list
+        if has_class(div, PAGE_BREAK):
+            return [code.block(f"#{'pagebreak' if top else 'colbreak'}(weak: true)")]
+        if has_class(div, SIGNATURE):
+            labels = ", ".join(code.string(plain_text([block]).strip()) for block in blocks)
+            return [code.block(f"#tc.signature({labels})")]
+        if has_class(div, LISTING) and blocks and has_class(blocks[0], CAPTION):
+            caption = pf.Caption(pf.Plain(code.inline(""), *blocks[0].content.list[0].content.list))
+            figure = pf.Figure(*blocks[1:], caption=caption, identifier=div.identifier)
+            call = self._exhibit_call("lst", div.attributes.get("number"), "short: false")
+            return code.around_blocks(call, [figure])
+        if has_class(div, "csl-entry") and blocks and isinstance(blocks[0], pf.Para | pf.Plain):
+            blocks[0].content.list[:0] = [code.inline(raw.text) for raw in self._anchor(div)]
+            return blocks
+        anchor = self._anchor(div)
+        if has_class(div, "csl-bib-body"):
+            return [
+                *anchor,
+                *code.around_blocks(_references_call(div), self.lower(blocks, top=top)),
+            ]
+        if any(name.startswith("callout") for name in div.classes):
+            title = div.attributes.get("title")
+            blocks = [pf.Para(pf.Strong(pf.Str(title))), *blocks] if title else blocks
+            return [*anchor, *code.around_blocks("tc.callout", self.lower(blocks, top=False))]
+        if any(key.startswith("typst:") for key in div.attributes):
+            div.content.list = self.lower(blocks, top=False)
+            return [*anchor, div]
+        blocks = [pf.Para(*b.content.list) if isinstance(b, pf.Plain) else b for b in blocks]
+        blocks = self.lower(blocks, top=top)
+        call = "tc.abstract" if has_class(div, ABSTRACT) else language_call(div)
+        return [*anchor, *(code.around_blocks(call, blocks) if call else blocks)]
+
+    def _anchor(self, block: Element) -> list[Element]:
+        name = getattr(block, "identifier", "")
+        if name:
+            block.identifier = ""
+        if name not in self.targets:
+            return []
+        self.targets.remove(name)
+        return [code.block(code.anchor(name))]
+
+
+def _carry_on(inlines: list[Element]) -> None:
+    for index in reversed(range(len(inlines) - 1)):
+        item = inlines[index]
+        if has_class(item, EQUATION) or getattr(item, "format", "") == "DisplayMath":
+            spaced = isinstance(inlines[index + 1], pf.Space | pf.SoftBreak)
+            inlines[index + 1 : index + 1 + spaced] = [code.inline("#tc.carry-on;")]
+
+
+def _run_in(heading: Element, following: Element) -> Element | None:
+    is_low = isinstance(heading, pf.Header) and heading.level > 3
+    if not is_low or not isinstance(following, pf.Para) or _is_lone_image(following):
+        return None
+    stop = "" if plain_text([heading]).strip().endswith((".", "?", "!", ":")) else "."
+    return code.inline(f'#tc.run-in("{stop}"); ')
+
+
+def _references_call(div: Element) -> str:
+    labels = (span for span in find(div, pf.Span) if has_class(span, "csl-left-margin"))
+    widest = max((plain_text([label]).strip() for label in labels), key=len, default="")
+    return f"tc.references({code.string(widest)})"
+
+
+def _source(lines: list[Element]) -> list[Element]:
+    return code.around_blocks("tc.source", lines) if lines else []
+
+
+def _has_source(block: Element, following: Element) -> bool:
+    is_exhibit = isinstance(block, pf.Table | pf.Figure) or _is_lone_image(block)
+    return is_exhibit and is_source_line(following)
+
+
+def _is_lone_image(block: Element) -> bool:
+    content = block.content.list if isinstance(block, pf.Para) else []
+    return len(content) == 1 and isinstance(content[0], pf.Image)

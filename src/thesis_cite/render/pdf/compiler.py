@@ -1,0 +1,132 @@
+"""Running Typst on a folder that holds only what the document needs."""
+
+import datetime
+import json
+import os
+import re
+import shutil
+import sys
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from thesis_cite.diagnostics import ToolError
+from thesis_cite.diagnostics.hints import did_you_mean, shorten
+from thesis_cite.pandoc import run_program
+from thesis_cite.render.job import Job
+from thesis_cite.storage.resources import resource
+
+#: The folder, in Typst's root, of our modules, the settings and the images.
+OURS = "thesis-cite"
+#: The wheel bundles it.
+DEFAULT_FONT = "Libertinus Serif"
+
+_PRELUDE = f"""#import "/{OURS}/elements.typ" as tc: horizontalrule
+#import "/{OURS}/pages.typ" as tc-pages
+#show: tc.prepare
+"""
+# Typst reaches a package only through one of these words.
+_MAY_IMPORT = re.compile(r"\b(?:import|include|eval)\b")
+_PLACE = re.compile(r"┌─ (.*):(\d+):\d+\n.*\n *\d+ │(.*)")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    pdf: bytes | None
+    missing: str = ""
+    """The printed characters that no font has."""
+    warnings: list[str] = field(default_factory=list)
+    refused: Mapping[str, str] = field(default_factory=dict)
+    """The pieces that fail by themselves, each with Typst's reason."""
+    failure: tuple[str, str] = ("", "")
+    """A message and a hint."""
+
+
+def stage(job: Job, images: Mapping[str, bytes]) -> None:
+    folder(job).mkdir(parents=True)
+    for module in resource("templates", "typst").glob("*.typ"):
+        shutil.copyfile(module, folder(job) / module.name)
+    for url, data in images.items():
+        (folder(job) / url.rpartition("/")[2]).write_bytes(data)
+
+
+def folder(job: Job) -> Path:
+    return job.scratch / "typst" / OURS
+
+
+def run(job: Job, source: str, pieces: Mapping[str, str]) -> Outcome:
+    """`pieces` are parts of the source, by name, to try one by one if the whole fails."""
+    root, output = folder(job).parent, job.scratch / "typst-output"
+    main = root / _template_folder(job) / "thesis-cite-main.typ"
+    main.parent.mkdir(parents=True, exist_ok=True)
+    main.write_bytes((_PRELUDE + source).encode())
+    request = {
+        "root": root,
+        "project": job.root,
+        "main": main,
+        "output": output,
+        "font_folders": [job.root / "fonts"],
+        "standard": job.layout.standard,
+        "timestamp": _timestamp(),
+        "pieces": pieces,
+        "runs_foreign_code": bool(_MAY_IMPORT.search(source)),
+    }
+    command = [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))]
+    done = run_program(command, json.dumps(request, default=str).encode())
+    if done.returncode:
+        last = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise ToolError(f"Typst failed: {last or f'exit status {done.returncode}'}")
+    reply = json.loads(done.stdout)
+    if "error" in reply:
+        return Outcome(None, refused=reply["refused"], failure=_explain(reply["error"], root))
+    warnings = _warnings(reply["warnings"], job.layout.font, reply["families"])
+    if "not_standard" in reply:
+        message = _explain(reply["not_standard"], root)[0]
+        if not reply["missing"]:
+            return Outcome(None, failure=(message, "Mend that, or take out pdf-standard."))
+        warnings.append("the PDF is no PDF/A, because it lacks characters")
+    return Outcome(output.read_bytes(), reply["missing"], warnings)
+
+
+def _template_folder(job: Job) -> Path:
+    template, project = job.own_template("typst"), job.root.resolve()
+    beside = template.parent.resolve() if template else project
+    return beside.relative_to(project) if beside.is_relative_to(project) else Path()
+
+
+def _timestamp() -> int:
+    """PDF/A needs a date. The start of the day keeps two builds alike."""
+    if re.fullmatch(r"[0-9]{1,11}", chosen := os.environ.get("SOURCE_DATE_EPOCH", "")):
+        return int(chosen)
+    midnight = datetime.datetime.combine(datetime.date.today(), datetime.time(), datetime.UTC)
+    return int(midnight.timestamp())
+
+
+def _warnings(messages: list[str], font: str | None, families: Collection[str]) -> list[str]:
+    warnings = []
+    for message in dict.fromkeys(messages):
+        name = message.removeprefix("unknown font family: ")
+        if name == message:
+            warnings.append(f"Typst: {message}")
+            continue
+        name = font if font and font.lower() == name else name
+        warnings.append(
+            f"the font {name} is not installed, so the PDF uses {DEFAULT_FONT}. "
+            f"{did_you_mean(name, families)}Install it, or put its files in the folder fonts/."
+        )
+    return warnings
+
+
+def _explain(diagnostic: str, root: Path) -> tuple[str, str]:
+    """The first error. Its place is in a file that the writer never sees, so its line is quoted."""
+    reason = diagnostic.partition("\n")[0].removeprefix("error: ")
+    reason = reason.replace(f"{root.resolve()}{os.sep}", "")
+    hint = "Look for it in your Typst template and in blocks marked as {=typst}."
+    if "package" in reason:
+        reason = "a build loads no Typst packages"
+        hint = "Copy the package's files into the project, and import them by their path."
+    elif re.search("file not found|project root|access denied", reason):
+        hint = "Typst reads only files inside the project. Copy the file there."
+    if place := _PLACE.search(diagnostic):
+        reason += f", at: {shorten(place[3].strip(' ╭│'), 120)}"
+    return f"Typst failed: {reason}", hint

@@ -1,0 +1,64 @@
+"""Inline elements that pandoc's Typst writer drops, or writes so that Typst misreads them."""
+
+import re
+
+import panflute as pf
+
+from thesis_cite.languages import language
+from thesis_cite.passes.labels import EQUATION
+from thesis_cite.passes.tree import Element, Inlines, has_class, inline_lists
+from thesis_cite.render.pdf import code
+
+# After a call, `.x` is a field. At the start of any content, `1.`, `-`, `+`, `=` and `/` begin a
+# list or a heading. Anywhere, `--`, `...` and `-?` are shorthands, which may span two Str.
+_MISREAD = re.compile(r"(^\.(?=[^\W\d]|\.)|^[+=/?]|^-(?!\d)|(?<=-)[-?]|(?<=\.)\.|(?<=\d)\.(?= |$))")
+
+
+def language_call(element: Element) -> str | None:
+    if chosen := language(element.attributes.get("lang", "")):
+        return f"text(lang: {code.string(chosen.code)}, region: none)"
+    return None
+
+
+def lower_inline(element: Element, targets: set[str]) -> Inlines | None:
+    """`targets` are the identifiers that still need an anchor."""
+    result = [element]
+    name, element.identifier = element.identifier, ""
+    if isinstance(element, pf.Span):
+        content = element.content.list
+        if has_class(element, EQUATION) and isinstance(content[0], pf.Math):
+            number = code.string(element.attributes["number"])
+            return code.around_inlines(f"tc.equation({number})", [*content, *_label(name)])
+        if has_class(element, "csl-left-margin"):
+            result = code.around_inlines("tc.entry-label", content)
+        elif has_class(element, "csl-block") or has_class(element, "csl-indent"):
+            result = [pf.LineBreak()] * has_class(element, "csl-indent") + content
+            result += [pf.LineBreak()] * has_class(element, "csl-block")
+        elif call := language_call(element):
+            del element.attributes["lang"]
+            result = code.around_inlines(call, [element])
+        elif not (has_class(element, "mark") or any("typst:" in key for key in element.attributes)):
+            result = content
+    if name in targets:
+        targets.remove(name)
+        return [code.inline(code.anchor(name)), *result]
+    return result
+
+
+def _label(name: str) -> Inlines:
+    return [code.inline(f"#label({code.string(name)});")] if name else []
+
+
+def escape_text(root: Element) -> None:
+    """Pandoc's escaping misses text that follows a call or opens a cell, a note or a link."""
+    for inlines, parents in inline_lists(root):
+        if isinstance(parents[-1], pf.Image):  # alt text is written as a string
+            continue
+        result: Inlines = []
+        for item in inlines.list:
+            if not (isinstance(item, pf.Str) and _MISREAD.search(item.text)):
+                result.append(item)
+                continue
+            for index, part in enumerate(_MISREAD.split(item.text)):
+                result += [code.inline(f"\\{part}") if index % 2 else pf.Str(part)] * bool(part)
+        inlines.list = result

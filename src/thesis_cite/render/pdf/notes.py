@@ -1,0 +1,31 @@
+"""Each note is printed once, and with the number that it has in every format."""
+
+import panflute as pf
+
+from thesis_cite.passes.notes import FIRST, REPEAT
+from thesis_cite.passes.tree import Element, find, has_class, meta, rewrite
+from thesis_cite.render.pdf import code
+
+_TITLE_KEYS = ("title", "subtitle", "author", "date")
+
+
+def keep_notes_in_place(holder: Element) -> None:
+    """Contents, running heads and bookmarks copy a heading or a caption, but not its notes."""
+
+    def set_aside(element: Element) -> list[Element] | None:
+        is_comma = isinstance(element, pf.Superscript) and element.content.list == [pf.Str(",")]
+        is_shared = has_class(element, FIRST) or has_class(element, REPEAT)
+        if is_comma or is_shared or isinstance(element, pf.Note):
+            return code.around_inlines("tc.aside", [element])
+        return None
+
+    rewrite(holder, (pf.Note, pf.Span, pf.Superscript), set_aside)
+
+
+def number_notes(doc: pf.Doc, first: int) -> None:
+    """Typst would count in the order of its layout, where a caption may precede its image."""
+    values = meta(doc)
+    holders = [*(values[key] for key in _TITLE_KEYS if key in values), doc]
+    order = dict.fromkeys(id(note) for holder in holders for note in find(holder, pf.Note))
+    numbers = {note: number for number, note in enumerate(order, first)}
+    rewrite(doc, pf.Note, lambda n: [code.inline(f"#tc.next-note({numbers[id(n)]});"), n])

@@ -1,0 +1,146 @@
+"""The document as Typst source, in our template or the writer's."""
+
+import json
+import re
+from itertools import pairwise
+from pathlib import Path
+
+import panflute as pf
+
+from thesis_cite.passes.headings import is_reference_heading, sections
+from thesis_cite.passes.labels import kind_of
+from thesis_cite.passes.tree import (
+    Element,
+    find,
+    has_class,
+    holds,
+    meta,
+    meta_value,
+    plain_text,
+    rewrite,
+)
+from thesis_cite.render.job import Job
+from thesis_cite.render.parts import entries, parts_of, title_of
+from thesis_cite.render.pdf import code, compiler
+from thesis_cite.render.pdf.blocks import NEW_PAGE, Blocks
+from thesis_cite.render.pdf.inlines import escape_text, lower_inline
+from thesis_cite.render.pdf.notes import keep_notes_in_place, number_notes
+from thesis_cite.render.spans import lower_spans
+from thesis_cite.storage.resources import resource
+
+_PRINTED = "title subtitle author affiliation date thanks include-before include-after".split()
+_WORDS = (
+    "contents figures tables fig tbl lst appendix colon by programme course student-id supervisor "
+    "second-supervisor"
+).split()
+
+
+def write_source(job: Job, doc: pf.Doc) -> str:
+    """`doc` is a copy of the job's, and is used up."""
+    template = job.own_template("typst")
+    settings = json.dumps(_settings(job, doc, own=bool(template)), ensure_ascii=False)
+    (compiler.folder(job) / "settings.json").write_bytes(settings.encode(errors="replace"))
+    args = _for_own_template(job, doc, template) if template else _for_our_template(doc)
+    _lower(job, doc, own=bool(template))
+    return job.write("typst-citations-smart", [*args, "--wrap=none", "--eol=lf"], doc).decode()
+
+
+def _settings(job: Job, doc: pf.Doc, *, own: bool) -> dict[str, object]:
+    """Typst reads these as data, so that no setting can become code."""
+    layout, title = job.layout, title_of(doc)
+    values = {key: meta_value(value) for key, value in meta(doc).items()}
+    lists = {"contents": "sec", "figures": "fig", "tables": "tbl"}
+    empty = {p for p in lists.keys() & layout.parts if not any(entries(doc, lists[p]))}
+    words = {name: job.language.word(name) for name in _WORDS}
+    region = re.search(r"-([A-Za-z]{2})(?:-|$)", job.language.tag)
+    keywords = values.get("keywords", [])
+    return {
+        "own-template": own,
+        "layout": layout.name,
+        "paper": layout.paper,
+        "margins": dict(layout.margins),
+        "fonts": [*filter(None, [layout.font]), compiler.DEFAULT_FONT],
+        "size": layout.font_size,
+        "spacing": layout.line_spacing,
+        "parts": sorted(layout.parts - empty),
+        "depth": layout.contents_depth,
+        "fields": dict(layout.fields),
+        "words": words | ({"contents": str(values["toc-title"])} if "toc-title" in values else {}),
+        "lang": job.language.code,
+        "region": region and region[1],
+        "title": plain_text(title.title).strip() or None,
+        "authors": [plain_text(author).strip() for author in title.authors],
+        "keywords": list(map(str, keywords if isinstance(keywords, list) else [keywords])),
+        "description": str(values.get("subject") or values.get("description") or "") or None,
+        "title-has-notes": "thanks" in values or holds(doc.metadata, pf.Note),
+    }
+
+
+def _for_our_template(doc: pf.Doc) -> list[str]:
+    title, values = title_of(doc), meta(doc)
+    for key, inlines in (
+        ("title", title.title),
+        ("subtitle", title.subtitle),
+        ("date", title.date),
+    ):
+        values[key] = pf.MetaInlines(*inlines)
+    authors = values.get("author")
+    people = authors.content.list if isinstance(authors, pf.MetaList) else [authors]
+    details = (p.content.dict.get("affiliation") for p in people if isinstance(p, pf.MetaMap))
+    values["affiliation"] = pf.MetaList(*(d for d in details if isinstance(d, pf.MetaInlines)))
+    values["author"] = pf.MetaList(*(pf.MetaInlines(*author) for author in title.authors))
+    keep_notes_in_place(values["title"])
+    return [f"--template={resource('templates', 'typst', 'thesis.typst')}"]
+
+
+def _for_own_template(job: Job, doc: pf.Doc, template: Path) -> list[str]:
+    """Our settings under the names that pandoc's templates know."""
+    layout, values = job.layout, meta(doc)
+    for name, texts in layout.fields.items():
+        items = [pf.MetaInlines(pf.Str(text)) for text in texts]
+        values[name] = items[0] if len(items) == 1 else pf.MetaList(*items)
+    args = [f"--template={template}", f"--toc-depth={layout.contents_depth}"]
+    switches = {"contents": "toc", "figures": "lof", "tables": "lot"}
+    variables = [f"{name}:true" for part, name in switches.items() if part in layout.parts]
+    variables.append(f"mainfont:{code.string(layout.font or compiler.DEFAULT_FONT)[1:-1]}")
+    variables.append(f"fontsize:{layout.font_size}pt")
+    if "keywords" in values and b"($for(keywords)$$keywords$$sep$" in template.read_bytes():
+        # Pandoc's own template, which many start from, writes keywords as if they were code.
+        del values["keywords"]
+    return [*args, *(f"--variable={variable}" for variable in variables)]
+
+
+def _lower(job: Job, doc: pf.Doc, *, own: bool) -> None:
+    for holder in list(find(doc, (pf.Header, pf.Caption))):
+        keep_notes_in_place(holder)
+    lower_spans(doc, "typst", first_note=job.first_note)
+    number_notes(doc, job.first_note)
+    targets = {link.url[1:] for link in find(doc, pf.Link) if link.url.startswith("#")}
+    targets -= {e.identifier for e in find(doc) if kind_of(e)}
+    parts = parts_of(doc)
+    if not own:
+        _break_pages(job, parts)
+    blocks = Blocks(job.layout, targets, run_in=job.layout.name == "apa" and not own)
+    doc.content.list = []
+    for name, content in parts.items():
+        if name == "main" and not own:
+            has_front = code.flag(parts["front"])
+            start = f"#show: tc-pages.main-matter.with(tc-heading, has-front: {has_front})"
+            doc.content.list.append(code.block(start))
+        doc.content.list += blocks.lower(content, top=True)
+    kinds = (pf.Span, pf.Link, pf.Code, pf.Image)
+    rewrite(doc, kinds, lambda element: lower_inline(element, targets))
+    # What is left has an identifier that pandoc does not write, as a table's cell has.
+    doc.content.list += [code.block(code.anchor(name)) for name in sorted(targets)]
+    printed = (meta(doc).get(key) for key in (*_PRINTED, *job.layout.fields))
+    for root in (pf.Div(*doc.content.list), *filter(None, printed)):
+        escape_text(root)
+
+
+def _break_pages(job: Job, parts: dict[str, list[Element]]) -> None:
+    for name, blocks in parts.items():
+        above_list = {id(a) for a, b in pairwise(blocks) if has_class(b, "csl-bib-body")}
+        for heading in (heading for heading in sections(blocks) if heading.level == 1):
+            is_list = id(heading) in above_list or is_reference_heading(heading, surely=True)
+            opens = {"thesis": True, "apa": name != "main" or is_list, "article": name == "closing"}
+            heading.classes += [NEW_PAGE] * opens[job.layout.name]

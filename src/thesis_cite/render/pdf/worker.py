@@ -1,0 +1,123 @@
+"""Typst in a process of its own, which can be timed out and kept off the network.
+
+This is a script: it reads a request as JSON on stdin and answers on stdout. It imports nothing of
+the package, so that it starts quickly.
+"""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import socket
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+import typst
+
+_NOT_FOUND = re.compile(r"file not found \(searched at (.*)\)")
+_UNSHOWN = re.compile(r'the text `"(.*)"` could not be displayed')
+# With the letter before them, which a combining mark needs.
+_UNUSUAL = re.compile(r"[A-Za-z0-9]?[^\t-\r -~]+")
+
+
+class Session:
+    """Typst sees only `root`. A file of the project is copied there once Typst asks for it."""
+
+    def __init__(self, request: dict[str, Any]) -> None:
+        self.root, self.project, self.main = (
+            Path(request[key]).resolve() for key in ("root", "project", "main")
+        )
+        self.timestamp = request["timestamp"]
+        self.fonts = typst.Fonts(font_paths=request["font_folders"])
+
+    def compile(
+        self, source: Path | bytes, standard: Any = None, missing: str = ""
+    ) -> tuple[Any, list[typst.TypstWarning]]:
+        nowhere = self.root / "no-packages"
+        while True:
+            options: dict[str, Any] = {"package_path": nowhere, "package_cache_path": nowhere}
+            compiler = typst.Compiler(
+                source, self.root, self.fonts, sys_inputs={"missing": missing}, **options
+            )
+            try:
+                return compiler.compile_with_warnings(
+                    pdf_standards=[standard] if standard else [], timestamp=self.timestamp
+                )
+            except typst.TypstError as error:
+                if not any([self._fetch(Path(p)) for p in _NOT_FOUND.findall(error.diagnostic)]):  # noqa: C419
+                    raise
+
+    def missing_glyphs(self, source: Path | bytes) -> str:
+        """Typst prints a box in silence, unless it is asked for PDF/A."""
+        try:
+            self.compile(source, "a-2b")
+        except typst.TypstError as error:
+            text = "".join(_UNSHOWN.findall(error.diagnostic))
+            text = re.sub(r"\\u\{(\w+)\}", lambda code: chr(int(code[1], 16)), text)
+            return "".join(sorted(set(re.sub(r"[ -~]", "", text))))
+        return ""
+
+    def refusal(self, piece: str) -> str | None:
+        try:
+            self.compile(piece.encode())
+        except typst.TypstError as error:
+            return error.message
+        return None
+
+    def _fetch(self, wanted: Path) -> bool:
+        """A path may start from the template's folder or, as with pandoc, from the project's."""
+        wanted = wanted.resolve()
+        for base in (self.root, self.main.parent):
+            if wanted.is_relative_to(base) and not wanted.exists():
+                original = (self.project / wanted.relative_to(base)).resolve()
+                if original.is_relative_to(self.project) and original.is_file():
+                    wanted.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(original, wanted)
+                    return True
+        return False
+
+
+def answer(request: dict[str, Any]) -> dict[str, Any]:
+    session = Session(request)
+    reply: dict[str, Any] = {"families": session.fonts.families(), "missing": ""}
+    # Trying the unusual characters alone is quick. Only the whole tells which of them are printed.
+    files = [session.main, *session.root.glob("*/*.json"), *session.root.glob("*/*.svg")]
+    texts = (file.read_text(encoding="utf-8", errors="replace") for file in files)
+    words = sorted({word for text in texts for word in _UNUSUAL.findall(text)})
+    if session.missing_glyphs(f'#"{" ".join(words)}"'.encode()):
+        reply["missing"] = session.missing_glyphs(session.main)
+    for standard in dict.fromkeys((request["standard"], None)):
+        try:
+            pdf, warnings = session.compile(session.main, standard, reply["missing"])
+        except typst.TypstError as error:
+            reply["not_standard" if standard else "error"] = error.diagnostic
+        else:
+            Path(request["output"]).write_bytes(pdf)
+            return reply | {"warnings": [warning.message for warning in warnings]}
+    reasons = {name: session.refusal(piece) for name, piece in request["pieces"].items()}
+    return reply | {"refused": {name: reason for name, reason in reasons.items() if reason}}
+
+
+def stay_offline() -> None:
+    """Typst has no switch against fetching packages, but it obeys a proxy. Ours hangs up."""
+    server = socket.create_server(("127.0.0.1", 0))
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        del os.environ[name]
+    os.environ["https_proxy"] = f"http://127.0.0.1:{server.getsockname()[1]}"
+
+    def hang_up() -> None:
+        with contextlib.suppress(OSError):
+            while True:
+                server.accept()[0].close()
+
+    threading.Thread(target=hang_up, daemon=True).start()
+
+
+if __name__ == "__main__":
+    asked = json.load(sys.stdin)
+    if asked["runs_foreign_code"]:
+        stay_offline()
+    json.dump(answer(asked), sys.stdout)

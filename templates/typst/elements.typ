@@ -1,0 +1,176 @@
+// What the document's body calls. It also serves a writer's own template, whose look it leaves be.
+
+#import "settings.typ": *
+
+#let horizontalrule = align(center, block(spacing: 1.5em, line(length: 30%, stroke: 0.5pt)))
+
+// Notes ------------------------------------------------------------------------------------------
+
+#let next-note(number) = counter(footnote).update(number - 1)
+
+// An aside is printed only below `with-asides`, which a copy in the contents is not.
+#let aside(body) = [#metadata(body)<tc-aside>]
+#let with-asides(body) = {
+  show <tc-aside>: it => it.value
+  body
+}
+
+// Headings ---------------------------------------------------------------------------------------
+
+#let open-page = {
+  pagebreak(weak: true)
+  [#metadata(none)<tc-open-page>]
+}
+
+#let section(number, listed: true, body) = {
+  set heading(numbering: (..) => number) if number != none
+  set heading(outlined: false, bookmarked: true) if not listed
+  with-asides(body)
+}
+
+// APA's levels 4 and 5 open their paragraph. The heading stays for the contents and for links.
+#let unseen(body) = {
+  show heading: block(height: 0pt, below: 0pt, sticky: true)
+  body
+}
+#let run-in(stop) = context {
+  let it = query(selector(heading).before(here())).last()
+  set text(weight: "bold", style: if it.level == 4 { "normal" } else { "italic" })
+  with-asides[#if it.numbering != none [#(it.numbering)() ]#it.body#stop]
+}
+
+// Figures, tables, listings and equations --------------------------------------------------------
+
+#let break-anywhere(word) = word.text.clusters().join(box())
+
+#let single-spaced(body) = {
+  set par(leading: single, spacing: 0.6em, first-line-indent: 0pt) if ours
+  body
+}
+
+#let exhibit(kind, number, scale: 1, short: true, sourced: false, body) = {
+  set figure(numbering: if number != none { (..) => number }, supplement: words.at(kind))
+  set figure(outlined: number != none)
+  // Pandoc's table inside a figure would otherwise make that a table.
+  set figure(kind: (fig: image, tbl: table, lst: raw).at(kind))
+  set figure.caption(position: if apa or kind != "fig" { top } else { bottom }) if ours
+  // A figure that cannot break prints its last rows over each other.
+  show figure: set block(breakable: true)
+  show table: it => {
+    set text(size: scale * 1em)
+    set par(justify: false)
+    set align(start)
+    show regex("[A-Za-z0-9_.]{26,}"): break-anywhere
+    show table.cell: cell => {
+      show regex("\p{L}{14,}"): set text(hyphenate: true)
+      cell
+    }
+    align(if apa { start } else { center }, block(align(start, it)))
+  }
+  let body = with-asides(single-spaced(body))
+  let below = if sourced { 0.6em } else { 1.6em }
+  if ours or short {
+    block(width: 100%, breakable: not short, sticky: sourced, above: 1.6em, below: below, body)
+  } else { body }
+}
+
+#let picture(sourced: false, body) = align(center, block(
+  above: 1.6em,
+  below: if sourced { 0.6em } else { 1.6em },
+  sticky: sourced,
+  body,
+))
+
+#let source(body) = block(above: 0.7em, below: 1.6em, width: 100%, {
+  set par(first-line-indent: 0pt, justify: false)
+  if apa { body } else {
+    align(center, block(align(start, text(size: 0.85em, single-spaced(body)))))
+  }
+})
+
+#let sideways(body) = page(flipped: true, body)
+
+#let equation(number, body) = {
+  set math.equation(numbering: (..) => "(" + number + ")")
+  body
+}
+
+// The other blocks -------------------------------------------------------------------------------
+
+#let abstract(body) = {
+  // In APA, the abstract's first paragraph alone is not indented.
+  set par(first-line-indent: (amount: indent, all: false)) if apa
+  body
+}
+
+// A paragraph that goes on below a displayed formula is not indented again.
+#let carry-on = context if par.first-line-indent.all { h(-par.first-line-indent.amount) }
+
+#let callout(body) = block(
+  width: 100%,
+  inset: (left: 1em, y: 0.4em),
+  stroke: (left: 1.5pt + luma(170)),
+  spacing: 1.4em,
+  body,
+)
+
+#let entry-label(body) = [#box(body)<tc-entry-label>#h(0pt, weak: true)]
+
+// `widest` is the longest of the entries' numbers, if they have any.
+#let references(widest, body) = context {
+  let hang = if widest == "" { indent } else { measure(widest).width + 0.8 * text.size }
+  set par(hanging-indent: hang, first-line-indent: 0pt, justify: false)
+  set par(leading: single + 0.05em, spacing: 0.85em) if ours and not apa
+  show <tc-entry-label>: it => box(width: hang, { set par(hanging-indent: 0pt); it.body })
+  body
+}
+
+#let signature(..labels) = block(above: 5em, breakable: false, grid(
+  columns: (1fr, 1fr),
+  column-gutter: 3em,
+  ..labels.pos().map(label => grid.cell(stroke: (top: 0.5pt), inset: (top: 0.4em), label)),
+))
+
+// Rules for the whole document, which keep things on the page ------------------------------------
+
+#let fit-image(it) = context {
+  let (width, height) = measure(it, width: text-width)
+  let most = 0.78 * text-height
+  if height > most + 1pt and width * most / height <= text-width {
+    image(it.source, alt: it.alt, height: most)
+  } else if width > text-width + 1pt {
+    image(it.source, alt: it.alt, width: 100%)
+  } else { it }
+}
+
+#let fit-equation(it) = layout(room => {
+  let most = room.width - if it.numbering == none { 0pt } else { 6 * text.size }
+  let width = measure($display(#it.body)$).width
+  set text(size: calc.max(most / width, 0.5) * 1em) if width > most
+  it
+})
+
+#let prepare(body) = {
+  set smartquote(enabled: false)
+  set text(lang: settings.lang, region: settings.region)
+  set document(
+    title: settings.title,
+    author: settings.authors,
+    keywords: settings.keywords,
+    description: settings.description,
+  )
+  set figure.caption(separator: words.colon + " ")
+  show image: it => if ours and type(it.source) == str and it.source.starts-with("/thesis-cite/") {
+    fit-image(it)
+  } else { it }
+  show math.equation.where(block: true): fit-equation
+  show regex("[A-Za-z0-9_.]{42,}"): break-anywhere
+
+  // A character that no font has is shown by its number, as a draft shows every fault.
+  let missing = sys.inputs.at("missing", default: "")
+  if missing == "" { return body }
+  let number(char) = upper(str(char.to-unicode(), base: 16))
+  let escaped = missing.codepoints().map(char => "\\x{" + number(char) + "}").join()
+  show regex("[" + escaped + "]"): it => highlight("[U+" + number(it.text) + "]")
+  body
+}

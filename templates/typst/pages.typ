@@ -1,0 +1,93 @@
+// The order of the pages, their numbers and their running heads.
+
+#import "settings.typ": *
+#import "elements.typ": open-page, section
+#import "style.typ": numbered, style
+#import "titles.typ"
+
+#let page-number = context counter(page).display(page.numbering)
+
+// The chapter that the page belongs to, but not above that chapter's own heading.
+#let running-head = context {
+  let sheet = here().page()
+  if query(<tc-open-page>).any(start => start.location().page() == sheet) { return }
+  let chapter = query(heading.where(level: 1).before(here())).at(-1, default: none)
+  if chapter == none { return }
+  set text(size: 0.83em, hyphenate: false)
+  set par(justify: false, leading: single, first-line-indent: 0pt)
+  show link: it => it.body
+  let name = [#if chapter.numbering != none [#numbered(chapter)#h(0.7em)]#chapter.body]
+  if apa { name } else { block(width: 100%, inset: (bottom: 0.4em), stroke: (bottom: 0.4pt), name) }
+}
+
+#let setup(body) = {
+  let head = if wants("running-heads") { running-head }
+  set page(
+    width: paper-width,
+    height: paper-height,
+    margin: margins,
+    numbering: if thesis { "I" } else { "1" },
+    header: if apa { grid(columns: (1fr, auto), gutter: 1em, head, page-number) } else { head },
+    header-ascent: if apa { 40% } else { 30% },
+    footer: if not apa { align(center, text(size: 0.9em, page-number)) },
+  )
+  style(body)
+}
+
+#let opening(head) = {
+  let has-title = head.title != none or head.authors != () or head.subtitle != none
+  if wants("title-page") and apa {
+    page(titles.centred(titles.apa-page(head)))
+  } else if wants("title-page") {
+    page(header: none, footer: none, titles.centred(titles.thesis-page(head)))
+  } else if settings.title-has-notes or (has-title and not (thesis or apa)) {
+    titles.centred(titles.title-block(head))
+  }
+}
+
+#let entry(it) = context {
+  let is-heading = it.element.func() == heading
+  let is-chapter = is-heading and it.level == 1 and not apa
+  let number = numbered(it.element)
+  set text(weight: "bold") if is-chapter
+  set block(above: if apa { leading } else if is-chapter { 1.1em } else { 0.5em })
+  let body = if is-heading { it.element.body } else { it.element.caption.body }
+  let prefix = if is-heading { number } else [#it.element.supplement~#number]
+  // The whole line is one link, and a long title stays clear of the page numbers.
+  let line = {
+    { show link: inner => inner.body; body }
+    h(0.4em)
+    box(width: 1fr, if not is-chapter { repeat(gap: 0.35em)[.] })
+    sym.wj + box(width: 0pt, box(width: 2.2em, align(end, it.page())))
+  }
+  pad(right: 2.2em, link(it.element.location(), it.indented(prefix, line, gap: 0.8em)))
+}
+
+#let lists = {
+  set par(justify: false, leading: if apa { leading } else { single }, first-line-indent: 0pt)
+  show outline.entry: entry
+  let targets = (
+    contents: heading,
+    figures: figure.where(kind: image, outlined: true),
+    tables: figure.where(kind: table, outlined: true),
+  )
+  for (name, target) in targets.pairs().filter(((name, _)) => wants(name)) {
+    if thesis or apa { open-page }
+    section(none, listed: false, heading(words.at(name)))
+    outline(title: none, target: target, depth: settings.depth)
+  }
+}
+
+#let main-matter(head, has-front: false, body) = {
+  lists
+  set page(numbering: "1") if thesis
+  if thesis { counter(page).update(1) }
+  if apa {
+    if has-front or ("contents", "figures", "tables").any(wants) { pagebreak(weak: true) }
+    let title = titles.lines(head.title, head.subtitle)
+    if title != none { titles.centred(block(sticky: true, par(leading: leading, strong(title)))) }
+  } else if not thesis and (has-front or wants("contents")) {
+    v(1.5em, weak: true)
+  }
+  body
+}
