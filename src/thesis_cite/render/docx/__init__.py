@@ -1,0 +1,73 @@
+"""A Word document.
+
+Pandoc writes the text, with our fields and bookmarks in it as raw XML (`marks`). Whatever needs
+the finished file is then done in its XML: numbering, sections, tables and page numbers.
+"""
+
+from lxml import etree
+
+from thesis_cite.diagnostics import ToolError
+from thesis_cite.render.docx import contents, paragraphs
+from thesis_cite.render.docx.assembly import assemble
+from thesis_cite.render.docx.bookmarks import settle_bookmarks
+from thesis_cite.render.docx.headings import appendix_labels, mark_headings, number_headings
+from thesis_cite.render.docx.labelled import lay_out_labelled, refer_by_fields
+from thesis_cite.render.docx.marks import Anchors
+from thesis_cite.render.docx.package import Package
+from thesis_cite.render.docx.page_numbers import fill_in_page_numbers
+from thesis_cite.render.docx.pictures import fit_pictures
+from thesis_cite.render.docx.reference import Reference, prepare_reference
+from thesis_cite.render.docx.sections import write_sections
+from thesis_cite.render.docx.settings import write_properties, write_settings
+from thesis_cite.render.docx.styles import font_size
+from thesis_cite.render.docx.tables import lay_out_tables
+from thesis_cite.render.job import Files, Job
+from thesis_cite.render.parts import title_of
+
+__all__ = ["render"]
+
+
+def render(job: Job) -> Files:
+    reference = prepare_reference(job)
+    _stage_images(job)
+    anchors, labels, title = Anchors(), appendix_labels(job), title_of(job.doc)
+    lists = contents.lists(job, anchors, labels)
+    sections = assemble(job, title, lists, reference.measures)
+    headings = mark_headings(job, anchors, labels)
+    refer_by_fields(job.doc, anchors, labels)
+    lay_out_labelled(job, anchors, labels, reference.measures)
+    job.lower_spans("docx")
+
+    package = Package(job.write("docx", ["--reference-doc", reference.path]))
+    _finish_text(package, reference)
+    number_headings(job, package, reference, headings)
+    write_sections(job, package, reference, sections)
+    write_settings(job, package, is_own=reference.is_own)
+    write_properties(package, title)
+    fill_in_page_numbers(job, package)
+    return {job.output: package.save()}
+
+
+def _stage_images(job: Job) -> None:
+    """Older versions of Word show no SVG, and none shows a PDF."""
+    folder = f"{job.scratch.as_posix()}/"
+    for url, data in job.stage_images(("png", "jpg", "gif"), folder).items():
+        (job.scratch / url.removeprefix(folder)).write_bytes(data)
+
+
+def _finish_text(package: Package, reference: Reference) -> None:
+    try:
+        stories = package.stories
+    except etree.XMLSyntaxError as error:
+        hint = "Look for an unclosed tag in a block marked as {=openxml}."
+        raise ToolError(f"the Word file's XML is not well-formed: {error.msg}", hint) from None
+    paragraphs.use_our_style_ids(package, reference)
+    for story in stories:
+        paragraphs.adopt_properties(story)
+    paragraphs.tidy_text(package, reference)
+    size = font_size(package.part("styles"), reference.style_ids["TableText"])
+    for story in stories:
+        lay_out_tables(story, reference.measures, size or reference.measures.em)
+    fit_pictures(stories, reference.measures)
+    settle_bookmarks(stories)
+    paragraphs.use_their_style_ids(package, reference)

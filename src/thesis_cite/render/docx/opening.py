@@ -1,0 +1,101 @@
+"""The title page, or the title block that stands in for it."""
+
+from collections.abc import Iterable
+
+import panflute as pf
+
+from thesis_cite.passes.tree import Element, Inlines, find, meta
+from thesis_cite.render.docx.marks import formatted, paragraph, tab
+from thesis_cite.render.docx.styles import Measures
+from thesis_cite.render.job import Job
+from thesis_cite.render.parts import Title, entries
+
+_DETAILS = ("programme", "course", "student-id", "supervisor", "second-supervisor")
+Blocks = list[Element]
+
+
+def take_blocks(doc: pf.Doc, key: str) -> Blocks:
+    """A text of the metadata, which is then gone from there."""
+    value = meta(doc).pop(key, None)
+    holder = pf.MetaList(*[value] if value is not None else [])
+    blocks: Blocks = []
+    for text in find(holder, (pf.MetaBlocks, pf.MetaInlines, pf.MetaString)):
+        content = [pf.Str(text.text)] if isinstance(text, pf.MetaString) else text.content.list
+        blocks += content if isinstance(text, pf.MetaBlocks) else [pf.Para(*content)]
+    return blocks
+
+
+def opening(job: Job, title: Title, measures: Measures) -> Blocks:
+    thanks = take_blocks(job.doc, "thanks")
+    logo = [image for block in take_blocks(job.doc, "logo") for image in block.content.list]
+    name = _lines("Title", [[*title.title, *[pf.Str("*")] * bool(thanks)]])
+    name += _lines("Subtitle", [title.subtitle])
+    authors = _lines("Author", title.authors)
+    for block in thanks:
+        if isinstance(block, pf.Para | pf.Plain):
+            formatted(block, pStyle="Thanks").content.list[:0] = [pf.Str("* ")] * (
+                block is thanks[0]
+            )
+    if "title-page" not in job.layout.parts:
+        blocks = [*name, *authors, *_lines("Date", [title.date]), *thanks]
+        for last in blocks[-1:] if job.layout.name != "apa" else ():
+            if isinstance(last, pf.Para):
+                formatted(last, spacing={"_after": measures.twips("1.8em")})
+        return blocks
+    for image in (image for image in logo if isinstance(image, pf.Image)):
+        image.attributes["height"] = f"{measures.twips('9h') / 1440:.2f}in"
+    page = _student_paper if job.layout.name == "apa" else _thesis
+    groups = [("0h", _lines("TitlePage", [logo])), *page(job, title, name, authors)]
+    for gap, group in groups:
+        for first in group[:1]:
+            formatted(first, spacing={"_before": measures.twips(gap)})
+    return [*(block for _, group in groups for block in group), *thanks]
+
+
+def repeated_title(title: Title) -> Blocks:
+    """APA has it again above the text. Its notes stay on the title page."""
+    inlines = [
+        *title.title,
+        *[pf.Str(": ")] * bool(title.title and title.subtitle),
+        *title.subtitle,
+    ]
+    entry = next(entries(pf.Doc(pf.Header(*inlines)), "sec"))
+    return _lines("Title", [entry.text])
+
+
+def _thesis(job: Job, title: Title, name: Blocks, authors: Blocks) -> list[tuple[str, Blocks]]:
+    fields, language = job.layout.fields, job.language
+    details = [
+        [tab(), pf.Str("" if index else language.word(key) + language.word("colon")), tab(), *line]
+        for key in _DETAILS
+        for index, line in enumerate(_texts(job, key))
+    ]
+    place = ", ".join(fields.get("place", ()))
+    date = [pf.Str(place + ", " * bool(title.date))] * bool(place) + title.date
+    by = _lines("TitlePage", [[pf.Str(language.word("by"))]] * bool(authors))
+    school = _lines("University", _texts(job, "university"))
+    return [
+        ("2h", school + _lines("TitlePage", _texts(job, "faculty"))),
+        ("13h", name),
+        ("4h", _lines("Degree", _texts(job, "degree"))),
+        ("7h", by + authors),
+        ("9h", _lines("TitleDetail", details)),
+        ("6h", _lines("Date", [date])),
+    ]
+
+
+def _student_paper(
+    job: Job, title: Title, name: Blocks, authors: Blocks
+) -> list[tuple[str, Blocks]]:
+    fields = job.layout.fields
+    school = ", ".join([*fields.get("faculty", ()), *fields.get("university", ())])
+    lines = [[pf.Str(school)]] * bool(school) + _texts(job, "degree", *_DETAILS, "place")
+    return [("6em", name), ("2em", authors + _lines("TitlePage", [*lines, title.date]))]
+
+
+def _texts(job: Job, *keys: str) -> list[Inlines]:
+    return [[pf.Str(text)] for key in keys for text in job.layout.fields.get(key, ())]
+
+
+def _lines(style: str, lines: Iterable[Inlines]) -> Blocks:
+    return [paragraph(style, line) for line in lines if line]

@@ -1,0 +1,109 @@
+"""The page numbers of the contents, as LibreOffice lays the document out."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from lxml import etree
+
+from thesis_cite.diagnostics import InputError, ToolError, UsageError
+from thesis_cite.pandoc import run_program
+from thesis_cite.render.docx.ooxml import Node, W, merge, w
+from thesis_cite.render.docx.package import Package
+from thesis_cite.render.job import Job
+from thesis_cite.render.spans import word_field
+
+VARIABLE = "THESIS_CITE_LIBREOFFICE"
+
+_PAGEREF = re.compile(r" PAGEREF (_Toc\d+) \\h ")
+_ANSWER = re.compile(r"(_Toc\d+)=(\d+|[IVXLC]+);")
+_ADVICE = (
+    "The Word file's contents have no page numbers yet, because {}. Let Word update the fields "
+    "when it asks, or press Ctrl+A and F9; in LibreOffice, use Tools > Update > Update All."
+)
+
+
+def find_libreoffice() -> str | None:
+    """Its installers for Windows and macOS do not put it on the PATH."""
+    if chosen := os.environ.get(VARIABLE):
+        found = None if chosen == "off" else shutil.which(chosen)
+        if not found and chosen != "off":
+            hint = "Give the path of soffice, or off, or unset it."
+            raise UsageError(f"{VARIABLE} names {chosen}, which is no program", hint)
+        return found
+    roots = filter(None, map(os.environ.get, ("PROGRAMFILES", "PROGRAMFILES(X86)")))
+    folders = [Path(root, "LibreOffice", "program") for root in roots]
+    for root in ("/Applications", os.path.expanduser("~/Applications")):  # noqa: PTH111
+        folders.append(Path(root, "LibreOffice.app", "Contents", "MacOS"))
+    folders += sorted(Path("/opt").glob("libreoffice*/program"), reverse=True)
+    path = os.pathsep.join([os.environ.get("PATH", ""), *map(str, folders)])
+    return shutil.which("soffice", path=path) or shutil.which("libreoffice", path=path)
+
+
+def fill_in_page_numbers(job: Job, package: Package) -> None:
+    """Where they cannot be measured, Word is told to update its fields on opening."""
+    cached = [
+        (match[1], next(code.getparent().itersiblings(w("r"))).getnext().find(w("t")))
+        for code in package.body.iter(w("instrText"))
+        if (match := _PAGEREF.fullmatch(code.text or ""))
+    ]
+    if not cached:
+        return
+    try:
+        pages = _measure(job, package, [name for name, _ in cached])
+    except (ToolError, InputError) as error:
+        job.warnings.append(_ADVICE.format(error))
+        merge(package.part("settings"), {"updateFields": "true"})
+        return
+    for name, text in cached:
+        text.text = pages.get(name, text.text)
+
+
+def _measure(job: Job, package: Package, names: list[str]) -> dict[str, str]:
+    program = find_libreoffice()
+    if program is None:
+        state = "is switched off" if os.environ.get(VARIABLE) else "was not found"
+        raise ToolError(f"LibreOffice, which measures them, {state}")
+    present = {start.get(w("name")) for start in package.body.iter(w("bookmarkStart"))}
+    names = [name for name in names if name in present]
+    questions = _questions(names)
+    package.body[-1].addprevious(questions)
+    probe = job.scratch / "probe.docx"
+    probe.write_bytes(package.save())
+    package.body.remove(questions)
+    # With the writer's own profile, an open LibreOffice would take the job and ignore it.
+    profile = f"-env:UserInstallation={(job.scratch / 'profile').absolute().as_uri()}"
+    options = ["--headless", "--norestore", "--convert-to", "pdf", "--outdir", str(job.scratch)]
+    run_program([program, profile, *options, probe], cwd=job.scratch)
+    pages = _answers(probe.with_suffix(".pdf"), len(names))
+    if set(names) - pages.keys():
+        raise ToolError("LibreOffice could not lay the document out")
+    return pages
+
+
+def _questions(names: list[str]) -> Node:
+    """For after the last page. LibreOffice updates a PAGEREF only outside of a TOC field."""
+    lines = "".join(
+        f"<w:r><w:t>{name}=</w:t></w:r>{word_field(f'PAGEREF {name}', '?')}"
+        "<w:r><w:t>;</w:t><w:br/></w:r>"
+        for name in names
+    )
+    return etree.fromstring(f'<w:p xmlns:w="{W}"><w:pPr><w:pageBreakBefore/></w:pPr>{lines}</w:p>')
+
+
+def _answers(pdf: Path, count: int) -> dict[str, str]:
+    import pypdfium2  # type: ignore[import-untyped, unused-ignore]
+
+    pages: dict[str, str] = {}
+    try:
+        document = pypdfium2.PdfDocument(pdf.read_bytes())
+    except (OSError, pypdfium2.PdfiumError):
+        return pages
+    for index in reversed(range(len(document))):
+        text = document[index].get_textpage().get_text_range()
+        pages.update(_ANSWER.findall("".join(text.split())))
+        if len(pages) >= count:
+            break
+    document.close()
+    return pages

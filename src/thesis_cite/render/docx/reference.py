@@ -1,0 +1,103 @@
+"""The reference document from which pandoc takes the page and the styles."""
+
+import re
+import zipfile
+import zlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from lxml import etree
+
+from thesis_cite.diagnostics import UsageError
+from thesis_cite.render.docx.ooxml import Node, merge, remove, value_of, w
+from thesis_cite.render.docx.package import Package
+from thesis_cite.render.docx.styles import Measures, add_styles, replace_styles
+from thesis_cite.render.job import Job
+from thesis_cite.settings import Layout
+
+_OPTION = "--reference-doc"
+
+
+@dataclass(frozen=True)
+class Reference:
+    path: Path
+    is_own: bool
+    measures: Measures
+    style_ids: dict[str, str]
+    """What it calls our styles: a German Word has `berschrift1` for `Heading1`."""
+
+
+def prepare_reference(job: Job) -> Reference:
+    """The writer's own gets what it lacks. Otherwise nothing but pandoc's skeleton is kept."""
+    own = _from_arguments(job) or job.own_template("docx")
+    if own:
+        package = _open(own)
+    else:
+        package = Package(job.pandoc.run(["--print-default-data-file", "reference.docx"]).data)
+    section = merge(package.body, {"sectPr": {}}).find(w("sectPr"))
+    # Pandoc takes the first section that it finds, and a cover sheet's is not the text's.
+    package.body[:] = [section]
+    if not own:
+        section.clear()
+    _complete_page(section, job.layout)
+    measures = _measure(section, job.layout)
+    styles = package.part("styles")
+    ids = (add_styles if own else replace_styles)(styles, job.layout, measures)
+    path = job.scratch / "reference.docx"
+    path.write_bytes(package.save())
+    return Reference(path, bool(own), measures, ids)
+
+
+def _from_arguments(job: Job) -> Path | None:
+    """Takes `--reference-doc` out of the writer's options, where it would win over ours."""
+    rest, path = [], None
+    arguments = iter(job.settings.pandoc_args)
+    for argument in arguments:
+        option, equals, value = argument.partition("=")
+        if option == _OPTION:
+            path = job.root / (value if equals else next(arguments, ""))
+        else:
+            rest.append(argument)
+    job.settings = replace(job.settings, pandoc_args=tuple(rest))
+    return path
+
+
+def _open(path: Path) -> Package:
+    hint = "Name a file that Word saved as .docx or .dotx, without a password."
+    try:
+        package = Package(path.read_bytes())
+        if package.body is not None and package.part("styles") is not None:
+            return package
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}", hint) from None
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, KeyError, etree.XMLSyntaxError):
+        pass
+    raise UsageError(f"{path} is no Word document", hint)
+
+
+def _twips(millimetres: float) -> int:
+    return round(millimetres * 1440 / 25.4)
+
+
+def _complete_page(section: Node, layout: Layout) -> None:
+    margins = {f"_{side}": _twips(length) for side, length in layout.margins.items()}
+    edges = {"_header": margins["_top"] // 2, "_footer": margins["_bottom"] // 2, "_gutter": 0}
+    page = {
+        "pgSz": {"_w": _twips(layout.paper[0]), "_h": _twips(layout.paper[1])},
+        "pgMar": margins | edges,
+    }
+    for name, attributes in page.items():
+        for key, length in attributes.items():
+            if not re.fullmatch(r"-?\d+", value_of(section, name, key[1:]) or ""):
+                merge(section, {name: {key: length}})
+    # Notes would start again in every section, and page numbers are the layout's.
+    remove(section, "footnotePr", "pgNumType", "type")
+
+
+def _measure(section: Node, layout: Layout) -> Measures:
+    def length(name: str, *keys: str) -> int:
+        return sum(abs(int(value_of(section, name, key) or 0)) for key in keys)
+
+    width = length("pgSz", "w") - length("pgMar", "left", "right", "gutter")
+    height = length("pgSz", "h") - length("pgMar", "top", "bottom")
+    return Measures(round(layout.font_size * 20), width, height)

@@ -1,0 +1,41 @@
+"""What holds for the whole file: Word's settings, and the properties that name the document."""
+
+from lxml import etree
+
+from thesis_cite.passes.tree import plain_text
+from thesis_cite.render.docx.ooxml import legal, merge, remove, w
+from thesis_cite.render.docx.package import Package
+from thesis_cite.render.job import Job
+from thesis_cite.render.parts import Title
+
+_DUBLIN_CORE = "http://purl.org/dc/elements/1.1/"
+# Without it, Word opens the file in its compatibility mode.
+_MODE = {
+    "_name": "compatibilityMode",
+    "_uri": "http://schemas.microsoft.com/office/word",
+    "_val": 15,
+}
+
+
+def write_settings(job: Job, package: Package, *, is_own: bool) -> None:
+    settings = package.part("settings")
+    # It would tell Word that spelling and grammar have been checked.
+    remove(settings, "proofState", "footnotePr")
+    notes = package.part("footnotes")
+    separators = [{"_id": note.get(w("id"))} for note in notes if note.get(w("type"))]
+    merge(settings, {"footnotePr": {"numStart": job.first_note, "footnote": separators}})
+    if not is_own:
+        compatibility = {"doNotExpandShiftReturn": None, "compatSetting": _MODE}
+        merge(settings, {"compat": [compatibility], "themeFontLang": job.language.tag})
+        if job.layout.name != "apa":
+            hyphenation = {"consecutiveHyphenLimit": 3, "doNotHyphenateCaps": None}
+            merge(settings, {"autoHyphenation": None} | hyphenation)
+
+
+def write_properties(package: Package, title: Title) -> None:
+    core = package.tree("docProps/core.xml")
+    for node in list(core.iter("{*}created", "{*}modified", "{*}title", "{*}creator")):
+        core.remove(node)  # the dates would make each build differ
+    authors = "; ".join(map(plain_text, title.authors))
+    for name, text in (("title", plain_text(title.title)), ("creator", authors)):
+        etree.SubElement(core, f"{{{_DUBLIN_CORE}}}{name}").text = legal(text)[:255]
