@@ -1,0 +1,164 @@
+"""The parts of the document in their order on the page, and the template's variables."""
+
+import re
+
+import panflute as pf
+
+from thesis_cite.passes.headings import is_reference_heading
+from thesis_cite.passes.tree import (
+    Element,
+    clone,
+    find,
+    has_class,
+    meta,
+    meta_value,
+    plain_text,
+    rewrite,
+)
+from thesis_cite.render.job import Job
+from thesis_cite.render.latex import variables
+from thesis_cite.render.latex.characters import spell_out
+from thesis_cite.render.latex.notes import Notes
+from thesis_cite.render.latex.raw import Blocks, tex, weave
+from thesis_cite.render.parts import ABSTRACT, entries, parts_of, title_of
+
+_INCLUDES = ("include-before", "include-after")
+_TITLE = ("title", "subtitle", "author", "date")
+_ABBREVIATIONS = re.compile(r"(?i)abbreviat|abkürzung|acronym|symbol|verzeichnis|abrévia|abrevia")
+
+
+class Assembly:
+    """Made before the document is turned into TeX. `template` is the text of the writer's own."""
+
+    def __init__(self, job: Job, notes: Notes, template: str | None, *, chapters: bool) -> None:
+        self.job, self.notes, self.template, self.chapters = job, notes, template, chapters
+        doc, parts = job.doc, job.layout.parts
+        self.lists = ["toc"] * ("contents" in parts)
+        self.lists += ["lof"] * ("figures" in parts and any(entries(doc, "fig")))
+        self.lists += ["lot"] * ("tables" in parts and any(entries(doc, "tbl")))
+        self.first_note = next(filter(None, map(notes.first_in, doc.content.list)), 1)
+        self.page = variables.page_variables(job)
+        title = title_of(doc)
+        self.plain_title = plain_text(title.title)
+        self.plain_authors = "; ".join(map(plain_text, title.authors))
+        self.is_apa = job.layout.name == "apa"
+
+    def break_pages(self) -> None:
+        """Where there are no chapters to do it. Headings are still pandoc's here."""
+        if self.chapters:
+            return
+        for name, blocks in parts_of(self.job.doc).items():
+            starts = [i for i, b in enumerate(blocks) if self._starts_page(name, b)]
+            for index in reversed(starts):
+                blocks[index:index] = weave("\\clearpage")
+
+    def _starts_page(self, part: str, block: Element) -> bool:
+        if not isinstance(block, pf.Header) or block.level > 1:
+            return False
+        if part == "main":
+            return self.is_apa and is_reference_heading(block, surely=True)
+        return self.is_apa or part == "closing"
+
+    def assemble(self) -> list[str]:
+        """Returns options for pandoc."""
+        doc, values = self.job.doc, meta(self.job.doc)
+        parts = parts_of(doc)
+        title_notes = self._lift_from_metadata()
+        counter = weave(f"\\setcounter{{footnote}}{{{self.first_note - 1}}}")
+        parts["front"][:0] = counter if self.first_note > 1 or title_notes else []
+        for name in ("toc", "lof", "lot"):
+            values.pop(name, None)
+        values.setdefault("toc-title", variables.as_meta(self.job.language.word("contents")))
+        values["title-meta"] = variables.as_meta(self.plain_title)
+        values["author-meta"] = variables.as_meta(self.plain_authors)
+        if self.template is None:
+            opening = self._for_ours(parts["front"], title_notes)
+        else:
+            opening = title_notes + self._for_theirs(parts["front"], self.template)
+        doc.content.list = opening + parts["main"] + parts["appendices"] + parts["closing"]
+        return [f"--variable={name}" for name in self.lists]
+
+    def _lift_from_metadata(self) -> Blocks:
+        lifted = []
+        for key, value in sorted(meta(self.job.doc).items()):
+            if key not in _INCLUDES:
+                lifted += self.notes.lift(value)
+            elif own := self.notes.lift(value):
+                items = value.content.list if isinstance(value, pf.MetaList) else [value]
+                meta(self.job.doc)[key] = pf.MetaList(*items, pf.MetaBlocks(*own))
+        return lifted
+
+    def _for_ours(self, front: Blocks, title_notes: Blocks) -> Blocks:
+        layout, values = self.job.layout, meta(self.job.doc)
+        title = variables.title_variables(self.job)
+        has_page = "title-page" in layout.parts and any(title.values())
+        has_block = not has_page and layout.name == "article" and bool(title["title"])
+        if "thanks" in values and (has_page or has_block):
+            thanks = values["thanks"]
+            text = thanks.content.list if thanks._children else [pf.Str(str(meta_value(thanks)))]
+            title_notes = weave("\\thesisthanks{", text, "}") + title_notes
+        # Lists of abbreviations and symbols follow the other lists.
+        split = next((i for i, b in enumerate(front) if _is_list_heading(b)), len(front))
+        has_front = bool(has_page or self.lists or plain_text(front).strip())
+        is_roman = layout.name == "thesis" and has_front
+        opening = front[split:]
+        if is_roman or (self.is_apa and has_front):
+            opening += weave("\\clearpage" + "\\pagenumbering{arabic}" * is_roman)
+        if self.is_apa and title["title"] and "title-page" in layout.parts:
+            opening += weave("{\\centering\\bfseries ", _without_marks(title["title"]), "\\par}")
+            opening += weave("\\nobreak")
+        more = {
+            "title-page": has_page,
+            "title-block": has_block,
+            "roman": is_roman,
+            "notes": pf.MetaBlocks(*title_notes),
+            "front": pf.MetaBlocks(*front[:split]),
+            "break": [tex("\\clearpage")] * self.is_apa,
+        }
+        values["thesis"] = variables.as_meta(self.page | title | more)
+        return opening
+
+    def _for_theirs(self, front: Blocks, template: str) -> Blocks:
+        """Our settings under pandoc's names, where the writer has not set those."""
+        layout, values = self.job.layout, meta(self.job.doc)
+        given = {
+            "documentclass": "report" if self.chapters else "article",
+            "geometry": variables.geometry(layout),
+            "fontsize": f"{min(12, max(10, round(layout.font_size)))}pt",
+            "linestretch": f"{variables.stretch(layout):.3f}",
+            "mainfont": self.page["font"] and self.page["font"]["name"],
+            "numbersections": True,
+            "toc-depth": self.page["tocdepth"],
+        } | {name: texts[0] if len(texts) == 1 else texts for name, texts in layout.fields.items()}
+        for name, value in given.items():
+            if value:
+                values.setdefault(name, variables.as_meta(value))
+        abstract = next((block for block in front if has_class(block, ABSTRACT)), None)
+        if abstract and re.search(r"\$\{?abstract[$}]", template) and "title" in values:
+            front = [block for block in front if block is not abstract]
+            lifted = self.notes.lift(abstract)
+            start = next(i for i, b in enumerate(abstract.content.list) if isinstance(b, pf.Header))
+            text = [b for b in abstract.content.list[start + 1 :] if not _is_running_head(b)]
+            values["abstract"] = pf.MetaBlocks(*text, *lifted)
+        for name in (*_TITLE, *layout.fields):
+            if name in values:
+                spell_out(values[name])
+        if images := list(find(values["logo"], pf.Image)) if "logo" in values else []:
+            values["logo"] = pf.MetaInlines(tex(images[0].url))  # templates take a path
+        return weave("\\setcounter{secnumdepth}{5}") + front
+
+
+def _is_list_heading(block: Element) -> bool:
+    is_chapter = isinstance(block, pf.Header) and block.level == 1
+    return is_chapter and bool(_ABBREVIATIONS.search(plain_text(block.content.list)))
+
+
+def _is_running_head(block: Element) -> bool:
+    return any(raw.text == "\\thesishead{" for raw in find(block, pf.RawInline))
+
+
+def _without_marks(title: list[Element]) -> list[Element]:
+    holder = pf.Plain(*clone(title))
+    marks = ("\\thesismark", "\\textsuperscript{*}")
+    rewrite(holder, pf.RawInline, lambda raw: [] if raw.text.startswith(marks) else None)
+    return list(holder.content.list)

@@ -1,0 +1,136 @@
+"""Headings, figures, listings, references and the other blocks that we lay out ourselves."""
+
+from dataclasses import replace
+
+import panflute as pf
+
+from thesis_cite.languages import Language
+from thesis_cite.passes.labels import LISTING
+from thesis_cite.passes.markup import PAGE_BREAK
+from thesis_cite.passes.placement import is_source_line
+from thesis_cite.passes.tree import Element, block_lists, find, has_class, plain_text
+from thesis_cite.render.latex.notes import Notes
+from thesis_cite.render.latex.numbering import Counters
+from thesis_cite.render.latex.raw import Blocks, tex, weave
+from thesis_cite.render.latex.references import write_references
+from thesis_cite.render.latex.tables import Room, write_table
+from thesis_cite.render.parts import SIGNATURE
+from thesis_cite.render.spans import tex_label
+
+_BOXES = (pf.Note, pf.Table, pf.Figure)
+_INDENTED = (pf.BlockQuote, pf.ListItem, pf.Definition)
+# What a list or a quotation takes from the line, in ems.
+_INDENT = 5
+
+
+class BlockWriter:
+    def __init__(self, room: Room, notes: Notes, language: Language, *, apa: bool) -> None:
+        self.room, self.notes, self.language, self.apa = room, notes, language, apa
+        self.settings: dict[int, str] = {}
+
+    def write(self, doc: pf.Doc) -> None:
+        counters = Counters()
+        for element in find(doc, (pf.Figure, pf.Table)):
+            if number := element.attributes.get("number"):
+                self.settings[id(element)] = counters.before(element.tag.lower(), number)
+        for blocks, parents in reversed(list(block_lists(doc))):
+            indent = _INDENT * self.room.size * sum(isinstance(p, _INDENTED) for p in parents)
+            room = replace(
+                self.room,
+                width=max(self.room.width - indent, self.room.width / 3),
+                boxed=any(isinstance(parent, _BOXES) for parent in parents),
+            )
+            blocks.list = self._blocks(blocks.list, room)
+
+    def _blocks(self, blocks: Blocks, room: Room) -> Blocks:
+        result: Blocks = []
+        waiting = blocks[::-1]
+        while waiting:
+            block = waiting.pop()
+            if not isinstance(block, pf.Table | pf.Figure):
+                result += self._other(block, room)
+                continue
+            has_source = bool(waiting) and is_source_line(waiting[-1])
+            source = weave("\\thesissource{", waiting.pop(), "}") if has_source else []
+            if isinstance(block, pf.Figure):
+                result += self._figure(block, source, room)
+                continue
+            if result and isinstance(result[-1], pf.Header):
+                # Longtable may always break a page before itself.
+                result[-1].classes.append("before-table")
+            result += weave(self.settings.get(id(block), ""))
+            result += write_table(block, self._caption(block), source, room, self.notes)
+        return result
+
+    def _caption(self, element: Element) -> Blocks:
+        label = f"\\label{{{tex_label(element.identifier)}}}" * bool(element.identifier)
+        lines = [block.content.list for block in _paragraphs(element.caption)]
+        words = [inline for line in lines for inline in (pf.Space(), *line)][1:]
+        if "number" not in element.attributes:  # a part of a figure
+            return weave(f"\\par{{\\small\\phantomsection{label}", words, "\\par}")
+        return weave("\\caption{", words, f"}}{label}")
+
+    def _figure(self, figure: Element, source: Blocks, room: Room) -> Blocks:
+        content = figure.content.list
+        if content and is_source_line(content[-1]) and not source:
+            content, source = content[:-1], weave("\\thesissource{", content[-1], "}")
+        head = pf.Div(*self._caption(figure))
+        body, foot = pf.Div(*content), pf.Div(*source)
+        lifted = [] if room.boxed else self._lift_in_order(head, body, foot)
+        first, second = (head, body) if self.apa else (body, head)
+        opener = self.settings.get(id(figure), "") + "\\begin{thesisfigure}\n"
+        parts = (first.content.list, "\\par\n", second.content.list, "\n", foot.content.list)
+        return weave(opener, *parts, "\\end{thesisfigure}", lifted, "\\thesisgap")
+
+    def _lift_in_order(self, *parts: Element) -> Blocks:
+        firsts = {id(part): self.notes.first_in(part) or 0 for part in parts}
+        return self.notes.lift(*sorted(parts, key=lambda part: firsts[id(part)]))
+
+    def _other(self, block: Element, room: Room) -> Blocks:
+        if isinstance(block, pf.CodeBlock) and room.boxed:
+            return _code_lines(block)
+        if isinstance(block, pf.Header) and room.boxed:
+            span = pf.Span(*block.content.list, identifier=block.identifier)
+            return [pf.Para(pf.Strong(span))]
+        if isinstance(block, pf.DefinitionList) and not room.boxed:
+            for item in block.content.list:
+                term = pf.Plain(*item.term.list)
+                lifted, item.term.list = self.notes.lift(term), term.content.list
+                if lifted:
+                    first = item.definitions.list[0].content
+                    first.list = weave("\\leavevmode", lifted, first.list)
+        if not isinstance(block, pf.Div):
+            return [block]
+        if has_class(block, PAGE_BREAK):
+            return [] if room.boxed else weave("\\clearpage")
+        if has_class(block, SIGNATURE) and len(block.content.list) == 2:
+            place, name = block.content.list
+            return weave("\\thesissignature{", place, "}{", name, "}")
+        if has_class(block, LISTING) and "number" in block.attributes:
+            return self._listing(block)
+        return write_references(block) if has_class(block, "csl-bib-body") else [block]
+
+    def _listing(self, listing: Element) -> Blocks:
+        caption, *code = listing.content.list
+        name = f"{self.language.word('lst')}\xa0{listing.attributes['number']}"
+        name += f"{self.language.word('colon')} " * bool(plain_text([caption]).strip())
+        label = f"\\label{{{tex_label(listing.identifier)}}}"
+        head = weave("\\thesiscaption{", pf.Str(name), f"}}{{{label}", caption.content.list, "}")
+        return [*head, *code]
+
+
+def _paragraphs(holder: Element) -> Blocks:
+    """Those of its notes are not among them."""
+    if isinstance(holder, pf.Para | pf.Plain):
+        return [holder]
+    children = holder.content.list if "content" in holder._children else []
+    return [paragraph for child in children for paragraph in _paragraphs(child)]
+
+
+def _code_lines(code: Element) -> Blocks:
+    """Verbatim text cannot stand in a command's argument."""
+    holder = pf.Plain()
+    for line in code.text.expandtabs(4).split("\n"):
+        broken = "\u200b".join(line[start : start + 8] for start in range(0, len(line), 8))
+        holder.content.list += [tex("\\strut{}"), pf.Code(broken), tex("\\newline\n")]
+    return [pf.Para(*holder.content.list[:-1])]

@@ -1,0 +1,67 @@
+"""What TeX's log says, in terms that a writer can act on."""
+
+import re
+
+from thesis_cite.diagnostics import ToolError
+from thesis_cite.diagnostics.hints import shorten
+
+_WIDTH = 79
+_MISSING = re.compile(r"Missing character: (?:There is no .*?)?\(U\+([0-9A-F]+)\) in (?!font null)")
+_ERROR = re.compile(r"(?m)^! ?(.*(?:\n\(\w+\) +.*)*)")
+_OWN_WARNING = re.compile(r"Package thesis-cite Warning: (.*)\.")
+_OVERFULL = re.compile(r"Overfull \\([hv])box \((\d+)\.\d+pt too (?:wide|high)\)")
+_UNDEFINED = re.compile(r"LaTeX Warning: (?:Hyper r|R)eference [`'](.*?)' on page")
+# An overhang of fewer points stays inside any margin.
+_OVERHANG = 30
+
+
+class Log:
+    def __init__(self, data: bytes) -> None:
+        # TeX breaks its lines at a fixed width, in the middle of a word or a character.
+        lines = data.splitlines()
+        joined = b"".join(line + b"\n" * (len(line) != _WIDTH) for line in lines)
+        self.text = joined.decode(errors="replace")
+
+    def missing_characters(self) -> list[str]:
+        return [chr(int(code, 16)) for code in dict.fromkeys(_MISSING.findall(self.text))]
+
+    def warnings(self) -> list[str]:
+        found = [f"{text}, so TeX's own is used" for text in _OWN_WARNING.findall(self.text)]
+        found += [f"LaTeX knows no label {name}" for name in _UNDEFINED.findall(self.text)]
+        for match in _OVERFULL.finditer(self.text):
+            if int(match[2]) > _OVERHANG:
+                pages = re.findall(r"\[(\d+)[]\s{<]", self.text[: match.start()])
+                page = int(pages[-1]) + 1 if pages else 1
+                margin = "right" if match[1] == "h" else "bottom"
+                found.append(
+                    f"something runs {match[2]} pt into the {margin} margin near page {page}"
+                )
+        return found
+
+    def failure(self, engine: str, source: str, stderr: str) -> ToolError:
+        error = _ERROR.search(self.text)
+        if error is None:
+            reason = stderr.strip() or self.text.strip()[-300:] or "it wrote no PDF"
+            return ToolError(f"{engine} failed: {reason}", "Check that TeX is fully installed.")
+        reason = " ".join(re.sub(r"\n\(\w+\)", " ", error[1]).split())
+        if "module 'luaotfload-main' not found" in self.text:
+            hint = "Install it (Debian: texlive-luatex), or use xelatex."
+            return ToolError(f"{engine} lacks the package luaotfload", hint)
+        if absent := re.search(r"File [`'](.*?)' not found|Unknown option [`'](.*?)'", reason):
+            hint = (
+                f"Install the TeX package that has {absent[1] or absent[2]}, or correct the name."
+            )
+            return ToolError(f"{engine} failed: {reason}", hint)
+        rest = self.text[error.end() :]
+        if reason.startswith("Undefined control") and (name := re.match(r"\n.*(\\\w+) *\n", rest)):
+            reason = f"the command {name[1]} is not defined"
+        lines = source.split("\n")
+        if (at := re.search(r"(?m)^l\.(\d+) (.*)", rest)) and int(at[1]) <= len(lines):
+            near = at[2].strip() if len(at[2].strip()) > 12 else lines[int(at[1]) - 2 : int(at[1])]
+            near = near if isinstance(near, str) else " ".join(near)
+            reason += f", near: {shorten(near, 100)}"
+        hint = (
+            "Look at the math or TeX written there; header-includes can load a package for it. "
+            "--to latex writes the file that TeX read."
+        )
+        return ToolError(f"{engine} failed: {reason}", hint)

@@ -1,0 +1,108 @@
+"""The text of the .tex file, from our template or the writer's."""
+
+import re
+from pathlib import Path
+
+import panflute as pf
+
+from thesis_cite.diagnostics import UsageError
+from thesis_cite.manuscript.chapter import NOTICE
+from thesis_cite.passes.tree import Element, find, meta, meta_value
+from thesis_cite.render.job import Job
+from thesis_cite.render.latex.assembly import Assembly
+from thesis_cite.render.latex.blocks import BlockWriter
+from thesis_cite.render.latex.characters import declarations, normalise
+from thesis_cite.render.latex.equations import write_equations
+from thesis_cite.render.latex.headings import HeadingWriter
+from thesis_cite.render.latex.inlines import fit_inlines
+from thesis_cite.render.latex.notes import Notes
+from thesis_cite.render.latex.numbering import Sections
+from thesis_cite.render.latex.tables import Room
+from thesis_cite.render.spans import lower_spans
+from thesis_cite.settings import Layout
+from thesis_cite.storage.resources import resource
+
+_POINTS = 72.27 / 25.4
+_BEGIN = re.compile(r"(?m)^[^%\n]*?(?=\\begin\s*\{document\})")
+_CLASS = re.compile(r"(?ms)^[^%\n]*?\\(?:documentclass|LoadClass\w*)\s*(?:\[.*?\])?\s*\{(.*?)\}")
+_HAS_CHAPTERS = dict.fromkeys(("report", "book", "scrreprt", "scrbook", "memoir"), True)
+_HAS_CHAPTERS |= dict.fromkeys(("article", "scrartcl", "amsart", "elsarticle", "apa7"), False)
+
+
+def write_source(job: Job, image_folder: str) -> tuple[str, dict[str, bytes]]:
+    """Returns the text, and the images by their paths from it."""
+    layout, doc = job.layout, job.doc
+    own = job.own_template("latex")
+    template = _read(own) if own else None
+    _check_standard(job, own)
+    chapters = _has_chapters(job, own) if own else layout.name == "thesis"
+    images = job.stage_images(("png", "jpg", "pdf"), image_folder)
+    notes = Notes(doc, job.first_note)
+    lower_spans(doc, "latex", first_note=job.first_note, citeproc_macro=False)
+    assembly = Assembly(job, notes, template, chapters=chapters)
+    if template and not re.search(r"highlighting-macros|common\.latex", template):
+        for code in find(doc, pf.CodeBlock):
+            code.classes = []
+
+    fit_inlines(doc)
+    write_equations(doc)
+    is_apa = layout.name == "apa"
+    BlockWriter(_room(layout), notes, job.language, apa=is_apa).write(doc)
+    assembly.break_pages()
+    HeadingWriter(notes, Sections(chapters=chapters), is_apa and not own).write(doc)
+    args: list[str | Path] = [
+        *assembly.assemble(),
+        *("--template", own or resource("templates", "latex", "document.latex")),
+        f"--top-level-division={'chapter' if chapters else 'section'}",
+        *("--wrap=none", "--eol=lf"),
+    ]
+    # Without `smart`, quotation marks stay as they are instead of becoming English ones.
+    text = normalise(job.write("latex-smart", args).decode())
+    return f"% {NOTICE}\n{_with_support(text)}", images
+
+
+def _with_support(text: str) -> str:
+    """A template need know nothing of our commands, not even have `header-includes`."""
+    begin = _BEGIN.search(text)
+    if begin is None:
+        hint = "A LaTeX template is a whole document with $body$ in it."
+        raise UsageError("the LaTeX template has no \\begin{document}", hint)
+    files = (resource("templates", "latex", name) for name in ("support.tex", "characters.tex"))
+    support = "\n".join(map(_read, files)) + declarations(text + "".join(_spelled(text)))
+    return f"{text[: begin.end()]}{support}\n{text[begin.end() :]}"
+
+
+def _spelled(text: str) -> list[str]:
+    return [chr(int(code, 16)) for code in re.findall(r"\\thesischar\{([0-9A-F]{4,5})\}", text)]
+
+
+def _check_standard(job: Job, own: Path | None) -> None:
+    standard = job.layout.standard
+    if standard and own:
+        hint = "Let the template do it, with \\DocumentMetadata or pdfx, and drop pdf-standard."
+        raise UsageError(f"PDF/{standard.upper()} cannot be added to your LaTeX template", hint)
+    if standard and standard.endswith("u"):
+        hint = f"Choose {standard[:-1]}b, or build the PDF with Typst."
+        message = f"TeX cannot write PDF/{standard.upper()}: its math fonts lack Unicode values"
+        raise UsageError(message, hint)
+
+
+def _has_chapters(job: Job, template: Path) -> bool:
+    """Goes by the template's class, or by the class on which a .cls file beside it builds."""
+    chosen: Element | None = meta(job.doc).get("documentclass")
+    match = _CLASS.search(_read(template))
+    name = match[1] if match and "$" not in match[1] else str(meta_value(chosen)) if chosen else ""
+    own_class = template.parent / f"{name}.cls"
+    if re.fullmatch(r"[\w-]+", name) and own_class.is_file():
+        name = match[1] if (match := _CLASS.search(_read(own_class))) else name
+    return _HAS_CHAPTERS.get(name, job.layout.name == "thesis")
+
+
+def _room(layout: Layout) -> Room:
+    width = layout.paper[0] - layout.margins["left"] - layout.margins["right"]
+    height = layout.paper[1] - layout.margins["top"] - layout.margins["bottom"]
+    return Room(width * _POINTS, height * _POINTS, layout.font_size * 0.91)
+
+
+def _read(path: Path) -> str:
+    return path.read_text(encoding="utf-8", errors="replace")
