@@ -8,16 +8,22 @@
   let timer = 0;
   let touched = false;
 
-  const citedIn = (element) =>
-    (element.dataset.cites || "").split(" ").map((key) => document.getElementById("ref-" + key));
+  const byId = (id) => document.getElementById(id);
+  const citedBy = (citation) =>
+    (citation?.dataset.cites || "").split(" ").map((key) => byId("ref-" + key));
+
+  // A short note such as "Ibid., 14" says little without its source's entry.
+  function withSources(note) {
+    const around = byId(note.id.replace("fn", "fnref"))?.closest(".citation");
+    return [note, ...[around, ...note.querySelectorAll(".citation")].flatMap(citedBy)];
+  }
 
   function targetsOf(mark) {
     const link = mark.getAttribute("href") || "";
-    const target = link.startsWith("#") && document.getElementById(link.slice(1));
-    // A short note such as "Ibid., 14" says little without its source's entry.
-    const found = target
-      ? [target, ...[...target.querySelectorAll(".citation")].flatMap(citedIn)]
-      : mark.querySelector(".footnote-ref") ? [] : citedIn(mark.closest(".citation") || mark);
+    const target = link.startsWith("#") && byId(link.slice(1));
+    let found = [];
+    if (target) found = mark.matches(".footnote-ref") ? withSources(target) : [target];
+    else if (!mark.querySelector(".footnote-ref")) found = citedBy(mark.closest(".citation"));
     return [...new Set(found)].filter(Boolean);
   }
 

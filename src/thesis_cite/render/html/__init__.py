@@ -62,6 +62,8 @@ def _body(job: Job, lists: list[Element], *, repeat_title: bool) -> list[Element
     for block in appendices:
         if isinstance(block, pf.Header) and block.level == 1:
             block.classes.append("appendix")
+            if job.layout.name == "apa" and (letter := block.attributes.get("number")):
+                block.attributes["number"] = f"{job.language.word('appendix')}\xa0{letter}"
     return [
         *_part("front", front),
         *main,

@@ -27,6 +27,9 @@ _TYPES |= {name: f"font/{name}" for name in ("woff", "woff2", "ttf", "otf")}
 _TYPES |= {"mp4": "video/mp4", "webm": "video/webm", "ogg": "audio/ogg", "wav": "audio/wav"}
 
 _REMOTE = re.compile(r"(?i)(?:[a-z][a-z0-9+.-]+:)?//")
+# These become a link to what they would have shown.
+_PLAYERS = ("iframe", "video", "audio", "embed", "object")
+_LINKABLE = re.compile(r"(?i)https?://|[^:]*$")
 _INSIDE = re.compile(r"(?i)data:|about:|#|$")
 _LOADER = re.compile(
     r"(?is)<(?:!--.*?-->"
@@ -83,7 +86,7 @@ class _Embedder:
                 hint = "Save it in the project, and write it as ![caption](file.png)."
                 self.job.report(Code.MISSING_IMAGE, url, f"cannot embed the image {url}", hint)
                 return ""
-            if tag.name not in ("link", "script") and url.startswith(("https://", "http://")):
+            if tag.name in _PLAYERS and attribute[1] != "poster" and _LINKABLE.match(url):
                 links.append(f'<a href="{escape(url)}">{escape(url)}</a>')
                 return " hidden"
             self._warn(url)

@@ -29,7 +29,9 @@ def set_variables(job: Job, *, own_template: bool, pandocs_contents: bool) -> No
         # Nearly every template prints these, and they are all that it needs to know of us.
         given = values.get("header-includes", pf.MetaList())
         includes = given.content.list if isinstance(given, pf.MetaList) else [given]
-        values["header-includes"] = pf.MetaList(_head(_read("content.css")), *includes)
+        values["header-includes"] = pf.MetaList(
+            _head(_read("content.css"), _read("popups.js")), *includes
+        )
         return
     if authors := title_of(job.doc).authors:
         values["author"] = pf.MetaList(*(pf.MetaInlines(*name) for name in authors))
@@ -61,7 +63,7 @@ def _page(job: Job) -> Element:
         if key in layout.fields
     )
     return pf.MetaMap(
-        head=_head(styles + _settings(layout, word("appendix"))),
+        head=_head(styles + _settings(layout), _read("popups.js") + _read("fit.js")),
         layout=pf.MetaString(layout.name),
         keywords=pf.MetaString(", ".join(map(str, keywords)))
         if isinstance(keywords, list)
@@ -75,20 +77,22 @@ def _page(job: Job) -> Element:
     )
 
 
-def _head(styles: str) -> Element:
+def _head(styles: str, script: str) -> Element:
     """Rules in a layer yield to all of the writer's, whatever their selectors."""
     style = f"<style>\n@layer code, thesis-cite;\n@layer thesis-cite {{\n{styles}}}\n</style>"
-    return pf.MetaBlocks(pf.RawBlock(f"{style}\n<script>\n{_read('popups.js')}</script>", "html"))
+    return pf.MetaBlocks(pf.RawBlock(f"{style}\n<script>\n{script}</script>", "html"))
 
 
-def _settings(layout: Layout, appendix: str) -> str:
+def _settings(layout: Layout) -> str:
     font = f'--font: "{_css_text(layout.font)}", serif; ' if layout.font else ""
+    # `:root:root` outweighs the font of a layout's class.
     margins = " ".join(f"{layout.margins[side]:g}mm" for side in ("top", "right", "bottom", "left"))
     height = layout.paper[1] - layout.margins["top"] - layout.margins["bottom"]
+    width = layout.paper[0] - layout.margins["left"] - layout.margins["right"]
     return (
         f":root:root {{ {font}--size: {layout.font_size:g}pt; "
-        f'--appendix: "{_css_text(appendix)}"; '
-        f"--spacing: {layout.line_spacing:g}; --text-height: {height:g}mm; }}\n"
+        f"--spacing: {layout.line_spacing:g}; --text-height: {height:g}mm; "
+        f"--text-width: {width / 25.4 * 72 / layout.font_size:g}; }}\n"
         f"@page {{ size: {layout.paper[0]:g}mm {layout.paper[1]:g}mm; margin: {margins}; }}\n"
     )
 
