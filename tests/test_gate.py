@@ -149,8 +149,10 @@ def test_a_near_miss_of_a_setting(work):
     assert work.faults() == [("unknown-setting", "thesis.yaml", 2)]
 
 
-def test_an_open_comment_cannot_swallow_the_next_chapter(work):
-    work.write({"a.md": "A.\n\n<!-- to do\n", "b.md": "B. <!-- done -->\n"})
+def test_an_open_comment_or_fence_cannot_swallow_the_next_chapter(work):
+    work.write({"a.md": "A.\n\n<!-- to do\n", "b.md": "Kept. <!-- done -->\n"})
+    assert work.text().endswith("to do Kept.")
+    work.write({"a.md": "A.\n\n```\nto do\n", "b.md": "B.\n\n```\ndone\n```\n"})
     assert work.faults() == [("unreadable-file", "a.md", 3)]
 
 

@@ -33,7 +33,7 @@ def check(paths: Paths = ".", *, bibliography: Paths = (), to: str | Iterable[st
     try:
         project = load_project(_paths(paths), Overrides(_paths(bibliography)))
         outputs = _outputs(project.root, _names(to), None) if to else {}
-        report, _ = pipeline.run_build(project, outputs)
+        report = pipeline.run_build(project, outputs).report
     except InputError as error:
         return Result(error.diagnostics)
     return Result(report.diagnostics, report.summary, ok=not report.errors)
@@ -53,28 +53,31 @@ def build(
     pdf_standard: str | None = None,
     filters: Sequence[str] = (),
     pandoc_args: Sequence[str] = (),
+    cache: bool = True,
 ) -> Result:
     """Write `output`, or `build/thesis.*` in the project for each format of `to` (PDF by default).
 
     Either every file is written or, if the gate finds an error and this is no draft, none.
     """
-    from thesis_cite import pipeline
+    from thesis_cite import unchanged
     from thesis_cite.project import Overrides, load_project
     from thesis_cite.storage.atomic import write_files
 
     found = [str(Path(name).absolute()) if Path(name).is_file() else name for name in filters]
     given: dict[str, object] = {"filters": found, "pandoc-args": list(pandoc_args)}
     given |= {"pdf-engine": pdf_engine, "pdf-standard": pdf_standard}
-    overrides = Overrides(_paths(bibliography), style, lang, {k: v for k, v in given.items() if v})
+    settings = {name: value for name, value in given.items() if value}
+    overrides = Overrides(_paths(bibliography), style, lang, settings, cache)
     try:
         project = load_project(_paths(paths), overrides)
         outputs = _outputs(project.root, _names(to), Path(output) if output else None)
         for path in outputs:
             project.refuse_to_overwrite(path)
         chapter = None if only is None else project.find_chapter(os.fspath(only))
-        report, files = pipeline.run_build(project, outputs, draft=draft, only=chapter)
+        built = unchanged.build_or_recall(project, outputs, draft=draft, only=chapter)
     except InputError as error:
         return Result(error.diagnostics)
+    report, files = built.report, built.files
     write_files(files)
     return Result(report.diagnostics, report.summary, bool(files), tuple(outputs) if files else ())
 
@@ -125,9 +128,10 @@ def compile_markdown(
     try:
         project = project_of_text(text, entries, Overrides(style=style, lang=lang))
         formats = {Path(): Format("markdown", "render_fragment")}
-        report, files = pipeline.run_build(project, formats, draft=draft)
+        built = pipeline.run_build(project, formats, draft=draft)
     except InputError as error:
         return Result(error.diagnostics)
+    report, files = built.report, built.files
     compiled = files[Path()].decode() if files else None
     return Result(report.diagnostics, report.summary, bool(files), text=compiled)
 

@@ -1,10 +1,12 @@
 """From the parse to the gate. The build, `check` and the filter all take this one way."""
 
+import contextlib
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
+from pathlib import Path
 
 import panflute as pf
 
@@ -60,6 +62,7 @@ class Examined:
     sources: dict[str, Csl] = field(default_factory=dict)
     summary: Summary = field(default_factory=Summary)
     diagnostics: list[Diagnostic] = field(default_factory=list)
+    image_places: set[Path] = field(default_factory=set)
 
     @cached_property
     def locator(self) -> Locator:
@@ -90,9 +93,13 @@ class Examined:
         )
 
 
-def parse(joined: Joined, pandoc: Pandoc, reader: Sequence[str] = ("-f", "markdown")) -> pf.Doc:
-    ast = pandoc.run([*reader, "-t", "json"], joined.text).text
-    return loads(joined.disguise.restore(ast))
+@contextlib.contextmanager
+def parsing(
+    joined: Joined, pandoc: Pandoc, reader: Sequence[str] = ("-f", "markdown")
+) -> Iterator[Callable[[], pf.Doc]]:
+    """Gives a function that waits for the document."""
+    with pandoc.start([*reader, "-t", "json"], joined.text) as wait:
+        yield lambda: loads(joined.disguise.restore(wait().text))
 
 
 def examine(

@@ -3,7 +3,6 @@
 import contextlib
 import re
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -22,11 +21,12 @@ from thesis_cite.diagnostics import (
     ToolError,
     UsageError,
 )
-from thesis_cite.examination import Examined, Origin, examine, parse
+from thesis_cite.examination import Examined, Origin, examine, parsing
 from thesis_cite.invocation import Invocation, pandoc_version
 from thesis_cite.languages import Language, language
 from thesis_cite.manuscript.binding import Binding
 from thesis_cite.manuscript.joining import join
+from thesis_cite.manuscript.limits import depth_limited
 from thesis_cite.manuscript.links import colliding_links
 from thesis_cite.passes.files import unmark_files
 from thesis_cite.passes.notes import consolidate_notes
@@ -63,7 +63,8 @@ class Filtered:
 
 def run_filter(ast: str, target: str, invocation: Invocation) -> Filtered:
     try:
-        return _Filter(loads(ast), target, invocation).run()
+        with depth_limited():
+            return _Filter(loads(ast), target, invocation).run()
     except InputError as error:
         return Filtered(Report(error.diagnostics), None)
 
@@ -226,11 +227,10 @@ class _Filter:
         ):
             return None
         args = self.invocation.reader_args()
-        with ThreadPoolExecutor(1) as pool:
-            second = pool.submit(parse, join(self.binding), self.invocation.pandoc, args)
+        with parsing(join(self.binding), self.invocation.pandoc, args) as parsed:
             if not self._is_parse_of_files(self.given):
                 return None
-            doc: pf.Doc = second.result()
+            doc = parsed()
         # Metadata also comes from options; only values with notes in them need the repair.
         plain = meta(self._plain_parse) if self._plain_parse else {}
         repaired = {

@@ -1,24 +1,18 @@
-"""Running pandoc, within a time and a memory limit."""
+"""Finding and running pandoc."""
 
+import contextlib
 import os
 import re
 import shutil
-import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from thesis_cite.diagnostics import (
-    Code,
-    Diagnostic,
-    InputError,
-    Place,
-    ToolError,
-    UsageError,
-)
+from thesis_cite.diagnostics import ToolError, UsageError
+from thesis_cite.programs import Command, Done, start_program
+from thesis_cite.programs import run_program as run_program
 
-_HEAP_EXHAUSTED = 251
 _WARNING = re.compile(r"(?m)^\[WARNING\] (.*(?:\n  .*)*)")
 
 
@@ -53,60 +47,22 @@ class Pandoc:
             return cls(found)
         raise ToolError("pandoc was not found", "Install it with: pip install pypandoc-binary")
 
-    def run(self, args: Sequence[str | Path], text: str = "", *, cwd: Path | None = None) -> Output:
-        memory = _limit("THESIS_CITE_MEMORY_MB", 8192)
-        command = [self.executable, "+RTS", f"-M{memory}m", "-RTS", *args]
-        done = run_program(command, text.encode(errors="replace"), cwd)
-        log = done.stderr.decode(errors="replace").replace("\r\n", "\n")
-        if done.returncode == _HEAP_EXHAUSTED:
-            raise _over_limit(f"pandoc needs more than {memory} MB", "THESIS_CITE_MEMORY_MB")
-        if done.returncode:
-            reason = _WARNING.sub("", log).strip() or f"exit status {done.returncode}"
-            raise ToolError(f"pandoc failed: {reason}")
-        return Output(done.stdout, tuple(" ".join(w.split()) for w in _WARNING.findall(log)))
+    def run(self, args: Command, text: str = "", *, cwd: Path | None = None) -> Output:
+        with self.start(args, text, cwd=cwd) as wait:
+            return wait()
+
+    @contextlib.contextmanager
+    def start(
+        self, args: Command, text: str = "", *, cwd: Path | None = None
+    ) -> Iterator[Callable[[], Output]]:
+        """Gives a function that waits for the output."""
+        with start_program([self.executable, *args], text.encode(errors="replace"), cwd) as wait:
+            yield lambda: _output(wait())
 
 
-def run_program(
-    command: Sequence[str | Path], data: bytes = b"", cwd: Path | None = None
-) -> subprocess.CompletedProcess[bytes]:
-    """Raises InputError past the time limit. No descendant outlives a time-out or Ctrl-C."""
-    name = Path(command[0]).stem
-    seconds = _limit("THESIS_CITE_TIMEOUT", 300)
-    pipe = subprocess.PIPE
-    try:
-        child = subprocess.Popen(command, cwd=cwd, stdin=pipe, stdout=pipe, stderr=pipe)
-    except OSError as error:
-        raise ToolError(f"cannot start {command[0]}: {error.strerror}") from None
-    with child:
-        try:
-            out, err = child.communicate(data, seconds)
-        except subprocess.TimeoutExpired:
-            raise _over_limit(f"{name} took over {seconds} s", "THESIS_CITE_TIMEOUT") from None
-        finally:
-            if child.poll() is None:
-                _kill_tree(child.pid)
-    return subprocess.CompletedProcess(command, child.returncode, out, err)
-
-
-def _kill_tree(pid: int) -> None:
-    import contextlib
-
-    import psutil
-
-    with contextlib.suppress(psutil.Error):
-        parent = psutil.Process(pid)
-        for process in [*parent.children(recursive=True), parent]:
-            with contextlib.suppress(psutil.Error):
-                process.kill()
-
-
-def _limit(variable: str, default: int) -> int:
-    value = os.environ.get(variable) or str(default)
-    if not value.isdecimal() or int(value) == 0:
-        raise UsageError(f"{variable} is {value!r}", "Set it to a positive whole number.")
-    return int(value)
-
-
-def _over_limit(message: str, variable: str) -> InputError:
-    hint = f"Look for many unclosed brackets, quotes or tags in one paragraph, or raise {variable}."
-    return InputError(Diagnostic(Code.OVER_LIMIT, Place(), message, hint))
+def _output(done: Done) -> Output:
+    log = done.stderr.decode(errors="replace").replace("\r\n", "\n")
+    if done.returncode:
+        reason = _WARNING.sub("", log).strip() or f"exit status {done.returncode}"
+        raise ToolError(f"pandoc failed: {reason}")
+    return Output(done.stdout, tuple(" ".join(w.split()) for w in _WARNING.findall(log)))

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import panflute as pf
 
-from thesis_cite.diagnostics import Report
-from thesis_cite.examination import Examined, Origin, examine, parse
+from thesis_cite.examination import Examined, Origin, examine, parsing
 from thesis_cite.manuscript.joining import join
+from thesis_cite.manuscript.keys import ID
+from thesis_cite.manuscript.limits import depth_limited
 from thesis_cite.passes.files import file_started_by, unmark_files
 from thesis_cite.passes.headings import APPENDICES
 from thesis_cite.passes.notes import consolidate_notes
@@ -22,17 +23,22 @@ from thesis_cite.passes.typography import (
 from thesis_cite.project import Project
 from thesis_cite.render.citations import Citing, format_citations
 from thesis_cite.render.excerpt import cut_to_file
-from thesis_cite.render.formats import Format
+from thesis_cite.render.formats import Built, Format
 from thesis_cite.render.job import Files, Job
 from thesis_cite.render.parts import add_front_matter, arrange
 from thesis_cite.render.reference_list import insert_reference_list
 from thesis_cite.settings import near_misses
+from thesis_cite.storage.cache import content_digest
 from thesis_cite.structure import check_images, structure_for_build
 
 
+@depth_limited()
 def run_gate(project: Project) -> Examined:
-    _ = project.style, project.language  # a wrong one fails `check` as it fails the build
-    doc = parse(join(project.binding, project.metadata), project.pandoc)
+    joined = join(project.binding, project.metadata)
+    with parsing(joined, project.pandoc) as parsed:
+        _ = project.style, project.language  # a wrong one fails `check` as it fails the build
+        project.bibliography.select(ID.findall(joined.text))  # while pandoc has the other core
+        doc = parsed()
     if logo := project.settings.layout.logo:
         meta(doc)["logo"] = pf.MetaInlines(pf.Image(url=logo.text()))
     origin = Origin(project.binding, joined=True)
@@ -44,24 +50,26 @@ def run_gate(project: Project) -> Examined:
     return examined
 
 
+@depth_limited()
 def run_build(
     project: Project,
     formats: Mapping[Path, Format],
     *,
     draft: bool = False,
     only: int | None = None,
-) -> tuple[Report, Files]:
+) -> Built:
     """Nothing is written here. There are no files if the gate stopped the build.
 
     `only` is an index into the project's chapters.
     """
     examined = run_gate(project)
     if not formats:
-        return examined.report(), {}
+        return Built(examined.report())
     if examined.report().errors and not draft:
         for target in {chosen.target(project.settings.layout) for chosen in formats.values()}:
             examined.add_lost_content(clone(examined.doc), target)
-        return examined.report(), {}
+        return Built(examined.report())
+    images = {path: content_digest(path) for path in examined.image_places}
     first_note = _finish(project, examined, only)
     settings = project.settings
     if only is not None:
@@ -78,7 +86,7 @@ def run_build(
         examined.add(job.findings)
         examined.add_warnings(job.warnings)
     report = examined.report()
-    return report, {} if report.errors and not draft else files
+    return Built(report, {} if report.errors and not draft else files, images)
 
 
 def _mark_appendices(project: Project, doc: pf.Doc) -> None:
@@ -105,6 +113,7 @@ def _finish(project: Project, examined: Examined, only: int | None) -> int:
         project.pandoc,
         chapters_start_pages=layout.name == "thesis",
         notes=settings.notes,
+        cache=project.cache,
     )
     reference_list, warnings = format_citations(doc, citing)
     examined.add_warnings(warnings)

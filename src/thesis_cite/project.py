@@ -16,6 +16,7 @@ from thesis_cite.manuscript.merging import Metadata, merge_metadata
 from thesis_cite.pandoc import Pandoc
 from thesis_cite.render.styles import Style, find_style
 from thesis_cite.settings import PROGRAM_KEYS, Setting, Settings, read_settings
+from thesis_cite.storage.cache import Cache
 from thesis_cite.storage.history import History
 from thesis_cite.storage.text import TextFile, read_text
 
@@ -30,6 +31,7 @@ class Overrides:
     style: str | None = None
     lang: str | None = None
     settings: Mapping[str, object] = field(default_factory=dict)
+    cache: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,10 @@ class Project:
     @cached_property
     def pandoc(self) -> Pandoc:
         return Pandoc.find()
+
+    @property
+    def cache(self) -> Cache:
+        return Cache.of(self.root) if self.overrides.cache else Cache()
 
     @cached_property
     def metadata(self) -> Metadata:
@@ -91,6 +97,10 @@ class Project:
 
     @cached_property
     def style(self) -> Style:
+        return self.chosen_style or find_style(self.bibliography.style or "apa", [])
+
+    @cached_property
+    def chosen_style(self) -> Style | None:
         if self.overrides.style:
             return find_style(self.overrides.style, [Path(), self.root])
         for key in ("style", "csl", "citation-style"):
@@ -99,7 +109,7 @@ class Project:
                     return find_style(entry.setting.text(), [self.root, chapter.file.path.parent])
                 except UsageError as error:
                     raise UsageError(f"{entry.key.place}: {error.message}", error.hint) from None
-        return find_style(self.bibliography.style or "apa", [])
+        return None
 
     @cached_property
     def language(self) -> Language:

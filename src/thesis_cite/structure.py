@@ -49,7 +49,8 @@ def check_images(
     pandocs: Sequence[Path] = (),
 ) -> None:
     with alt_texts_detached(examined.doc):
-        examined.add(resolve_images(examined.doc, folders, pandocs=pandocs))
+        findings, examined.image_places = resolve_images(examined.doc, folders, pandocs=pandocs)
+    examined.add(findings)
 
 
 def _resolve(

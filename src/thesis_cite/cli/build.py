@@ -33,6 +33,7 @@ from thesis_cite.storage.text import display_name
     "--pdf-standard", metavar="NAME", help="PDF/A for archiving: a-2b, a-2u, a-3b or a-3u."
 )
 @click.option("--watch", is_flag=True, help="Build again whenever a file is saved.")
+@click.option("--cache/--no-cache", default=True, help="Reuse the results of earlier builds.")
 @click.option(
     "-F",
     "--filter",

@@ -9,7 +9,7 @@ import panflute as pf
 from thesis_cite.diagnostics import Code, Diagnostic, InputError, Report, UsageError
 from thesis_cite.diagnostics.hints import shorten
 from thesis_cite.editing.versions import save
-from thesis_cite.examination import parse
+from thesis_cite.examination import parsing
 from thesis_cite.manuscript.assembly import assemble_text
 from thesis_cite.manuscript.binding import Binding, addresses
 from thesis_cite.manuscript.chapter import GENERATED, Chapter, is_generated, scan
@@ -69,7 +69,8 @@ def _scan(text: str) -> Chapter:
 
 
 def _headings(project: Project, chapter: Chapter) -> list[tuple[int, str, str]]:
-    doc = parse(join(Binding([chapter])), project.pandoc)
+    with parsing(join(Binding([chapter])), project.pandoc) as parsed:
+        doc = parsed()
     convert_markers(doc, project.bibliography)
     rewrite(doc, pf.Cite, lambda _: [])
     return [

@@ -8,7 +8,9 @@ from thesis_cite.manuscript.binding import Binding, Note
 from thesis_cite.manuscript.chapter import Chapter
 from thesis_cite.manuscript.disguise import Disguise
 from thesis_cite.manuscript.edits import Edit, apply_edits
+from thesis_cite.manuscript.limits import idle_openers, refuse_excess
 from thesis_cite.manuscript.links import LINK_LABEL, colliding_links
+from thesis_cite.manuscript.masking import blank
 from thesis_cite.manuscript.merging import Metadata
 from thesis_cite.manuscript.notes import MARK, format_definition
 from thesis_cite.settings import OWN_KEYS
@@ -30,6 +32,7 @@ class Joined:
 
 def join(binding: Binding, metadata: Metadata | None = None) -> Joined:
     """With `metadata`, that takes the place of the chapters' own YAML blocks."""
+    refuse_excess(binding.chapters)
     joiner = _Joiner(binding)
     parts: list[str] = []
     for index, chapter in enumerate(binding.chapters):
@@ -57,6 +60,7 @@ class _Joiner:
         marks = MARK.finditer(chapter.text)
         edits = [Edit(*mark.span(), self._mark(chapter, mark)) for mark in marks]
         edits += self._links(chapter)
+        edits += self._defuse(blank(chapter.prose, [(b.start, b.end) for b in chapter.blocks]))
         edits += self._definitions(chapter)
         edits += [Edit(*span) for span in chapter.notes.headings]
         edits += [Edit(offset, offset, "\n") for offset in chapter.spans.rules]
@@ -71,7 +75,10 @@ class _Joiner:
         for name, entries in metadata.entries.items():
             if name in _NOT_FOR_PANDOC:
                 continue
-            values = [self._rename(chapter, e.value.as_yaml(name)) for chapter, e in entries]
+            values = [
+                self._rename(chapter, e.value.as_yaml(name), isinstance(e.setting.value, str))
+                for chapter, e in entries
+            ]
             if len(values) > 1:
                 items = (value.removeprefix(f"{name}:").replace("\n", "\n  ") for value in values)
                 values = [f"{name}:\n" + "".join(f"-{item.rstrip()}\n" for item in items)]
@@ -92,8 +99,12 @@ class _Joiner:
             if label := labels.get(use[1].casefold()):
                 yield Edit(*use.span(1), self.disguise.hide(label, chapter))
 
-    def _rename(self, chapter: Chapter, text: str) -> str:
-        text = apply_edits(text, self._links(chapter, text))
+    def _defuse(self, text: str) -> Iterator[Edit]:
+        return (Edit(at, at + 1, self.disguise.hide(text[at])) for at in idle_openers(text))
+
+    def _rename(self, chapter: Chapter, text: str, is_prose: bool = True) -> str:
+        edits = [*self._links(chapter, text), *(self._defuse(text) if is_prose else ())]
+        text = apply_edits(text, edits)
         return MARK.sub(lambda mark: self._mark(chapter, mark), text)
 
     def _mark(self, chapter: Chapter, mark: re.Match[str]) -> str:

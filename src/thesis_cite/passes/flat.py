@@ -83,7 +83,6 @@ class Flat:
 
 
 def words(text: str) -> Inlines:
-    inlines: Inlines = []
-    for index, line in enumerate(text.split("\n")):
-        inlines += [pf.SoftBreak()] * (index > 0) + [pf.Str(line)] * bool(line)
-    return inlines
+    if "\n" not in text:
+        return [pf.Str(text)] if text else []
+    return [inline for line in text.split("\n") for inline in (pf.SoftBreak(), *words(line))][1:]

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -20,13 +20,15 @@ _REMOTE = re.compile(r"(?i)(?:[a-z][a-z0-9+.-]+:)?//")
 
 def resolve_images(
     doc: pf.Doc, folders: Callable[[int | None], Sequence[Path]], *, pandocs: Sequence[Path] = ()
-) -> list[Finding]:
+) -> tuple[list[Finding], set[Path]]:
     """`folders` says where to look from a file of the manuscript. Each URL becomes a full path.
 
     With `pandocs`, the folders that pandoc searches, what it can find or fetch is left to it.
+    Returns the faults, and every place where an image may be.
     """
     findings = []
     absent = {}
+    places: set[Path] = set()
     file = None
     for element in find(doc, (pf.Div, pf.Image)):
         if isinstance(element, pf.Div):
@@ -34,10 +36,12 @@ def resolve_images(
             continue
         url = element.url
         if url.startswith("data:") or (
-            pandocs and (_REMOTE.match(url) or any(_candidates(url, pandocs)))
+            pandocs and (_REMOTE.match(url) or any(map(_is_file, _places(url, pandocs))))
         ):
             continue
-        path = None if _REMOTE.match(url) else next(_candidates(url, folders(file)), None)
+        possible = [] if _REMOTE.match(url) else _places(url, folders(file))
+        places.update(possible)
+        path = next(filter(_is_file, possible), None)
         if path and (pandocs or image_type(path)):
             element.url = (path if pandocs else path.absolute()).as_posix()
             continue
@@ -46,18 +50,20 @@ def resolve_images(
         absent[id(element)] = [missing(unquote(url) or "image")]
     if absent:
         rewrite(doc, pf.Image, lambda image: _in_place_of(image, absent.get(id(image))))
-    return findings
+    return findings, places
 
 
-def _candidates(url: str, folders: Sequence[Path]) -> Iterator[Path]:
+def _places(url: str, folders: Sequence[Path]) -> list[Path]:
     names = [unquote(url), url, unquote(url).replace("\\", "/"), unquote(url).lstrip("/")]
     names += [unicodedata.normalize("NFD", name) for name in names]
-    for path in (folder / name for name in dict.fromkeys(names) for folder in folders):
-        try:
-            if path.is_file():
-                yield path
-        except (OSError, ValueError):  # a name that is too long, or holds a NUL
-            continue
+    return [folder / name for name in dict.fromkeys(names) for folder in folders]
+
+
+def _is_file(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except (OSError, ValueError):  # a name that is too long, or holds a NUL
+        return False
 
 
 def _fault(url: str, path: Path | None, folders: Sequence[Path]) -> Fault:

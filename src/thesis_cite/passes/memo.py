@@ -9,7 +9,7 @@ from thesis_cite.bibliography import Csl
 from thesis_cite.passes.flat import Flat, Replacement, words
 from thesis_cite.passes.notes import FIRST, REPEAT
 from thesis_cite.passes.placement import INLINE
-from thesis_cite.passes.tree import Element, dumps, find, has_class, inline_lists, within
+from thesis_cite.passes.tree import Element, dumps, find, has_class, inline_lists, rewrite, within
 
 
 def split_groups(doc: pf.Doc, applies: Callable[[Element], bool]) -> None:
@@ -54,6 +54,8 @@ def _link_title(note: Element, source: Csl) -> None:
     url = source.get("URL") or (source.get("DOI") and f"https://doi.org/{source['DOI']}")
     if not url or not url.startswith(("http://", "https://")):
         return
+    # Citeproc links the whole of a note that does not print its address.
+    rewrite(note, pf.Link, lambda link: list(link.content.list))
     for inlines, _ in inline_lists(note):
         flat = Flat(inlines.list)
         if (span := _title_span(flat, source.get("title", ""))) is not None:

@@ -6,11 +6,11 @@ unfolded on the way out. Every pass therefore meets spaces inside Str elements.
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import panflute as pf
-from panflute.containers import DictContainer, ListContainer
+from panflute.containers import ListContainer
 from panflute.elements import from_json
 
 Element = Any
@@ -25,8 +25,10 @@ _EMPTY_STR = '{"t":"Str","c":""}'
 
 # Panflute lists a table's caption last, but every writer prints it, and numbers its notes, first.
 # The content of a Cite is only a copy of its source text.
-_CHILDREN = {pf.Table: ("caption", "head", "content", "foot"), pf.Cite: ("citations",)}
-_CHILDREN[pf.TableBody] = ("head", "content")
+_CHILDREN = {pf.Table: ("caption", "head", "content", "foot"), pf.TableBody: ("head", "content")}
+_ONE_LIST = frozenset(
+    kind for kind in vars(pf).values() if getattr(kind, "_children", None) == ["content"]
+) - {pf.MetaMap}
 # Metadata that names files or holds data rather than the document's text.
 _DATA_KEYS = frozenset(("references", "bibliography", "csl", "citation-style", "css"))
 
@@ -44,12 +46,18 @@ pf.Table._validate_colspec = lambda *_: None
 
 def loads(ast: str) -> Any:
     """Elements from any piece of pandoc's JSON."""
-    return json.loads(_RUN.sub(lambda run: run[0].replace(_JOINT, " "), ast), object_hook=_element)
+    return json.loads(fold(ast), object_hook=_element)
+
+
+def fold(ast: str) -> str:
+    return _RUN.sub(lambda run: run[0].replace(_JOINT, " "), ast)
 
 
 def _element(data: dict[str, Any]) -> Any:
+    if (tag := data.get("t")) == "Str":
+        return pf.Str(data["c"])
     # A metadata map may have a key "t", or one of the other names that panflute goes by.
-    if isinstance(data.get("t"), str) or isinstance(data.get("pandoc-api-version"), list):
+    if isinstance(tag, str) or isinstance(data.get("pandoc-api-version"), list):
         return from_json(data)
     return data
 
@@ -62,7 +70,8 @@ def dumps(value: Any, *, unfold: bool = True) -> str:
         check_circular=False,
         separators=(",", ":"),
     )
-    return _ANY_STR.sub(_unfold, ast) if unfold else ast
+    # Writers know a task list by a box that is a word of its own.
+    return _ANY_STR.sub(_unfold, ast) if unfold or "☐" in ast or "☒" in ast else ast
 
 
 def _unfold(match: re.Match[str]) -> str:
@@ -73,35 +82,60 @@ def _unfold(match: re.Match[str]) -> str:
 
 
 def clone(value: Any) -> Any:
-    return loads(dumps(value, unfold=False))
+    return json.loads(dumps(value, unfold=False), object_hook=_element)
 
 
-def _children(element: Element) -> Iterator[Element]:
-    for name in _CHILDREN.get(type(element), element._children):
-        child = getattr(element, name)
-        if isinstance(child, DictContainer):
-            top = isinstance(element.parent, pf.Doc)
-            values = child.dict
-            yield from (values[k] for k in sorted(values) if not (top and k in _DATA_KEYS))
-        elif child is not None:
-            yield child
+def _meta_values(element: Element) -> list[Element]:
+    top, values = isinstance(element.parent, pf.Doc), element.content.dict
+    return [values[key] for key in sorted(values) if not (top and key in _DATA_KEYS)]
 
 
-def lists(root: Element, parents: Parents = ()) -> Iterator[tuple[ListContainer, Parents]]:
-    """Every list below `root` in reading order, outer before inner. The caller may change it."""
-    parents = (*parents, root)
-    for child in _children(root):
-        if isinstance(child, ListContainer):
-            yield child, parents
-            for element in child.list:
-                if element._children:
-                    yield from lists(element, parents)
+def _parts(element: Element) -> Sequence[Element]:
+    """What is directly below an element: its lists, and the elements that stand in none."""
+    kind = type(element)
+    if kind in _ONE_LIST:
+        return (element._content,)
+    if kind is pf.Citation:
+        return element._prefix, element._suffix
+    if kind is pf.Cite:
+        return (element._citations,)
+    if kind is pf.MetaMap:
+        return _meta_values(element)
+    parts = (getattr(element, name) for name in _CHILDREN.get(kind, element._children))
+    return [part for part in parts if part is not None]
+
+
+def _below(element: Element) -> list[Element]:
+    kind = type(element)
+    if kind in _ONE_LIST:
+        return element._content.list  # type: ignore[no-any-return]
+    if kind is pf.Cite:
+        return element._citations.list  # type: ignore[no-any-return]
+    if kind is pf.Citation:
+        return element._prefix.list + element._suffix.list  # type: ignore[no-any-return]
+    return [e for p in _parts(element) for e in (p.list if type(p) is ListContainer else (p,))]
+
+
+def lists(root: Element) -> Iterator[tuple[ListContainer, Parents]]:
+    """Every list with items, in reading order, outer before inner. The caller may change it."""
+    stack: list[tuple[Iterator[Element], Parents]] = [(iter((root,)), ())]
+    while stack:
+        items, parents = stack[-1]
+        for item in items:
+            if type(item) is not ListContainer:
+                if item._children:
+                    stack.append((iter(_parts(item)), (*parents, item)))
+                    break
+            elif item.list:
+                yield item, parents
+                stack.append((iter(item.list), parents))
+                break
         else:
-            yield from lists(child, parents)
+            stack.pop()
 
 
 def inline_lists(root: Element) -> Iterator[tuple[ListContainer, Parents]]:
-    return (pair for pair in lists(root) if pair[0].oktypes is pf.Inline and pair[0].list)
+    return (pair for pair in lists(root) if pair[0].oktypes is pf.Inline)
 
 
 def block_lists(root: Element) -> Iterator[tuple[ListContainer, Parents]]:
@@ -110,12 +144,16 @@ def block_lists(root: Element) -> Iterator[tuple[ListContainer, Parents]]:
 
 def find(root: Element, kind: type | tuple[type, ...] = object) -> Iterator[Element]:
     """The elements of a kind below `root`, in reading order."""
-    for child in _children(root):
-        for element in child.list if isinstance(child, ListContainer) else (child,):
+    stack = [iter(_below(root))]
+    while stack:
+        for element in stack[-1]:
             if isinstance(element, kind):
                 yield element
-            if element._children:
-                yield from find(element, kind)
+            if element._children and (below := _below(element)):
+                stack.append(iter(below))
+                break
+        else:
+            stack.pop()
 
 
 def holds(element: Element, kind: type | tuple[type, ...]) -> bool:
@@ -126,17 +164,19 @@ def rewrite(
     root: Element, kind: type | tuple[type, ...], action: Callable[[Element], list[Element] | None]
 ) -> None:
     """Replace each element of a kind, inner before outer, by what `action` returns, if anything."""
-    for child in _children(root):
-        if not isinstance(child, ListContainer):
-            rewrite(child, kind, action)
-            continue
-        result = []
-        for element in child.list:
-            if element._children:
-                rewrite(element, kind, action)
-            replacement = action(element) if isinstance(element, kind) else None
-            result += [element] if replacement is None else replacement
-        child.list = result
+    for part in _parts(root):
+        if type(part) is not ListContainer:
+            rewrite(part, kind, action)
+        elif part.list:
+            result = []
+            for element in part.list:
+                if element._children:
+                    rewrite(element, kind, action)
+                if isinstance(element, kind) and (replacement := action(element)) is not None:
+                    result += replacement
+                else:
+                    result.append(element)
+            part.list = result
 
 
 def within(parents: Parents, kind: type | tuple[type, ...]) -> bool:
@@ -153,14 +193,13 @@ def plain_text(elements: Iterable[Element]) -> str:
 
 
 def _plain_text(element: Element) -> str:
-    if isinstance(element, pf.Str | pf.Code | pf.Math | pf.MetaString):
+    if isinstance(element, (pf.Str, pf.Code, pf.Math, pf.MetaString)):
         return str(element.text)
-    if isinstance(element, pf.Space | pf.SoftBreak | pf.LineBreak):
+    if isinstance(element, (pf.Space, pf.SoftBreak, pf.LineBreak)):
         return " "
     if isinstance(element, pf.Note) or not element._children:
         return ""
-    children = [element.content] if isinstance(element, pf.Cite) else _children(element)
-    text = "".join(plain_text(c.list if isinstance(c, ListContainer) else [c]) for c in children)
+    text = plain_text(element.content.list if isinstance(element, pf.Cite) else _below(element))
     if isinstance(element, pf.Quoted):
         return f"“{text}”" if element.quote_type == "DoubleQuote" else f"‘{text}’"
     return text if isinstance(element, pf.Inline) else text.strip() + " "

@@ -16,11 +16,13 @@ from thesis_cite.passes.memo import share_notes, split_groups
 from thesis_cite.passes.narrative import name_authors
 from thesis_cite.passes.notes import REPEAT, consolidate_notes
 from thesis_cite.passes.placement import INLINE, Form, place_citations
-from thesis_cite.passes.tree import Element, Inlines, find, has_class, meta, rewrite
-from thesis_cite.render.citeproc import Request, run_citeproc
+from thesis_cite.passes.tree import Element, Inlines, dumps, find, has_class, loads, meta, rewrite
+from thesis_cite.render.citeproc import Citeproc
+from thesis_cite.render.shortcut import format_blocks
 from thesis_cite.render.styles import Style
 from thesis_cite.render.windows import Run, find_runs
 from thesis_cite.settings import NoteSettings
+from thesis_cite.storage.cache import Cache
 
 CITATION = "citation"
 
@@ -43,6 +45,7 @@ class Citing:
     """Whether our typography also applies to `[@key]`. A filter leaves that as pandoc has it."""
     chapters_start_pages: bool = False
     notes: NoteSettings = field(default_factory=NoteSettings)
+    cache: Cache = field(default_factory=Cache)
 
 
 def format_citations(doc: pf.Doc, citing: Citing) -> tuple[Element, tuple[str, ...]]:
@@ -117,22 +120,23 @@ def _run(doc: pf.Doc, runs: list[Run], citing: Citing) -> tuple[Element, tuple[s
         return pf.Div(identifier="refs"), ()
     blocks = list(_skeleton(runs, citing))
     has_barrier = any(isinstance(block, pf.Para) for block in blocks)
-    request = Request(
-        blocks,
+    options = {key: dumps(value) for key, value in meta(doc).items() if key in _OPTIONS}
+    citeproc = Citeproc(
         [*citing.sources.values(), *[_BARRIER] * has_barrier],
         citing.style,
-        {key: value for key, value in meta(doc).items() if key in _OPTIONS},
+        options,
         doc.api_version,
+        citing.pandoc,
+        Cache() if "citation-abbreviations" in options else citing.cache,  # a file that it reads
     )
-    formatted = run_citeproc(request, citing.pandoc)
-    results = (block for block in formatted.blocks if isinstance(block, pf.Plain))
+    answer = format_blocks(citeproc, blocks)
+    reference_list, *formatted = loads(f"[{','.join([answer.reference_list, *answer.blocks])}]")
+    results = (block for block in formatted if isinstance(block, pf.Plain))
     for run in runs:
         run.fill([_adopt(window.inlines, next(results)) for window in run.windows])
-    entries = formatted.reference_list.content
-    entries.list = [
-        entry for entry in entries.list if not entry.identifier.endswith(_BARRIER["id"])
-    ]
-    return formatted.reference_list, formatted.warnings
+    entries = reference_list.content.list if has_class(reference_list, "csl-bib-body") else []
+    reference_list.content.list = [e for e in entries if not e.identifier.endswith(_BARRIER["id"])]
+    return reference_list, tuple(answer.warnings)
 
 
 def _skeleton(runs: list[Run], citing: Citing) -> Iterator[Element]:
@@ -151,11 +155,13 @@ def _skeleton(runs: list[Run], citing: Citing) -> Iterator[Element]:
             block = pf.Plain(*window.inlines)
             spans = list(find(block, pf.Span)) if notes else []
             apart = any(_is_inline(span) or has_class(span, REPEAT) for span in spans)
-            yield from [_barrier(number)] * (apart or (notes and not citing.notes.ibid))
+            if apart or (notes and not citing.notes.ibid):
+                yield _barrier(number)
             yield block
             for citation in find(block, pf.Citation) if notes else ():
                 number = citation.note_num
-            yield from [_barrier(number)] * apart
+            if apart:
+                yield _barrier(number)
 
 
 def _barrier(number: int) -> Element:

@@ -1,13 +1,14 @@
 """The output formats, by name and by file extension."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from thesis_cite.diagnostics import UsageError
+from thesis_cite.diagnostics import Report, UsageError
 from thesis_cite.diagnostics.hints import did_you_mean
+from thesis_cite.render.machine import font_folders
 
 if TYPE_CHECKING:
     from thesis_cite.render.job import Files, Job
@@ -16,6 +17,15 @@ if TYPE_CHECKING:
 #: Each name is also the module of this package that renders it.
 EXTENSIONS = {"pdf": ".pdf", "docx": ".docx", "html": ".html", "latex": ".tex", "markdown": ".md"}
 _OTHER_NAMES = {"tex": "latex", "md": "markdown", "htm": "html", "word": "docx"}
+
+
+@dataclass(frozen=True)
+class Built:
+    report: Report
+    files: "Files" = field(default_factory=dict)
+    """Empty if the gate stopped the build."""
+    inputs: dict[Path, str | None] = field(default_factory=dict)
+    """The digest of each image, and None for each place where one was looked for in vain."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +38,9 @@ class Format:
         if self.name == "pdf":
             return "typst" if layout.engine == "typst" else "latex"
         return self.name
+
+    def machine_inputs(self) -> list[Path]:
+        return list(font_folders()) if self.name in ("pdf", "docx") else []
 
     def render(self, job: "Job") -> "Files":
         """A format's libraries are imported only when it is asked for."""

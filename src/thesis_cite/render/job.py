@@ -66,7 +66,10 @@ class Job:
         own = [*self._filters(), *self.settings.pandoc_args]
         guard = ["--lua-filter", str(resource("templates", "guard.lua"))] if own else []
         command = ["-f", "json", "-t", target, *args, *own, *guard, "-o", file]
-        self.warnings += self.pandoc.run(command, dumps(doc or self.doc), cwd=self.root).warnings
+        # These writers print a Str with spaces as they print its words, and read it much faster.
+        takes_folded = target == "docx" or (target in ("html", "latex") and "--wrap=none" in args)
+        ast = dumps(doc or self.doc, unfold=bool(own) or not takes_folded)
+        self.warnings += self.pandoc.run(command, ast, cwd=self.root).warnings
         return file.read_bytes()
 
     def _filters(self) -> list[str]:
