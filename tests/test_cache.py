@@ -133,7 +133,7 @@ def test_every_input_is_noticed_even_with_its_old_time(work, change):
 
 
 def test_a_template_and_a_filter_are_read_afresh(work):
-    work.thesis("A.", "templates: {html: own.html}\nfilters: [own.lua]\n")
+    work.thesis("Word", "templates: {html: own.html}\nfilters: [own.lua]\n")
     for word in ("one", "two"):
         lua = f"function Str() return pandoc.Str('f-{word}') end"
         page = work.write({"own.html": f"t-{word} $body$", "own.lua": lua}).html()

@@ -5,7 +5,7 @@ import io
 import os
 import sys
 
-from thesis_cite.cli import cli, run
+from thesis_cite.cli import COMMANDS, cli, run
 from thesis_cite.cli.filter import as_filter
 
 # For `pandoc -t json | thesis-cite FORMAT | pandoc -f json`, where no variable tells us.
@@ -20,7 +20,7 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     first = sys.argv[1] if len(sys.argv) == 2 else "-"
     from_pandoc = "PANDOC_VERSION" in os.environ and not first.startswith("-")
-    if first in _FORMATS or (from_pandoc and first not in cli.commands):
+    if first in _FORMATS or (from_pandoc and first not in COMMANDS):
         sys.exit(run(lambda: as_filter(first)))
     sys.exit(run(lambda: cli.main(prog_name="thesis-cite", standalone_mode=False)))
 

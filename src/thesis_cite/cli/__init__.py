@@ -3,30 +3,50 @@
 import signal
 import sys
 from collections.abc import Callable
+from importlib import import_module
 
 import click
 
 from thesis_cite._version import __version__
-from thesis_cite.cli import assemble, build, check, history, init, repair
 from thesis_cite.cli.output import FAILED, USAGE, show_error, show_report
 from thesis_cite.diagnostics import InputError, Report, ThesisCiteError, ToolError
+from thesis_cite.diagnostics.hints import did_you_mean
 
 _INTERRUPTED = 130
 
+#: Each command with the module and the name that it has there, in the order of `--help`.
+COMMANDS = {
+    "init": "init:command",
+    "build": "build:command",
+    "check": "check:command",
+    "assemble": "assemble:command",
+    "repair": "repair:command",
+    "history": "history:history",
+    "rollback": "history:rollback",
+}
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+
+class _Commands(click.Group):
+    """A command is imported only when it is asked for."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            ctx.fail(f"No such command: {cmd_name}. {did_you_mean(cmd_name, COMMANDS)}".strip())
+        module, _, name = COMMANDS[cmd_name].partition(":")
+        command: click.Command = getattr(import_module(f"{__package__}.{module}"), name)
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="thesis-cite")
 def cli() -> None:
     """Build long documents whose citations and footnotes cannot break unnoticed.
 
     With pandoc: pandoc text.md --filter thesis-cite --bibliography references.yaml
     """
-
-
-for _module in (init, build, check, assemble, repair):
-    cli.add_command(_module.command)
-cli.add_command(history.history)
-cli.add_command(history.rollback)
 
 
 def run(action: Callable[[], int | None]) -> int:
