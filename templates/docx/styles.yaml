@@ -229,6 +229,10 @@ article:
     basedOn: Normal
     pPr: {tabs: {tab: {_val: left, _pos: 56w}}}
     rPr: {sz: 0.83em}
+  Rule:
+    name: Rule
+    basedOn: Normal
+    pPr: {pBdr: {bottom: {<<: *rule, _sz: 4}}, spacing: {_after: 1.5em}, ind: {_left: 35w, _right: 35w}}
   # Word needs a paragraph to end a section, and one between two tables.
   Spacer: {name: Spacer, basedOn: Normal, pPr: {spacing: {_before: 0, _after: 0, _line: 20, _lineRule: exact}}, rPr: {sz: 2}}
 

@@ -60,6 +60,7 @@ def assemble(job: Job, title: Title, lists: list[Blocks], measures: Measures) ->
     end = '<w:p><w:pPr><w:pStyle w:val="Spacer"/><w:sectPr/></w:pPr></w:p>'
     doc.content.list = [b for _, blocks in groups for b in (*blocks, raw_block(end))][:-1]
     rewrite(doc, pf.Div, _lower)
+    rewrite(doc, pf.HorizontalRule, lambda _: [paragraph("Rule")])
     for key in _PRINTED:
         meta(doc).pop(key, None)
     return [section for section, _ in groups]

@@ -17,7 +17,7 @@ from thesis_cite.render.job import Job
 from thesis_cite.render.parts import parts_of
 
 _LEVELS = 4
-_INDENTS = ("2.4em", "3em", "3.4em", "4em")
+_INDENTS = ("3.2em", "3.2em", "3.2em", "4.2em")
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from thesis_cite.render.job import Job
 
 Blocks = list[Element]
 _TEXT = (pf.Para, pf.Plain)
+_ROW = "equation-row"
 _LABEL_STYLE = {"custom-style": "Caption Label"}
 
 
@@ -46,8 +47,9 @@ def lay_out_labelled(job: Job, anchors: Anchors, labels: dict[str, str], page: M
             if _may_have_source(above) and is_source_line(block):
                 formatted(block, pStyle="SourceLine")
         if not within(parents, (pf.Note, pf.Table)):
-            in_list = isinstance(parents[-1], pf.ListItem)
-            blocks.list = [b for item in items for b in _display(item, numbers, page, in_list)]
+            blocks.list = [block for item in items for block in _display(item, numbers, page)]
+            if isinstance(parents[-1], pf.ListItem) and items and has_class(blocks.list[0], _ROW):
+                blocks.list.insert(0, pf.Para(pf.Str("\xa0")))  # to hold the item's bullet
 
     def lay_out(element: Element) -> Blocks | None:
         number = numbers.get(id(element))
@@ -117,7 +119,7 @@ def _may_have_source(block: Element) -> bool:
     return is_image or isinstance(block, pf.Table) or kind_of(block) in ("fig", "lst")
 
 
-def _display(block: Element, numbers: dict[int, Inlines], page: Measures, in_list: bool) -> Blocks:
+def _display(block: Element, numbers: dict[int, Inlines], page: Measures) -> Blocks:
     """A paragraph, split at its numbered equations."""
     if not isinstance(block, _TEXT) or not any(has_class(i, EQUATION) for i in block.content.list):
         return [block]
@@ -132,8 +134,6 @@ def _display(block: Element, numbers: dict[int, Inlines], page: Measures, in_lis
         if any(not isinstance(inline, pf.Str) or inline.text for inline in inlines):
             text = pf.Para(*inlines)
             blocks.append(formatted(text, pStyle="Continuation") if blocks else text)
-        elif in_list and not blocks:  # to hold the item's bullet
-            blocks.append(pf.Para(pf.Str("\xa0")))
         inlines.clear()
 
     for inline in block.content.list:
@@ -152,7 +152,7 @@ def _equation(span: Element, number: Inlines, page: Measures) -> Element:
     widths = (side, page.width - 2 * side, side)
     cells = (
         raw_block("<w:p/>"),
-        paragraph("Equation", span.content.list),
+        pf.Para(*span.content.list),
         paragraph("EquationNumber", [pf.Str("("), *number, pf.Str(")")]),
     )
     grid = "".join(f'<w:gridCol w:w="{width}"/>' for width in widths)
@@ -167,4 +167,4 @@ def _equation(span: Element, number: Inlines, page: Measures) -> Element:
     for width, cell in zip(widths, cells, strict=True):
         properties = f'<w:tcW w:w="{width}" w:type="dxa"/><w:vAlign w:val="center"/>'
         blocks += [raw_block(f"<w:tc><w:tcPr>{properties}</w:tcPr>"), cell, raw_block("</w:tc>")]
-    return pf.Div(*blocks, raw_block("</w:tr></w:tbl>"), identifier=span.identifier)
+    return pf.Div(*blocks, raw_block("</w:tr></w:tbl>"), identifier=span.identifier, classes=[_ROW])

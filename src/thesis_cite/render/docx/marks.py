@@ -23,7 +23,13 @@ def tab() -> Element:
 
 def formatted(block: Element, **properties: Any) -> Element:
     """Gives a paragraph or a heading further `pPr`, which `paragraphs.adopt_properties` reads."""
-    block.content.list.append(raw(serialise(build("pPr", properties))))
+    inlines = block.content.list
+    # Pandoc splits a paragraph around a displayed formula, and the properties are the first part's.
+    shown = (
+        i for i, e in enumerate(inlines) if isinstance(e, pf.Math) and e.format != "InlineMath"
+    )
+    if (end := next(shown, None)) != 0:
+        inlines.insert(end or len(inlines), raw(serialise(build("pPr", properties))))
     return block
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import panflute as pf
 
-from thesis_cite.passes.tree import Element, Inlines, find, meta
+from thesis_cite.passes.tree import Element, Inlines, find, meta, plain_text
 from thesis_cite.render.docx.marks import formatted, paragraph, tab
 from thesis_cite.render.docx.styles import Measures
 from thesis_cite.render.job import Job
@@ -46,10 +46,21 @@ def opening(job: Job, title: Title, measures: Measures) -> Blocks:
         image.attributes["height"] = f"{measures.twips('9h') / 1440:.2f}in"
     page = _student_paper if job.layout.name == "apa" else _thesis
     groups = [("0h", _lines("TitlePage", [logo])), *page(job, title, name, authors)]
+    blocks = [*(block for _, group in groups for block in group), *thanks]
+    # The gaps shrink where a long title or a small page would push the date onto another.
+    free = measures.twips("82h" if logo else "92h") - _height(blocks, measures)
+    scale = max(0, min(1, free / sum(measures.twips(gap) for gap, _ in groups)))
     for gap, group in groups:
         for first in group[:1]:
-            formatted(first, spacing={"_before": measures.twips(gap)})
-    return [*(block for _, group in groups for block in group), *thanks]
+            formatted(first, spacing={"_before": round(scale * measures.twips(gap))})
+    return blocks
+
+
+def _height(blocks: Blocks, measures: Measures) -> int:
+    """A generous guess, which takes every line for one in large type."""
+    per_line = measures.width // measures.twips("0.8em")
+    lines = sum(1 + len(plain_text([block])) // per_line for block in blocks)
+    return lines * measures.twips("1.9em")
 
 
 def repeated_title(title: Title) -> Blocks:

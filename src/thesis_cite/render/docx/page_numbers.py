@@ -56,8 +56,29 @@ def fill_in_page_numbers(job: Job, package: Package) -> None:
         job.warnings.append(_ADVICE.format(error))
         merge(package.part("settings"), {"updateFields": "true"})
         return
+    roman = _in_roman_sections(package.body)
     for name, text in cached:
-        text.text = pages.get(name, text.text)
+        page = pages.get(name, text.text)
+        text.text = _roman(int(page)) if name in roman and page.isdecimal() else page
+
+
+def _in_roman_sections(body: Node) -> set[str]:
+    """The bookmarks there. LibreOffice gives their pages in arabic numerals."""
+    roman: set[str] = set()
+    section: list[str] = []
+    for node in body.iter(w("bookmarkStart"), w("pgNumType")):
+        if node.tag == w("bookmarkStart"):
+            section.append(node.get(w("name")))
+        else:
+            roman.update(section if node.get(w("fmt")) == "upperRoman" else ())
+            section = []
+    return roman
+
+
+def _roman(number: int) -> str:
+    tens = ("", "X", "XX", "XXX", "XL", "L", "LX", "LXX", "LXXX", "XC")
+    ones = ("", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX")
+    return "C" * (number // 100) + tens[number // 10 % 10] + ones[number % 10]
 
 
 def _measure(job: Job, package: Package, names: list[str]) -> dict[str, str]:

@@ -69,6 +69,15 @@ def tidy_text(package: Package, reference: Reference) -> None:
             text.getparent().replace(text, build("tab"))
         for start in story.iter(w("instrText")):
             _format_field(start.getparent())
+        _mend_formulas(story)
+
+
+def _mend_formulas(story: Node) -> None:
+    """Two things in pandoc's formulas are against the schema."""
+    for upright in list(story.iter("{*}nor")):
+        upright.getparent()[:] = [upright]
+    for count in story.findall(".//{*}mcPr/{*}count"):
+        count.getparent().insert(0, count)
 
 
 def _format_field(code: Node) -> None:
@@ -85,7 +94,9 @@ def _tidy(paragraph: Node) -> None:
     properties = properties_of(paragraph)
     if style in PLAIN:
         is_item = properties.find(w("numPr")) is not None
-        if paragraph.find("{*}oMathPara") is not None and not is_item:
+        is_formula = paragraph.find("{*}oMathPara") is not None
+        if is_formula and (not is_item or paragraph.getparent().tag == w("tc")):
+            remove(properties, "numPr")
             merge(properties, {"pStyle": "Equation"})
             for following in _next_in(paragraph, ("BodyText", "FirstParagraph")):
                 if text_of(following).lstrip()[:1].islower():
@@ -95,7 +106,7 @@ def _tidy(paragraph: Node) -> None:
         elif len(paragraph.findall(f".//{w('drawing')}")) and not text_of(paragraph).strip():
             in_text = paragraph.getparent().tag == w("body")
             merge(properties, {"pStyle": "Figure"} if in_text else {})
-    elif style in ("Equation", "EquationNumber"):
+    elif style == "EquationNumber":
         remove(properties, "numPr")
     elif style == "Spacer" and value_of(properties, "pageBreakBefore"):
         # As a paragraph of its own, it would leave an empty page before a chapter.

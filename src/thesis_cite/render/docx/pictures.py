@@ -16,6 +16,8 @@ def fit_pictures(stories: tuple[Node, ...], page: Measures) -> None:
             name.set("id", str(serial))
         for name in drawing.iter("{*}cNvPr"):
             name.attrib.pop("descr", None)  # the path of a temporary file
+        for frame in drawing.findall("{*}inline"):  # LibreOffice's default would push it aside
+            frame.attrib.update(dict.fromkeys(("distT", "distB", "distL", "distR"), "0"))
         limits = {"cx": room_of(drawing, page), "cy": page.twips(_TALLEST)}
         for size in (node for node in drawing.iter("{*}extent", "{*}ext") if node.get("cx")):
             lengths = {key: max(int(size.get(key)), 1) for key in limits}

@@ -1,4 +1,4 @@
-"""Tables as wide as the text, with columns to suit their content, that break well across pages."""
+"""Tables with columns to suit their content, which break well across pages."""
 
 from collections.abc import Iterator
 
@@ -17,7 +17,8 @@ from thesis_cite.render.docx.ooxml import (
 from thesis_cite.render.docx.paragraphs import PLAIN
 from thesis_cite.render.docx.styles import Measures
 
-_PADDING = 220
+# Both margins of a cell, and those of a table that has to shrink.
+_PADDING, _TIGHT = 200, 80
 # A generous character's width, in ems.
 _CHARACTER = 0.52
 # A longer word is a URL or the like, which may break.
@@ -30,8 +31,8 @@ _SHORT_TABLE, _SHORT_ROW = 14, 8
 def lay_out_tables(story: Node, page: Measures, size: int) -> None:
     """`size` is the font size of a table's text, in twips."""
     for table in list(story.iter(w("tbl"))):
-        is_ours = value_of(table, "tblPr/tblStyle") is None  # an equation, or the writer's raw XML
-        if not is_ours and table.find(w("tr")) is not None:
+        # Without a style, it is an equation or the writer's raw XML.
+        if value_of(table, "tblPr/tblStyle") and table.find(w("tr")) is not None:
             _lay_out(table, room_of(table, page), size)
             _space_after(table, page)
         holder = table.getparent()
@@ -60,7 +61,10 @@ def _lay_out(table: Node, room: int, size: int) -> None:
     remove(table, "tblGrid")
     table.insert(1, build("tblGrid", {"gridCol": [{"_w": width} for width in widths]}))
     whole = {"tblW": {"_w": sum(widths), "_type": "dxa"}, "tblLayout": {"_type": "fixed"}}
-    merge(properties_of(table), whole | {"jc": "center"})
+    merge(properties_of(table), whole)
+    if fitted < size:
+        margin = {"_w": _TIGHT // 2, "_type": "dxa"}
+        merge(properties_of(table), {"tblCellMar": {"left": margin, "right": margin}})
     heads = [row for row in rows if row.find(f"*/{w('tblHeader')}") is not None]
     # A note in a repeated row is not printed.
     repeats = all(row.find(f".//{w('footnoteReference')}") is None for row in heads)
@@ -95,10 +99,15 @@ def _widths(table: Node, rows: list[Node], room: int, size: int) -> tuple[list[i
             longest = max((len(word) for word in text.replace("-", "- ").split(" ")), default=0)
             words[index] = max(words[index], min(longest, _LONGEST_WORD), pictured)
             lines[index] = max(lines[index], min(len(text), 120), words[index])
-    free = max(room - count * _PADDING, room / 4)
-    size = min(size, max(_SMALLEST_FONT, int(free / sum(words) / _CHARACTER) // 10 * 10))
-    least = [length * size * _CHARACTER + _PADDING for length in words]
-    wanted = [length * size * _CHARACTER + _PADDING for length in lines]
+    padding = _PADDING
+    if sum(words) * size * _CHARACTER + count * padding > room:
+        padding = _TIGHT
+        fitting = int((room - count * padding) / sum(words) / _CHARACTER) // 10 * 10
+        size = min(size - 10, max(_SMALLEST_FONT, fitting))
+    least = [length * size * _CHARACTER + padding for length in words]
+    wanted = [length * size * _CHARACTER + padding for length in lines]
+    if sum(wanted) < room / 3:  # the eye would lose its row between the columns
+        room = room * 3 // 5
     given = [int(column.get(w("w"), 0)) for column in table.findall(f"{w('tblGrid')}/*")]
     if len(given) == count and len(set(given)) > 1:  # equal dashes under a head are no choice
         wanted = [max(a, room * b / sum(given)) for a, b in zip(least, given, strict=True)]
