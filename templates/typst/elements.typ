@@ -8,10 +8,17 @@
 
 #let next-note(number) = counter(footnote).update(number - 1)
 
-// An aside is printed only below `with-asides`, which a copy in the contents is not.
-#let aside(body) = [#metadata(body)<tc-aside>]
+#let head-mark(number) = h(0pt, weak: true) + link(label("head-note:" + str(number)), super[#number])
+#let unmarked(body) = {
+  show footnote: none
+  body
+}
+
+// An aside is printed only below `with-asides`, which a copy in the contents is not. The function
+// hides its text from the PDF's bookmarks.
+#let aside(body) = [#metadata(() => body)<tc-aside>]
 #let with-asides(body) = {
-  show <tc-aside>: it => it.value
+  show <tc-aside>: it => (it.value)()
   body
 }
 
@@ -41,7 +48,10 @@
 
 // Figures, tables, listings and equations --------------------------------------------------------
 
-#let break-anywhere(word) = word.text.clusters().join(box())
+#let break-anywhere(word) = {
+  let is-word = word.text.match(regex("^[A-Z]?[a-z]{1,50}\\.?$")) != none
+  if is-word { text(hyphenate: true, word) } else { word.text.clusters().join(box()) }
+}
 
 #let single-spaced(body) = {
   set par(leading: single, spacing: 0.6em, first-line-indent: 0pt) if ours
@@ -70,11 +80,11 @@
   let body = with-asides(single-spaced(body))
   let below = if sourced { 0.6em } else { 1.6em }
   if ours or short {
-    block(width: 100%, breakable: not short, sticky: sourced, above: 1.6em, below: below, body)
+    block(width: 100%, breakable: not short, sticky: sourced and short, above: 1.6em, below: below, body)
   } else { body }
 }
 
-#let picture(sourced: false, body) = align(center, block(
+#let picture(sourced: false, body) = align(if apa { start } else { center }, block(
   above: 1.6em,
   below: if sourced { 0.6em } else { 1.6em },
   sticky: sourced,
@@ -136,19 +146,38 @@
 #let fit-image(it) = context {
   let (width, height) = measure(it, width: text-width)
   let most = 0.78 * text-height
-  if height > most + 1pt and width * most / height <= text-width {
+  if height > most + 1pt and width * (most / height) <= text-width {
     image(it.source, alt: it.alt, height: most)
-  } else if width > text-width + 1pt {
+  } else if it.width != auto and (it.width.ratio * text-width + it.width.length).to-absolute() > text-width {
     image(it.source, alt: it.alt, width: 100%)
   } else { it }
 }
 
 #let fit-equation(it) = layout(room => {
-  let most = room.width - if it.numbering == none { 0pt } else { 6 * text.size }
+  let most = room.width - if it.numbering == none { 0pt } else { 5 * text.size }
   let width = measure($display(#it.body)$).width
-  set text(size: calc.max(most / width, 0.5) * 1em) if width > most
-  it
+  let has-lines = it.body.at("children", default: ()).any(child => child.func() == linebreak)
+  if width <= most or has-lines or most / width > 0.8 {
+    set text(size: most / width * 1em) if width > most
+    block(width: 100%, breakable: has-lines and measure(it).height > 0.7 * text-height, it)
+  } else {
+    // Typst breaks only a formula that stands in a line of text.
+    set par(justify: false, leading: 0.7em, first-line-indent: 0pt)
+    let number = if it.numbering != none { numbering(it.numbering, ..counter(math.equation).get()) }
+    let lines = block(width: most, $display(#it.body)$)
+    grid(columns: (1fr, auto, 1fr), align: (auto, center, end + horizon), [], lines, number)
+  }
 })
+
+// A character that no font has is shown by its number, as a draft shows every fault.
+#let mark-missing(body) = {
+  let missing = sys.inputs.at("missing", default: "")
+  if missing == "" { return body }
+  let number(char) = upper(str(char.to-unicode(), base: 16))
+  let escaped = missing.codepoints().map(char => "\\x{" + number(char) + "}").join()
+  show regex("[" + escaped + "]"): it => highlight("[U+" + number(it.text) + "]")
+  body
+}
 
 #let prepare(body) = {
   set smartquote(enabled: false)
@@ -165,12 +194,5 @@
   } else { it }
   show math.equation.where(block: true): fit-equation
   show regex("[A-Za-z0-9_.]{42,}"): break-anywhere
-
-  // A character that no font has is shown by its number, as a draft shows every fault.
-  let missing = sys.inputs.at("missing", default: "")
-  if missing == "" { return body }
-  let number(char) = upper(str(char.to-unicode(), base: 16))
-  let escaped = missing.codepoints().map(char => "\\x{" + number(char) + "}").join()
-  show regex("[" + escaped + "]"): it => highlight("[U+" + number(it.text) + "]")
-  body
+  mark-missing(body)
 }

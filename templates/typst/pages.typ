@@ -2,10 +2,16 @@
 
 #import "settings.typ": *
 #import "elements.typ": open-page, section
-#import "style.typ": numbered, style
+#import "style.typ": numbered, style, trimmed
 #import "titles.typ"
 
 #let page-number = context counter(page).display(page.numbering)
+
+#let one-line(body) = {
+  show link: it => it.body
+  show linebreak: [ ]
+  body
+}
 
 // The chapter that the page belongs to, but not above that chapter's own heading.
 #let running-head = context {
@@ -15,8 +21,7 @@
   if chapter == none { return }
   set text(size: 0.83em, hyphenate: false)
   set par(justify: false, leading: single, first-line-indent: 0pt)
-  show link: it => it.body
-  let name = [#if chapter.numbering != none [#numbered(chapter)#h(0.7em)]#chapter.body]
+  let name = [#if chapter.numbering != none [#numbered(chapter)#h(0.7em)]#one-line(chapter.body)]
   if apa { name } else { block(width: 100%, inset: (bottom: 0.4em), stroke: (bottom: 0.4pt), name) }
 }
 
@@ -51,11 +56,11 @@
   let number = numbered(it.element)
   set text(weight: "bold") if is-chapter
   set block(above: if apa { leading } else if is-chapter { 1.1em } else { 0.5em })
-  let body = if is-heading { it.element.body } else { it.element.caption.body }
+  let body = if is-heading { it.element.body } else { trimmed(it.element.caption.body) }
   let prefix = if is-heading { number } else [#it.element.supplement~#number]
   // The whole line is one link, and a long title stays clear of the page numbers.
   let line = {
-    { show link: inner => inner.body; body }
+    one-line(body)
     h(0.4em)
     box(width: 1fr, if not is-chapter { repeat(gap: 0.35em)[.] })
     sym.wj + box(width: 0pt, box(width: 2.2em, align(end, it.page())))
@@ -81,7 +86,7 @@
 #let main-matter(head, has-front: false, body) = {
   lists
   set page(numbering: "1") if thesis
-  if thesis { counter(page).update(1) }
+  if thesis { open-page + counter(page).update(1) }
   if apa {
     if has-front or ("contents", "figures", "tables").any(wants) { pagebreak(weak: true) }
     let title = titles.lines(head.title, head.subtitle)

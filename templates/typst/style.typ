@@ -5,6 +5,11 @@
 
 #let paragraph-gap = if apa { leading } else { leading + 0.55em }
 
+// Pandoc sets a caption on a line of its own.
+#let trimmed(body) = if body.has("children") and body.children.at(0, default: none) == [ ] {
+  body.children.slice(1).join()
+} else { body }
+
 #let numbered(it) = if it.numbering != none { (it.numbering)() }
 
 #let plain-heading(it) = {
@@ -26,10 +31,9 @@
   let number = numbered(it)
   set par(first-line-indent: 0pt)
   set align(center) if it.level == 1
-  let is-appendix = number != none and number.contains(regex("^[A-Z]+$"))
   block(spacing: leading, sticky: true, width: 100%, {
     if it.level > 3 { h(indent) }
-    if is-appendix [#words.appendix #number \ ] else if number != none [#number#h(0.6em)]
+    if number != none [#number#h(0.6em)]
     it.body
   })
 }
@@ -46,7 +50,7 @@
   } else {
     set text(size: 0.9em)
     // One line is centred, and several are flush left.
-    box(align(start, [#if label != none { strong(label + if has-text { it.separator }) }#it.body]))
+    box(align(start, [#if label != none { strong(label + if has-text { it.separator }) }#trimmed(it.body)]))
   })
 }
 
@@ -68,6 +72,7 @@
 
   show heading: if apa { apa-heading } else { plain-heading }
   show figure.caption: caption
+  show figure: set align(start) if apa
   set figure(gap: 0.8em)
 
   set footnote.entry(separator: line(length: 30%, stroke: 0.4pt), clearance: 1.2em, gap: 0.35em)
@@ -86,7 +91,7 @@
   }
 
   show quote.where(block: true): it => if apa {
-    set par(first-line-indent: indent)
+    set par(first-line-indent: (amount: indent, all: false))
     block(inset: (left: indent), width: 100%, it.body + parbreak())
   } else {
     set text(size: size * 0.92)

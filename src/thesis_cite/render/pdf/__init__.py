@@ -5,7 +5,7 @@ from pathlib import Path
 import panflute as pf
 
 from thesis_cite.diagnostics import ToolError
-from thesis_cite.passes.tree import clone, find
+from thesis_cite.passes.tree import find
 from thesis_cite.render.job import Files, Job
 from thesis_cite.render.pdf import compiler, faults
 from thesis_cite.render.pdf.formulas import convert_formulas
@@ -23,11 +23,12 @@ def render(job: Job) -> Files:
     compiler.stage(job, images)
     formulas = convert_formulas(job)
     # Pandoc writes some formulas that Typst refuses, and an image may be damaged past its header.
-    pieces = formulas | {url: f'#image("{url}")' for url in images}
-    outcome = compiler.run(job, write_source(job, clone(job.doc)), pieces)
+    pieces = {tex: f"$ {typst} $" for tex, typst in formulas.typst.items()}
+    pieces |= {url: f'#image("{url}")' for url in images}
+    outcome = compiler.run(job, write_source(job, formulas), pieces)
     if outcome.refused:
         faults.mark_refused(job, outcome.refused)
-        outcome = compiler.run(job, write_source(job, clone(job.doc)), {})
+        outcome = compiler.run(job, write_source(job, formulas), {})
     if outcome.pdf is None:
         raise ToolError(*outcome.failure)
     faults.report_missing_glyphs(job, outcome.missing)

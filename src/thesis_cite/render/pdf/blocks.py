@@ -101,7 +101,7 @@ class Blocks:
 
     def _div(self, div: Element, top: bool) -> list[Element]:
         """Pandoc would write a `block`, in which no chapter can start a page."""
-        blocks = div.content.list
+        blocks: list[Element] = div.content.list
         if has_class(div, PAGE_BREAK):
             return [code.block(f"#{'pagebreak' if top else 'colbreak'}(weak: true)")]
         if has_class(div, SIGNATURE):
@@ -130,8 +130,8 @@ class Blocks:
             return [*anchor, div]
         blocks = [pf.Para(*b.content.list) if isinstance(b, pf.Plain) else b for b in blocks]
         blocks = self.lower(blocks, top=top)
-        call = "tc.abstract" if has_class(div, ABSTRACT) else language_call(div)
-        return [*anchor, *(code.around_blocks(call, blocks) if call else blocks)]
+        wrap = "tc.abstract" if has_class(div, ABSTRACT) else language_call(div)
+        return [*anchor, *(code.around_blocks(wrap, blocks) if wrap else blocks)]
 
     def _anchor(self, block: Element) -> list[Element]:
         name = getattr(block, "identifier", "")

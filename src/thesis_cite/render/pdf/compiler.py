@@ -13,6 +13,7 @@ from pathlib import Path
 from thesis_cite.diagnostics import ToolError
 from thesis_cite.diagnostics.hints import did_you_mean, shorten
 from thesis_cite.pandoc import run_program
+from thesis_cite.passes.tree import find
 from thesis_cite.render.job import Job
 from thesis_cite.storage.resources import resource
 
@@ -25,8 +26,6 @@ _PRELUDE = f"""#import "/{OURS}/elements.typ" as tc: horizontalrule
 #import "/{OURS}/pages.typ" as tc-pages
 #show: tc.prepare
 """
-# Typst reaches a package only through one of these words.
-_MAY_IMPORT = re.compile(r"\b(?:import|include|eval)\b")
 _PLACE = re.compile(r"┌─ (.*):(\d+):\d+\n.*\n *\d+ │(.*)")
 
 
@@ -69,7 +68,7 @@ def run(job: Job, source: str, pieces: Mapping[str, str]) -> Outcome:
         "standard": job.layout.standard,
         "timestamp": _timestamp(),
         "pieces": pieces,
-        "runs_foreign_code": bool(_MAY_IMPORT.search(source)),
+        "runs_foreign_code": _has_foreign_code(job),
     }
     command = [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))]
     done = run_program(command, json.dumps(request, default=str).encode())
@@ -86,6 +85,16 @@ def run(job: Job, source: str, pieces: Mapping[str, str]) -> Outcome:
             return Outcome(None, failure=(message, "Mend that, or take out pdf-standard."))
         warnings.append("the PDF is no PDF/A, because it lacks characters")
     return Outcome(output.read_bytes(), reply["missing"], warnings)
+
+
+def _has_foreign_code(job: Job) -> bool:
+    """Whether the source may hold Typst code that neither we nor pandoc wrote."""
+    settings = job.settings
+    return bool(job.own_template("typst") or settings.filters or settings.pandoc_args) or any(
+        getattr(element, "format", "").lower() == "typst"
+        or any(key.startswith("typst:") for key in getattr(element, "attributes", ()))
+        for element in find(job.doc)
+    )
 
 
 def _template_folder(job: Job) -> Path:
@@ -119,7 +128,8 @@ def _warnings(messages: list[str], font: str | None, families: Collection[str]) 
 
 def _explain(diagnostic: str, root: Path) -> tuple[str, str]:
     """The first error. Its place is in a file that the writer never sees, so its line is quoted."""
-    reason = diagnostic.partition("\n")[0].removeprefix("error: ")
+    diagnostic = re.split(r"(?m)^error: ", diagnostic, maxsplit=1)[-1]
+    reason = diagnostic.partition("\n")[0]
     reason = reason.replace(f"{root.resolve()}{os.sep}", "")
     hint = "Look for it in your Typst template and in blocks marked as {=typst}."
     if "package" in reason:

@@ -1,6 +1,7 @@
 """Pandoc turns TeX math into Typst's, and prints what it cannot read as if that were text."""
 
 import re
+from dataclasses import dataclass
 
 import panflute as pf
 
@@ -8,25 +9,43 @@ from thesis_cite.passes.labels import EQUATION
 from thesis_cite.passes.tree import Element, dumps, find, has_class, rewrite
 from thesis_cite.render.job import Job
 from thesis_cite.render.pdf import code
+from thesis_cite.render.pdf.dialects import mark_colours, mend
 from thesis_cite.render.pdf.faults import mark_refused
 
 _DIVIDER = "//thesis-cite-formula"
 _TAG = re.compile(r"\\tag\*?\s*\{([^{}]*)\}")
 
 
-def convert_formulas(job: Job) -> dict[str, str]:
-    """Reports those that pandoc cannot convert. Returns Typst's code for the others, by TeX."""
+@dataclass(frozen=True)
+class Formulas:
+    typst: dict[str, str]
+    """Each formula's code, without dollar signs, by its TeX."""
+    mended: set[str]
+    """The TeX of those whose code is not what pandoc writes."""
+
+    def lower(self, math: Element) -> list[Element] | None:
+        if math.text not in self.mended:
+            return None
+        space = " " * (math.format == "DisplayMath")
+        return [code.inline(f"${space}{self.typst[math.text]}{space}$")]
+
+
+def convert_formulas(job: Job) -> Formulas:
+    """Those that pandoc cannot convert are reported, and highlighted in the job's document."""
     if next(find(job.doc, pf.Math), None) is None:
-        return {}
+        return Formulas({}, set())
     rewrite(job.doc, (pf.Math, pf.Span), _read_tag)
     formulas = {math.text: math for math in find(job.doc, pf.Math)}
-    blocks = [b for math in formulas.values() for b in (code.block(_DIVIDER), pf.Para(math))]
+    marked = (pf.Math(mark_colours(tex), math.format) for tex, math in formulas.items())
+    blocks = [block for math in marked for block in (code.block(_DIVIDER), pf.Para(math))]
     doc = pf.Doc(*blocks, api_version=job.doc.api_version)
     written = job.pandoc.run(["-f", "json", "-t", "typst", "--wrap=none"], dumps(doc)).text
     converted = dict(zip(formulas, map(str.strip, written.split(_DIVIDER)[1:]), strict=True))
-    unread = {tex: "pandoc cannot read it" for tex, new in converted.items() if new[:2] == "\\$"}
+    unread = {tex: "pandoc cannot read it" for tex, new in converted.items() if new[:1] != "$"}
     mark_refused(job, unread)
-    return {tex: new for tex, new in converted.items() if tex not in unread}
+    bare = {tex: new[1:-1].strip(" ") for tex, new in converted.items() if tex not in unread}
+    typst = {tex: mend(tex, new) for tex, new in bare.items()}
+    return Formulas(typst, {tex for tex in typst if typst[tex] != bare[tex] or "color" in tex})
 
 
 def _read_tag(element: Element) -> list[Element] | None:

@@ -3,7 +3,7 @@
 import panflute as pf
 
 from thesis_cite.passes.notes import FIRST, REPEAT
-from thesis_cite.passes.tree import Element, find, has_class, meta, rewrite
+from thesis_cite.passes.tree import Element, find, has_class, inline_lists, meta, rewrite
 from thesis_cite.render.pdf import code
 
 _TITLE_KEYS = ("title", "subtitle", "author", "date")
@@ -28,4 +28,27 @@ def number_notes(doc: pf.Doc, first: int) -> None:
     holders = [*(values[key] for key in _TITLE_KEYS if key in values), doc]
     order = dict.fromkeys(id(note) for holder in holders for note in find(holder, pf.Note))
     numbers = {note: number for number, note in enumerate(order, first)}
+    for table in find(doc, pf.Table):
+        _move_out_of_head(table, numbers)
     rewrite(doc, pf.Note, lambda n: [code.inline(f"#tc.next-note({numbers[id(n)]});"), n])
+
+
+def _move_out_of_head(table: Element, numbers: dict[int, int]) -> None:
+    """A head is repeated on every page, and so would its notes be. It keeps only their marks."""
+    cells = (cell for body in table.content.list for cell in find(body, pf.TableCell))
+    if (first := next(cells, None)) is None:
+        return
+    moved: list[Element] = []
+    for inlines, _ in inline_lists(table.head):
+        for index, item in enumerate(inlines.list):
+            if isinstance(item, pf.Note):
+                number = numbers[id(item)]
+                moved += [code.inline(code.anchor(f"head-note:{number}")), item]
+                inlines.list[index] = code.inline(f"#tc.head-mark({number});")
+            elif isinstance(item, pf.RawInline) and item.text.startswith("<note:"):
+                moved.append(item)
+                inlines.list[index] = code.inline("")
+    if moved:
+        if not (first.content.list and isinstance(first.content.list[0], pf.Plain | pf.Para)):
+            first.content.list.insert(0, pf.Plain())
+        first.content.list[0].content.list[:0] = code.around_inlines("tc.unmarked", moved)

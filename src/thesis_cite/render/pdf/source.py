@@ -4,6 +4,7 @@ import json
 import re
 from itertools import pairwise
 from pathlib import Path
+from string import ascii_uppercase
 
 import panflute as pf
 
@@ -11,6 +12,7 @@ from thesis_cite.passes.headings import is_reference_heading, sections
 from thesis_cite.passes.labels import kind_of
 from thesis_cite.passes.tree import (
     Element,
+    clone,
     find,
     has_class,
     holds,
@@ -23,6 +25,7 @@ from thesis_cite.render.job import Job
 from thesis_cite.render.parts import entries, parts_of, title_of
 from thesis_cite.render.pdf import code, compiler
 from thesis_cite.render.pdf.blocks import NEW_PAGE, Blocks
+from thesis_cite.render.pdf.formulas import Formulas
 from thesis_cite.render.pdf.inlines import escape_text, lower_inline
 from thesis_cite.render.pdf.notes import keep_notes_in_place, number_notes
 from thesis_cite.render.spans import lower_spans
@@ -30,18 +33,21 @@ from thesis_cite.storage.resources import resource
 
 _PRINTED = "title subtitle author affiliation date thanks include-before include-after".split()
 _WORDS = (
-    "contents figures tables fig tbl lst appendix colon by programme course student-id supervisor "
+    "contents figures tables fig tbl lst colon by programme course student-id supervisor "
     "second-supervisor"
 ).split()
 
 
-def write_source(job: Job, doc: pf.Doc) -> str:
-    """`doc` is a copy of the job's, and is used up."""
+def write_source(job: Job, formulas: Formulas) -> str:
+    """The job's document stays as it is, to trace faults in and to write again."""
+    doc = clone(job.doc)
     template = job.own_template("typst")
     settings = json.dumps(_settings(job, doc, own=bool(template)), ensure_ascii=False)
     (compiler.folder(job) / "settings.json").write_bytes(settings.encode(errors="replace"))
     args = _for_own_template(job, doc, template) if template else _for_our_template(doc)
     _lower(job, doc, own=bool(template))
+    if formulas.mended:
+        rewrite(doc, pf.Math, formulas.lower)
     return job.write("typst-citations-smart", [*args, "--wrap=none", "--eol=lf"], doc).decode()
 
 
@@ -120,6 +126,8 @@ def _lower(job: Job, doc: pf.Doc, *, own: bool) -> None:
     parts = parts_of(doc)
     if not own:
         _break_pages(job, parts)
+    if not own and job.layout.name == "apa":
+        _label_appendices(parts["appendices"], job.language.word("appendix"))
     blocks = Blocks(job.layout, targets, run_in=job.layout.name == "apa" and not own)
     doc.content.list = []
     for name, content in parts.items():
@@ -144,3 +152,12 @@ def _break_pages(job: Job, parts: dict[str, list[Element]]) -> None:
             is_list = id(heading) in above_list or is_reference_heading(heading, surely=True)
             opens = {"thesis": True, "apa": name != "main" or is_list, "article": name == "closing"}
             heading.classes += [NEW_PAGE] * opens[job.layout.name]
+
+
+def _label_appendices(blocks: list[Element], word: str) -> None:
+    """APA puts "Appendix A" above an appendix's title, or "Appendix" if it is the only one."""
+    headings = [heading for heading in sections(blocks) if heading.level == 1]
+    for letter, heading in zip(ascii_uppercase, headings, strict=False):
+        number = heading.attributes.pop("number", letter * (len(headings) > 1))
+        if not plain_text(heading.content.list).startswith(word):
+            heading.content.list[:0] = [pf.Str(f"{word} {number}".strip()), pf.LineBreak()]

@@ -11,9 +11,11 @@ from thesis_cite.settings import Layout
 
 _POINTS = 72 / 25.4
 # In em: a generous mean of a letter's width, and the space around a cell's text.
-_LETTER, _PADDING = 0.53, 1.0
-# A longer word is hyphenated or broken.
-_LONGEST_WORD = 14
+_LETTER, _PADDING = 0.55, 1.0
+_NARROW, _WIDE = re.compile(r"[fijlrtI .,:;'()]"), re.compile(r"[mwA-HK-Z%€–—\u2e80-\uffff]")
+# Past these lengths, elements.typ hyphenates a word and breaks anything else.
+_LONGEST_WORD, _LONGEST_TOKEN = 14, 26
+_PLAIN_WORD = re.compile(r"\W*[^\W\d_]+\W*")
 _SCALES = (0.9, 0.8, 0.7)
 _SHORT_LINES = 14
 
@@ -32,13 +34,12 @@ def fit_table(table: Element, layout: Layout, *, may_turn: bool) -> Fit:
     least, most = [1.0] * len(table.colspec), [1.0] * len(table.colspec)
     cells = list(_cells(table))
     for _, column, cell, text in cells:
-        word = min(max(map(len, re.split(r"[ /]|(?<=\w-)", text))), _LONGEST_WORD)
-        word = max([word, *(min(len(math.text) // 2, 30) for math in find(cell, pf.Math))])
+        word, line = _narrowest(cell, text), _width(text)
         if holds(cell, (pf.Image, pf.Table)):
-            word, text = _LONGEST_WORD, text.ljust(60)
+            word, line = max(word, 8), max(line, 30)
         for index in range(column, min(column + cell.colspan, len(least))):
-            least[index] = max(least[index], (word + 1) * _LETTER / cell.colspan + _PADDING)
-            most[index] = max(most[index], least[index], _width(text) / cell.colspan)
+            least[index] = max(least[index], word / cell.colspan)
+            most[index] = max(most[index], least[index], line / cell.colspan)
 
     margins = layout.margins
     upright = (layout.paper[0] - margins["left"] - margins["right"]) * _POINTS / layout.font_size
@@ -81,7 +82,17 @@ def _widths(
 
 
 def _width(text: str) -> float:
-    return len(text) * _LETTER + _PADDING
+    narrow, wide = len(_NARROW.findall(text)), len(_WIDE.findall(text))
+    return (len(text) - 0.4 * narrow + 0.45 * wide) * _LETTER + _PADDING
+
+
+def _narrowest(cell: Element, text: str) -> float:
+    """The width of what cannot be broken."""
+    words = re.split(r"[ /]|(?<=\w-)", text)
+    whole = (w[: _LONGEST_WORD if _PLAIN_WORD.fullmatch(w) else _LONGEST_TOKEN] for w in words)
+    tokens = (t for code in find(cell, pf.Code) for t in code.text.split())
+    code = (min(len(token), _LONGEST_TOKEN) * _LETTER + _PADDING for token in tokens)
+    return max([*map(_width, whole), *code])
 
 
 def _cells(table: Element) -> Iterator[tuple[int, int, Element, str]]:

@@ -17,8 +17,8 @@ from typing import Any
 
 import typst
 
-_NOT_FOUND = re.compile(r"file not found \(searched at (.*)\)")
-_UNSHOWN = re.compile(r'the text `"(.*)"` could not be displayed')
+_NOT_FOUND = re.compile(r"(?m)^error: file not found \(searched at (.*)\)")
+_UNSHOWN = re.compile(r'(?m)^error: .*? the text `"(.*)"` could not be displayed')
 # With the letter before them, which a combining mark needs.
 _UNUSUAL = re.compile(r"[A-Za-z0-9]?[^\t-\r -~]+")
 
@@ -34,7 +34,7 @@ class Session:
         self.fonts = typst.Fonts(font_paths=request["font_folders"])
 
     def compile(
-        self, source: Path | bytes, standard: Any = None, missing: str = ""
+        self, source: Any, standard: Any = None, missing: str = ""
     ) -> tuple[Any, list[typst.TypstWarning]]:
         nowhere = self.root / "no-packages"
         while True:
@@ -47,7 +47,7 @@ class Session:
                     pdf_standards=[standard] if standard else [], timestamp=self.timestamp
                 )
             except typst.TypstError as error:
-                if not any([self._fetch(Path(p)) for p in _NOT_FOUND.findall(error.diagnostic)]):  # noqa: C419
+                if not sum(self._fetch(Path(p)) for p in _NOT_FOUND.findall(error.diagnostic)):
                     raise
 
     def missing_glyphs(self, source: Path | bytes) -> str:
