@@ -10,6 +10,7 @@ from thesis_cite.diagnostics import ToolError
 from thesis_cite.render.docx import contents, paragraphs
 from thesis_cite.render.docx.assembly import assemble
 from thesis_cite.render.docx.bookmarks import settle_bookmarks
+from thesis_cite.render.docx.formulas import mend_formulas
 from thesis_cite.render.docx.headings import appendix_labels, mark_headings, number_headings
 from thesis_cite.render.docx.labelled import lay_out_labelled, refer_by_fields
 from thesis_cite.render.docx.marks import Anchors
@@ -64,6 +65,7 @@ def _finish_text(package: Package, reference: Reference) -> None:
     paragraphs.use_our_style_ids(package, reference)
     for story in stories:
         paragraphs.adopt_properties(story)
+        mend_formulas(story)
     paragraphs.tidy_text(package, reference)
     size = font_size(package.part("styles"), reference.style_ids["TableText"])
     for story in stories:

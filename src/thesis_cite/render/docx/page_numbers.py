@@ -114,7 +114,7 @@ def _questions(names: list[str]) -> Node:
 
 
 def _answers(pdf: Path, count: int) -> dict[str, str]:
-    import pypdfium2  # type: ignore[import-untyped, unused-ignore]
+    import pypdfium2
 
     pages: dict[str, str] = {}
     try:

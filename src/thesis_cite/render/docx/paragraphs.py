@@ -69,15 +69,6 @@ def tidy_text(package: Package, reference: Reference) -> None:
             text.getparent().replace(text, build("tab"))
         for start in story.iter(w("instrText")):
             _format_field(start.getparent())
-        _mend_formulas(story)
-
-
-def _mend_formulas(story: Node) -> None:
-    """Two things in pandoc's formulas are against the schema."""
-    for upright in list(story.iter("{*}nor")):
-        upright.getparent()[:] = [upright]
-    for count in story.findall(".//{*}mcPr/{*}count"):
-        count.getparent().insert(0, count)
 
 
 def _format_field(code: Node) -> None:
