@@ -121,6 +121,11 @@ def test_text_is_never_read_as_typst(work):
     assert shown[:-1] == [s + re.sub(r"[\\ ]", "", text) for text in texts for s in starts]
 
 
+def test_a_heading_or_a_term_may_hold_a_line_break(work):
+    result = printed(work, "# One<br>more\n\nA: b<br>c\n: d", "toc: true")
+    assert re.fullmatch(r"Contents One more 1 One more A: b c d 1", result)
+
+
 def test_nothing_leaves_the_page(work):
     work.write({"tall.svg": SVG.format(100, 4000)})
     text = (
@@ -134,6 +139,14 @@ def test_nothing_leaves_the_page(work):
         letters, (width, _) = page.get_textpage(), page.get_size()
         for left, bottom, right, _ in map(letters.get_rect, range(letters.count_rects())):
             assert left > 65 and right < width - 65 and bottom > 30
+
+
+def test_a_short_row_takes_no_cell_from_the_next(work):
+    rows = "<tr><td>A</td></tr><tr><td>B</td><td>C</td></tr>"
+    pages(work, f"<table>{rows}</table>")
+    letters = opened(work)[0].get_textpage()
+    lefts = [letters.get_charbox(letters.search(name).get_next()[0])[0] for name in "ABC"]
+    assert lefts[1] == pytest.approx(lefts[0], abs=1) and lefts[2] > lefts[1] + 5
 
 
 def test_every_character_without_a_glyph_is_reported_at_its_place(work):
@@ -164,10 +177,10 @@ def test_pdf_a_on_request_and_the_same_bytes_twice(work):
 def test_math_that_pandoc_and_typst_spell_differently(work):
     text = (
         r"$A \cap B \otimes C \text{ sect}$ $\textcolor{red}{1} {\color{blue} 2, 3}$ $$4 \tag{A}$$"
-        r" $\begin{vmatrix}5\end{vmatrix} \begin{Vmatrix}6\end{Vmatrix}$"
+        r" $\begin{vmatrix}5\end{vmatrix} \begin{Vmatrix}6\end{Vmatrix}$ $$7 \\ 8$$"
     )
     result = printed(work, text).replace(" ", "")
-    assert re.fullmatch(r".∩.⊗.sect12,34\(A\)\|5\|‖6‖1", result)
+    assert re.fullmatch(r".∩.⊗.sect12,34\(A\)\|5\|‖6‖781", result)
 
 
 def test_bad_math_and_damaged_images_are_reported_and_shown_in_a_draft(work):

@@ -8,7 +8,10 @@
 
 #let next-note(number) = counter(footnote).update(number - 1)
 
-#let head-mark(number) = h(0pt, weak: true) + link(label("head-note:" + str(number)), super[#number])
+#let head-mark(number) = {
+  h(0pt, weak: true)
+  link(label("head-note:" + str(number)), super[#number])
+}
 #let unmarked(body) = {
   show footnote: none
   body
@@ -146,9 +149,10 @@
 #let fit-image(it) = context {
   let (width, height) = measure(it, width: text-width)
   let most = 0.78 * text-height
+  let asked = if it.width == auto { 0pt } else { it.width.ratio * text-width + it.width.length }
   if height > most + 1pt and width * (most / height) <= text-width {
     image(it.source, alt: it.alt, height: most)
-  } else if it.width != auto and (it.width.ratio * text-width + it.width.length).to-absolute() > text-width {
+  } else if asked.to-absolute() > text-width {
     image(it.source, alt: it.alt, width: 100%)
   } else { it }
 }

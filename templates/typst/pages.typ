@@ -18,7 +18,7 @@
   let sheet = here().page()
   if query(<tc-open-page>).any(start => start.location().page() == sheet) { return }
   let chapter = query(heading.where(level: 1).before(here())).at(-1, default: none)
-  if chapter == none { return }
+  if chapter == none or chapter.location().page-numbering() != page.numbering { return }
   set text(size: 0.83em, hyphenate: false)
   set par(justify: false, leading: single, first-line-indent: 0pt)
   let name = [#if chapter.numbering != none [#numbered(chapter)#h(0.7em)]#one-line(chapter.body)]
@@ -41,9 +41,10 @@
 
 #let opening(head) = {
   let has-title = head.title != none or head.authors != () or head.subtitle != none
-  if wants("title-page") and apa {
+  let has-page = wants("title-page") and (has-title or settings.fields != (:) or head.logo != none)
+  if has-page and apa {
     page(titles.centred(titles.apa-page(head)))
-  } else if wants("title-page") {
+  } else if has-page {
     page(header: none, footer: none, titles.centred(titles.thesis-page(head)))
   } else if settings.title-has-notes or (has-title and not (thesis or apa)) {
     titles.centred(titles.title-block(head))
@@ -86,7 +87,7 @@
 #let main-matter(head, has-front: false, body) = {
   lists
   set page(numbering: "1") if thesis
-  if thesis { open-page + counter(page).update(1) }
+  if thesis { counter(page).update(1) }
   if apa {
     if has-front or ("contents", "figures", "tables").any(wants) { pagebreak(weak: true) }
     let title = titles.lines(head.title, head.subtitle)

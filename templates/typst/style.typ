@@ -56,7 +56,8 @@
 
 #let note(it) = {
   set text(size: size * 0.83, weight: "regular", style: "normal")
-  set par(leading: single, spacing: 0.5em, justify: false, first-line-indent: 0pt, hanging-indent: 0pt)
+  set par(leading: single, spacing: 0.5em, justify: false)
+  set par(first-line-indent: 0pt, hanging-indent: 0pt)
   let place = it.note.location()
   let number = numbering(it.note.numbering, ..counter(footnote).at(place))
   let mark = link(place, super(number))

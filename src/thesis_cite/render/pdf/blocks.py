@@ -10,7 +10,7 @@ import panflute as pf
 from thesis_cite.passes.labels import CAPTION, EQUATION, LISTING, kind_of
 from thesis_cite.passes.markup import PAGE_BREAK
 from thesis_cite.passes.placement import is_source_line
-from thesis_cite.passes.tree import Element, find, has_class, holds, plain_text
+from thesis_cite.passes.tree import Element, find, has_class, holds, plain_text, rewrite
 from thesis_cite.render.parts import ABSTRACT, SIGNATURE
 from thesis_cite.render.pdf import code
 from thesis_cite.render.pdf.inlines import language_call
@@ -19,6 +19,7 @@ from thesis_cite.settings import Layout
 
 #: The class of a heading that starts a page.
 NEW_PAGE = "new-page"
+_LANGUAGES = {"c#": "cs", "c++": "cpp"}
 
 
 @dataclass
@@ -65,6 +66,13 @@ class Blocks:
         if _is_lone_image(block) and isinstance(block, pf.Para):
             call = f"tc.picture(sourced: {code.flag(source)})"
             return [*code.around_blocks(call, [block]), *_source(source)]
+        for item in block.content.list if isinstance(block, pf.DefinitionList) else ():
+            # A colon would end the term.
+            item.term.list = [code.inline("#["), *item.term.list, code.inline("];")]
+        if isinstance(block, pf.CodeBlock):
+            # Typst would print the end of "c#" as the first line of the code.
+            names = (_LANGUAGES.get(name, name) for name in block.classes)
+            block.classes = [name for name in names if name.replace("-", "_").isidentifier()]
         if isinstance(block, pf.Para):
             _carry_on(block.content.list)
         return [*self._anchor(block), block, *source]
@@ -80,6 +88,8 @@ class Blocks:
                         self._descend(item)
 
     def _heading(self, heading: Element, top: bool) -> list[Element]:
+        # Pandoc ends a line of source there, and with it the heading.
+        rewrite(heading, pf.LineBreak, lambda _: [code.inline(" #linebreak();")])
         number = heading.attributes.get("number")
         listed = top and not has_class(heading, "unlisted")
         heading.classes = [name for name in heading.classes if name != "unlisted"]
@@ -109,7 +119,8 @@ class Blocks:
             return [code.block(f"#tc.signature({labels})")]
         if has_class(div, LISTING) and blocks and has_class(blocks[0], CAPTION):
             caption = pf.Caption(pf.Plain(code.inline(""), *blocks[0].content.list[0].content.list))
-            figure = pf.Figure(*blocks[1:], caption=caption, identifier=div.identifier)
+            listing = self.lower(blocks[1:], top=False)
+            figure = pf.Figure(*listing, caption=caption, identifier=div.identifier)
             call = self._exhibit_call("lst", div.attributes.get("number"), "short: false")
             return code.around_blocks(call, [figure])
         if has_class(div, "csl-entry") and blocks and isinstance(blocks[0], pf.Para | pf.Plain):

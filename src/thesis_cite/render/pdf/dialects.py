@@ -25,7 +25,17 @@ _NESTING = re.compile(r"\\(?:begin|left|end|right)\b|\\.|[{}&]")
 _TINT = re.compile(r'upright\("thesis-cite-(\w+)"\)')
 
 
-def mark_colours(tex: str) -> str:
+def make_readable(tex: str) -> str:
+    """Pandoc reads several lines only inside an environment."""
+    tex = _mark_colours(tex)
+    end = _end_of_group(tex)
+    if tex.startswith(("&", "\\\\"), end):
+        name = "aligned" if tex[end] == "&" else "gathered"
+        return f"\\begin{{{name}}}{tex}\n\\end{{{name}}}"
+    return tex
+
+
+def _mark_colours(tex: str) -> str:
     """Pandoc drops `\\color` and refuses `\\textcolor`. Words that it keeps take their place."""
     while colour := _COLOUR.search(tex):
         rest = tex[colour.end() :]

@@ -9,7 +9,7 @@ from thesis_cite.passes.labels import EQUATION
 from thesis_cite.passes.tree import Element, dumps, find, has_class, rewrite
 from thesis_cite.render.job import Job
 from thesis_cite.render.pdf import code
-from thesis_cite.render.pdf.dialects import mark_colours, mend
+from thesis_cite.render.pdf.dialects import make_readable, mend
 from thesis_cite.render.pdf.faults import mark_refused
 
 _DIVIDER = "//thesis-cite-formula"
@@ -36,16 +36,22 @@ def convert_formulas(job: Job) -> Formulas:
         return Formulas({}, set())
     rewrite(job.doc, (pf.Math, pf.Span), _read_tag)
     formulas = {math.text: math for math in find(job.doc, pf.Math)}
-    marked = (pf.Math(mark_colours(tex), math.format) for tex, math in formulas.items())
+    marked = (pf.Math(make_readable(tex), math.format) for tex, math in formulas.items())
     blocks = [block for math in marked for block in (code.block(_DIVIDER), pf.Para(math))]
     doc = pf.Doc(*blocks, api_version=job.doc.api_version)
     written = job.pandoc.run(["-f", "json", "-t", "typst", "--wrap=none"], dumps(doc)).text
-    converted = dict(zip(formulas, map(str.strip, written.split(_DIVIDER)[1:]), strict=True))
+    converted = dict(
+        zip(formulas, map(str.strip, f"\n{written}".split(f"\n{_DIVIDER}")[1:]), strict=True)
+    )
     unread = {tex: "pandoc cannot read it" for tex, new in converted.items() if new[:1] != "$"}
     mark_refused(job, unread)
-    bare = {tex: new[1:-1].strip(" ") for tex, new in converted.items() if tex not in unread}
+    bare = {
+        tex: re.sub(r"(?<!\\) $", "", new[1:-1].lstrip(" "))
+        for tex, new in converted.items()
+        if tex not in unread
+    }
     typst = {tex: mend(tex, new) for tex, new in bare.items()}
-    return Formulas(typst, {tex for tex in typst if typst[tex] != bare[tex] or "color" in tex})
+    return Formulas(typst, {t for t in typst if typst[t] != bare[t] or make_readable(t) != t})
 
 
 def _read_tag(element: Element) -> list[Element] | None:

@@ -9,6 +9,8 @@ from thesis_cite.passes.labels import EQUATION
 from thesis_cite.passes.tree import Element, Inlines, has_class, inline_lists
 from thesis_cite.render.pdf import code
 
+# Typst refuses a longer one.
+_LONGEST_URL = 8000
 # After a call, `.x` is a field. At the start of any content, `1.`, `-`, `+`, `=` and `/` begin a
 # list or a heading. Anywhere, `--`, `...` and `-?` are shorthands, which may span two Str.
 _MISREAD = re.compile(r"(^\.(?=[^\W\d]|\.)|^[+=/?]|^-(?!\d)|(?<=-)[-?]|(?<=\.)\.|(?<=\d)\.(?= |$))")
@@ -39,6 +41,8 @@ def lower_inline(element: Element, targets: set[str]) -> Inlines | None:
             result = code.around_inlines(call, [element])
         elif not (has_class(element, "mark") or any("typst:" in key for key in element.attributes)):
             result = content
+    elif isinstance(element, pf.Link) and len(element.url.encode()) > _LONGEST_URL:
+        result = element.content.list
     if name in targets:
         targets.remove(name)
         return [code.inline(code.anchor(name)), *result]

@@ -1,7 +1,6 @@
 """Column widths. Typst lets a word run into the next column, and pandoc's widths count dashes."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import panflute as pf
@@ -19,6 +18,9 @@ _PLAIN_WORD = re.compile(r"\W*[^\W\d_]+\W*")
 _SCALES = (0.9, 0.8, 0.7)
 _SHORT_LINES = 14
 
+# Its row, its column, itself and its text.
+_Cell = tuple[int, int, Element, str]
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -31,13 +33,13 @@ class Fit:
 
 def fit_table(table: Element, layout: Layout, *, may_turn: bool) -> Fit:
     """Sets the table's column widths."""
+    cells = _square(table)
     least, most = [1.0] * len(table.colspec), [1.0] * len(table.colspec)
-    cells = list(_cells(table))
     for _, column, cell, text in cells:
         word, line = _narrowest(cell, text), _width(text)
         if holds(cell, (pf.Image, pf.Table)):
             word, line = max(word, 8), max(line, 30)
-        for index in range(column, min(column + cell.colspan, len(least))):
+        for index in range(column, column + cell.colspan):
             least[index] = max(least[index], word / cell.colspan)
             most[index] = max(most[index], least[index], line / cell.colspan)
 
@@ -46,28 +48,30 @@ def fit_table(table: Element, layout: Layout, *, may_turn: bool) -> Fit:
     turned = (layout.paper[1] - margins["left"] - margins["right"]) * _POINTS / layout.font_size
     sideways = may_turn and sum(least) * _SCALES[-1] > upright
     room = turned if sideways else upright
-    scale = next((s for s in _SCALES if sum(least) * s <= room), max(room / sum(least), 0.4))
-    widths = _widths([width for _, width in table.colspec], least, most, room / scale)
+    scale = next((s for s in _SCALES if sum(least) * s <= room), max(room / sum(least, 0.01), 0.4))
+    widths = _widths(least, most, room / scale)
+    lines = _count_lines(cells, widths or most)
+    asked = [width * room / scale for _, width in table.colspec if isinstance(width, float)]
+    # Dashes are often typed without a thought of widths, so theirs stand only where they suit.
+    fits = 0 < len(asked) == len(least) and all(map(float.__ge__, asked, least))
+    if fits and max(asked) > 1.2 * min(asked) and _count_lines(cells, asked) <= 1.1 * lines:
+        widths = [width * min(1, room / scale / sum(asked)) for width in asked]
     shares = [w * scale / room for w in widths] if widths else ["ColWidthDefault"] * len(least)
     table.colspec = [(align, w) for (align, _), w in zip(table.colspec, shares, strict=True)]
+    return Fit(round(scale, 2), lines <= _SHORT_LINES and room > 28, sideways)
 
+
+def _count_lines(cells: list[_Cell], widths: list[float]) -> float:
     lines: dict[int, float] = {}
     for row, column, cell, text in cells:
-        width = sum((widths or most)[column : column + cell.colspan]) or 1
+        width = sum(widths[column : column + cell.colspan]) or 1
         height = _SHORT_LINES if holds(cell, (pf.Image, pf.Table)) else -(-_width(text) // width)
         lines[row] = max(lines.get(row, 1), height, len(list(find(cell, (pf.Block, pf.LineBreak)))))
-    return Fit(round(scale, 2), sum(lines.values()) <= _SHORT_LINES and room > 28, sideways)
+    return sum(lines.values())
 
 
-def _widths(
-    given: list[float | str], least: list[float], most: list[float], room: float
-) -> list[float] | None:
+def _widths(least: list[float], most: list[float], room: float) -> list[float] | None:
     """None if every cell fits on one line."""
-    asked = [width * room for width in given if isinstance(width, float)]
-    # Equal widths are what a pipe table gets when its writer has not thought about them.
-    is_chosen = len(asked) == len(given) and max(asked, default=0) > 1.2 * min(asked, default=0)
-    if is_chosen and sum(asked) <= room * 1.01 and all(map(float.__ge__, asked, least)):
-        return asked
     if sum(most) <= room:
         return None
     if sum(least) >= room:
@@ -95,16 +99,24 @@ def _narrowest(cell: Element, text: str) -> float:
     return max([*map(_width, whole), *code])
 
 
-def _cells(table: Element) -> Iterator[tuple[int, int, Element, str]]:
-    """Each cell with its row, its column and its text."""
+def _square(table: Element) -> list[_Cell]:
+    """Typst knows no rows: it would fill a short one, as HTML allows, from the next."""
     bodies = (rows for body in table.content.list for rows in (body.head, body.content))
     groups = [table.head.content, *bodies, table.foot.content]
-    taken: set[tuple[int, int]] = set()
-    for index, row in enumerate(row for group in groups for row in group.list):
+    rows = [(row, len(group.list) - i) for group in groups for i, row in enumerate(group.list)]
+    cells: list[_Cell] = []
+    taken: list[set[int]] = [set() for _ in rows]
+    for index, (row, rows_left) in enumerate(rows):
         column = 0
         for cell in row.content.list:
-            while (index, column) in taken:
+            while column in taken[index]:
                 column += 1
-            yield index, column, cell, plain_text(cell.content.list).strip()
-            rows, columns = range(index, index + cell.rowspan), range(column, column + cell.colspan)
-            taken.update((r, c) for r in rows for c in columns)
+            cells.append((index, column, cell, plain_text(cell.content.list).strip()))
+            cell.rowspan = min(cell.rowspan, rows_left)
+            for spanned in taken[index : index + cell.rowspan]:
+                spanned.update(range(column, column + cell.colspan))
+    columns = max([len(table.colspec), *(max(used, default=0) + 1 for used in taken)])
+    table.colspec += [("AlignDefault", "ColWidthDefault")] * (columns - len(table.colspec))
+    for (row, _), used in zip(rows, taken, strict=True):
+        row.content.list += [pf.TableCell() for _ in range(columns - len(used))]
+    return cells
