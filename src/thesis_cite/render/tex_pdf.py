@@ -1,27 +1,23 @@
 """A PDF by way of LaTeX."""
 
+import os
 import re
 import shutil
+import time
 import unicodedata
-from pathlib import Path
 
 import panflute as pf
 
 from thesis_cite.diagnostics import Code, ToolError
-from thesis_cite.pandoc import run_program
 from thesis_cite.passes.tree import find
+from thesis_cite.programs import run_program
 from thesis_cite.render.job import Files, Job
 from thesis_cite.render.latex.log import Log
 from thesis_cite.render.latex.source import write_source
 
 _NAME = "thesis-cite-document"
 _MOST_RUNS = 6
-# No date or random identifier, so that the same text gives the same file.
-_UNDATED = {
-    "pdflatex": r"\pdfinfoomitdate=1 \pdftrailerid{}\pdfsuppressptexinfo=-1 ",
-    "lualatex": r"\pdfvariable suppressoptionalinfo 767 ",
-    "xelatex": "",
-}
+_DAY = 86400
 
 
 def render(job: Job) -> Files:
@@ -30,7 +26,7 @@ def render(job: Job) -> Files:
     if program is None:
         hint = "Install TeX Live or MiKTeX, or drop pdf-engine to build the PDF with Typst."
         raise ToolError(f"{engine} was not found", hint)
-    written = " ".join(element.text for element in find(job.doc, (pf.Str, pf.Code, pf.CodeBlock)))
+    written = " ".join(e.text for e in find(job.doc, (pf.Str, pf.Code, pf.CodeBlock, pf.Math)))
     text, images = write_source(job, "thesis-cite-images/")
     for name, data in {f"{_NAME}.tex": text.encode(), **images}.items():
         (job.scratch / name).parent.mkdir(exist_ok=True)
@@ -46,12 +42,13 @@ def _compile(job: Job, program: str, text: str) -> Log:
     """Runs TeX until the contents and the references hold still."""
     engine = job.layout.engine
     start = job.scratch / "thesis-cite-start.tex"
-    start.write_text(_start(job), encoding="utf-8")
+    # TeX goes on at a missing character, so that all are reported and a draft is still written.
+    start.write_text(f"\\def\\thesislenient{{}}\\input{{{_NAME}.tex}}", encoding="utf-8")
     options = ["-no-shell-escape", "-interaction=nonstopmode", "-halt-on-error"]
     command = [program, *options, f"-jobname={_NAME}", start.name]
     before = None
     for _ in range(_MOST_RUNS):
-        done = run_program(command, cwd=job.scratch)
+        done = run_program(command, cwd=job.scratch, env=_environment(job))
         file = job.scratch / f"{_NAME}.log"
         log = Log(file.read_bytes() if file.is_file() else done.stdout)
         if done.returncode or not file.with_suffix(".pdf").is_file():
@@ -65,21 +62,16 @@ def _compile(job: Job, program: str, text: str) -> Log:
     return log
 
 
-def _start(job: Job) -> str:
-    """Lets TeX go on at a missing character, and find the files of the project and the template."""
+def _environment(job: Job) -> dict[str, str]:
+    """TeX also finds the files beside the template and in the project."""
     template = job.own_template("latex")
-    folders: list[Path] = [template.parent] if template else []
-    paths = (folder.absolute().as_posix() for folder in (*folders, job.root))
-    listed = "".join(f"<{path}/>" for path in paths if not {"<", ">"} & set(path))
-    # A path may hold any of TeX's special characters, so they are switched off while it is read.
-    return (
-        r"\begingroup\catcode`<=1 \catcode`>=2 \catcode`\%=12 \catcode`\#=12 \catcode`\~=12 "
-        r"\catcode`\{=12 \catcode`\}=12 \catcode`\@=11 "
-        rf"\xdef\input@path<\detokenize<>\unexpanded<{listed}>>\endgroup"
-        "\n"
-        rf"\def\thesislenient{{}}{'' if job.layout.standard else _UNDATED[job.layout.engine]}"
-        rf"\input{{{_NAME}.tex}}"
-    )
+    folders = [".", *([template.parent] if template else []), job.root.absolute()]
+    # The PDF is dated to the day, so that the same text gives the same file.
+    today = str(int(time.time()) // _DAY * _DAY)
+    return {"SOURCE_DATE_EPOCH": today, **os.environ} | {
+        "TEXINPUTS": os.pathsep.join([*map(str, folders), os.environ.get("TEXINPUTS", "")]),
+        "max_print_line": "10000",
+    }
 
 
 def _report_missing(job: Job, char: str, written: str) -> None:

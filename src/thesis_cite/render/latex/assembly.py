@@ -1,6 +1,7 @@
 """The parts of the document in their order on the page, and the template's variables."""
 
 import re
+from string import ascii_uppercase
 
 import panflute as pf
 
@@ -24,7 +25,6 @@ from thesis_cite.render.parts import ABSTRACT, entries, parts_of, title_of
 
 _INCLUDES = ("include-before", "include-after")
 _TITLE = ("title", "subtitle", "author", "date")
-_ABBREVIATIONS = re.compile(r"(?i)abbreviat|abkürzung|acronym|symbol|verzeichnis|abrévia|abrevia")
 
 
 class Assembly:
@@ -41,16 +41,35 @@ class Assembly:
         title = title_of(doc)
         self.plain_title = plain_text(title.title)
         self.plain_authors = "; ".join(map(plain_text, title.authors))
+        self.has_front = bool(parts_of(doc)["front"])
         self.is_apa = job.layout.name == "apa"
 
     def break_pages(self) -> None:
         """Where there are no chapters to do it. Headings are still pandoc's here."""
         if self.chapters:
             return
+        if self.is_apa and self.template is None:
+            self._label_appendices()
         for name, blocks in parts_of(self.job.doc).items():
+            if self.is_apa and blocks and has_class(blocks[0], ABSTRACT):
+                text = blocks[0].content.list
+                text[1:2] = weave("\\noindent ", text[1:2])
             starts = [i for i, b in enumerate(blocks) if self._starts_page(name, b)]
             for index in reversed(starts):
                 blocks[index:index] = weave("\\clearpage")
+
+    def _label_appendices(self) -> None:
+        """APA puts "Appendix A" above a title, or "Appendix" if there is only one."""
+        word = self.job.language.word("appendix")
+        blocks = parts_of(self.job.doc)["appendices"]
+        titles = [block for block in blocks if isinstance(block, pf.Header) and block.level == 1]
+        for number, title in enumerate(titles, 1):
+            is_labelled = plain_text(title.content.list).casefold().startswith(word.casefold())
+            if "number" not in title.attributes and not is_labelled:
+                label = (
+                    f"{word}\xa0{ascii_uppercase[(number - 1) % 26]}" if len(titles) > 1 else word
+                )
+                title.content.list[:0] = [pf.Str(label), tex("\\thesisbreak{}"), pf.Space()]
 
     def _starts_page(self, part: str, block: Element) -> bool:
         if not isinstance(block, pf.Header) or block.level > 1:
@@ -92,27 +111,33 @@ class Assembly:
         layout, values = self.job.layout, meta(self.job.doc)
         title = variables.title_variables(self.job)
         has_page = "title-page" in layout.parts and any(title.values())
-        has_block = not has_page and layout.name == "article" and bool(title["title"])
-        if "thanks" in values and (has_page or has_block):
+        has_notes = bool(title_notes) and layout.name == "thesis"
+        has_block = (
+            not has_page and bool(title["title"]) and (layout.name == "article" or has_notes)
+        )
+        repeats_title = self.is_apa and bool(title["title"])
+        if "thanks" in values and (has_page or has_block or repeats_title):
             thanks = values["thanks"]
             text = thanks.content.list if thanks._children else [pf.Str(str(meta_value(thanks)))]
             title_notes = weave("\\thesisthanks{", text, "}") + title_notes
-        # Lists of abbreviations and symbols follow the other lists.
-        split = next((i for i, b in enumerate(front) if _is_list_heading(b)), len(front))
-        has_front = bool(has_page or self.lists or plain_text(front).strip())
+        has_front = bool(has_page or self.lists or self.has_front)
         is_roman = layout.name == "thesis" and has_front
-        opening = front[split:]
+        opening: Blocks = []
         if is_roman or (self.is_apa and has_front):
             opening += weave("\\clearpage" + "\\pagenumbering{arabic}" * is_roman)
-        if self.is_apa and title["title"] and "title-page" in layout.parts:
-            opening += weave("{\\centering\\bfseries ", _without_marks(title["title"]), "\\par}")
-            opening += weave("\\nobreak")
+        if repeats_title:
+            subtitle = [pf.LineBreak(), *title["subtitle"]] if title["subtitle"] else []
+            words = title["title"] + subtitle
+            words = _without_marks(words) if has_page else words
+            opening += weave("{\\centering\\bfseries ", words, "\\par}\\nobreak")
+            if not has_page:
+                opening, title_notes = opening + title_notes, []
         more = {
             "title-page": has_page,
             "title-block": has_block,
             "roman": is_roman,
             "notes": pf.MetaBlocks(*title_notes),
-            "front": pf.MetaBlocks(*front[:split]),
+            "front": pf.MetaBlocks(*front),
             "break": [tex("\\clearpage")] * self.is_apa,
         }
         values["thesis"] = variables.as_meta(self.page | title | more)
@@ -146,11 +171,6 @@ class Assembly:
         if images := list(find(values["logo"], pf.Image)) if "logo" in values else []:
             values["logo"] = pf.MetaInlines(tex(images[0].url))  # templates take a path
         return weave("\\setcounter{secnumdepth}{5}") + front
-
-
-def _is_list_heading(block: Element) -> bool:
-    is_chapter = isinstance(block, pf.Header) and block.level == 1
-    return is_chapter and bool(_ABBREVIATIONS.search(plain_text(block.content.list)))
 
 
 def _is_running_head(block: Element) -> bool:

@@ -13,7 +13,7 @@ from thesis_cite.render.latex.notes import Notes
 from thesis_cite.render.latex.numbering import Counters
 from thesis_cite.render.latex.raw import Blocks, tex, weave
 from thesis_cite.render.latex.references import write_references
-from thesis_cite.render.latex.tables import Room, write_table
+from thesis_cite.render.latex.tables import Room, TableWriter
 from thesis_cite.render.parts import SIGNATURE
 from thesis_cite.render.spans import tex_label
 
@@ -55,19 +55,19 @@ class BlockWriter:
             if isinstance(block, pf.Figure):
                 result += self._figure(block, source, room)
                 continue
-            if result and isinstance(result[-1], pf.Header):
-                # Longtable may always break a page before itself.
-                result[-1].classes.append("before-table")
-            result += weave(self.settings.get(id(block), ""))
-            result += write_table(block, self._caption(block), source, room, self.notes)
+            table = TableWriter(block, self._caption(block), source, room, self.notes)
+            _ask_for_room(result, table.start_height)
+            result += weave(self.settings.get(id(block), ""), table.write())
         return result
 
     def _caption(self, element: Element) -> Blocks:
         label = f"\\label{{{tex_label(element.identifier)}}}" * bool(element.identifier)
         lines = [block.content.list for block in _paragraphs(element.caption)]
         words = [inline for line in lines for inline in (pf.Space(), *line)][1:]
+        if not (words or label):
+            return []
         if "number" not in element.attributes:  # a part of a figure
-            return weave(f"\\par{{\\small\\phantomsection{label}", words, "\\par}")
+            return weave(f"\\par{{\\small\\phantomsection{label}{{}}", words, "\\par}")
         return weave("\\caption{", words, f"}}{label}")
 
     def _figure(self, figure: Element, source: Blocks, room: Room) -> Blocks:
@@ -78,9 +78,9 @@ class BlockWriter:
         body, foot = pf.Div(*content), pf.Div(*source)
         lifted = [] if room.boxed else self._lift_in_order(head, body, foot)
         first, second = (head, body) if self.apa else (body, head)
-        opener = self.settings.get(id(figure), "") + "\\begin{thesisfigure}\n"
+        opener = self.settings.get(id(figure), "") + "\\begin{thesisbox}{figure}\n"
         parts = (first.content.list, "\\par\n", second.content.list, "\n", foot.content.list)
-        return weave(opener, *parts, "\\end{thesisfigure}", lifted, "\\thesisgap")
+        return weave(opener, *parts, "\\end{thesisbox}", lifted, "\\thesisgap")
 
     def _lift_in_order(self, *parts: Element) -> Blocks:
         firsts = {id(part): self.notes.first_in(part) or 0 for part in parts}
@@ -117,6 +117,16 @@ class BlockWriter:
         label = f"\\label{{{tex_label(listing.identifier)}}}"
         head = weave("\\thesiscaption{", pf.Str(name), f"}}{{{label}", caption.content.list, "}")
         return [*head, *code]
+
+
+def _ask_for_room(before: Blocks, height: float) -> None:
+    """The headings above a table move to the next page with it."""
+    start = len(before)
+    while start and isinstance(before[start - 1], pf.Header):
+        start -= 1
+    if height:
+        needed = f"\\dimexpr{height:.0f}pt+{3 * (len(before) - start)}\\baselineskip\\relax"
+        before[start:start] = weave(f"\\Needspace*{{{needed}}}")
 
 
 def _paragraphs(holder: Element) -> Blocks:

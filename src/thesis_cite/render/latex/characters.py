@@ -9,6 +9,7 @@ from thesis_cite.passes.tree import Element, rewrite
 from thesis_cite.render.latex.raw import tex
 from thesis_cite.render.latex.spelling import is_invisible, is_latin, spell
 
+_IN_LATEX = frozenset("₡₤₦₩₫₱฿ƒˆˇ˘˙˛˜˝‱※‽℗℞℠℧℮␢␣◯♪")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -18,9 +19,7 @@ def normalise(text: str) -> str:
 
 
 def beyond_pdflatex(text: str) -> list[str]:
-    """LaTeX itself knows the currency signs."""
-    rare = (char for char in _beyond_latin(text) if not spell(char))
-    return [char for char in rare if unicodedata.category(char) != "Sc"]
+    return [char for char in _beyond_latin(text) if not (spell(char) or char in _IN_LATEX)]
 
 
 def declarations(text: str) -> str:

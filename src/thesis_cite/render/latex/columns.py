@@ -19,6 +19,8 @@ _WIDTHS = dict.fromkeys("ijl.,:;'’!|[] \xa0", 0.32) | dict.fromkeys("frtI()-",
 _WIDTHS |= dict.fromkeys("mw%&+=<>", 0.85) | dict.fromkeys("MW—", 1.04) | {BREAK: 0.0}
 _WORD_END = re.compile(f"[ \n{BREAK}]|(?<=[^\\W\\d]-)")
 _SMALLEST = 7.0
+# One very long cell should not squeeze the other columns.
+_LONG = 120
 # Long words can be hyphenated, and numbers cannot.
 _HYPHENATED = 7.0
 
@@ -58,12 +60,21 @@ class Fit:
     is_forced: bool = False
     """Some word is wider than its column."""
 
+    @property
+    def em(self) -> float:
+        return _em(self.size)
+
     def width(self, cell: Cell) -> float:
         return sum(self.widths[cell.column : cell.column + cell.span]) + self.gap * (cell.span - 1)
 
     def lines(self, cell: Cell) -> int:
         ratios = (width_of(line) * 1.05 / self.width(cell) for line in cell.text.split("\n"))
         return sum(max(1, math.ceil(ratio)) for ratio in ratios) if self.wraps else 1
+
+
+def _em(size: float) -> float:
+    """Small sizes of TeX's font are drawn wider."""
+    return size * (1 + 0.047 * max(0, 10 - size))
 
 
 def width_of(text: str) -> float:
@@ -91,21 +102,22 @@ def cell_text(cell: Element) -> str:
         elif isinstance(element, pf.Image):
             pieces.append("0" * 12 + " 000000" * 2)
         elif isinstance(element, pf.RawInline):
-            is_address = element.text.startswith("\\url{")
-            pieces.append(
-                BREAK.join(element.text[5:]) if is_address else "i" * ("mark" in element.text)
-            )
+            pieces += [BREAK.join(element.text[5:])] * element.text.startswith("\\url{")
+            pieces += ["00"] * element.text.startswith("\\thesismark")
+            pieces += ["\n"] * element.text.startswith("\\newline")
+        elif isinstance(element, pf.ListItem):
+            pieces.append("\n0000\0")
         elif isinstance(element, pf.Space | pf.SoftBreak):
             pieces.append(" ")
         elif isinstance(element, pf.LineBreak | pf.Para | pf.Plain | pf.LineItem):
             pieces.append("\n")
-    return "".join(pieces).strip("\n")
+    return "".join(pieces).replace("\0\n", "").strip("\n")
 
 
 def fit_columns(cells: Sequence[Cell], count: int, line: float, size: float) -> Fit:
     """`line` is the room for the table and `size` the type to start from, both in points."""
     most = _by_column(cells, count, [cell.widest_line for cell in cells])
-    if sum(most) + 1.2 * (count - 1) <= line / size:
+    if sum(most) + 1.2 * (count - 1) <= line / _em(size):
         return Fit(size, 1.2, most, wraps=False)
     whole, broken = (
         _by_column(cells, count, [cell.widest_word(hyphenate=hyphenate) for cell in cells])
@@ -114,11 +126,11 @@ def fit_columns(cells: Sequence[Cell], count: int, line: float, size: float) -> 
     attempts = [(size, 1.0, whole), (size * 0.9, 0.9, whole), (size * 0.9, 0.8, broken)]
     attempts += [(float(s), 0.7, broken) for s in range(int(size * 0.85), int(_SMALLEST) - 1, -1)]
     for points, gap, least in attempts:
-        if sum(least) <= (room := line / points - gap * (count - 1)):
+        if sum(least) <= (room := line / _em(points) - gap * (count - 1)):
             return Fit(points, gap, _share(room, least, most))
     points = min(size, _SMALLEST)
-    gap = min(0.5, line / points / count / 4)
-    room = line / points - gap * (count - 1)
+    gap = min(0.5, line / _em(points) / count / 4)
+    room = line / _em(points) - gap * (count - 1)
     return Fit(points, gap, [room * width / sum(broken) for width in broken], is_forced=True)
 
 
@@ -138,7 +150,10 @@ def _share(room: float, least: list[float], most: list[float]) -> list[float]:
     widths = least
     for _ in range(30):
         factor = (low + high) / 2
-        tried = [max(a, min(b, factor * math.sqrt(b))) for a, b in zip(least, most, strict=True)]
+        tried = [
+            max(a, min(b, factor * math.sqrt(min(b, _LONG))))
+            for a, b in zip(least, most, strict=True)
+        ]
         if sum(tried) <= room:
             low, widths = factor, tried
         else:

@@ -5,7 +5,7 @@ import re
 import panflute as pf
 
 from thesis_cite.passes.labels import EQUATION
-from thesis_cite.passes.tree import Element, find, has_class, rewrite
+from thesis_cite.passes.tree import Element, block_lists, find, has_class, rewrite
 from thesis_cite.render.latex.characters import normalise
 from thesis_cite.render.latex.numbering import Counters
 from thesis_cite.render.latex.raw import tex
@@ -15,8 +15,9 @@ from thesis_cite.render.spans import tex_label
 _INNER = {"align": "aligned", "flalign": "aligned", "eqnarray": "aligned", "alignat": "alignedat"}
 _INNER |= {"gather": "gathered", "multline": "gathered", "split": "aligned"}
 _OUTER = re.compile(rf"\\(begin|end)\{{({'|'.join(_INNER)}|equation|displaymath)\*?\}}")
+_DISPLAY = re.compile(r"\\\[|\\begin\{equation\}|\\thesisnumber\{equation\}")
 _TAG = re.compile(r"\\tag\*?\{[^{}]*\}")
-_TOKEN = re.compile(r"\\begin\b|\\end\b|\\.|[{}&]", re.DOTALL)
+_TOKEN = re.compile(r"\\(?:begin|end|left|right)\b|\\.|[{}&+=,-]", re.DOTALL)
 # A shorter formula fits any line.
 _SHORT = 40
 
@@ -45,6 +46,17 @@ def write_equations(doc: pf.Doc) -> None:
 
     rewrite(doc, pf.Span, numbered)
     rewrite(doc, pf.Math, unnumbered)
+    for blocks, _ in block_lists(doc):
+        items = blocks.list
+        for index in reversed(range(1, len(items))):
+            if _opens_with_display(items[index]) and isinstance(items[index - 1], pf.Para):
+                items[index - 1].content.list += [tex("\n"), *items.pop(index).content.list]
+
+
+def _opens_with_display(block: Element) -> bool:
+    """As a paragraph of its own, it would have an empty line above it."""
+    first = block.content.list[0] if isinstance(block, pf.Para) and block.content.list else None
+    return isinstance(first, pf.RawInline) and bool(_DISPLAY.match(first.text))
 
 
 def _display(text: str) -> str:
@@ -53,12 +65,15 @@ def _display(text: str) -> str:
     loose = _outside_groups(text)
     if name := "aligned" if "&" in loose else "gathered" if "\\\\" in loose else "":
         text = f"\\begin{{{name}}}{text}\n\\end{{{name}}}"
-    return text if len(text) < _SHORT else f"\\thesisformula{{{text}\n}}"
+    if len(text) < _SHORT:
+        return text
+    can_break = not name and sum(token in "+-=," for token in loose) > 3
+    return f"\\thesisformula{'*' * can_break}{{{text}\n}}"
 
 
-def _outside_groups(text: str) -> set[str]:
-    depth, found = 0, set()
+def _outside_groups(text: str) -> list[str]:
+    depth, found = 0, []
     for token in _TOKEN.findall(text):
-        depth += (token in ("{", "\\begin")) - (token in ("}", "\\end"))
-        found |= {token} if depth == 0 else set()
+        depth += (token in ("{", "\\begin", "\\left")) - (token in ("}", "\\end", "\\right"))
+        found += [token] * (depth == 0)
     return found

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import panflute as pf
 
-from thesis_cite.passes.tree import Element, clone, has_class, plain_text, rewrite
+from thesis_cite.passes.tree import Element, clone, plain_text, rewrite
 from thesis_cite.render.latex.notes import Notes
 from thesis_cite.render.latex.numbering import Sections
 from thesis_cite.render.latex.raw import Blocks, weave
@@ -29,8 +29,6 @@ class HeadingWriter:
             heading.classes = list(dict.fromkeys([*heading.classes, "unnumbered"]))
         # Beyond \subparagraph, pandoc writes a plain paragraph.
         heading.level = min(heading.level, len(self.sections.names))
-        if has_class(heading, "before-table"):
-            before += "\\thesisroom" * (heading.level > 1 or self.sections.names[0] != "chapter")
         if self.apa and heading.level > 3 and not plain_text(words).endswith((".", "?", "!", ":")):
             words.append(pf.Str("."))
         after: Blocks = []

@@ -3,10 +3,11 @@
 import re
 
 from thesis_cite.diagnostics import ToolError
-from thesis_cite.diagnostics.hints import shorten
 
-_WIDTH = 79
-_MISSING = re.compile(r"Missing character: (?:There is no .*?)?\(U\+([0-9A-F]+)\) in (?!font null)")
+# PdfTeX names a character as a byte, which it may write as ^^e4.
+_MISSING = re.compile(
+    r"Missing character: (?:There is no (\S)\S* )?(?:\((?:U\+|\")([0-9A-F]+)\) )?in (?!font null)"
+)
 _ERROR = re.compile(r"(?m)^! ?(.*(?:\n\(\w+\) +.*)*)")
 _OWN_WARNING = re.compile(r"Package thesis-cite Warning: (.*)\.")
 _OVERFULL = re.compile(r"Overfull \\([hv])box \((\d+)\.\d+pt too (?:wide|high)\)")
@@ -17,13 +18,11 @@ _OVERHANG = 30
 
 class Log:
     def __init__(self, data: bytes) -> None:
-        # TeX breaks its lines at a fixed width, in the middle of a word or a character.
-        lines = data.splitlines()
-        joined = b"".join(line + b"\n" * (len(line) != _WIDTH) for line in lines)
-        self.text = joined.decode(errors="replace")
+        self.text = data.decode(errors="replace").replace("\r\n", "\n")
 
     def missing_characters(self) -> list[str]:
-        return [chr(int(code, 16)) for code in dict.fromkeys(_MISSING.findall(self.text))]
+        found = (chr(int(code, 16)) if code else char for char, code in _MISSING.findall(self.text))
+        return list(dict.fromkeys(found))
 
     def warnings(self) -> list[str]:
         found = [f"{text}, so TeX's own is used" for text in _OWN_WARNING.findall(self.text)]
@@ -49,6 +48,18 @@ class Log:
             return ToolError(f"{engine} lacks the package luaotfload", hint)
         if absent := re.search(r"File [`'](.*?)' not found|Unknown option [`'](.*?)'", reason):
             hint = (
+                f"Install the TeX package that has {absent[1] or absent[2]}, or correct the name."
+            )
+            return ToolError(f"{engine} failed: {reason}", hint)
+        rest = self.text[error.end() :]
+        if reason.startswith("Undefined control") and (name := re.match(r"\n.*(\\\w+) *\n", rest)):
+            reason = f"the command {name[1]} is not defined"
+        if at := re.search(r"(?m)^l\.(\d+) (.*)", rest):
+            near, number = at[2].strip(), int(at[1])
+            if len(near) < 16:  # only the end of a formula or an environment
+                near = " ".join(source.split("\n")[max(0, number - 3) : number])[-100:]
+            reason += f", near: {near}"
+        hint = (
                 f"Install the TeX package that has {absent[1] or absent[2]}, or correct the name."
             )
             return ToolError(f"{engine} failed: {reason}", hint)

@@ -90,6 +90,7 @@ def stretch(layout: Layout) -> float:
 def geometry(layout: Layout) -> str:
     lengths = {"paperwidth": layout.paper[0], "paperheight": layout.paper[1], **layout.margins}
     lengths |= {"headsep": layout.margins["top"] * 0.3, "footskip": layout.margins["bottom"] * 0.48}
+    lengths["headheight"] = layout.font_size * 0.6
     return ",".join(f"{name}={length:.5g}mm" for name, length in lengths.items())
 
 
