@@ -68,7 +68,8 @@ def _environment(job: Job) -> dict[str, str]:
     folders = [".", *([template.parent] if template else []), job.root.absolute()]
     # The PDF is dated to the day, so that the same text gives the same file.
     today = str(int(time.time()) // _DAY * _DAY)
-    return {"SOURCE_DATE_EPOCH": today, **os.environ} | {
+    return {
+        "SOURCE_DATE_EPOCH": os.environ.get("SOURCE_DATE_EPOCH", today),
         "TEXINPUTS": os.pathsep.join([*map(str, folders), os.environ.get("TEXINPUTS", "")]),
         "max_print_line": "10000",
     }

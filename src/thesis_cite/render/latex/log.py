@@ -60,18 +60,6 @@ class Log:
                 near = " ".join(source.split("\n")[max(0, number - 3) : number])[-100:]
             reason += f", near: {near}"
         hint = (
-                f"Install the TeX package that has {absent[1] or absent[2]}, or correct the name."
-            )
-            return ToolError(f"{engine} failed: {reason}", hint)
-        rest = self.text[error.end() :]
-        if reason.startswith("Undefined control") and (name := re.match(r"\n.*(\\\w+) *\n", rest)):
-            reason = f"the command {name[1]} is not defined"
-        lines = source.split("\n")
-        if (at := re.search(r"(?m)^l\.(\d+) (.*)", rest)) and int(at[1]) <= len(lines):
-            near = at[2].strip() if len(at[2].strip()) > 12 else lines[int(at[1]) - 2 : int(at[1])]
-            near = near if isinstance(near, str) else " ".join(near)
-            reason += f", near: {shorten(near, 100)}"
-        hint = (
             "Look at the math or TeX written there; header-includes can load a package for it. "
             "--to latex writes the file that TeX read."
         )
