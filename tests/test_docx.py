@@ -1,6 +1,7 @@
 """The Word file: its XML, and its pages as LibreOffice lays them out."""
 
 import io
+import os
 import posixpath
 import re
 import subprocess
@@ -288,6 +289,18 @@ def test_a_universitys_reference_document_keeps_its_page_and_styles(work):
         assert select(path, "//*[@w:styleId='berschrift1']//w:color/@w:val", "styles") == ["AA0000"]
         assert texts(path, "berschrift1")[:2] == ["Preface", "Marsh"]
         assert "FootnoteReference" not in select(path, "//w:rStyle/@w:val")
+
+
+def test_an_earlier_build_serves_as_the_template(work, opened):
+    built(work).rename("uni.docx")
+    pages = opened(built(work, settings=THESIS + "templates: {docx: uni.docx}"))
+    assert next(page for page in pages if "Row69" in page).startswith("2 Harbour")
+
+
+def test_figures_are_numbered_with_the_oldest_pandoc(work, monkeypatch):
+    oldest = require(os.environ.get("THESIS_CITE_TEST_OLDEST_PANDOC"))
+    monkeypatch.setenv("THESIS_CITE_PANDOC", oldest)
+    assert texts(built(work), "ImageCaption") == ["Figure 1: The map", "Figure 2: The quay"]
 
 
 def test_a_reference_document_that_is_none_is_refused(work):

@@ -12,7 +12,7 @@ from thesis_cite.render.docx.assembly import assemble
 from thesis_cite.render.docx.bookmarks import settle_bookmarks
 from thesis_cite.render.docx.formulas import mend_formulas
 from thesis_cite.render.docx.headings import appendix_labels, mark_headings, number_headings
-from thesis_cite.render.docx.labelled import lay_out_labelled, refer_by_fields
+from thesis_cite.render.docx.labelled import lay_out_labelled, refer_by_fields, shape_old_figures
 from thesis_cite.render.docx.marks import Anchors
 from thesis_cite.render.docx.package import Package
 from thesis_cite.render.docx.page_numbers import fill_in_page_numbers
@@ -20,7 +20,7 @@ from thesis_cite.render.docx.pictures import fit_pictures
 from thesis_cite.render.docx.reference import Reference, prepare_reference
 from thesis_cite.render.docx.sections import write_sections
 from thesis_cite.render.docx.settings import write_properties, write_settings
-from thesis_cite.render.docx.styles import font_size
+from thesis_cite.render.docx.styles import number_in
 from thesis_cite.render.docx.tables import lay_out_tables
 from thesis_cite.render.job import Files, Job
 from thesis_cite.render.parts import title_of
@@ -31,9 +31,10 @@ __all__ = ["render"]
 def render(job: Job) -> Files:
     reference = prepare_reference(job)
     _stage_images(job)
+    shape_old_figures(job.doc)
     anchors, labels, title = Anchors(), appendix_labels(job), title_of(job.doc)
     lists = contents.lists(job, anchors, labels)
-    sections = assemble(job, title, lists, reference.measures)
+    sections = assemble(job, title, lists, reference)
     headings = mark_headings(job, anchors, labels)
     refer_by_fields(job.doc, anchors, labels)
     lay_out_labelled(job, anchors, labels, reference.measures)
@@ -67,7 +68,7 @@ def _finish_text(package: Package, reference: Reference) -> None:
         paragraphs.adopt_properties(story)
         mend_formulas(story)
     paragraphs.tidy_text(package, reference)
-    size = font_size(package.part("styles"), reference.style_ids["TableText"])
+    size = 10 * number_in(package.part("styles"), reference.style_ids["TableText"], "rPr/sz")
     for story in stories:
         lay_out_tables(story, reference.measures, size or reference.measures.em)
     fit_pictures(stories, reference.measures)

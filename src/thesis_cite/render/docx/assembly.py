@@ -8,8 +8,8 @@ from thesis_cite.passes.tree import Element, has_class, meta, plain_text, rewrit
 from thesis_cite.render.docx.headings import run_in
 from thesis_cite.render.docx.marks import formatted, paragraph, raw_block, tab
 from thesis_cite.render.docx.opening import opening, repeated_title, take_blocks
+from thesis_cite.render.docx.reference import Reference
 from thesis_cite.render.docx.sections import Head, Section
-from thesis_cite.render.docx.styles import Measures
 from thesis_cite.render.job import Job
 from thesis_cite.render.parts import ABSTRACT, SIGNATURE, Title, parts_of
 
@@ -19,12 +19,12 @@ Blocks = list[Element]
 _PRINTED = ("title", "subtitle", "author", "date", "abstract", "toc", "lof", "lot")
 
 
-def assemble(job: Job, title: Title, lists: list[Blocks], measures: Measures) -> list[Section]:
+def assemble(job: Job, title: Title, lists: list[Blocks], reference: Reference) -> list[Section]:
     """Each section but the last ends in a paragraph with an empty `sectPr`."""
     layout, doc = job.layout, job.doc
     is_thesis, is_apa = layout.name == "thesis", layout.name == "apa"
     parts = parts_of(doc)
-    first = opening(job, title, measures)
+    first = opening(job, title, reference.measures)
     has_page = "title-page" in layout.parts and bool(first)
     front = _front(job, parts["front"], lists)
     main = [*parts["main"], *parts["appendices"], *parts["closing"]]
@@ -46,7 +46,7 @@ def assemble(job: Job, title: Title, lists: list[Blocks], measures: Measures) ->
                 formatted(block, pageBreakBefore=0)
         before[:0] = first
 
-    heads = "running-heads" in layout.parts
+    heads = "running-heads" in layout.parts and not reference.has_marginals
     head = Head(plain_text(title.title)) if heads and title.title else None
     groups = [(Section(is_thesis, is_title=True, head=head), first)] if has_page else []
     if is_thesis and front:
@@ -74,11 +74,12 @@ def _front(job: Job, blocks: Blocks, lists: list[Blocks]) -> Blocks:
         if not has_class(block, ABSTRACT):
             flat.append(block)
             continue
-        flat += block.content.list
         heading, *text = block.content.list
         paragraphs = [block for block in text if isinstance(block, pf.Para)]
         if name == "article":
-            formatted(heading, pStyle="AbstractTitle")
+            line = paragraph("AbstractTitle", heading.content.list)
+            heading = pf.Div(line, identifier=heading.identifier)
+        flat += [heading, *text]
         for unindented in {"article": paragraphs, "apa": paragraphs[:1]}.get(name, []):
             formatted(unindented, pStyle="Abstract" if name == "article" else "Continuation")
     listed = (i for i, b in enumerate(flat) if _is_chapter(b) and not has_class(b, "unlisted"))

@@ -31,8 +31,13 @@ def mend_formulas(story: Node) -> None:
             part.insert(0, _as_text(_NOTHING))
         if _is_operator(part[-1]):
             part.append(_as_text(_NOTHING))
-    for run in [run for run in story.iter(f"{_M}r") if text_of(run) in _FENCES]:
-        run.getparent().replace(run, _as_text(text_of(run)))
+    for formula in story.iter(f"{_M}oMath"):
+        runs = [(run, text_of(run)) for run in formula.iter(f"{_M}r")]
+        # In (x)^2, the closing parenthesis is the base of the power.
+        parted = any(text == ")" and len(run.getparent()) == 1 for run, text in runs)
+        for run, text in runs:
+            if text in _FENCES or (parted and text in ("(", ")")):
+                run.getparent().replace(run, _as_text(text))
 
 
 def _is_operator(node: Node) -> bool:

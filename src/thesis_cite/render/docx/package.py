@@ -1,6 +1,7 @@
 """A DOCX file as its parts."""
 
 import io
+import posixpath
 import zipfile
 
 from lxml import etree
@@ -8,6 +9,7 @@ from lxml import etree
 from thesis_cite.render.docx.ooxml import Node, R, put_in_order, w
 
 _TYPE = "application/vnd.openxmlformats-officedocument.wordprocessingml.{}+xml"
+_RELATIONSHIPS = "word/_rels/document.xml.rels"
 _PARSER = etree.XMLParser(resolve_entities=False, huge_tree=True)
 
 
@@ -35,6 +37,11 @@ class Package:
         """All that holds the writer's text."""
         return self.body, self.part("footnotes")
 
+    def related(self, key: str) -> Node:
+        """The part to which the document refers by this id."""
+        targets = {n.get("Id"): n.get("Target") for n in self.tree(_RELATIONSHIPS)}
+        return self.tree(posixpath.join("/word", targets[key])[1:])
+
     def add(self, kind: str, root: Node) -> str:
         """A header or a footer. Returns the id by which the document refers to it."""
         names = (f"{kind}{serial}.xml" for serial in range(1, len(self._files) + 2))
@@ -43,7 +50,7 @@ class Package:
         key = f"rId-{name.removesuffix('.xml')}"
         types = self.tree("[Content_Types].xml")
         _append(types, "Override", PartName=f"/word/{name}", ContentType=_TYPE.format(kind))
-        relationships = self.tree("word/_rels/document.xml.rels")
+        relationships = self.tree(_RELATIONSHIPS)
         _append(relationships, "Relationship", Id=key, Type=f"{R}/{kind}", Target=name)
         return key
 

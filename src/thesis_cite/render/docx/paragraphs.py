@@ -17,6 +17,7 @@ from thesis_cite.render.docx.ooxml import (
 )
 from thesis_cite.render.docx.package import Package
 from thesis_cite.render.docx.reference import Reference
+from thesis_cite.render.docx.styles import number_in
 
 #: Pandoc's styles for running text. A paragraph of a loose list has none.
 PLAIN = (None, "BodyText", "FirstParagraph", "Compact")
@@ -56,9 +57,12 @@ def adopt_properties(story: Node) -> None:
 def tidy_text(package: Package, reference: Reference) -> None:
     for paragraph in list(package.body.iter(w("p"))):
         _tidy(paragraph)
+    hang = number_in(
+        package.part("styles"), reference.style_ids["FootnoteText"], "pPr/ind", "hanging"
+    )
     for note in package.part("footnotes"):
         if note.get(w("type")) is None:
-            _tidy_note(note, hanging=not reference.is_own)
+            _tidy_note(note, hanging=hang > 0)
     for story in package.stories:
         for link in story.iter(w("hyperlink")):
             # A citation or "Figure 1" is clickable, but is printed as the text around it.

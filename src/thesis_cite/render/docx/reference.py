@@ -9,7 +9,7 @@ from pathlib import Path
 from lxml import etree
 
 from thesis_cite.diagnostics import UsageError
-from thesis_cite.render.docx.ooxml import Node, merge, remove, value_of, w
+from thesis_cite.render.docx.ooxml import Node, R, merge, remove, style_of, value_of, w
 from thesis_cite.render.docx.package import Package
 from thesis_cite.render.docx.styles import Measures, add_styles, replace_styles
 from thesis_cite.render.job import Job
@@ -22,6 +22,8 @@ _OPTION = "--reference-doc"
 class Reference:
     path: Path
     is_own: bool
+    has_marginals: bool
+    """Whether it brings a header or a footer."""
     measures: Measures
     style_ids: dict[str, str]
     """What it calls our styles: a German Word has `berschrift1` for `Heading1`."""
@@ -43,9 +45,12 @@ def prepare_reference(job: Job) -> Reference:
     measures = _measure(section, job.layout)
     styles = package.part("styles")
     ids = (add_styles if own else replace_styles)(styles, job.layout, measures)
+    if own and _has_our_running_head(package, section, ids["RunningHead"]):
+        remove(section, "headerReference", "footerReference", "titlePg")
     path = job.scratch / "reference.docx"
     path.write_bytes(package.save())
-    return Reference(path, bool(own), measures, ids)
+    has_marginals = bool(list(section.iter(w("headerReference"), w("footerReference"))))
+    return Reference(path, bool(own), has_marginals, measures, ids)
 
 
 def _from_arguments(job: Job) -> Path | None:
@@ -73,6 +78,15 @@ def _open(path: Path) -> Package:
     except (zipfile.BadZipFile, zlib.error, RuntimeError, KeyError, etree.XMLSyntaxError):
         pass
     raise UsageError(f"{path} is no Word document", hint)
+
+
+def _has_our_running_head(package: Package, section: Node, style: str) -> bool:
+    """An earlier build that serves as the template would put its last chapter above every page."""
+    try:
+        keys = [link.get(f"{{{R}}}id") for link in section.findall(w("headerReference"))]
+        return any(style_of(line) == style for key in keys for line in package.related(key))
+    except (KeyError, etree.XMLSyntaxError):
+        return False
 
 
 def _twips(millimetres: float) -> int:

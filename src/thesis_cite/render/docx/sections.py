@@ -12,7 +12,6 @@ from thesis_cite.render.docx.reference import Reference
 from thesis_cite.render.job import Job
 from thesis_cite.render.spans import word_field
 
-_MARGINALS = ("headerReference", "footerReference")
 _PAGE = word_field("PAGE", "1")
 _LONGEST_HEAD = 80
 
@@ -39,14 +38,13 @@ def write_sections(
     final = package.body.find(w("sectPr"))
     ends = [end for end in package.body.iter(w("sectPr")) if not len(end)]
     model = deepcopy(final)
-    has_marginals = any(model.find(w(name)) is not None for name in _MARGINALS)
     for end, section in [*zip(ends, sections[:-1], strict=False), (final, sections[-1])]:
         end[:] = deepcopy(model)
         numbers = {"_fmt": "upperRoman" if section.is_roman else "decimal"}
         merge(end, {"pgNumType": numbers | ({"_start": 1} if section.restarts else {})})
         if job.first_note > 1:
             merge(end, {"footnotePr": {"numStart": job.first_note}})
-        if not has_marginals:
+        if not reference.has_marginals:
             _add_marginals(job, package, reference, section, end)
         elif section.is_title and job.layout.name != "apa":
             merge(end, {"titlePg": None})

@@ -63,10 +63,11 @@ def add_styles(root: Node, layout: Layout, measures: Measures) -> dict[str, str]
     return ids
 
 
-def font_size(root: Node, key: str) -> int:
-    """In twips, or 0 if the style does not set one itself."""
-    sizes = (value_of(style, "rPr/sz") or "" for style in root if style.get(w("styleId")) == key)
-    return next((10 * int(size) for size in sizes if size.isdecimal()), 0)
+def number_in(root: Node, key: str, path: str, attribute: str = "val") -> int:
+    """One of a style's measures, or 0 if the style does not set it itself."""
+    styles = (style for style in root if style.get(w("styleId")) == key)
+    values = (value_of(style, path, attribute) or "" for style in styles)
+    return next((int(value) for value in values if value.isdecimal()), 0)
 
 
 def _definitions(layout: Layout) -> dict[str, Any]:
