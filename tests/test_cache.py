@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from support import SOURCES
 
@@ -45,6 +45,7 @@ SENTENCE = st.builds(
             "A page <{0}, p. 4>.",
             "Three <see {0}; {1}, p. 2; {2}>.",
             "Year <-{0}>.",
+            "Years <{0}; -{1}; {2}>.",
             "@{0} agree.",
             'A "quote" (e.g., <{0}>).',
             "Noted.^[As in <{0}> and <{1}>.]",
@@ -63,6 +64,11 @@ EDIT = st.tuples(st.integers(0, 20), st.none() | SENTENCE | WORK)
     works=st.lists(WORK, min_size=WORKS, max_size=WORKS),
     text=st.lists(SENTENCE, min_size=4, max_size=12),
     edits=st.lists(EDIT, min_size=1, max_size=2),
+)
+@example(  # A namesake is cited, and renamed: each time, an older citation changes.
+    works=[{"title": "Tides", "issued": "2019", "author": f"Berg, {name}"} for name in "ABCDEF"],
+    text=["One <cite_001, p. 4>."],
+    edits=[(9, "Two <cite_002>."), (1, {"title": "Sand", "issued": "2019", "author": "Berg, A"})],
 )
 def test_cached_and_incremental_builds_equal_a_plain_one(work, style, works, text, edits):
     def build(*, quick):

@@ -13,6 +13,8 @@ _FORMATS = ("docx", "html", "html5", "json", "latex", "markdown", "odt", "plain"
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() == "ascii":  # a C locale, in which no file can have an umlaut
+        os.execv(sys.executable, [sys.executable, "-PXutf8", "-m", "thesis_cite", *sys.argv[1:]])
     # A document is millions of long-lived objects; by default, collecting takes most of the time.
     gc.set_threshold(500_000, 50, 50)
     for stream in (sys.stdout, sys.stderr):

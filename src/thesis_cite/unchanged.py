@@ -55,8 +55,9 @@ def _key(project: Project, formats: Mapping[Path, Format], *options: object) -> 
         [(path, content_digest(path)) for path in project.bibliography_files],
         project.chosen_style,
         prints_today and datetime.date.today(),
+        os.environ.get("SOURCE_DATE_EPOCH"),
         [stamp(project.pandoc.executable), sys.version, *_installation()],
-        [stamp(path) for chosen in formats.values() for path in chosen.machine_inputs()],
+        [stamp(path) for chosen in formats.values() for path in chosen.machine_inputs(project.root)],
     )
 
 

@@ -44,7 +44,12 @@ def untangle_groups(doc: pf.Doc, is_reference: Callable[[str], object]) -> None:
         return isinstance(inline, pf.Cite) and not is_reference(inline.citations.list[0].id)
 
     def untangle(cite: Element) -> Inlines | None:
-        citations = [new for old in cite.citations.list for new in _hoisted(old, is_source)]
+        # A reference may be a source's suffix, as in `[@a, see @fig:x]`, but not a reference's.
+        citations = [
+            new
+            for old in cite.citations.list
+            for new in _hoisted(old, _is_cite if is_reference(old.id) else is_source)
+        ]
         kinds = [list(run) for _, run in groupby(citations, lambda c: bool(is_reference(c.id)))]
         if len(kinds) == 1:
             cite.citations.list = citations
@@ -67,15 +72,19 @@ def drop_repeats(cite: Element) -> None:
     cite.citations.list = kept
 
 
-def _hoisted(citation: Element, is_source: Callable[[Element], bool]) -> Iterator[Element]:
+def _is_cite(inline: Element) -> bool:
+    return isinstance(inline, pf.Cite)
+
+
+def _hoisted(citation: Element, is_member: Callable[[Element], bool]) -> Iterator[Element]:
     prefix, suffix = citation.prefix.list, citation.suffix.list
-    if not any(map(is_source, prefix + suffix)):
+    if not any(map(is_member, prefix + suffix)):
         yield citation
         return
     citation.prefix, citation.suffix = [], []
     own = pf.Cite(citations=[citation])
     flat = Flat([*prefix, *[pf.Space()] * bool(prefix), own, *suffix])
-    offsets = [offset for offset, node in flat.nodes.items() if node is own or is_source(node)]
+    offsets = [offset for offset, node in flat.nodes.items() if node is own or is_member(node)]
     prefix_start = 0
     for offset, following in zip(offsets, [*offsets[1:], None], strict=True):
         members = flat.nodes[offset].citations.list

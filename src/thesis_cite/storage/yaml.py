@@ -149,6 +149,10 @@ def _syntax_error(file: TextFile, first_line: int, error: yaml.MarkedYAMLError) 
     place = file.place(file.offset(first_line + line, column + 1))
     if "\t" in place.excerpt[: column + 1]:
         hint = "Indent with spaces: YAML does not allow tabs."
+    elif place.excerpt.startswith("```"):
+        hint = "Delete the lines of backticks around the YAML."
+    elif ":\xa0" in file.text:
+        hint = "A colon is followed by a no-break space, as in text copied from a page. Retype it."
     elif "mapping values" in problem:
         hint = 'Put a value that holds ": " in quotes: title: "Tides: a study".'
     else:
