@@ -23,4 +23,5 @@ def work(tmp_path, monkeypatch):
     folder.mkdir()
     monkeypatch.chdir(folder)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("THESIS_CITE_LIBREOFFICE", "off")  # it takes seconds to start
     return Work(folder)

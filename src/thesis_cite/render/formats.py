@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from thesis_cite.diagnostics import Report, UsageError
 from thesis_cite.diagnostics.hints import did_you_mean
-from thesis_cite.render.machine import font_folders
+from thesis_cite.render.machine import find_libreoffice, font_paths
 
 if TYPE_CHECKING:
     from thesis_cite.render.job import Files, Job
@@ -39,8 +39,10 @@ class Format:
             return "typst" if layout.engine == "typst" else "latex"
         return self.name
 
-    def machine_inputs(self) -> list[Path]:
-        return list(font_folders()) if self.name in ("pdf", "docx") else []
+    def machine_inputs(self, root: Path) -> list[Path]:
+        office = find_libreoffice() if self.name == "docx" else None
+        fonts = font_paths(root) if office or self.name == "pdf" else ()
+        return [*fonts, *([Path(office).resolve()] if office else [])]
 
     def render(self, job: "Job") -> "Files":
         """A format's libraries are imported only when it is asked for."""

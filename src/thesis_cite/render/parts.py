@@ -9,6 +9,7 @@ import datetime
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from string import ascii_uppercase
 
 import panflute as pf
 
@@ -108,6 +109,20 @@ def title_of(doc: pf.Doc) -> Title:
     return Title(title, subtitle, [name for name in map(_inlines, authors) if name], date)
 
 
+def appendix_labels(doc: pf.Doc, layout: Layout, language: Language) -> dict[str, str]:
+    """APA puts "Appendix A" above an appendix's title, or "Appendix" if it is the only one."""
+    word = language.word("appendix")
+    blocks = parts_of(doc)["appendices"] if layout.name == "apa" else []
+    headings = [heading for heading in sections(blocks) if heading.level == 1]
+    labels = {}
+    for letter, heading in zip(ascii_uppercase, headings, strict=False):
+        if number := heading.attributes.get("number"):
+            labels[heading.identifier] = f"{word}\xa0{number}"
+        elif not plain_text(heading.content.list).startswith(word):
+            labels[heading.identifier] = f"{word}\xa0{letter}" if len(headings) > 1 else word
+    return labels
+
+
 def entries(doc: pf.Doc, kind: str, depth: int = 6) -> Iterator[Entry]:
     """`kind` is sec, fig or tbl."""
     for element in sections(doc.content.list) if kind == "sec" else find(doc):
@@ -115,15 +130,15 @@ def entries(doc: pf.Doc, kind: str, depth: int = 6) -> Iterator[Entry]:
             continue
         number = element.attributes.get("number")
         if kind == "sec" and element.level <= depth and not has_class(element, "unlisted"):
-            yield Entry(element.identifier, number, element.level, _bare(element.content.list))
+            yield Entry(element.identifier, number, element.level, bare(element.content.list))
         elif kind != "sec" and number:
             caption = caption_of(element)
             yield Entry(
-                element.identifier, number, 1, _bare(caption.content.list if caption else [])
+                element.identifier, number, 1, bare(caption.content.list if caption else [])
             )
 
 
-def _bare(inlines: Inlines) -> Inlines:
+def bare(inlines: Inlines) -> Inlines:
     def strip(element: Element) -> list[Element] | None:
         if isinstance(element, pf.Note) or has_class(element, REPEAT):
             return []

@@ -11,7 +11,7 @@ from thesis_cite.render.docx import contents, paragraphs
 from thesis_cite.render.docx.assembly import assemble
 from thesis_cite.render.docx.bookmarks import settle_bookmarks
 from thesis_cite.render.docx.formulas import mend_formulas
-from thesis_cite.render.docx.headings import appendix_labels, mark_headings, number_headings
+from thesis_cite.render.docx.headings import mark_headings, number_headings
 from thesis_cite.render.docx.labelled import lay_out_labelled, refer_by_fields, shape_old_figures
 from thesis_cite.render.docx.marks import Anchors
 from thesis_cite.render.docx.package import Package
@@ -23,7 +23,7 @@ from thesis_cite.render.docx.settings import write_properties, write_settings
 from thesis_cite.render.docx.styles import number_in
 from thesis_cite.render.docx.tables import lay_out_tables
 from thesis_cite.render.job import Files, Job
-from thesis_cite.render.parts import title_of
+from thesis_cite.render.parts import appendix_labels, title_of
 
 __all__ = ["render"]
 
@@ -32,7 +32,8 @@ def render(job: Job) -> Files:
     reference = prepare_reference(job)
     _stage_images(job)
     shape_old_figures(job.doc)
-    anchors, labels, title = Anchors(), appendix_labels(job), title_of(job.doc)
+    anchors, title = Anchors(), title_of(job.doc)
+    labels = appendix_labels(job.doc, job.layout, job.language)
     lists = contents.lists(job, anchors, labels)
     sections = assemble(job, title, lists, reference)
     headings = mark_headings(job, anchors, labels)

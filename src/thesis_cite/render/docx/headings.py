@@ -14,7 +14,6 @@ from thesis_cite.render.docx.ooxml import Node, build, merge, properties_of, w
 from thesis_cite.render.docx.package import Package
 from thesis_cite.render.docx.reference import Reference
 from thesis_cite.render.job import Job
-from thesis_cite.render.parts import parts_of
 
 _LEVELS = 4
 _INDENTS = ("3.2em", "3.2em", "3.2em", "4.2em")
@@ -27,20 +26,6 @@ class Heading:
     number: str | None
     is_labelled: bool
     """Whether "Appendix" stands before its number."""
-
-
-def appendix_labels(job: Job) -> dict[str, str]:
-    """APA puts "Appendix A" above an appendix's title, or "Appendix" if it is the only one."""
-    word = job.language.word("appendix")
-    blocks = parts_of(job.doc)["appendices"] if job.layout.name == "apa" else []
-    headings = [heading for heading in sections(blocks) if heading.level == 1]
-    labels = {}
-    for letter, heading in zip(ascii_uppercase, headings, strict=False):
-        if number := heading.attributes.get("number"):
-            labels[heading.identifier] = f"{word}\xa0{number}"
-        elif not plain_text(heading.content.list).startswith(word):
-            labels[heading.identifier] = f"{word}\xa0{letter}" if len(headings) > 1 else word
-    return labels
 
 
 def mark_headings(job: Job, anchors: Anchors, labels: dict[str, str]) -> list[Heading]:

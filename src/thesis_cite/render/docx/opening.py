@@ -8,7 +8,7 @@ from thesis_cite.passes.tree import Element, Inlines, find, meta, plain_text
 from thesis_cite.render.docx.marks import formatted, paragraph, tab
 from thesis_cite.render.docx.styles import Measures
 from thesis_cite.render.job import Job
-from thesis_cite.render.parts import Title, entries
+from thesis_cite.render.parts import Title, bare
 
 _DETAILS = ("programme", "course", "student-id", "supervisor", "second-supervisor")
 Blocks = list[Element]
@@ -70,8 +70,7 @@ def repeated_title(title: Title) -> Blocks:
         *[pf.Str(": ")] * bool(title.title and title.subtitle),
         *title.subtitle,
     ]
-    entry = next(entries(pf.Doc(pf.Header(*inlines)), "sec"))
-    return _lines("Title", [entry.text])
+    return _lines("Title", [bare(inlines)])
 
 
 def _thesis(job: Job, title: Title, name: Blocks, authors: Blocks) -> list[tuple[str, Blocks]]:

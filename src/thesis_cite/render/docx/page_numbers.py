@@ -2,19 +2,17 @@
 
 import os
 import re
-import shutil
 from pathlib import Path
 
 from lxml import etree
 
-from thesis_cite.diagnostics import InputError, ToolError, UsageError
-from thesis_cite.pandoc import run_program
+from thesis_cite.diagnostics import InputError, ToolError
+from thesis_cite.programs import run_program
 from thesis_cite.render.docx.ooxml import Node, W, merge, w
 from thesis_cite.render.docx.package import Package
 from thesis_cite.render.job import Job
+from thesis_cite.render.machine import LIBREOFFICE, find_libreoffice
 from thesis_cite.render.spans import word_field
-
-VARIABLE = "THESIS_CITE_LIBREOFFICE"
 
 _PAGEREF = re.compile(r" PAGEREF (_Toc\d+) \\h ")
 _ANSWER = re.compile(r"(_Toc\d+)=(\d+|[IVXLC]+);")
@@ -22,23 +20,6 @@ _ADVICE = (
     "The Word file's contents have no page numbers yet, because {}. Let Word update the fields "
     "when it asks, or press Ctrl+A and F9; in LibreOffice, use Tools > Update > Update All."
 )
-
-
-def find_libreoffice() -> str | None:
-    """Its installers for Windows and macOS do not put it on the PATH."""
-    if chosen := os.environ.get(VARIABLE):
-        found = None if chosen == "off" else shutil.which(chosen)
-        if not found and chosen != "off":
-            hint = "Give the path of soffice, or off, or unset it."
-            raise UsageError(f"{VARIABLE} names {chosen}, which is no program", hint)
-        return found
-    roots = filter(None, map(os.environ.get, ("PROGRAMFILES", "PROGRAMFILES(X86)")))
-    folders = [Path(root, "LibreOffice", "program") for root in roots]
-    for root in ("/Applications", os.path.expanduser("~/Applications")):  # noqa: PTH111
-        folders.append(Path(root, "LibreOffice.app", "Contents", "MacOS"))
-    folders += sorted(Path("/opt").glob("libreoffice*/program"), reverse=True)
-    path = os.pathsep.join([os.environ.get("PATH", ""), *map(str, folders)])
-    return shutil.which("soffice", path=path) or shutil.which("libreoffice", path=path)
 
 
 def fill_in_page_numbers(job: Job, package: Package) -> None:
@@ -84,7 +65,7 @@ def _roman(number: int) -> str:
 def _measure(job: Job, package: Package, names: list[str]) -> dict[str, str]:
     program = find_libreoffice()
     if program is None:
-        state = "is switched off" if os.environ.get(VARIABLE) else "was not found"
+        state = "is switched off" if os.environ.get(LIBREOFFICE) else "was not found"
         raise ToolError(f"LibreOffice, which measures them, {state}")
     present = {start.get(w("name")) for start in package.body.iter(w("bookmarkStart"))}
     names = [name for name in names if name in present]

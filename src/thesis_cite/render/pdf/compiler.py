@@ -12,8 +12,8 @@ from pathlib import Path
 
 from thesis_cite.diagnostics import ToolError
 from thesis_cite.diagnostics.hints import did_you_mean, shorten
-from thesis_cite.pandoc import run_program
 from thesis_cite.passes.tree import find
+from thesis_cite.programs import run_program
 from thesis_cite.render.job import Job
 from thesis_cite.storage.resources import resource
 

@@ -4,7 +4,6 @@ import json
 import re
 from itertools import pairwise
 from pathlib import Path
-from string import ascii_uppercase
 
 import panflute as pf
 
@@ -22,7 +21,7 @@ from thesis_cite.passes.tree import (
     rewrite,
 )
 from thesis_cite.render.job import Job
-from thesis_cite.render.parts import entries, parts_of, title_of
+from thesis_cite.render.parts import appendix_labels, entries, parts_of, title_of
 from thesis_cite.render.pdf import code, compiler
 from thesis_cite.render.pdf.blocks import NEW_PAGE, Blocks
 from thesis_cite.render.pdf.formulas import Formulas
@@ -126,8 +125,7 @@ def _lower(job: Job, doc: pf.Doc, *, own: bool) -> None:
     parts = parts_of(doc)
     if not own:
         _break_pages(job, parts)
-    if not own and job.layout.name == "apa":
-        _label_appendices(parts["appendices"], job.language.word("appendix"))
+        _label_appendices(parts["appendices"], appendix_labels(doc, job.layout, job.language))
     blocks = Blocks(job.layout, targets, run_in=job.layout.name == "apa" and not own)
     doc.content.list = []
     for name, content in parts.items():
@@ -154,10 +152,8 @@ def _break_pages(job: Job, parts: dict[str, list[Element]]) -> None:
             heading.classes += [NEW_PAGE] * opens[job.layout.name]
 
 
-def _label_appendices(blocks: list[Element], word: str) -> None:
-    """APA puts "Appendix A" above an appendix's title, or "Appendix" if it is the only one."""
-    headings = [heading for heading in sections(blocks) if heading.level == 1]
-    for letter, heading in zip(ascii_uppercase, headings, strict=False):
-        number = heading.attributes.pop("number", letter * (len(headings) > 1))
-        if not plain_text(heading.content.list).startswith(word):
-            heading.content.list[:0] = [pf.Str(f"{word} {number}".strip()), pf.LineBreak()]
+def _label_appendices(blocks: list[Element], labels: dict[str, str]) -> None:
+    for heading in sections(blocks):
+        if label := labels.get(heading.identifier):
+            heading.attributes.pop("number", None)
+            heading.content.list[:0] = [pf.Str(label), pf.LineBreak()]
