@@ -13,7 +13,7 @@ from support import PANDOC, docx_part, pages_of, read_output, require
 
 import thesis_cite
 from thesis_cite.diagnostics import UsageError
-from thesis_cite.render.docx.page_numbers import VARIABLE, find_libreoffice
+from thesis_cite.render.machine import LIBREOFFICE, find_libreoffice
 
 W = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="90" height="{}"><path d="M0 0L9 9"/></svg>'
@@ -62,7 +62,7 @@ Source: <cite_003>.
 @pytest.fixture(autouse=True)
 def unmeasured(monkeypatch):
     """LibreOffice takes seconds to start, so only the test of page numbers lets it measure."""
-    monkeypatch.setenv(VARIABLE, "off")
+    monkeypatch.setenv(LIBREOFFICE, "off")
 
 
 @pytest.fixture(scope="module")
@@ -124,7 +124,7 @@ def university_template(work):
 
 def test_the_contents_give_the_pages_that_libreoffice_prints(work, opened, monkeypatch):
     require("soffice")
-    monkeypatch.delenv(VARIABLE)
+    monkeypatch.delenv(LIBREOFFICE)
     path = built(work)
     assert not select(path, "//w:updateFields", "settings")
     pages = {page.rpartition(" ")[2]: page for page in opened(path)[1:]}
@@ -233,22 +233,22 @@ def test_without_libreoffice_the_writer_is_told_to_update_the_fields(work):
 
 
 def test_a_program_that_fails_to_measure_does_not_fail_the_build(work, monkeypatch):
-    monkeypatch.setenv(VARIABLE, PANDOC)
+    monkeypatch.setenv(LIBREOFFICE, PANDOC)
     result = thesis_cite.build(work.thesis("# One", THESIS).folder, output="out.docx")
     assert result.ok and "could not lay" in result.diagnostics[0].message
 
 
 def test_libreoffice_is_not_asked_for_without_contents(work, monkeypatch):
-    monkeypatch.setenv(VARIABLE, "no-such-program")
+    monkeypatch.setenv(LIBREOFFICE, "no-such-program")
     assert not thesis_cite.build(work.thesis("# One").folder, output="out.docx").diagnostics
-    with pytest.raises(UsageError, match=VARIABLE):
+    with pytest.raises(UsageError, match=LIBREOFFICE):
         built(work, "# One")
 
 
 def test_libreoffice_is_found_where_windows_installs_it(work, monkeypatch):
     program = work.write({"LibreOffice/program/soffice": ""}).folder / "LibreOffice/program/soffice"
     program.chmod(0o755)
-    monkeypatch.delenv(VARIABLE)
+    monkeypatch.delenv(LIBREOFFICE)
     monkeypatch.setenv("PATH", "")
     monkeypatch.setenv("PROGRAMFILES", str(work.folder))
     assert find_libreoffice() == str(program)
