@@ -67,6 +67,14 @@ def test_an_apa_paper(work):
     assert "Table 1 Tides" in text and "Appendix A Data" in text
 
 
+@pytest.mark.parametrize(
+    ("numbered", "printed"), [("off", "Appendix Data Raw"), ("on", "Appendix A Data A.1 Raw")]
+)
+def test_an_apa_appendix_has_its_label(work, numbered, printed):
+    text = "# One\n\n\\appendix\n\n# Data\n\n## Raw"
+    assert work.thesis(text, f"layout: apa\nnumber-sections: {numbered}").text().endswith(printed)
+
+
 @pytest.mark.parametrize("template", ["", "templates: {html: own.html}"])
 def test_notes_count_in_reading_order_from_the_title_on(work, template):
     settings = "title: Mud^[T]\nauthor: Ida^[A]\nabstract: Short.^[S]\ntoc: true\n" + template

@@ -5,14 +5,15 @@ import re
 
 import panflute as pf
 
+from thesis_cite.passes.headings import sections
 from thesis_cite.passes.tree import Element, has_class
 from thesis_cite.render.html.blocks import dress_blocks, write_labels
 from thesis_cite.render.html.embedding import embed
 from thesis_cite.render.html.lists import LISTS, list_of
 from thesis_cite.render.html.notes import NOTES_PLACE, count_title_notes_first, finish_notes
-from thesis_cite.render.html.variables import bare_title, set_variables
+from thesis_cite.render.html.variables import set_variables
 from thesis_cite.render.job import Files, Job
-from thesis_cite.render.parts import parts_of
+from thesis_cite.render.parts import appendix_labels, bare, parts_of, title_of
 from thesis_cite.storage.resources import resource
 from thesis_cite.storage.text import read_text
 
@@ -57,13 +58,9 @@ def _body(job: Job, lists: list[Element], *, repeat_title: bool) -> list[Element
     place = next((index for index, is_listed in enumerate(listed) if is_listed), len(front))
     front[place:place] = lists
     is_apa_paper = job.layout.name == "apa" and "title-page" in job.layout.parts
-    if repeat_title and is_apa_paper and (title := bare_title(job.doc)):
+    if repeat_title and is_apa_paper and (title := bare(title_of(job.doc).title)):
         main.insert(0, pf.Div(pf.Para(*title), classes=["repeated-title"]))
-    for block in appendices:
-        if isinstance(block, pf.Header) and block.level == 1:
-            block.classes.append("appendix")
-            if job.layout.name == "apa" and (letter := block.attributes.get("number")):
-                block.attributes["number"] = f"{job.language.word('appendix')}\xa0{letter}"
+    _label_appendices(appendices, appendix_labels(job.doc, job.layout, job.language))
     return [
         *_part("front", front),
         *main,
@@ -71,6 +68,15 @@ def _body(job: Job, lists: list[Element], *, repeat_title: bool) -> list[Element
         pf.RawBlock(NOTES_PLACE, "html"),
         *_part("closing", closing),
     ]
+
+
+def _label_appendices(blocks: list[Element], labels: dict[str, str]) -> None:
+    for heading in (heading for heading in sections(blocks) if heading.level == 1):
+        heading.classes.append("appendix")
+        if label := labels.get(heading.identifier):
+            heading.content.list[:0] = [pf.Str(label), pf.LineBreak()]
+            if heading.attributes.pop("number", None):
+                heading.classes.append("unnumbered")
 
 
 def _part(name: str, blocks: list[Element]) -> list[Element]:

@@ -5,10 +5,10 @@ import re
 import panflute as pf
 
 from thesis_cite.passes.headings import sections
-from thesis_cite.passes.tree import Element, Inlines, find, meta, meta_value, plain_text
+from thesis_cite.passes.tree import Element, find, meta, meta_value, plain_text
 from thesis_cite.render.html.lists import title_of_list
 from thesis_cite.render.job import Job
-from thesis_cite.render.parts import entries, title_of
+from thesis_cite.render.parts import title_of
 from thesis_cite.settings import Layout
 from thesis_cite.storage.resources import resource
 
@@ -36,11 +36,6 @@ def set_variables(job: Job, *, own_template: bool, pandocs_contents: bool) -> No
     if authors := title_of(job.doc).authors:
         values["author"] = pf.MetaList(*(pf.MetaInlines(*name) for name in authors))
     values["thesis-cite"] = _page(job)
-
-
-def bare_title(doc: pf.Doc) -> Inlines:
-    """A copy without notes and links."""
-    return next(entries(pf.Doc(pf.Header(*title_of(doc).title)), "sec")).text
 
 
 def _page_title(job: Job) -> str:
