@@ -5,6 +5,7 @@ import re
 import shutil
 import time
 import unicodedata
+from collections import defaultdict
 
 import panflute as pf
 
@@ -32,8 +33,7 @@ def render(job: Job) -> Files:
         (job.scratch / name).parent.mkdir(exist_ok=True)
         (job.scratch / name).write_bytes(data)
     log = _compile(job, program, text)
-    for char in log.missing_characters():
-        _report_missing(job, char, written)
+    _report_missing(job, log.missing_characters(), written)
     job.warnings += log.warnings()
     return {job.output: (job.scratch / f"{_NAME}.pdf").read_bytes()}
 
@@ -71,18 +71,24 @@ def _environment(job: Job) -> dict[str, str]:
     return {
         "SOURCE_DATE_EPOCH": os.environ.get("SOURCE_DATE_EPOCH", today),
         "TEXINPUTS": os.pathsep.join([*map(str, folders), os.environ.get("TEXINPUTS", "")]),
+        "FORCE_SOURCE_DATE": "1" if job.layout.standard else "0",  # PDF/A names the hour too
         "max_print_line": "10000",
     }
 
 
-def _report_missing(job: Job, char: str, written: str) -> None:
+def _report_missing(job: Job, chars: list[str], written: str) -> None:
     engine = job.layout.engine
-    name = f"U+{ord(char):04X} {unicodedata.name(char, '')}".strip()
-    # A place is found for whole words only.
-    word = re.search(rf"[^\W_]*{re.escape(char)}[^\W_]*", written) if char.isalnum() else None
+    by_word = defaultdict(list)
+    for char in chars:
+        # A place is found for whole words only.
+        pattern = rf"(?<![^\W_])[^\W_]*{re.escape(char)}[^\W_]*"
+        word = re.search(pattern, written) if char.isalnum() else None
+        name = f"U+{ord(char):04X} {unicodedata.name(char, '')}".strip()
+        by_word[word[0] if word else char].append(name)
     if engine == "pdflatex":
         hint = "Build with --pdf-engine xelatex or typst, which use the installed fonts."
     else:
         hint = "Install a font that has it and name that as `font`, or write it another way."
-    message = f"{engine} has no font with the character {name}"
-    job.report(Code.MISSING_GLYPH, word[0] if word else char, message, hint)
+    for needle, (name, *others) in by_word.items():
+        more = f" and {len(others)} more in this word" if others else ""
+        job.report(Code.MISSING_GLYPH, needle, f"{engine} has no font with {name}{more}", hint)

@@ -94,7 +94,8 @@ class Assembly:
             opening = self._for_ours(parts["front"], title_notes)
         else:
             opening = title_notes + self._for_theirs(parts["front"], self.template)
-        doc.content.list = opening + parts["main"] + parts["appendices"] + parts["closing"]
+        body = opening + parts["main"] + parts["appendices"] + parts["closing"]
+        doc.content.list = body or weave("\\null")  # TeX writes no PDF without a page
         return [f"--variable={name}" for name in self.lists]
 
     def _lift_from_metadata(self) -> Blocks:

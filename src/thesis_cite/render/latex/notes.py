@@ -37,3 +37,14 @@ class Notes:
         for root in roots:
             rewrite(root, (pf.Note, pf.RawInline), mark)
         return weave(*lifted)
+
+
+def free_notes(doc: pf.Doc) -> None:
+    """A note in raised or lowered text, or in an image's description, moves behind it."""
+
+    def free(inline: Element) -> list[Element]:
+        notes = list(find(inline, pf.Note))
+        rewrite(inline, pf.Note, lambda _: [])
+        return [inline, *notes]
+
+    rewrite(doc, (pf.Superscript, pf.Subscript, pf.Image), free)

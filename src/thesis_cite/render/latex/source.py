@@ -10,12 +10,12 @@ from thesis_cite.manuscript.chapter import NOTICE
 from thesis_cite.passes.tree import Element, find, meta, meta_value
 from thesis_cite.render.job import Job
 from thesis_cite.render.latex.assembly import Assembly
-from thesis_cite.render.latex.blocks import BlockWriter
+from thesis_cite.render.latex.blocks import BlockWriter, upgrade_figures
 from thesis_cite.render.latex.characters import declarations, normalise
 from thesis_cite.render.latex.equations import write_equations
 from thesis_cite.render.latex.headings import HeadingWriter
 from thesis_cite.render.latex.inlines import fit_inlines
-from thesis_cite.render.latex.notes import Notes
+from thesis_cite.render.latex.notes import Notes, free_notes
 from thesis_cite.render.latex.numbering import Sections
 from thesis_cite.render.latex.tables import Room
 from thesis_cite.render.spans import lower_spans
@@ -36,6 +36,7 @@ def write_source(job: Job, image_folder: str) -> tuple[str, dict[str, bytes]]:
     template = _read(own) if own else None
     _check_standard(job, own)
     chapters = _has_chapters(job, own) if own else layout.name == "thesis"
+    upgrade_figures(doc)
     images = job.stage_images(("png", "jpg", "pdf"), image_folder)
     notes = Notes(doc, job.first_note)
     lower_spans(doc, "latex", first_note=job.first_note, citeproc_macro=False)
@@ -44,6 +45,7 @@ def write_source(job: Job, image_folder: str) -> tuple[str, dict[str, bytes]]:
         for code in find(doc, pf.CodeBlock):
             code.classes = []
 
+    free_notes(doc)
     fit_inlines(doc)
     write_equations(doc)
     is_apa = layout.name == "apa"

@@ -49,6 +49,7 @@ def page_variables(job: Job) -> dict[str, Any]:
         "heads": "running-heads" in layout.parts,
         "size": f"{layout.font_size:g}",
         "stretch": f"{stretch(layout):.3f}",
+        "unstretch": f"{1.1 / stretch(layout):.3f}",
         "geometry": geometry(layout),
         "tocdepth": str(layout.contents_depth - (layout.name == "thesis")),
         "standard": layout.standard,
