@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from support import text_of
+from support import docx_part, text_of
 
 import thesis_cite
 
@@ -31,6 +31,7 @@ def compiled(work, text, settings=THESIS, **options):
         ("@sec:one, @sec:sub, @sec:data", "Chapter 1, Section 1.1, Appendix A"),
         ("Figure @fig:f, no. [-@tbl:t]", "Figure 1, no. 1"),
         ("[@fig:f; @tbl:t]", "Figure 1 and Table 1"),
+        ("[@fig:f, @tbl:t]", "Figure 1 and Table 1"),
         ("[@fig:f; @cite_002]", "Figure 1 (Köhler, 2015)"),
         ("[@cite_002, see @fig:f]", "(Köhler, 2015, see Figure 1)"),
         ("[there](@sec:sub)", "there"),
@@ -70,6 +71,7 @@ def test_an_article_numbers_its_sections_only_if_it_refers_to_one(work):
             "# 1 20. Jahrhundert|## 1.1 10 Gründe|# 2 A study",
         ),
         ("# Vorwort|## Dank|# I. Start|# References", "# Vorwort|## Dank|# 1 Start|# References"),
+        ("# Aim|# Appendix: Data|# Appendix B: Code", "# 1 Aim|# A Data|# B Code"),
         ("# Aim|\\appendix|# Data|## A.1 Raw", "# 1 Aim|# A Data|## A.1 Raw"),
     ],
 )
@@ -152,6 +154,14 @@ def test_html_that_every_format_can_show(work):
     table = "<table><tr><th>H</th></tr><tr><td>c</td></tr></table>"
     text = compiled(work, f'CO<sub>2</sub> m<sup>3</sup><br><i>i</i> <a href="u">l</a>\n\n{table}')
     assert "CO~2~ m^3^\\\n*i* [l](u)" in text and re.search(r"\| H +\|\n\|-+\|\n\| c", text)
+
+
+@pytest.mark.parametrize(("output", "sign"), [("o.html", "<math"), ("o.docx", "<m:oMath>")])
+def test_colours_tags_and_bare_lines_leave_a_formula_a_formula(work, output, sign):
+    work.thesis("$\\textcolor{red}{x} + y$\n\n$$a = 1 \\\\ b = 2$$\n\n$$c \\tag{7b}$$")
+    assert not thesis_cite.build(output=output).warnings
+    written = docx_part(output) if output == "o.docx" else work.read(output)
+    assert written.count(sign) == 3 and "(7b)<" in written
 
 
 def test_a_wrong_layout_setting_names_its_line(work):

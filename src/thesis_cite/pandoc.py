@@ -11,7 +11,6 @@ from pathlib import Path
 
 from thesis_cite.diagnostics import ToolError, UsageError
 from thesis_cite.programs import Command, Done, start_program
-from thesis_cite.programs import run_program as run_program
 
 _WARNING = re.compile(r"(?m)^\[WARNING\] (.*(?:\n  .*)*)")
 

@@ -23,6 +23,7 @@ _FRONT = re.compile(
     r"|vorwort|sperrvermerk|(?:list of )?abbreviations|acronyms|abkürzung(?:en|sverzeichnis))\s*"
 )
 _APPENDIX = re.compile(rf"(?i)(?:{spellings('appendix')}|appendices)(?:\s*$|\s*:|\s+[A-Z\d]\b)")
+_UNLETTERED = re.compile(rf"(?i)(?:{spellings('appendix')})\s?[:–—-]\s+(?=\S)")
 _TYPED = re.compile(
     rf"(?P<word>(?i:{spellings('chapter', 'sec', 'appendix')})\s)?"
     r"(?P<number>(?:\d{1,2}|[A-Z]|[IVX]{2,4})(?:\.\d{1,2})*)(?P<stop>[.:)]|\s[-–—])?\s+(?=\S)"
@@ -109,6 +110,8 @@ def _drop_typed_number(heading: Element, ours: list[str], previous: list[str]) -
     flat = Flat(holder.content.list)
     match = _TYPED.match(flat.text)
     if match is None:
+        if len(ours) == 1 and (word := _UNLETTERED.match(flat.text)) and ours[0].isalpha():
+            holder.content.list = flat.slice(word.end())
         return previous
     typed = match["number"].split(".")
     small = all(part.isdecimal() and 0 < int(part) <= 12 for part in typed)

@@ -23,6 +23,7 @@ from thesis_cite.render.docx.settings import write_properties, write_settings
 from thesis_cite.render.docx.styles import number_in
 from thesis_cite.render.docx.tables import lay_out_tables
 from thesis_cite.render.job import Files, Job
+from thesis_cite.render.math import simplify_formulas
 from thesis_cite.render.parts import appendix_labels, title_of
 
 __all__ = ["render"]
@@ -32,6 +33,7 @@ def render(job: Job) -> Files:
     reference = prepare_reference(job)
     _stage_images(job)
     shape_old_figures(job.doc)
+    simplify_formulas(job.doc)
     anchors, title = Anchors(), title_of(job.doc)
     labels = appendix_labels(job.doc, job.layout, job.language)
     lists = contents.lists(job, anchors, labels)

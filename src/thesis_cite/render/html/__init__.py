@@ -13,6 +13,7 @@ from thesis_cite.render.html.lists import LISTS, list_of
 from thesis_cite.render.html.notes import NOTES_PLACE, count_title_notes_first, finish_notes
 from thesis_cite.render.html.variables import set_variables
 from thesis_cite.render.job import Files, Job
+from thesis_cite.render.math import simplify_formulas
 from thesis_cite.render.parts import appendix_labels, bare, parts_of, title_of
 from thesis_cite.storage.resources import resource
 from thesis_cite.storage.text import read_text
@@ -27,6 +28,8 @@ def render(job: Job) -> Files:
     args = [f"--template={template}", "--mathml", "--wrap=none", "--eol=lf"]
     # Each further walk is taken only if this one found work for it.
     found = dress_blocks(job.doc)
+    if found.formulas:
+        simplify_formulas(job.doc)
     images = job.stage_images(_IMAGE_TYPES) if found.images else {}
     for name, data in images.items():  # for the writer's filters and options
         (job.scratch / name).write_bytes(data)

@@ -21,6 +21,7 @@ class Found:
     """By kind: sec, fig, tbl, eq or lst."""
     plain_headings: list[Element] = field(default_factory=list)
     images: bool = False
+    formulas: bool = False
     spans: bool = False
     """Whether `lower_spans` has anything to do."""
 
@@ -48,6 +49,8 @@ def dress_blocks(doc: pf.Doc) -> Found:
                 element.attributes = {}
             elif kind is pf.Image:
                 found.images = True
+            elif kind is pf.Math:
+                found.formulas = True
             elif kind in (pf.Header, pf.Div, pf.Table, pf.Figure):
                 found.add(element)
                 has_float |= kind in (pf.Table, pf.Figure)

@@ -1,11 +1,10 @@
 """The parts of the document in their order on the page, and the template's variables."""
 
 import re
-from string import ascii_uppercase
 
 import panflute as pf
 
-from thesis_cite.passes.headings import is_reference_heading
+from thesis_cite.passes.headings import is_reference_heading, sections
 from thesis_cite.passes.tree import (
     Element,
     clone,
@@ -21,7 +20,7 @@ from thesis_cite.render.latex import variables
 from thesis_cite.render.latex.characters import spell_out
 from thesis_cite.render.latex.notes import Notes
 from thesis_cite.render.latex.raw import Blocks, tex, weave
-from thesis_cite.render.parts import ABSTRACT, entries, parts_of, title_of
+from thesis_cite.render.parts import ABSTRACT, appendix_labels, entries, parts_of, title_of
 
 _INCLUDES = ("include-before", "include-after")
 _TITLE = ("title", "subtitle", "author", "date")
@@ -59,16 +58,10 @@ class Assembly:
                 blocks[index:index] = weave("\\clearpage")
 
     def _label_appendices(self) -> None:
-        """APA puts "Appendix A" above a title, or "Appendix" if there is only one."""
-        word = self.job.language.word("appendix")
-        blocks = parts_of(self.job.doc)["appendices"]
-        titles = [block for block in blocks if isinstance(block, pf.Header) and block.level == 1]
-        for number, title in enumerate(titles, 1):
-            is_labelled = plain_text(title.content.list).casefold().startswith(word.casefold())
-            if "number" not in title.attributes and not is_labelled:
-                label = (
-                    f"{word}\xa0{ascii_uppercase[(number - 1) % 26]}" if len(titles) > 1 else word
-                )
+        job = self.job
+        labels = appendix_labels(job.doc, job.layout, job.language)
+        for title in sections(parts_of(job.doc)["appendices"]):
+            if "number" not in title.attributes and (label := labels.get(title.identifier)):
                 title.content.list[:0] = [pf.Str(label), tex("\\thesisbreak{}"), pf.Space()]
 
     def _starts_page(self, part: str, block: Element) -> bool:

@@ -18,42 +18,16 @@ _RETIRED = (
 _SYMBOLS = dict(pair.split("=") for pair in _RETIRED.split())
 _TOKEN = re.compile(r'delim: "\|\|"|"(?:[^"\\]|\\.)*"|[A-Za-z]+(?:\.[A-Za-z]+)*')
 _BARS = re.compile(r"\\begin\{([vV])matrix|\\left\s*(\\?\||\\l?[vV]ert)\s*\\begin")
-_COLOUR = re.compile(r"\\(text)?color\s*(?:\[\w*\])?\{([^{}]*)\}\s*")
 _COLOURS = {name: name for name in "red green blue orange purple gray teal olive yellow".split()}
 _COLOURS |= {"magenta": "fuchsia", "cyan": "aqua", "violet": "purple", "brown": "maroon"}
-_NESTING = re.compile(r"\\(?:begin|left|end|right)\b|\\.|[{}&]")
 _TINT = re.compile(r'upright\("thesis-cite-(\w+)"\)')
 
 
-def make_readable(tex: str) -> str:
-    """Pandoc reads several lines only inside an environment."""
-    tex = _mark_colours(tex)
-    end = _end_of_group(tex)
-    if tex.startswith(("&", "\\\\"), end):
-        name = "aligned" if tex[end] == "&" else "gathered"
-        return f"\\begin{{{name}}}{tex}\n\\end{{{name}}}"
+def mark_colour(colour: str, tex: str) -> str:
+    """Pandoc drops a colour. Words that it keeps take its place."""
+    if (name := _COLOURS.get(colour.lower())) and tex.strip("{} "):
+        return f"{{\\text{{thesis-cite-{name}}}{{{tex}}}\\text{{thesis-cite-end}}}}"
     return tex
-
-
-def _mark_colours(tex: str) -> str:
-    """Pandoc drops `\\color` and refuses `\\textcolor`. Words that it keeps take their place."""
-    while colour := _COLOUR.search(tex):
-        rest = tex[colour.end() :]
-        end = _end_of_group(rest[1:]) + 2 if colour[1] and rest[:1] == "{" else _end_of_group(rest)
-        body = rest[:end]
-        if (name := _COLOURS.get(colour[2].lower())) and body.strip("{} "):
-            body = f"{{\\text{{thesis-cite-{name}}}{{{body}}}\\text{{thesis-cite-end}}}}"
-        tex = f"{tex[: colour.start()]} {body}{rest[end:]}"
-    return tex
-
-
-def _end_of_group(tex: str) -> int:
-    depth = 0
-    for token in _NESTING.finditer(tex):
-        depth += (token[0] in ("{", "\\begin", "\\left")) - (token[0] in ("}", "\\end", "\\right"))
-        if depth < 0 or (depth == 0 and token[0] in ("&", "\\\\")):
-            return token.start()
-    return len(tex)
 
 
 def mend(tex: str, typst: str) -> str:

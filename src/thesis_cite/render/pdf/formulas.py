@@ -8,12 +8,12 @@ import panflute as pf
 from thesis_cite.passes.labels import EQUATION
 from thesis_cite.passes.tree import Element, dumps, find, has_class, rewrite
 from thesis_cite.render.job import Job
+from thesis_cite.render.math import TAG, make_readable, print_tags
 from thesis_cite.render.pdf import code
-from thesis_cite.render.pdf.dialects import make_readable, mend
+from thesis_cite.render.pdf.dialects import mark_colour, mend
 from thesis_cite.render.pdf.faults import mark_refused
 
 _DIVIDER = "//thesis-cite-formula"
-_TAG = re.compile(r"\\tag\*?\s*\{([^{}]*)\}")
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,8 @@ def convert_formulas(job: Job) -> Formulas:
         return Formulas({}, set())
     rewrite(job.doc, (pf.Math, pf.Span), _read_tag)
     formulas = {math.text: math for math in find(job.doc, pf.Math)}
-    marked = (pf.Math(make_readable(tex), math.format) for tex, math in formulas.items())
+    readable = {tex: make_readable(tex, mark_colour) for tex in formulas}
+    marked = (pf.Math(readable[tex], math.format) for tex, math in formulas.items())
     blocks = [block for math in marked for block in (code.block(_DIVIDER), pf.Para(math))]
     doc = pf.Doc(*blocks, api_version=job.doc.api_version)
     written = job.pandoc.run(["-f", "json", "-t", "typst", "--wrap=none"], dumps(doc)).text
@@ -51,7 +52,7 @@ def convert_formulas(job: Job) -> Formulas:
         if tex not in unread
     }
     typst = {tex: mend(tex, new) for tex, new in bare.items()}
-    return Formulas(typst, {t for t in typst if typst[t] != bare[t] or make_readable(t) != t})
+    return Formulas(typst, {t for t in typst if typst[t] != bare[t] or readable[t] != t})
 
 
 def _read_tag(element: Element) -> list[Element] | None:
@@ -60,8 +61,8 @@ def _read_tag(element: Element) -> list[Element] | None:
         if has_class(element, EQUATION):
             element.content.list = list(find(element, pf.Math))
         return None
-    if len(tags := _TAG.findall(element.text)) != 1:
-        element.text = _TAG.sub(r"\\qquad\\text{(\1)}", element.text)
+    if len(tags := TAG.findall(element.text)) != 1:
+        element.text = print_tags(element.text)
         return None
-    element.text = _TAG.sub("", element.text)
+    element.text = TAG.sub("", element.text)
     return [pf.Span(element, classes=[EQUATION], attributes={"number": tags[0]})]
