@@ -138,6 +138,12 @@ def test_every_input_is_noticed_even_with_its_old_time(work, change):
     assert before != work.html() == work.html(cache=False)
 
 
+def test_a_file_that_only_raw_html_names_is_noticed(work):
+    work.thesis('```{=html}\n<link rel="stylesheet" href="own.css">\n```')
+    for colour in ("peru", "plum"):
+        assert f"color: {colour}" in work.write({"own.css": f"p {{color: {colour}}}"}).html()
+
+
 def test_a_template_and_a_filter_are_read_afresh(work):
     work.thesis("Word", "templates: {html: own.html}\nfilters: [own.lua]\n")
     for word in ("one", "two"):

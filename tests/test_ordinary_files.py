@@ -43,6 +43,26 @@ def test_names_with_decomposed_accents_are_found(work):
     assert "Maß (Köhler, 2015)" in work.text()
 
 
+def test_paths_may_have_backslashes_and_decomposed_accents(work):
+    style = work.read(work.style_file("ieee"))
+    files = {"Zubehör/q.yaml": SOURCES, "Zubehör/s.csl": style, "Zubehör/t.html": "Own $body$"}
+    work.write({unicodedata.normalize("NFD", name): text for name, text in files.items()})
+    named = (
+        "bibliography: Zubehör\\q.yaml\nstyle: Zubehör\\s.csl\ntemplates: {html: Zubehör\\t.html}"
+    )
+    assert "Own So [1]." in work.write({"a.md": "So <cite_002>.", "thesis.yaml": named}).text()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("```json\n[]\n```", "code fence"), ("[// mine\n]", "comments"), ("[{'id': 1}]", "quotes")],
+)
+def test_json_as_it_is_pasted_gets_its_cause_named(work, text, cause):
+    work.write({"a.md": "So <cite_001>.", "references.json": text})
+    (fault,) = thesis_cite.check().errors
+    assert fault.line == 1 and cause in fault.hint
+
+
 @pytest.mark.parametrize("output", ["Bände/o.html", "Bände/o.pdf", "Bände/o.docx"])
 def test_a_c_locale(work, output):
     work.write(FILES).env |= {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}

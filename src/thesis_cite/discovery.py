@@ -9,6 +9,7 @@ from pathlib import Path
 from thesis_cite.diagnostics import UsageError
 from thesis_cite.diagnostics.hints import did_you_mean
 from thesis_cite.settings import Setting
+from thesis_cite.storage.paths import is_file, spellings
 
 SETTINGS_FILE = "thesis.yaml"
 
@@ -61,19 +62,22 @@ def expand(setting: Setting, root: Path) -> list[Path]:
     """The files that a setting's paths and patterns name, each once."""
     files = []
     for written in setting.texts():
-        path = root / written.replace("\\", "/")
-        if path.is_file():
-            found = [path]
-        elif path.is_dir():
-            found = _markdown(path.rglob("*"), path)
-        else:
-            names = glob.glob(written.replace("\\", "/"), root_dir=root, recursive=True)  # noqa: PTH207
-            found = _markdown((root / name for name in names), None)
+        found = [file for name in spellings(written) for file in _named(name, root)]
         if not found:
             message = f"{setting.place}: {setting.name} names {written}, but there is no such file"
             raise UsageError(message, f"Paths start from the folder of {SETTINGS_FILE}.")
         files += found
-    return list(dict.fromkeys(files))
+    return list({file.resolve(): file for file in files}.values())
+
+
+def _named(name: str, root: Path) -> list[Path]:
+    path = root / name
+    if is_file(path):
+        return [path]
+    if os.path.isdir(path):  # noqa: PTH112 - unlike Path's, it takes a name of any length
+        return _markdown(path.rglob("*"), path)
+    matches = glob.glob(name, root_dir=root, recursive=True)  # noqa: PTH207
+    return _markdown((root / match for match in matches), None)
 
 
 def _markdown(paths: Iterable[Path], base: Path | None) -> list[Path]:

@@ -69,7 +69,7 @@ def run_build(
         for target in {chosen.target(project.settings.layout) for chosen in formats.values()}:
             examined.add_lost_content(clone(examined.doc), target)
         return Built(examined.report())
-    images = {path: content_digest(path) for path in examined.image_places}
+    inputs = {path: content_digest(path) for path in examined.image_places}
     first_note = _finish(project, examined, only)
     settings = project.settings
     if only is not None:
@@ -83,10 +83,11 @@ def run_build(
             job = Job(doc, output, settings, *context)
             if draft or not examined.report().errors:
                 files |= chosen.render(job)
+        inputs = job.inputs | inputs
         examined.add(job.findings)
         examined.add_warnings(job.warnings)
     report = examined.report()
-    return Built(report, {} if report.errors and not draft else files, images)
+    return Built(report, {} if report.errors and not draft else files, inputs)
 
 
 def _mark_appendices(project: Project, doc: pf.Doc) -> None:

@@ -1,5 +1,6 @@
 """A project as it is on the disk: its settings, its chapters and its sources."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from thesis_cite.render.styles import Style, find_style
 from thesis_cite.settings import PROGRAM_KEYS, Setting, Settings, read_settings
 from thesis_cite.storage.cache import Cache
 from thesis_cite.storage.history import History
+from thesis_cite.storage.paths import find_file
 from thesis_cite.storage.text import TextFile, read_text
 
 _NOT_MARKDOWN = (".docx", ".odt", ".pdf", ".tex", ".html", ".yaml", ".yml", ".json", ".bib")
@@ -159,9 +161,10 @@ class Project:
             raise UsageError(f"{output} holds text that thesis-cite did not write", hint)
 
     def _beside(self, chapter: Chapter, name: str, place: Place) -> Path:
-        for path in (chapter.file.path.parent / name, self.root / Path(name).expanduser()):
-            if path.is_file() or self.overrides.bibliography:
-                return path
+        if path := find_file(os.path.expanduser(name), (chapter.file.path.parent, self.root)):  # noqa: PTH111
+            return path
+        if self.overrides.bibliography:
+            return Path(name)
         hint = "Paths start beside this file or at the project's folder."
         raise InputError(Diagnostic(Code.UNREADABLE_FILE, place, f"there is no file {name}", hint))
 

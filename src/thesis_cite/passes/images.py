@@ -1,7 +1,6 @@
 """Every image is a file that can be read. A remote one is never fetched."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from urllib.parse import unquote
@@ -14,6 +13,7 @@ from thesis_cite.passes.files import file_started_by
 from thesis_cite.passes.findings import Fault, Finding, Sighting, missing
 from thesis_cite.passes.tree import Element, find, plain_text, rewrite
 from thesis_cite.storage.images import image_type
+from thesis_cite.storage.paths import is_file, spellings
 
 _REMOTE = re.compile(r"(?i)(?:[a-z][a-z0-9+.-]+:)?//")
 
@@ -36,12 +36,12 @@ def resolve_images(
             continue
         url = element.url
         if url.startswith("data:") or (
-            pandocs and (_REMOTE.match(url) or any(map(_is_file, _places(url, pandocs))))
+            pandocs and (_REMOTE.match(url) or any(map(is_file, _places(url, pandocs))))
         ):
             continue
         possible = [] if _REMOTE.match(url) else _places(url, folders(file))
         places.update(possible)
-        path = next(filter(_is_file, possible), None)
+        path = next(filter(is_file, possible), None)
         if path and (pandocs or image_type(path)):
             element.url = (path if pandocs else path.absolute()).as_posix()
             continue
@@ -54,16 +54,8 @@ def resolve_images(
 
 
 def _places(url: str, folders: Sequence[Path]) -> list[Path]:
-    names = [unquote(url), url, unquote(url).replace("\\", "/"), unquote(url).lstrip("/")]
-    names += [unicodedata.normalize("NFD", name) for name in names]
+    names = [name for w in (unquote(url), url, unquote(url).lstrip("/")) for name in spellings(w)]
     return [folder / name for name in dict.fromkeys(names) for folder in folders]
-
-
-def _is_file(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except (OSError, ValueError):  # a name that is too long, or holds a NUL
-        return False
 
 
 def _fault(url: str, path: Path | None, folders: Sequence[Path]) -> Fault:

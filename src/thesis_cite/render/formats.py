@@ -25,7 +25,7 @@ class Built:
     files: "Files" = field(default_factory=dict)
     """Empty if the gate stopped the build."""
     inputs: dict[Path, str | None] = field(default_factory=dict)
-    """The digest of each image, and None for each place where one was looked for in vain."""
+    """The digest of each file that the text names, and None where one was looked for in vain."""
 
 
 @dataclass(frozen=True)

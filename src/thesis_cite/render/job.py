@@ -14,6 +14,8 @@ from thesis_cite.passes.tree import Element, dumps
 from thesis_cite.render.media import stage_images
 from thesis_cite.render.spans import lower_spans
 from thesis_cite.settings import Layout, Settings
+from thesis_cite.storage.cache import content_digest
+from thesis_cite.storage.paths import find_file, is_file, spellings
 from thesis_cite.storage.resources import resource
 
 Files = dict[Path, bytes]
@@ -35,6 +37,8 @@ class Job:
     """Higher in an excerpt, whose headings and captions do not start from 1 either."""
     findings: list[Finding] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    inputs: dict[Path, str | None] = field(default_factory=dict)
+    """See `Built.inputs`."""
 
     @property
     def layout(self) -> Layout:
@@ -43,8 +47,16 @@ class Job:
     def own_template(self, name: str) -> Path | None:
         """The writer's template for typst, latex or html, or their reference document for docx."""
         if setting := self.layout.templates.get(name):
-            path = (self.root / setting.text()).absolute()
-            return path if path.is_file() else setting.refuse("There is no such file.")
+            path = find_file(setting.text(), [self.root])
+            return path.absolute() if path else setting.refuse("There is no such file.")
+        return None
+
+    def find_input(self, written: str, folder: Path) -> Path | None:
+        """A file that the document names. A change to it will be noticed."""
+        for path in (folder / name for name in spellings(written)):
+            self.inputs[path] = content_digest(path)
+            if is_file(path):
+                return path.resolve()
         return None
 
     def lower_spans(self, target: str) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from thesis_cite.diagnostics import UsageError
 from thesis_cite.diagnostics.hints import did_you_mean
 from thesis_cite.passes.placement import Form
+from thesis_cite.storage.paths import find_file, is_file
 from thesis_cite.storage.resources import resource
 from thesis_cite.storage.text import read_text
 
@@ -52,8 +53,7 @@ class Style:
 
 def find_style(name: str, folders: Sequence[Path]) -> Style:
     """A file in one of the folders wins over a style of that name."""
-    candidates = [folder / file for folder in folders for file in (name, f"{name}.csl")]
-    path = next((path for path in candidates if path.is_file()), None) or _named(name)
+    path = find_file(name, folders) or find_file(f"{name}.csl", folders) or _named(name)
     if path is None:
         names = [*_ALIASES, *(p.stem for folder in _collections() for p in folder.glob("*.csl"))]
         raise UsageError(f"no such citation style: {name}", did_you_mean(name, names) + _HINT)
@@ -76,7 +76,7 @@ def _named(name: str) -> Path | None:
     if not re.fullmatch(r"[\w-]+", name):
         return None
     paths = (folder / f"{_ALIASES.get(name, name)}.csl" for folder in _collections())
-    return next((path for path in paths if path.is_file()), None)
+    return next((path for path in paths if is_file(path)), None)
 
 
 def _collections() -> list[Path]:

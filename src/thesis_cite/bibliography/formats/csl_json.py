@@ -19,6 +19,12 @@ _PAIRS = json.JSONDecoder(**_AS_TYPED, object_pairs_hook=list)
 _SPACE = re.compile(r"\s*")
 _STRING_OR_TRAILING_COMMA = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|,(?=\s*[\]}])', re.DOTALL)
 _HINT = "Look for a missing comma, bracket or double quote here or at the end of the line above."
+_CAUSES = {
+    "```|~~~": "This is a markdown code fence. Delete the first and the last line of the block.",
+    r"//|/\*|#": "JSON has no comments. Delete this one, or keep the sources in YAML.",
+    "['‘’“”„]": 'JSON takes only straight double quotes: "like these".',
+    r"(?:True|False|None)\b": "JSON spells these as true, false and null.",
+}
 
 
 def read(file: TextFile, _: Converter) -> EntryList:
@@ -54,7 +60,8 @@ def _parse(file: TextFile) -> "_Document":
     except json.JSONDecodeError as error:
         reason = error.msg.removesuffix(" at").removesuffix(" starting")
         message = f"invalid JSON: {reason[0].lower()}{reason[1:]}"
-        raise unreadable(file.place(error.pos), message, _HINT) from None
+        hint = next((h for p, h in _CAUSES.items() if re.match(p, file.text[error.pos :])), _HINT)
+        raise unreadable(file.place(error.pos), message, hint) from None
     except RecursionError:
         message, hint = "the JSON nests too deeply", "Write the values out flat."
         raise InputError(Diagnostic(Code.OVER_LIMIT, file.place(0), message, hint)) from None

@@ -102,7 +102,7 @@ class _Embedder:
         if _REMOTE.match(url):
             self._warn(url)
             return ""
-        path = _file(url, self.job.root)
+        path = self._file(url, self.job.root)
         if path is None or path.suffix.lower() != ".css":
             hint = "Name a file that ends in .css. Its path starts at the project."
             self.job.report(Code.UNREADABLE_FILE, url, f"there is no style sheet {url}", hint)
@@ -129,7 +129,7 @@ class _Embedder:
     def _data_url(self, url: str, folder: Path, importers: tuple[Path, ...] = ()) -> str | None:
         if data := self.images.get(url):
             return _encoded(data, url.rpartition(".")[2])
-        path = None if _REMOTE.match(url) else _file(url, folder)
+        path = None if _REMOTE.match(url) else self._file(url, folder)
         kind = path and (image_type(path) or path.suffix[1:].lower())
         if path is None or kind not in _TYPES:
             return None
@@ -146,15 +146,9 @@ class _Embedder:
         reason = remote if _REMOTE.match(url) else "it is no file that can be embedded"
         self.job.warnings.append(f"{url} is left out of the HTML output: {reason}")
 
-
-def _file(url: str, folder: Path) -> Path | None:
-    for name in (url, unquote(re.split("[?#]", url)[0])):
-        try:
-            if (folder / name).is_file():
-                return (folder / name).resolve()
-        except (OSError, ValueError):  # a name that is too long, or holds a NUL
-            continue
-    return None
+    def _file(self, url: str, folder: Path) -> Path | None:
+        plain = unquote(re.split("[?#]", url)[0])
+        return self.job.find_input(url, folder) or self.job.find_input(plain, folder)
 
 
 def _encoded(data: bytes, kind: str) -> str:
