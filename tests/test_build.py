@@ -1,5 +1,6 @@
 """`build`, `init` and the Python API."""
 
+import re
 import signal
 import subprocess
 
@@ -15,7 +16,7 @@ OUTPUTS = ["out.pdf", "out.docx", "out.html", "out.tex", "out.md"]
 @pytest.mark.parametrize("output", OUTPUTS)
 def test_each_format_lists_what_is_cited_under_a_heading(work, output):
     text = work.thesis("# Eins\n\nSo <vgl. cite_002, p. 4>.", "lang: de").text(output)
-    assert "vgl. Köhler, 2015, S. 4" in text.replace("\\citeproc{ref-cite_002}{", "")
+    assert "vgl. Köhler, 2015, S. 4" in re.sub(r"\\hyperref\[.*?\]\{", "", text)
     assert text.index("Literaturverzeichnis") < text.index("Wattenmeer") and "marsh" not in text
 
 

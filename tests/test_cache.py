@@ -194,3 +194,11 @@ def test_the_entries_used_longest_ago_make_room(tmp_path, monkeypatch):
     store.get(keys[0])
     store.put(keys[3], bytes(1000))
     assert [store.get(key) is not None for key in keys] == [True, False, True, True]
+
+
+def test_a_build_in_which_libreoffice_failed_is_not_kept(work, builds, monkeypatch):
+    monkeypatch.setenv("THESIS_CITE_LIBREOFFICE", sys.executable)  # it refuses those options
+    work.thesis("# One", "layout: thesis")
+    for _ in range(2):
+        assert "could not lay" in thesis_cite.build(to="docx").warnings[0].message
+    assert len(builds) == 2

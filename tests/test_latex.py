@@ -172,12 +172,16 @@ def test_a_template_that_knows_nothing_of_us(work):
     assert all(re.search(rf"\b{n} ?{note}", text) for n, note in enumerate(NOTES, 1))
 
 
-def test_pdf_a_is_declared_and_builds_repeat(work, monkeypatch):
-    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1700000000")
+def test_pdf_a_is_declared(work):
     work.thesis("A.", "title: Tides α\npdf-standard: a-2b")
     data = pdf(work).read_bytes()
     assert b"<pdfaid:part>2</pdfaid:part>" in data
     assert "Tides α".encode() in data
+
+
+def test_the_same_text_gives_the_same_file(work, monkeypatch):
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1700000000")
+    data = pdf(work.thesis("A.")).read_bytes()
     assert pdf(work.write({"a.md": "A.\n\n"})).read_bytes() == data
 
 
@@ -200,3 +204,11 @@ def test_a_missing_engine_is_named(work, monkeypatch):
 def test_shell_escape_is_off_and_a_font_name_stays_text(work):
     work.thesis("Escape is `\\the\\pdfshellescape`{=latex}.", "font: 'X}\\bye{'")
     assert "Escape is 0." in read_output(pdf(work))
+
+
+def test_a_template_without_a_font_encoding_gets_german_quotes(work):
+    template = "\\documentclass{article}\n\\begin{document}\n$body$\n\\end{document}\n"
+    work.thesis('Ein "Zitat".', "lang: de\ntemplates: {latex: own.tex}").write(
+        {"own.tex": template}
+    )
+    assert "„Zitat“" in pages_of(pdf(work, "pdflatex"))[0]

@@ -11,7 +11,7 @@ from thesis_cite.examination import Examined, Origin, examine, parsing
 from thesis_cite.manuscript.joining import join
 from thesis_cite.manuscript.keys import ID
 from thesis_cite.manuscript.limits import depth_limited
-from thesis_cite.passes.files import file_started_by, unmark_files
+from thesis_cite.passes.files import file_started_by, link_files, unmark_files
 from thesis_cite.passes.headings import APPENDICES
 from thesis_cite.passes.notes import consolidate_notes
 from thesis_cite.passes.tree import clone, has_class, meta
@@ -43,6 +43,8 @@ def run_gate(project: Project) -> Examined:
         meta(doc)["logo"] = pf.MetaInlines(pf.Image(url=logo.text()))
     origin = Origin(project.binding, joined=True)
     examined = examine(doc, origin, project.bibliography, project.settings)
+    paths = [chapter.file.path for chapter in project.chapters]
+    link_files(doc, paths, first=int(project.chapters[0].is_settings))
     _mark_appendices(project, doc)
     structure_for_build(examined, project.bibliography, project.language)
     check_images(examined, project.image_folders)
@@ -75,6 +77,7 @@ def run_build(
     if only is not None:
         settings = replace(settings, layout=replace(settings.layout, parts=frozenset()))
     files: Files = {}
+    repeatable = True
     for output, chosen in formats.items():
         doc = clone(examined.doc) if len(formats) > 1 else examined.doc
         examined.add_lost_content(doc, chosen.target(settings.layout))
@@ -84,10 +87,11 @@ def run_build(
             if draft or not examined.report().errors:
                 files |= chosen.render(job)
         inputs = job.inputs | inputs
+        repeatable &= job.repeatable
         examined.add(job.findings)
         examined.add_warnings(job.warnings)
     report = examined.report()
-    return Built(report, {} if report.errors and not draft else files, inputs)
+    return Built(report, {} if report.errors and not draft else files, inputs, repeatable)
 
 
 def _mark_appendices(project: Project, doc: pf.Doc) -> None:

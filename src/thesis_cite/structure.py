@@ -9,7 +9,7 @@ from thesis_cite.examination import Examined
 from thesis_cite.languages import Language
 from thesis_cite.manuscript.keys import reference_kind
 from thesis_cite.passes.crossrefs import Wording, refers_to_sections, resolve_references
-from thesis_cite.passes.figures import alt_texts_detached
+from thesis_cite.passes.figures import alt_texts_detached, print_citing_alt_texts
 from thesis_cite.passes.headings import close_level_gaps, find_appendices, number_headings
 from thesis_cite.passes.images import resolve_images
 from thesis_cite.passes.labels import find_targets, number_labelled, shape_labelled
@@ -18,6 +18,8 @@ from thesis_cite.passes.tree import find
 
 def structure_for_build(examined: Examined, known: Collection[str], language: Language) -> None:
     doc, layout = examined.doc, examined.settings.layout
+    for element in find(doc, (pf.Header, pf.Figure, pf.Table)):
+        element.attributes.pop("number", None)  # ours, from here on
     shape_labelled(doc)
     close_level_gaps(doc)
     find_appendices(doc)
@@ -58,6 +60,7 @@ def _resolve(
 ) -> None:
     doc = examined.doc
     with alt_texts_detached(doc):
+        print_citing_alt_texts(doc)
         if numbers:
             number_labelled(doc, by_chapter=examined.settings.layout.by_chapter)
         targets, findings = find_targets(doc)

@@ -36,7 +36,8 @@ def build_or_recall(
     built = run_build(project, formats, draft=draft, only=only)
     # A file that was saved during the build may or may not be in it.
     inputs = {path: content_digest(path) for path in built.inputs}
-    if key and built.files and (key, built.inputs) == (_key(project, formats, draft, only), inputs):
+    is_whole = built.files and built.repeatable and built.inputs == inputs
+    if key and is_whole and key == _key(project, formats, draft, only):
         _remember(project, key, built)
     return built
 

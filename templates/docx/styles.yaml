@@ -160,7 +160,7 @@ article:
     next: BodyText
     pPr: {keepLines: ~, spacing: {_before: 0.5em, _after: 1.2em}}
     rPr: {sz: 0.92em}
-  ImageCaption: {name: Image Caption, basedOn: Caption}
+  ImageCaption: {name: Image Caption, basedOn: Caption, pPr: {jc: center}}
   TableCaption:
     name: Table Caption
     basedOn: Caption
@@ -258,7 +258,7 @@ apa:
   Author: {rPr: {sz: 1em}}
   TOC1: {rPr: {b: 0}}
   Caption: {pPr: {spacing: {<<: *double, _before: 1em}}, rPr: {sz: 1em}}
-  ImageCaption: {pPr: {keepNext: ~}}
+  ImageCaption: {pPr: {keepNext: ~, jc: left}}
   TableCaption: {pPr: {spacing: {_after: 0}}}
   SourceLine: {pPr: {spacing: {_before: 0.6em, _after: 1em, _line: $line, _lineRule: auto}}, rPr: {sz: 1em}}
   CaptionedFigure: {pPr: {spacing: {_before: 0, _after: 0.6em}, jc: left}}

@@ -175,11 +175,14 @@
 
 // A character that no font has is shown by its number, as a draft shows every fault.
 #let mark-missing(body) = {
-  let missing = sys.inputs.at("missing", default: "")
-  if missing == "" { return body }
+  if "missing" not in sys.inputs { return body }
   let number(char) = upper(str(char.to-unicode(), base: 16))
-  let escaped = missing.codepoints().map(char => "\\x{" + number(char) + "}").join()
-  show regex("[" + escaped + "]"): it => highlight("[U+" + number(it.text) + "]")
+  // The noncharacter keeps the class from being empty.
+  let any-of(chars) = regex(
+    "[\\x{FFFF}" + chars.codepoints().map(char => "\\x{" + number(char) + "}").join() + "]",
+  )
+  show any-of(sys.inputs.found): set text(font: json(bytes(sys.inputs.families)))
+  show any-of(sys.inputs.missing): it => highlight("[U+" + number(it.text) + "]")
   body
 }
 

@@ -13,18 +13,18 @@ from thesis_cite.languages import Language, spellings
 from thesis_cite.manuscript.keys import reference_kind
 from thesis_cite.passes.findings import Fault, Finding, missing
 from thesis_cite.passes.flat import Flat, Replacement
-from thesis_cite.passes.labels import Target
+from thesis_cite.passes.labels import PART, Target, caption_of
 from thesis_cite.passes.tree import Element, Inlines, find, inline_lists, plain_text
 
 #: A Link with the attributes `kind` and `number`. Its text is "Figure 1", or only the number.
-CROSSREF = "crossref"
+CROSSREF = "thesis-cite-crossref"
 
 _TYPED_NAME = re.compile(
     rf"(?i)\b(?:(?:{spellings('fig', 'tbl', 'eq', 'lst', 'sec', 'chapter', 'appendix')})(?:s|e?n)?"
     r"|formel|(?:abb|tab|fig|eq|gl|sec|kap|chap|abschn)s?\.)\s$"
 )
 # What the output has although the parsed document has not.
-_GENERATED = re.compile(r"|top|refs|bibliography|TOC|ref-.+|fn(?:ref)?\d+")
+_GENERATED = re.compile(r"|top|refs|bibliography|TOC|fn(?:ref)?\d+")
 _HTML_ID = re.compile(r"""\b(?:id|name)=["']([^"']+)|\\(?:label|hypertarget)\{([^}]+)""")
 
 
@@ -44,6 +44,8 @@ def resolve_references(
     findings: list[Finding] = []
     raw = (element.text for element in find(doc, (pf.RawInline, pf.RawBlock)))
     anchors = {"".join(groups) for text in raw for groups in _HTML_ID.findall(text)}
+    entries = (link.url[1:] for link in find(doc, pf.Link) if link.url.startswith("#ref-"))
+    anchors |= {name for name in entries if name.removeprefix("ref-") in known}
     for inlines, _ in inline_lists(doc):
         if not any(isinstance(inline, pf.Cite | pf.Link) for inline in inlines.list):
             continue
@@ -74,9 +76,13 @@ def _references(
             yield from [*prefix, pf.Space()]
         key = citation.id
         name = next((k for k in (key, key[:3].lower() + key[3:]) if k in targets), None)
-        if name is None:
-            hint = f"{did_you_mean(key, targets)}A label is written as {{#{key}}}."
-            fault = Fault(Code.UNDEFINED_REFERENCE, f"nothing has the label {key}", hint)
+        if name is None or targets[name].kind is None:
+            message = (
+                f"{key} is on nothing that has a number" if name else f"nothing has the label {key}"
+            )
+            hint = "" if name else did_you_mean(key, targets)
+            hint += f"Write {{#{key}}} after a heading, an image, a table's caption or a formula."
+            fault = Fault(Code.UNDEFINED_REFERENCE, message, hint)
             found.append(Finding(flat.sighting(offset, offset + 1, f"@{key}"), fault))
             yield missing(key)
         else:
@@ -90,8 +96,11 @@ def _references(
 def _link(name: str, target: Target, wording: Wording, *, bare: bool) -> Element:
     element, kind = target.element, target.kind
     number = element.attributes.get("number")
+    if part := element.attributes.get(PART):
+        text = part if bare else f"{wording.language.word('fig')}\xa0{part}"
+        return pf.Link(pf.Str(text), url=f"#{name}")
     if number is None or kind is None:
-        title = plain_text(element.content.list) if kind == "sec" else name
+        title = plain_text([element if kind == "sec" else caption_of(element) or pf.Str(name)])
         return pf.Link(pf.Quoted(pf.Str(title.strip())), url=f"#{name}")
     word = kind
     if kind == "sec" and element.level == 1:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import panflute as pf
 
 from thesis_cite.passes.findings import FAULT
-from thesis_cite.passes.tree import Element, clone, find, has_class, plain_text, rewrite
+from thesis_cite.passes.tree import Element, clone, find, has_class, holds, plain_text, rewrite
 
 
 @contextlib.contextmanager
@@ -23,6 +23,25 @@ def alt_texts_detached(doc: pf.Doc) -> Iterator[None]:
     yield
     for figure, image in detached:
         image.content.list = _bare(figure)
+
+
+def cites(image: Element) -> bool:
+    """Whether its text holds what must be printed: a citation, a note or a fault."""
+    is_faulty = any(has_class(span, FAULT) for span in find(image, pf.Span))
+    return is_faulty or holds(image, (pf.Cite, pf.Note))
+
+
+def print_citing_alt_texts(doc: pf.Doc) -> None:
+    """The text of an image that is no figure is shown nowhere, so it moves beside the image."""
+
+    def move(image: Element) -> list[Element] | None:
+        if image.title.startswith("fig:") or not cites(image):  # a figure, before pandoc 3
+            return None
+        text, image.content.list = image.content.list, []
+        return [image, pf.Space(), *text]
+
+    if any(map(cites, find(doc, pf.Image))):
+        rewrite(doc, pf.Image, move)
 
 
 def _bare(figure: Element) -> list[Element]:

@@ -1,11 +1,16 @@
 """Where each file of the manuscript begins in the parsed document."""
 
+import os
 import re
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import unquote
 
 import panflute as pf
 
 from thesis_cite.manuscript.joining import FILE_TAG
-from thesis_cite.passes.tree import Element, has_class, rewrite
+from thesis_cite.passes.tree import Element, find, has_class, rewrite
 
 _START = "thesis-cite-file"
 
@@ -27,6 +32,25 @@ def mark_files(doc: pf.Doc) -> set[int]:
 
 def file_started_by(element: Element) -> int | None:
     return int(element.attributes["index"]) if has_class(element, _START) else None
+
+
+def link_files(doc: pf.Doc, paths: Sequence[Path], first: int) -> None:
+    """A link to another chapter's file becomes one to its first heading, or to the part named."""
+    indexes = {os.path.abspath(path): index for index, path in enumerate(paths)}  # noqa: PTH100
+    identifiers, links, file = defaultdict(list), [], first
+    for element in find(doc, (pf.Block, pf.Span, pf.Link, pf.Image)):
+        file = file_started_by(element) or file
+        if name := getattr(element, "identifier", ""):
+            identifiers[file].append(name)
+        if isinstance(element, pf.Link):
+            links.append((element, file))
+    for link, file in links:
+        written, _, part = unquote(link.url).partition("#")
+        index = indexes.get(os.path.abspath(paths[file].parent / written))  # noqa: PTH100
+        if index is not None and (names := identifiers[index] or [part] * bool(part)):
+            # Pandoc has added a number to a heading's identifier if an earlier file has it too.
+            alike = (name for name in names if re.fullmatch(rf"{re.escape(part)}-\d+", name))
+            link.url = "#" + (part if part in names else next(alike, part or names[0]))
 
 
 def unmark_files(doc: pf.Doc) -> None:

@@ -1,4 +1,4 @@
-"""Headings get unbroken levels and their numbers; a number that was typed is not printed twice."""
+"""Headings get unbroken levels and their numbers."""
 
 import re
 from collections.abc import Iterator
@@ -7,8 +7,8 @@ from string import ascii_uppercase
 import panflute as pf
 
 from thesis_cite.languages import spellings
-from thesis_cite.passes.flat import Flat
 from thesis_cite.passes.tree import Element, has_class, plain_text
+from thesis_cite.passes.typed_numbers import drop_start, drop_typed_numbers
 
 #: An empty Div where the appendices begin.
 APPENDICES = "thesis-cite-appendices"
@@ -22,11 +22,12 @@ _FRONT = re.compile(
     rf"(?i)(?:{spellings('abstract', 'acknowledgements')}|acknowledgments|kurzfassung|preface"
     r"|vorwort|sperrvermerk|(?:list of )?abbreviations|acronyms|abkürzung(?:en|sverzeichnis))\s*"
 )
-_APPENDIX = re.compile(rf"(?i)(?:{spellings('appendix')}|appendices)(?:\s*$|\s*:|\s+[A-Z\d]\b)")
-_UNLETTERED = re.compile(rf"(?i)(?:{spellings('appendix')})\s?[:–—-]\s+(?=\S)")
-_TYPED = re.compile(
-    rf"(?P<word>(?i:{spellings('chapter', 'sec', 'appendix')})\s)?"
-    r"(?P<number>(?:\d{1,2}|[A-Z]|[IVX]{2,4})(?:\.\d{1,2})*)(?P<stop>[.:)]|\s[-–—])?\s+(?=\S)"
+_BACK = re.compile(
+    r"(?i).*(?:erklärung|versicherung|verzeichnis|declaration|déclaration|declaración|glossar"
+    r"|lebenslauf|curriculum vitae|list of |\bindex\b)"
+)
+_APPENDIX = re.compile(
+    rf"(?i:{spellings('appendix')}|appendices)(?:\s*$|\s*:|\s+[A-Z\d]\b(?!\s+[a-zäöü]))"
 )
 
 
@@ -47,6 +48,10 @@ def is_reference_heading(block: Element, *, surely: bool = False) -> bool:
 
 def is_front_matter(heading: Element) -> bool:
     return bool(_FRONT.fullmatch(plain_text(heading.content.list)))
+
+
+def is_back_matter(heading: Element) -> bool:
+    return is_front_matter(heading) or bool(_BACK.match(plain_text(heading.content.list)))
 
 
 def close_level_gaps(doc: pf.Doc) -> None:
@@ -74,7 +79,7 @@ def number_headings(doc: pf.Doc, *, as_pandoc: bool = False) -> None:
     `as_pandoc` gives the numbers of its `--number-sections`, which knows no front matter.
     """
     counters: list[int] = []
-    typed: list[str] = []
+    numbered: list[tuple[Element, tuple[int, ...]]] = []
     unnumbered_from, in_appendix = 99, False
     for heading in sections(doc.content.list):
         if has_class(heading, APPENDICES):
@@ -92,44 +97,16 @@ def number_headings(doc: pf.Doc, *, as_pandoc: bool = False) -> None:
             unnumbered_from = min(unnumbered_from, level)
             heading.classes = list(dict.fromkeys([*heading.classes, "unnumbered"]))
             if special and not as_pandoc:
-                _drop_typed_number(heading, [], [])
+                drop_start(heading)
             continue
         unnumbered_from = 99
         counters = [*counters, *[0] * level][:level]
         counters[-1] += 1
         parts = [_letter(counters[0]) if in_appendix else str(counters[0]), *map(str, counters[1:])]
         heading.attributes["number"] = ".".join(parts)
-        if not as_pandoc:
-            typed = _drop_typed_number(heading, parts, typed)
-
-
-def _drop_typed_number(heading: Element, ours: list[str], previous: list[str]) -> list[str]:
-    """Returns the number that was typed. "20. Jahrhundert" and "1.5 degrees" have none."""
-    first = heading.content.list[0] if heading.content.list else None
-    holder = first if isinstance(first, pf.Strong | pf.Emph) else heading
-    flat = Flat(holder.content.list)
-    match = _TYPED.match(flat.text)
-    if match is None:
-        if len(ours) == 1 and (word := _UNLETTERED.match(flat.text)) and ours[0].isalpha():
-            holder.content.list = flat.slice(word.end())
-        return previous
-    typed = match["number"].split(".")
-    small = all(part.isdecimal() and 0 < int(part) <= 12 for part in typed)
-    if typed[0].isdecimal():
-        is_number = (
-            typed in (ours, ours[-1:])
-            or (small and bool(match["stop"]))
-            or len(typed) > 2
-            or (len(typed) == 2 and typed[0] in (*ours[:1], *previous[:1]) and typed[1] != "0")
-            or (len(typed) == 1 and small and previous[:1] == [str(int(typed[0]) - 1)])
-        )
-    else:  # "A. Smith on trade" and "A study" keep their letter
-        counts = len(typed) > 1 or len(typed[0]) > 1 or typed[0] in "IVX" or typed == ours
-        is_number = counts and bool(match["stop"] or len(typed) > 1)
-    if not (is_number or match["word"]):
-        return previous
-    holder.content.list = flat.slice(match.end())
-    return typed
+        numbered.append((heading, (in_appendix, *counters)))
+    if not as_pandoc:
+        drop_typed_numbers(numbered)
 
 
 def _letter(number: int) -> str:

@@ -8,20 +8,34 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import dropwhile
+from string import ascii_lowercase
 
 import panflute as pf
 
 from thesis_cite.diagnostics import Code
 from thesis_cite.languages import spellings
+from thesis_cite.passes.figures import cites
 from thesis_cite.passes.findings import Fault, Finding, Sighting
 from thesis_cite.passes.flat import NODE, Flat, Replacement, words
+from thesis_cite.passes.placement import is_source_line
 from thesis_cite.passes.tree import Element, find, has_class, inline_lists, plain_text, rewrite
 
-EQUATION, LISTING, CAPTION = "equation", "listing", "caption"
+EQUATION, LISTING, CAPTION = "thesis-cite-equation", "thesis-cite-listing", "thesis-cite-caption"
+#: The attribute that holds the number of a figure inside another, such as "2a".
+PART = "subnumber"
 
 _LABEL = r"\s*\{\s*#([\w:.-]+)[^{}]*\}"
+_TEX_LABEL = re.compile(r"\\label\{([\w:.-]+)\}")
+_ENVIRONMENT = re.compile(
+    r"(?s)\s*(?P<opener>\\begin\{((?:align|gather)(?:ed|\*)?|eqnarray\*?)\})"
+    r"(?P<body>.*)(?P<closer>\\end\{\2\})\s*"
+)
+_LINE_TOKEN = re.compile(r"\\(?:begin|end)\b|(?P<end>\\\\(?:\[[^\]]*\])?)|\\.|[{}]")
+_GAPS = (pf.Space, pf.SoftBreak, pf.LineBreak)
 _TYPED_NUMBER = re.compile(
-    rf"(?i)(?:{spellings('fig', 'tbl')}|abb\.|tab\.|fig\.)\s\d+(?:\.\d+)?\s?[:.–—-]\s+(?=\S)"
+    rf"(?i)(?:{spellings('fig', 'tbl')}|abb\.|tab\.|fig\.)\s\d+(?:\.\d+)?"
+    r"\s?(?:[:.]\s+(?=\S)|[–—-]\s+(?=[^\s\d]))"
 )
 
 
@@ -35,7 +49,7 @@ class Target:
 
 def shape_labelled(doc: pf.Doc) -> None:
     """Read the labels that pandoc leaves as text, and Quarto's Div around a figure."""
-    for inlines, _ in inline_lists(doc):
+    for inlines, _ in list(inline_lists(doc)):
         if any(isinstance(inline, pf.Math) for inline in inlines.list):
             flat = Flat(inlines.list)
             if equations := list(_equations(flat)):
@@ -76,15 +90,27 @@ def number_labelled(doc: pf.Doc, *, by_chapter: bool) -> None:
         if kind in (None, "sec") or id(element) in parts:
             continue
         assert kind
-        parts.update(map(id, find(element, pf.Figure)))
         counts[kind] += 1
         element.attributes["number"] = f"{prefix}{counts[kind]}"
+        inner = list(find(element, pf.Figure))
+        parts.update(map(id, inner))
+        _letter_parts(inner, element.attributes["number"])
         name = f"{kind}-{element.attributes['number'].replace('.', '-')}"
         element.identifier = element.identifier or (f"{name}-{serial}" if name in taken else name)
         if caption := caption_of(element):
             flat = Flat(caption.content.list)
             if typed := _TYPED_NUMBER.match(flat.text):
                 caption.content.list = flat.slice(typed.end())
+
+
+def _letter_parts(figures: list[Element], number: str) -> None:
+    labelled = (figure for figure in figures if figure.identifier)
+    for letter, figure in zip(ascii_lowercase, labelled, strict=False):
+        figure.attributes[PART] = number + letter
+        if (caption := caption_of(figure)) is None:
+            figure.caption = pf.Caption(pf.Plain(pf.Str(f"({letter})")))
+        elif not re.match(r"\(?[a-z]\)", plain_text([caption])):
+            caption.content.list.insert(0, pf.Str(f"({letter}) "))
 
 
 def find_targets(doc: pf.Doc) -> tuple[dict[str, Target], list[Finding]]:
@@ -112,38 +138,79 @@ def find_targets(doc: pf.Doc) -> tuple[dict[str, Target], list[Finding]]:
 def _equations(flat: Flat) -> Iterator[Replacement]:
     for match in re.finditer(f"{NODE}(?:{_LABEL})?", flat.text):
         math = flat.nodes.get(match.start())
-        if isinstance(math, pf.Math) and (match[1] or math.format == "DisplayMath"):
-            inner = re.search(r"\\label\{([\w:.-]+)\}", math.text)
-            if label := match[1] or (inner and inner[1]):
-                text = math.text.replace(inner[0], "") if inner else math.text
-                span = pf.Span(pf.Math(text, "DisplayMath"), identifier=label, classes=[EQUATION])
-                yield *match.span(), [span]
+        if not isinstance(math, pf.Math) or not (match[1] or math.format == "DisplayMath"):
+            continue
+        parts = [(match[1], math.text)] if match[1] else _labelled_lines(math.text)
+        if spans := [_equation(label, tex) for label, tex in parts]:
+            yield *match.span(), spans
+
+
+def _equation(label: str, tex: str) -> Element:
+    math = pf.Math(_TEX_LABEL.sub("", tex), "DisplayMath")
+    return pf.Span(math, identifier=label, classes=[EQUATION])
+
+
+def _labelled_lines(tex: str) -> list[tuple[str, str]]:
+    """An equation has one number, so an `align` is parted after each line that has a label."""
+    labels = _TEX_LABEL.findall(tex)
+    if len(labels) < 2:
+        return [(label, tex) for label in labels]
+    outer = _ENVIRONMENT.fullmatch(tex)
+    opener, body, closer = outer.group("opener", "body", "closer") if outer else ("", tex, "")
+    parts, start, depth = [], 0, 0
+    for token in _LINE_TOKEN.finditer(body):
+        depth += (token[0] in ("{", "\\begin")) - (token[0] in ("}", "\\end"))
+        lines, rest = body[start : token.start()], body[token.end() :]
+        if token["end"] and not depth and _TEX_LABEL.search(lines) and _TEX_LABEL.search(rest):
+            parts.append(lines)
+            start = token.end()
+    parts.append(body[start:])
+    return [(_TEX_LABEL.findall(part)[0], f"{opener}{part}{closer}") for part in parts]
 
 
 def _as_figure(block: Element) -> list[Element] | None:
     content = block.content.list
     if isinstance(block, pf.Div):
-        if not re.match(r"(?:fig|tbl)[:-]", block.identifier) or not content:
-            return None
-        has_caption = len(content) > 1 and isinstance(content[-1], pf.Para)
-        caption = pf.Caption(*[pf.Plain(*content.pop().content.list)] if has_caption else [])
-        if block.identifier.startswith("fig"):
-            return [pf.Figure(*content, caption=caption, identifier=block.identifier)]
-        if table := next((b for b in content if isinstance(b, pf.Table)), None):
-            table.identifier = block.identifier
-            table.caption = caption if has_caption else table.caption
-            return list(content)
-        return None
-    # A labelled image is a figure even where no blank line parts it from its paragraph.
+        return _from_div(block)
+    # No blank line parts these from their paragraph, but their text is meant as a caption.
     for index, image in enumerate(content):
-        if isinstance(image, pf.Image) and re.match(r"fig[:-]", image.identifier):
+        if isinstance(image, pf.Image) and (
+            re.match(r"fig[:-]", image.identifier) or cites(image) or _has_source(content, index)
+        ):
             caption = pf.Caption(pf.Plain(*image.content.list))
             figure = pf.Figure(pf.Plain(image), caption=caption, identifier=image.identifier)
             image.identifier, image.content.list = "", words(plain_text(image.content.list))
-            before, after = pf.Para(*content[:index]), pf.Para(*content[index + 1 :])
+            before = pf.Para(*content[:index])
+            after = pf.Para(*dropwhile(lambda i: isinstance(i, _GAPS), content[index + 1 :]))
             blocks = [before, figure, *(_as_figure(after) or [after])]
             return [b for b in blocks if not isinstance(b, pf.Para) or _has_content(b)]
     return None
+
+
+def _has_source(inlines: list[Element], index: int) -> bool:
+    """Whether the image has a caption, and a source line directly under it."""
+    image, *rest = inlines[index:]
+    ends_line = bool(rest) and isinstance(rest[0], pf.SoftBreak | pf.LineBreak)
+    return ends_line and bool(image.content.list) and is_source_line(pf.Para(*rest[1:]))
+
+
+def _from_div(div: Element) -> list[Element] | None:
+    content = div.content.list
+    if any(name.startswith("callout") for name in div.classes) and "title" in div.attributes:
+        content.insert(0, pf.Para(pf.Strong(pf.Str(div.attributes.pop("title")))))
+    if not re.match(r"(?:fig|tbl)[:-]", div.identifier) or not content:
+        return None
+    has_caption = len(content) > 1 and isinstance(content[-1], pf.Para)
+    caption = pf.Caption(*[pf.Plain(*content.pop().content.list)] if has_caption else [])
+    if div.identifier.startswith("fig"):
+        return [pf.Figure(*content, caption=caption, identifier=div.identifier)]
+    table = next((block for block in content if isinstance(block, pf.Table)), None)
+    if table is None:  # a picture of one
+        body = pf.TableBody(pf.TableRow(pf.TableCell(*content)))
+        content = [table := pf.Table(body, colspec=[("AlignCenter", 1.0)])]
+    table.identifier = div.identifier
+    table.caption.content.list[:0] = caption.content.list
+    return list(content)
 
 
 def _has_content(paragraph: Element) -> bool:

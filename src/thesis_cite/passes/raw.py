@@ -12,13 +12,14 @@ from thesis_cite.passes.flat import Flat
 from thesis_cite.passes.markup import read_tag
 from thesis_cite.passes.tree import Element, find, lists
 
-_VOID = frozenset("br hr img wbr col meta link input source track area p li dt dd tr td th".split())
+_VOID = frozenset("br hr wbr col p li dt dd tr td th".split())
 _MEDIA = frozenset("img iframe video audio svg canvas embed object math".split())
 _HTML = (
     _VOID
     | _MEDIA
     | frozenset(
         "a abbr address article aside b bdi bdo big blockquote body button caption center cite "
+        "area input link meta source track "
         "code colgroup del details dfn div dl em figcaption figure font footer form "
         "h1 h2 h3 h4 h5 h6 "
         "head header html i ins kbd label main mark nav noscript ol option picture q rp rt ruby s "
@@ -30,18 +31,20 @@ _FLAGS = frozenset(
     "open hidden controls checked disabled allowfullscreen autoplay loop muted".split()
 )
 _SILENT_HTML = re.compile(r"(?is)<!--.*?-->|<[!?][^>]*>|<(script|style)\b.*?</\1>")
-# Commands that lay text out but hold none.
+# Commands that lay text out but hold none. Here a group in braces is \x00, an empty one \x01.
+_ARGUMENT = r"(?:\s*\[[^\]]*\])*\s*(?:[\x00\x01]|\\[a-zA-Z@]+)"
 _SILENT_TEX = re.compile(
-    r"\\(?:(?:re)?new(?:command|environment)|providecommand|def\b|let\b|DeclareMathOperator).*"
-    r"|\\(?:[vh]space|mark(?:both|right)|label|index|(?:this)?pagestyle|pagenumbering|setcounter"
-    r"|setlength|addcontentsline|usepackage|enlargethispage|needspace|captionsetup|linespread)\*?"
-    r"(?:\[[^\]]*\]|\{[^{}]*\})+"
+    rf"\\(?:(?:re)?newenvironment|addcontentsline)\*?(?:{_ARGUMENT}){{3}}"
+    r"|\\(?:(?:re)?newcommand|providecommand|DeclareMathOperator|markboth|setcounter|setlength)"
+    rf"\*?(?:{_ARGUMENT}){{2}}"
+    r"|\\def\s*\\[a-zA-Z@]+[^\x00\x01]*[\x00\x01]|\\let\s*\\[a-zA-Z@]+[\s=]*\\[a-zA-Z@]+"
+    r"|\\(?:[vh]space|markright|label|index|(?:this)?pagestyle|pagenumbering|usepackage"
+    rf"|enlargethispage|needspace|captionsetup|linespread)\*?{_ARGUMENT}"
     r"|\\(?:newpage|clear(?:double)?page|(?:no)?(?:page|line)break|newline|(?:no)?indent|centering"
     r"|(?:small|med|big)skip|[vh]fill|q?quad|(?:front|main|back)matter|appendix|maketitle|par"
     r"|tableofcontents|listof(?:figures|tables)|printbibliography|FloatBarrier|ragged(?:right|left)"
     r"|tiny|small|(?:script|footnote|normal)size|[lL]arge|(?:single|onehalf|double)spacing"
-    r"|phantomsection|(?:begin|end)group|sloppy)\b(?:\{\}|\[\d\])?",
-    re.DOTALL,
+    r"|phantomsection|(?:begin|end)group|sloppy)\b(?:\x01|\[\d\])?",
 )
 _TEX_CITATION = re.compile(r"\\(?:[a-z]*cite[a-z]*)\*?(?:\[[^\]]*\])*\{")
 
@@ -84,9 +87,16 @@ def find_lost_content(
 def _tex_hint(text: str, target: str, tex_cites: bool) -> str | None:
     if _TEX_CITATION.search(text) and not (tex_cites and target == "latex"):
         return "Cite with a marker, as <cite_001>, or as [@key]."
-    if target == "latex" or not _SILENT_TEX.sub("", re.sub(r"(?m)(?<!\\)%.*", "", text)).strip():
+    if target == "latex" or _is_silent(text):
         return None
     return "Write it in markdown, as $math$ or in backticks, or mark it as {=latex}."
+
+
+def _is_silent(tex: str) -> bool:
+    tex, groups = re.sub(r"\\[{}%]|%.*", lambda match: "x" * (match[0][0] != "%"), tex), 1
+    while groups:
+        tex, groups = re.subn(r"\{([^{}]*)\}", lambda group: "\0" if group[1] else "\1", tex)
+    return not _SILENT_TEX.sub("", tex).strip()
 
 
 def _html_hint(raw: Element, target: str, closed: set[str]) -> str | None:

@@ -1,5 +1,6 @@
 """The output formats, by name and by file extension."""
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -26,6 +27,8 @@ class Built:
     """Empty if the gate stopped the build."""
     inputs: dict[Path, str | None] = field(default_factory=dict)
     """The digest of each file that the text names, and None where one was looked for in vain."""
+    repeatable: bool = True
+    """False if a program failed that may work the next time."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,9 @@ class Format:
         return self.name
 
     def machine_inputs(self, root: Path) -> list[Path]:
-        office = find_libreoffice() if self.name == "docx" else None
+        office = None
+        with contextlib.suppress(UsageError):  # it is raised again if LibreOffice is needed
+            office = find_libreoffice() if self.name == "docx" else None
         fonts = font_paths(root) if office or self.name == "pdf" else ()
         return [*fonts, *([Path(office).resolve()] if office else [])]
 

@@ -1,5 +1,6 @@
 """What a format's module is given, and what it gives back."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -38,7 +39,8 @@ class Job:
     findings: list[Finding] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     inputs: dict[Path, str | None] = field(default_factory=dict)
-    """See `Built.inputs`."""
+    repeatable: bool = True
+    """For these two, see `Built`."""
 
     @property
     def layout(self) -> Layout:
@@ -47,8 +49,12 @@ class Job:
     def own_template(self, name: str) -> Path | None:
         """The writer's template for typst, latex or html, or their reference document for docx."""
         if setting := self.layout.templates.get(name):
-            path = find_file(setting.text(), [self.root])
-            return path.absolute() if path else setting.refuse("There is no such file.")
+            path = find_file(setting.text(), [self.root]) or setting.refuse(
+                "There is no such file."
+            )
+            if name != "docx" and not _prints_body(path):
+                setting.refuse("A template needs $body$, where the text goes.")
+            return path.absolute()
         return None
 
     def find_input(self, written: str, folder: Path) -> Path | None:
@@ -90,3 +96,12 @@ class Job:
             for name in self.settings.filters
             if name not in ("citeproc", "thesis-cite", "pandoc-crossref")
         ]
+
+
+def _prints_body(template: Path) -> bool:
+    """Itself, or in one of the partials that it names."""
+    text = template.read_bytes()
+    names = re.findall(rb"([\w.-]+)\(\)", text)
+    partials = (path for name in names for path in template.parent.glob(f"{name.decode()}*"))
+    texts = [text, *(path.read_bytes() for path in partials if path.is_file())]
+    return any(re.search(rb"\$\{?\s*body\b", text) for text in texts)

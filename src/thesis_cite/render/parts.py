@@ -33,9 +33,9 @@ from thesis_cite.settings import Layout
 
 PARTS = ("front", "main", "appendices", "closing")
 #: A Div that holds the abstract, with its heading.
-ABSTRACT = "abstract"
+ABSTRACT = "thesis-cite-abstract"
 #: A Div of two paragraphs, each the label under a line to sign on.
-SIGNATURE = "signature"
+SIGNATURE = "thesis-cite-signature"
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def add_front_matter(doc: pf.Doc, layout: Layout, language: Language) -> None:
             label = pf.Emph(pf.Str(language.word("keywords") + language.word("colon")))
             text = ", ".join(map(str, keywords)) if isinstance(keywords, list) else str(keywords)
             abstract.append(pf.Para(label, pf.Str(f" {text}")))
-        blocks.append(pf.Div(heading, *abstract, classes=[ABSTRACT]))
+        blocks.append(pf.Div(heading, *abstract, classes=["abstract", ABSTRACT]))
     if thanks := _blocks(values.pop("acknowledgements", None)):
         heading = _heading(language.word("acknowledgements"), "acknowledgements", listed=False)
         blocks += [heading, *thanks]

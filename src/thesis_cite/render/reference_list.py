@@ -1,11 +1,12 @@
 """Where the reference list goes, and under which heading."""
 
 import re
+from itertools import takewhile
 
 import panflute as pf
 
-from thesis_cite.passes.headings import APPENDICES, is_reference_heading
-from thesis_cite.passes.tree import Element, clone, find, has_class, meta, plain_text
+from thesis_cite.passes.headings import APPENDICES, is_back_matter, is_reference_heading, sections
+from thesis_cite.passes.tree import Element, clone, find, has_class, holds, meta, plain_text
 
 
 def insert_reference_list(
@@ -49,10 +50,25 @@ def _own_section(blocks: list[Element]) -> tuple[int, int] | None:
             ends = (i for i in range(start + 1, len(blocks)) if _ends_section(blocks[i], heading))
             end = next(ends, len(blocks))
             is_main = heading.level == 1 or end == len(blocks)
-            is_empty = not plain_text(blocks[start + 1 : end]).strip()
-            if is_empty or (is_main and is_reference_heading(heading, surely=True)):
+            is_empty = _is_empty(pf.Div(*blocks[start + 1 : end]))
+            if is_reference_heading(heading, surely=True):
+                is_meant = is_empty or is_main
+            else:
+                is_meant = is_empty and _is_end_of_text(blocks[end:])
+            if is_meant:
                 return start, end
     return None
+
+
+def _is_empty(section: Element) -> bool:
+    return not (plain_text([section]).strip() or holds(section, (pf.Image, pf.CodeBlock)))
+
+
+def _is_end_of_text(following: list[Element]) -> bool:
+    later = list(takewhile(lambda block: not has_class(block, APPENDICES), sections(following)))
+    if later and later[0].level > 1:
+        return False
+    return all(has_class(h, "unnumbered") or is_back_matter(h) for h in later if h.level == 1)
 
 
 def _ends_section(block: Element, heading: Element) -> bool:

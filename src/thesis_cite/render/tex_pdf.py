@@ -67,11 +67,11 @@ def _environment(job: Job) -> dict[str, str]:
     template = job.own_template("latex")
     folders = [".", *([template.parent] if template else []), job.root.absolute()]
     # The PDF is dated to the day, so that the same text gives the same file.
+    # For PDF/A, LaTeX takes the time from its log instead.
     today = str(int(time.time()) // _DAY * _DAY)
     return {
         "SOURCE_DATE_EPOCH": os.environ.get("SOURCE_DATE_EPOCH", today),
         "TEXINPUTS": os.pathsep.join([*map(str, folders), os.environ.get("TEXINPUTS", "")]),
-        "FORCE_SOURCE_DATE": "1" if job.layout.standard else "0",  # PDF/A names the hour too
         "max_print_line": "10000",
     }
 

@@ -72,6 +72,8 @@ def lay_out_labelled(job: Job, anchors: Anchors, labels: dict[str, str], page: M
         for above, block in pairwise(items):
             if _may_have_source(above) and is_source_line(block):
                 formatted(block, pStyle="SourceLine")
+                if kind_of(above) == "fig" and job.layout.name != "apa":
+                    formatted(block, jc="center")
         if not within(parents, (pf.Note, pf.Table)):
             blocks.list = [block for item in items for block in _display(item, numbers, page)]
             if isinstance(parents[-1], pf.ListItem) and items and has_class(blocks.list[0], _ROW):

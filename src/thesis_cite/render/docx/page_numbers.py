@@ -35,6 +35,7 @@ def fill_in_page_numbers(job: Job, package: Package) -> None:
         pages = _measure(job, package, [name for name, _ in cached])
     except (ToolError, InputError) as error:
         job.warnings.append(_ADVICE.format(error))
+        job.repeatable = find_libreoffice() is None
         merge(package.part("settings"), {"updateFields": "true"})
         return
     roman = _in_roman_sections(package.body)

@@ -100,7 +100,7 @@ def cell_text(cell: Element) -> str:
         elif isinstance(element, pf.Math):
             pieces.append(re.sub(r"\\[a-zA-Z]+|\w", "0", re.sub(r"[{}^_\s]", "", element.text)))
         elif isinstance(element, pf.Image):
-            pieces.append("0" * 12 + " 000000" * 2)
+            pieces.append("0" * 12 + " 000000" * 14)  # it takes what room there is
         elif isinstance(element, pf.RawInline):
             pieces += [BREAK.join(element.text[5:])] * element.text.startswith("\\url{")
             pieces += ["00"] * element.text.startswith("\\thesismark")

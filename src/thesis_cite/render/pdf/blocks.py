@@ -133,8 +133,6 @@ class Blocks:
                 *code.around_blocks(_references_call(div), self.lower(blocks, top=top)),
             ]
         if any(name.startswith("callout") for name in div.classes):
-            title = div.attributes.get("title")
-            blocks = [pf.Para(pf.Strong(pf.Str(title))), *blocks] if title else blocks
             return [*anchor, *code.around_blocks("tc.callout", self.lower(blocks, top=False))]
         if any(key.startswith("typst:") for key in div.attributes):
             div.content.list = self.lower(blocks, top=False)

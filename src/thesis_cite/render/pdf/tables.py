@@ -38,7 +38,7 @@ def fit_table(table: Element, layout: Layout, *, may_turn: bool) -> Fit:
     for _, column, cell, text in cells:
         word, line = _narrowest(cell, text), _width(text)
         if holds(cell, (pf.Image, pf.Table)):
-            word, line = max(word, 8), max(line, 30)
+            word, line = max(word, 8), max(line, 60)
         for index in range(column, column + cell.colspan):
             least[index] = max(least[index], word / cell.colspan)
             most[index] = max(most[index], least[index], line / cell.colspan)

@@ -32,15 +32,14 @@ class Session:
         )
         self.timestamp = request["timestamp"]
         self.fonts = typst.Fonts(font_paths=request["font_folders"])
+        self.inputs: dict[str, str] = {}
 
-    def compile(
-        self, source: Any, standard: Any = None, missing: str = ""
-    ) -> tuple[Any, list[typst.TypstWarning]]:
+    def compile(self, source: Any, standard: Any = None) -> tuple[Any, list[typst.TypstWarning]]:
         nowhere = self.root / "no-packages"
         while True:
             options: dict[str, Any] = {"package_path": nowhere, "package_cache_path": nowhere}
             compiler = typst.Compiler(
-                source, self.root, self.fonts, sys_inputs={"missing": missing}, **options
+                source, self.root, self.fonts, sys_inputs=self.inputs, **options
             )
             try:
                 return compiler.compile_with_warnings(
@@ -59,6 +58,15 @@ class Session:
             text = re.sub(r"\\u\{(\w+)\}", lambda code: chr(int(code[1], 16)), text)
             return "".join(sorted(set(re.sub(r"[ -~]", "", text))))
         return ""
+
+    def look_further(self, chars: str) -> str:
+        """Typst tries only one fallback font. Returns the characters that no other has either."""
+        families = json.dumps(self.fonts.families(), ensure_ascii=False)
+        probe = f'#text(font: ({families[1:-1]},), "{" ".join(chars)}")'
+        missing = self.missing_glyphs(probe.encode()) if chars else ""
+        found = "".join(char for char in chars if char not in missing)
+        self.inputs = {"missing": missing, "found": found, "families": families}
+        return missing
 
     def refusal(self, piece: str) -> str | None:
         try:
@@ -88,10 +96,10 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
     texts = (file.read_text(encoding="utf-8", errors="replace") for file in files)
     words = sorted({word for text in texts for word in _UNUSUAL.findall(text)})
     if session.missing_glyphs(f'#"{" ".join(words)}"'.encode()):
-        reply["missing"] = session.missing_glyphs(session.main)
+        reply["missing"] = session.look_further(session.missing_glyphs(session.main))
     for standard in dict.fromkeys((request["standard"], None)):
         try:
-            pdf, warnings = session.compile(session.main, standard, reply["missing"])
+            pdf, warnings = session.compile(session.main, standard)
         except typst.TypstError as error:
             reply["not_standard" if standard else "error"] = error.diagnostic
         else:

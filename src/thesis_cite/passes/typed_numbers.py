@@ -1,0 +1,106 @@
+"""A number that the writer typed in a heading gives way to ours. A word of the title must not."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import panflute as pf
+
+from thesis_cite.languages import spellings
+from thesis_cite.passes.flat import Flat
+from thesis_cite.passes.tree import Element
+
+Number = tuple[int, ...]
+
+_TYPED = re.compile(
+    rf"(?P<word>(?i:{spellings('chapter', 'sec', 'appendix')})\s)?"
+    r"(?P<number>(?:\d{1,2}|[A-Z]|[IVX]{2,4})(?:\.\d{1,2})*)"
+    r"(?P<stop>[.:)]|\s[-–—](?!\s\d))?\s+(?=\S)"
+)
+_UNLETTERED = re.compile(rf"(?i)(?:{spellings('appendix')})\s?[:–—-]\s+(?=\S)")
+# In German, "3." is also "third".
+_COUNTED = re.compile(
+    rf"(?:{spellings('months').replace(re.escape(' '), '|')}|Jahr(?:hundert|tausend)s?|Jh"
+    r"|Welt(?:krieg)?|Reich|Republik|S[yi][mn](?:ph|f)onie|Auflage|Klasse|Generation|Armee|FC)\b"
+)
+_ROMAN = "I II III IV V VI VII VIII IX X XI XII XIII XIV XV XVI XVII XVIII XIX XX".split()
+_MOST_CHAPTERS = 12
+
+
+@dataclass(frozen=True)
+class _Typed:
+    readings: set[Number]
+    """ "I." may be the first or the ninth."""
+    match: re.Match[str]
+
+    @property
+    def title(self) -> str:
+        return self.match.string[self.match.end() :]
+
+    @property
+    def is_ordinal(self) -> bool:
+        is_plain = self.match["number"].isdecimal() and not self.match["word"]
+        return is_plain and self.match["stop"] == "." and bool(_COUNTED.match(self.title))
+
+
+def drop_typed_numbers(headings: Sequence[tuple[Element, Number]]) -> None:
+    """Each heading comes with our number for it, after a 1 in the appendices and else a 0."""
+    typed = {ours: found for heading, ours in headings if (found := _read(heading))}
+    families: dict[Number, set[Number]] = defaultdict(set)
+    for ours, found in typed.items():
+        families[ours[:-1]] |= set() if found.is_ordinal else found.readings
+    for heading, ours in headings:
+        if (own := typed.get(ours)) is None:
+            if len(ours) == 2 and ours[0]:
+                drop_start(heading, _UNLETTERED)
+            continue
+        parent = typed[ours[:-1]].readings if ours[:-1] in typed else set()
+        is_in_series = any(
+            not families[ours[:-1]].isdisjoint((*n[:-1], n[-1] + step) for step in (-1, 1))
+            or n[:-1] in parent
+            or any(child[:-1] == n for child in families[ours])
+            for n in own.readings
+        )
+        if is_in_series or _is_number_by_itself(own, ours[1:]):
+            drop_start(heading, _TYPED)
+
+
+def drop_start(heading: Element, pattern: re.Pattern[str] = _TYPED) -> None:
+    holder = _holder(heading)
+    flat = Flat(holder.content.list)
+    if match := pattern.match(flat.text):
+        holder.content.list = flat.slice(match.end())
+
+
+def _is_number_by_itself(typed: _Typed, ours: Number) -> bool:
+    """Not in "Section 5 of the Act", "1.5 Degrees", "V. Woolf" or "3. Oktober"."""
+    word, written, stop = typed.match.groups()
+    depth = written.count(".") + 1
+    if depth > 2 or (depth == 2 and stop):
+        return True
+    if typed.is_ordinal or not (stop or typed.title[:1].isupper()):
+        return False
+    if depth == 2:
+        return any(number[1:] == ours[1:] for number in typed.readings)
+    if len(ours) > 1:
+        return bool(stop) and ours[-1:] in typed.readings
+    if written.isalpha() and not word:
+        return bool(stop) and (len(written) > 1 or ours in typed.readings)
+    is_small = min(typed.readings)[0] <= _MOST_CHAPTERS
+    return ours in typed.readings or bool((word or is_small) and stop)
+
+
+def _read(heading: Element) -> _Typed | None:
+    if (match := _TYPED.match(Flat(_holder(heading).content.list).text)) is None:
+        return None
+    first, *rest = match["number"].split(".")
+    values = {int(first)} if first.isdecimal() else set()
+    values |= {ord(first) - ord("A") + 1} if first.isalpha() and len(first) == 1 else set()
+    values |= {_ROMAN.index(first) + 1} if first in _ROMAN else set()
+    return _Typed({(value, *map(int, rest)) for value in values}, match) if values else None
+
+
+def _holder(heading: Element) -> Element:
+    first = heading.content.list[0] if heading.content.list else None
+    return first if isinstance(first, pf.Strong | pf.Emph) else heading
