@@ -1,15 +1,18 @@
 """Which files make up a project."""
 
+import contextlib
 import glob
 import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from thesis_cite.diagnostics import UsageError
+from thesis_cite.diagnostics import InputError, UsageError
 from thesis_cite.diagnostics.hints import did_you_mean
+from thesis_cite.manuscript.metadata import read_settings_block
 from thesis_cite.settings import Setting
 from thesis_cite.storage.paths import is_file, spellings
+from thesis_cite.storage.text import read_text
 
 SETTINGS_FILE = "thesis.yaml"
 
@@ -29,9 +32,13 @@ def find_root(paths: Sequence[Path]) -> Path:
             hint = did_you_mean(path.name, siblings) + "Name a folder or markdown files."
             raise UsageError(f"no such file or folder: {path}", hint)
     folder = paths[0] if paths[0].is_dir() else paths[0].parent
+    absolute, first = folder.resolve(), paths[0].resolve()
+    for depth, parent in enumerate(() if settings_file(folder) else absolute.parents, 1):
+        listed = (file for key in ("chapters", "appendices") for file in _listed(parent, key))
+        if any(file.resolve().is_relative_to(first) for file in listed):
+            return Path(os.path.normpath(folder.joinpath(*[".."] * depth)))
     if _is_project(folder):
         return folder
-    absolute = folder.resolve()
     for depth, parent in enumerate([absolute, *absolute.parents][:3], 1):
         if parent.name in _CHAPTER_FOLDERS and (depth == 1 or _is_project(parent.parent)):
             return Path(os.path.normpath(folder.joinpath(*[".."] * depth)))
@@ -48,6 +55,22 @@ def settings_file(root: Path) -> Path | None:
 
 def default_bibliography(root: Path) -> Path | None:
     return _first_file(root, _BIBLIOGRAPHIES)
+
+
+def project_chapters(root: Path) -> list[Path]:
+    """As far as they can be found, even where the project does not load."""
+    return [*(_listed(root, "chapters") or chapters_in(root)), *_listed(root, "appendices")]
+
+
+def _listed(root: Path, key: str) -> list[Path]:
+    files: list[Path] = []
+    with contextlib.suppress(InputError, UsageError, OSError):
+        path = settings_file(root)
+        for entry in read_settings_block(read_text(path)).entries if path else ():
+            for name in entry.setting.texts() if entry.name == key else ():
+                with contextlib.suppress(UsageError):
+                    files += expand(Setting(key, name, entry.key.place), root)
+    return files
 
 
 def chapters_in(folder: Path) -> list[Path]:

@@ -19,12 +19,9 @@ def roll_back(root: Path, number: int) -> Version | None:
     """The rollback is a version too, which keeps what was typed since. None if nothing differs."""
     history = History(root)
     wanted = history.state_before(number)
-    present = [path.resolve() for path in _files_in(root)]
-    settings = discovery.settings_file(root)
-    # Under other settings, a chapter that is new to the history may have existed all along.
-    if settings is None or wanted.get(settings.resolve()) == read_or_none(settings):
-        chapters = (path for path in present if path.suffix.lower() in discovery.SUFFIXES)
-        wanted = dict.fromkeys(chapters) | wanted
+    present = _files_in(root)
+    chapters = (path for path in present if path.suffix.lower() in discovery.SUFFIXES)
+    wanted = dict.fromkeys(history.added_since(number, chapters)) | wanted
     changes = {path: Change(read_or_none(path), data) for path, data in wanted.items()}
     changes = {path: change for path, change in changes.items() if change.before != change.after}
     return history.commit(f"rollback {number}", changes, [*present, *wanted]) if changes else None
@@ -39,4 +36,4 @@ def _files_in(root: Path) -> list[Path]:
     with contextlib.suppress(InputError, UsageError):
         return list(_files_of(load_project([root], Overrides())))
     usual = (discovery.settings_file(root), discovery.default_bibliography(root))
-    return [path for path in usual if path]
+    return [*(path for path in usual if path), *discovery.project_chapters(root)]

@@ -12,7 +12,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
@@ -42,6 +42,8 @@ class Version:
     before: dict[str, str | None]
     """Digests, by path from the project's folder."""
     changed: dict[str, str | None]
+    folders: dict[str, list[str]] = field(default_factory=dict)
+    """All names in the folders of those files, which tell what did not exist yet."""
 
 
 class History:
@@ -65,7 +67,7 @@ class History:
                 if read_or_none(path) != change.before:
                     message = f"{display_name(path)} has changed since it was read"
                     raise ToolError(message, "Nothing was written. Run the command again.")
-            before = {path.resolve(): read_or_none(path) for path in project}
+            before = dict(_readable(project))
             before |= {path: change.before for path, change in changes.items()}
             after = {path: change.after for path, change in changes.items()}
             version = Version(
@@ -74,6 +76,7 @@ class History:
                 command,
                 {self._name(path): self._store(data) for path, data in before.items()},
                 {self._name(path): self._store(data) for path, data in after.items()},
+                {self._name(folder): names for folder, names in self._listings(before)},
             )
             pending = self._folder / f"{version.number}.pending"
             record = {"version": _FORMAT} | vars(version)
@@ -87,19 +90,46 @@ class History:
 
     def state_before(self, number: int) -> dict[Path, bytes | None]:
         """Every file that the history knows of, as it was just before a version."""
-        versions = [version for version in self.versions() if version.number >= number]
-        if not versions or versions[0].number != number:
-            raise UsageError(f"there is no version {number}", "`thesis-cite history` lists them.")
+        versions = self._since(number)
         digests = dict(versions[0].before)
         for version in versions[1:]:
             digests = {name: version.before[name] for name in version.changed} | digests
         return {self._path(name): self._load(digest) for name, digest in digests.items()}
 
-    def recover(self) -> None:
-        """Undo a write that was cut off. Every command that reads the project calls this first."""
-        if self._records("pending"):
-            with self._locked():
-                self._undo_pending()
+    def added_since(self, number: int, paths: Iterable[Path]) -> list[Path]:
+        """Those that are known not to have existed just before a version."""
+        folders = self._since(number)[0].folders
+
+        def is_new(path: Path) -> bool:
+            for part in (path, *path.parents):
+                if (names := folders.get(self._name(part.parent))) is not None:
+                    return part.name not in names
+            return False
+
+        return [path for path in map(Path.resolve, paths) if is_new(path)]
+
+    def _since(self, number: int) -> list[Version]:
+        versions = [version for version in self.versions() if version.number >= number]
+        if not versions or versions[0].number != number:
+            raise UsageError(f"there is no version {number}", "`thesis-cite history` lists them.")
+        return versions
+
+    def _listings(self, files: Iterable[Path]) -> Iterator[tuple[Path, list[str]]]:
+        folders = {up for file in files for up in file.parents if up.is_relative_to(self.root)}
+        for folder in sorted(folders):
+            with contextlib.suppress(OSError):
+                yield folder, sorted(path.name for path in folder.iterdir())
+
+    def recover(self) -> bool:
+        """Undo a write that was cut off, and say whether there was one.
+
+        Every command that reads the project calls this first.
+        """
+        if not self._records("pending"):
+            return False
+        with self._locked():
+            self._undo_pending()
+        return True
 
     def _undo_pending(self) -> None:
         for pending in self._records("pending"):
@@ -165,6 +195,12 @@ def read_or_none(path: Path) -> bytes | None:
         return None
 
 
+def _readable(paths: Iterable[Path]) -> Iterator[tuple[Path, bytes | None]]:
+    for path in paths:
+        with contextlib.suppress(OSError):
+            yield path.resolve(), read_or_none(path)
+
+
 def _put(contents: Mapping[Path, bytes | None]) -> None:
     write_files({path: data for path, data in contents.items() if data is not None})
     for path in (path for path, data in contents.items() if data is None):
@@ -184,6 +220,7 @@ def _read(path: Path) -> Version:
         version = Version(**record)
         digests = [*version.before.values(), *version.changed.values()]
         sound = all(digest is None or re.fullmatch("[0-9a-f]{64}", digest) for digest in digests)
+        sound &= all(isinstance(names, list) for names in version.folders.values())
     except (ValueError, KeyError, TypeError, AttributeError):
         raise _damaged(path) from None
     if not sound or not version.changed.keys() <= version.before.keys():
