@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import PANDOC, notes_of, text_of
 
 import thesis_cite
-from thesis_cite.manuscript.chapter import GENERATED
+from thesis_cite.manuscript.chapter import ASSEMBLED
 
 TEN = (
     "".join(f"W[^{n}] " for n in range(10))
@@ -32,7 +32,7 @@ def test_the_whole_file(work):
         "b.md": "B[^b]\n\n***\n\n### Footnotes\n\n[^b]: Third.\n[^spare]: Kept.\n",
     }
     assert assembled(work, files) == (
-        f"---\ntitle: T\n---\n\n{GENERATED}\n\n# One\n\nA[^1] `[^b]`\n\nMore.\n\nB[^2]\n\n"
+        f"---\ntitle: T\n---\n\n{ASSEMBLED}\n\n# One\n\nA[^1] `[^b]`\n\nMore.\n\nB[^2]\n\n"
         "### Citations\n\n[^1]: First.\n\n    Second.\n\n[^2]: Third.\n\n[^unused-1]: Kept.\n"
     )
 
@@ -102,6 +102,80 @@ def test_in_place_the_file_stays_a_chapter_as_it_was_saved(work):
     )
     expected = "Ä[^1]\r\n\r\n### Citations\r\n\r\n[^1]: N.\r\n"
     assert (work.folder / "a.md").read_bytes() == expected.encode("cp1252")
+
+
+def test_a_file_with_text_of_its_own_needs_force(work):
+    work.write({"a.md": "One.", "b.md": "Two.", "c.md": "One.\n\nMy third chapter."})
+    work.run("assemble", "a.md", "b.md", "-o", "c.md", status=1)
+    assert "rollback 1" in work.run("assemble", "a.md", "b.md", "-o", "c.md", "--force").stderr
+
+
+def test_the_output_is_never_one_of_several_inputs(work):
+    work.write({"a.md": "One.", "b.md": "Two."})
+    work.run("assemble", "a.md", "b.md", "-o", "a.md", "--force", status=2)
+    first = assembled(work, {"a.md": "One.", "b.md": "Two."})
+    work.run("assemble", "a.md", "b.md", "out.md", "-o", "out.md")
+    assert (work.read("a.md"), work.read("out.md")) == ("One.", first)
+
+
+def test_one_new_note_stands_in_for_only_one_old(work):
+    note = "Lund, Dunes of the north, volume"
+    assembled(work, {"a.md": f"A[^1] B[^2]\n\n[^1]: {note} 1.\n[^2]: {note} 2."})
+    work.write({"a.md": f"A[^1]\n\n[^1]: {note} 2, revised."})
+    (loss,) = thesis_cite.assemble("a.md", "out.md").errors
+    assert "volume 1" in loss.message
+
+
+def test_a_build_does_not_replace_an_assembly(work):
+    before = assembled(work, {"a.md": "A[^1]\n\n[^1]: N."})
+    work.run("build", "-o", "out.md", status=2)
+    assert work.read("out.md") == before
+
+
+@pytest.mark.parametrize(("word", "encoding"), [("Ä", "cp1252"), ("字", "utf-8")])
+def test_an_existing_output_keeps_its_line_ends(work, word, encoding):
+    old = assembled(work, {"a.md": "Ö."}).replace("\n", "\r\n")
+    work.write({"out.md": old.encode("cp1252")})
+    work.write({"a.md": f"{word}."}).run("assemble", "a.md", "-o", "out.md")
+    assert (work.folder / "out.md").read_bytes() == old.replace("Ö", word).encode(encoding)
+
+
+def test_marks_in_comments_and_between_prices_get_the_new_labels(work):
+    second = "From $5[^1] to US$ 7. <!-- old[^1], gone[^2] -->\n\n[^1]: Of b."
+    text = assembled(work, {"a.md": "A[^x]\n\n[^x]: Of a.", "b.md": second}, force=True)
+    assert "$5[^2] to US$ 7. <!-- old[^2], gone[^undefined-2] -->" in text and "[^2]: Of b." in text
+
+
+def test_links_keep_their_own_files_address(work):
+    text = "[T][{0}], [{0}], [{0}][] [{0}](https://c.test)[^n]\n\n[^n]: [N][{0}]\n\n[{0}]: https://{1}.test"
+    files = {"a.md": text.format("Lund, 2001", "a"), "b.md": text.format("Lund, 2001", "b")}
+    assembled(work, files)
+
+    def links(html):
+        return re.findall(r'href="https://(.)\.test">([^<]+)<', html)
+
+    found = links(work.call(PANDOC, "out.md", "--wrap=none").stdout)
+    assert found == links(work.html(*files)) and "".join(h for h, _ in found) == "aaacbbbcab"
+
+
+def test_chapters_keep_their_titles(work):
+    files = {
+        "a.md": "---\ntitle: One\ndate: 2020\n---\n\nA.",
+        "b.md": "---\ntitle: Two[^t]\ndate: 2021\nlang: de\n---\nB.\n\n[^t]: N.",
+        "c.md": "---\ntitle: Short\n---\n\n# Three\n\nC.",
+    }
+    text = assembled(work, files)
+    assert text.startswith("---\ndate: 2020\nlang: de\n---\n") and "<!-- title: Short -->" in text
+    assert "# Two[^1]" in text and text_of(work.html("out.md")) == text_of(work.html(*files))
+
+
+def test_a_note_in_the_abstract_stays_in_use(work):
+    files = {"a.md": "A[^1]\n\n[^1]: Of a.", "notes.md": "[^1]: Of the abstract."}
+    work.write(files | {"thesis.yaml": "title: T\nabstract: Short.[^1]\n"})
+    text = assembled(work, files)
+    assert "abstract: Short.[^1]" in text and "unused" not in text
+    assert notes_of(work.html("out.md")) == ["Of the abstract.", "Of a."]
+    assert thesis_cite.assemble("out.md", "again.md").ok and work.read("again.md") == text
 
 
 LABELS = ["1", "2", "ref", "a-long-label"]

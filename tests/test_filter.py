@@ -67,6 +67,16 @@ def test_notes_are_repaired_through_a_defaults_file(work, pandoc):
     assert notes_of(page) == ["Low.", "High."] and "<h2" in page
 
 
+@pytest.mark.parametrize("folder", ["", "../{}/"])
+def test_notes_are_repaired_with_file_scope(work, pandoc, folder):
+    first = "# A\n\nA[^1] B[^n] C[^1]\n[^1]: Low.\n## Next"
+    work.write(COLLIDING | {"a.md": first, "n.md": "[^n]: Shared."})
+    args = ("--file-scope", *(folder.format(work.folder.name) + f"{n}.md" for n in "abn"))
+    page = work.filter(*args, pandoc=pandoc).stdout
+    assert notes_of(page) == ["Low.", "Shared.", "Low.", "High."] and "<h2" in page
+    assert page.partition("<p>")[0] == work.call(pandoc, *args).stdout.partition("<p>")[0]
+
+
 def test_after_another_filter_a_collision_is_an_error(work):
     work.write(COLLIDING | {"up.lua": "function Str(s) return s.text:upper() end"})
     assert "first" in work.filter("a.md", "b.md", "-L", "up.lua", status="fails").stderr

@@ -146,3 +146,74 @@ def test_a_fault_in_a_reused_note_is_reported_once(work):
     assert work.thesis("A[^x] B[^x]\n\n[^x]: <cite_999>").faults() == [
         ("undefined-citation", "a.md", 3)
     ]
+
+
+def test_a_label_may_have_spaces(page):
+    assert notes_of(page("A[^my note]\n\n[^my note]: One.", "B[^my note]\n[^my note]: Two.")) == [
+        "One.",
+        "Two.",
+    ]
+
+
+@pytest.mark.parametrize(
+    "mark", ["[^Smith 2020]", "[^1, 2]", "[^1,^2]", "[^1^, ^2^]", "[^ 1]", "[^Smith\n2020]"]
+)
+def test_a_phrase_or_a_list_is_never_printed_as_a_mark(work, mark):
+    work.write({"a.md": f"A{mark} B[^1][^2]\n\n[^1]: One.\n[^2]: Two."})
+    assert work.faults() == [("undefined-note", "a.md", 1)]
+    assert "a.md:1:2:" in work.filter("a.md", status="fails").stderr
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[^14^C]glucose and $[^{14}C]$, $[^3H]$",
+        "<https://a.test/?q=[^a-z]> https://a.test/?q=[^a-z] [x](https://a.test/[^7])",
+        "A[^1] \\verb|[^1]|\n\n[^1]: N.",
+        "A[^1]\n\n| a |\n|---|\n| b[^1] |\n\nTerm\n:   Text.\n\n        x[^1]\n\n[^1]: N.",
+    ],
+)
+def test_what_only_looks_like_a_mark_passes(work, text):
+    assert work.write({"a.md": text}).faults() == []
+
+
+@pytest.mark.parametrize(("label", "notes"), [("1", ""), ("1", "[^1]: N."), ("fee", "[^fee]: N.")])
+def test_a_mark_between_two_prices_is_an_error(work, label, notes):
+    work.write({"a.md": f"From $5[^{label}] to US$ 7.", "notes.md": notes})
+    assert work.faults() == [("undefined-note", "a.md", 1)]
+
+
+def test_a_broken_mark_is_not_blamed_on_a_sound_one_that_reads_alike(work):
+    work.write({"a.md": "See this.[^1]\n\n[^1]: N.", "b.md": "See this.[^1]"})
+    assert work.faults() == [("undefined-note", "b.md", 1)]
+
+
+@pytest.mark.parametrize("body", ["<!-- TODO -->", "&nbsp;", "<br>\n    <!-- a\n    b -->"])
+def test_a_definition_that_prints_nothing_is_empty(work, body):
+    assert work.write({"a.md": f"A[^1]\n\n[^1]: {body}"}).codes() == ["undefined-note"]
+
+
+def test_definitions_in_a_list_belong_to_their_file(page):
+    html = page("A[^1] B[^2]\n\n- [^1]: One.\n- [^2]: Two.\n- Item.", "C[^1]\n\n1. [^1]: Three.")
+    assert notes_of(html) == ["One.", "Two.", "Three."] and "<li>Item." in html
+
+
+def test_subheadings_under_a_notes_heading_stay(page):
+    assert "Notes Open questions" in text_of(
+        page("A[^1]\n\n# Notes\n\n[^1]: N.\n\n## Open questions")
+    )
+
+
+@pytest.mark.parametrize("block", ["- a\n- b", "> a b", "| a |\n|---|\n| b |", "```\na b\n```"])
+def test_a_block_directly_under_a_definition_is_not_in_the_note(page, block):
+    assert notes_of(page(f"A[^1]\n\n[^1]: Note.\n{block}")) == ["Note."]
+
+
+def test_a_sentence_directly_under_a_definition_gets_a_warning(work):
+    work.write({"a.md": "A[^1] B[^2]\n\n[^1]: Lund, Dunes of the\nNorth.\n[^2]: Moss.\nThe tide."})
+    assert work.faults() == [("run-on-note", "a.md", 6)]
+
+
+@pytest.mark.parametrize("marks", ["[^1][^2]", "[^1^][^2^]"])
+def test_marks_side_by_side_are_parted(page, marks):
+    assert text_of(page(f"A{marks}\n\n[^1]: One.\n[^2]: Two.")).startswith("A1,2")

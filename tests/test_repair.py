@@ -31,6 +31,13 @@ MENDED = "A[^1] B\n\n[^1]: Kept.\n"
             "+-------+\n| a     |\n+-------+\n",
         ),
         (["--drop-undefined"], "A[^1]\n\n[^1]:\n", "A\n"),
+        (["--drop-undefined"], "A[^1]\n\n[^1]: <!-- ask -->\n", "A\n\n<!-- ask -->\n"),
+        (["--drop-unused"], "A.\n\n[^1]: X.\n- b\n- c\n", "A.\n\n- b\n- c\n"),
+        (
+            ["--drop-undefined", "--drop-unused"],
+            "A[^1, 2] B[^1,^2] C[^1-2]\n\n[^1]: X.\n[^2]: Y.\n",
+            "A[^1][^2] B[^1][^2] C[^1][^2]\n\n[^1]: X.\n[^2]: Y.\n",
+        ),
         (["--drop-unused"], "A.\n[^1]: X.\n\n    Y.\n\nB.\n", "A.\n\nB.\n"),
     ],
 )
@@ -51,6 +58,9 @@ def test_a_wrapped_line_gets_no_colon(work):
     [
         ("A[^1] B[^3]\n\n[^1]: X.\n[^1]: Y.\n", "cannot serve"),
         ("A[^1] B[^2]\n\n### Citations: 2025, Jun 23. W.\n\n[^1]: X.\n[^1]: Y.\n", "heading"),
+        ("A[^1] B[^2]\n\n### Sources: Lund 2001.\n\n[^1]: X.\n[^1]: Y.\n", "heading"),
+        ("A[^1] B[^2]\n\n**Citations:** Lund\n2001.\n[^1]: X.\n[^1]: Y.\n", "heading"),
+        ("A[^1] B[^2]\n\n## Quellen\n\nhttps://a.test\n\n[^1]: X.\n[^1]: Y.\n", "heading"),
         ("A[^1] B[^1]\n\n[^1]: X.\n[^1]: Y.\n", "order tells nothing"),
         ("A[^2] B[^3]\n\n[^1]: X.\n[^1]: Y.\n[^1]: Z.\n[^2]: W.\n", "of its own"),
     ],
@@ -138,6 +148,81 @@ def test_a_record_in_the_first_format_opens(work):
     assert work.read("a.md") == "x"
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[x](https://a.test/[^7]) <https://a.test/[^7]> https://a.test/?q=[^a-z]+ \\verb|[^7]|",
+        '<input pattern="[^7]"> $[^3H]$ \\url{a.test/[^7]}',
+        "C[^3]\n\n- [^3]: In a list.",
+        "C[^3]\n[^3] Lund, Dunes.\n\n[^4] Moss, Bogs.",
+        "[^9]: Unused.\nA paragraph of the text.",
+    ],
+)
+def test_dropping_deletes_nothing_but_marks_and_definitions(work, text):
+    work.write({"a.md": f"{BROKEN}\n{text}\n"})
+    work.run("repair", "--drop-undefined", "--drop-unused", "--write")
+    assert work.read("a.md") == f"{MENDED}\n{text}\n"
+
+
+@pytest.mark.parametrize(
+    ("named", "notes", "status"),
+    [
+        ("a.md", "[^n]: N.\n", 0),
+        ("notes.md", "[^n]: N.\n", 0),
+        (".", "A stray line.\n\n[^n]: N.\n", 1),
+        ("a.md", "<<<<<<< HEAD\n[^n]: N.\n", 1),
+    ],
+)
+def test_dropping_minds_the_projects_notes_file(work, named, notes, status):
+    files = {"a.md": "A[^n]\n", "notes.md": notes}
+    work.write(files)
+    work.run("repair", named, "--drop-undefined", "--drop-unused", "--write", status=status)
+    assert {name: work.read(name) for name in files} == files
+
+
+def test_a_notes_file_is_numbered_for_the_chapters_marks(work):
+    notes = "[^1]: One\n[^1]: Two\n[^1]: Three\n[^1]: Four\n"
+    work.write({"a.md": "A[^1] B[^2]", "b.md": "C[^1] D[^2]", "notes.md": notes})
+    assert "each from 1" in work.run("repair", "--positional", "--write", status=1).stderr
+    work.write({"b.md": "C[^3] D[^4]"}).run("repair", "notes.md", "--positional", "--write")
+    assert notes_of(work.html()) == ["One", "Two", "Three", "Four"]
+
+
+def test_research_says_what_it_guesses_and_what_it_lacks(work):
+    work.write({"r/a-research.md": "[^1]: X.\n[^1]: Y.\n", "a.md": "A[^2]", "b.md": "B[^1]"})
+    said = work.run("repair", "--definitions-from", "r", "--positional").stderr
+    assert "is a guess" in said and "r has no b-research.md" in said
+
+
+def test_copied_notes_bring_their_links(work):
+    research = "[^1]: [One][1], [Two]\n\n[1]: https://one.test\n[two]: https://two.test\n"
+    work.write({"r/a.md": research, "a.md": "[Own][1][^1]\n\n[1]: https://own.test\n"})
+    work.run("repair", "--definitions-from", "r", "--write")
+    html = work.html()
+    assert all(f'https://{name.lower()}.test">{name}<' in html for name in ("Own", "One", "Two"))
+
+
+def test_a_rollback_keeps_a_chapter_that_could_not_be_read(work):
+    work.write({"a.md": BROKEN, "b.md": "<<<<<<< HEAD\n", "c.md": "Old."})
+    work.run("repair", "a.md", "--drop-undefined", "--write")
+    work.write({"b.md": "Merged.", "c.md": "New."}).run("rollback", "1")
+    assert [work.read(n) for n in ("a.md", "b.md", "c.md")] == [BROKEN, "<<<<<<< HEAD\n", "Old."]
+
+
+def test_a_rollback_keeps_an_old_file_that_has_become_a_chapter(work):
+    work.write({"chapters/a.md": BROKEN, "ideas.md": "Mine."})
+    work.run("repair", "--drop-undefined", "--write")
+    (work.folder / "chapters" / "a.md").unlink()
+    work.run("rollback", "1")
+    assert (work.read("chapters/a.md"), work.read("ideas.md")) == (BROKEN, "Mine.")
+
+
+def test_a_chapter_that_the_settings_name_shares_the_projects_history(work):
+    work.write({"thesis.yaml": "chapters: [ch/*.md]\n", "ch/a.md": BROKEN})
+    work.run("repair", "ch/a.md", "--drop-undefined", "--write")
+    assert "ch/a.md" in work.run("history").stdout == work.run("history", "ch").stdout
+
+
 KILLED_AT_RENAME = """
 import os, sys
 from thesis_cite.__main__ import main
@@ -161,3 +246,12 @@ def test_a_killed_write_is_undone_by_the_next_command(work, renames):
     assert work.read("a.md") == (MENDED if renames > 3 else BROKEN)
     assert work.codes() == ["undefined-note"] * 3
     assert sorted(path.name for path in work.folder.iterdir()) == [".thesis-cite", *names]
+
+
+def test_the_filter_undoes_a_killed_write_and_stops(work):
+    names = ["a.md", "b.md", "c.md"]
+    command = ("repair", "--drop-undefined", "--write", 4)
+    work.write(dict.fromkeys(names, BROKEN))
+    work.call(sys.executable, "-c", KILLED_AT_RENAME, *command, status=9)
+    assert "Run pandoc again" in work.filter(*names, status="fails").stderr
+    assert work.read("a.md") == BROKEN

@@ -23,6 +23,8 @@ class Result(Report):
     ok: bool = False
     outputs: tuple[Path, ...] = ()
     text: str | None = None
+    version: int | None = None
+    """The version to roll back, where a file of the writer's was replaced."""
 
 
 def check(paths: Paths = ".", *, bibliography: Paths = (), to: str | Iterable[str] = ()) -> Result:
@@ -101,10 +103,13 @@ def assemble(
     named = file.resolve() in [path.resolve() for path in inputs]
     try:
         project = load_project(inputs, Overrides(_paths(bibliography)))
-        report, done = assemble(project, file, named=named, toc=toc, force=force)
+        assembly = assemble(project, file, named=named, toc=toc, force=force)
     except InputError as error:
         return Result(error.diagnostics)
-    return Result(report.diagnostics, report.summary, done, (file,) if done else ())
+    report, outputs = assembly.report, (file,) if assembly.done else ()
+    return Result(
+        report.diagnostics, report.summary, assembly.done, outputs, version=assembly.version
+    )
 
 
 def compile_markdown(

@@ -132,23 +132,14 @@ def examine(
     sources = {source.id: source.csl for source in bibliography.select(cited.counts)}
     examined = Examined(doc, origin, settings, sources, summary)
     if binding:
-        examined.diagnostics += _confirmed(binding, stray_marks if origin.joined else None)
+        left_as_text = {finding.sighting.needle for finding in stray_marks}
+        examined.diagnostics += binding.diagnostics(left_as_text if origin.joined else None)
         lost = list(lost_keys(doc, findings, examined.locator, bibliography))
         lost += lost_notes(doc, binding, reached) if origin.joined else ()
         examined.diagnostics += lost if lost and origin.is_whole() else ()
     examined.add(findings)
     examined.diagnostics += check_sources(bibliography, cited.counts)
     return examined
-
-
-def _confirmed(binding: Binding, stray_marks: list[Finding] | None) -> Iterator[Diagnostic]:
-    """The binding knows places and causes, but only pandoc knows whether a mark is one."""
-    seen = {finding.sighting.needle for finding in stray_marks or ()}
-    for diagnostic in binding.diagnostics():
-        about_mark = diagnostic.code in (Code.UNDEFINED_NOTE, Code.NESTED_NOTE)
-        written = diagnostic.place.excerpt[(diagnostic.column or 1) - 1 :].partition("]")[0] + "]"
-        if stray_marks is None or not about_mark or written in seen:
-            yield diagnostic
 
 
 def _refuse_swallowed_files(binding: Binding, found: set[int]) -> None:

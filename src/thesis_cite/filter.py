@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -25,7 +26,8 @@ from thesis_cite.examination import Examined, Origin, examine, parsing
 from thesis_cite.invocation import Invocation, pandoc_version
 from thesis_cite.languages import Language, language
 from thesis_cite.manuscript.binding import Binding
-from thesis_cite.manuscript.joining import join
+from thesis_cite.manuscript.gaps import chapter_gaps
+from thesis_cite.manuscript.joining import join, join_apart
 from thesis_cite.manuscript.limits import depth_limited
 from thesis_cite.manuscript.links import colliding_links
 from thesis_cite.passes.files import unmark_files
@@ -43,6 +45,7 @@ from thesis_cite.passes.tree import (
     meta_value,
     rewrite,
 )
+from thesis_cite.passes.typography import part_adjacent_marks
 from thesis_cite.project import scan_files
 from thesis_cite.render.captions import refer_by_tex, write_numbers
 from thesis_cite.render.citations import Citing, format_citations
@@ -50,6 +53,7 @@ from thesis_cite.render.reference_list import insert_reference_list
 from thesis_cite.render.spans import family, lower_spans
 from thesis_cite.render.styles import Style, find_style
 from thesis_cite.settings import Setting, Settings, read_settings
+from thesis_cite.storage.history import History
 from thesis_cite.storage.text import display_name
 from thesis_cite.structure import check_images, structure_for_filter
 
@@ -76,6 +80,7 @@ class _Filter:
     invocation: Invocation
 
     def run(self) -> Filtered:
+        self._refuse_half_written_files()
         draft = self._flag("thesis-cite-draft", default=False)
         repaired = self._repaired()
         doc = self.given if repaired is None else repaired
@@ -100,6 +105,14 @@ class _Filter:
             self._write_numbers(doc)
         self._take_out_our_keys(doc)
         return Filtered(examined.report(), dumps(doc))
+
+    def _refuse_half_written_files(self) -> None:
+        """Pandoc has read the files before we can put them back."""
+        folders = {file.parent: file for file in self.files if file.is_file()}
+        roots = {discovery.find_root([file]) for file in folders.values()}
+        if [root for root in roots if History(root).recover()]:
+            message = "an earlier thesis-cite was cut off while it wrote these files"
+            raise ToolError(message, "The old files are back. Run pandoc again.")
 
     def _check_structure(self, examined: Examined) -> bool:
         """Returns whether we number the captions."""
@@ -156,6 +169,7 @@ class _Filter:
             reference_list, warnings = format_citations(doc, citing)
             examined.add_warnings(warnings)
             insert_reference_list(doc, reference_list)
+        part_adjacent_marks(doc)
         lower_spans(doc, self.target, citeproc_macro=pandoc_version() >= (3, 1, 8))
 
     @cached_property
@@ -219,18 +233,15 @@ class _Filter:
 
     def _repaired(self) -> pf.Doc | None:
         """The document again, from files whose notes cannot collide; None if that is not safe."""
-        if self.binding is None or self.quarto or self.invocation.is_set("file-scope"):
+        if self.binding is None or self.quarto:
             return None
         chapters = self.binding.chapters
-        if not any("[^" in c.prose or c.spans.rules for c in chapters) and not colliding_links(
-            chapters
-        ):
+        needy = ("[^" in c.text or c.spans.rules or any(chapter_gaps(c)) for c in chapters)
+        if not (any(needy) or colliding_links(chapters)):
             return None
-        args = self.invocation.reader_args()
-        with parsing(join(self.binding), self.invocation.pandoc, args) as parsed:
-            if not self._is_parse_of_files(self.given):
-                return None
-            doc = parsed()
+        parse = self._parse_apart if self.invocation.is_set("file-scope") else self._parse_together
+        if (doc := parse(self.binding)) is None:
+            return None
         # Metadata also comes from options; only values with notes in them need the repair.
         plain = meta(self._plain_parse) if self._plain_parse else {}
         repaired = {
@@ -241,6 +252,27 @@ class _Filter:
         doc.metadata = meta(self.given) | repaired
         return doc
 
+    def _parse_together(self, binding: Binding) -> pf.Doc | None:
+        args = self.invocation.reader_args()
+        with parsing(join(binding), self.invocation.pandoc, args) as parsed:
+            return parsed() if self._is_parse_of_files(self.given) else None
+
+    def _parse_apart(self, binding: Binding) -> pf.Doc | None:
+        """From copies under the same names, which pandoc makes identifiers and links of."""
+        if not self._is_parse_of_files(self.given):
+            return None
+        texts, disguise = join_apart(binding)
+        names = [file.relative_to(file.anchor) for file in self.files]
+        with tempfile.TemporaryDirectory(prefix="thesis-cite-") as scratch:
+            # Deep enough that no `..` leads out of the scratch folder.
+            folder = Path(scratch, *["_"] * max(name.parts.count("..") for name in names))
+            folder.mkdir(parents=True, exist_ok=True)
+            for name, text in zip(names, texts, strict=True):
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                (folder / name).write_bytes(text.encode(errors="replace"))
+            args = [*self.invocation.reader_args(), "-t", "json", *map(str, names)]
+            return loads(disguise.restore(self.invocation.pandoc.run(args, cwd=folder).text))
+
     def _is_parse_of_files(self, doc: pf.Doc) -> bool:
         plain = self._plain_parse
         if plain is None or self.quarto:
@@ -249,12 +281,9 @@ class _Filter:
 
     @cached_property
     def _plain_parse(self) -> pf.Doc | None:
-        args = [
-            *self.invocation.reader_args(),
-            "-t",
-            "json",
-            *(str(f.absolute()) for f in self.files),
-        ]
+        # With --file-scope, a file's name as given becomes a part of its identifiers.
+        names = (f if self.invocation.is_set("file-scope") else f.absolute() for f in self.files)
+        args = [*self.invocation.reader_args(), "-t", "json", *map(str, names)]
         try:
             return loads(self.invocation.pandoc.run(args).text)
         except ToolError:

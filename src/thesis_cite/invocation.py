@@ -85,11 +85,12 @@ class Invocation:
         if classes := given.get("indented-code-classes"):
             args.append(f"--indented-code-classes={','.join(classes)}")
         args += ["--strip-comments"] * bool(given.get("strip-comments"))
-        args += ["--preserve-tabs"] * self.is_set("preserve-tabs")
+        args += [f"--{flag}" for flag in ("preserve-tabs", "file-scope") if self.is_set(flag)]
         # Pandoc 2 shifts headings before it runs filters, pandoc 3 after.
         early = ["shift-heading-level-by"] * (pandoc_version() < (3,))
-        for name in (*early, "abbreviations", "data-dir"):
-            args += [f"--{name}={self.options[name]}"] if self.options.get(name) else []
+        args += [f"--{name}={self.options[name]}" for name in early if self.options.get(name)]
+        for name in ("abbreviations", "data-dir"):
+            args += [f"--{name}={Path(p).absolute()}"] if (p := self.options.get(name)) else []
         return args
 
     def is_set(self, flag: str) -> bool:

@@ -13,6 +13,7 @@ from thesis_cite.diagnostics import Code, Diagnostic, InputError, Place, UsageEr
 from thesis_cite.languages import Language, language
 from thesis_cite.manuscript.binding import Binding
 from thesis_cite.manuscript.chapter import NOTICE, Chapter, is_generated, scan, scan_settings
+from thesis_cite.manuscript.front_matter import yield_to_assembly
 from thesis_cite.manuscript.merging import Metadata, merge_metadata
 from thesis_cite.pandoc import Pandoc
 from thesis_cite.render.styles import Style, find_style
@@ -22,6 +23,7 @@ from thesis_cite.storage.history import History
 from thesis_cite.storage.paths import find_file
 from thesis_cite.storage.text import TextFile, read_text
 
+_BUILT = re.compile(rb"(?m)^(?:<!--|%) " + re.escape(NOTICE.encode()))
 _NOT_MARKDOWN = (".docx", ".odt", ".pdf", ".tex", ".html", ".yaml", ".yml", ".json", ".bib")
 
 
@@ -155,10 +157,10 @@ class Project:
         # Markdown and LaTeX are written by hand too, so only what we wrote may be replaced.
         by_hand = output.suffix.lower() in (*discovery.SUFFIXES, ".tex")
         if any(path.exists() and output.samefile(path) for path in inputs) or (
-            by_hand and NOTICE.encode() not in output.read_bytes()
+            by_hand and not _BUILT.search(output.read_bytes())
         ):
             hint = "Choose another name for the output, or delete the file first."
-            raise UsageError(f"{output} holds text that thesis-cite did not write", hint)
+            raise UsageError(f"{output} holds text that a build did not write", hint)
 
     def _beside(self, chapter: Chapter, name: str, place: Place) -> Path:
         if path := find_file(os.path.expanduser(name), (chapter.file.path.parent, self.root)):  # noqa: PTH111
@@ -204,6 +206,7 @@ def load_project(paths: Sequence[Path], overrides: Overrides) -> Project:
     if not chapters:
         hint = "Put .md files there or in chapters/, or start a project: thesis-cite init DIR"
         raise UsageError(f"no chapters in {paths[0].resolve()}", hint)
+    front = [yield_to_assembly(settings, chapters) for settings in front]
     by_path = {chapter.file.path.resolve(): chapter for chapter in chapters}
     appendices = [by_path[p.resolve()] for p in listed("appendices") if p.resolve() in by_path]
     main = [chapter for chapter in chapters if chapter not in appendices]

@@ -26,8 +26,12 @@ def show_diff(lines: Iterable[str]) -> None:
 def show_version(version: Version, root: Path) -> None:
     for name, digest in version.changed.items():
         click.echo(f"{'Wrote' if digest else 'Removed'} {name}", err=True)
+    show_undo(version.number, root)
+
+
+def show_undo(version: int, root: Path) -> None:
     folder = "" if root.resolve() == Path.cwd() else f" {shlex.quote(str(root))}"
-    click.echo(f"To undo this: thesis-cite rollback {version.number}{folder}", err=True)
+    click.echo(f"To undo this: thesis-cite rollback {version}{folder}", err=True)
 
 
 def show_error(error: ThesisCiteError) -> None:

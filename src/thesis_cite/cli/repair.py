@@ -26,7 +26,7 @@ from thesis_cite.diagnostics import Report
 def command(
     paths: tuple[Path, ...], bibliography: tuple[Path, ...], write: bool, **given: Any
 ) -> int:
-    """Mend broken footnotes. A definition's missing colon is always added."""
+    """Mend broken footnotes. Missing colons and lists such as [^1, 2] are always mended."""
     from thesis_cite.editing.repair import Choice, plan_repair
     from thesis_cite.editing.versions import save
     from thesis_cite.project import Overrides, load_project
@@ -36,6 +36,10 @@ def command(
     show_diff(repair.diff())
     if repair.guessed:
         click.echo("Numbering by position is a guess: check a few notes by hand.", err=True)
+    for path in repair.unmatched:
+        names = f"{path.stem}-research.md or {path.stem}.md"
+        folder = given["definitions_from"]
+        click.echo(f"No research file for {path.name}: {folder} has no {names}.", err=True)
     remaining = Report(repair.remaining)
     if remaining.diagnostics:
         click.echo("Not mended:", err=True)

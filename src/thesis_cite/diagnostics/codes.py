@@ -71,6 +71,11 @@ class Code(StrEnum):
     OVER_LIMIT = "over-limit", _ERROR, "The input is past a documented limit."
 
     UNUSED_NOTE = "unused-note", _WARNING, "No mark leads to a footnote's definition."
+    RUN_ON_NOTE = (
+        "run-on-note",
+        _WARNING,
+        "An unindented sentence directly under a footnote's definition is printed in the note.",
+    )
     HANDWRITTEN_CITATION = (
         "handwritten-citation",
         _WARNING,

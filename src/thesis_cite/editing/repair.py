@@ -2,15 +2,17 @@
 
 import difflib
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
+from thesis_cite import discovery
 from thesis_cite.diagnostics import Diagnostic, InputError, UsageError
 from thesis_cite.gate.verdict import judge
 from thesis_cite.manuscript import repair as steps
 from thesis_cite.manuscript.binding import Binding
-from thesis_cite.manuscript.chapter import Chapter, scan
+from thesis_cite.manuscript.chapter import Chapter, is_generated, scan
 from thesis_cite.manuscript.edits import Edit
 from thesis_cite.manuscript.tables import edit_chapter
 from thesis_cite.project import Project
@@ -34,6 +36,8 @@ class Repair:
     texts: dict[TextFile, str]
     """The new text of each file that changes."""
     guessed: bool
+    unmatched: tuple[Path, ...]
+    """Chapters that lack definitions, and have no research file."""
     remaining: tuple[Diagnostic, ...]
 
     def changes(self) -> dict[Path, Change]:
@@ -47,53 +51,98 @@ class Repair:
 
 def plan_repair(project: Project, choice: Choice) -> Repair:
     """Raises InputError with every refusal; then no file should change."""
-    folder = choice.definitions_from
-    if folder and not folder.exists():
-        folder = project.root / folder
-        if not folder.exists():
-            raise UsageError(f"no such folder: {choice.definitions_from}", "Check the path.")
-    scope = project.settings.notes.document_scope
-
-    def restore(binding: Binding, chapter: Chapter) -> Iterable[Edit]:
-        path = _research_file(chapter.file.path, folder) if folder else None
-        if path is None or all(note for owner, _, note in binding.marks if owner is chapter):
-            return ()
-        research = _apply(steps.add_colons, Binding([scan(read_text(path))]), scope)
-        if choice.positional:
-            research = _apply(steps.number_by_position, research, scope)
-        return steps.restore_definitions(binding, chapter, research.chapters[0])
-
-    binding = before = _apply(steps.add_colons, project.binding, scope)
+    others = tuple(_other_chapters(project, strict=choice.drop_undefined or choice.drop_unused))
+    binding = Binding([*project.chapters, *others], project.settings.notes.document_scope)
+    research = _Research(project, choice) if choice.definitions_from else None
+    binding = _apply(steps.split_lists, _apply(steps.add_colons, binding, others), others)
+    before = binding
     if choice.positional:
-        binding = _apply(steps.number_by_position, binding, scope)
-    guessed = binding.chapters != before.chapters
-    for wanted, step in (
-        (folder, restore),
-        (choice.drop_undefined, steps.drop_undefined),
-        (choice.drop_unused, steps.drop_unused),
-    ):
-        binding = _apply(step, binding, scope) if wanted else binding
-    pairs = zip(project.chapters, binding.chapters, strict=True)
+        binding = _apply(steps.number_by_position, binding, others)
+    guessed = list(binding.chapters) != list(before.chapters)
+    if research:
+        binding = _apply(research.restore, binding, others)
+    if choice.drop_undefined:
+        binding = _apply(steps.drop_undefined, binding, others)
+    if choice.drop_unused:
+        binding = _apply(steps.drop_unused, binding, others)
+    pairs = zip(project.chapters, binding.chapters, strict=False)
+    names = {chapter.file.name for chapter in project.chapters}
+    remaining = (diagnostic for diagnostic in binding.diagnostics() if diagnostic.file in names)
     return Repair(
         {old.file: new.text for old, new in pairs if old.text != new.text},
-        guessed,
-        judge(binding.diagnostics(), binding.chapters, project.settings.rules),
+        guessed or bool(research and research.guessed),
+        tuple(research.unmatched if research else ()),
+        judge(remaining, binding.chapters, project.settings.rules),
     )
 
 
-def _apply(step: Step, binding: Binding, document_scope: bool) -> Binding:
+def _other_chapters(project: Project, *, strict: bool) -> Iterator[Chapter]:
+    """The project's files that were not named: they may define a mark, or use a definition.
+
+    With `strict`, one that cannot be read and may hold notes is an error.
+    """
+    named = {chapter.file.path.resolve() for chapter in project.chapters}
+    paths = {path.resolve(): path for path in discovery.project_chapters(project.root)}
+    for path in (path for resolved, path in paths.items() if resolved not in named):
+        try:
+            chapter = scan(read_text(path))
+        except InputError:
+            if strict and _may_hold_notes(path):
+                raise
+        else:
+            yield from () if is_generated(chapter) else (chapter,)
+
+
+def _may_hold_notes(path: Path) -> bool:
+    try:
+        return b"[^" in path.read_bytes().replace(b"\0", b"")
+    except OSError:
+        return True
+
+
+class _Research:
+    """The step that copies definitions, and what it has to tell."""
+
+    def __init__(self, project: Project, choice: Choice) -> None:
+        given = choice.definitions_from or Path()
+        self._folder = given if given.exists() else project.root / given
+        if not self._folder.exists():
+            raise UsageError(f"no such folder: {given}", "Check the path.")
+        self._positional = choice.positional
+        self.guessed = False
+        self.unmatched: list[Path] = []
+
+    def restore(self, binding: Binding, chapter: Chapter) -> Iterable[Edit]:
+        wanted = {mark.label for mark in steps.undefined_marks(binding, chapter)}
+        if not wanted:
+            return ()
+        if (path := _research_file(chapter.file.path, self._folder)) is None:
+            self.unmatched.append(chapter.file.path)
+            return ()
+        research = before = _apply(steps.add_colons, Binding([scan(read_text(path))]))
+        if self._positional:
+            # Where the research has marks of its own, those say how many notes there are.
+            lacking = () if research.marks else wanted
+            research = _apply(partial(steps.number_by_position, wanted=lacking), research)
+        edits = list(steps.restore_definitions(binding, chapter, research.chapters[0]))
+        self.guessed |= bool(edits) and research.chapters[0] is not before.chapters[0]
+        return edits
+
+
+def _apply(step: Step, binding: Binding, untouched: Container[Chapter] = ()) -> Binding:
     chapters = []
     refusals: list[Diagnostic] = []
     for chapter in binding.chapters:
+        is_open = not chapter.is_settings and chapter not in untouched
         try:
-            if not chapter.is_settings and (edits := list(step(binding, chapter))):
+            if is_open and (edits := list(step(binding, chapter))):
                 chapter = scan(replace(chapter.file, text=edit_chapter(chapter, edits)))
         except InputError as error:
             refusals += error.diagnostics
         chapters.append(chapter)
     if refusals:
         raise InputError(*refusals)
-    return Binding(chapters, document_scope)
+    return Binding(chapters, binding.document_scope)
 
 
 def _research_file(chapter: Path, folder: Path) -> Path | None:

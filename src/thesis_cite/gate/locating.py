@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from urllib.parse import quote
 
 from rapidfuzz.distance import Prefix
@@ -11,18 +12,20 @@ from rapidfuzz.distance import Prefix
 from thesis_cite.diagnostics import Place
 from thesis_cite.manuscript.binding import Binding
 from thesis_cite.manuscript.chapter import Chapter
-from thesis_cite.manuscript.keys import without_addresses
+from thesis_cite.manuscript.keys import ANY_MARK, without_addresses
 from thesis_cite.manuscript.masking import blank
 from thesis_cite.passes.findings import Sighting
 
 _CONTEXT = 24
 # What the source has and the AST has not, or has in another form.
-_MARKUP = re.compile(r"""\[\^[^\]\s]+\]:?|[\s*_\\`"'“”„‘’‚$|\-–—.…\0]+""")
+_MARKUP = re.compile(rf"""{ANY_MARK}:?|[\s*_\\`"'“”„‘’‚$|\-–—.…\0]+""")
 _NOT_A_KEY = re.compile(
-    r"""\]\((?![<{]?cite_\d+[>},;)])[^()\s]*|\[\^[^\]\s]+\]|[\w-]+=(?:"[^"\n]*"|'[^'\n]*')"""
+    r"""\]\((?![<{]?cite_\d+[>},;)])[^()\s]*|[\w-]+=(?:"[^"\n]*"|'[^'\n]*')"""
+    f"|{ANY_MARK}"
     r"""|(?<=[{ ])[#.][\w:.-]+(?=[^{}\n]*\})"""
     r"|(?m:^ {0,3}\[[^\]]+\]:[ \t]*(?![<{]\s*cite)\S+)"
 )
+_IN_INLINE_NOTE = re.compile(r"\^\[(?:[^\[\]]|\[[^\[\]]*\])*\Z")
 _LOOKALIKES = {"’": "['’]", "“": '["“]', "”": '["”]', "–": "(?:–|--)", "—": "(?:—|---)"}
 _MOST_PAIRS = 250_000
 
@@ -48,6 +51,7 @@ class Spot:
 class Locator:
     def __init__(self, binding: Binding | None) -> None:
         self.chapters = binding.chapters if binding else ()
+        self._binding = binding
         unprinted = defaultdict(list)
         for note in binding.notes if binding else ():
             if binding and note not in binding.used:
@@ -59,11 +63,28 @@ class Locator:
     def locate(self, needle: str, sightings: Sequence[Sighting]) -> list[Spot | None]:
         """One spot for each sighting of a needle, or None where the files have too few."""
         spots: list[Spot] = []
+        if needle.startswith("[^"):
+            # A sound mark has no sighting to claim it, and may read just like a broken one.
+            spots = [s for s in self.search(needle, self.printed) if s not in self._sound_marks]
+            if len(spots) >= len(sightings):
+                return align(sightings, spots)
         for texts in (self.citable, self.printed, {c: c.text for c in self.chapters}):
             spots = self.search(needle, texts) or spots
             if len(spots) >= len(sightings):
                 break
         return align(sightings, spots)
+
+    @cached_property
+    def _sound_marks(self) -> set[Spot]:
+        if self._binding is None:
+            return set()
+        marks = [(note.chapter, note.definition.mark) for note in self._binding.notes]
+        marks += [
+            (chapter, mark)
+            for chapter, mark, note in self._binding.marks
+            if note and not _IN_INLINE_NOTE.search(chapter.text, mark.start - 400, mark.start)
+        ]
+        return {Spot(chapter, mark.start, mark.end) for chapter, mark in marks}
 
     def search(self, needle: str, texts: dict[Chapter, str]) -> list[Spot]:
         pattern = _pattern(needle)

@@ -10,6 +10,7 @@ from thesis_cite.diagnostics import Code, Diagnostic
 from thesis_cite.gate.locating import Locator, Spot, align, surroundings
 from thesis_cite.manuscript.binding import Binding
 from thesis_cite.manuscript.keys import PANDOC_KEY, reference_kind
+from thesis_cite.manuscript.notes import Within
 from thesis_cite.passes.findings import FAULT, Finding, Sighting
 from thesis_cite.passes.tree import Element, find, has_class, plain_text
 
@@ -52,17 +53,18 @@ def _is_citation(text: str, match: re.Match[str], known: Container[str]) -> bool
 
 def lost_notes(doc: pf.Doc, binding: Binding, reached: Counter[int]) -> Iterator[Diagnostic]:
     marks = defaultdict(list)
-    for chapter, mark, note in binding.marks:
+    for chapter, mark, note in sorted(binding.marks, key=lambda m: m[1].within is Within.TEXT):
         marks[note].append(Spot(chapter, mark.start, mark.end))
     for index, note in enumerate(binding.notes):
         if (lacking := len(marks[note]) - reached[index]) <= 0:
             continue
         label = f"[^{note.definition.label}"
         # The AST cannot tell which of several marks it lacks; tables and raw TeX swallow most.
-        likely = sorted(marks[note], key=lambda spot: not re.search(r"[|\\]", spot.place.excerpt))
-        for spot in _not_verbatim(doc, label, likely[:lacking], marks=True):
+        likely = sorted(marks[note], key=lambda spot: not re.search(r"[|\\$]", spot.place.excerpt))
+        suspects = _not_verbatim(doc, label, likely, marks=True)
+        for spot in suspects[: max(0, lacking - len(likely) + len(suspects))]:
             message = f"{label}] stands where pandoc makes no note of it"
-            hint = f"Move it out of raw TeX, math or a link's address. {_PLACES}"
+            hint = f"Move it out of raw TeX, a link's address or math (a price is \\$). {_PLACES}"
             yield Diagnostic(Code.UNDEFINED_NOTE, spot.place, message, hint)
 
 

@@ -1,54 +1,89 @@
 """All chapters as one markdown text, with its notes numbered from 1 in one block at the end."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from thesis_cite.manuscript.binding import Binding, Note
-from thesis_cite.manuscript.chapter import GENERATED, Chapter
+from thesis_cite.manuscript.chapter import Chapter, notices, scan
 from thesis_cite.manuscript.edits import Edit
+from thesis_cite.manuscript.front_matter import add_metadata, gather_metadata
+from thesis_cite.manuscript.keys import MARK
+from thesis_cite.manuscript.links import colliding_links, fresh_labels, labels_in, rename_links
+from thesis_cite.manuscript.masking import Span
 from thesis_cite.manuscript.notes import Mark, format_definition
 from thesis_cite.manuscript.removal import remove_blocks
 from thesis_cite.manuscript.reuse import Use, plan_reuse
 from thesis_cite.manuscript.tables import edit_chapter
+from thesis_cite.storage.text import TextFile
 
 _HEADING = "### Citations"
 
 
 def assemble_text(binding: Binding, *, repeat: bool = False) -> str:
     """A definition that no mark uses is kept too, as `[^unused-1]`."""
-    chapters = [chapter for chapter in binding.chapters if not chapter.is_settings]
-    numbers, numbered = _number(binding, chapters, repeat)
-    labels = {note: str(number) for number, note in enumerate(numbered, 1)}
-    labels |= {
-        note: numbers[c, mark] for c, mark, note in binding.marks if note and (c, mark) in numbers
-    }
+    binding = Binding(list(_with_own_link_labels(binding.chapters)), binding.document_scope)
+    numbers, numbered = _number(binding, repeat)
+    labels = {note: numbers[c, mark] for c, mark, note in binding.marks if note}
     spare = [note for note in binding.notes if note not in labels and not _is_repeat(binding, note)]
     labels |= {note: f"unused-{number}" for number, note in enumerate(spare, 1)}
-
-    def relabel(chapter: Chapter, mark: Mark) -> Edit:
+    edits: dict[Chapter, list[Edit]] = defaultdict(list)
+    for chapter, mark in _all_marks(binding):
         note = binding.find(chapter, mark.label)
         # An undefined label must not come to mean one of the new ones.
-        kept = re.sub(r"^(?=\d+$|unused-)", "undefined-", mark.label)
+        kept = re.sub(r"^(?=\d[\d\W]*$|unused-)", "undefined-", mark.label)
         label = numbers.get((chapter, mark)) or (labels[note] if note else kept)
-        return Edit(mark.start, mark.end, f"[^{label}]")
+        edits[chapter].append(Edit(mark.start, mark.end, f"[^{label}]"))
+
+    def within(chapter: Chapter, start: int, end: int) -> list[Edit]:
+        return [edit for edit in edits[chapter] if start <= edit.start < end]
+
+    def relabel(chapter: Chapter, span: Span, text: str) -> str:
+        marks = (edit.text for edit in sorted(within(chapter, *span)))
+        return MARK.sub(lambda mark: next(marks, mark[0]), text)
 
     def definition(label: str, note: Note) -> str:
-        chapter, written = note.chapter, note.definition
-        edits = [relabel(chapter, mark) for mark, owner in chapter.notes.nested if owner is written]
-        body = edit_chapter(chapter, edits, written.body_start, written.end) if edits else None
-        return format_definition(label, written.dedent(body) if body else note.body)
+        written, body = note.definition, note.body
+        if "[^" in body:
+            span = written.body_start, written.end
+            body = written.dedent(edit_chapter(note.chapter, within(note.chapter, *span), *span))
+        return format_definition(label, body)
 
-    bodies = [_body(c, [relabel(c, mark) for mark in c.notes.marks]) for c in chapters]
+    yaml, blocks = gather_metadata(binding.chapters, relabel)
+    bodies = [_body(c, [*blocks[c], *edits[c]]) for c in binding.chapters if not c.is_settings]
     definitions = [definition(str(number), note) for number, note in enumerate(numbered, 1)]
     definitions += [definition(labels[note], note) for note in spare]
     parts = [*bodies, *([_HEADING, *definitions] if definitions else [])]
-    return "\n\n".join(part for part in parts if part) + "\n"
+    text = "\n\n".join(part for part in parts if part) + "\n"
+    if not yaml:
+        return text
+    # Marks have moved with their entries, so they are counted again.
+    whole = scan(TextFile.of(add_metadata(scan(TextFile.of(text, "")), yaml), ""))
+    return assemble_text(Binding([whole]), repeat=repeat) if "[^" in yaml else whole.text
 
 
-def _number(
-    binding: Binding, chapters: list[Chapter], repeat: bool
-) -> tuple[dict[tuple[Chapter, Mark], str], list[Note]]:
-    found = [use for chapter in chapters for use in _uses(binding, chapter)]
+def _with_own_link_labels(chapters: Sequence[Chapter]) -> Iterator[Chapter]:
+    colliding = colliding_links(chapters)
+    taken = {label for chapter in chapters if colliding for label in labels_in(chapter.text)}
+    for chapter in chapters:
+        if labels := fresh_labels(colliding.get(chapter, ()), taken):
+            text = edit_chapter(chapter, list(rename_links(chapter.prose, labels)))
+            chapter = scan(replace(chapter.file, text=text))
+        yield chapter
+
+
+def _all_marks(binding: Binding) -> Iterator[tuple[Chapter, Mark]]:
+    """Those in comments too, which would mean another note once they are taken out of them."""
+    yield from ((chapter, mark) for chapter, mark, _ in (*binding.marks, *binding.nested))
+    for chapter in binding.chapters:
+        for span in chapter.spans.comments:
+            for match in MARK.finditer(chapter.text, *span):
+                yield chapter, Mark(match["label"], *match.span())
+
+
+def _number(binding: Binding, repeat: bool) -> tuple[dict[tuple[Chapter, Mark], str], list[Note]]:
+    found = [use for chapter in binding.chapters for use in _uses(binding, chapter)]
     numbers: dict[tuple[Chapter, Mark], str] = {}
     by_index: dict[int, str] = {}
     numbered: list[Note] = []
@@ -83,8 +118,8 @@ def _is_repeat(binding: Binding, note: Note) -> bool:
     return not note.body or (first is not None and first is not note and first.words == note.words)
 
 
-def _body(chapter: Chapter, relabelled: list[Edit]) -> str:
+def _body(chapter: Chapter, edits: list[Edit]) -> str:
     spans = [(d.start, d.end) for d in chapter.notes.definitions] + list(chapter.notes.headings)
-    spans += [span for span in chapter.spans.comments if chapter.text[slice(*span)] == GENERATED]
-    text = edit_chapter(chapter, [*remove_blocks(chapter.text, spans), *relabelled])
+    spans += notices(chapter)
+    text = edit_chapter(chapter, [*remove_blocks(chapter.text, spans), *edits])
     return re.sub(r"\A\s*\n", "", text).rstrip()

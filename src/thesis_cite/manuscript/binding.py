@@ -2,24 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from thesis_cite.diagnostics import Code, Diagnostic, Place
 from thesis_cite.diagnostics.hints import nearest
 from thesis_cite.manuscript.chapter import Chapter
-from thesis_cite.manuscript.notes import Definition, Mark
+from thesis_cite.manuscript.keys import addresses
+from thesis_cite.manuscript.notes import Definition, Mark, Within
+from thesis_cite.manuscript.openers import ends_sentence
 
-_ADDRESS = re.compile(
-    r"""(?i)(?:https?://|\bwww\.|\b(?=10\.\d{4,9}/))((?:[^\s<>()\[\]"]|\(\S*?\))+)"""
-)
-
-
-def addresses(text: str) -> frozenset[str]:
-    """The URLs and DOIs in a text, each in one spelling."""
-    found = (match[1].casefold().rstrip(".,;:/*_") for match in _ADDRESS.finditer(text))
-    return frozenset(re.sub(r"^www\.|^(?:dx\.)?doi\.org/", "", address) for address in found)
+_UNSEEN = re.compile(r"(?is)<!--.*?(?:-->|\Z)|&nbsp;|</?(?:br|p|span|div)\b[^<>]*>|[\s\\\u200b]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +29,10 @@ class Note:
         return definition.dedent(self.chapter.text[definition.body_start : definition.end])
 
     @cached_property
+    def has_text(self) -> bool:
+        return bool(_UNSEEN.sub("", self.body))
+
+    @cached_property
     def addresses(self) -> frozenset[str]:
         return addresses(self.body)
 
@@ -42,7 +40,12 @@ class Note:
         """Whether this note has the other's URLs and DOIs or, lacking those, most of its words."""
         if other.addresses:
             return other.addresses <= self.addresses
-        return 5 * len(other._vocabulary & self._vocabulary) >= 3 * len(other._vocabulary)
+        return self.share_of(other) >= 3 / 5
+
+    def share_of(self, other: "Note") -> float:
+        """How many of the other's words this note has, from 0 to 1."""
+        words = other._vocabulary
+        return len(words & self._vocabulary) / len(words) if words else 1
 
     @cached_property
     def _vocabulary(self) -> frozenset[str]:
@@ -63,7 +66,7 @@ class Binding:
     def __init__(self, chapters: Sequence[Chapter], document_scope: bool = False) -> None:
         self.chapters = chapters
         self.notes = [Note(c, d) for c in chapters for d in c.notes.definitions]
-        self._document_scope = document_scope
+        self.document_scope = document_scope
         self._by_label: dict[str, dict[Chapter, list[Note]]] = defaultdict(dict)
         for note in self.notes:
             self._by_label[note.definition.label].setdefault(note.chapter, []).append(note)
@@ -71,18 +74,46 @@ class Binding:
     def find(self, chapter: Chapter, label: str) -> Note | None:
         """The first definition with text, where a file has several."""
         owners = self._by_label.get(label, {})
-        if self._document_scope:
+        if self.document_scope:
             candidates = [note for notes in owners.values() for note in notes]
         elif chapter in owners:
             candidates = owners[chapter]
         else:
             shared = [notes for owner, notes in owners.items() if owner.notes.only_notes]
             candidates = shared[0] if len(shared) == 1 else []
-        return next((note for note in candidates if note.body), None)
+        return next((note for note in candidates if note.has_text), None)
 
     @cached_property
     def marks(self) -> list[tuple[Chapter, Mark, Note | None]]:
-        return [(c, m, self.find(c, m.label)) for c in self.chapters for m in c.notes.marks]
+        found = ((c, mark) for c in self.chapters for mark in c.notes.marks)
+        return [(c, mark, self.find(c, mark.label)) for c, mark in found if self._is_mark(c, mark)]
+
+    @cached_property
+    def nested(self) -> list[tuple[Chapter, Mark, Definition]]:
+        """Marks inside a definition, which are not among `marks`."""
+        found = ((c, mark, owner) for c in self.chapters for mark, owner in c.notes.nested)
+        return [(c, mark, owner) for c, mark, owner in found if self._is_mark(c, mark)]
+
+    def _is_mark(self, chapter: Chapter, mark: Mark) -> bool:
+        """Two prices make math of what is between them, so a number counts there too."""
+        return (
+            mark.within is Within.TEXT
+            or self.find(chapter, mark.label) is not None
+            or (mark.within is Within.MATH and mark.label.isdecimal())
+        )
+
+    def listed_labels(self, chapter: Chapter, label: str) -> list[str]:
+        """The labels of `[^1, 2]` or `[^1-3]`; none if that is no list of notes."""
+        labels: list[str] = []
+        for part in re.split(r"[\s,;^]+", label.strip()):
+            span = re.fullmatch(r"(\d{1,3})[-–](\d{1,3})", part)
+            numbers = list(map(str, range(int(span[1]), int(span[2]) + 1))) if span else []
+            labels += numbers if numbers and self._defines(chapter, numbers) else [part]
+        is_numbers = all(map(str.isdecimal, labels)) and re.search("[,;]", label)
+        return labels if len(labels) > 1 and (is_numbers or self._defines(chapter, labels)) else []
+
+    def _defines(self, chapter: Chapter, labels: list[str]) -> bool:
+        return all(self.find(chapter, label) for label in labels)
 
     @cached_property
     def used(self) -> frozenset[Note]:
@@ -91,7 +122,7 @@ class Binding:
     @cached_property
     def unused(self) -> list[Note]:
         """Definitions of a label that no mark uses, not even one inside another note."""
-        nested = {self.find(c, m.label) for c in self.chapters for m, _ in c.notes.nested}
+        nested = {self.find(c, m.label) for c, m, _ in self.nested}
         marked = {(chapter, mark.label) for chapter, mark, _ in self.marks}
         wanted = (self.used | nested) - {None}
         return [
@@ -108,24 +139,33 @@ class Binding:
         for note in self.notes:
             rivals = [n for notes in self._by_label[note.definition.label].values() for n in notes]
             others = [n for n in rivals if n.chapter is not note.chapter and n.words != note.words]
-            if note in self.used and others and not self._document_scope:
+            if note in self.used and others and not self.document_scope:
                 pairs.append((note, others[-1]))
         return pairs
 
-    def diagnostics(self) -> Iterator[Diagnostic]:
+    def diagnostics(self, left_as_text: Container[str] | None = None) -> Iterator[Diagnostic]:
+        """Only pandoc knows whether a mark is one. `left_as_text` are those it saw, as written."""
+
+        def is_confirmed(chapter: Chapter, mark: Mark) -> bool:
+            written = chapter.text[mark.start : mark.end]
+            return left_as_text is None or written in left_as_text or mark.within is Within.MATH
+
         for chapter, mark, note in self.marks:
-            if note is None:
+            if note is None and is_confirmed(chapter, mark):
                 yield self._undefined(chapter, mark)
-        for chapter in self.chapters:
-            for mark, owner in chapter.notes.nested:
+        for chapter, mark, owner in self.nested:
+            if is_confirmed(chapter, mark):
                 yield _nested(chapter, mark, owner)
         for note in self.notes:
             first = self.find(note.chapter, note.definition.label)
-            if first and note.body and note.words != first.words:
+            if first and note.has_text and note.words != first.words:
                 yield _duplicate(note, first)
+            yield from _run_on(note)
         for note in self.unused:
             message = f"no mark leads to [^{note.definition.label}], so its text is not printed"
             hint = "Put its mark in the text, or run: thesis-cite repair --drop-unused"
+            if note.definition.unindented:
+                hint = "It runs on into the lines below. Indent those, or put a blank line between."
             yield Diagnostic(Code.UNUSED_NOTE, note.place, message, hint)
 
     def _undefined(self, chapter: Chapter, mark: Mark) -> Diagnostic:
@@ -139,6 +179,9 @@ class Binding:
         return Diagnostic(Code.UNDEFINED_NOTE, place, message, self._cause(chapter, mark.label))
 
     def _cause(self, chapter: Chapter, label: str) -> str:
+        if labels := self.listed_labels(chapter, label):
+            marks = "".join(f"[^{part}]" for part in labels)
+            return f"A mark leads to one note. Write {marks}, as `thesis-cite repair` does."
         if colonless := self.without_colon.get((chapter, label)):
             line = chapter.file.place(colonless.start).line
             return f"Line {line} lacks the colon of [^{label}]: text. `thesis-cite repair` adds it."
@@ -186,6 +229,19 @@ def _opens_definition(chapter: Chapter, mark: Mark) -> bool:
     follows = text[mark.end : mark.end + 200].partition("\n")[0].strip()
     stands_apart = not previous or previous.startswith(("[^", "#"))
     return not text[line_start : mark.start].strip() and stands_apart and bool(follows)
+
+
+def _run_on(note: Note) -> Iterator[Diagnostic]:
+    """A sentence directly under a finished note may be the next paragraph of the text."""
+    text = note.chapter.text
+    for start in note.definition.unindented:
+        above = text[text.rfind("\n", 0, start - 1) + 1 : start - 1]
+        is_finished = ends_sentence(above) or addresses("".join(above.split()[-1:]))
+        if is_finished and re.sub(r"^[>\s*_\"“„]+", "", text[start : start + 20])[:1].isupper():
+            message = f"this line is read as a part of the note [^{note.definition.label}]"
+            hint = "Indent it if it is one. If not, put a blank line above it."
+            yield Diagnostic(Code.RUN_ON_NOTE, note.chapter.file.place(start), message, hint)
+            return
 
 
 def _nested(chapter: Chapter, mark: Mark, owner: Definition) -> Diagnostic:

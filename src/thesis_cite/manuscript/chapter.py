@@ -4,13 +4,15 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from thesis_cite.manuscript.masking import Spans, blank, find_spans
+from thesis_cite.manuscript.masking import Span, Spans, blank, find_spans
 from thesis_cite.manuscript.metadata import Block, Entry, read_block, read_settings_block
 from thesis_cite.manuscript.notes import Notes, find_notes
 from thesis_cite.storage.text import TextFile, refuse_conflict
 
 NOTICE = "Written by thesis-cite. Edit the chapters, not this file."
 GENERATED = f"<!-- {NOTICE} -->"
+# A build replaces only its own output. An assembly may hold the last copy of a definition.
+ASSEMBLED = "<!-- Assembled by thesis-cite. Edit the chapters, not this file. -->"
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +43,8 @@ class Chapter:
 
     @cached_property
     def notes(self) -> Notes:
-        return find_notes(self.text, self.prose, [(b.start, b.end) for b in self.blocks])
+        math = [span for span in self.spans.raw if self.text[span[0]] == "$"]
+        return find_notes(self.text, self.prose, [(b.start, b.end) for b in self.blocks], math)
 
 
 def scan(file: TextFile) -> Chapter:
@@ -66,7 +69,12 @@ def scan_settings(file: TextFile) -> Chapter:
 
 
 def is_generated(chapter: Chapter) -> bool:
-    return any(chapter.text[start:end] == GENERATED for start, end in chapter.spans.comments)
+    return bool(notices(chapter))
+
+
+def notices(chapter: Chapter) -> list[Span]:
+    """The comments which say that thesis-cite wrote the file."""
+    return [s for s in chapter.spans.comments if chapter.text[slice(*s)] in (GENERATED, ASSEMBLED)]
 
 
 def paragraph_at(text: str, offset: int) -> tuple[int, int]:

@@ -37,6 +37,8 @@ class Disguise:
         if len(self._chars) <= 2:
             return ast
         ast = ast.replace("]" + self._caret, "^]")
+        # Left behind as an empty word, it would hide that two marks stand side by side.
+        ast = ast.replace(f',{{"t":"Str","c":"{self._caret}"}}', "")
         return re.sub(_PRIVATE, lambda match: self._originals.get(match[0], match[0]), ast)
 
     def _char(self, key: Hashable, original: str) -> str:

@@ -8,11 +8,13 @@ from thesis_cite.manuscript.binding import Binding, Note
 from thesis_cite.manuscript.chapter import Chapter
 from thesis_cite.manuscript.disguise import Disguise
 from thesis_cite.manuscript.edits import Edit, apply_edits
+from thesis_cite.manuscript.gaps import chapter_gaps, missing_gaps
+from thesis_cite.manuscript.keys import MARK
 from thesis_cite.manuscript.limits import idle_openers, refuse_excess
-from thesis_cite.manuscript.links import LINK_LABEL, colliding_links
-from thesis_cite.manuscript.masking import blank
+from thesis_cite.manuscript.links import LINK_LABEL, colliding_links, fold
+from thesis_cite.manuscript.masking import blank, find_spans
 from thesis_cite.manuscript.merging import Metadata
-from thesis_cite.manuscript.notes import MARK, format_definition
+from thesis_cite.manuscript.notes import format_definition
 from thesis_cite.settings import OWN_KEYS
 
 # Paragraphs that carry through the parse what the AST would forget. U+FDD0 is a noncharacter.
@@ -46,6 +48,18 @@ def join(binding: Binding, metadata: Metadata | None = None) -> Joined:
     return Joined("\n\n".join(parts) + "\n", joiner.disguise)
 
 
+def join_apart(binding: Binding) -> tuple[list[str], Disguise]:
+    """For pandoc's `--file-scope`: a text for each file, with every note that it needs."""
+    refuse_excess(binding.chapters)
+    joiner = _Joiner(binding)
+    texts = []
+    for following, chapter in enumerate(binding.chapters, 1):
+        tag = [f"{FILE_TAG}{following}"] if following < len(binding.chapters) else []
+        parts = [joiner.chapter(chapter, None), *joiner.borrowed(chapter), *tag]
+        texts.append("\n\n".join(parts) + "\n")
+    return texts, joiner.disguise
+
+
 class _Joiner:
     def __init__(self, binding: Binding) -> None:
         self.binding = binding
@@ -62,6 +76,7 @@ class _Joiner:
         edits += self._links(chapter)
         edits += self._defuse(blank(chapter.prose, [(b.start, b.end) for b in chapter.blocks]))
         edits += self._definitions(chapter)
+        edits += chapter_gaps(chapter)
         edits += [Edit(*span) for span in chapter.notes.headings]
         edits += [Edit(offset, offset, "\n") for offset in chapter.spans.rules]
         heading = ""
@@ -87,16 +102,31 @@ class _Joiner:
     def _definitions(self, chapter: Chapter) -> Iterator[Edit]:
         for index, note in self.notes.get(chapter, ()):
             definition = note.definition
-            label = self.disguise.hide(definition.label, note)
-            body = f"{NOTE_TAG}{index}\n\n{self._rename(chapter, note.body)}"
             gap = definition.prefix.rstrip()
-            text = f"{gap}\n{format_definition(label, body, definition.prefix)}\n{gap}"
+            text = f"{gap}\n{self._definition(index, note, definition.prefix)}\n{gap}"
             yield Edit(definition.start, definition.end, text)
+
+    def borrowed(self, chapter: Chapter) -> Iterator[str]:
+        """The definitions in other files that this one's marks lead to."""
+        used = {note for owner, _, note in self.binding.marks if owner is chapter}
+        for index, note in enumerate(self.binding.notes):
+            if note in used and note.chapter is not chapter:
+                yield self._definition(index, note)
+
+    def _definition(self, index: int, note: Note, prefix: str = "") -> str:
+        body = note.body
+        if "\n" in body:
+            spans = find_spans(body, lambda _: None)
+            prose = blank(body, [*spans.code, *spans.comments, *spans.raw])
+            body = apply_edits(body, missing_gaps(prose))
+        label = self.disguise.hide(note.definition.label, note)
+        tagged = f"{NOTE_TAG}{index}\n\n{self._rename(note.chapter, body)}"
+        return format_definition(label, tagged, prefix)
 
     def _links(self, chapter: Chapter, text: str | None = None) -> Iterator[Edit]:
         labels = self.links.get(chapter, {})
         for use in LINK_LABEL.finditer(chapter.prose if text is None else text) if labels else ():
-            if label := labels.get(use[1].casefold()):
+            if label := labels.get(fold(use[1])):
                 yield Edit(*use.span(1), self.disguise.hide(label, chapter))
 
     def _defuse(self, text: str) -> Iterator[Edit]:
@@ -109,4 +139,4 @@ class _Joiner:
 
     def _mark(self, chapter: Chapter, mark: re.Match[str]) -> str:
         note = self.binding.find(chapter, mark["label"])
-        return self.disguise.mark(mark["label"], note, bool(mark["caret"]))
+        return self.disguise.mark(mark["label"], note or chapter, bool(mark["caret"]))

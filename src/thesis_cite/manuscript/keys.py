@@ -1,4 +1,4 @@
-"""What a citation key looks like in text, for the scanner and the passes alike."""
+"""What keys, footnote marks and addresses look like, for the scanner and the passes alike."""
 
 import re
 from collections.abc import Container
@@ -7,11 +7,24 @@ from collections.abc import Container
 PANDOC_KEY = r"\w+(?:[:.#$%&+?~/-]\w+)*"
 ID = re.compile(r"cite_\d+")
 
+# Pandoc reads only a label of one word. Phrases and lists (`[^my note]`, `[^1,^2]`) are matched
+# too, or they would be printed unnoticed. `[^14^C]` is a superscript in brackets.
+_WORD = r"[^\]\[\s^\0]++"
+_PHRASE = r'(?! *[\]^])(?:[^\]\[\n^\0`$|<>\\"]|\^(?=[,;])|(?<=[,; ])\^(?!\]))++'
+#: `MARK` without its groups, for use in other patterns.
+ANY_MARK = rf"\[\^(?:{_WORD}|{_PHRASE})\^?\]"
+MARK = re.compile(rf"\[\^(?P<label>{_WORD}|{_PHRASE})(?P<caret>\^?)\]")
+
 _CROSS_REFERENCE = re.compile(r"(?i)(fig|tbl|sec|eq|lst)[:-].")
 _ADDRESS = re.compile(
     # A brace belongs to the address only as a placeholder in its path or query.
-    r"(?:\b[a-z][a-z0-9+]{1,9}://|\bwww\.)(?:[^\s<>{}\[\]\ufffc\0]|(?<=[/=#?&_-])\{[^\s{}]*\})+"
+    r"(?:\b[a-z][a-z0-9+]{1,9}://|\bwww\.)(?:[^\s<>{}\[\]\ufffc\0]|(?<=[/=#?&_-])\{[^\s{}]*\}"
+    # What looks like a mark belongs to it only as a query's value, or where the address goes on.
+    rf"|(?<==)(?!\[\^\d+\^?\])\[\^{_WORD}\]|\[\^{_WORD}\](?=[A-Za-z0-9/+&=%]))+"
     r"|(?<![\w.+-])[\w.+-]+@[\w-]+\.[a-z]{2,}"
+)
+_SOURCE = re.compile(
+    r"""(?i)(?:https?://|\bwww\.|\b(?=10\.\d{4,9}/))((?:[^\s<>()\[\]"]|\(\S*?\))+)"""
 )
 
 
@@ -26,3 +39,9 @@ def without_addresses(text: str) -> str:
     if "://" not in text and "www." not in text and "@" not in text:
         return text
     return _ADDRESS.sub(lambda match: "\0" * len(match[0]), text)
+
+
+def addresses(text: str) -> frozenset[str]:
+    """The URLs and DOIs in a text, each in one spelling."""
+    found = (match[1].casefold().rstrip(".,;:/*_") for match in _SOURCE.finditer(text))
+    return frozenset(re.sub(r"^www\.|^(?:dx\.)?doi\.org/", "", address) for address in found)

@@ -2,24 +2,77 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
 
 from thesis_cite.manuscript.chapter import Chapter
+from thesis_cite.manuscript.edits import Edit
 
-LINK_LABEL = re.compile(r"\[(\w[\w .-]*)\]")
-_DEFINITION = re.compile(rf"(?m)^ {{0,3}}{LINK_LABEL.pattern}:\s*(\S+)")
+LINK_LABEL = re.compile(r"\[(?![\s^@])([^\[\]\n\0]+)\]")
+_DEFINITION = re.compile(
+    rf"""(?m)^(?: {{0,3}}> ?)* {{0,3}}{LINK_LABEL.pattern}:(\s*(\S+).*(?:\n +["'(].*["')] *$)?)"""
+)
+
+
+@dataclass(frozen=True)
+class LinkDefinition:
+    label: str
+    address: str
+    rest: str
+    """All that follows the colon."""
+
+
+def fold(label: str) -> str:
+    return " ".join(label.casefold().split())
+
+
+def link_definitions(chapter: Chapter) -> dict[str, LinkDefinition]:
+    """By folded label."""
+    matches = _DEFINITION.finditer(chapter.prose) if "]:" in chapter.text else ()
+    text = chapter.text
+    return {fold(m[1]): LinkDefinition(m[1], m[3], text[slice(*m.span(2))]) for m in matches}
+
+
+def labels_in(text: str) -> list[str]:
+    """Folded. Any text in brackets may be one."""
+    return [fold(label) for label in LINK_LABEL.findall(text)]
 
 
 def colliding_links(chapters: Sequence[Chapter]) -> dict[Chapter, dict[str, str]]:
     """For each file, its labels that another file gives another address: folded, and as written."""
-    found = [
-        (c, match) for c in chapters if "]:" in c.text for match in _DEFINITION.finditer(c.prose)
-    ]
+    found = [(c, *entry) for c in chapters for entry in link_definitions(c).items()]
     addresses = defaultdict(set)
-    for _, match in found:
-        addresses[match[1].casefold()].add(match[2])
+    for _, folded, definition in found:
+        addresses[folded].add(definition.address)
     labels: dict[Chapter, dict[str, str]] = defaultdict(dict)
-    for chapter, match in found:
-        if len(addresses[match[1].casefold()]) > 1:
-            labels[chapter][match[1].casefold()] = match[1]
+    for chapter, folded, definition in found:
+        if len(addresses[folded]) > 1:
+            labels[chapter][folded] = definition.label
     return labels
+
+
+def fresh_labels(labels: Iterable[str], taken: set[str]) -> dict[str, str]:
+    """A new label for each folded one. They are added to `taken`."""
+    fresh = {}
+    for label in labels:
+        fresh[label] = next(new for n in count(1) if (new := f"{label}-{n}") not in taken)
+        taken.add(fresh[label])
+    return fresh
+
+
+def rename_links(prose: str, labels: Mapping[str, str]) -> Iterator[Edit]:
+    """`[1]` becomes `[1][1-2]`, so that the link's text stays. `labels` has folded keys."""
+    defined = {match.start(1) for match in _DEFINITION.finditer(prose)}
+    for use in LINK_LABEL.finditer(prose):
+        start, end = use.span()
+        if (new := labels.get(fold(use[1]))) is None or prose.endswith(("\\", "^"), 0, start):
+            continue
+        before = prose[max(0, prose.rfind("[", 0, start)) : start]
+        follows_text = before.endswith("]") and not before.startswith("[^")
+        if use.start(1) in defined or follows_text:
+            yield Edit(*use.span(1), new)
+        elif prose.startswith("[]", end):
+            yield Edit(end, end + 2, f"[{new}]")
+        elif not re.match(r"[({]|\[(?!\^)", prose[end : end + 2]):
+            yield Edit(end - 1, end, f"][{new}]")

@@ -1,22 +1,27 @@
 """Where a markdown file holds code, comments, math and metadata.
 
-Pandoc alone decides what is markdown. These spans only keep positions and hints away from text
-that pandoc will not interpret, so a wrong guess here may cost a position but never a verdict.
+These spans are a guess at what pandoc will not read as markdown. The gate checks what is found
+outside them against pandoc's parse. But they alone decide what is a footnote's definition, and
+which text `assemble` and `repair` may change.
 """
 
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
+from thesis_cite.manuscript.keys import ANY_MARK
+
 Span = tuple[int, int]
 
 LIST_MARKER = re.compile(r"(?:[-+*:~]|\(?(?:\d+|[a-zA-Z#]|[ivxlc]+|@[\w-]*)[.)])(?: {1,4}|$)")
-_NOTE_OPENER = re.compile(r"\[\^[^\]\s]+\]:")
+_NOTE_OPENER = re.compile(f"{ANY_MARK}:")
 _TABLE_RULE = re.compile(r"\s*-+(?: +-+)+\s*$")
 _OPENER = re.compile(
     r"^(?P<dashes>---[ \t]*\n(?=[ \t]*\S))"
     r"|^[ \t>]*(?:(?:[-+*]|\d+[.)]) +)?(?P<fence>`{3,}(?=[^`\n]*$)|~{3,})(?P<info>.*)$"
     r"|^(?P<indented>(?: {0,3}> ?)*(?: {4}|\t))"
+    r"|(?P<verb>\\verb\*?(?P<bar>[^\w\s*]).*?(?P=bar))"
+    r"|\\begin\{(?P<verbatim>[Vv]erbatim|lstlisting|minted)\}"
     r"|\\[^\n]|(?P<ticks>`+)|(?P<comment><!--)|(?P<dollars>\$\$?)"
     r"|<(?P<tag>(?i:pre|code|script|style))\b[^<>]*>",
     re.MULTILINE,
@@ -24,7 +29,7 @@ _OPENER = re.compile(
 _INLINE_MATH = re.compile(r"(?![\s$])(?:\\.|[^$\\])*?(?<!\s)\$(?!\d)", re.DOTALL)
 _BLANK_LINE = re.compile(r"\n[ \t>]*\n")
 # Inline code and math also end with their list item.
-_BLOCK_END = re.compile(r"\n[ \t>]*(?:\n|(?:[-+*]|\d+[.)]) |\[\^[^\]\s]+\]:)")
+_BLOCK_END = re.compile(rf"\n[ \t>]*(?:\n|(?:[-+*]|\d+[.)]) |{ANY_MARK}:)")
 
 
 @dataclass
@@ -66,6 +71,10 @@ def find_spans(text: str, metadata_end: Callable[[int], int | None]) -> Spans:
             start = match.start("fence")
             end = find(rf"(?m)^[ \t>]*{fence}{fence[0]}*[ \t]*$", position)
             kind = spans.raw if match["info"].strip().startswith("{=") else kind
+        elif match["verb"]:
+            end = position
+        elif name := match["verbatim"]:
+            end = find(rf"\\end\{{{name}\}}", position)
         elif match["comment"]:
             end, kind = find("-->", position), spans.comments
         elif tag := match["tag"]:

@@ -11,7 +11,8 @@ from thesis_cite.storage.text import TextFile
 from thesis_cite.storage.yaml import Value, compose
 
 _CLOSER = re.compile(r"(?m)^(?:---|\.\.\.)[ \t]*$")
-_ANYWHERE = frozenset("references nocite bibliography csl title abstract header-includes".split())
+#: The keys that make a block metadata even where it is not at the top of its file.
+ANYWHERE = frozenset("references nocite bibliography csl title abstract header-includes".split())
 _KEY = re.compile(r"""(?m)^["']?([^\W\d][\w.-]*)["']?[ \t]*:(?:\s|$)""")
 
 
@@ -61,7 +62,7 @@ def read_block(file: TextFile, start: int) -> Block | None:
         return None
     at_top = not file.text[:start].strip()
     # Further down, "question: …" between two rules is far likelier text than a setting.
-    known = not (OWN_KEYS | PANDOC_KEYS if at_top else _ANYWHERE).isdisjoint(_KEY.findall(body))
+    known = not (OWN_KEYS | PANDOC_KEYS if at_top else ANYWHERE).isdisjoint(_KEY.findall(body))
     if not (known or at_top):
         return None
     try:

@@ -4,19 +4,41 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 
+from thesis_cite.manuscript.keys import ANY_MARK, MARK, without_addresses
 from thesis_cite.manuscript.masking import Span, blank
+from thesis_cite.manuscript.openers import ITEM, RULE, announces, opens_list
 
-MARK = re.compile(r"\[\^(?P<label>[^\]\[\s^\0]+)(?P<caret>\^?)\]")
 HEADING = re.compile(r"(?m)^(#{1,6})[ \t]+(.*?)[ \t#]*$")
-RULE = re.compile(r" {0,3}([-*_])(?: *\1){2,}[ \t]*$")
 
-_DEFINITION = re.compile(rf"(?m)^(?P<quote>(?: {{0,3}}> ?)*)(?P<indent>[ \t]*){MARK.pattern}:")
-_ENDS_DEFINITION = re.compile(rf"#{{1,6}}[ \t]|:::|{RULE.pattern}| {{0,3}}\[\^[^\]\s]+\]")
-NOTES_TITLE = re.compile(
-    r"(?i)[*_]*(?:citations|(?:foot|end)?notes|fu(?:ß|ss)noten|endnoten|anmerkungen|zitate"
-    r"|zitationen|belege|(?:einzel)?nachweise|quellenangaben):?[*_]*:?(?: *\{[^}]*\})?"
+_BULLET = r"(?:[-+*]|\d+[.)])[ \t]+"
+_DEFINITION = re.compile(
+    rf"(?m)^(?P<quote>(?: {{0,3}}> ?)*)(?P<indent>[ \t]*)(?P<bullet>(?:{_BULLET})?){MARK.pattern}:"
 )
+_ENDS_DEFINITION = re.compile(
+    rf"#{{1,6}}[ \t]|:::|{RULE.pattern}| {{0,3}}(?:{ANY_MARK}|{_BULLET}{ANY_MARK}:)"
+    r"|\[[^\]\[]+\]:[ \t]*\S+(?:[ \t]+[\"'(].*)?[ \t]*$"
+)
+_OTHER_BLOCK = re.compile(r"```|~~~|> |\|.*\||\+[-=:]{2}|!\[")
+_TARGET = re.compile(
+    r"\]\((?:[^()\s]|\([^()\s]*\))*(?: +\"[^\"\n]*\")?\)|<[a-z][a-z0-9+]+:[^\s<>]*>"
+    r"""|(?<=\s)[\w-]+=(?:"[^"\n]*"|'[^'\n]*')|\\(?:url|href)\{[^}\n]*\}"""
+    r"|(?m:^ {0,3}\[[^\]\[^]+\]:[ \t]*\S+$)"
+)
+NOTES_WORDS = (
+    r"citations|(?:foot|end)?notes|fu(?:ß|ss)noten|endnoten|anmerkungen|zitate|zitationen|belege"
+    r"|(?:einzel)?nachweise|quellenangaben"
+)
+_NOTES_TITLE = re.compile(rf"(?i)[*_]*(?:{NOTES_WORDS}):?[*_]*:?(?: *\{{[^}}]*\}})?")
+
+
+class Within(Enum):
+    """Outside text, `[^a-z]` need not be a mark. The binding decides."""
+
+    TEXT = auto()
+    MATH = auto()
+    ADDRESS = auto()
 
 
 @dataclass(frozen=True)
@@ -24,6 +46,7 @@ class Mark:
     label: str
     start: int
     end: int
+    within: Within = Within.TEXT
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +58,8 @@ class Definition:
     end: int
     prefix: str
     """What precedes each line where the definition stands in a quote or a list item."""
+    unindented: tuple[int, ...] = ()
+    """The starts of further lines that have no indent, and so may be meant as the main text."""
 
     @property
     def label(self) -> str:
@@ -63,15 +88,14 @@ class Notes:
     """Whether the file holds nothing but definitions and headings."""
 
 
-def find_notes(text: str, prose: str, metadata: Sequence[Span]) -> Notes:
+def find_notes(text: str, prose: str, metadata: Sequence[Span], math: Sequence[Span]) -> Notes:
     """`prose` is `text` with everything blanked that is not markdown."""
     definitions = tuple(_definitions(text, blank(prose, metadata))) if "[^" in prose else ()
     starts = [definition.start for definition in definitions]
     marks, nested = [], []
-    for match in MARK.finditer(prose):
-        mark = Mark(match["label"], *match.span())
+    for mark in sorted(_marks(text, prose, math), key=lambda mark: mark.start):
         owner = definitions[index - 1] if (index := bisect_right(starts, mark.start)) else None
-        if _is_escaped(text, mark.start) or (owner and owner.mark == mark):
+        if _is_escaped(text, mark.start) or (owner and owner.mark.start == mark.start):
             continue
         if owner and mark.start < owner.end:
             nested.append((mark, owner))
@@ -90,6 +114,19 @@ def format_definition(label: str, body: str, prefix: str = "") -> str:
     return "\n".join(prefix + line if line else prefix.rstrip() for line in lines)
 
 
+def _marks(text: str, prose: str, math: Sequence[Span]) -> Iterator[Mark]:
+    if "[^" not in text:
+        return
+    # In `A[^1](2020)`, the bracket is no link's.
+    unmarked = MARK.sub(lambda mark: f"[^{'x' * (len(mark[0]) - 3)}x", prose)
+    words = blank(without_addresses(prose), [match.span() for match in _TARGET.finditer(unmarked)])
+    for match in MARK.finditer(prose):
+        within = Within.TEXT if words[match.start()] == "[" else Within.ADDRESS
+        yield Mark(match["label"], *match.span(), within)
+    for span in math:
+        yield from (Mark(m["label"], *m.span(), Within.MATH) for m in MARK.finditer(text, *span))
+
+
 def _definitions(text: str, prose: str) -> Iterator[Definition]:
     end = 0
     for match in _DEFINITION.finditer(prose):
@@ -98,13 +135,19 @@ def _definitions(text: str, prose: str) -> Iterator[Definition]:
         # Up to three spaces are insignificant; more are the indent of a list item.
         indent = match["indent"] if len(match["indent"].expandtabs(4)) > 3 else ""
         prefix = match["quote"] + indent
-        end = _definition_end(text, prose, match.end(), prefix)
-        mark = Mark(match["label"], match.end("indent"), match.end() - 1)
-        yield Definition(mark, match.start(), end, prefix)
+        lines = list(_further_lines(text, prose, match.end(), prefix, bool(match["bullet"])))
+        end = _line_end(text, lines[-1] if lines else match.end())
+        unindented = (at for at in lines if _unprefix(text[at : at + 80], prefix)[0] not in " \t")
+        mark = Mark(match["label"], match.end("bullet"), match.end() - 1)
+        yield Definition(mark, match.start(), end, prefix, tuple(unindented))
 
 
-def _definition_end(text: str, prose: str, start: int, prefix: str) -> int:
-    end = position = _line_end(text, start)
+def _further_lines(text: str, prose: str, start: int, prefix: str, is_item: bool) -> Iterator[int]:
+    """The starts of a definition's lines with text, after the one in which `start` is."""
+    position = _line_end(text, start)
+    above = text[start:position]
+    # A note that announces a list or a quotation, or opens with one, keeps it.
+    has_blocks = not above.strip() or bool(ITEM.match(above) or _OTHER_BLOCK.match(above.lstrip()))
     after_blank = False
     while position < len(text):
         start, position = position + 1, _line_end(text, position + 1)
@@ -113,26 +156,33 @@ def _definition_end(text: str, prose: str, start: int, prefix: str) -> int:
             after_blank = True
             continue
         if after_blank and not (text.startswith(prefix, start) and re.match(r" {4}| *\t", line)):
-            break
-        if _ENDS_DEFINITION.match(_unprefix(prose[start:position], prefix)):
-            break
-        end, after_blank = position, False
-    return end
+            return
+        masked = _unprefix(prose[start:position], prefix)
+        if _ENDS_DEFINITION.match(masked) or (is_item and re.match(_BULLET, masked)):
+            return
+        has_blocks = has_blocks or announces(above)
+        if not (has_blocks or line[0] in " \t"):
+            below = text[position + 1 : position + 4000].split("\n")
+            if _OTHER_BLOCK.match(line) or opens_list(above, masked, below):
+                return
+        yield start
+        above, after_blank = line, False
 
 
 def _headings(prose: str, rest: str) -> Iterator[Span]:
     """`rest` is the text with its definitions blanked."""
     headings = list(HEADING.finditer(prose))
     for index, heading in enumerate(headings):
-        if not NOTES_TITLE.fullmatch(heading[2]):
+        if not _NOTES_TITLE.fullmatch(heading[2]):
             continue
         later = headings[index + 1 :]
         end = next((h.start() for h in later if len(h[1]) <= len(heading[1])), len(rest))
         section = rest[heading.end() : end]
+        if any(h.start() < end and not _NOTES_TITLE.fullmatch(h[2]) for h in later):
+            continue
         # Without a definition, "Notes" may be a section that is yet to be written.
         if _is_empty(section) and ("\0" in section or "citations" in heading[2].lower()):
             yield heading.span()
-            yield from (h.span() for h in later if h.start() < end)
             above = prose[: heading.start()].rstrip()
             line = above.rfind("\n") + 1
             # Directly under text, a line of dashes makes that text a heading.

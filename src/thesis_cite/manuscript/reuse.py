@@ -4,7 +4,8 @@ import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
-_SOURCE = re.compile(r"https?://|\bwww\.|\b10\.\d{4,9}/")
+from thesis_cite.manuscript.keys import addresses
+
 _IBID = re.compile(
     r"(?i)[\W_]*(?:(?:see|cf|vgl|siehe|s|voir|véase|also|auch)[\W_]+){0,2}"
     r"(?:(?:ib[ií]d(?:em)?|ebd|ebenda|idem|a\.\s?a\.\s?O|loc\.\s?cit)(?![^\W_])|id\.)"
@@ -22,7 +23,7 @@ class Use:
     def of(cls, identity: Hashable, words: str, content: str) -> "Use":
         """`content` is the note in any form in which equal notes are equal."""
         is_ibid = bool(_IBID.match(words))
-        return cls(content if _SOURCE.search(content) and not is_ibid else identity, is_ibid)
+        return cls(content if addresses(content) and not is_ibid else identity, is_ibid)
 
 
 def plan_reuse(uses: Sequence[Use], *, repeat: bool = False) -> list[int]:

@@ -19,14 +19,15 @@ def edit_chapter(
 ) -> str:
     """As `apply_edits`. Pandoc reads these tables by position, so one more letter moves a cell."""
     tables = []
-    for first, last, is_grid in _tables(chapter.prose):
+    for first, last, is_grid in find_tables(chapter.prose):
         inside = [edit for edit in edits if first <= edit.start and edit.end <= last]
         if inside and all("\n" not in chapter.text[e.start : e.end] + e.text for e in inside):
             tables.append(Edit(first, last, _realign(chapter.text, first, last, inside, is_grid)))
     return apply_edits(chapter.text, [*tables, *edits], start, end)
 
 
-def _tables(prose: str) -> Iterator[tuple[int, int, bool]]:
+def find_tables(prose: str) -> Iterator[tuple[int, int, bool]]:
+    """The offsets of each table that is read by position, and whether it is a grid."""
     for grid in _GRID.finditer(prose):
         yield *grid.span(), True
     end = 0

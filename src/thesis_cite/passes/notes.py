@@ -7,11 +7,11 @@ import panflute as pf
 
 from thesis_cite.diagnostics import Code
 from thesis_cite.manuscript.joining import NOTE_TAG
-from thesis_cite.manuscript.keys import without_addresses
-from thesis_cite.manuscript.notes import MARK
+from thesis_cite.manuscript.keys import MARK, without_addresses
 from thesis_cite.manuscript.reuse import Use, plan_reuse
 from thesis_cite.passes.findings import FAULT, Fault, Finding, Sighting, highlight, missing
 from thesis_cite.passes.flat import Flat, Replacement
+from thesis_cite.passes.markers import is_autolink
 from thesis_cite.passes.tree import (
     Element,
     clone,
@@ -62,18 +62,22 @@ def find_stray_marks(doc: pf.Doc) -> list[Finding]:
     findings = []
     for inlines, parents in inline_lists(doc):
         in_note = within(parents, pf.Note)
-        if has_class(parents[-1], FAULT) or not any(_is_stray(i, in_note) for i in inlines.list):
+        if not any(_is_stray(inline, in_note) for inline in inlines.list):
+            continue
+        if has_class(parents[-1], FAULT) or is_autolink(parents[-1]):
             continue
         flat = Flat(inlines.list)
         replacements: list[Replacement] = []
-        for mark in MARK.finditer(without_addresses(flat.text)):
+        for mark in MARK.finditer(without_addresses(flat.text).replace("\n", " ")):
+            sighting = flat.sighting(*mark.span())
+            written = " ".join(sighting.needle.split())
             if in_note:
-                fault = Fault(Code.NESTED_NOTE, f"{mark[0]} stands inside a note", _NO_NESTING)
+                fault = Fault(Code.NESTED_NOTE, f"{written} stands inside a note", _NO_NESTING)
             else:
                 hint = "Define it in this file. To show it as text, put it in backticks."
-                fault = Fault(Code.UNDEFINED_NOTE, f"{mark[0]} leads to no note", hint)
-            findings.append(Finding(flat.sighting(*mark.span()), fault))
-            replacements.append((*mark.span(), [missing(f"note {mark['label']}")]))
+                fault = Fault(Code.UNDEFINED_NOTE, f"{written} leads to no note", hint)
+            findings.append(Finding(sighting, fault))
+            replacements.append((*mark.span(), [missing(f"note {written[2:-1].rstrip('^')}")]))
         for offset, node in flat.nodes.items():
             if in_note and isinstance(node, pf.Note):
                 text = plain_text(node.content.list).strip()

@@ -9,8 +9,11 @@ from thesis_cite.diagnostics import UsageError
 from thesis_cite.storage.text import TextFile
 
 
-def encode_like(file: TextFile, text: str) -> bytes:
-    """Lines that did not change keep their bytes; the rest get the file's habits."""
+def encode_like(file: TextFile, text: str, *, or_utf8: bool = False) -> bytes:
+    """Lines that did not change keep their bytes; the rest get the file's habits.
+
+    `or_utf8` gives up an encoding that cannot hold the text, where otherwise that is an error.
+    """
     raw = file.data[len(file.bom) :].decode(file.encoding)
     pieces = [*re.split(r"(\r\n|\r|\n)", raw), ""]
     saved, ends = pieces[::2], pieces[1::2]
@@ -25,5 +28,7 @@ def encode_like(file: TextFile, text: str) -> bytes:
     try:
         return file.bom + result.encode(file.encoding)
     except UnicodeEncodeError as error:
+        if or_utf8:
+            return result.encode()
         message = f"{file.name} is saved as {file.encoding}, which has no {result[error.start]!r}"
         raise UsageError(message, "Save it as UTF-8, and run the command again.") from None
