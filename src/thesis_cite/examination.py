@@ -12,6 +12,7 @@ import panflute as pf
 
 from thesis_cite.bibliography import Bibliography, Csl
 from thesis_cite.diagnostics import Code, Diagnostic, InputError, Place, Report, Summary
+from thesis_cite.gate.cells import surplus_cells
 from thesis_cite.gate.handwritten import find_handwritten
 from thesis_cite.gate.locating import Locator
 from thesis_cite.gate.losses import lost_keys, lost_notes
@@ -136,6 +137,7 @@ def examine(
         examined.diagnostics += binding.diagnostics(left_as_text if origin.joined else None)
         lost = list(lost_keys(doc, findings, examined.locator, bibliography))
         lost += lost_notes(doc, binding, reached) if origin.joined else ()
+        lost += [fault for chapter in binding.chapters for fault in surplus_cells(chapter)]
         examined.diagnostics += lost if lost and origin.is_whole() else ()
     examined.add(findings)
     examined.diagnostics += check_sources(bibliography, cited.counts)
