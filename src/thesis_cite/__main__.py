@@ -1,5 +1,6 @@
 """One program: pandoc's filter when pandoc calls it, else the command line."""
 
+import atexit
 import gc
 import io
 import os
@@ -16,7 +17,8 @@ def main() -> None:
     if sys.getfilesystemencoding() == "ascii":  # a C locale, in which no file can have an umlaut
         os.execv(sys.executable, [sys.executable, "-PXutf8", "-m", "thesis_cite", *sys.argv[1:]])
     # A document is millions of long-lived objects; by default, collecting takes most of the time.
-    gc.set_threshold(500_000, 50, 50)
+    gc.set_threshold(1_000_000, 50, 50)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -54,6 +54,10 @@ class Origin:
     raw_format: str | None = None
     """The filter's target. HTML and LaTeX take their own markup as it is."""
 
+    @cached_property
+    def locator(self) -> Locator:
+        return Locator(self.binding)
+
 
 @dataclass
 class Examined:
@@ -65,9 +69,9 @@ class Examined:
     diagnostics: list[Diagnostic] = field(default_factory=list)
     image_places: set[Path] = field(default_factory=set)
 
-    @cached_property
+    @property
     def locator(self) -> Locator:
-        return Locator(self.origin.binding)
+        return self.origin.locator
 
     def add(self, findings: Sequence[Finding]) -> None:
         if any(finding.fault for finding in findings):

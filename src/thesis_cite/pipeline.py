@@ -35,13 +35,14 @@ from thesis_cite.structure import check_images, structure_for_build
 @depth_limited()
 def run_gate(project: Project) -> Examined:
     joined = join(project.binding, project.metadata)
+    origin = Origin(project.binding, joined=True)
     with parsing(joined, project.pandoc) as parsed:
         _ = project.style, project.language  # a wrong one fails `check` as it fails the build
-        project.bibliography.select(ID.findall(joined.text))  # while pandoc has the other core
+        # These are needed later, and cost nothing while pandoc has the other core.
+        _ = project.bibliography.select(ID.findall(joined.text)), origin.locator
         doc = parsed()
     if logo := project.settings.layout.logo:
         meta(doc)["logo"] = pf.MetaInlines(pf.Image(url=logo.text()))
-    origin = Origin(project.binding, joined=True)
     examined = examine(doc, origin, project.bibliography, project.settings)
     paths = [chapter.file.path for chapter in project.chapters]
     link_files(doc, paths, first=int(project.chapters[0].is_settings))

@@ -12,6 +12,7 @@ from typing import Any
 import panflute as pf
 from panflute.containers import ListContainer
 from panflute.elements import from_json
+from panflute.utils import check_type
 
 Element = Any
 Inlines = list[Element]
@@ -20,6 +21,8 @@ Parents = tuple[Element, ...]
 _STR = r'\{"t":"Str","c":"((?:[^"\\]++|\\.)*+)"\}'
 _JOINT = '"},{"t":"Space"},{"t":"Str","c":"'
 _RUN = re.compile(rf'{_STR}(?:,\{{"t":"Space"\}},{_STR})++')
+_PIECE = re.compile(rf'{_STR}|\{{"t":"Space"\}}')
+_PIECES = re.compile(rf"(?:{_PIECE.pattern})(?:,(?:{_PIECE.pattern}))++")
 _ANY_STR = re.compile(_STR)
 _EMPTY_STR = '{"t":"Str","c":""}'
 
@@ -38,6 +41,13 @@ class _AnyFormat:
         return True
 
 
+def _make_list(self: Any, *items: Element, oktypes: Any = object, parent: Element = None) -> None:
+    self.oktypes, self.parent, self.location = oktypes, parent, None
+    self.list = [i if isinstance(i, oktypes) else check_type(i, oktypes) for i in items]
+
+
+# Panflute's own makes four calls for each item, which is a third of the time to load a document.
+ListContainer.__init__ = _make_list
 # Panflute refuses documents that pandoc accepts: raw Typst, and tables with a short first row.
 pf.elements.RAW_FORMATS = _AnyFormat()
 pf.Table._validate_cols = lambda *_: None
@@ -51,6 +61,16 @@ def loads(ast: str) -> Any:
 
 def fold(ast: str) -> str:
     return _RUN.sub(lambda run: run[0].replace(_JOINT, " "), ast)
+
+
+def fold_fully(ast: str) -> str:
+    """Also joins words that touch, and spaces at a run's edges. Citeproc writes many of both."""
+
+    def joined(run: re.Match[str]) -> str:
+        text = "".join(word[1] if word[1] is not None else " " for word in _PIECE.finditer(run[0]))
+        return f'{{"t":"Str","c":"{text}"}}' if text.strip() else run[0]
+
+    return _PIECES.sub(joined, ast)
 
 
 def _element(data: dict[str, Any]) -> Any:

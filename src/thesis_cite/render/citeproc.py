@@ -11,7 +11,7 @@ from pathlib import Path
 from thesis_cite._version import __version__
 from thesis_cite.bibliography import Csl
 from thesis_cite.pandoc import Pandoc
-from thesis_cite.passes.tree import fold
+from thesis_cite.passes.tree import fold_fully
 from thesis_cite.render.styles import Style
 from thesis_cite.storage.cache import Cache, digest, stamp
 
@@ -44,22 +44,35 @@ class Citeproc:
 
     def run(self, blocks: Sequence[str]) -> Answer:
         """`blocks` hold the citations in the document's order, in pandoc's JSON."""
-        with self.start(blocks) as wait:
-            return wait()
+        if (answer := self.recall(blocks)) is None:
+            with self.start(blocks) as wait:
+                self.remember(blocks, answer := wait())
+        return answer
+
+    def recall(self, blocks: Sequence[str]) -> Answer | None:
+        stored = self.cache.get(self._key(blocks))
+        return None if stored is None else Answer(*json.loads(stored))
+
+    def remember(self, blocks: Sequence[str], answer: Answer) -> None:
+        self.cache.put(self._key(blocks), json.dumps(list(vars(answer).values())).encode())
+
+    def _key(self, blocks: Sequence[str]) -> str:
+        return digest("citeproc", self.setup, self._entries, ",".join(blocks).encode())
+
+    @cached_property
+    def _entries(self) -> bytes:
+        return json.dumps(self.sources).encode()
 
     @contextlib.contextmanager
     def start(self, blocks: Sequence[str]) -> Iterator[Callable[[], Answer]]:
-        entries, body = json.dumps(self.sources).encode(), ",".join([*blocks, _REFERENCE_LIST])
-        key = digest("citeproc", self.setup, entries, body.encode())
-        if (stored := self.cache.get(key)) is not None:
-            yield lambda: Answer(*json.loads(stored))
-            return
+        """Without the cache. Gives a function that waits for the answer."""
+        body = ",".join([*blocks, _REFERENCE_LIST])
         metadata = ",".join(f'"{name}":{value}' for name, value in self.metadata.items())
         version = json.dumps(self.api_version)
         doc = f'{{"pandoc-api-version":{version},"meta":{{{metadata}}},"blocks":[{body}]}}'
         with tempfile.TemporaryDirectory(prefix="thesis-cite-") as name:
             sources, style = Path(name, "sources.json"), Path(name, "style.csl")
-            sources.write_bytes(entries)
+            sources.write_bytes(self._entries)
             args: list[str | Path] = ["-f", "json", "-t", "json", "--citeproc"]
             args += ["--bibliography", sources]
             if self.style.xml is not None:
@@ -71,9 +84,8 @@ class Citeproc:
                     done = output()
                     *formatted, references = (
                         json.dumps(block, ensure_ascii=False, separators=(",", ":"))
-                        for block in json.loads(fold(done.text))["blocks"]
+                        for block in json.loads(fold_fully(done.text))["blocks"]
                     )
-                    self.cache.put(key, json.dumps([formatted, references, done.warnings]).encode())
                     return Answer(formatted, references, list(done.warnings))
 
                 yield wait

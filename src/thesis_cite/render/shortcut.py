@@ -10,15 +10,17 @@ citation of the work, among probes of all cited works. So
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 import panflute as pf
 
+from thesis_cite.bibliography import Csl
 from thesis_cite.passes.tree import Element, dumps, find
 from thesis_cite.render.citeproc import Answer, Citeproc
 from thesis_cite.render.styles import Style
-from thesis_cite.storage.cache import Cache, digest
+from thesis_cite.storage.cache import digest
 
 #: With fewer, starting pandoc three times costs more than it saves.
 FEWEST_BLOCKS = 150
@@ -45,29 +47,51 @@ def format_blocks(citeproc: Citeproc, blocks: Sequence[Element]) -> Answer:
 
     key = digest("citations", citeproc.setup)
     known: dict[str, list[str]] = json.loads(citeproc.cache.get(key) or "{}")
-    uncached = replace(citeproc, cache=Cache())
+    asked = list(probes.values())
 
     def signatures(answer: Answer) -> dict[str, str]:
         shown = zip(probes, answer.blocks, strict=False)
         return {work: digest(entries[work], probe)[:16] for work, probe in shown}
 
-    def learn(runner: Citeproc, wanted: list[str]) -> None:
+    def learn(wanted: list[str], answer: Answer) -> None:
+        signed = signatures(answer)
+        for text, block in zip(wanted, answer.blocks[len(probes) :], strict=True):
+            known[text] = [block, *(signed[work] for work in works[text])]
+
+    def ask(runner: Citeproc, wanted: list[str]) -> None:
         if wanted:
-            answer = runner.run([*probes.values(), *wanted])
-            signed = signatures(answer)
-            for text, block in zip(wanted, answer.blocks[len(probes) :], strict=True):
-                known[text] = [block, *(signed[work] for work in works[text])]
+            with runner.start([*asked, *wanted]) as wait:
+                learn(wanted, wait())
 
     new = [text for text in works if text not in known]
-    with citeproc.start(list(probes.values())) as wait:
-        learn(replace(uncached, style=Style(_GIVEN_NAME_RULE.sub("", xml))), new)
-        exact = wait()
+    quick = replace(citeproc, style=Style(_GIVEN_NAME_RULE.sub("", xml)))
+    if exact := citeproc.recall(asked):
+        ask(quick, new)
+    else:
+        # The slow run is needed anyway, so it also gets the citations that it is likely to change.
+        namesakes = _namesakes(citeproc.sources)
+        likely = [text for text, cited in works.items() if not namesakes.isdisjoint(cited)]
+        with citeproc.start([*asked, *likely]) as wait:
+            ask(quick, [text for text in new if namesakes.isdisjoint(works[text])])
+            learn(likely, answer := wait())
+        citeproc.remember(asked, exact := replace(answer, blocks=answer.blocks[: len(asked)]))
+        new += likely
     right = signatures(exact)
     wrong = [text for text in works if known[text][1:] != [right[work] for work in works[text]]]
-    learn(uncached, wrong)
+    ask(citeproc, wrong)
     if new or wrong:
         citeproc.cache.put(key, json.dumps({text: known[text] for text in works}).encode())
     return replace(exact, blocks=[known[text][0] for text in texts])
+
+
+def _namesakes(sources: Sequence[Csl]) -> set[str]:
+    """The works whose first author has the surname of another author. A guess, for speed only."""
+    people = {source["id"]: source.get("author") or source.get("editor") for source in sources}
+    given = defaultdict(set)
+    for person in (person for listed in people.values() for person in listed or ()):
+        given[person.get("family")].add(person.get("given"))
+    firsts = {work: listed[0].get("family") for work, listed in people.items() if listed}
+    return {work for work, family in firsts.items() if len(given[family]) > 1}
 
 
 def _probes(citations: Sequence[Element]) -> dict[str, str]:

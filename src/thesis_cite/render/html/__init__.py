@@ -2,11 +2,12 @@
 
 import os
 import re
+from pathlib import Path
 
 import panflute as pf
 
 from thesis_cite.passes.headings import sections
-from thesis_cite.passes.tree import Element, has_class
+from thesis_cite.passes.tree import Element, has_class, holds
 from thesis_cite.render.html.blocks import dress_blocks, write_labels
 from thesis_cite.render.html.embedding import embed
 from thesis_cite.render.html.lists import LISTS, list_of
@@ -19,13 +20,14 @@ from thesis_cite.storage.resources import resource
 from thesis_cite.storage.text import read_text
 
 _IMAGE_TYPES = ("png", "jpg", "gif", "webp", "svg")
+_BODY = "<!-- thesis-cite: body -->"
 _PLACES_CONTENTS = re.compile(r"\$\{?\s*(?:table-of-contents|toc)\s*[$}]")
 
 
 def render(job: Job) -> Files:
     own = job.own_template("html")
     template = own or resource("templates", "html", "page.html")
-    args = [f"--template={template}", "--mathml", "--wrap=none", "--eol=lf"]
+    args = ["--mathml", "--wrap=none", "--eol=lf"]
     # Each further walk is taken only if this one found work for it.
     found = dress_blocks(job.doc)
     if found.formulas:
@@ -49,8 +51,24 @@ def render(job: Job) -> Files:
     if found.spans or job.findings:
         job.lower_spans("html")
 
-    page = finish_notes(job.write("html", args).decode(errors="replace"), job)
+    page = finish_notes(_write(job, template, args, found.code), job)
     return {job.output: embed(page, job, images, keep_remote=bool(own)).encode()}
+
+
+def _write(job: Job, template: Path, args: list[str], code: list[Element]) -> str:
+    """Pandoc takes longer to pass a long body through a template than to write it.
+
+    So where nothing ties the two together, the template gets only the code, for its colours.
+    """
+    doc, settings = job.doc, job.settings
+    in_template = [f"--template={template}", *args]
+    is_customised = settings.filters or settings.pandoc_args or job.own_template("html")
+    if is_customised or holds(doc.metadata, pf.Note):
+        return job.write("html", in_template).decode(errors="replace")
+    mark = pf.RawBlock(_BODY, "html")
+    frame = pf.Doc(mark, *code, mark, metadata=doc.metadata, api_version=doc.api_version)
+    head, *_, tail = job.write("html", in_template, frame).split(_BODY.encode())
+    return (head + job.write("html", args).rstrip(b"\n") + tail).decode(errors="replace")
 
 
 def _body(job: Job, lists: list[Element], *, repeat_title: bool) -> list[Element]:

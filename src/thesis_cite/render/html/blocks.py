@@ -20,6 +20,8 @@ class Found:
     numbered: dict[str, list[Element]] = field(default_factory=dict)
     """By kind: sec, fig, tbl, eq or lst."""
     plain_headings: list[Element] = field(default_factory=list)
+    code: list[Element] = field(default_factory=list)
+    """What may be highlighted."""
     images: bool = False
     formulas: bool = False
     spans: bool = False
@@ -49,6 +51,8 @@ def dress_blocks(doc: pf.Doc) -> Found:
                 element.attributes = {}
             elif kind is pf.Image:
                 found.images = True
+            elif kind is pf.CodeBlock or kind is pf.Code:
+                found.code.append(element if kind is pf.CodeBlock else pf.Plain(element))
             elif kind is pf.Math:
                 found.formulas = True
             elif kind in (pf.Header, pf.Div, pf.Table, pf.Figure):
