@@ -12,6 +12,9 @@ from support import SOURCES
 
 import thesis_cite
 from thesis_cite import pipeline
+from thesis_cite.manuscript.glue import glue_words, part_words
+from thesis_cite.pandoc import Pandoc
+from thesis_cite.passes.tree import fold
 from thesis_cite.render import shortcut
 from thesis_cite.storage import cache
 
@@ -87,6 +90,25 @@ def test_cached_and_incremental_builds_equal_a_plain_one(work, style, works, tex
         entries = [entry | {"id": f"cite_{n:03}"} for n, entry in enumerate(works, 1)]
         work.write({"a.md": "\n\n".join(text), "references.json": json.dumps(entries)})
         assert build(quick=True) == build(quick=True) == build(quick=False)
+
+
+SIGNS = [
+    *"[ ] ]( ) ( < > { } ` $ * _ \" ' ^ ^[ ~ @key | : = \\emph Mr. 3 é ä".split(),
+    *["<b", "<!--", "-->", "<div>", "!["],
+    *["\n", "\n\n", "\n\nSo ", "\n===\n", "\n\n---\n", "\n--- ---\n", "\n: ", "  ", "\n\n# "],
+    *["[a b c d]", "\n\n[a b c d]: u\n\n", "\n\n```\n", "{.x a b c}", "<x a b c>", "[t](a b c d)"],
+]
+
+
+@settings(max_examples=settings().max_examples * 8)
+@given(st.lists(st.sampled_from([*SIGNS, *[" a b c ", " one Zwei drei "] * 12]), max_size=14))
+@example([" one Zwei drei ", "[t](a b c d)", "\n\nSo ", " a b c ", "\n===\n"])
+def test_glued_words_parse_as_the_plain_ones(pieces):
+    def parse(text):
+        return Pandoc.find().run(["-f", "markdown-yaml_metadata_block", "-t", "json"], text).text
+
+    text = f"First.\n\nIt is so {''.join(pieces)}\n"
+    assert fold(part_words(parse(glue_words(text)))) == fold(parse(text))
 
 
 @pytest.fixture

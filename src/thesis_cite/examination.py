@@ -19,6 +19,7 @@ from thesis_cite.gate.losses import lost_keys, lost_notes
 from thesis_cite.gate.sources import check_sources
 from thesis_cite.gate.verdict import judge, place_findings
 from thesis_cite.manuscript.binding import Binding
+from thesis_cite.manuscript.glue import glue_words, part_words
 from thesis_cite.manuscript.joining import Joined
 from thesis_cite.pandoc import Pandoc
 from thesis_cite.passes.citations import resolve_citations
@@ -35,6 +36,7 @@ from thesis_cite.passes.raw import find_lost_content
 from thesis_cite.passes.tree import has_class, inline_lists, loads, within
 from thesis_cite.settings import Settings
 
+_MARKDOWN = ("-f", "markdown")
 _WORD = re.compile(r"\w\S*")
 
 
@@ -100,11 +102,17 @@ class Examined:
 
 @contextlib.contextmanager
 def parsing(
-    joined: Joined, pandoc: Pandoc, reader: Sequence[str] = ("-f", "markdown")
+    joined: Joined, pandoc: Pandoc, reader: Sequence[str] = _MARKDOWN
 ) -> Iterator[Callable[[], pf.Doc]]:
     """Gives a function that waits for the document."""
-    with pandoc.start([*reader, "-t", "json"], joined.text) as wait:
-        yield lambda: loads(joined.disguise.restore(wait().text))
+    glued = glue_words(joined.text) if reader is _MARKDOWN else None
+    with pandoc.start([*reader, "-t", "json"], glued or joined.text) as wait:
+
+        def document() -> pf.Doc:
+            ast = wait().text
+            return loads(joined.disguise.restore(part_words(ast) if glued else ast))
+
+        yield document
 
 
 def examine(

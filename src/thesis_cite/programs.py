@@ -78,6 +78,7 @@ def start_program(
             finally:
                 if child.poll() is None:
                     _each_process(child.pid, lambda process: process.kill())
+                    child.wait()
 
 
 def _each_process(pid: int, action: Callable[["psutil.Process"], int | None]) -> list[int]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from thesis_cite.diagnostics import Code, Diagnostic, InputError, Place
 from thesis_cite.manuscript.chapter import Chapter
+from thesis_cite.manuscript.keys import ANY_MARK
 
 MAX_CHARACTERS = 20_000_000
 MAX_NESTED_BLOCKS = 50
@@ -14,7 +15,7 @@ MAX_OPEN_QUOTES = 16
 
 # Each bracket that is open doubles the reader's time. Up to so many cost next to nothing.
 _HARMLESS_BRACKETS = 4
-_PARAGRAPH_END = re.compile(r"\n(?=[ \t>]*(?:\n|\||(?:[-+*]|\d+[.)]) |\[\^[^\]\s]+\]:))")
+_PARAGRAPH_END = re.compile(rf"\n(?=[ \t>]*(?:\n|\||(?:[-+*]|\d+[.)]) |{ANY_MARK}:))")
 _BRACKET = re.compile(r"\\.|[\[\]]")
 _ANGLE = re.compile(r"\\.|<")
 _SPAN = re.compile(r"(?i)\\.|(?P<opens><span\b)|(?P<closes></span>)")
