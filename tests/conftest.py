@@ -1,7 +1,7 @@
 import os
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from support import Work
 
 # Seeded and quick. THESIS_CITE_EXAMPLES=2000 makes a long, random run of the same properties.
@@ -11,6 +11,7 @@ settings.register_profile(
     derandomize=not _examples,
     max_examples=_examples or 25,
     deadline=None,
+    phases=[Phase.explicit, Phase.generate, *[Phase.shrink] * (not _examples)],
     database=None,
     suppress_health_check=list(HealthCheck),
 )

@@ -30,7 +30,7 @@ WORK = st.tuples(
     st.fixed_dictionaries(
         {
             "type": st.sampled_from(["book", "article-journal", "chapter", "webpage"]),
-            "title": st.sampled_from(["Berg", "Tides", "Sand"]),
+            "title": st.sampled_from(["Berg", *(f"{n} tides" for n in range(30))]),
         },
         optional={"issued": st.sampled_from(["2019", "2019", "2020"])},
     ),
@@ -69,9 +69,14 @@ EDIT = st.tuples(st.integers(0, 20), st.none() | SENTENCE | WORK)
     edits=st.lists(EDIT, min_size=1, max_size=2),
 )
 @example(  # A namesake is cited, and renamed: each time, an older citation changes.
-    works=[{"title": "Tides", "issued": "2019", "author": f"Berg, {name}"} for name in "ABCDEF"],
+    works=[{"title": name, "issued": "2019", "author": f"Berg, {name}"} for name in "ABCDEF"],
     text=["One <cite_001, p. 4>."],
     edits=[(9, "Two <cite_002>."), (1, {"title": "Sand", "issued": "2019", "author": "Berg, A"})],
+)
+@example(  # Two works sort alike, and one is first cited without its author.
+    works=[{"title": "Tides", "author": "Berg, Ann"}] * WORKS,
+    text=["Years <-cite_004; cite_001>.", "Both <cite_001; cite_004>."],
+    edits=[(0, "Words.")],
 )
 def test_cached_and_incremental_builds_equal_a_plain_one(work, style, works, text, edits):
     def build(*, quick):

@@ -38,6 +38,8 @@ def format_blocks(citeproc: Citeproc, blocks: Sequence[Element]) -> Answer:
     xml = citeproc.style.xml or ""
     if len(blocks) < FEWEST_BLOCKS or not _PROVEN.search(xml) or _POSITIONAL.search(xml):
         return citeproc.run(texts)
+    if _may_tie(citeproc.sources):
+        return citeproc.run(texts)
     citations = [list(find(block, pf.Citation)) for block in blocks]
     entries = {source["id"]: json.dumps(source) for source in citeproc.sources}
     if any(citation.id not in entries for cited in citations for citation in cited):
@@ -84,6 +86,18 @@ def format_blocks(citeproc: Citeproc, blocks: Sequence[Element]) -> Answer:
     return replace(exact, blocks=[known[text][0] for text in texts])
 
 
+def _may_tie(sources: Sequence[Csl]) -> bool:
+    """Works that sort alike get their letters by the order and the form of their citations."""
+    keys = {
+        (
+            re.sub(r"<[^>]*>|[\W_]", "", source.get("title", "")).casefold(),
+            str(source.get("issued", {}).get("date-parts", [[None]])[0][0]),
+        )
+        for source in sources
+    }
+    return len(keys) < len(sources)
+
+
 def _namesakes(sources: Sequence[Csl]) -> set[str]:
     """The works whose first author has the surname of another author. A guess, for speed only."""
     people = {source["id"]: source.get("author") or source.get("editor") for source in sources}
@@ -95,7 +109,6 @@ def _namesakes(sources: Sequence[Csl]) -> set[str]:
 
 
 def _probes(citations: Sequence[Element]) -> dict[str, str]:
-    """In the order of first citation, which breaks ties in the reference list."""
     named = {citation.id for citation in citations if citation.mode != "SuppressAuthor"}
     modes = {c.id: "NormalCitation" if c.id in named else c.mode for c in citations}
     return {
