@@ -8,8 +8,6 @@ from thesis_cite.bibliography.fields import VARIABLES
 from thesis_cite.diagnostics import InputError
 from thesis_cite.gate.sources import check_sources
 
-SEEDED = {"derandomize": True, "deadline": None, "database": None}
-
 
 def joined(pieces, size):
     return st.lists(st.sampled_from(pieces.split("|")), max_size=size).map("".join)
@@ -33,7 +31,7 @@ FILES = {
 def test_pandoc_accepts_whatever_an_entry_holds(tmp_path):
     entries = []
 
-    @settings(max_examples=300, **SEEDED)
+    @settings(max_examples=settings().max_examples * 12)
     @given(st.dictionaries(FIELDS, VALUES, max_size=4))
     def collect(fields):
         entries.append(fields | {"id": f"k{len(entries)}"})
@@ -44,7 +42,7 @@ def test_pandoc_accepts_whatever_an_entry_holds(tmp_path):
     assert 'id="refs"' in printed_from(bibliography.values(), tmp_path)
 
 
-@settings(max_examples=150, **SEEDED)
+@settings(max_examples=settings().max_examples * 6)
 @given(name=st.sampled_from(sorted(FILES)), data=st.data())
 def test_any_file_is_read_or_refused(tmp_path_factory, name, data):
     with contextlib.suppress(InputError):
