@@ -18,6 +18,8 @@ _HARMLESS_BRACKETS = 4
 _PARAGRAPH_END = re.compile(rf"\n(?=[ \t>]*(?:\n|\||(?:[-+*]|\d+[.)]) |{ANY_MARK}:))")
 _BRACKET = re.compile(r"\\.|[\[\]]")
 _ANGLE = re.compile(r"\\.|<")
+# A marker with a locator or a second key. Each costs the reader a look at all that follows.
+_NO_TAG = re.compile(r"<(?<!\\<)(?<!\]\(<)(?<!\]: <)(?=cite_\d+[,;] [^<>\n]*>)")
 _SPAN = re.compile(r"(?i)\\.|(?P<opens><span\b)|(?P<closes></span>)")
 _QUOTE = re.compile(r"""\\.|(?<![^\s(])(?P<opens>["'“‘])(?=[^\s\d])|(?<=\S)(?P<closes>["'”’“‘])""")
 _DIV = re.compile(r"(?im)(?P<opens>^:{3,} *[^:\s]|<div\b)|(?P<closes>^:{3,} *$|</div>)")
@@ -26,6 +28,7 @@ _LINE_OPENERS = re.compile(r"(?m)^([ \t]*+)((?:(?:>|[-+*] |\d+[.)] )[ \t]*+)++)(
 
 def idle_openers(text: str) -> Iterator[int]:
     """The offsets of `[` and `<` that open nothing, but whose end the reader would search for."""
+    yield from (marker.start() for marker in _NO_TAG.finditer(text))
     for start, end in _paragraphs(text):
         if text.count("[", start, end) > _HARMLESS_BRACKETS:
             unclosed, deepest = _brackets(text, start, end)
