@@ -7,7 +7,7 @@ from string import ascii_uppercase
 import panflute as pf
 
 from thesis_cite.languages import spellings
-from thesis_cite.passes.tree import Element, has_class, plain_text
+from thesis_cite.passes.tree import Element, add_class, has_class, plain_text
 from thesis_cite.passes.typed_numbers import drop_start, drop_typed_numbers
 
 #: An empty Div where the appendices begin.
@@ -95,7 +95,7 @@ def number_headings(doc: pf.Doc, *, as_pandoc: bool = False) -> None:
             not as_pandoc and (special or level > min(unnumbered_from, 4))
         ):
             unnumbered_from = min(unnumbered_from, level)
-            heading.classes = list(dict.fromkeys([*heading.classes, "unnumbered"]))
+            add_class(heading, "unnumbered")
             if special and not as_pandoc:
                 drop_start(heading)
             continue

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import panflute as pf
 
+from thesis_cite.passes.grid import square
 from thesis_cite.passes.headings import APPENDICES
 from thesis_cite.passes.tree import Element, Inlines, block_lists, inline_lists, plain_text
 
@@ -171,27 +172,14 @@ def _table(blocks: list[Element]) -> list[Element]:
             holder = caption if tag.name == "caption" and not tag.closes else None
     if any(i + cell.rowspan > heads for i, row in enumerate(rows[:heads]) for cell in row.content):
         heads = 0  # no cell can reach from the head into the body
-    columns = _fit_to_grid(rows)
-    if not columns:
+    if not any(row.content.list for row in rows):
         return blocks
     head, body = pf.TableHead(*rows[:heads]), pf.TableBody(*rows[heads:])
-    colspec = [("AlignDefault", "ColWidthDefault")] * columns
     identifier = tag.attributes.get("id", "") if (tag := read_tag(blocks[0])) else ""
-    return [pf.Table(body, head=head, caption=caption, colspec=colspec, identifier=identifier)]
-
-
-def _fit_to_grid(rows: list[Element]) -> int:
-    """Returns the number of columns, which each row then fills."""
-    widths = [0] * len(rows)
-    for index, row in enumerate(rows):
-        for cell in row.content.list:
-            cell.rowspan = min(cell.rowspan, len(rows) - index)
-            for below in range(index, index + cell.rowspan):
-                widths[below] += cell.colspan
-    columns = max(widths, default=0)
-    for row, width in zip(rows, widths, strict=True):
-        row.content.extend(pf.TableCell() for _ in range(columns - width))
-    return columns
+    table = pf.Table(body, head=head, caption=caption, identifier=identifier)
+    table.colspec = []
+    square(table)
+    return [table]
 
 
 _TABLE_TAGS = ("table", "thead", "tbody", "tfoot", "tr", "td", "th", "caption", "colgroup", "col")

@@ -207,6 +207,11 @@ def has_class(element: Element, name: str) -> bool:
     return name in getattr(element, "classes", ())
 
 
+def add_class(element: Element, name: str) -> None:
+    if name not in element.classes:
+        element.classes = [*element.classes, name]
+
+
 def plain_text(elements: Iterable[Element]) -> str:
     """The words, without notes or raw markup."""
     return "".join(map(_plain_text, elements))

@@ -32,6 +32,11 @@ from thesis_cite.passes.tree import (
 from thesis_cite.settings import Layout
 
 PARTS = ("front", "main", "appendices", "closing")
+#: The kind of entry in each list, by the list's name in `layout.parts`.
+LISTS = {"contents": "sec", "figures": "fig", "tables": "tbl"}
+#: The title page's metadata, in the order of printing, and its fields that have a label.
+TITLE_KEYS = ("title", "subtitle", "author", "date")
+DETAILS = ("programme", "course", "student-id", "supervisor", "second-supervisor")
 #: A Div that holds the abstract, with its heading.
 ABSTRACT = "thesis-cite-abstract"
 #: A Div of two paragraphs, each the label under a line to sign on.
@@ -65,9 +70,8 @@ def add_front_matter(doc: pf.Doc, layout: Layout, language: Language) -> None:
     if abstract := _blocks(values.pop("abstract", None)):
         title = meta_value(values["abstract-title"]) if "abstract-title" in values else None
         heading = _heading(title or language.word("abstract"), "abstract", listed=False)
-        if keywords := meta_value(values["keywords"]) if "keywords" in values else None:
+        if text := ", ".join(keywords_of(doc)):
             label = pf.Emph(pf.Str(language.word("keywords") + language.word("colon")))
-            text = ", ".join(map(str, keywords)) if isinstance(keywords, list) else str(keywords)
             abstract.append(pf.Para(label, pf.Str(f" {text}")))
         blocks.append(pf.Div(heading, *abstract, classes=["abstract", ABSTRACT]))
     if thanks := _blocks(values.pop("acknowledgements", None)):
@@ -107,6 +111,16 @@ def title_of(doc: pf.Doc) -> Title:
     authors = author.content.list if isinstance(author, pf.MetaList) else [author]
     title, subtitle, date = (_inlines(values.get(key)) for key in ("title", "subtitle", "date"))
     return Title(title, subtitle, [name for name in map(_inlines, authors) if name], date)
+
+
+def keywords_of(doc: pf.Doc) -> list[str]:
+    keywords = meta_value(meta(doc).get("keywords", pf.MetaList()))
+    return list(map(str, keywords if isinstance(keywords, list) else [keywords]))
+
+
+def lacks_stop(heading: Element) -> bool:
+    """APA ends a run-in heading with a full stop, but only one."""
+    return not plain_text([heading]).strip().endswith((".", "?", "!", ":"))
 
 
 def appendix_labels(doc: pf.Doc, layout: Layout, language: Language) -> dict[str, str]:

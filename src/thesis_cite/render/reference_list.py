@@ -6,7 +6,16 @@ from itertools import takewhile
 import panflute as pf
 
 from thesis_cite.passes.headings import APPENDICES, is_back_matter, is_reference_heading, sections
-from thesis_cite.passes.tree import Element, clone, find, has_class, holds, meta, plain_text
+from thesis_cite.passes.tree import (
+    Element,
+    add_class,
+    clone,
+    find,
+    has_class,
+    holds,
+    meta,
+    plain_text,
+)
 
 
 def insert_reference_list(
@@ -33,7 +42,7 @@ def insert_reference_list(
     if section:
         heading = blocks[section[0]]
         if "number" not in heading.attributes:
-            heading.classes = list(dict.fromkeys([*heading.classes, "unnumbered"]))
+            add_class(heading, "unnumbered")
         blocks.insert(section[1], reference_list)
     elif chosen or title:
         text = pf.Str(plain_text([chosen]).strip() if chosen else title)

@@ -75,6 +75,10 @@ class Layout:
     engine: str = "typst"
     standard: str | None = None
 
+    @property
+    def text_area(self) -> tuple[float, float]:
+        return _inside(self.paper, self.margins)
+
 
 def read_layout(written: Mapping[str, Setting]) -> Layout:
     values = {_ALIASES[key]: value for key, value in written.items() if key in _ALIASES}
@@ -119,6 +123,11 @@ def _number(setting: Setting, least: float, most: float, unit: str = "") -> floa
     return number
 
 
+def _inside(paper: tuple[float, float], margins: Mapping[str, float]) -> tuple[float, float]:
+    width, height = paper
+    return width - margins["left"] - margins["right"], height - margins["top"] - margins["bottom"]
+
+
 def _margins(setting: Setting, paper: tuple[float, float]) -> dict[str, float]:
     is_map = isinstance(setting.value, dict)
     given = dict(setting.members(_SIDES)) if is_map else dict.fromkeys(_SIDES, setting)
@@ -128,8 +137,6 @@ def _margins(setting: Setting, paper: tuple[float, float]) -> dict[str, float]:
         if match is None:
             length.refuse("Give a length with its unit, such as 2.5cm, 25mm or 1in.")
         margins[side] = float(match[1].replace(",", ".")) * _MILLIMETRES[match[2]]
-    if paper[0] - margins["left"] - margins["right"] < 60 or (
-        paper[1] - margins["top"] - margins["bottom"] < 60
-    ):
+    if min(_inside(paper, margins)) < 60:
         setting.refuse("Leave at least 6 cm for the text.")
     return margins

@@ -12,7 +12,7 @@ from thesis_cite.render.docx.assembly import assemble
 from thesis_cite.render.docx.bookmarks import settle_bookmarks
 from thesis_cite.render.docx.formulas import mend_formulas
 from thesis_cite.render.docx.headings import mark_headings, number_headings
-from thesis_cite.render.docx.labelled import lay_out_labelled, refer_by_fields, shape_old_figures
+from thesis_cite.render.docx.labelled import lay_out_labelled, refer_by_fields
 from thesis_cite.render.docx.marks import Anchors
 from thesis_cite.render.docx.package import Package
 from thesis_cite.render.docx.page_numbers import fill_in_page_numbers
@@ -24,6 +24,7 @@ from thesis_cite.render.docx.styles import number_in
 from thesis_cite.render.docx.tables import lay_out_tables
 from thesis_cite.render.job import Files, Job
 from thesis_cite.render.math import simplify_formulas
+from thesis_cite.render.old_figures import upgrade_figures
 from thesis_cite.render.parts import appendix_labels, title_of
 
 __all__ = ["render"]
@@ -32,7 +33,7 @@ __all__ = ["render"]
 def render(job: Job) -> Files:
     reference = prepare_reference(job)
     _stage_images(job)
-    shape_old_figures(job.doc)
+    upgrade_figures(job.doc)
     simplify_formulas(job.doc)
     anchors, title = Anchors(), title_of(job.doc)
     labels = appendix_labels(job.doc, job.layout, job.language)

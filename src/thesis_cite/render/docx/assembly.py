@@ -11,12 +11,12 @@ from thesis_cite.render.docx.opening import opening, repeated_title, take_blocks
 from thesis_cite.render.docx.reference import Reference
 from thesis_cite.render.docx.sections import Head, Section
 from thesis_cite.render.job import Job
-from thesis_cite.render.parts import ABSTRACT, SIGNATURE, Title, parts_of
+from thesis_cite.render.parts import ABSTRACT, SIGNATURE, TITLE_KEYS, Title, parts_of
 
 Blocks = list[Element]
 
 # Pandoc would print these itself, before our title page.
-_PRINTED = ("title", "subtitle", "author", "date", "abstract", "toc", "lof", "lot")
+_PRINTED = (*TITLE_KEYS, "abstract", "toc", "lof", "lot")
 
 
 def assemble(job: Job, title: Title, lists: list[Blocks], reference: Reference) -> list[Section]:

@@ -6,7 +6,7 @@ from thesis_cite.passes.tree import Element, Inlines, rewrite
 from thesis_cite.render.docx import marks
 from thesis_cite.render.docx.marks import Anchors, paragraph, raw, raw_block
 from thesis_cite.render.job import Job
-from thesis_cite.render.parts import Entry, entries
+from thesis_cite.render.parts import LISTS, Entry, entries
 
 #: In place of a page number that could not be measured.
 UNKNOWN_PAGE = "–"
@@ -22,7 +22,7 @@ def lists(job: Job, anchors: Anchors, labels: dict[str, str]) -> list[list[Eleme
     """Each with its heading. `labels` has what stands before a heading in place of its number."""
     layout, language = job.layout, job.language
     result = []
-    for part, kind in (("contents", "sec"), ("figures", "fig"), ("tables", "tbl")):
+    for part, kind in LISTS.items():
         found = list(entries(job.doc, kind, layout.contents_depth)) if part in layout.parts else []
         if not found:
             continue

@@ -1,6 +1,5 @@
 """Headings in Word's heading styles, with list numbering that counts up to our numbers."""
 
-import re
 from dataclasses import dataclass
 from itertools import pairwise
 from string import ascii_uppercase
@@ -8,12 +7,13 @@ from string import ascii_uppercase
 import panflute as pf
 
 from thesis_cite.passes.headings import sections
-from thesis_cite.passes.tree import Element, find, has_class, plain_text
+from thesis_cite.passes.tree import Element, add_class, find, has_class
 from thesis_cite.render.docx.marks import Anchors, bookmarked, formatted
 from thesis_cite.render.docx.ooxml import Node, build, merge, properties_of, w
 from thesis_cite.render.docx.package import Package
 from thesis_cite.render.docx.reference import Reference
 from thesis_cite.render.job import Job
+from thesis_cite.render.parts import lacks_stop
 
 _LEVELS = 4
 _INDENTS = ("3.2em", "3.2em", "3.2em", "4.2em")
@@ -43,7 +43,7 @@ def mark_headings(job: Job, anchors: Anchors, labels: dict[str, str]) -> list[He
             formatted(heading, pStyle=f"Unlisted{min(heading.level, 6)}")
         headings.append(Heading(anchors.entry(name), heading.level, number, name in labels))
         # Otherwise pandoc's --number-sections would print a second number.
-        heading.classes = [*heading.classes, "unnumbered"]
+        add_class(heading, "unnumbered")
     return headings
 
 
@@ -51,8 +51,7 @@ def run_in(blocks: list[Element]) -> None:
     """In APA, a heading of level 4 or 5 ends in a full stop and its paragraph goes on after it."""
     for heading, following in pairwise(blocks):
         if isinstance(heading, pf.Header) and heading.level > 3 and isinstance(following, pf.Para):
-            ended = re.search(r"[.?!:]$", plain_text(heading.content.list))
-            heading.content.list.append(pf.Str("\xa0" if ended else ".\xa0"))
+            heading.content.list.append(pf.Str(".\xa0" if lacks_stop(heading) else "\xa0"))
             formatted(heading, rPr={"vanish": None, "specVanish": None})  # Word's style separator
 
 

@@ -14,7 +14,6 @@ from thesis_cite.passes.tree import (
     block_lists,
     find,
     has_class,
-    plain_text,
     rewrite,
     within,
 )
@@ -33,23 +32,6 @@ Blocks = list[Element]
 _TEXT = (pf.Para, pf.Plain)
 _ROW = "equation-row"
 _LABEL_STYLE = {"custom-style": "Caption Label"}
-
-
-def shape_old_figures(doc: pf.Doc) -> None:
-    """Before pandoc 3, a figure is an image with a paragraph to itself."""
-
-    def shape(block: Element) -> Blocks | None:
-        image = block.content.list[0] if len(block.content.list) == 1 else None
-        if not isinstance(image, pf.Image) or kind_of(image) != "fig":
-            return None
-        figure = pf.Figure(pf.Plain(image), caption=pf.Caption(pf.Plain(*image.content.list)))
-        figure.identifier, figure.attributes = image.identifier, dict(image.attributes)
-        image.identifier, image.title = "", image.title.removeprefix("fig:")
-        image.content.list = [pf.Str(plain_text(image.content.list))]
-        return [figure]
-
-    if doc.api_version < (1, 23):
-        rewrite(doc, pf.Para, shape)
 
 
 def refer_by_fields(doc: pf.Doc, anchors: Anchors, labels: dict[str, str]) -> None:

@@ -8,9 +8,8 @@ from thesis_cite.passes.tree import Element, Inlines, find, meta, plain_text
 from thesis_cite.render.docx.marks import formatted, paragraph, tab
 from thesis_cite.render.docx.styles import Measures
 from thesis_cite.render.job import Job
-from thesis_cite.render.parts import Title, bare
+from thesis_cite.render.parts import DETAILS, Title, bare
 
-_DETAILS = ("programme", "course", "student-id", "supervisor", "second-supervisor")
 Blocks = list[Element]
 
 
@@ -77,7 +76,7 @@ def _thesis(job: Job, title: Title, name: Blocks, authors: Blocks) -> list[tuple
     fields, language = job.layout.fields, job.language
     details = [
         [tab(), pf.Str("" if index else language.word(key) + language.word("colon")), tab(), *line]
-        for key in _DETAILS
+        for key in DETAILS
         for index, line in enumerate(_texts(job, key))
     ]
     place = ", ".join(fields.get("place", ()))
@@ -99,7 +98,7 @@ def _student_paper(
 ) -> list[tuple[str, Blocks]]:
     fields = job.layout.fields
     school = ", ".join([*fields.get("faculty", ()), *fields.get("university", ())])
-    lines = [[pf.Str(school)]] * bool(school) + _texts(job, "degree", *_DETAILS, "place")
+    lines = [[pf.Str(school)]] * bool(school) + _texts(job, "degree", *DETAILS, "place")
     return [("6em", name), ("2em", authors + _lines("TitlePage", [*lines, title.date]))]
 
 

@@ -10,12 +10,12 @@ from thesis_cite.passes.headings import sections
 from thesis_cite.passes.tree import Element, has_class, holds
 from thesis_cite.render.html.blocks import dress_blocks, write_labels
 from thesis_cite.render.html.embedding import embed
-from thesis_cite.render.html.lists import LISTS, list_of
+from thesis_cite.render.html.lists import list_of
 from thesis_cite.render.html.notes import NOTES_PLACE, count_title_notes_first, finish_notes
 from thesis_cite.render.html.variables import set_variables
 from thesis_cite.render.job import Files, Job
 from thesis_cite.render.math import simplify_formulas
-from thesis_cite.render.parts import appendix_labels, bare, parts_of, title_of
+from thesis_cite.render.parts import LISTS, appendix_labels, bare, parts_of, title_of
 from thesis_cite.storage.resources import resource
 from thesis_cite.storage.text import read_text
 
@@ -26,7 +26,6 @@ _PLACES_CONTENTS = re.compile(r"\$\{?\s*(?:table-of-contents|toc)\s*[$}]")
 
 def render(job: Job) -> Files:
     own = job.own_template("html")
-    template = own or resource("templates", "html", "page.html")
     args = ["--mathml", "--wrap=none", "--eol=lf"]
     # Each further walk is taken only if this one found work for it.
     found = dress_blocks(job.doc)
@@ -51,19 +50,19 @@ def render(job: Job) -> Files:
     if found.spans or job.findings:
         job.lower_spans("html")
 
-    page = finish_notes(_write(job, template, args, found.code), job)
+    page = finish_notes(_write(job, own, args, found.code), job)
     return {job.output: embed(page, job, images, keep_remote=bool(own)).encode()}
 
 
-def _write(job: Job, template: Path, args: list[str], code: list[Element]) -> str:
+def _write(job: Job, own: Path | None, args: list[str], code: list[Element]) -> str:
     """Pandoc takes longer to pass a long body through a template than to write it.
 
     So where nothing ties the two together, the template gets only the code, for its colours.
     """
     doc, settings = job.doc, job.settings
+    template = own or resource("templates", "html", "page.html")
     in_template = [f"--template={template}", *args]
-    is_customised = settings.filters or settings.pandoc_args or job.own_template("html")
-    if is_customised or holds(doc.metadata, pf.Note):
+    if own or settings.filters or settings.pandoc_args or holds(doc.metadata, pf.Note):
         return job.write("html", in_template).decode(errors="replace")
     mark = pf.RawBlock(_BODY, "html")
     frame = pf.Doc(mark, *code, mark, metadata=doc.metadata, api_version=doc.api_version)

@@ -9,8 +9,9 @@ from thesis_cite.passes.findings import FAULT
 from thesis_cite.passes.labels import EQUATION, caption_of, kind_of
 from thesis_cite.passes.notes import FIRST, REPEAT
 from thesis_cite.passes.placement import is_source_line
-from thesis_cite.passes.tree import Element, lists, plain_text
+from thesis_cite.passes.tree import Element, add_class, lists
 from thesis_cite.render.job import Job
+from thesis_cite.render.parts import lacks_stop
 
 _TO_LOWER = frozenset((FIRST, REPEAT, FAULT))
 
@@ -75,14 +76,14 @@ def _dressed(before: Element | None, block: Element) -> Element:
 
 def write_labels(found: Found, job: Job) -> None:
     """Numbers are text, not CSS counters: they can be searched for, and suit any template."""
-    if job.layout.name == "apa":  # its run-in headings end with a full stop, but only one
+    if job.layout.name == "apa":
         for heading in [*found.plain_headings, *found.numbered.get("sec", ())]:
-            if heading.level > 3 and plain_text(heading.content.list).endswith(tuple(".?!:")):
+            if heading.level > 3 and not lacks_stop(heading):
                 heading.classes.append("punctuated")
     for kind, elements in found.numbered.items():
         if kind == "sec":
             for heading in found.plain_headings:  # or pandoc would number these itself
-                heading.classes = list(dict.fromkeys([*heading.classes, "unnumbered"]))
+                add_class(heading, "unnumbered")
             continue
         for element in elements:
             number = element.attributes.pop("number")

@@ -7,10 +7,9 @@ import panflute as pf
 
 from thesis_cite.passes.tree import Element, meta, meta_value
 from thesis_cite.render.job import Job
-from thesis_cite.render.parts import Entry, entries
+from thesis_cite.render.parts import LISTS, Entry, entries
 
-#: The kind of entry and the identifier of each list, by its name in `layout.parts`.
-LISTS = {"contents": ("sec", "TOC"), "figures": ("fig", "LOF"), "tables": ("tbl", "LOT")}
+_IDENTIFIERS = {"contents": "TOC", "figures": "LOF", "tables": "LOT"}
 
 
 def title_of_list(part: str, job: Job) -> str:
@@ -20,7 +19,7 @@ def title_of_list(part: str, job: Job) -> str:
 
 def list_of(part: str, job: Job, numbered: Collection[str]) -> list[Element]:
     """Nothing, if it would be empty. `numbered` are the kinds that the document has numbers for."""
-    kind, name = LISTS[part]
+    kind, name = LISTS[part], _IDENTIFIERS[part]
     if kind != "sec" and kind not in numbered:
         return []
     found = list(entries(job.doc, kind, job.layout.contents_depth))

@@ -9,10 +9,11 @@ import panflute as pf
 from thesis_cite.passes.notes import FIRST
 from thesis_cite.passes.tree import Element, clone, has_class, holds, meta, rewrite
 from thesis_cite.render.job import Job
+from thesis_cite.render.parts import TITLE_KEYS
 
 NOTES_PLACE = "<!-- thesis-cite: endnotes -->"
 
-_TITLE_KEYS = ("title", "subtitle", "author", "date", "thanks")
+_TITLE_KEYS = (*TITLE_KEYS, "thanks")
 _NOTES = re.compile(r'(?s)<(section|aside) id="footnotes".*?</li>\n</ol>\n</\1>')
 # A repeated mark has no id. It has its final number already.
 _MARK = re.compile(

@@ -5,14 +5,12 @@ import re
 import panflute as pf
 
 from thesis_cite.passes.headings import sections
-from thesis_cite.passes.tree import Element, find, meta, meta_value, plain_text
+from thesis_cite.passes.tree import Element, find, meta, plain_text
 from thesis_cite.render.html.lists import title_of_list
 from thesis_cite.render.job import Job
-from thesis_cite.render.parts import title_of
+from thesis_cite.render.parts import DETAILS, keywords_of, title_of
 from thesis_cite.settings import Layout
 from thesis_cite.storage.resources import resource
-
-_DETAILS = ("programme", "course", "student-id", "supervisor", "second-supervisor")
 
 
 def set_variables(job: Job, *, own_template: bool, pandocs_contents: bool) -> None:
@@ -48,21 +46,18 @@ def _page(job: Job) -> Element:
     """The values that only our template knows."""
     layout, word = job.layout, job.language.word
     styles = "".join(map(_read, ("page.css", "content.css", "apa.css", "print.css")))
-    keywords = meta_value(meta(job.doc).get("keywords", pf.MetaList()))
     title = title_of(job.doc)
     has_title = any((title.title, title.subtitle, title.authors, title.date))
     has_page = "title-page" in layout.parts and (has_title or bool(layout.fields))
     details = (
         pf.MetaMap(label=pf.MetaString(word(key)), values=_texts(layout.fields[key]))
-        for key in _DETAILS
+        for key in DETAILS
         if key in layout.fields
     )
     return pf.MetaMap(
         head=_head(styles + _settings(layout), _read("popups.js") + _read("fit.js")),
         layout=pf.MetaString(layout.name),
-        keywords=pf.MetaString(", ".join(map(str, keywords)))
-        if isinstance(keywords, list)
-        else pf.MetaString(str(keywords)),
+        keywords=pf.MetaString(", ".join(keywords_of(job.doc))),
         by=pf.MetaString(word("by")),
         details=pf.MetaList(*details),
         titleblock=pf.MetaBool(has_title or has_page or "thanks" in meta(job.doc)),
@@ -82,8 +77,7 @@ def _settings(layout: Layout) -> str:
     font = f'--font: "{_css_text(layout.font)}", serif; ' if layout.font else ""
     # `:root:root` outweighs the font of a layout's class.
     margins = " ".join(f"{layout.margins[side]:g}mm" for side in ("top", "right", "bottom", "left"))
-    height = layout.paper[1] - layout.margins["top"] - layout.margins["bottom"]
-    width = layout.paper[0] - layout.margins["left"] - layout.margins["right"]
+    width, height = layout.text_area
     return (
         f":root:root {{ {font}--size: {layout.font_size:g}pt; "
         f"--spacing: {layout.line_spacing:g}; --text-height: {height:g}mm; "

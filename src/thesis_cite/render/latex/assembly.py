@@ -20,10 +20,16 @@ from thesis_cite.render.latex import variables
 from thesis_cite.render.latex.characters import spell_out
 from thesis_cite.render.latex.notes import Notes
 from thesis_cite.render.latex.raw import Blocks, tex, weave
-from thesis_cite.render.parts import ABSTRACT, appendix_labels, entries, parts_of, title_of
+from thesis_cite.render.parts import (
+    ABSTRACT,
+    TITLE_KEYS,
+    appendix_labels,
+    entries,
+    parts_of,
+    title_of,
+)
 
 _INCLUDES = ("include-before", "include-after")
-_TITLE = ("title", "subtitle", "author", "date")
 
 
 class Assembly:
@@ -159,7 +165,7 @@ class Assembly:
             start = next(i for i, b in enumerate(abstract.content.list) if isinstance(b, pf.Header))
             text = [b for b in abstract.content.list[start + 1 :] if not _is_running_head(b)]
             values["abstract"] = pf.MetaBlocks(*text, *lifted)
-        for name in (*_TITLE, *layout.fields):
+        for name in (*TITLE_KEYS, *layout.fields):
             if name in values:
                 spell_out(values[name])
         if images := list(find(values["logo"], pf.Image)) if "logo" in values else []:

@@ -5,10 +5,10 @@ from dataclasses import replace
 import panflute as pf
 
 from thesis_cite.languages import Language
-from thesis_cite.passes.labels import LISTING, kind_of
+from thesis_cite.passes.labels import LISTING
 from thesis_cite.passes.markup import PAGE_BREAK
 from thesis_cite.passes.placement import is_source_line
-from thesis_cite.passes.tree import Element, block_lists, find, has_class, plain_text, rewrite
+from thesis_cite.passes.tree import Element, block_lists, find, has_class, plain_text
 from thesis_cite.render.latex.notes import Notes
 from thesis_cite.render.latex.numbering import Counters
 from thesis_cite.render.latex.raw import Blocks, tex, weave
@@ -117,22 +117,6 @@ class BlockWriter:
         label = f"\\label{{{tex_label(listing.identifier)}}}"
         head = weave("\\thesiscaption{", pf.Str(name), f"}}{{{label}", caption.content.list, "}")
         return [*head, *code]
-
-
-def upgrade_figures(doc: pf.Doc) -> None:
-    """Before pandoc 3, a figure is a paragraph of one image, whose text is the caption."""
-
-    def upgrade(paragraph: Element) -> Blocks | None:
-        image, *others = paragraph.content.list or [None]
-        if others or not isinstance(image, pf.Image) or kind_of(image) != "fig":
-            return None
-        caption = pf.Caption(pf.Plain(*image.content.list))
-        number = {key: value for key, value in image.attributes.items() if key == "number"}
-        bare = pf.Plain(pf.Image(url=image.url, attributes=image.attributes))
-        return [pf.Figure(bare, caption=caption, identifier=image.identifier, attributes=number)]
-
-    if doc.api_version < (1, 23):
-        rewrite(doc, (pf.Para, pf.Plain), upgrade)
 
 
 def _ask_for_room(before: Blocks, height: float) -> None:

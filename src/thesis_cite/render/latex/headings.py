@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import panflute as pf
 
-from thesis_cite.passes.tree import Element, clone, plain_text, rewrite
+from thesis_cite.passes.tree import Element, add_class, rewrite
 from thesis_cite.render.latex.notes import Notes
 from thesis_cite.render.latex.numbering import Sections
 from thesis_cite.render.latex.raw import Blocks, weave
+from thesis_cite.render.parts import bare, lacks_stop
 
 
 @dataclass
@@ -26,18 +27,12 @@ class HeadingWriter:
             before = self.sections.before(number)
         else:
             before = ""
-            heading.classes = list(dict.fromkeys([*heading.classes, "unnumbered"]))
+            add_class(heading, "unnumbered")
         # Beyond \subparagraph, pandoc writes a plain paragraph.
         heading.level = min(heading.level, len(self.sections.names))
-        if self.apa and heading.level > 3 and not plain_text(words).endswith((".", "?", "!", ":")):
+        if self.apa and heading.level > 3 and lacks_stop(heading):
             words.append(pf.Str("."))
         after: Blocks = []
         if heading.level == 1 and not number:
-            after = weave("\\thesishead{", _bare(words), "}")
+            after = weave("\\thesishead{", bare(words), "}")
         return [*weave(before), heading, *after, *lifted]
-
-
-def _bare(words: list[Element]) -> list[Element]:
-    holder = pf.Plain(*clone(words))
-    rewrite(holder, (pf.Span, pf.Link), lambda inner: list(inner.content.list))
-    return list(holder.content.list)

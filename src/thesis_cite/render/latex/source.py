@@ -10,7 +10,7 @@ from thesis_cite.manuscript.chapter import NOTICE
 from thesis_cite.passes.tree import Element, find, meta, meta_value
 from thesis_cite.render.job import Job
 from thesis_cite.render.latex.assembly import Assembly
-from thesis_cite.render.latex.blocks import BlockWriter, upgrade_figures
+from thesis_cite.render.latex.blocks import BlockWriter
 from thesis_cite.render.latex.characters import declarations, normalise
 from thesis_cite.render.latex.equations import write_equations
 from thesis_cite.render.latex.headings import HeadingWriter
@@ -18,6 +18,7 @@ from thesis_cite.render.latex.inlines import fit_inlines
 from thesis_cite.render.latex.notes import Notes, free_notes
 from thesis_cite.render.latex.numbering import Sections
 from thesis_cite.render.latex.tables import Room
+from thesis_cite.render.old_figures import upgrade_figures
 from thesis_cite.render.spans import lower_spans
 from thesis_cite.settings import Layout
 from thesis_cite.storage.resources import resource
@@ -101,8 +102,7 @@ def _has_chapters(job: Job, template: Path) -> bool:
 
 
 def _room(layout: Layout) -> Room:
-    width = layout.paper[0] - layout.margins["left"] - layout.margins["right"]
-    height = layout.paper[1] - layout.margins["top"] - layout.margins["bottom"]
+    width, height = layout.text_area
     return Room(width * _POINTS, height * _POINTS, layout.font_size * 0.91)
 
 

@@ -7,10 +7,10 @@ from typing import Any
 import panflute as pf
 
 from thesis_cite.languages import Language
-from thesis_cite.passes.tree import Element, Inlines, find, meta, meta_value
+from thesis_cite.passes.tree import Element, Inlines, find, meta
 from thesis_cite.render.job import Job
 from thesis_cite.render.latex.raw import tex
-from thesis_cite.render.parts import title_of
+from thesis_cite.render.parts import DETAILS, keywords_of, title_of
 from thesis_cite.settings import Layout
 
 _VARIANTS = {"en-gb": "british", "de-at": "naustrian", "de-ch": "nswissgerman"}
@@ -24,7 +24,6 @@ _FONTS = {
     "lmr": ("Latin Modern Roman", "Computer Modern"),
 }
 _WORDS = ("fig", "tbl", "figures", "tables", "appendix", "colon", "by")
-_DETAILS = ("programme", "course", "student-id", "supervisor", "second-supervisor")
 # TeX's lines are 1.2 times the font's size apart.
 _SINGLE = 1.2
 
@@ -42,7 +41,6 @@ def as_meta(value: Any) -> Element:
 
 def page_variables(job: Job) -> dict[str, Any]:
     layout, language = job.layout, job.language
-    keywords = meta_value(meta(job.doc)["keywords"]) if "keywords" in meta(job.doc) else ""
     return {
         "apa": layout.name == "apa",
         "chapters": layout.name == "thesis",
@@ -58,7 +56,7 @@ def page_variables(job: Job) -> dict[str, Any]:
         "locale": None if language.is_known else language.code,
         "babel": _babel(job.doc, language),
         "words": {name: language.word(name) for name in _WORDS},
-        "keywords": ", ".join(map(str, keywords)) if isinstance(keywords, list) else str(keywords),
+        "keywords": ", ".join(keywords_of(job.doc)),
     }
 
 
@@ -66,7 +64,7 @@ def title_variables(job: Job) -> dict[str, Any]:
     title, fields = title_of(job.doc), job.layout.fields
     star = [tex("\\textsuperscript{*}")] * ("thanks" in meta(job.doc))
     affiliation = ", ".join(text for n in ("faculty", "university") for text in fields.get(n, ()))
-    others = ("degree", "programme", "course", "student-id", "supervisor", "second-supervisor")
+    others = ("degree", *DETAILS)
     colon = job.language.word("colon")
     return {
         "title": title.title + star,
@@ -78,7 +76,7 @@ def title_variables(job: Job) -> dict[str, Any]:
         + [t for n in others for t in fields.get(n, ())],
         "details": [
             {"label": job.language.word(name) + colon, "value": _lines(fields[name])}
-            for name in _DETAILS
+            for name in DETAILS
             if fields.get(name)
         ],
     } | {name: fields.get(name) for name in ("university", "faculty", "degree")}

@@ -11,7 +11,7 @@ from thesis_cite.passes.labels import CAPTION, EQUATION, LISTING, kind_of
 from thesis_cite.passes.markup import PAGE_BREAK
 from thesis_cite.passes.placement import is_source_line
 from thesis_cite.passes.tree import Element, find, has_class, holds, plain_text, rewrite
-from thesis_cite.render.parts import ABSTRACT, SIGNATURE
+from thesis_cite.render.parts import ABSTRACT, SIGNATURE, lacks_stop
 from thesis_cite.render.pdf import code
 from thesis_cite.render.pdf.inlines import language_call
 from thesis_cite.render.pdf.tables import fit_table
@@ -164,7 +164,7 @@ def _run_in(heading: Element, following: Element) -> Element | None:
     is_low = isinstance(heading, pf.Header) and heading.level > 3
     if not is_low or not isinstance(following, pf.Para) or _is_lone_image(following):
         return None
-    stop = "" if plain_text([heading]).strip().endswith((".", "?", "!", ":")) else "."
+    stop = "." if lacks_stop(heading) else ""
     return code.inline(f'#tc.run-in("{stop}"); ')
 
 

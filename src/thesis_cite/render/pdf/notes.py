@@ -4,9 +4,8 @@ import panflute as pf
 
 from thesis_cite.passes.notes import FIRST, REPEAT
 from thesis_cite.passes.tree import Element, find, has_class, inline_lists, meta, rewrite
+from thesis_cite.render.parts import TITLE_KEYS
 from thesis_cite.render.pdf import code
-
-_TITLE_KEYS = ("title", "subtitle", "author", "date")
 
 
 def keep_notes_in_place(holder: Element) -> None:
@@ -25,7 +24,7 @@ def keep_notes_in_place(holder: Element) -> None:
 def number_notes(doc: pf.Doc, first: int) -> None:
     """Typst would count in the order of its layout, where a caption may precede its image."""
     values = meta(doc)
-    holders = [*(values[key] for key in _TITLE_KEYS if key in values), doc]
+    holders = [*(values[key] for key in TITLE_KEYS if key in values), doc]
     order = dict.fromkeys(id(note) for holder in holders for note in find(holder, pf.Note))
     numbers = {note: number for number, note in enumerate(order, first)}
     for table in find(doc, pf.Table):

@@ -21,7 +21,14 @@ from thesis_cite.passes.tree import (
     rewrite,
 )
 from thesis_cite.render.job import Job
-from thesis_cite.render.parts import appendix_labels, entries, parts_of, title_of
+from thesis_cite.render.parts import (
+    LISTS,
+    appendix_labels,
+    entries,
+    keywords_of,
+    parts_of,
+    title_of,
+)
 from thesis_cite.render.pdf import code, compiler
 from thesis_cite.render.pdf.blocks import NEW_PAGE, Blocks
 from thesis_cite.render.pdf.formulas import Formulas
@@ -54,11 +61,9 @@ def _settings(job: Job, doc: pf.Doc, *, own: bool) -> dict[str, object]:
     """Typst reads these as data, so that no setting can become code."""
     layout, title = job.layout, title_of(doc)
     values = {key: meta_value(value) for key, value in meta(doc).items()}
-    lists = {"contents": "sec", "figures": "fig", "tables": "tbl"}
-    empty = {p for p in lists.keys() & layout.parts if not any(entries(doc, lists[p]))}
+    empty = {p for p in LISTS.keys() & layout.parts if not any(entries(doc, LISTS[p]))}
     words = {name: job.language.word(name) for name in _WORDS}
     region = re.search(r"-([A-Za-z]{2})(?:-|$)", job.language.tag)
-    keywords = values.get("keywords", [])
     return {
         "own-template": own,
         "layout": layout.name,
@@ -75,7 +80,7 @@ def _settings(job: Job, doc: pf.Doc, *, own: bool) -> dict[str, object]:
         "region": region and region[1],
         "title": plain_text(title.title).strip() or None,
         "authors": [plain_text(author).strip() for author in title.authors],
-        "keywords": list(map(str, keywords if isinstance(keywords, list) else [keywords])),
+        "keywords": keywords_of(doc),
         "description": str(values.get("subject") or values.get("description") or "") or None,
         "title-has-notes": "thanks" in values or holds(doc.metadata, pf.Note),
     }

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import panflute as pf
 
+from thesis_cite.passes.grid import square
 from thesis_cite.passes.tree import Element, find, holds, plain_text
 from thesis_cite.settings import Layout
 
@@ -33,7 +34,10 @@ class Fit:
 
 def fit_table(table: Element, layout: Layout, *, may_turn: bool) -> Fit:
     """Sets the table's column widths."""
-    cells = _square(table)
+    cells = [
+        (row, column, cell, plain_text(cell.content.list).strip())
+        for row, column, cell in square(table)
+    ]
     least, most = [1.0] * len(table.colspec), [1.0] * len(table.colspec)
     for _, column, cell, text in cells:
         word, line = _narrowest(cell, text), _width(text)
@@ -44,7 +48,7 @@ def fit_table(table: Element, layout: Layout, *, may_turn: bool) -> Fit:
             most[index] = max(most[index], least[index], line / cell.colspan)
 
     margins = layout.margins
-    upright = (layout.paper[0] - margins["left"] - margins["right"]) * _POINTS / layout.font_size
+    upright = layout.text_area[0] * _POINTS / layout.font_size
     turned = (layout.paper[1] - margins["left"] - margins["right"]) * _POINTS / layout.font_size
     sideways = may_turn and sum(least) * _SCALES[-1] > upright
     room = turned if sideways else upright
@@ -97,26 +101,3 @@ def _narrowest(cell: Element, text: str) -> float:
     tokens = (t for code in find(cell, pf.Code) for t in code.text.split())
     code = (min(len(token), _LONGEST_TOKEN) * _LETTER + _PADDING for token in tokens)
     return max([*map(_width, whole), *code])
-
-
-def _square(table: Element) -> list[_Cell]:
-    """Typst knows no rows: it would fill a short one, as HTML allows, from the next."""
-    bodies = (rows for body in table.content.list for rows in (body.head, body.content))
-    groups = [table.head.content, *bodies, table.foot.content]
-    rows = [(row, len(group.list) - i) for group in groups for i, row in enumerate(group.list)]
-    cells: list[_Cell] = []
-    taken: list[set[int]] = [set() for _ in rows]
-    for index, (row, rows_left) in enumerate(rows):
-        column = 0
-        for cell in row.content.list:
-            while column in taken[index]:
-                column += 1
-            cells.append((index, column, cell, plain_text(cell.content.list).strip()))
-            cell.rowspan = min(cell.rowspan, rows_left)
-            for spanned in taken[index : index + cell.rowspan]:
-                spanned.update(range(column, column + cell.colspan))
-    columns = max([len(table.colspec), *(max(used, default=0) + 1 for used in taken)])
-    table.colspec += [("AlignDefault", "ColWidthDefault")] * (columns - len(table.colspec))
-    for (row, _), used in zip(rows, taken, strict=True):
-        row.content.list += [pf.TableCell() for _ in range(columns - len(used))]
-    return cells
