@@ -212,3 +212,9 @@ def test_a_template_without_a_font_encoding_gets_german_quotes(work):
         {"own.tex": template}
     )
     assert "„Zitat“" in pages_of(pdf(work, "pdflatex"))[0]
+
+
+def test_a_converted_image_keeps_its_name_from_build_to_build(work):
+    work.thesis("![Flats](a.svg)").write({"a.svg": SVG}).build("out.tex")
+    (image,) = (work.folder / "out-images").iterdir()
+    assert not pypdfium2.PdfDocument(image.read_bytes()).get_metadata_value("CreationDate")

@@ -69,6 +69,7 @@ def _convert(data: bytes, kind: str | None, target: str) -> tuple[bytes, str]:
         Path(folder, f"image.{kind}").write_bytes(data)
         source = Path(folder, "image.typ")
         source.write_text(
+            "#set document(date: none)\n"  # with a date, each build would give it a new name
             f'#set page(width: auto, height: auto, margin: 0pt)\n#image("image.{kind}")'
         )
         result = typst.compile(str(source), format="pdf" if target == "pdf" else "png", ppi=200)
