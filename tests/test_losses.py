@@ -60,6 +60,13 @@ def test_cells_beside_a_rowspan_stay(work, output):
     assert all(word in text for word in ("Ebb", "Flow", "Neap", "Spring"))
 
 
+@pytest.mark.parametrize("output", OUTPUTS)
+def test_a_colspan_ends_where_a_rowspan_stands(work, output):
+    rows = '<tr><td>Ebb</td><td rowspan="2">Flow</td></tr><tr><td colspan="2">Neap</td></tr>'
+    text = printed(work, f"<table>{rows}</table>", output)
+    assert all(word in text for word in ("Ebb", "Flow", "Neap"))
+
+
 @pytest.mark.parametrize(
     ("row", "is_lost"),
     [

@@ -18,6 +18,8 @@ def square(table: Element) -> list[tuple[int, int, Element]]:
             while column in taken[index]:
                 column += 1
             cells.append((index, column, cell))
+            free = (later - column for later in taken[index] if later > column)
+            cell.colspan = min([cell.colspan, *free])
             cell.rowspan = min(cell.rowspan, rows_left)
             for spanned in taken[index : index + cell.rowspan]:
                 spanned.update(range(column, column + cell.colspan))
