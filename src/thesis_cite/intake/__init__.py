@@ -1,0 +1,1 @@
+"""Ways in for sources: identifiers, exports, research notes and typed citations."""

@@ -1,0 +1,1 @@
+"""Everything that leaves this machine. Building never imports it."""
