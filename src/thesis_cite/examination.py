@@ -11,12 +11,13 @@ from pathlib import Path
 import panflute as pf
 
 from thesis_cite.bibliography import Bibliography, Csl
+from thesis_cite.bibliography.lock import Lock
 from thesis_cite.diagnostics import Code, Diagnostic, InputError, Place, Report, Summary
 from thesis_cite.gate.cells import surplus_cells
 from thesis_cite.gate.handwritten import find_handwritten
 from thesis_cite.gate.locating import Locator
 from thesis_cite.gate.losses import lost_keys, lost_notes
-from thesis_cite.gate.sources import check_sources
+from thesis_cite.gate.sources import check_aliases, check_lock, check_sources
 from thesis_cite.gate.verdict import judge, place_findings
 from thesis_cite.manuscript.binding import Binding
 from thesis_cite.manuscript.glue import glue_words, part_words
@@ -116,7 +117,7 @@ def parsing(
 
 
 def examine(
-    doc: pf.Doc, origin: Origin, bibliography: Bibliography, settings: Settings
+    doc: pf.Doc, origin: Origin, bibliography: Bibliography, lock: Lock, settings: Settings
 ) -> Examined:
     """Run the passes. Every fault is left highlighted in the document, for a draft."""
     binding = origin.binding
@@ -153,6 +154,8 @@ def examine(
         examined.diagnostics += lost if lost and origin.is_whole() else ()
     examined.add(findings)
     examined.diagnostics += check_sources(bibliography, cited.counts)
+    examined.diagnostics += check_aliases(bibliography, cited.keys)
+    examined.diagnostics += check_lock(bibliography, cited.keys, lock)
     return examined
 
 

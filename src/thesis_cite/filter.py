@@ -13,6 +13,7 @@ import panflute as pf
 
 from thesis_cite import discovery
 from thesis_cite.bibliography import Bibliography, read_bibliography
+from thesis_cite.bibliography.lock import LOCK_FILE, Lock, read_lock
 from thesis_cite.diagnostics import (
     Code,
     Diagnostic,
@@ -95,7 +96,7 @@ class _Filter:
             raw_format=family(self.target),
         )
         faults = list(self._unrepaired()) if repaired is None else []
-        examined = examine(doc, origin, self.bibliography, self.settings)
+        examined = examine(doc, origin, self.bibliography, self.lock, self.settings)
         examined.diagnostics += faults
         has_numbers = not self.quarto and self._check_structure(examined)
         if examined.report().errors and not draft:
@@ -215,6 +216,14 @@ class _Filter:
         return read_bibliography(
             paths, self.invocation.pandoc, blocks, entries, lang=self.language.tag
         )
+
+    @cached_property
+    def lock(self) -> Lock:
+        """That of the text's project, else the one beside the bibliography."""
+        roots = [discovery.find_root([file]) for file in self.files[:1] if file.is_file()]
+        beside = [self._resource(name).parent for name in self._texts("bibliography")]
+        folders = (f for f in [*(roots or [Path()]), *beside] if (f / LOCK_FILE).exists())
+        return next(map(read_lock, folders), Lock())
 
     @cached_property
     def style(self) -> Style:

@@ -43,7 +43,7 @@ def run_gate(project: Project) -> Examined:
         doc = parsed()
     if logo := project.settings.layout.logo:
         meta(doc)["logo"] = pf.MetaInlines(pf.Image(url=logo.text()))
-    examined = examine(doc, origin, project.bibliography, project.settings)
+    examined = examine(doc, origin, project.bibliography, project.lock, project.settings)
     paths = [chapter.file.path for chapter in project.chapters]
     link_files(doc, paths, first=int(project.chapters[0].is_settings))
     _mark_appendices(project, doc)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from thesis_cite import discovery
 from thesis_cite.bibliography import Bibliography, read_bibliography
+from thesis_cite.bibliography.lock import Lock, read_lock
 from thesis_cite.diagnostics import Code, Diagnostic, InputError, Place, UsageError
 from thesis_cite.languages import Language, language
 from thesis_cite.manuscript.binding import Binding
@@ -94,10 +95,17 @@ class Project:
 
     @cached_property
     def bibliography(self) -> Bibliography:
+        return self.read_sources(self.bibliography_files)
+
+    def read_sources(self, files: Sequence[Path]) -> Bibliography:
+        """Those of the files, and those of the text's own metadata."""
         blocks = [entry.value for _, entry in self.metadata.entries.get("references", ())]
-        files, entries = self.bibliography_files, self.entries or ()
         tag = self._chosen_language.tag if self._chosen_language else None
-        return read_bibliography(files, self.pandoc, blocks, entries, lang=tag)
+        return read_bibliography(files, self.pandoc, blocks, self.entries or (), lang=tag)
+
+    @cached_property
+    def lock(self) -> Lock:
+        return read_lock(self.root) if self.entries is None else Lock()
 
     @cached_property
     def style(self) -> Style:
@@ -171,8 +179,8 @@ class Project:
         raise InputError(Diagnostic(Code.UNREADABLE_FILE, place, f"there is no file {name}", hint))
 
 
-def load_project(paths: Sequence[Path], overrides: Overrides) -> Project:
-    """Raises InputError with every file that cannot be read."""
+def load_project(paths: Sequence[Path], overrides: Overrides, *, empty: bool = False) -> Project:
+    """Raises InputError with every file that cannot be read. `empty` allows no chapters."""
     paths = paths or [Path()]
     for file in overrides.bibliography:
         if not file.is_file():
@@ -203,7 +211,7 @@ def load_project(paths: Sequence[Path], overrides: Overrides) -> Project:
         for chapter in scan_files({file.resolve(): file for file in files}.values())
         if chapter.file.path.resolve() in named or not is_generated(chapter)
     ]
-    if not chapters:
+    if not chapters and not empty:
         hint = "Put .md files there or in chapters/, or start a project: thesis-cite init DIR"
         raise UsageError(f"no chapters in {paths[0].resolve()}", hint)
     front = [yield_to_assembly(settings, chapters) for settings in front]

@@ -12,6 +12,7 @@ from dataclasses import astuple
 from importlib.util import find_spec
 from pathlib import Path
 
+from thesis_cite.bibliography.lock import LOCK_FILE
 from thesis_cite.diagnostics import Code, Diagnostic, Place, Report, Severity, Summary
 from thesis_cite.project import Project
 from thesis_cite.render.formats import Built, Format
@@ -56,6 +57,7 @@ def _key(project: Project, formats: Mapping[Path, Format], *options: object) -> 
         (Path.cwd(), project.root, formats, options, project.overrides, len(project.appendices)),
         *(part for chapter in project.chapters for part in (chapter.file.path, chapter.file.data)),
         [(path, content_digest(path)) for path in project.bibliography_files],
+        content_digest(project.root / LOCK_FILE),
         project.chosen_style,
         prints_today and datetime.date.today(),
         os.environ.get("SOURCE_DATE_EPOCH"),

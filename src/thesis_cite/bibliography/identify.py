@@ -10,6 +10,7 @@ _DOI = re.compile(
     r"(?i)(?:doi:? ?|urn:doi:|info:doi/|(?:https?://)?(?:dx\.|www\.)?doi\.org/)*(10\.\d{4,9}/\S+)"
 )
 _TRACKING = re.compile(r"(?i)utm_.*|fbclid|gclid|mc_[ce]id")
+PLACEHOLDER = re.compile(r"XXXXX|(?i:(?<![a-z0-9])x{4,}(?![a-z0-9])|(?<![\w-])example\.com\b)")
 _PARTS_OF_BOOKS = ("chapter", "entry", "entry-dictionary", "entry-encyclopedia", "paper-conference")
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
 
@@ -39,13 +40,13 @@ def work_keys(csl: Csl) -> set[tuple[str, ...]]:
     """Entries for one work share a key, so an index on these finds the pairs worth comparing."""
     keys: set[tuple[str, ...]] = set()
     title = _folded(csl, "title")
-    if doi := _doi(csl):
+    if (doi := doi_of(csl)) and not PLACEHOLDER.search(doi):
         keys.add(("doi", doi))
-    if url := normal_url(csl.get("URL", "")):
+    if (url := normal_url(csl.get("URL", ""))) and not PLACEHOLDER.search(url):
         # A site's front page is given for all sorts of things that the site holds.
         keys.add(("url", url, "" if re.search(r"[/?#]", url) else title))
     if title:
-        keys.add(("title", title, _first_author(csl), _year(csl)))
+        keys.add(("title", title, _first_author(csl), year_of(csl)))
     return keys
 
 
@@ -53,7 +54,7 @@ def same_work(one: Csl, other: Csl) -> bool:
     if one | {"id": ""} == other | {"id": ""}:
         return True
     shared = {key[0] for key in work_keys(one) & work_keys(other)}
-    if not shared or _differ(_doi(one), _doi(other)) or _other_edition(one, other):
+    if not shared or _differ(doi_of(one), doi_of(other)) or edition_of(one) != edition_of(other):
         return False
     if one.get("type") in _PARTS_OF_BOOKS or other.get("type") in _PARTS_OF_BOOKS:
         # Chapters often carry their book's DOI or URL, and many are called "Introduction".
@@ -79,28 +80,33 @@ def _folded(csl: Csl, field: str) -> str:
     return fold(csl.get(field, ""))
 
 
-def _doi(csl: Csl) -> str:
+def doi_of(csl: Csl) -> str:
     return (bare_doi(csl.get("DOI", "")) or bare_doi(csl.get("URL", "")) or "").lower()
 
 
-def _other_edition(one: Csl, other: Csl) -> bool:
+def edition_of(csl: Csl) -> str:
     """A book that names no edition is the first."""
+    text = _folded(csl, "edition") or "1"
+    words = (str(n) for n, word in enumerate(_ORDINALS, 1) if text.startswith(word))
+    return digits[0] if (digits := re.search(r"\d+", text)) else next(words, text)
 
-    def edition(csl: Csl) -> str:
-        text = _folded(csl, "edition") or "1"
-        words = (str(n) for n, word in enumerate(_ORDINALS, 1) if text.startswith(word))
-        return digits[0] if (digits := re.search(r"\d+", text)) else next(words, text)
 
-    return edition(one) != edition(other)
+def surnames(csl: Csl) -> list[str]:
+    """Of the authors, else of the editors."""
+    names = csl.get("author") or csl.get("editor") or []
+    # Programs disagree on whether "van" is part of the surname.
+    return [
+        name.get("literal")
+        or re.sub(r"^(?:[a-z]+ )+", "", name.get("family", "").strip('"'))
+        or name.get("given", "")
+        for name in names
+    ]
 
 
 def _first_author(csl: Csl) -> str:
-    name = (csl.get("author") or csl.get("editor") or [{}])[0]
-    # Programs disagree on whether "van" is part of the surname.
-    family = re.sub(r"^(?:[a-z]+ )+", "", name.get("family", "").strip('"'))
-    return fold(name.get("literal") or family or name.get("given", ""))
+    return fold(next(iter(surnames(csl)), ""))
 
 
-def _year(csl: Csl) -> str:
+def year_of(csl: Csl) -> str:
     issued = csl.get("issued", {})
     return str(issued["date-parts"][0][0] if "date-parts" in issued else issued.get("literal", ""))

@@ -18,6 +18,27 @@ _MARKDOWN = re.compile(
 _MAX_OPEN = 6
 _MAX_SIGNS = 100
 
+_SPECIAL = re.compile(
+    r"</?(?:i|b|sc|sub|sup|span)(?: [^<>]*)?>"
+    r"|(?P<sign>[*`\\$^~]|_(?![^\W_])|(?<![^\W_])_|<(?=[A-Za-z/!?])|(?<!\w)@|(?<=-)-|(?<=\.\.)\."
+    r"|\[(?=[^\]]*\][(\[{]))"
+)
+_SIMPLE_MARKUP = re.compile(r"<(i|b)>(\w(?:[^<>]*\w)?)</\1>(?!<)|<(su[bp])>([^<>\s]+)</\3>(?!<)")
+_SIGNS = {"i": "*", "b": "**", "sup": "^", "sub": "~"}
+
+
+def as_markdown(text: str) -> str:
+    """The value to write in CSL-YAML for a text of CSL-JSON."""
+
+    def markup(match: re.Match[str]) -> str:
+        sign = _SIGNS[match[1] or match[3]]
+        return f"{sign}{match[2] or match[4]}{sign}"
+
+    escaped = _SPECIAL.sub(lambda match: "\\" * bool(match["sign"]) + match[0], text)
+    written = _SIMPLE_MARKUP.sub(markup, escaped)
+    # What `resolve_markdown` would not hand to pandoc is read as it stands.
+    return written if _is_markdown(written) else text
+
 
 def resolve_markdown(sources: list[Source], converter: Converter) -> list[Source]:
     """Changes the sources' values in place. A value that pandoc refuses stays as it was typed."""

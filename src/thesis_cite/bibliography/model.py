@@ -2,11 +2,15 @@
 
 from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping, Sequence, ValuesView
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from thesis_cite.diagnostics import Place
 
 Csl = dict[str, Any]
+
+#: The field of an entry that lists the other keys it answers to.
+ALIASES = "aliases"
 
 
 @dataclass(frozen=True)
@@ -34,10 +38,15 @@ class EntryList:
     read: Callable[[Sequence[int]], list[Source]]
     style: str | None = None
     lang: str | None = None
+    #: Pairs of another key that an entry answers to, and the entry's ID.
+    aliases: Callable[[], Iterable[tuple[str, str]]] = tuple
 
 
 class Bibliography(Mapping[str, Source]):
-    """The first entry for each ID, in file order. An entry is read when it is first asked for."""
+    """The first entry for each ID, in file order. An entry is read when it is first asked for.
+
+    It is found by its aliases too, but listed only under its ID.
+    """
 
     def __init__(self, lists: Sequence[EntryList] = ()) -> None:
         #: What a `citation_database.json` says about the thesis: a style's name and a language tag.
@@ -51,9 +60,23 @@ class Bibliography(Mapping[str, Source]):
                 if key:
                     self._positions.setdefault(key, []).append((number, index))
 
+    @cached_property
+    def aliases(self) -> dict[str, list[str]]:
+        """The IDs of the entries that claim each alias. An ID is never another entry's alias."""
+        aliases: dict[str, list[str]] = {}
+        for alias, key in (pair for found in self._lists for pair in found.aliases()):
+            if key in self._positions and alias not in self._positions:
+                aliases.setdefault(alias, []).append(key)
+        return aliases
+
+    def owners(self, key: str) -> list[str]:
+        """The IDs that a key stands for: one, unless it is unknown or two entries claim it."""
+        return [key] if key in self._positions else self.aliases.get(key, [])
+
     def select(self, keys: Iterable[str]) -> list[Source]:
         """The sources for those keys that exist, in file order. Faster than one at a time."""
-        known = sorted(self._positions[key] for key in set(keys) if key in self)
+        ids = {owner for key in keys for owner in self.owners(key)[:1]}
+        known = sorted(self._positions[key] for key in ids)
         unread: dict[int, list[int]] = {}
         for positions in known:
             for number, index in positions:
@@ -83,7 +106,7 @@ class Bibliography(Mapping[str, Source]):
         return self.select([key])[0]
 
     def __contains__(self, key: object) -> bool:
-        return key in self._positions
+        return key in self._positions or key in self.aliases
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._positions)

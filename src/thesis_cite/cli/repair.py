@@ -33,7 +33,7 @@ def command(
 
     project = load_project(paths, Overrides(bibliography))
     repair = plan_repair(project, Choice(**given))
-    show_diff(repair.diff())
+    show_diff(repair.changeset.diff())
     if repair.guessed:
         click.echo("Numbering by position is a guess: check a few notes by hand.", err=True)
     for path in repair.unmatched:
@@ -44,11 +44,11 @@ def command(
     if remaining.diagnostics:
         click.echo("Not mended:", err=True)
         show_report(remaining)
-    if not repair.texts:
+    if not repair.changeset:
         click.echo("Nothing was changed.", err=True)
         return FAILED if remaining.errors else 0
     if write:
-        show_version(save(project, "repair", repair.changes()), project.root)
+        show_version(save(project, "repair", repair.changeset.changes()), project.root)
     else:
         click.echo("Nothing was changed. Add --write to make these changes.", err=True)
     return 0

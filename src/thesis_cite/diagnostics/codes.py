@@ -44,6 +44,11 @@ class Code(StrEnum):
     DUPLICATE_NOTE = "duplicate-note", _ERROR, "One footnote label has two different definitions."
     NESTED_NOTE = "nested-note", _ERROR, "A footnote stands inside another footnote."
     DUPLICATE_ID = "duplicate-id", _ERROR, "One cited ID stands for two different works."
+    CHANGED_SOURCE = (
+        "changed-source",
+        _ERROR,
+        "A cited ID no longer means the work that `references.lock` has for it.",
+    )
     INVALID_SOURCE = "invalid-source", _ERROR, "A cited entry cannot be printed."
     PLACEHOLDER_SOURCE = (
         "placeholder-source",

@@ -1,6 +1,5 @@
 """`repair`: the chosen steps in turn, each on the text that the one before it left."""
 
-import difflib
 import re
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from thesis_cite import discovery
 from thesis_cite.diagnostics import Diagnostic, InputError, UsageError
+from thesis_cite.editing.changeset import Changeset
 from thesis_cite.gate.verdict import judge
 from thesis_cite.manuscript import repair as steps
 from thesis_cite.manuscript.binding import Binding
@@ -16,9 +16,7 @@ from thesis_cite.manuscript.chapter import Chapter, is_generated, scan
 from thesis_cite.manuscript.edits import Edit
 from thesis_cite.manuscript.tables import edit_chapter
 from thesis_cite.project import Project
-from thesis_cite.storage.history import Change
-from thesis_cite.storage.rewriting import encode_like
-from thesis_cite.storage.text import TextFile, read_text
+from thesis_cite.storage.text import read_text
 
 Step = Callable[[Binding, Chapter], Iterable[Edit]]
 
@@ -33,20 +31,11 @@ class Choice:
 
 @dataclass(frozen=True)
 class Repair:
-    texts: dict[TextFile, str]
-    """The new text of each file that changes."""
+    changeset: Changeset
     guessed: bool
     unmatched: tuple[Path, ...]
     """Chapters that lack definitions, and have no research file."""
     remaining: tuple[Diagnostic, ...]
-
-    def changes(self) -> dict[Path, Change]:
-        return {f.path: Change(f.data, encode_like(f, text)) for f, text in self.texts.items()}
-
-    def diff(self) -> Iterator[str]:
-        for file, text in self.texts.items():
-            old, new = (t.removesuffix("\n").split("\n") for t in (file.text, text))
-            yield from difflib.unified_diff(old, new, file.name, file.name, n=1, lineterm="")
 
 
 def plan_repair(project: Project, choice: Choice) -> Repair:
@@ -65,11 +54,13 @@ def plan_repair(project: Project, choice: Choice) -> Repair:
         binding = _apply(steps.drop_undefined, binding, others)
     if choice.drop_unused:
         binding = _apply(steps.drop_unused, binding, others)
-    pairs = zip(project.chapters, binding.chapters, strict=False)
+    changeset = Changeset()
+    for old, new in zip(project.chapters, binding.chapters, strict=False):
+        changeset.rewrite(old.file, new.text)
     names = {chapter.file.name for chapter in project.chapters}
     remaining = (diagnostic for diagnostic in binding.diagnostics() if diagnostic.file in names)
     return Repair(
-        {old.file: new.text for old, new in pairs if old.text != new.text},
+        changeset,
         guessed or bool(research and research.guessed),
         tuple(research.unmatched if research else ()),
         judge(remaining, binding.chapters, project.settings.rules),

@@ -5,9 +5,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from thesis_cite import discovery
+from thesis_cite.bibliography.lock import LOCK_FILE, Lock, parse_lock
 from thesis_cite.diagnostics import InputError, UsageError
+from thesis_cite.manuscript.keys import ID
 from thesis_cite.project import Overrides, Project, load_project
 from thesis_cite.storage.history import Change, History, Version, read_or_none
+from thesis_cite.storage.text import decode
 
 
 def save(project: Project, command: str, changes: Mapping[Path, Change]) -> Version:
@@ -22,9 +25,30 @@ def roll_back(root: Path, number: int) -> Version | None:
     present = _files_in(root)
     chapters = (path for path in present if path.suffix.lower() in discovery.SUFFIXES)
     wanted = dict.fromkeys(history.added_since(number, chapters)) | wanted
+    lock = history.root / LOCK_FILE
+    wanted[lock] = _lock_after_rollback(lock, wanted)
     changes = {path: Change(read_or_none(path), data) for path, data in wanted.items()}
     changes = {path: change for path, change in changes.items() if change.before != change.after}
     return history.commit(f"rollback {number}", changes, [*present, *wanted]) if changes else None
+
+
+def _lock_after_rollback(path: Path, wanted: Mapping[Path, bytes | None]) -> bytes | None:
+    """Old IDs get their old meaning back, and no ID that has had one since becomes free."""
+    now, then = read_or_none(path), wanted.get(path)
+    lock = Lock()
+    with contextlib.suppress(InputError):
+        lock = parse_lock(decode(path, now)) if now else lock
+    with contextlib.suppress(InputError, UsageError):
+        project = load_project([path.parent], Overrides(), empty=True)
+        files = [file.resolve() for file in project.bibliography_files]
+        restored = [wanted.get(file, read_or_none(file)) or b"" for file in files]
+        kept = set(ID.findall(b"\n".join(restored).replace(b"\0", b"").decode(errors="replace")))
+        listed = filter(ID.fullmatch, project.bibliography)
+        lost = project.bibliography.select(key for key in listed if key not in kept)
+        lock = lock.recording({source.id: source.csl for source in lost})
+    with contextlib.suppress(InputError):
+        lock = lock.under(parse_lock(decode(path, then))) if then else lock
+    return lock.text().encode() if lock != Lock() else then or now
 
 
 def _files_of(project: Project) -> Iterable[Path]:
@@ -34,6 +58,6 @@ def _files_of(project: Project) -> Iterable[Path]:
 def _files_in(root: Path) -> list[Path]:
     """A project that no longer loads is the one most in need of a rollback."""
     with contextlib.suppress(InputError, UsageError):
-        return list(_files_of(load_project([root], Overrides())))
+        return list(_files_of(load_project([root], Overrides(), empty=True)))
     usual = (discovery.settings_file(root), discovery.default_bibliography(root))
     return [*(path for path in usual if path), *discovery.project_chapters(root)]

@@ -58,7 +58,7 @@ class Locator:
                 unprinted[note.chapter].append((note.definition.start, note.definition.end))
         #: The text that pandoc prints, and the part of it in which a key must be a citation.
         self.printed = {c: blank(c.visible, unprinted[c]) for c in self.chapters}
-        self.citable = {c: _citable(text) for c, text in self.printed.items()}
+        self.citable = {c: citable_text(text) for c, text in self.printed.items()}
 
     def locate(self, needle: str, sightings: Sequence[Sighting]) -> list[Spot | None]:
         """One spot for each sighting of a needle, or None where the files have too few."""
@@ -153,5 +153,5 @@ def _pattern(needle: str) -> re.Pattern[str]:
     return re.compile("".join(parts) + (r"(?![^\W_])" if needle[-1].isalnum() else ""))
 
 
-def _citable(text: str) -> str:
+def citable_text(text: str) -> str:
     return _NOT_A_KEY.sub(lambda match: "\0" * len(match[0]), without_addresses(text))

@@ -1,16 +1,16 @@
 """Faults in the entries that the text cites. An uncited entry never fails a build."""
 
-import re
 from collections.abc import Collection, Iterator
 
 from thesis_cite.bibliography import Bibliography, Source
 from thesis_cite.bibliography.fields import NAMES
-from thesis_cite.bibliography.identify import same_work, work_keys
+from thesis_cite.bibliography.identify import PLACEHOLDER, same_work, work_keys
+from thesis_cite.bibliography.likeness import Fingerprint
+from thesis_cite.bibliography.lock import LOCK_FILE, Lock
 from thesis_cite.bibliography.text import strip_markup
 from thesis_cite.diagnostics import Code, Diagnostic
 from thesis_cite.diagnostics.hints import shorten
 
-_PLACEHOLDER = re.compile(r"XXXXX|(?i:(?<![a-z0-9])x{4,}(?![a-z0-9])|(?<![\w-])example\.com\b)")
 # Styles cite these by title or by court.
 _AUTHORLESS = ("bill", "hearing", "legal_case", "legislation", "regulation", "treaty")
 
@@ -24,6 +24,33 @@ def check_sources(bibliography: Bibliography, cited: Collection[str]) -> list[Di
         diagnostics += _invalid(source) if source.problems else _incomplete(source)
         diagnostics += _placeholders(source)
     return [*diagnostics, *_duplicate_sources(sources)]
+
+
+def check_lock(bibliography: Bibliography, cited: Collection[str], lock: Lock) -> list[Diagnostic]:
+    """`cited` are the keys as the text has them, aliases included."""
+    locked = [key for key in cited if lock.meaning(key) and key in bibliography]
+    hint = (
+        "Restore the entry, or check each citation of it and accept the change "
+        "with `thesis-cite lock`."
+    )
+    return [
+        Diagnostic(
+            Code.CHANGED_SOURCE,
+            source.place,
+            f"{key} is now {Fingerprint.of(source.csl)}, but {LOCK_FILE} has {lock.meaning(key)}",
+            hint,
+        )
+        for key in locked
+        if lock.is_changed(key, (source := bibliography[key]).csl)
+    ]
+
+
+def check_aliases(bibliography: Bibliography, cited: Collection[str]) -> Iterator[Diagnostic]:
+    for key in cited:
+        first, *others = bibliography.select(bibliography.owners(key))
+        for other in (other for other in others if not same_work(first.csl, other.csl)):
+            message = f"{key} is an alias of both {first.id} and {other.id}"
+            yield Diagnostic(Code.DUPLICATE_ID, other.place, message, "Delete one of the aliases.")
 
 
 def _duplicate_ids(first: Source, repeats: list[Source]) -> Iterator[Diagnostic]:
@@ -59,7 +86,7 @@ def _incomplete(source: Source) -> Iterator[Diagnostic]:
 
 
 def _placeholders(source: Source) -> Iterator[Diagnostic]:
-    if fields := [f for f in ("DOI", "URL") if _PLACEHOLDER.search(source.csl.get(f, ""))]:
+    if fields := [f for f in ("DOI", "URL") if PLACEHOLDER.search(source.csl.get(f, ""))]:
         values = " and ".join(f"{field} {shorten(source.csl[field])}" for field in fields)
         message = f"{source.id} has the placeholder {values}"
         hint = "Check that the work exists, and enter its real address."

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import panflute as pf
 
+from thesis_cite.bibliography import Bibliography
 from thesis_cite.diagnostics import Code
 from thesis_cite.diagnostics.hints import did_you_mean
 from thesis_cite.manuscript.keys import ID, reference_kind
@@ -26,10 +27,12 @@ _QUARTO_REFERENCE = re.compile(
 class Cited:
     counts: Counter[str] = field(default_factory=Counter)
     """Every source that the reference list will hold; those in `nocite` count zero."""
+    keys: dict[str, None] = field(default_factory=dict)
+    """The known keys as they were written, in order."""
     findings: list[Finding] = field(default_factory=list)
 
 
-def resolve_citations(doc: pf.Doc, known: Collection[str], *, quarto: bool = False) -> Cited:
+def resolve_citations(doc: pf.Doc, known: Bibliography, *, quarto: bool = False) -> Cited:
     """An unknown key leaves its Cite, so that it leaves no gap in a numbered list."""
 
     def is_reference(key: str) -> object:
@@ -59,9 +62,12 @@ def resolve_citations(doc: pf.Doc, known: Collection[str], *, quarto: bool = Fal
                         Code.MALFORMED_CITATION, f"{key} is inside another citation", hint
                     )
                 elif key in known:
-                    cited.counts[key] += not listed_only
+                    cited.keys[key] = None
+                    citation.id = known.owners(key)[0]
+                    cited.counts[citation.id] += not listed_only
                 elif key == "*" and listed_only:
                     cited.counts.update(dict.fromkeys(known, 0))
+                    cited.keys.update(dict.fromkeys(known))
                     continue
                 elif is_reference(key):
                     continue

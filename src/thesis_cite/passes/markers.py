@@ -14,8 +14,8 @@ from thesis_cite.passes.tree import Element, inline_lists, plain_text
 
 _MARKER = r"<[^<>]*>|\{(?:[^{}]|\{[^{}]*\})*\}"
 _CANDIDATE = re.compile(_MARKER)
-_CANDIDATE_OR_NATIVE = re.compile(rf"{_MARKER}|\[[^\[\]]*@[^\[\]]*\]|(?<![\w@/])@{PANDOC_KEY}")
-_KEY = re.compile(rf"(?<![^\s;,])(?P<dash>-?)(?:@?(?P<id>cite_\w+)|@(?P<key>{PANDOC_KEY}))")
+CANDIDATE_OR_NATIVE = re.compile(rf"{_MARKER}|\[[^\[\]]*@[^\[\]]*\]|(?<![\w@/])@{PANDOC_KEY}")
+KEY = re.compile(rf"(?<![^\s;,])(?P<dash>-?)(?:@?(?P<id>cite_\w+)|@(?P<key>{PANDOC_KEY}))")
 _HTML_TAG = re.compile(r"""<[^\s<>]+(?:\s+[\w:-]+)*\s+[\w:-]+\s*=|</|<!|.*\n\s*\n""", re.DOTALL)
 # Each of these names further sources. Read as a locator or a suffix, it would lose them.
 _SHORTHAND = re.compile(
@@ -42,7 +42,7 @@ def convert_markers(doc: pf.Doc, known: Container[str], *, native_too: bool = Fa
 
     `native_too` is for readers without citations (gfm, docx), which leave `[@key]` as text.
     """
-    pattern = _CANDIDATE_OR_NATIVE if native_too else _CANDIDATE
+    pattern = CANDIDATE_OR_NATIVE if native_too else _CANDIDATE
     for inlines, parents in inline_lists(doc):
         if is_autolink(parents[-1]) or not any(map(_may_cite, inlines.list)):
             continue
@@ -106,7 +106,7 @@ def _markers(flat: Flat, pattern: re.Pattern[str], known: Container[str]) -> Ite
             continue
         else:
             body = Flat(flat.slice(start + 1, end - 1), _cite_text)
-            keys = list(_KEY.finditer(without_addresses(body.text)))
+            keys = list(KEY.finditer(without_addresses(body.text)))
             is_meant = bool(keys) and _is_meant(
                 text, match, body.text[: keys[0].start()], keys, known
             )

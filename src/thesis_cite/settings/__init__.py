@@ -44,6 +44,7 @@ class Settings:
     rules: Rules = field(default_factory=dict)
     filters: tuple[str, ...] = ()
     pandoc_args: tuple[str, ...] = ()
+    model: str | None = None
 
 
 def read_settings(values: Mapping[str, Setting]) -> Settings:
@@ -54,6 +55,10 @@ def read_settings(values: Mapping[str, Setting]) -> Settings:
         rules=_rules(values["rules"]) if "rules" in values else {},
         filters=values["filters"].texts() if "filters" in values else (),
         pandoc_args=values["pandoc-args"].texts() if "pandoc-args" in values else (),
+        # Earlier projects may use this word for metadata of their own.
+        model=model
+        if isinstance(model := getattr(values.get("model"), "value", None), str)
+        else None,
     )
 
 

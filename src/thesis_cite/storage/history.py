@@ -60,7 +60,7 @@ class History:
         self, command: str, changes: Mapping[Path, Change], project: Iterable[Path]
     ) -> Version:
         """Make all of the changes or none. `project` are the other files to remember."""
-        with self._locked():
+        with self.locked():
             self._undo_pending()
             changes = {path.resolve(): change for path, change in changes.items()}
             for path, change in changes.items():
@@ -127,7 +127,7 @@ class History:
         """
         if not self._records("pending"):
             return False
-        with self._locked():
+        with self.locked():
             self._undo_pending()
         return True
 
@@ -144,12 +144,14 @@ class History:
                 pending.replace(pending.with_suffix(".json"))
 
     @contextlib.contextmanager
-    def _locked(self) -> Iterator[None]:
+    def locked(self) -> Iterator[None]:
+        """No other process or thread writes meanwhile. The holder may take the lock again."""
         import filelock
 
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
-            with filelock.FileLock(self._folder.parent / "lock", timeout=_LOCK_SECONDS):
+            path = self._folder.parent / "lock"
+            with filelock.FileLock(path, timeout=_LOCK_SECONDS, is_singleton=True):
                 yield
         except filelock.Timeout:
             raise ToolError(

@@ -4,6 +4,9 @@ import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
+#: The project's folder of full texts.
+SOURCES = "sources"
+
 
 def spellings(written: str) -> list[str]:
     """Windows users write backslashes, and files that come from a Mac have decomposed accents."""

@@ -31,7 +31,26 @@ class Value:
 
     @property
     def place(self) -> Place:
-        return self.file.place(self._offset(self.node.start_mark))
+        return self.file.place(self.start)
+
+    @property
+    def start(self) -> int:
+        return self._offset(self.node.start_mark)
+
+    @property
+    def end(self) -> int:
+        """Where its last sign is. YAML's own mark for a block lies past the comments after it."""
+        value = self
+        while not value.is_flow and (value.is_list or value.is_mapping):
+            last = [*value.elements(), *(item for _, item in value.pairs())][-1]
+            if last.start < value.start:  # an alias has the marks of its anchor
+                return len(self.file.text[: value._offset(value.node.end_mark)].rstrip())
+            value = last
+        return value._offset(value.node.end_mark)
+
+    @property
+    def is_flow(self) -> bool:
+        return bool(getattr(self.node, "flow_style", False))
 
     @property
     def is_mapping(self) -> bool:

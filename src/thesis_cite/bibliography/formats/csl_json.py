@@ -7,7 +7,7 @@ from typing import Any
 
 from thesis_cite.bibliography.convert import Converter
 from thesis_cite.bibliography.formats import LIST_KEYS, database, unreadable
-from thesis_cite.bibliography.model import EntryList, Source
+from thesis_cite.bibliography.model import ALIASES, EntryList, Source
 from thesis_cite.bibliography.normalise import entry_id, find_repeats, normalise
 from thesis_cite.diagnostics import Code, Diagnostic, InputError
 from thesis_cite.storage.text import TextFile
@@ -28,7 +28,7 @@ _CAUSES = {
 
 
 def read(file: TextFile, _: Converter) -> EntryList:
-    document = _parse(file)
+    document = parse(file)
     if document.zotero:
         hint = 'Export again as "Better CSL JSON" or "CSL JSON".'
         raise unreadable(file.place(0), "this is Zotero's own JSON, not CSL-JSON", hint)
@@ -47,16 +47,17 @@ def read(file: TextFile, _: Converter) -> EntryList:
     def sources(indexes: Sequence[int]) -> list[Source]:
         return [source(index) for index in indexes]
 
-    return EntryList(document.ids, sources, *database.defaults(document.members.get("metadata")))
+    style, lang = database.defaults(document.members.get("metadata"))
+    return EntryList(document.ids, sources, style, lang, lambda: document.aliases)
 
 
-def _parse(file: TextFile) -> "_Document":
+def parse(file: TextFile) -> "Document":
     try:
         try:
-            return _Document(file.text)
+            return Document(file.text)
         except json.JSONDecodeError:
             # A space in place of each comma keeps every offset.
-            return _Document(_STRING_OR_TRAILING_COMMA.sub(lambda m: m[1] or " ", file.text))
+            return Document(_STRING_OR_TRAILING_COMMA.sub(lambda m: m[1] or " ", file.text))
     except json.JSONDecodeError as error:
         reason = error.msg.removesuffix(" at").removesuffix(" starting")
         message = f"invalid JSON: {reason[0].lower()}{reason[1:]}"
@@ -67,13 +68,16 @@ def _parse(file: TextFile) -> "_Document":
         raise InputError(Diagnostic(Code.OVER_LIMIT, file.place(0), message, hint)) from None
 
 
-class _Document:
+class Document:
     """Walks the outer two levels itself, because the decoder does not say where a value began."""
 
     def __init__(self, text: str) -> None:
         self.text = text
         self.ids: list[str] = []
         self.starts: list[int] = []
+        self.ends: list[int] = []
+        self.list_end: int | None = None
+        self.aliases: list[tuple[str, str]] = []
         self.members: dict[str, Any] = {}
         self.holds_entries = True
         self.zotero = False
@@ -113,11 +117,16 @@ class _Document:
             self._add(self._at, self._value())
             if self._next() != "]":
                 self._expect(",")
+        self.list_end = self._at
         self._expect("]")
 
     def _add(self, start: int, value: Any) -> None:
         self.starts.append(start)
+        self.ends.append(self._at)
         self.ids.append(entry_id(value))
+        if isinstance(value, dict) and (listed := value.get(ALIASES)):
+            names = listed if isinstance(listed, list) else [listed]
+            self.aliases += [(str(name), self.ids[-1]) for name in names]
         self.zotero |= isinstance(value, dict) and "itemType" in value and "creators" in value
 
     def _value(self) -> Any:

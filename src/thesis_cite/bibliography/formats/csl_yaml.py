@@ -7,7 +7,7 @@ from thesis_cite.bibliography.convert import Converter
 from thesis_cite.bibliography.fields import ID_KEYS, field_name
 from thesis_cite.bibliography.formats import LIST_KEYS, unreadable
 from thesis_cite.bibliography.markdown import resolve_markdown
-from thesis_cite.bibliography.model import EntryList, Source
+from thesis_cite.bibliography.model import ALIASES, EntryList, Source
 from thesis_cite.bibliography.normalise import find_repeats, normalise
 from thesis_cite.diagnostics import InputError
 from thesis_cite.storage.text import TextFile
@@ -15,6 +15,10 @@ from thesis_cite.storage.yaml import Value, compose
 
 
 def read(file: TextFile, converter: Converter) -> EntryList:
+    return read_blocks(find_blocks(file), converter)
+
+
+def find_blocks(file: TextFile) -> list[Value]:
     blocks = []
     for document in compose(file):
         listed = [value for key, value in document.pairs() if _scalar(key).lower() in LIST_KEYS]
@@ -23,25 +27,31 @@ def read(file: TextFile, converter: Converter) -> EntryList:
                 hint = 'Under "references:", begin each entry with "- id: cite_001".'
                 raise unreadable(block.place, "this is not a list of sources", hint)
             blocks.append(block)
-    return read_blocks(blocks, converter)
+    return blocks
 
 
 def read_blocks(blocks: Sequence[Value], converter: Converter) -> EntryList:
-    found = [entry for block in blocks for entry in _entries(block)]
+    found = [entry for block in blocks for entry in find_entries(block)]
 
     def sources(indexes: Sequence[int]) -> list[Source]:
         return resolve_markdown([_source(*found[index]) for index in indexes], converter)
 
-    return EntryList([key for key, _ in found], sources)
+    def aliases() -> Iterator[tuple[str, str]]:
+        for key, entry in found:
+            if any(name.value == ALIASES for name, _ in entry.node.value):
+                listed = next(value for name, value in entry.pairs() if _scalar(name) == ALIASES)
+                yield from ((_scalar(a), key) for a in list(listed.elements()) or [listed])
+
+    return EntryList([key for key, _ in found], sources, aliases=aliases)
 
 
 def _holds_entries(block: Value) -> bool:
     if block.is_list:
         return not block.node.value or any(entry.is_mapping for entry in block.elements())
-    return not block.node.value or block.node.value in ("~", "null") or any(_entries(block))
+    return not block.node.value or block.node.value in ("~", "null") or any(find_entries(block))
 
 
-def _entries(block: Value) -> Iterator[tuple[str, Value]]:
+def find_entries(block: Value) -> Iterator[tuple[str, Value]]:
     if block.is_list or _ids(block):
         for entry in block.elements() if block.is_list else [block]:
             # Entries that ran together answer to each of their IDs, with the fault.
@@ -84,5 +94,5 @@ def _cut_values(entry: Value) -> Iterator[str]:
     """In `{title: Salt, sand and sea}` the comma ends the title and the rest becomes a key."""
     for key, value in entry.pairs():
         bare = value.node.start_mark.index == value.node.end_mark.index
-        if bare and getattr(entry.node, "flow_style", False) and not field_name(_scalar(key)):
+        if bare and entry.is_flow and not field_name(_scalar(key)):
             yield f'a comma cuts "{_scalar(key)}" off the value before it, which needs quotes'

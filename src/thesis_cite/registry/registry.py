@@ -1,0 +1,235 @@
+"""Every source gets one ID, once, and that ID never changes its meaning."""
+
+import contextlib
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from thesis_cite import discovery
+from thesis_cite.bibliography import Csl
+from thesis_cite.bibliography.identify import doi_of, same_work, work_keys
+from thesis_cite.bibliography.likeness import Fingerprint
+from thesis_cite.bibliography.lock import LOCK_FILE
+from thesis_cite.bibliography.model import ALIASES
+from thesis_cite.bibliography.normalise import normalise
+from thesis_cite.diagnostics import Code, Diagnostic, InputError, Place, UsageError
+from thesis_cite.diagnostics.hints import did_you_mean
+from thesis_cite.editing.changeset import Changeset, diff_lines
+from thesis_cite.editing.versions import save
+from thesis_cite.manuscript.keys import ID, PANDOC_KEY, reference_kind
+from thesis_cite.project import Overrides, Project, load_project
+from thesis_cite.registry import ids
+from thesis_cite.registry.files import Pending, SourceList, changed_text, open_list
+from thesis_cite.storage.history import Change, History, Version
+from thesis_cite.storage.rewriting import encode_like
+from thesis_cite.storage.text import display_name
+
+DEFAULT_FILE = "references.yaml"
+
+_FIRST_FIELDS = ("id", "type", "author", "editor", "title", "container-title", "issued")
+_CERTAINTY = ("doi", "url", "title", "bare")
+
+
+class Registry(Changeset):
+    """The project's sources and all that is staged with them. Only `commit` writes."""
+
+    def __init__(self, project: Project, files: Sequence[Path] | None = None) -> None:
+        """`files` stand in place of the project's bibliography files."""
+        super().__init__()
+        self.project = project
+        self._files = project.bibliography_files if files is None else files
+        bibliography = project.read_sources([file for file in self._files if file.exists()])
+        self.sources: dict[str, Csl] = {key: source.csl for key, source in bibliography.items()}
+        self.aliases = {alias: owners[0] for alias, owners in bibliography.aliases.items()}
+        self.lock = project.lock
+        self._pending = Pending()
+        self._index: dict[tuple[str, ...], list[str]] = {}
+        for key in self.sources:
+            self._enter(key)
+        known = [*self.sources, *self.aliases, *self.lock.sources, *self.lock.retired]
+        self._highest = ids.highest(known)
+        self._mentioned = ids.mentioned_numbers(project)
+
+    @property
+    def added(self) -> list[str]:
+        return list(self._pending.added)
+
+    def resolve(self, key: str) -> str:
+        """The ID for a key as a user types it. Raises UsageError if there is none."""
+        key = key.strip("<>{}[]@ ")
+        if key in self.sources or key in self.aliases:
+            return self.aliases.get(key, key)
+        hint = did_you_mean(key, self.aliases) + "`thesis-cite list` shows the sources."
+        raise UsageError(f"{key} is not in the bibliography", hint)
+
+    def find(self, fields: Mapping[str, Any]) -> str | None:
+        """The ID of the entry that is the same work."""
+        return self._find(normalise("", fields, Place()).csl)
+
+    def reserve(self, keys: Iterable[str]) -> None:
+        """Keys that a later `register` will ask for, and that no other work should get first."""
+        self._highest = max(self._highest, ids.highest(keys))
+
+    def register(self, fields: Mapping[str, Any], key: str = "") -> str:
+        """The work's ID, old or new. Raises InputError for an entry that cannot be printed.
+
+        `key` is what the work was called elsewhere. If it is free, it becomes the ID or an alias.
+        """
+        source = normalise("", fields, Place())
+        if source.problems:
+            message = f"the source cannot be printed: {'; '.join(source.problems)}"
+            raise InputError(Diagnostic(Code.INVALID_SOURCE, Place(), message, "Correct it."))
+        csl = source.csl
+        is_free = self._is_free(key, csl)
+        found = self._find(csl, self.aliases.get(key, key))
+        # A drafted list may give two works one invented DOI. Each keeps the ID that texts cite.
+        if (
+            found
+            and is_free
+            and ID.fullmatch(key)
+            and not _have_one_title(csl, self.sources[found])
+        ):
+            found = None
+        if found:
+            self.complete(found, csl if found in self._pending.added else _only_doi(csl))
+        else:
+            found = self._add(key if is_free and ID.fullmatch(key) else self._new_id(csl), csl)
+        if is_free and key != found:
+            self.add_aliases(found, [key])
+        return found
+
+    def complete(self, key: str, csl: Csl) -> None:
+        """Give an entry those fields that it lacks."""
+        if new := {name: value for name, value in csl.items() if name not in self.sources[key]}:
+            self._set(key, new)
+            self.sources[key] = self.sources[key] | new
+            self._enter(key)
+
+    def add_aliases(self, key: str, aliases: Sequence[str]) -> None:
+        self.aliases |= dict.fromkeys(aliases, key)
+        self._set(key, {ALIASES: self.aliases_of(key)})
+
+    def aliases_of(self, key: str) -> list[str]:
+        return [alias for alias, owner in self.aliases.items() if owner == key]
+
+    def retire(self, key: str) -> None:
+        """Take an entry out. Its ID is never given again."""
+        csl = self.sources.pop(key)
+        for name in [key, *self.aliases_of(key)]:
+            self.aliases.pop(name, None)
+            if name == key or ID.fullmatch(name):
+                self.lock = self.lock.retiring(name, csl)
+        self._pending.dropped.add(key)
+
+    def accept_changes(self) -> None:
+        self.lock = self.lock.recording(self._meanings(), accept=True)
+
+    def diff(self) -> Iterator[str]:
+        yield from super().diff()
+        for found, text in self._list_texts():
+            yield from diff_lines(found.file.name, found.file.text, text)
+
+    def commit(self, command: str) -> Version | None:
+        """Write all that is staged as one version. None if nothing differs."""
+        for found, text in self._list_texts():
+            file = found.file
+            before = file.data if file.path.exists() else None
+            self.stage(file.path, Change(before, encode_like(file, text, or_utf8=True)))
+        lock = self.lock.recording(self._meanings())
+        if lock != self.project.lock:
+            self.put(self.project.root / LOCK_FILE, lock.text().encode())
+        return save(self.project, command, self.changes()) if self else None
+
+    def _meanings(self) -> dict[str, Csl]:
+        ours = {a: self.sources[key] for a, key in self.aliases.items() if ID.fullmatch(a)}
+        return self.sources | ours
+
+    def _find(self, csl: Csl, preferred: str = "") -> str | None:
+        keys = sorted(_keys(csl), key=lambda key: _CERTAINTY.index(key[0]))
+        candidates = [preferred, *(found for key in keys for found in self._index.get(key, ()))]
+        return next(
+            (k for k in candidates if k in self.sources and same_work(self.sources[k], csl)), None
+        )
+
+    def _enter(self, key: str) -> None:
+        for work_key in _keys(self.sources[key]):
+            self._index.setdefault(work_key, []).append(key)
+
+    def _is_free(self, key: str, csl: Csl) -> bool:
+        if key in self.sources or key in self.aliases or key in self.lock.retired:
+            return False
+        can_be_cited = re.fullmatch(PANDOC_KEY, key) and not reference_kind(key, ())
+        return bool(can_be_cited) and not self.lock.is_changed(key, csl)
+
+    def _new_id(self, csl: Csl) -> str:
+        """A work whose entry was lost gets its ID back, and so do its markers."""
+        work = Fingerprint.of(csl)
+        lost = (key for key, meant in self.lock.sources.items() if meant == work != Fingerprint())
+        free = (key for key in lost if ID.fullmatch(key) and self._is_free(key, csl))
+        return next(free, None) or ids.next_id(self._highest, self._mentioned)
+
+    def _add(self, key: str, csl: Csl) -> str:
+        entry = {name: csl[name] for name in _FIRST_FIELDS if name in csl} | csl | {"id": key}
+        self.sources[key], self._pending.added[key] = entry, dict(entry)
+        self.reserve([key])
+        self._enter(key)
+        return key
+
+    def _set(self, key: str, fields: Csl) -> None:
+        if key in self._pending.added:
+            self._pending.added[key] |= fields
+        else:
+            self._pending.fields.setdefault(key, {}).update(fields)
+
+    def _list_texts(self) -> Iterator[tuple[SourceList, str]]:
+        pending = self._pending
+        if pending == Pending():
+            return
+        files = self._files or [self.project.root / DEFAULT_FILE]
+        lists = [found for found in map(open_list, files) if found]
+        held = {key for found in lists for key in found.ids}
+        if (pending.added and not lists) or not pending.dropped <= held:
+            raise _read_only([file for file in self._files if not open_list(file)])
+        for found in lists:
+            added = list(pending.added.values()) if found is lists[0] else []
+            yield found, changed_text(found, pending, added)
+
+
+@contextlib.contextmanager
+def open_registry(
+    paths: Sequence[Path] = (), bibliography: Sequence[Path] = ()
+) -> Iterator[Registry]:
+    with locked_project(paths, bibliography) as project:
+        yield Registry(project)
+
+
+@contextlib.contextmanager
+def locked_project(
+    paths: Sequence[Path] = (), bibliography: Sequence[Path] = ()
+) -> Iterator[Project]:
+    """No other thesis-cite writes to it meanwhile, so do slow work before."""
+    with History(discovery.find_root(paths or [Path()])).locked():
+        yield load_project(paths, Overrides(bibliography), empty=True)
+
+
+def _keys(csl: Csl) -> set[tuple[str, ...]]:
+    return work_keys(csl) or {("bare",)}
+
+
+def _only_doi(csl: Csl) -> Csl:
+    """The writer's entry stands. But without its DOI it would pass for a work that has another."""
+    return {"DOI": csl["DOI"]} if doi_of(csl) and "DOI" in csl else {}
+
+
+def _have_one_title(one: Csl, other: Csl) -> bool:
+    return Fingerprint(title=Fingerprint.of(one).title).fits(other)
+
+
+def _read_only(files: Sequence[Path]) -> UsageError:
+    if not files:
+        hint = "Take it out of that `references:` block by hand."
+        return UsageError("the entry stands in a chapter's metadata", hint)
+    name = display_name(files[0])
+    hint = f"Convert it to {DEFAULT_FILE} first; its keys keep working: thesis-cite import {name}"
+    return UsageError(f"{name} can be read, but only CSL-YAML and CSL-JSON can be written", hint)
