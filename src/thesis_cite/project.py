@@ -85,7 +85,7 @@ class Project:
         if self.entries is not None:
             return []
         named = [
-            self._beside(chapter, name, entry.key.place)
+            self.beside(chapter, name, entry.key.place)
             for chapter, entry in self.metadata.entries.get("bibliography", ())
             for name in entry.setting.texts()
         ]
@@ -170,7 +170,7 @@ class Project:
             hint = "Choose another name for the output, or delete the file first."
             raise UsageError(f"{output} holds text that a build did not write", hint)
 
-    def _beside(self, chapter: Chapter, name: str, place: Place) -> Path:
+    def beside(self, chapter: Chapter, name: str, place: Place) -> Path:
         if path := find_file(os.path.expanduser(name), (chapter.file.path.parent, self.root)):  # noqa: PTH111
             return path
         if self.overrides.bibliography:

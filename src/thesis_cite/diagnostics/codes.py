@@ -74,6 +74,7 @@ class Code(StrEnum):
         "A file has bad syntax, a mixed encoding or merge-conflict markers.",
     )
     OVER_LIMIT = "over-limit", _ERROR, "The input is past a documented limit."
+    SOURCE_NOT_FOUND = "source-not-found", _ERROR, "A DOI or another identifier does not exist."
 
     UNUSED_NOTE = "unused-note", _WARNING, "No mark leads to a footnote's definition."
     RUN_ON_NOTE = (

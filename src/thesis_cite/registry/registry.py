@@ -14,7 +14,6 @@ from thesis_cite.bibliography.lock import LOCK_FILE
 from thesis_cite.bibliography.model import ALIASES
 from thesis_cite.bibliography.normalise import normalise
 from thesis_cite.diagnostics import Code, Diagnostic, InputError, Place, UsageError
-from thesis_cite.diagnostics.hints import did_you_mean
 from thesis_cite.editing.changeset import Changeset, diff_lines
 from thesis_cite.editing.versions import save
 from thesis_cite.manuscript.keys import ID, PANDOC_KEY, reference_kind
@@ -54,14 +53,6 @@ class Registry(Changeset):
     @property
     def added(self) -> list[str]:
         return list(self._pending.added)
-
-    def resolve(self, key: str) -> str:
-        """The ID for a key as a user types it. Raises UsageError if there is none."""
-        key = key.strip("<>{}[]@ ")
-        if key in self.sources or key in self.aliases:
-            return self.aliases.get(key, key)
-        hint = did_you_mean(key, self.aliases) + "`thesis-cite list` shows the sources."
-        raise UsageError(f"{key} is not in the bibliography", hint)
 
     def find(self, fields: Mapping[str, Any]) -> str | None:
         """The ID of the entry that is the same work."""

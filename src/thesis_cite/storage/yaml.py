@@ -42,9 +42,16 @@ class Value:
         """Where its last sign is. YAML's own mark for a block lies past the comments after it."""
         value = self
         while not value.is_flow and (value.is_list or value.is_mapping):
-            last = [*value.elements(), *(item for _, item in value.pairs())][-1]
-            if last.start < value.start:  # an alias has the marks of its anchor
-                return len(self.file.text[: value._offset(value.node.end_mark)].rstrip())
+            *earlier, last = [
+                value,
+                *value.elements(),
+                *(v for pair in value.pairs() for v in pair),
+            ]
+            if last.start < earlier[-1].start:  # an alias has the marks of its anchor
+                text = self.file.text[value.start : value._offset(value.node.end_mark)]
+                return value.start + len(
+                    re.sub(r"(?m)^[ \t]*#.*", lambda m: " " * len(m[0]), text).rstrip()
+                )
             value = last
         return value._offset(value.node.end_mark)
 

@@ -1,0 +1,105 @@
+"""The text of a PDF, page by page."""
+
+import contextlib
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import pypdfium2
+import pypdfium2.raw
+
+from thesis_cite.diagnostics import Code, Diagnostic, InputError, Place
+
+MAX_BYTES = 200_000_000
+MAX_PAGES = 5000
+
+# PDFium must not be called from two threads at once, even for different documents.
+_PDFIUM = threading.Lock()
+_LETTERS_OF_A_PAGE = 20
+
+
+@dataclass(frozen=True)
+class Pdf:
+    pages: tuple[str, ...]
+    """Lines end in `\\n`. A word that was hyphenated at a line's end has U+00AD there."""
+    labels: tuple[str, ...]
+    """What the file calls each page, which need not be what is printed on it."""
+    metadata: dict[str, str]
+    headline: str
+    """The first page's words in the largest type."""
+
+
+def is_pdf(data: bytes) -> bool:
+    return b"%PDF-" in data[:1024]
+
+
+def read_bytes(path: Path, name: str) -> bytes:
+    """Raises InputError for a file past the limit."""
+    if path.stat().st_size > MAX_BYTES:
+        message = f"the file is larger than {MAX_BYTES // 10**6} MB"
+        raise _refusal(name, message, "Save a smaller copy.", Code.OVER_LIMIT)
+    return path.read_bytes()
+
+
+def read_pdf(data: bytes, name: str, first: int = MAX_PAGES) -> Pdf:
+    """The first pages. Raises InputError for a file that is damaged, locked or without text."""
+    with _PDFIUM, _opened(data, name) as document:
+        if len(document) > MAX_PAGES:
+            message = f"the PDF has more than {MAX_PAGES:,} pages"
+            raise _refusal(name, message, "Keep the part that you cite.", Code.OVER_LIMIT)
+        numbers = range(min(first, len(document)))
+        pdf = Pdf(
+            tuple(_text(document[number]) for number in numbers),
+            tuple(document.get_page_label(number) for number in numbers),
+            {key.lower(): value for key, value in document.get_metadata_dict().items() if value},
+            _headline(document[0]),
+        )
+    if all(sum(map(str.isalpha, page)) < _LETTERS_OF_A_PAGE for page in pdf.pages):
+        hint = "Run it through text recognition, for example with ocrmypdf."
+        raise _refusal(name, "the PDF holds no text: it is probably a scan", hint)
+    return pdf
+
+
+@contextlib.contextmanager
+def _opened(data: bytes, name: str) -> Iterator[Any]:
+    if not is_pdf(data):
+        hint = "A download often gives a login page instead. Open the file, and fetch it again."
+        raise _refusal(name, "this is not a PDF", hint)
+    try:
+        with contextlib.closing(pypdfium2.PdfDocument(data)) as document:
+            yield document
+    except (pypdfium2.PdfiumError, UnicodeError) as error:
+        if any(word in str(error).lower() for word in ("password", "security")):
+            hint = "Open it with its password, and save a copy without one."
+            raise _refusal(name, "the PDF is encrypted", hint) from None
+        raise _refusal(name, "the PDF is damaged", "Fetch it again.") from None
+
+
+def _text(page: Any) -> str:
+    with contextlib.closing(page), contextlib.closing(page.get_textpage()) as textpage:
+        text: str = textpage.get_text_range()
+    lines = text.replace("\r\n", "\n").replace("\r", "\n")
+    return lines.replace("\ufffe", "\xad\n").replace("\x02", "\xad\n")
+
+
+def _headline(page: Any) -> str:
+    raw = pypdfium2.raw
+    with contextlib.closing(page), contextlib.closing(page.get_textpage()) as textpage:
+        sized, size = [], 0
+        for index in range(min(textpage.count_chars(), 6000)):
+            sign = chr(min(raw.FPDFText_GetUnicode(textpage, index), 0x10FFFF))
+            if sign.isalnum():
+                _, bottom, _, top = textpage.get_charbox(index, loose=True)
+                size = round(top - bottom)
+            sized.append((size, sign))
+    runs = ((size, "".join(s for _, s in run)) for size, run in groupby(sized, lambda s: s[0]))
+    titles = [(size, text) for size, text in runs if len(text.split()) > 1 and len(text) < 300]
+    text = max(titles, key=lambda run: run[0], default=(0, ""))[1]
+    return " ".join(text.replace("\ufffe", "").replace("\x02", "").split())
+
+
+def _refusal(name: str, message: str, hint: str, code: Code = Code.UNREADABLE_FILE) -> InputError:
+    return InputError(Diagnostic(code, Place(name), message, hint))

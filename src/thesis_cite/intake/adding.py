@@ -1,0 +1,197 @@
+"""`add`: from an identifier, a link or a PDF to an entry. All of them come in, or none."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from thesis_cite.bibliography import Csl
+from thesis_cite.bibliography.identify import doi_of
+from thesis_cite.bibliography.normalise import normalise
+from thesis_cite.diagnostics import Code, Diagnostic, InputError, Place, UsageError
+from thesis_cite.evidence.pdf import is_pdf, read_bytes, read_pdf
+from thesis_cite.evidence.titles import prints_title
+from thesis_cite.intake import first_page
+from thesis_cite.intake.identifiers import (
+    Identifier,
+    Kind,
+    is_valid_isbn,
+    isbn_cores,
+    parse_identifier,
+)
+from thesis_cite.intake.webpage import describe_page
+from thesis_cite.project import Overrides, load_project
+from thesis_cite.registry import Registry, open_registry
+from thesis_cite.services import Services, Unavailable
+from thesis_cite.services.models import is_configured, open_model
+from thesis_cite.storage.cache import content_digest
+from thesis_cite.storage.history import Version
+from thesis_cite.storage.paths import SOURCES, is_file
+from thesis_cite.storage.text import display_name
+
+_KINDS = "Give a DOI, an arXiv ID, an ISBN, a PubMed ID, a URL or a PDF file."
+
+
+@dataclass(frozen=True)
+class Upload:
+    name: str
+    data: bytes
+
+
+@dataclass
+class Found:
+    csl: Csl
+    pdf: bytes | None = None
+    remarks: list[str] = field(default_factory=list)
+    key: str = ""
+    is_new: bool = False
+
+
+@dataclass(frozen=True)
+class Added:
+    root: Path
+    works: list[Found]
+    version: Version | None
+
+
+def read_argument(written: str) -> Identifier | Upload:
+    """Raises UsageError for what is neither."""
+    path = Path(written)
+    if is_file(path):
+        data = read_bytes(path, written)
+        if path.suffix.lower() != ".pdf" and not is_pdf(data):
+            raise UsageError(
+                f"{written} is not a PDF", f"For an export: thesis-cite import {written}"
+            )
+        return Upload(written, data)
+    identifier = parse_identifier(written)
+    if identifier is None:
+        what = "no such file" if written.lower().endswith(".pdf") else "this is no identifier"
+        raise UsageError(f"{what}: {written}", _KINDS)
+    return identifier
+
+
+def add_sources(folder: Path, wanted: Sequence[Identifier | Upload]) -> Added:
+    """Raises InputError for those that do not exist, and Unavailable if one could not be asked for."""
+    known = Registry(load_project([folder], Overrides(), empty=True))
+    works: list[Found] = []
+    faults: list[Diagnostic] = []
+    with Services(known.project.root) as services:
+        finder = _Finder(known, services)
+        for each in wanted:
+            try:
+                works.append(finder.of_pdf(each) if isinstance(each, Upload) else finder.of(each))
+            except InputError as error:
+                faults += error.diagnostics
+    if faults:
+        raise InputError(*faults)
+    with open_registry([folder]) as registry:
+        for work in works:
+            work.key = work.key if work.key in registry.sources else registry.register(work.csl)
+            work.is_new = work.key in registry.added
+            if work.pdf:
+                _keep_pdf(registry, work, work.pdf)
+        return Added(registry.project.root, works, registry.commit("add"))
+
+
+def _keep_pdf(registry: Registry, work: Found, data: bytes) -> None:
+    path = registry.project.root / SOURCES / f"{work.key}.pdf"
+    if not path.exists():
+        registry.put(path, data)
+    elif path.read_bytes() != data:
+        work.remarks.append(f"{display_name(path)} is another file, and stays. Replace it by hand.")
+
+
+@dataclass(frozen=True)
+class _Finder:
+    known: Registry
+    services: Services
+
+    def of(self, identifier: Identifier) -> Found:
+        if key := self._known(identifier):
+            return Found(self.known.sources[key], key=key)
+        kind, value = identifier
+        hint = "Check it for a typing error. A language model may have made it up."
+        if kind is Kind.ISBN and not is_valid_isbn(value):
+            raise _not_found(f"{value} is no ISBN: its check digit is wrong", hint)
+        found = self._of_link(value) if kind is Kind.URL else self._look_up(identifier)
+        if found is None and kind is Kind.ISBN:
+            hint = "Open Library lacks many books. Export this one from a library, and import that."
+        if found is None:
+            raise _not_found(f"the {kind} {value} was not found", hint)
+        return found
+
+    def of_pdf(self, upload: Upload) -> Found:
+        digest = hashlib.sha256(upload.data).hexdigest()
+        for path in (self.known.project.root / SOURCES).glob("*.pdf"):
+            if path.stem in self.known.sources and content_digest(path) == digest:
+                return Found(self.known.sources[path.stem], key=path.stem)
+        pdf = read_pdf(upload.data, upload.name, first_page.PAGES)
+        for identifier in first_page.printed_identifiers(pdf):
+            key = self._known(identifier)
+            found = Found(self.known.sources[key], key=key) if key else self._look_up(identifier)
+            if found and prints_title(pdf.pages, found.csl.get("title", "")):
+                found.pdf = upload.data
+                return found
+        setting = self.known.project.settings.model
+        if is_configured(setting):
+            csl = first_page.read_by_model(pdf, open_model(setting), self.known.project.root)
+        else:
+            csl = first_page.read_by_rule(pdf)
+        fields = csl | {"title": csl["title"] or Path(upload.name).stem}
+        remark = (
+            "No DOI names this PDF, so the entry is from its first page. Check and complete it."
+        )
+        return Found(normalise("", fields, Place()).csl, upload.data, [remark])
+
+    def _known(self, identifier: Identifier) -> str | None:
+        kind, value = identifier
+
+        def has_it(csl: Csl) -> bool:
+            if kind is Kind.ISBN:
+                return csl.get("type") == "book" and isbn_cores(value) <= isbn_cores(
+                    csl.get("ISBN", "")
+                )
+            return value in (csl.get("PMID"), csl.get("PMCID"))
+
+        if kind in (Kind.ISBN, Kind.PUBMED):
+            return next((key for key, csl in self.known.sources.items() if has_it(csl)), None)
+        if kind is Kind.URL:
+            return self.known.find({"URL": value})
+        doi = value if kind is Kind.DOI else f"10.48550/arXiv.{value}"
+        # A chapter may carry the DOI of its book, so only the record can tell.
+        holders = [key for key, csl in self.known.sources.items() if doi_of(csl) == doi.lower()]
+        return next((key for key in holders if self.known.sources[key]["type"] != "chapter"), None)
+
+    def _look_up(self, identifier: Identifier) -> Found | None:
+        services = self.services
+        ask = {
+            Kind.DOI: services.doi.work,
+            Kind.ARXIV: services.arxiv.work,
+            Kind.ISBN: services.openlibrary.work,
+            Kind.PUBMED: services.pubmed.work,
+        }
+        work = ask[identifier.kind](identifier.value)
+        return work and Found(work.csl, remarks=["This work was retracted."] * work.retracted)
+
+    def _of_link(self, url: str) -> Found | None:
+        page = self.services.web.get(url)
+        if page is None:
+            return None
+        if is_pdf(page.data):
+            found = self.of_pdf(Upload(url, page.data))
+            found.csl = found.csl if "DOI" in found.csl else found.csl | {"URL": url}
+            return found
+        csl = describe_page(page.text, url)
+        try:
+            registered = "DOI" in csl and self._look_up(Identifier(Kind.DOI, csl["DOI"]))
+        except Unavailable:
+            registered = None  # the page's own tags will do
+        if registered:
+            registered.csl = registered.csl | {"URL": url}
+            return registered
+        return Found(csl, remarks=["The page names no title. Add one."] * ("title" not in csl))
+
+
+def _not_found(message: str, hint: str) -> InputError:
+    return InputError(Diagnostic(Code.SOURCE_NOT_FOUND, Place(), message, hint))

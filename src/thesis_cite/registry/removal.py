@@ -1,0 +1,62 @@
+"""`merge` and `remove`: an entry goes, and every marker that cited it follows."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from thesis_cite.bibliography.identify import same_work
+from thesis_cite.bibliography.likeness import Fingerprint
+from thesis_cite.diagnostics import UsageError
+from thesis_cite.editing.recite import remove_keys, rename_keys
+from thesis_cite.manuscript.chapter import Chapter
+from thesis_cite.manuscript.edits import Edit
+from thesis_cite.manuscript.tables import edit_chapter
+from thesis_cite.registry.catalogue import Catalogue
+from thesis_cite.registry.registry import Registry
+from thesis_cite.storage.paths import SOURCES
+
+
+def merge(registry: Registry, keep: str, drop: str) -> bool:
+    """Returns whether the two look like one work. Only then do fields and full texts move over."""
+    keep, drop = map(Catalogue(registry.project).resolve, (keep, drop))
+    if keep == drop:
+        raise UsageError(f"{keep} cannot be merged with itself", "Name two different entries.")
+    kept, dropped = registry.sources[keep], registry.sources[drop]
+    is_same = same_work(kept, dropped) or Fingerprint.of(dropped).fits(kept)
+    aliases = registry.aliases_of(drop)
+    registry.retire(drop)
+    if aliases:
+        registry.add_aliases(keep, aliases)
+    if is_same:
+        registry.complete(keep, dropped)
+        _move_full_texts(registry, keep, drop)
+    _edit_chapters(registry, lambda chapter: rename_keys(chapter, {drop: keep}))
+    return is_same
+
+
+def remove(registry: Registry, keys: Sequence[str]) -> None:
+    needs = retire(registry, keys)
+    _edit_chapters(registry, lambda chapter: remove_keys(chapter, needs))
+
+
+def retire(registry: Registry, keys: Sequence[str]) -> Mapping[str, str]:
+    """Takes the entries out, and returns what a placeholder should say for each of their keys."""
+    needs = {}
+    for key in dict.fromkeys(map(Catalogue(registry.project).resolve, keys)):
+        work = str(Fingerprint.of(registry.sources[key])).replace('"', "")
+        needs |= dict.fromkeys([key, *registry.aliases_of(key)], work)
+        registry.retire(key)
+    return needs
+
+
+def _edit_chapters(registry: Registry, step: Callable[[Chapter], Iterable[Edit]]) -> None:
+    for chapter in registry.project.chapters:
+        if edits := list(step(chapter)):
+            registry.rewrite(chapter.file, edit_chapter(chapter, edits))
+
+
+def _move_full_texts(registry: Registry, keep: str, drop: str) -> None:
+    for path in (registry.project.root / SOURCES).glob("*"):
+        name, dot, suffix = path.name.partition(".")
+        target = path.with_name(keep + dot + suffix)
+        if name == drop and path.is_file() and not target.exists():
+            registry.put(target, path.read_bytes())
+            registry.put(path, None)
