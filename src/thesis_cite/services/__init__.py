@@ -1,1 +1,52 @@
-"""Everything that leaves this machine. Building never imports it."""
+"""Everything that leaves this machine. Building never imports it.
+
+"Not found" is None, False or an empty list. "Could not ask" raises Unavailable.
+"""
+
+from pathlib import Path
+from typing import Self
+
+from thesis_cite.services.errors import Unavailable
+from thesis_cite.services.work import Work
+from thesis_cite.storage.cache import Cache
+
+__all__ = ["Services", "Unavailable", "Work"]
+
+
+class Services:
+    """The outside services for one run on the project at `root`. Threads may share it."""
+
+    def __init__(self, root: Path) -> None:
+        # They load httpx, which a command that asks nobody has no use for.
+        from thesis_cite.services import (
+            arxiv,
+            crossref,
+            doi,
+            http,
+            openalex,
+            openlibrary,
+            perplexity,
+            pubmed,
+            semantic_scholar,
+            unpaywall,
+            web,
+        )
+
+        self._cache = Cache.of(root).shelf("services")
+        client = http.Http(self._cache)
+        self.arxiv = arxiv.Arxiv(client)
+        self.crossref = crossref.Crossref(client)
+        self.doi = doi.Doi(client)
+        self.openalex = openalex.OpenAlex(client)
+        self.openlibrary = openlibrary.OpenLibrary(client)
+        self.perplexity = perplexity.Perplexity(client)
+        self.pubmed = pubmed.PubMed(client)
+        self.semantic_scholar = semantic_scholar.SemanticScholar(client)
+        self.unpaywall = unpaywall.Unpaywall(client)
+        self.web = web.Web(client)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cache.prune()

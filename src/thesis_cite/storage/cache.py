@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import os
 import secrets
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +12,10 @@ from thesis_cite.storage.history import FOLDER
 
 MAX_BYTES = 200_000_000
 MAX_ENTRIES = 64
+MAX_SHELF_ENTRIES = 20_000
 
 _CHECKSUM_LENGTH = 64
+_EXPIRY_LENGTH = 8
 
 
 def digest(*parts: object) -> str:
@@ -49,10 +52,15 @@ def stamp(path: str | Path) -> tuple[str, int, int]:
 class Cache:
     folder: Path | None = None
     """Without one, nothing is kept."""
+    is_shelf: bool = False
 
     @classmethod
     def of(cls, root: Path) -> "Cache":
         return cls(root / FOLDER / "cache")
+
+    def shelf(self, name: str) -> "Cache":
+        """A subfolder for many small entries. A build never lists it, and only `prune` trims it."""
+        return Cache(self.folder and self.folder / name, is_shelf=True)
 
     def get(self, key: str) -> bytes | None:
         if self.folder is None:
@@ -77,17 +85,32 @@ class Cache:
                 (self.folder / ".gitignore").write_text("*\n")
                 staged.write_bytes(digest(key, data).encode() + data)
                 staged.replace(self.folder / key)
-                _prune(self.folder)
+                if not self.is_shelf:
+                    self.prune()
         finally:
             with contextlib.suppress(OSError):
                 staged.unlink()
 
+    def put_for(self, key: str, data: bytes, seconds: float) -> None:
+        """An entry for `get_fresh`."""
+        self.put(key, int(time.time() + seconds).to_bytes(_EXPIRY_LENGTH) + data)
 
-def _prune(folder: Path) -> None:
+    def get_fresh(self, key: str) -> bytes | None:
+        stored = self.get(key) or b""
+        is_fresh = int.from_bytes(stored[:_EXPIRY_LENGTH]) > time.time()
+        return stored[_EXPIRY_LENGTH:] if is_fresh else None
+
+    def prune(self) -> None:
+        if self.folder is not None:
+            with contextlib.suppress(OSError):
+                _prune(self.folder, MAX_SHELF_ENTRIES if self.is_shelf else MAX_ENTRIES)
+
+
+def _prune(folder: Path, max_entries: int) -> None:
     """Only files named as ours are, in case the folder is a link to somewhere else."""
     ours = [*folder.glob("[0-9a-f]" * _CHECKSUM_LENGTH), *folder.glob("[0-9a-f]" * 16 + ".tmp")]
     total = 0
     for count, (name, size, _) in enumerate(sorted(map(stamp, ours), key=lambda s: -s[2]), 1):
         total += size
-        if total > MAX_BYTES or count > MAX_ENTRIES:
+        if total > MAX_BYTES or count > max_entries:
             Path(name).unlink(missing_ok=True)

@@ -1,0 +1,207 @@
+"""The one HTTP client: redirects, the address guard, the cache, and keys kept out of sight."""
+
+import contextlib
+import json
+import re
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+from urllib.parse import quote, urlencode
+
+import httpx
+
+from thesis_cite._version import __version__
+from thesis_cite.services import environment, guard
+from thesis_cite.services.errors import Failure, Unavailable
+from thesis_cite.services.pacing import Lane, Slots
+from thesis_cite.services.wire import Reply, exchange
+from thesis_cite.storage.cache import Cache, digest
+
+T = TypeVar("T")
+
+KEEP_FOUND = 7 * 24 * 3600
+KEEP_NOT_FOUND = 3600
+MAX_REDIRECTS = 10
+
+_REDIRECTS = (301, 302, 303, 307, 308)
+# A shorter key is a local server's stand-in, such as "ollama", and may be a word of the answer.
+_REAL_KEY_LENGTH = 12
+_MISREAD = (ValueError, LookupError, TypeError, AttributeError, RecursionError, SyntaxError)
+
+
+@dataclass(frozen=True)
+class Service:
+    name: str
+    #: Where the environment says it is. Any other address is a link, and is guarded.
+    base: str = ""
+    per_second: float = 5
+    concurrency: int = 2
+    #: Questions of another kind have their own rate, and can be out while these work.
+    kind: str = ""
+    #: Headers that go to `base` alone.
+    credentials: Mapping[str, str] = field(default_factory=dict, repr=False)
+    key_variable: str = ""
+    accept: str = "application/json"
+    seconds: float = 30
+    max_bytes: int = 20_000_000
+    #: Statuses by which this service says "later", beside the usual ones.
+    busy: tuple[int, ...] = ()
+
+    def url(self, path: str = "", query: Mapping[str, object] | None = None) -> str:
+        """Empty values are left out."""
+        given = {name: value for name, value in (query or {}).items() if value != ""}
+        encoded = urlencode(given, quote_via=quote, errors="replace")
+        return self.base + path + (f"?{encoded}" if given else "")
+
+
+class Http:
+    """Safe for threads. Raises Unavailable when there is no answer."""
+
+    def __init__(self, cache: Cache | None = None) -> None:
+        self._cache = cache or Cache()
+        self._lock = threading.Lock()
+        self._lanes: dict[tuple[str, str, str], Lane] = {}
+        self._slots: dict[tuple[str, str], Slots] = {}
+
+    def look_up(
+        self,
+        service: Service,
+        url: str,
+        read: Callable[[Reply], T],
+        *,
+        absent: tuple[int, ...] = (),
+        body: object = None,
+    ) -> T:
+        """What `read` makes of a success or an `absent` status; a false result is "not found".
+
+        Only a reply that `read` understood is kept, so a portal's page with status 200 is not.
+        """
+        content = None if body is None else json.dumps(body).encode()
+        key = digest(service.name, service.accept, url, content, environment.allows_private())
+        if stored := self._cache.get_fresh(key):
+            with contextlib.suppress(Failure, *_MISREAD):
+                return read(Reply(httpx.URL(url), int(stored[:3]), httpx.Headers(), stored[3:]))
+        reply = self.send(service, url, content)
+        if not reply.ok and reply.status not in absent:
+            raise refusal(service, reply)
+        with understanding(service):
+            result = read(reply)
+        sent_key = environment.variable(service.key_variable) if service.key_variable else ""
+        if not sent_key or sent_key.encode() not in reply.data:
+            seconds = KEEP_FOUND if result else KEEP_NOT_FOUND
+            self._cache.put_for(key, b"%03d" % reply.status + reply.data, seconds)
+        return result
+
+    def send(
+        self,
+        service: Service,
+        url: str,
+        content: bytes | None = None,
+        *,
+        method: str = "",
+        headers: Mapping[str, str] | None = None,
+    ) -> Reply:
+        """The reply after redirects and retries, of any status but an outage's. Never cached."""
+        with understanding(service):
+            home = _origin(guard.web_url(service.base)) if service.base else None
+            target = guard.web_url(url)
+            method = method or ("GET" if content is None else "POST")
+            # Publishers redirect for ever unless their cookie comes back.
+            cookies = httpx.Cookies()
+            for _ in range(MAX_REDIRECTS + 1):
+                is_home = _origin(target) == home
+                if method != "GET" and not is_home:
+                    raise Failure("it redirects to another host", "Check its address.")
+                sent = httpx.Headers(_headers(service, is_home, content))
+                sent.update(headers if is_home else None)
+                request = httpx.Request(
+                    method, target, headers=sent, content=content, cookies=cookies
+                )
+                reply = self._hop(service, request, is_home)
+                if reply.status not in _REDIRECTS or "location" not in reply.headers:
+                    return _without_keys(reply)
+                cookies.extract_cookies(
+                    httpx.Response(reply.status, headers=reply.headers, request=request)
+                )
+                target = guard.web_url(reply.headers["location"], target)
+            raise Failure(f"more than {MAX_REDIRECTS} redirects", "Open the link in a browser.")
+
+    def _hop(self, service: Service, request: httpx.Request, is_home: bool) -> Reply:
+        is_guarded = not is_home and not environment.allows_private()
+        addresses = guard.public_addresses(request.url) if is_guarded else []
+        seconds = environment.timeout(service.seconds)
+        # A link's host has one lane, whichever link led there.
+        server = service.name if service.base else "", _origin(request.url)
+        with self._lock:
+            slots = self._slots.setdefault(server, Slots(service.concurrency))
+            lane = self._lanes.setdefault((*server, service.kind), Lane(service.per_second, slots))
+        return lane.run(
+            lambda: exchange(request, addresses, seconds, service.max_bytes), service.busy
+        )
+
+
+@contextlib.contextmanager
+def understanding(service: Service) -> Iterator[None]:
+    """A reply of another shape than the service documents is no answer."""
+    try:
+        yield
+    except Failure as failure:
+        cause = environment.hide_keys(failure.cause)
+        raise Unavailable(service.name, cause, failure.hint) from None
+    except _MISREAD:
+        hint = "Check the service's address, and whether the network wants a login."
+        raise Unavailable(service.name, "its reply cannot be read", hint) from None
+
+
+def refusal(service: Service, reply: Reply, hint: str = "") -> Unavailable:
+    said = explanation(reply)
+    # Gemini's status for a bad key is 400.
+    if service.key_variable and (reply.status in (401, 403) or "api key" in said.lower()):
+        hint = f"Check {service.key_variable}."
+    return Unavailable(service.name, f"HTTP {reply.status}" + (f" ({said})" if said else ""), hint)
+
+
+def explanation(reply: Reply) -> str:
+    """The service's own words for an error, as one short line that is safe to print."""
+    try:
+        body = reply.json()
+        error = body.get("error")
+        said = error.get("message") if isinstance(error, dict) else body.get("message") or error
+    except _MISREAD:
+        return ""
+    return quotable(said) if isinstance(said, str) else ""
+
+
+def quotable(text: str) -> str:
+    words = "".join(sign if sign.isprintable() else " " for sign in environment.hide_keys(text))
+    return " ".join(words.split())[:200]
+
+
+def path_part(identifier: str) -> str:
+    """A DOI may hold `?`, `#` and even `/../`."""
+    has_dot_segment = re.search(r"(?:^|/)\.\.?(?:/|$)", identifier)
+    return quote(identifier, safe="" if has_dot_segment else "/", errors="replace")
+
+
+def _headers(service: Service, is_home: bool, content: bytes | None) -> dict[str, str]:
+    email = quote(environment.email(), safe="@+") if is_home else ""
+    headers = {
+        "Accept": service.accept,
+        "Accept-Encoding": "gzip",
+        "User-Agent": f"thesis-cite/{__version__}" + (f" (mailto:{email})" if email else ""),
+    }
+    if content is not None:
+        headers["Content-Type"] = "application/json"
+    return headers | dict(service.credentials if is_home else {})
+
+
+def _origin(url: httpx.URL) -> str:
+    return f"{url.scheme}://{url.netloc.decode()}"
+
+
+def _without_keys(reply: Reply) -> Reply:
+    data = reply.data
+    for spelling in environment.spellings_of_keys(_REAL_KEY_LENGTH):
+        data = data.replace(spelling.encode(errors="replace"), environment.HIDDEN.encode())
+    return replace(reply, data=data)

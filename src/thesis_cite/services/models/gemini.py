@@ -1,0 +1,124 @@
+"""Gemini, through Google's SDK."""
+
+import warnings
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import cycle
+from typing import TYPE_CHECKING
+
+import httpx
+
+from thesis_cite.diagnostics import UsageError
+from thesis_cite.services import environment
+from thesis_cite.services.http import Http, Service, understanding
+from thesis_cite.services.models.provider import LENGTH, SECONDS, STOP, Answer, Request
+from thesis_cite.services.models.refusals import model_refusal
+
+if TYPE_CHECKING:
+    from google import genai
+
+_KEY = "GEMINI_API_KEY"
+_BASE = "https://generativelanguage.googleapis.com"
+_FINISHES = {"STOP": STOP, "MAX_TOKENS": LENGTH, "CONTINUATION": LENGTH}
+
+
+class Gemini:
+    def __init__(self, model: str) -> None:
+        self._key = environment.key(_KEY)
+        if not self._key:
+            raise UsageError(f"gemini/{model} needs {_KEY}", "Set it in the environment.")
+        self._model = model
+        self.service = Service(
+            f"gemini/{model}",
+            environment.address("GOOGLE_GEMINI_BASE_URL", _BASE),
+            per_second=50,
+            concurrency=4,
+            key_variable=_KEY,
+            seconds=SECONDS,
+        )
+        self._transport = _Transport(self.service)
+
+    @cached_property
+    def client(self) -> "genai.Client":
+        """Call it within `understanding(self.service)`. Loading the SDK takes most of a second."""
+        from google import genai
+
+        # An unknown finish reason is reported as a failure, not as Python's warning.
+        warnings.filterwarnings("ignore", r".* is not a valid ", module=r"google\.genai")
+        options = genai.types.HttpOptions(
+            base_url=self.service.base,
+            # The `-latest` aliases exist only there.
+            api_version="v1beta" if self._model.endswith("-latest") else None,
+            httpx_client=httpx.Client(transport=self._transport, trust_env=False),
+        )
+        return genai.Client(api_key=self._key, vertexai=False, http_options=options)
+
+    def complete(self, request: Request) -> Answer:
+        from google.genai import types
+
+        turns = zip(cycle(("user", "model")), request.messages)
+        contents = [types.Content(role=role, parts=[types.Part(text=text)]) for role, text in turns]
+        # No temperature: newer models ignore or refuse it.
+        config = types.GenerateContentConfig(
+            system_instruction=request.instructions,
+            max_output_tokens=request.max_tokens,
+            response_mime_type="application/json",
+            response_json_schema=request.schema,
+            automatic_continuation=False,
+            automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
+        )
+        client = self.client
+        with understanding(self.service):
+            reply = client.models.generate_content(
+                model=self._model, contents=list(contents), config=config
+            )
+        candidate = reply.candidates[0] if reply.candidates else types.Candidate()
+        blocked = reply.prompt_feedback.block_reason if reply.prompt_feedback else None
+        reason = blocked or candidate.finish_reason
+        parts = (candidate.content.parts if candidate.content else None) or []
+        usage = reply.usage_metadata or types.GenerateContentResponseUsageMetadata()
+        return Answer(
+            text="".join(part.text or "" for part in parts if not part.thought),
+            finish=_FINISHES.get(reason.value, reason.value) if reason else "no reason given",
+            input_tokens=usage.prompt_token_count or 0,
+            output_tokens=(usage.candidates_token_count or 0) + (usage.thoughts_token_count or 0),
+            model=reply.model_version or "",
+        )
+
+    def embed(self, texts: Sequence[str]) -> list[list[float]]:
+        from google.genai import types
+
+        # A list of plain strings would become one vector.
+        contents = [types.Content(parts=[types.Part(text=text)]) for text in texts]
+        client = self.client
+        with understanding(self.service):
+            reply = client.models.embed_content(model=self._model, contents=list(contents))
+        return [embedding.values or [] for embedding in reply.embeddings or []]
+
+
+class _Transport(httpx.BaseTransport):
+    """The SDK's requests go through our client, for its retries, limits and care for the key."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._http = Http()
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        reply = self._http.send(
+            self._service,
+            str(request.url),
+            request.read() or None,
+            method=request.method,
+            headers=_end_to_end(request.headers),
+        )
+        if not reply.ok:
+            raise model_refusal(self._service, reply)
+        return httpx.Response(reply.status, headers=_end_to_end(reply.headers), content=reply.data)
+
+
+def _end_to_end(headers: httpx.Headers) -> dict[str, str]:
+    return {
+        name: value
+        for name, value in headers.items()
+        if name == "content-type" or name.startswith("x-goog-")
+    }
