@@ -70,9 +70,9 @@ LAYOUTS = {
     "front matter": "---\nreferences:\n- {id: cite_001, title: Old}\n...\n",
     "flow": "references: [{id: cite_001, title: Old},]\n",
     "by key": "cite_001:\n  title: Old\n",
-    "anchors": "references:\n- id: cite_001\n  author: &a [{family: X}]\n  title: Old\n  editor: *a\n",
+    "anchors": "- id: cite_001\n  author: &a [{family: X}]\n  title: Old\n  editor: *a\n",
     "windows": "\ufeffreferences:\r\n- id: cite_001\r\n  title: Old\r\n",
-    "json": '[\n    {\n        "id": "cite_001",\n        "title": "Old",\n        "x": 1.10\n    }\n]',
+    "json": '[\n    {\n        "id": "cite_001",\n        "title": "Old",\n "x": 1.10\n    }\n]',
     "one-line json": '{"items": [{"id": "cite_001", "title": "Old"}], "mine": true}',
     "one json entry": '{"id": "cite_001", "title": "Old"}',
 }

@@ -96,7 +96,7 @@ def _headline(page: Any) -> str:
                 size = round(top - bottom)
             sized.append((size, sign))
     runs = ((size, "".join(s for _, s in run)) for size, run in groupby(sized, lambda s: s[0]))
-    titles = [(size, text) for size, text in runs if len(text.split()) > 1 and len(text) < 300]
+    titles = [(size, text) for size, text in runs if 8 < len(text.strip()) < 300]
     text = max(titles, key=lambda run: run[0], default=(0, ""))[1]
     return " ".join(text.replace("\ufffe", "").replace("\x02", "").split())
 

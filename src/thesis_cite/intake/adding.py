@@ -72,7 +72,7 @@ def read_argument(written: str) -> Identifier | Upload:
 
 
 def add_sources(folder: Path, wanted: Sequence[Identifier | Upload]) -> Added:
-    """Raises InputError for those that do not exist, and Unavailable if one could not be asked for."""
+    """Raises InputError for those that do not exist, and Unavailable in an outage."""
     known = Registry(load_project([folder], Overrides(), empty=True))
     works: list[Found] = []
     faults: list[Diagnostic] = []
@@ -108,12 +108,12 @@ class _Finder:
     services: Services
 
     def of(self, identifier: Identifier) -> Found:
-        if key := self._known(identifier):
-            return Found(self.known.sources[key], key=key)
         kind, value = identifier
         hint = "Check it for a typing error. A language model may have made it up."
         if kind is Kind.ISBN and not is_valid_isbn(value):
             raise _not_found(f"{value} is no ISBN: its check digit is wrong", hint)
+        if key := self._known(identifier):
+            return Found(self.known.sources[key], key=key)
         found = self._of_link(value) if kind is Kind.URL else self._look_up(identifier)
         if found is None and kind is Kind.ISBN:
             hint = "Open Library lacks many books. Export this one from a library, and import that."
@@ -172,7 +172,9 @@ class _Finder:
             Kind.PUBMED: services.pubmed.work,
         }
         work = ask[identifier.kind](identifier.value)
-        return work and Found(work.csl, remarks=["This work was retracted."] * work.retracted)
+        if work is None:
+            return None
+        return Found(work.csl, remarks=["This work was retracted."] * work.retracted)
 
     def _of_link(self, url: str) -> Found | None:
         page = self.services.web.get(url)

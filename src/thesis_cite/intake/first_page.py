@@ -50,8 +50,9 @@ def _identifiers(text: str) -> Iterator[Identifier]:
 def read_by_rule(pdf: Pdf) -> Csl:
     """A file's properties often name a template or a secretary, so the page must agree."""
     stated = pdf.metadata.get("title", "")
-    title = stated if len(stated.split()) > 1 and prints_title(pdf.pages, stated) else pdf.headline
-    author = pdf.metadata.get("author", "")
+    is_printed = len(stated.split()) > 1 and prints_title(pdf.pages, stated)
+    title = stated if is_printed and fold(stated) != fold(pdf.headline) else pdf.headline
+    author = re.sub("[{}]", "", pdf.metadata.get("author", ""))
     return {"title": title, "author": author if _prints_names(pdf, author) else ""}
 
 

@@ -78,5 +78,5 @@ def _read_tags(html: str) -> tuple[defaultdict[str, list[str]], str]:
         if content := " ".join((meta.get("content") or "").split()):
             tags[name.lower().replace("dcterms.", "dc.")].append(content)
     headings = (element for tag in ("title", "h1") for element in page.iter(tag))
-    texts = (" ".join(element.text_content().split()) for element in headings)
+    texts = (" ".join("".join(map(str, element.itertext())).split()) for element in headings)
     return tags, next(filter(None, texts), "")

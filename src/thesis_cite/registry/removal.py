@@ -39,7 +39,7 @@ def remove(registry: Registry, keys: Sequence[str]) -> None:
 
 def retire(registry: Registry, keys: Sequence[str]) -> Mapping[str, str]:
     """Takes the entries out, and returns what a placeholder should say for each of their keys."""
-    needs = {}
+    needs: dict[str, str] = {}
     for key in dict.fromkeys(map(Catalogue(registry.project).resolve, keys)):
         work = str(Fingerprint.of(registry.sources[key])).replace('"', "")
         needs |= dict.fromkeys([key, *registry.aliases_of(key)], work)
