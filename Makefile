@@ -8,7 +8,7 @@ BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 RUNTIME := $(VENV)/.installed
 DEVELOPMENT := $(VENV)/.installed-dev
 
-.PHONY: pdf docx html latex check test lint docs bench setup
+.PHONY: pdf docx html latex check test test-live lint docs bench setup
 
 pdf docx html latex: $(RUNTIME)
 	$(BIN)/thesis-cite build "$(THESIS)" --to $@ $(ARGS)
@@ -18,6 +18,10 @@ check: $(RUNTIME)
 
 test: $(DEVELOPMENT)
 	$(BIN)/python -m pytest -n auto $(ARGS)
+
+# Asks the real services, so it needs a network and is no part of CI.
+test-live: $(DEVELOPMENT)
+	$(BIN)/python -m pytest tests/live/real_services.py $(ARGS)
 
 lint: $(DEVELOPMENT)
 	$(BIN)/ruff check .

@@ -21,9 +21,6 @@ settings.register_profile(
 settings.load_profile("project")
 
 
-# They ask the real services. `make test-live` names their file, which overrides this.
-collect_ignore = ["live"]
-
 _OUTSIDE = re.compile(
     r"(?i).*_API_KEY|.*_PROXY|GOOGLE_GENAI_.*"
     r"|THESIS_CITE_(?:MODEL|EMAIL|ALLOW_PRIVATE|TIMEOUT|EMBED.*|SMTP.*)"

@@ -7,7 +7,6 @@ from loopback import HANG_UP, KEY, Response, Said, in_turn, redirect
 from pydantic import BaseModel
 
 from thesis_cite.diagnostics import InputError, UsageError
-from thesis_cite.services import pacing
 from thesis_cite.services.models import (
     BadAnswer,
     PromptTooLong,
@@ -111,9 +110,7 @@ def test_gemini_says_why_there_is_no_text(serve, reply, reason, recwarn):
     assert not [warning for warning in recwarn if reason in str(warning.message)]
 
 
-def test_an_outage_is_waited_out(saying, monkeypatch):
-    waits = []
-    monkeypatch.setattr(pacing, "pause", waits.append)
+def test_an_outage_is_waited_out(saying, waits):
     quota = Response(429, {"error": {"code": 429, "details": [{"retryDelay": "31s"}]}})
     _, model = saying(Response(503), quota, HANG_UP, {"metres": 3})
     assert ask(model).metres == 3 and waits == [2, 31, 8]

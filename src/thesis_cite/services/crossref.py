@@ -74,8 +74,14 @@ def read_record(record: dict[str, Any]) -> Work:
         fields["collection-title"], fields["container-title"] = containers
     elif fields["type"] == "book" and fields["container-title"]:
         fields["collection-title"] = fields.pop("container-title")
-    if fields["type"] == "book" and fields["version"]:
-        fields["type"] = "software"  # as DataCite types it
+    if fields["type"] == "book" and isinstance(fields["version"], str):
+        fields["type"] = "software"  # which DataCite types as a book
+    subtitle = str(dig(record, "subtitle", 0) or fields["subtitle"] or "").strip()
+    # Magazines deposit their teaser, a whole sentence, as the subtitle.
+    if subtitle.endswith(".") and len(subtitle.split()) > 7:
+        del fields["subtitle"]
+    elif subtitle:
+        fields["title-short"] = fields["title"]
     csl = to_csl(fields)
     years = {
         dig(record, f"published-{medium}", "date-parts", 0, 0) for medium in ("print", "online")

@@ -1,5 +1,6 @@
 """Which addresses a link may lead to. A bibliography must not reach into the writer's network."""
 
+import re
 import socket
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
@@ -7,6 +8,7 @@ import httpx
 
 from thesis_cite.services.errors import Failure
 
+_HOST = re.compile(rb"[\w.:-]+")
 _NAT64 = ip_network("64:ff9b::/96")
 _GLOBAL_UNICAST = ip_network("2000::/3")
 # Python before 3.11.10 takes most of this block for public.
@@ -27,7 +29,11 @@ def web_url(text: str, base: httpx.URL | None = None) -> httpx.URL:
     """Without user, password and anchor. Raises Failure for all but an http(s) address."""
     try:
         url = base.join(text.strip()) if base else httpx.URL(text.strip())
-        if url.scheme in ("http", "https") and url.host and 0 <= (url.port or 0) < 2**16:
+        if (
+            url.scheme in ("http", "https")
+            and _HOST.fullmatch(url.raw_host)
+            and 0 <= (url.port or 0) < 2**16
+        ):
             return url.copy_with(userinfo=b"", fragment=None)
     except (httpx.InvalidURL, ValueError):
         pass

@@ -25,7 +25,10 @@ class OpenLibrary:
         digits = re.sub(r"[^0-9X]", "", re.sub(r"^\s*ISBN(?:-1[03])?", "", isbn.upper()))
 
         def read(reply: Reply) -> Work | None:
-            if not (book := reply.json().get(f"ISBN:{digits}")):
+            books = reply.json()
+            if not all(name.startswith("ISBN:") for name in books):
+                raise ValueError("not a result")
+            if not (book := books.get(f"ISBN:{digits}")):
                 return None
             # The date is free text: "July 28, 2008", "c1987", "[1990?]".
             year = re.search(r"(?<!\d)\d{4}(?!\d)", str(book.get("publish_date")))

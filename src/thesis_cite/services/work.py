@@ -11,7 +11,7 @@ from thesis_cite.bibliography.normalise import normalise
 from thesis_cite.bibliography.text import scalar, strip_markup
 from thesis_cite.diagnostics import Place
 
-_RICH = ("title", "subtitle", "container-title", "collection-title")
+_RICH = ("title", "title-short", "subtitle", "container-title", "collection-title")
 _BLOCK = re.compile(r"(?i)</?(?:jats:)?(?:p|sec|title|br|div|li|list-item|h\d)\b[^<>]*>")
 # By name, because a title may speak of `List<String>`.
 _FOREIGN = re.compile(
