@@ -31,7 +31,7 @@ _MONTHS = (
     "winter",
 )
 _CIRCA = re.compile(r"(?i)^(?:circa|ca?\.|um|~) ?(?=\d)|[~?]$")
-_YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)")
+YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)")
 _ISO = re.compile(r"(-?\d{1,4})[a-z]?|(-?\d{4})([-/.])(\d\d?)(?:\3(\d\d?)(?:[T ]\d\d:\d\d.*|/*))?")
 _YEAR_LAST = re.compile(r"(?:(\d\d?)([-/.]) ?)?(\d\d?)[-/.] ?(\d{4})")
 
@@ -47,7 +47,7 @@ def parse_date(value: Any, converted: bool = False) -> Date | None:
     if not any(isinstance(item, Mapping) or is_list(item) for item in value):
         if len(value) == 1:
             return _from_text(scalar(value[0]))
-        is_range = len(value) == 2 and all(_YEAR.match(scalar(item)) for item in value)
+        is_range = len(value) == 2 and all(YEAR.match(scalar(item)) for item in value)
         return _from_points([[item] for item in value] if is_range else [value], converted)
     dates = [
         _from_mapping(item, converted)
@@ -152,8 +152,8 @@ def _points(text: str) -> list[list[int]] | None:
         return [point]
     for dash in re.finditer(r" ?(?:--|[-–—/]| to | bis ) ?", text):
         before, after = text[: dash.start()], text[dash.end() :]
-        first = _point(before) if _YEAR.search(before) else None
-        last = [0] if after in ("", "..") else _point(after) if _YEAR.search(after) else None
+        first = _point(before) if YEAR.search(before) else None
+        last = [0] if after in ("", "..") else _point(after) if YEAR.search(after) else None
         if first and last:
             return [first, last]
     return None
@@ -181,7 +181,7 @@ def _point_in_words(text: str) -> list[int] | None:
     words = re.findall(
         r"\d+|[^\W\d]+", re.sub(r"(?<=\d)(?:st|nd|rd|th|er)\b| (?:of|de)\b", "", text)
     )
-    years = [int(word) for word in words if _YEAR.fullmatch(word)]
+    years = [int(word) for word in words if YEAR.fullmatch(word)]
     days = [int(word) for word in words if word.isdecimal() and len(word) <= 2]
     months = [month for word in words if (month := _month(word))]
     if len(years) == len(months) == 1 and len(days) == len(words) - 2 <= 1:

@@ -87,6 +87,41 @@ _TYPES = _spellings(
         "webpage": "online web website",
     },
 )
+# Their English names, and those of babel and of library catalogues.
+_LANGUAGES = _spellings(
+    frozenset(),
+    {
+        "ar": "arabic ara",
+        "cs": "czech cze ces",
+        "da": "danish dan",
+        "de": "german deutsch ngerman austrian naustrian ger deu",
+        "el": "greek gre ell",
+        "en": "english englisch eng",
+        "en-GB": "british ukenglish",
+        "en-US": "american usenglish",
+        "es": "spanish spa",
+        "fi": "finnish fin",
+        "fr": "french fre fra",
+        "it": "italian ita",
+        "ja": "japanese jpn",
+        "ko": "korean kor",
+        "nb": "norwegian nor",
+        "nl": "dutch dut nld",
+        "pl": "polish pol",
+        "pt": "portuguese por",
+        "ru": "russian rus",
+        "sv": "swedish swe",
+        "tr": "turkish tur",
+        "uk": "ukrainian ukr",
+        "zh": "chinese chi zho",
+    },
+)
+
+
+def language_tag(written: object) -> str | None:
+    name = str(written).strip()
+    is_tag = re.fullmatch(r"[a-z]{2,3}(?:-[A-Za-z]{2,4})?", name)
+    return _LANGUAGES.get(name.lower(), name if is_tag else None)
 
 
 def field_name(written: str) -> str | None:

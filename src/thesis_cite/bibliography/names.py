@@ -17,6 +17,7 @@ _OTHERS = "others"
 _ENDS_ET_AL = re.compile(rf"(?:^|[,; ] ?)(?:{ET_AL.pattern})$")
 _AND = re.compile(r",? (?:and|AND|und|&) ")
 _SUFFIX = re.compile(r"[JS]r\.?|II|III|IV")
+_EXPORTED_SUFFIX = re.compile(r"(?<=[^, ]),? ([JS]r\.?|III?|2nd|3rd|4th|(?<!, )IV)(?=,|$)")
 _ORGANISATION = re.compile(
     r"""(?ix) \b(?: academy|administration|agency|alliance|association|authority|authors|bank
     |board|bureau|cent(?:er|re)|coalition|college|collaboration|commission|committee|company
@@ -48,6 +49,32 @@ def parse_names(value: Any, converted: bool = False) -> list[Name]:
         else:
             names += _from_text(scalar(item))
     return [] if names == [{"literal": _OTHERS}] else names
+
+
+def one_name(written: str) -> list[Name]:
+    """A field that holds a single name, as in RIS: "Family, Given, Suffix" or an organisation."""
+    text = scalar(written)
+    family, *others = (part.strip() for part in text.split(","))
+    if not any(others):
+        # EndNote marks an organisation with a final comma.
+        if others and family:
+            return [{"literal": family}]
+        return _from_text(re.sub(r"(?<= [A-Z]) (?=[A-Z](?: [A-Z]){0,1}$)", "", family))
+    # "Smith, John, Jr.", "Smith, Jr., John", "Smith Jr, John" and PubMed's "Smith, John Jr".
+    if len(others) < 3 and (found := _EXPORTED_SUFFIX.search(text)):
+        rest = one_name(text[: found.start()] + text[found.end() :].replace(found[1], ""))
+        if len(rest) == 1 and "family" in rest[0]:
+            return [rest[0] | {"suffix": found[1]}]
+    if ",," in text or len(others) > 2 or not _is_inverted(text):
+        return [{"literal": text.replace(",,", ",").strip(" ,")}]
+    given = " ".join(others).strip()
+    if re.fullmatch(r"[A-Z]{2,3}", given) and not family.isupper():
+        given = _dotted(given)
+    return [{"family": family, "given": given}]
+
+
+def _dotted(initials: str) -> str:
+    return " ".join(f"{letter}." for letter in initials)
 
 
 def is_organisation(name: str) -> bool:
@@ -122,7 +149,7 @@ def _person(text: str) -> Name:
         return _person(" ".join(words[:-1])) | {"suffix": words[-1]}
     if re.fullmatch(r"[A-Z]{1,3}", words[-1]) and not words[0].isupper():
         # PubMed's form, "Smith AB".
-        return {"family": " ".join(words[:-1]), "given": " ".join(f"{c}." for c in words[-1])}
+        return {"family": " ".join(words[:-1]), "given": _dotted(words[-1])}
     if INITIALS.fullmatch(words[-1]):
         cut = max(1, next(i for i, word in enumerate(words) if INITIALS.fullmatch(word)))
         return {"family": " ".join(words[:cut]), "given": " ".join(words[cut:])}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from thesis_cite.bibliography.dates import parse_date, says_undated
@@ -20,6 +21,14 @@ _PAGE_LABEL = re.compile(r"(?i)^(?:(?:pp?|s)\.|(?:pp|pages?|seiten?)\b)\s*(?=\w)
 _PAGE_DASH = re.compile(r"(?<=\w) ?(?:--?-?|[‐‑‒–—−]) ?(?=\w)")
 # Citeproc takes leading `name: value` lines of a note for variables; Zotero writes them so.
 _NOTE_FIELD = re.compile(r"\{:((?:[^\W\d_]|-)+):([^}]*)\}\s*|((?:[^\W\d_]|-)+):(.*)\n?")
+
+
+@dataclass(frozen=True)
+class Flawed(Source):
+    """An entry that names its work in spite of its problems, so that an import can take it."""
+
+    #: The fields that `csl` lacks because they cannot be printed, with their values.
+    rejected: tuple[tuple[str, Any], ...] = ()
 
 
 def entry_id(fields: Any) -> str:
@@ -61,6 +70,7 @@ def normalise(
     _join_date(values)
     csl: Csl = {"id": key}
     faults = list(problems)
+    rejected = []
     for name, value in values.items():
         try:
             if result := _convert(name, value, converted):
@@ -68,6 +78,7 @@ def normalise(
         except FieldError as error:
             if name not in _INCIDENTAL:
                 faults.append(f"its {'date' if name == 'issued' else name} {error}")
+                rejected.append((name, value))
     subtitle = csl.pop("subtitle", "")
     if subtitle and subtitle not in csl.get("title", ""):
         csl["title"] = ": ".join(filter(None, [csl.get("title"), subtitle]))
@@ -75,9 +86,12 @@ def normalise(
         csl["note"] = NOCASE.format(csl["note"])
     if not converted:
         csl["type"] = _type(csl, names_journal=any(str(k).lower() == "journal" for k in fields))
-    if not faults and _IDENTIFYING.isdisjoint(csl):
-        faults.append("it has no title, author or link")
-    return Source(key, csl, place, tuple(faults), says_undated(values.get("issued")))
+    undated = says_undated(values.get("issued"))
+    if _IDENTIFYING.isdisjoint(csl):
+        faults = faults or ["it has no title, author or link"]
+    elif rejected and len(rejected) == len(faults):
+        return Flawed(key, csl, place, tuple(faults), undated, tuple(rejected))
+    return Source(key, csl, place, tuple(faults), undated)
 
 
 def _by_variable(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """One module per file format. Each finds the entries of a file and reads them on demand."""
 
+from thesis_cite.bibliography.model import Source
 from thesis_cite.diagnostics import Code, Diagnostic, InputError, Place
 
 #: The keys under which YAML and JSON files keep their entries.
@@ -8,3 +9,8 @@ LIST_KEYS = ("references", "items", "citations")
 
 def unreadable(place: Place, message: str, hint: str) -> InputError:
     return InputError(Diagnostic(Code.UNREADABLE_FILE, place, message, hint))
+
+
+def no_entry(place: Place) -> Source:
+    """For a number, a text or a list that stands among the entries."""
+    return Source("", {"id": ""}, place, ("it has no fields",))

@@ -1,16 +1,17 @@
 """BibTeX and BibLaTeX. We only find the entries; pandoc reads those that are asked for."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from thesis_cite.bibliography.convert import Converter
 from thesis_cite.bibliography.formats import unreadable
-from thesis_cite.bibliography.model import EntryList, Source
+from thesis_cite.bibliography.formats.bibtex_dialects import with_known_type
+from thesis_cite.bibliography.model import Csl, EntryList, Source
 from thesis_cite.bibliography.normalise import normalise
 from thesis_cite.storage.text import TextFile
 
-_HEAD = re.compile(r"@[ \t]*([A-Za-z]+)\s*([{(])(?:\s|%.*)*+([^\s,{}=]*+)")
+_HEAD = re.compile(r"@[ \t]*([A-Za-z][A-Za-z_]*)\s*([{(])(?:\s|%.*)*+([^\s,{}=]*+)")
 _DELIMITER = re.compile(r'\\.|^[ \t]*%.*|[{}")]', re.MULTILINE)
 _PARENTS = re.compile(r'(?i)\b(?:crossref|xdata)\s*=\s*[{"]([^{}"]*)')
 _MACRO = re.compile(r'[=#]\s*([^\s,{}"#=()]+)')
@@ -25,7 +26,13 @@ class _Entry:
 
     @property
     def key(self) -> str:
-        return self.head[3]
+        return "" if self._lacks_key else self.head[3]
+
+    @property
+    def _lacks_key(self) -> bool:
+        """In `@book{title = …` the first word is no key."""
+        is_macro = self.head[1].lower() == "string"
+        return not is_macro and bool(_EQUALS.match(self.head.string, self.head.end()))
 
     @property
     def end(self) -> int | None:
@@ -35,11 +42,19 @@ class _Entry:
         """Without the comments after it, in which pandoc would take any @ for an entry."""
         end = self.end
         rest = self.head.string[self.head.end() : end - 1 if end else self.limit]
+        if self._lacks_key:
+            rest = f",{self.head[3]}{rest}"
         # In braces always: pandoc does not know BibTeX's `@book(…)`.
         return f"@{self.head[1]}{{{key or self.key}{rest}}}\n"
 
 
-def read(file: TextFile, converter: Converter) -> EntryList:
+def read(
+    file: TextFile,
+    converter: Converter,
+    prepare: Callable[[str], str] = with_known_type,
+    complete: Callable[[str, Csl], Csl] = lambda _, fields: fields,
+) -> EntryList:
+    """`prepare` changes an entry's text for pandoc; `complete` gets that entry and the result."""
     heads = list(_heads(file.text))
     if not heads and (stray := re.search(r"(?m)^[ \t]*[^%\s]", file.text)):
         hint = "An entry looks like @book{cite_001, title = {…}}."
@@ -52,34 +67,34 @@ def read(file: TextFile, converter: Converter) -> EntryList:
             macros.setdefault(entry.key.lower(), []).append(entry)
         elif head[1].lower() not in ("comment", "preamble"):
             entries.append(entry)
-    by_key = {entry.key: entry for entry in reversed(entries)}
+    by_key = {entry.key: entry for entry in reversed(entries) if entry.key}
+    dialect = ".bibtex" if file.path.suffix.lower() == ".bibtex" else ".bib"
 
     def excerpt(indexes: Sequence[int]) -> str:
         chosen = [entries[index] for index in indexes]
         # Numbered keys keep two entries with one key apart.
         texts = [entries[index].text(_stand_in(index)) for index in indexes]
         needed = _needed(chosen, by_key, macros)
-        return "".join([*(entry.text() for entry in needed), *texts])
+        return "".join(map(prepare, [*(entry.text() for entry in needed), *texts]))
 
     def sources(indexes: Sequence[int]) -> list[Source]:
         faults = {index: fault for index in indexes if (fault := _brace_fault(entries[index]))}
         whole = [index for index in indexes if index not in faults]
-        references, refused = converter.read_each(whole, excerpt, file.path.suffix.lower())
+        references, refused = converter.read_each(whole, excerpt, dialect)
         converted = {reference.get("id"): reference for reference in references}
         faults |= refused
         found = []
         for index in indexes:
             key, place = entries[index].key, file.place(entries[index].head.start())
             if fields := converted.get(_stand_in(index)):
+                fields = complete(entries[index].text(), fields)
                 found.append(normalise(key, fields, place, converted=True))
             else:
                 fault = faults.get(index, "pandoc does not take it for a work")
                 found.append(Source(key, {"id": key}, place, (fault,)))
         return found
 
-    # In `@book{title = …` the first word is no key.
-    ids = ["" if _EQUALS.match(file.text, entry.head.end()) else entry.key for entry in entries]
-    return EntryList(ids, sources)
+    return EntryList([entry.key for entry in entries], sources)
 
 
 def _stand_in(index: int) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from thesis_cite.bibliography.convert import Converter
-from thesis_cite.bibliography.formats import LIST_KEYS, database, unreadable
+from thesis_cite.bibliography.formats import LIST_KEYS, database, no_entry, unreadable
 from thesis_cite.bibliography.model import ALIASES, EntryList, Source
 from thesis_cite.bibliography.normalise import entry_id, find_repeats, normalise
 from thesis_cite.diagnostics import Code, Diagnostic, InputError
@@ -14,7 +14,7 @@ from thesis_cite.storage.text import TextFile
 
 # Numbers stay as typed (1.10), and a line break inside a string is let through.
 _AS_TYPED: dict[str, Any] = {"parse_int": str, "parse_float": str, "strict": False}
-_VALUES = json.JSONDecoder(**_AS_TYPED)
+VALUES = json.JSONDecoder(**_AS_TYPED)
 _PAIRS = json.JSONDecoder(**_AS_TYPED, object_pairs_hook=list)
 _SPACE = re.compile(r"\s*")
 _STRING_OR_TRAILING_COMMA = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|,(?=\s*[\]}])', re.DOTALL)
@@ -30,15 +30,21 @@ _CAUSES = {
 def read(file: TextFile, _: Converter) -> EntryList:
     document = parse(file)
     if document.zotero:
-        hint = 'Export again as "Better CSL JSON" or "CSL JSON".'
+        hint = 'Run `thesis-cite import` on it, or export again as "Better CSL JSON".'
         raise unreadable(file.place(0), "this is Zotero's own JSON, not CSL-JSON", hint)
+    return entry_list(file, document)
+
+
+def entry_list(file: TextFile, document: "Document") -> EntryList:
     if not document.holds_entries:
         hint = 'Write a list of entries: [{"id": "cite_001", "title": "…"}].'
         raise unreadable(file.place(0), "the file holds no list of sources", hint)
 
     def source(index: int) -> Source:
         start = document.starts[index]
-        fields = _VALUES.raw_decode(document.text, start)[0]
+        fields = VALUES.raw_decode(document.text, start)[0]
+        if not isinstance(fields, dict):
+            return no_entry(file.place(start))
         problems = find_repeats(_PAIRS.raw_decode(document.text, start)[0])
         if "citations" in document.members:
             fields = database.translate(fields)
@@ -56,16 +62,24 @@ def parse(file: TextFile) -> "Document":
         try:
             return Document(file.text)
         except json.JSONDecodeError:
-            # A space in place of each comma keeps every offset.
-            return Document(_STRING_OR_TRAILING_COMMA.sub(lambda m: m[1] or " ", file.text))
+            return Document(without_trailing_commas(file.text))
     except json.JSONDecodeError as error:
-        reason = error.msg.removesuffix(" at").removesuffix(" starting")
-        message = f"invalid JSON: {reason[0].lower()}{reason[1:]}"
-        hint = next((h for p, h in _CAUSES.items() if re.match(p, file.text[error.pos :])), _HINT)
-        raise unreadable(file.place(error.pos), message, hint) from None
+        raise syntax_error(file, error, error.pos) from None
     except RecursionError:
         message, hint = "the JSON nests too deeply", "Write the values out flat."
         raise InputError(Diagnostic(Code.OVER_LIMIT, file.place(0), message, hint)) from None
+
+
+def without_trailing_commas(text: str) -> str:
+    """A space in place of each comma keeps every offset."""
+    return _STRING_OR_TRAILING_COMMA.sub(lambda match: match[1] or " ", text)
+
+
+def syntax_error(file: TextFile, error: json.JSONDecodeError, offset: int) -> InputError:
+    reason = error.msg.removesuffix(" at").removesuffix(" starting")
+    message = f"invalid JSON: {reason[0].lower()}{reason[1:]}"
+    hint = next((h for p, h in _CAUSES.items() if re.match(p, file.text[offset:])), _HINT)
+    return unreadable(file.place(offset), message, hint)
 
 
 class Document:
@@ -131,7 +145,7 @@ class Document:
 
     def _value(self) -> Any:
         self._next()
-        value, self._at = _VALUES.raw_decode(self.text, self._at)
+        value, self._at = VALUES.raw_decode(self.text, self._at)
         return value
 
     def _next(self) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from thesis_cite.bibliography.convert import Converter
 from thesis_cite.bibliography.fields import ID_KEYS, field_name
-from thesis_cite.bibliography.formats import LIST_KEYS, unreadable
+from thesis_cite.bibliography.formats import LIST_KEYS, no_entry, unreadable
 from thesis_cite.bibliography.markdown import resolve_markdown
 from thesis_cite.bibliography.model import ALIASES, EntryList, Source
 from thesis_cite.bibliography.normalise import find_repeats, normalise
@@ -31,14 +31,16 @@ def find_blocks(file: TextFile) -> list[Value]:
 
 
 def read_blocks(blocks: Sequence[Value], converter: Converter) -> EntryList:
-    found = [entry for block in blocks for entry in find_entries(block)]
+    return entry_list([entry for block in blocks for entry in find_entries(block)], converter)
 
+
+def entry_list(found: Sequence[tuple[str, Value]], converter: Converter) -> EntryList:
     def sources(indexes: Sequence[int]) -> list[Source]:
         return resolve_markdown([_source(*found[index]) for index in indexes], converter)
 
     def aliases() -> Iterator[tuple[str, str]]:
         for key, entry in found:
-            if any(name.value == ALIASES for name, _ in entry.node.value):
+            if entry.is_mapping and any(name.value == ALIASES for name, _ in entry.node.value):
                 listed = next(value for name, value in entry.pairs() if _scalar(name) == ALIASES)
                 yield from ((_scalar(a), key) for a in list(listed.elements()) or [listed])
 
@@ -58,6 +60,13 @@ def find_entries(block: Value) -> Iterator[tuple[str, Value]]:
             yield from ((key, entry) for key in _ids(entry))
     else:
         yield from ((_scalar(key), entry) for key, entry in block.pairs() if entry.is_mapping)
+
+
+def find_records(block: Value) -> list[tuple[str, Value]]:
+    """Each item of a list once, those without an ID included."""
+    if not block.is_list:
+        return list(find_entries(block))
+    return [(next(iter(_ids(entry)), ""), entry) for entry in block.elements()]
 
 
 def _ids(entry: Value) -> list[str]:
@@ -81,6 +90,8 @@ def _scalar(value: Value) -> str:
 
 
 def _source(key: str, entry: Value) -> Source:
+    if not entry.is_mapping:
+        return no_entry(entry.place)
     try:
         fields: dict[str, Any] = entry.plain()
     except InputError as error:

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from thesis_cite.bibliography.fields import language_tag
 from thesis_cite.bibliography.given_names import GIVEN_NAMES
 from thesis_cite.bibliography.names import ET_AL, INITIALS, is_organisation
 from thesis_cite.bibliography.text import fold
@@ -16,30 +17,6 @@ _STYLES = {
     "chicago": "chicago",
     "deutsche": "deutsche-zitierweise",
 }
-_LANGUAGES = {
-    "arabic": "ar",
-    "chinese": "zh",
-    "czech": "cs",
-    "danish": "da",
-    "deutsch": "de",
-    "dutch": "nl",
-    "english": "en",
-    "finnish": "fi",
-    "french": "fr",
-    "german": "de",
-    "greek": "el",
-    "italian": "it",
-    "japanese": "ja",
-    "korean": "ko",
-    "norwegian": "nb",
-    "polish": "pl",
-    "portuguese": "pt",
-    "russian": "ru",
-    "spanish": "es",
-    "swedish": "sv",
-    "turkish": "tr",
-    "ukrainian": "uk",
-}
 
 
 def defaults(metadata: Any) -> tuple[str | None, str | None]:
@@ -48,11 +25,11 @@ def defaults(metadata: Any) -> tuple[str | None, str | None]:
         return None, None
     style = str(metadata.get("citation_style")).strip().lower()
     name = next((name for pattern, name in _STYLES.items() if re.match(pattern, style)), None)
-    return name, _language(metadata.get("thesis_language"))
+    return name, language_tag(metadata.get("thesis_language"))
 
 
 def translate(entry: dict[str, Any]) -> dict[str, Any]:
-    fields = entry | {"language": _language(entry.get("language"))}
+    fields = entry | {"language": language_tag(entry.get("language"))}
     authors = entry.get("authors")
     if isinstance(authors, list) and all(isinstance(author, str) for author in authors):
         names = [name for author in authors if (name := author.strip())]
@@ -64,12 +41,6 @@ def translate(entry: dict[str, Any]) -> dict[str, Any]:
         else:
             fields["authors"] = [*map(_author, people), *more]
     return fields
-
-
-def _language(value: Any) -> str | None:
-    name = str(value).strip()
-    tag = re.fullmatch(r"[a-z]{2,3}(?:-[A-Za-z]{2,4})?", name)
-    return name if tag else _LANGUAGES.get(name.lower())
 
 
 def _author(name: str) -> Any:

@@ -1,30 +1,50 @@
-"""RIS. Pandoc makes up the IDs that the records lack, so the whole file is converted at once."""
+"""RIS, as databases write it: with headers, wrapped lines, empty tags and tags in mid-line."""
 
 import re
 from collections.abc import Sequence
 
 from thesis_cite.bibliography.convert import Converter
 from thesis_cite.bibliography.formats import unreadable
+from thesis_cite.bibliography.formats.tagged import Record, find_tags
 from thesis_cite.bibliography.model import EntryList, Source
 from thesis_cite.bibliography.normalise import entry_id, normalise
 from thesis_cite.diagnostics import ToolError
 from thesis_cite.storage.text import TextFile
 
-_START = re.compile(r"(?m)^TY +- ")
-_TAG = re.compile(r"(?m)^([A-Z][A-Z0-9]) +-(?: |$)")
+# Rayyan joins some lines with spaces, and so does `cat` where a file has no last line end.
+_TAG = re.compile(
+    r"(?m)(?:^|(?:^[ \t]{1,8}|(?<=   )|(?<=ER  -)|(?<=ER  - ))(?=..  -))"
+    r"(?!ER - \w)([A-Z][A-Z0-9])(?:[ \xa0\t]{2,8}-|[ \xa0\t]-(?!\S))"
+)
+
+
+def find_records(file: TextFile) -> list[Record]:
+    """Raises InputError for text without any."""
+    records: list[Record] = []
+    ended, typed, ever_ended = True, False, False
+    for start, tag, value in find_tags(file.text, _TAG):
+        if tag in ("ER", "EF"):
+            ended = ever_ended = True
+            continue
+        if ended or (tag == "TY" and typed):
+            records.append(Record(start))
+            ended = typed = False
+        typed |= tag == "TY"
+        records[-1].pairs.append((tag, value))
+    if file.text.strip() and not any(tag == "TY" for r in records for tag, _ in r.pairs):
+        hint = 'A record begins with a line such as "TY  - JOUR".'
+        raise unreadable(file.place(0), "the file holds no RIS record", hint)
+    if ever_ended and not ended:
+        records[-1].cut_off = True
+    return records
 
 
 def read(file: TextFile, converter: Converter) -> EntryList:
-    starts = [match.start() for match in _START.finditer(file.text)]
-    if not starts:
-        if file.text.strip():
-            hint = 'A record begins with a line such as "TY  - JOUR".'
-            raise unreadable(file.place(0), "the file holds no RIS record", hint)
-        return EntryList([], lambda _: [])
-    records = [_tidy(file.text[a:b]) for a, b in zip(starts, [*starts[1:], None], strict=True)]
+    """For a build. Texts cite the IDs that pandoc makes up, so it converts the whole file."""
+    records = [record for record in find_records(file) if record.first("TY")]
 
     def excerpt(indexes: Sequence[int]) -> str:
-        return "".join(records[index] for index in indexes)
+        return "".join(_tidy(records[index]) for index in indexes)
 
     try:
         references, refused = converter.read_each(range(len(records)), excerpt, ".ris")
@@ -38,10 +58,12 @@ def read(file: TextFile, converter: Converter) -> EntryList:
         hint = "Export the sources as CSL-JSON or BibTeX."
         raise unreadable(file.place(0), "pandoc reads only some of the records", hint)
     converted = dict(zip(accepted, references, strict=True))
-    ids = [entry_id(converted.get(index)) or _own_id(text) for index, text in enumerate(records)]
+    ids = [
+        entry_id(converted.get(index)) or record.first("ID") for index, record in enumerate(records)
+    ]
 
     def source(index: int) -> Source:
-        key, place = ids[index], file.place(starts[index])
+        key, place = ids[index], file.place(records[index].start)
         if index in converted:
             return normalise(key, converted[index], place, converted=True)
         return Source(key, {"id": key}, place, (refused[index],))
@@ -49,18 +71,8 @@ def read(file: TextFile, converter: Converter) -> EntryList:
     return EntryList(ids, lambda indexes: [source(index) for index in indexes])
 
 
-def _tidy(record: str) -> str:
+def _tidy(record: Record) -> str:
     """One line per tag: pandoc stops at the wrapped lines and empty tags of real exports."""
-    parts = _TAG.split(record)
-    lines = []
-    for tag, value in zip(parts[1::2], parts[2::2], strict=True):
-        if tag == "ER":
-            break
-        if value.strip():
-            lines.append(f"{tag}  - {' '.join(value.split())}\n")
+    pairs = sorted(record.pairs, key=lambda pair: pair[0] != "TY")
+    lines = (f"{tag}  - {' '.join(value.split())}\n" for tag, value in pairs if value.strip())
     return "".join(lines) + "ER  - \n"
-
-
-def _own_id(record: str) -> str:
-    match = re.search(r"(?m)^ID  - (.*)", record)
-    return match[1] if match else ""

@@ -1,0 +1,126 @@
+"""The records of a reference manager's or a database's export, as sources."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from thesis_cite.bibliography import Csl, Source
+from thesis_cite.bibliography.convert import Converter
+from thesis_cite.bibliography.dates import YEAR
+from thesis_cite.bibliography.fields import DATES, language_tag
+from thesis_cite.bibliography.formats import exported, salvage, unreadable
+from thesis_cite.bibliography.model import EntryList
+from thesis_cite.bibliography.normalise import Flawed, normalise
+from thesis_cite.bibliography.text import is_list, scalar
+from thesis_cite.diagnostics import Code, Diagnostic, InputError, Severity
+from thesis_cite.pandoc import Pandoc
+from thesis_cite.storage.text import TextFile, read_text, refuse_conflict
+
+_SALVAGERS: dict[exported.Reader, salvage.Salvager] = {
+    exported.read_json: salvage.salvage_json,
+    exported.read_yaml: salvage.salvage_yaml,
+}
+# Record numbers, addresses, DOIs, UUIDs, and the IDs of Zotero, Mendeley and Web of Science.
+_NO_KEY = re.compile(
+    r"\d+|\w+://.*|10\.\d{4,9}/.*|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+    r"|\d+/[A-Z0-9]{8}|ITEM-\d+|(?:WOS|ISI):.*|.*\s.*"
+)
+_LOCAL = re.compile(r"(?i)(?:file|internal-pdf|zotero):|[a-z]:[\\/]|/(?!/)|~/|\\\\|<Go to")
+_LINK_FIELDS = ("URL", "archive_location", "source")
+
+
+@dataclass(frozen=True)
+class Export:
+    #: One for each record that can be read, in file order. `id` is its citation key, or empty.
+    sources: list[Source]
+    #: Errors for the records that are left out; warnings for those that came in mended.
+    faults: list[Diagnostic]
+    #: Pairs of another key that a CSL entry answers to, and that entry's own key.
+    aliases: list[tuple[str, str]]
+
+
+def read_export(path: Path, pandoc: Pandoc) -> Export:
+    """Raises InputError for a file that holds no export."""
+    file = read_text(path)
+    refuse_conflict(file)
+    reader = exported.reader_for(file)
+    entries, faults = _find_entries(file, reader, Converter(pandoc))
+    if not entries.ids and not faults:
+        raise unreadable(file.place(0), "the file holds no sources", exported.FORMATS_HINT)
+    sources = []
+    for source in entries.read(range(len(entries.ids))):
+        if source.problems:
+            faults.append(_fault(source))
+        if isinstance(source, Flawed) or not source.problems:
+            # In BibTeX even a number is a key that texts cite.
+            key = source.id if reader is exported.read_bibtex else _citation_key(source)
+            csl = normalise(key, _tidy(source), source.place, note_fields=False).csl
+            sources.append(Source(key, csl, source.place, undated=source.undated))
+    faults.sort(key=lambda fault: fault.line or 0)
+    return Export(sources, faults, list(entries.aliases()))
+
+
+def _find_entries(
+    file: TextFile, reader: exported.Reader, converter: Converter
+) -> tuple[EntryList, list[Diagnostic]]:
+    try:
+        return reader(file, converter), []
+    except InputError as error:
+        rest, faults = _SALVAGERS[reader](file) if reader in _SALVAGERS else (file, [])
+        if not faults:
+            raise
+        try:
+            entries = reader(rest, converter)
+        except InputError:
+            raise error from None
+        if not entries.ids:
+            raise
+    return entries, [
+        replace(fault, code=Code.INVALID_SOURCE, message=f"a record is left out: {fault.message}")
+        for fault in faults
+    ]
+
+
+def _fault(source: Source) -> Diagnostic:
+    name, problems = source.id or "a record", "; ".join(source.problems)
+    if not isinstance(source, Flawed):
+        hint = "Correct it and import the file again; the other sources keep their IDs."
+        return Diagnostic(
+            Code.INVALID_SOURCE, source.place, f"{name} is left out: {problems}", hint
+        )
+    hint = "Check its entry in the bibliography."
+    if source.rejected:
+        hint += " The text that cannot be printed is kept there, under `annote`."
+    message = f"{name} is imported, but {problems}"
+    return Diagnostic(Code.INVALID_SOURCE, source.place, message, hint, Severity.WARNING)
+
+
+def _citation_key(source: Source) -> str:
+    keys = (source.id, source.csl.get("citation-key", ""))
+    return next((key for key in keys if key and not _NO_KEY.fullmatch(key)), "")
+
+
+def _tidy(source: Source) -> Csl:
+    csl = dict(source.csl)
+    csl.pop("citation-key", None)
+    for field in _LINK_FIELDS:
+        if _LOCAL.match(csl.get(field, "")):
+            del csl[field]
+    # Styles change the case of a title only if its language is an English tag, or absent.
+    csl["language"] = language_tag(csl.get("language")) or csl.get("language")
+    for field, value in source.rejected if isinstance(source, Flawed) else ():
+        text = ("-" if field in DATES else ", ").join(_texts(value))
+        csl["annote"] = "; ".join(filter(None, [csl.get("annote"), f"{field}: {text}"]))
+        if field in DATES and (year := YEAR.search(text)):
+            csl[field] = year[0]
+    return csl
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, Mapping) or is_list(value):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts(item)
+    elif text := scalar(value):
+        yield text
