@@ -59,18 +59,26 @@ def one_name(written: str) -> list[Name]:
         # EndNote marks an organisation with a final comma.
         if others and family:
             return [{"literal": family}]
-        return _from_text(re.sub(r"(?<= [A-Z]) (?=[A-Z](?: [A-Z]){0,1}$)", "", family))
+        return _from_text(re.sub(r"(?<= [A-Z]) (?=[A-Z](?: [A-Z])?$)", "", family))
     # "Smith, John, Jr.", "Smith, Jr., John", "Smith Jr, John" and PubMed's "Smith, John Jr".
-    if len(others) < 3 and (found := _EXPORTED_SUFFIX.search(text)):
-        rest = one_name(text[: found.start()] + text[found.end() :].replace(found[1], ""))
-        if len(rest) == 1 and "family" in rest[0]:
-            return [rest[0] | {"suffix": found[1]}]
+    found = _EXPORTED_SUFFIX.search(text)
+    if found and len(others) < 3:
+        rest = _inverted(text[: found.start()] + text[found.end() :].replace(found[1], ""))
+        if "family" in rest:
+            return [rest | {"suffix": found[1]}]
+    return [_inverted(text)]
+
+
+def _inverted(text: str) -> Name:
+    family, *others = (part.strip() for part in text.split(","))
+    if not others and not is_organisation(text):
+        return _person(text)
     if ",," in text or len(others) > 2 or not _is_inverted(text):
-        return [{"literal": text.replace(",,", ",").strip(" ,")}]
+        return {"literal": text.replace(",,", ",").strip(" ,")}
     given = " ".join(others).strip()
     if re.fullmatch(r"[A-Z]{2,3}", given) and not family.isupper():
         given = _dotted(given)
-    return [{"family": family, "given": given}]
+    return {"family": family, "given": given}
 
 
 def _dotted(initials: str) -> str:

@@ -113,7 +113,7 @@ def _entry(csl: Csl, latex: _Latex, biblatex: bool) -> str:
         "doi": csl.get("DOI", "") if not re.search(r"[{}\\]", csl.get("DOI", "")) else _link(csl),
         "url": re.sub(r"[{}\\]", lambda match: quote(match[0]), csl.get("URL", "")),
         **{field: latex(csl[name]) for name, field in _TEXTS.items() if name in csl},
-        CSL_TYPE: own if kind.endswith("*") else "",
+        CSL_TYPE: own if kind.endswith("*") or (own == "thesis" and "genre" not in csl) else "",
     }
     lines = [
         f"  {name} = {value}" if name == "month" else f"  {name} = {{{value}}}"
@@ -135,11 +135,11 @@ def _publication(csl: Csl, kind: str, latex: _Latex, biblatex: bool) -> Iterator
     if container := csl.get("container-title"):
         journal = "journaltitle" if biblatex else "journal"
         yield ("booktitle" if kind.startswith("in") else journal), latex(container)
-    number = next((n for n in ("issue", "number", "collection-number") if n in csl), "")
-    if number:
-        # `number` is the issue of an article, the number of a report, and a book's in its series.
-        is_issue = number == "issue" and kind != "article"
-        yield ("issue" if is_issue else "number"), latex(csl[number])
+    # `number` is the issue of an article, the number of a report, and a book's in its series.
+    numbers = ["issue"] if kind == "article" else ["number", "collection-number"]
+    yield "number", next((latex(csl[name]) for name in numbers if name in csl), "")
+    if kind != "article":
+        yield "issue", latex(csl.get("issue", ""))
     yield "pages", re.sub(r"(?<=\w)-(?=\w)", "--", latex(csl.get("page", "")))
     if publisher := csl.get("publisher"):
         field = "publisher"
@@ -160,9 +160,14 @@ def _names(names: list[Name], latex: _Latex) -> str:
 def _name(name: Name, latex: _Latex) -> str:
     if "literal" in name:
         return "others" if name["literal"] == "others" else f"{{{latex(name['literal'])}}}"
-    particles = [name.get(part, "") for part in ("dropping-particle", "non-dropping-particle")]
-    family = " ".join(filter(None, [*particles, name.get("family", "").strip('"')]))
-    parts = [_as_one(latex(p)) for p in (family, name.get("suffix"), name.get("given")) if p]
+    family = f"{name.get('non-dropping-particle', '')} {name.get('family', '')}".strip('" ')
+    # Outside the braces, "van" would be left out of a citation.
+    surname = (
+        f"{{{latex(family)}}}" if re.match(r"[a-z]\S*[ ’'-]", family) else _as_one(latex(family))
+    )
+    surname = f"{latex(name.get('dropping-particle', ''))} {surname}".strip()
+    others = [_as_one(latex(name[part])) for part in ("suffix", "given") if part in name]
+    parts = [surname, *others] if surname else others
     if family and "given" in name:
         return ", ".join(parts)
     # Without a comma, the first of several words would be a given name.
@@ -189,12 +194,14 @@ def _dates(csl: Csl, latex: _Latex, biblatex: bool) -> Iterator[tuple[str, str]]
 
 
 def _iso(date: Csl) -> str:
-    ends = []
+    ends: list[str] = []
     for year, *rest in date["date-parts"]:
         if "season" in date and not rest:
             rest = [20 + date["season"]]
         elif rest and 13 <= rest[0] <= 16:
             rest = [rest[0] + 8]
-        point = "-".join([f"{year:0{4 + (year < 0)}}", *(f"{part:02}" for part in rest)])
+        # ISO counts a year 0, which is 1 BC.
+        iso_year = year + (year < 0)
+        point = "-".join([f"{iso_year:0{4 + (iso_year < 0)}}", *(f"{part:02}" for part in rest)])
         ends.append(point + "~" * ("circa" in date) if year or not ends else "")
     return "/".join(ends)

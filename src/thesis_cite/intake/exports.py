@@ -1,6 +1,7 @@
 """The records of a reference manager's or a database's export, as sources."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,7 +15,7 @@ from thesis_cite.bibliography.formats import exported, salvage, unreadable
 from thesis_cite.bibliography.model import EntryList
 from thesis_cite.bibliography.normalise import Flawed, normalise
 from thesis_cite.bibliography.text import is_list, scalar
-from thesis_cite.diagnostics import Code, Diagnostic, InputError, Severity
+from thesis_cite.diagnostics import Code, Diagnostic, InputError, Place, Severity
 from thesis_cite.pandoc import Pandoc
 from thesis_cite.storage.text import TextFile, read_text, refuse_conflict
 
@@ -28,6 +29,7 @@ _NO_KEY = re.compile(
     r"|\d+/[A-Z0-9]{8}|ITEM-\d+|(?:WOS|ISI):.*|.*\s.*"
 )
 _LOCAL = re.compile(r"(?i)(?:file|internal-pdf|zotero):|[a-z]:[\\/]|/(?!/)|~/|\\\\|<Go to")
+_MAX_EXCERPT = 2000
 _LINK_FIELDS = ("URL", "archive_location", "source")
 
 
@@ -41,9 +43,20 @@ class Export:
     aliases: list[tuple[str, str]]
 
 
+class _ExportFile(TextFile):
+    """EndNote writes a library on one line, of which each record's place would hold a copy."""
+
+    def place(self, offset: int) -> Place:
+        line = bisect_right(self._line_starts, offset)
+        start, end = [*self._line_starts[line - 1 : line + 1], len(self.text)][:2]
+        if end - start <= _MAX_EXCERPT:
+            return super().place(offset)
+        return Place(self.name, line, offset - start + 1)
+
+
 def read_export(path: Path, pandoc: Pandoc) -> Export:
     """Raises InputError for a file that holds no export."""
-    file = read_text(path)
+    file = _ExportFile(path, read_text(path).text)
     refuse_conflict(file)
     reader = exported.reader_for(file)
     entries, faults = _find_entries(file, reader, Converter(pandoc))
@@ -108,6 +121,9 @@ def _tidy(source: Source) -> Csl:
     for field in _LINK_FIELDS:
         if _LOCAL.match(csl.get(field, "")):
             del csl[field]
+    if "URL" in csl:
+        # Mendeley lists every address that it has seen.
+        csl["URL"] = re.sub(r"^(?=www\.)", "https://", re.split(r";? (?=https?://)", csl["URL"])[0])
     # Styles change the case of a title only if its language is an English tag, or absent.
     csl["language"] = language_tag(csl.get("language")) or csl.get("language")
     for field, value in source.rejected if isinstance(source, Flawed) else ():

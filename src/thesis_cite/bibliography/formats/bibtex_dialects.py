@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from thesis_cite.bibliography.dates import YEAR
 from thesis_cite.bibliography.fields import TYPES, type_name
-from thesis_cite.bibliography.formats.tagged import best_date
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.bibliography.names import is_organisation
+from thesis_cite.bibliography.text import NOCASE
 
 #: Our own field, for a type that BibTeX has no word for.
 CSL_TYPE = "csltype"
@@ -32,6 +33,11 @@ _FIELDS = {"city": "address", "websites": "url", "publication": "journal"}
 # Pandoc lowers the capitals of English titles, names and German nouns with them, for good.
 _KEEP_CASE = "langid = {latin}"
 _LINK = re.compile(r"(?:\\url\{)?(https?://[^\s{}]+)\}?")
+# Pandoc would drop these.
+_SIGNS = {"bar": "|", "braceleft": r"\{", "braceright": r"\}", "quotesingle": "'"}
+_SYMBOL = re.compile(rf"\{{\\text({'|'.join(_SIGNS)})\}}|\\text({'|'.join(_SIGNS)})\b(?:\{{\}}| ?)")
+_PROTECTED = re.compile(NOCASE.format("([A-Z][^<>]*)"))
+_RECORD_NUMBER = re.compile(r"(?:^|; )ID: \S+$")
 _PLAIN_NAME = re.compile(r"[^\\{}]+")
 
 
@@ -53,7 +59,11 @@ def prepare(entry: str) -> str:
         if role in fields:
             fields[role] = _with_organisations(fields[role])
     kind = _TYPES.get(head[1].lower(), ("misc" if "_" in head[1] else head[1],))[0]
-    kept = (f"{name} = {value},\n" for name, value in fields.items() if name != "langid")
+    kept = (
+        f"{name} = {_SYMBOL.sub(_as_sign, value)},\n"
+        for name, value in fields.items()
+        if name != "langid"
+    )
     return f"@{kind}{{{head[2]},\n{_KEEP_CASE},\n{''.join(kept)}{rest}"
 
 
@@ -62,22 +72,46 @@ def complete(entry: str, csl: Csl) -> Csl:
     if not (head := _HEAD.match(entry)):
         return csl
     typed = {name: _bare(value) for name, value in _fields(entry, head.end())[0].items()}
-    csl = csl | {"language": typed.get("langid") or typed.get("language")}
-    own = _TYPES.get(head[1].lower(), ("", ""))[1]
-    if stated := (typed[CSL_TYPE] if typed.get(CSL_TYPE) in TYPES else own):
-        csl["type"] = stated
-    elif not csl.get("type"):
-        csl["type"] = type_name(head[1])
+    csl = {name: _unprotected(value) for name, value in csl.items()}
+    csl["language"] = typed.get("langid") or typed.get("language")
+    csl["event-title"] = csl.pop("event", None)
+    csl["note"] = _RECORD_NUMBER.sub("", csl.get("note", ""))
+    for name in ("PMID", "PMCID", "issue"):
+        csl[name] = csl.get(name) or typed.get(name.lower())
     if not csl.get("URL") and (link := _LINK.fullmatch(typed.get("howpublished", ""))):
         csl["URL"] = link[1]
         csl.pop("publisher", None)
-    for name, field in (("PMID", "pmid"), ("PMCID", "pmcid")):
-        csl[name] = csl.get(name) or typed.get(field)
-    for name, field in (("issued", "date"), ("accessed", "urldate")):
-        # Pandoc knows ISO dates only, and lets impossible ones pass.
-        if re.fullmatch(r"[\w ,.]+|\d+[-/]\d+[-/]\d+", typed.get(field, "")):
-            csl[name] = best_date([typed[field]])
-    return csl
+    return csl | _type(head[1].lower(), typed, csl) | _dates(typed)
+
+
+def _type(kind: str, typed: dict[str, str], csl: Csl) -> Csl:
+    if typed.get(CSL_TYPE) in TYPES:
+        return {"type": typed[CSL_TYPE], "genre": typed.get("type") and csl.get("genre")}
+    name = _TYPES.get(kind, ("", ""))[1] or csl.get("type") or type_name(kind)
+    # EndNote writes `type = {Journal Article}`, which styles would print after the title.
+    repeats = name not in ("thesis", "report") and type_name(csl.get("genre", "")) == name
+    return {"type": name, "genre": None if repeats else csl.get("genre")}
+
+
+def _dates(typed: dict[str, str]) -> Csl:
+    """Pandoc knows ISO dates only, and lets impossible ones pass."""
+    dates: Csl = {}
+    for name, field in (("issued", "year"), ("issued", "date"), ("accessed", "urldate")):
+        text = typed.get(field, "")
+        is_date = re.fullmatch(r"[\w ,.]+|\d+[-/]\d+(?:[-/]\d+)?", text) and not text.isdecimal()
+        if is_date and (field != "year" or (YEAR.search(text) and "date" not in typed)):
+            dates[name] = text
+    return dates
+
+
+def _unprotected(value: object) -> object:
+    """Citavi puts whole values in braces, which are in the right case already."""
+    whole = _PROTECTED.fullmatch(value) if isinstance(value, str) else None
+    return whole[1] if whole else value
+
+
+def _as_sign(symbol: re.Match[str]) -> str:
+    return _SIGNS[symbol[1] or symbol[2]]
 
 
 def _fields(entry: str, start: int) -> tuple[dict[str, str], str]:

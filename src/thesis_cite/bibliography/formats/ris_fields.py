@@ -117,8 +117,8 @@ def _other(record: Record, kind: str) -> dict[str, Any]:
         in_series = editors or (record.first("T2") and record.first("AU A1"))
         fields["editor"] = editors
         fields["collection-editor" if in_series else "editor"] = _names(record, "A2")
-        if kind != "report":
-            fields |= {"page": "", "number-of-pages": record.first("EP SP")}
+        if kind != "report" and "-" not in _pages(record).removeprefix("1-"):
+            fields |= {"page": "", "number-of-pages": _pages(record).removeprefix("1-")}
     if kind == "paper-conference":
         fields["issue"] = record.first("IS")
         if proceedings := record.first("C3"):
