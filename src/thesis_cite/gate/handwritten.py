@@ -12,18 +12,25 @@ from thesis_cite.passes.findings import FAULT, Fault, Finding
 from thesis_cite.passes.flat import Flat
 from thesis_cite.passes.tree import has_class, inline_lists, within
 
-_WORD = r"[A-ZÀ-ÖØ-ÞĀ-Ž][^\W\d_]*(?:[-’'][^\W\d_]+)*"
-_NAME = rf"(?:(?:van|von|de|der|den|di|la|le)\s){{0,2}}{_WORD}"
-_AUTHORS = (
-    rf"(?P<first>{_NAME}(?:\s{_WORD}){{0,4}}?)(?:,\s{_NAME}){{0,5}}"
+WORD = r"[A-ZÀ-ÖØ-ÞĀ-Ž][^\W\d_]*(?:[-’'][^\W\d_]+)*"
+PARTICLE = r"(?:v[ao]n|de[lnr]?|d[aiu]|dos|l[ae]|te[nr]|zu)"
+_NAME = rf"(?:{PARTICLE}\s){{0,2}}{WORD}"
+AUTHORS = (
+    rf"(?P<first>{_NAME}(?:\s{WORD}){{0,4}}?)(?:,\s{_NAME}){{0,5}}"
     rf"(?P<more>,?\s(?:&|and|und)\s{_NAME}|/{_NAME}(?:/{_NAME})?|\set\sal\.?|\su\.\s?a\.)?"
 )
-_YEAR = r"(?P<year>(?:1[5-9]|20)\d\d)[a-z]?(?P<page>(?:,\s(?:pp?|S)\.\s?|:\s?)\d[^();]{0,12})?"
-_LEAD = r"(?P<lead>(?:see(?:\salso)?|cf\.|[Vv]gl\.|siehe|e\.g\.,?)\s)?"
-_PARENTHETICAL = re.compile(rf"(?:(?<=\()|(?<=;\s)){_LEAD}{_AUTHORS}(?P<comma>,)?\s{_YEAR}(?=[;)])")
-_NARRATIVE = re.compile(rf"\b(?![a-z]){_AUTHORS}\s\({_YEAR}\)")
+YEAR = r"(?:1[5-9]|20)\d\d"
+#: "see also", "vgl. dazu": what may stand before the names.
+LEAD = (
+    r"(?:(?:[Ss]ee|[Cc]f\.|[Vv]gl\.|[Ss]iehe|[Ee]\.\s?g\.|z\.\s?B\.|[Cc]ompare|but\ssee)"
+    r"(?:,?\s(?:also|auch|dazu|hierzu|etwa|e\.\s?g\.|z\.\s?B\.|for\sexample)){0,2},?\s)"
+)
+_YEAR = rf"(?P<year>{YEAR})[a-z]?(?P<page>(?:,\s(?:pp?|S)\.\s?|:\s?)\d[^();]{{0,12}})?"
+_LEAD = rf"(?P<lead>{LEAD})?"
+_PARENTHETICAL = re.compile(rf"(?:(?<=\()|(?<=;\s)){_LEAD}{AUTHORS}(?P<comma>,)?\s{_YEAR}(?=[;)])")
+_NARRATIVE = re.compile(rf"\b(?![a-z]){AUTHORS}\s\({_YEAR}\)")
 _HAS_YEAR = re.compile(r"[\s(]\d{4}[a-z]?[,:;)]")
-_DATES = frozenset(
+DATES = frozenset(
     "january february march april may june july august september october november "
     "december januar februar märz mai juni juli oktober dezember spring summer autumn "
     "fall winter stand".split()
@@ -44,7 +51,7 @@ def find_handwritten(doc: pf.Doc, bibliography: Bibliography) -> Iterator[Findin
         for match in [*_PARENTHETICAL.finditer(flat.text), *_NARRATIVE.finditer(flat.text)]:
             name = match["first"].split()[-1].casefold()
             ids = index().get((name, match["year"]), [])
-            if name in _DATES or not (ids or _is_evident(match, flat.text)):
+            if name in DATES or not (ids or _is_evident(match, flat.text)):
                 continue
             written = " ".join(match[0].split())
             hint = "Add the source to the bibliography and cite it with its marker."

@@ -1,0 +1,1 @@
+"""References and citations as people type them, read by rule. Nothing here asks a service."""
