@@ -1,0 +1,147 @@
+"""Finding the passages that bear on a question: by their words, and by meaning with an embedder."""
+
+import json
+import sqlite3
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Self
+
+from thesis_cite._version import __version__
+from thesis_cite.evidence import vectors
+from thesis_cite.evidence.database import Database
+from thesis_cite.evidence.pages import FullText, Kind
+from thesis_cite.evidence.passages import Passage, passages_of
+from thesis_cite.evidence.terms import terms
+from thesis_cite.services.models import Embedder
+from thesis_cite.storage.cache import digest
+from thesis_cite.storage.history import FOLDER
+
+#: Of a longer query, the rest is ignored.
+MAX_QUERY = 4000
+
+_SCHEMA = f"""
+    CREATE TABLE IF NOT EXISTS texts (id TEXT PRIMARY KEY);
+    CREATE TABLE IF NOT EXISTS passages (
+        id INTEGER PRIMARY KEY, text_id TEXT, key TEXT, kind TEXT, text TEXT, page TEXT, sheet INT
+    );
+    CREATE INDEX IF NOT EXISTS passages_by_text ON passages (text_id);
+    CREATE INDEX IF NOT EXISTS passages_by_key ON passages (key);
+    CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5(terms, tokenize = ascii);
+    {vectors.SCHEMA}
+"""
+_COLUMNS = "key, kind, text, page, sheet"
+_AMONG = "(:keys IS NULL OR key IN (SELECT value FROM json_each(:keys)))"
+# A stem of this length also finds the German compounds that begin with it.
+_PREFIX_LETTERS = 5
+_FUSED = 50
+_FUSION_DAMPING = 60
+
+
+class PassageIndex:
+    """Threads may share it. With an embedder, its methods raise Unavailable or BadAnswer."""
+
+    def __init__(self, root: Path, embedder: Embedder | None = None, name: str = "sources") -> None:
+        path = root / FOLDER / "cache" / "passages" / f"{name}-{digest(_SCHEMA)[:8]}.sqlite"
+        self._database = Database(path, _SCHEMA)
+        self._vectors = vectors.Vectors(self._database, embedder) if embedder else None
+        self._texts: dict[str, FullText] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._database.close()
+
+    def update(self, texts: Iterable[FullText]) -> None:
+        """From now on it holds exactly these. Only what is new is cut and embedded."""
+        self._texts = {_identity(text): text for text in texts}
+        self._database.run(self._restore)
+        if self._vectors:
+            self._vectors.hold(passage.text for passage in self.passages())
+
+    def passages(self, keys: Collection[str] | None = None) -> list[Passage]:
+        """Each text's in reading order."""
+        return self._select(f"passages WHERE {_AMONG} ORDER BY id", keys)
+
+    def search(
+        self, query: str, keys: Collection[str] | None = None, limit: int = 8
+    ) -> list[Passage]:
+        """The best first. Without an embedder, only passages that share a word with the query."""
+        query = query[:MAX_QUERY]
+        if limit <= 0 or not any(map(str.isalnum, query)):
+            return []
+        if not self._vectors:
+            return self._by_words(query, keys, limit)
+        if not (passages := self.passages(keys)):
+            return []
+        distances = self._vectors.distances(query, [passage.text for passage in passages])
+        nearest = sorted(range(len(passages)), key=distances.__getitem__)
+        depth = max(limit, _FUSED)
+        by_meaning = [passages[number] for number in nearest[:depth]]
+        return _fuse(by_meaning, self._by_words(query, keys, depth))[:limit]
+
+    def _by_words(self, query: str, keys: Collection[str] | None, limit: int) -> list[Passage]:
+        # Terms are letters and digits only, so nothing in them is syntax to FTS5.
+        stems = dict.fromkeys(terms(query))
+        prefixes = [stem for stem in stems if len(stem) >= _PREFIX_LETTERS and stem.isalpha()]
+        match = " OR ".join([*(f'"{s}"' for s in stems), *(f'"{s}"*' for s in prefixes)])
+        clause = f"""
+            terms CROSS JOIN passages ON id = terms.rowid WHERE terms MATCH :match AND {_AMONG}
+            ORDER BY bm25(terms), key, id LIMIT :limit
+        """
+        return self._select(clause, keys, match=match, limit=limit) if match else []
+
+    def _select(self, clause: str, keys: Collection[str] | None, **values: object) -> list[Passage]:
+        values["keys"] = None if keys is None else json.dumps(list(keys), ensure_ascii=False)
+
+        def select(connection: sqlite3.Connection) -> list[Passage]:
+            self._restore(connection)
+            rows = connection.execute(f"SELECT {_COLUMNS} FROM {clause}", values)
+            try:
+                return [Passage(key, Kind(kind), *rest) for key, kind, *rest in rows]
+            except ValueError as error:
+                raise sqlite3.DatabaseError(error) from None
+
+        return self._database.run(select)
+
+    def _restore(self, connection: sqlite3.Connection) -> None:
+        """Before every search too: another process may have put its own texts into the file."""
+        if self._texts is not None:
+            _hold(connection, self._texts)
+
+
+def _identity(text: FullText) -> str:
+    pages = [(page.text, page.printed, page.sheet) for page in text.pages]
+    return digest(__version__, text.key, text.kind, pages)
+
+
+def _hold(connection: sqlite3.Connection, texts: Mapping[str, FullText]) -> None:
+    held = {id for (id,) in connection.execute("SELECT id FROM texts")}
+    for statement in (
+        "DELETE FROM terms WHERE rowid IN (SELECT id FROM passages WHERE text_id = ?)",
+        "DELETE FROM passages WHERE text_id = ?",
+        "DELETE FROM texts WHERE id = ?",
+    ):
+        connection.executemany(statement, ([id] for id in held - texts.keys()))
+    for id in (id for id in texts if id not in held):
+        connection.execute("INSERT INTO texts VALUES (?)", [id])
+        for passage in passages_of(texts[id]):
+            row = connection.execute(
+                f"INSERT INTO passages (text_id, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)",
+                [id, passage.key, passage.kind.value, passage.text, passage.page, passage.sheet],
+            ).lastrowid
+            stems = " ".join(terms(passage.text))
+            connection.execute("INSERT INTO terms (rowid, terms) VALUES (?, ?)", [row, stems])
+
+
+def _fuse(*rankings: Sequence[Passage]) -> list[Passage]:
+    """Reciprocal rank fusion. The first ranking wins a tie."""
+    scores: dict[Passage, float] = defaultdict(float)
+    for ranking in rankings:
+        for rank, passage in enumerate(dict.fromkeys(ranking), 1):
+            scores[passage] += 1 / (_FUSION_DAMPING + rank)
+    return sorted(scores, key=lambda passage: -scores[passage])
