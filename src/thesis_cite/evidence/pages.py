@@ -4,9 +4,14 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
+from typing import NamedTuple
 
 SOFT_HYPHEN = "\xad"
+RAISED_DIGITS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+#: Matches at the end of a sentence, with the quotation marks and note marks that follow it.
+SENTENCE_END = rf"[.!?…。][\"'“”‘’«»)\]]*(?:[{RAISED_DIGITS}][{RAISED_DIGITS},–]*)?"
 
+_CLOSED = re.compile(SENTENCE_END + r"\s*$")
 _PARAGRAPH_BREAK = re.compile(r"\n\s*\n")
 _DASH_AT_LINE_END = re.compile(r"(?<=\S[-‐–—])\n")
 
@@ -16,6 +21,27 @@ class Kind(StrEnum):
     TEXT = "text"
     ABSTRACT = "abstract"
     NOTES = "notes"
+
+
+class Line(NamedTuple):
+    """Lengths are in points. A tab in the text stands for a wide gap."""
+
+    text: str
+    left: float
+    right: float
+    y: float
+    """Of the baseline, from the top."""
+    size: float
+    depth: float | None = None
+    """`y` as a share of the page's height. None in a text file."""
+
+
+class Sheet(NamedTuple):
+    """A page as the file has it."""
+
+    lines: list[Line]
+    label: str = ""
+    is_scan: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,6 +76,10 @@ def paragraphs(text: str) -> list[str]:
 def reading_text(page: Page) -> str:
     """De-hyphenated, with blank lines between the paragraphs."""
     return "\n\n".join(paragraphs(page.text))
+
+
+def ends_sentence(text: str) -> bool:
+    return bool(_CLOSED.search(text[-30:]))
 
 
 def _one_line(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -12,6 +12,8 @@ import pypdfium2
 import pypdfium2.raw
 
 from thesis_cite.diagnostics import Code, Diagnostic, InputError, Place
+from thesis_cite.evidence.pages import Sheet
+from thesis_cite.evidence.pdf_lines import read_lines
 
 MAX_BYTES = 200_000_000
 MAX_PAGES = 5000
@@ -19,6 +21,8 @@ MAX_PAGES = 5000
 # PDFium must not be called from two threads at once, even for different documents.
 _PDFIUM = threading.Lock()
 _LETTERS_OF_A_PAGE = 20
+# Libraries stamp their name and the reader's on each page of a scan.
+_SIGNS_OF_A_STAMP = 300
 
 
 @dataclass(frozen=True)
@@ -37,19 +41,20 @@ def is_pdf(data: bytes) -> bool:
 
 
 def read_bytes(path: Path, name: str) -> bytes:
-    """Raises InputError for a file past the limit."""
-    if path.stat().st_size > MAX_BYTES:
-        message = f"the file is larger than {MAX_BYTES // 10**6} MB"
-        raise _refusal(name, message, "Save a smaller copy.", Code.OVER_LIMIT)
-    return path.read_bytes()
+    """Raises InputError for a file that cannot be read, or is past the limit."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            message = f"the file is larger than {MAX_BYTES // 10**6} MB"
+            raise _refusal(name, message, "Save a smaller copy.", Code.OVER_LIMIT)
+        return path.read_bytes()
+    except OSError as error:
+        message = f"cannot read the file: {error.strerror}"
+        raise _refusal(name, message, "Check its name and rights.") from None
 
 
 def read_pdf(data: bytes, name: str, first: int = MAX_PAGES) -> Pdf:
     """The first pages. Raises InputError for a file that is damaged, locked or without text."""
     with _PDFIUM, _opened(data, name) as document:
-        if len(document) > MAX_PAGES:
-            message = f"the PDF has more than {MAX_PAGES:,} pages"
-            raise _refusal(name, message, "Keep the part that you cite.", Code.OVER_LIMIT)
         numbers = range(min(first, len(document)))
         pdf = Pdf(
             tuple(_text(document[number]) for number in numbers),
@@ -57,10 +62,36 @@ def read_pdf(data: bytes, name: str, first: int = MAX_PAGES) -> Pdf:
             {key.lower(): value for key, value in document.get_metadata_dict().items() if value},
             _headline(document[0]),
         )
-    if all(sum(map(str.isalpha, page)) < _LETTERS_OF_A_PAGE for page in pdf.pages):
+    _refuse_scan(pdf.pages, name)
+    return pdf
+
+
+def read_sheets(data: bytes, name: str) -> list[Sheet]:
+    """Every page's lines with their places. Raises InputError as `read_pdf` does."""
+    with _PDFIUM, _opened(data, name) as document:
+        sheets = [_sheet(document, number) for number in range(len(document))]
+    _refuse_scan(("".join(line.text for line in sheet.lines) for sheet in sheets), name)
+    return sheets
+
+
+def _refuse_scan(pages: Iterable[str], name: str) -> None:
+    if all(sum(map(str.isalpha, page)) < _LETTERS_OF_A_PAGE for page in pages):
         hint = "Run it through text recognition, for example with ocrmypdf."
         raise _refusal(name, "the PDF holds no text: it is probably a scan", hint)
-    return pdf
+
+
+def _sheet(document: Any, number: int) -> Sheet:
+    with contextlib.closing(document[number]) as page:
+        lines = read_lines(page)
+        is_bare = sum(len(line.text) for line in lines) < _SIGNS_OF_A_STAMP
+        return Sheet(lines, document.get_page_label(number), is_bare and _is_picture(page))
+
+
+def _is_picture(page: Any) -> bool:
+    images = page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE])
+    boxes = (image.get_bounds() for image in images)
+    covered = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
+    return bool(covered > 0.6 * page.get_width() * page.get_height())
 
 
 @contextlib.contextmanager
@@ -70,6 +101,9 @@ def _opened(data: bytes, name: str) -> Iterator[Any]:
         raise _refusal(name, "this is not a PDF", hint)
     try:
         with contextlib.closing(pypdfium2.PdfDocument(data)) as document:
+            if len(document) > MAX_PAGES:
+                message = f"the PDF has more than {MAX_PAGES:,} pages"
+                raise _refusal(name, message, "Keep the part that you cite.", Code.OVER_LIMIT)
             yield document
     except (pypdfium2.PdfiumError, UnicodeError) as error:
         if any(word in str(error).lower() for word in ("password", "security")):

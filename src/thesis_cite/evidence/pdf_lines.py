@@ -1,0 +1,196 @@
+"""The lines of one PDF page. Asking PDFium for every glyph's place would take too long."""
+
+import contextlib
+import ctypes
+import math
+import re
+from collections import Counter
+from itertools import groupby
+from statistics import median
+from typing import Any, NamedTuple
+
+import pypdfium2.raw as raw
+
+from thesis_cite.evidence.pages import RAISED_DIGITS, SOFT_HYPHEN, Line
+from thesis_cite.evidence.spelling import ACCENTS
+
+# PDFium writes a hyphen that ends a line as one of these two, and no line break after it.
+_LINE = re.compile(r"[^\s\ufffe\x02](?:[^\r\n\ufffe\x02]*[^\s\ufffe\x02])?[\ufffe\x02]?")
+_NUMBER = re.compile(r"[0-9]+")
+_ACCENT = re.compile(f"[{''.join(ACCENTS)}]")
+_RAISED = str.maketrans("0123456789-−–", RAISED_DIGITS + "⁻⁻⁻")
+_ACCENT_REACH = 120
+_WIDE_GAP = 2.5
+_LINES_OF_A_COLUMN = 6
+
+
+class _Glyph(NamedTuple):
+    x: float
+    y: float
+    size: float
+
+
+class _Run(NamedTuple):
+    """Where in the page's text a line is."""
+
+    start: int
+    end: int
+    y: float
+    size: float
+
+
+def read_lines(page: Any) -> list[Line]:
+    """In reading order, with raised numbers as superscript digits and accents on their letters."""
+    with contextlib.closing(page.get_textpage()) as textpage:
+        return _Page(page, textpage).lines()
+
+
+class _Page:
+    def __init__(self, page: Any, textpage: Any) -> None:
+        self._handle = textpage.raw
+        self._text: str = textpage.get_text_range()
+        if len(self._text) != (count := textpage.count_chars()):
+            codes = (raw.FPDFText_GetUnicode(self._handle, index) for index in range(count))
+            self._text = "".join(chr(min(code, 0x10FFFF)) for code in codes)
+        self._signs = list(self._text)
+        self._matrix = raw.FS_MATRIX()
+        self._numbers = [ctypes.c_double() for _ in range(4)]
+        self._spans = [match.span() for match in _LINE.finditer(self._text)]
+        # A page may be stored on its side. Most of its text says which way is up.
+        longest = sorted(self._spans, key=lambda span: span[0] - span[1])[:5]
+        turns = Counter(self._quarter_turns(start) for start, _ in longest)
+        angle = max(turns, key=turns.__getitem__, default=0) * math.pi / 2
+        self._cos, self._sin = round(math.cos(angle)), round(math.sin(angle))
+        left, bottom, right, top = page.get_cropbox()
+        self._top, end = sorted((self._turned(left, bottom)[1], self._turned(right, top)[1]))
+        self._height = max(end - self._top, 1)
+
+    def lines(self) -> list[Line]:
+        self._place_accents()
+        runs = self._by_column([self._run(*span) for span in self._spans])
+        lines: list[Line] = []
+        for line in map(self._line, runs):
+            if lines and _continues(lines[-1], line):
+                lines[-1] = _joined(lines[-1], line)
+            elif line.text:
+                lines.append(line)
+        return lines
+
+    def _quarter_turns(self, index: int) -> int:
+        raw.FPDFText_GetMatrix(self._handle, index, self._matrix)
+        return round(math.atan2(self._matrix.b, self._matrix.a) / (math.pi / 2)) % 4
+
+    def _turned(self, x: float, y: float) -> tuple[float, float]:
+        return x * self._cos + y * self._sin, x * self._sin - y * self._cos
+
+    def _glyph(self, index: int) -> _Glyph:
+        x, y, *_ = self._numbers
+        raw.FPDFText_GetCharOrigin(self._handle, index, x, y)
+        raw.FPDFText_GetMatrix(self._handle, index, self._matrix)
+        scale = math.hypot(self._matrix.c, self._matrix.d)
+        size = abs(raw.FPDFText_GetFontSize(self._handle, index)) * scale
+        return _Glyph(*self._turned(x.value, y.value), size or 1)
+
+    def _extent(self, index: int) -> list[float]:
+        raw.FPDFText_GetCharBox(self._handle, index, *self._numbers)
+        left, right, bottom, top = (number.value for number in self._numbers)
+        return sorted((self._turned(left, bottom)[0], self._turned(right, top)[0]))
+
+    def _run(self, start: int, end: int) -> _Run:
+        samples = {start + (end - start) * share // 4 for share in (1, 2, 3)}
+        glyphs = [self._glyph(i - self._text[i].isspace()) for i in samples]
+        glyph = sorted(glyphs, key=lambda glyph: glyph.size)[len(glyphs) // 2]
+        return _Run(start, end, glyph.y, glyph.size)
+
+    def _gap(self, space: int) -> float:
+        return self._extent(space + 1)[0] - self._extent(space - 1)[1]
+
+    def _line(self, run: _Run) -> Line:
+        start, end, y, size = run
+        for number in _NUMBER.finditer(self._text, start, end):
+            glyph = self._glyph(number.start())
+            if glyph.size < 0.9 * size and 0.15 * size < y - glyph.y < size:
+                is_signed = number.start() > start and self._text[number.start() - 1] in "-−–"
+                for index in range(number.start() - is_signed, number.end()):
+                    self._signs[index] = self._signs[index].translate(_RAISED)
+        for space in {self._text.find(" ", start, end), self._text.rfind(" ", start, end)} - {-1}:
+            if self._gap(space) > _WIDE_GAP * size:
+                self._signs[space] = "\t"
+        text = re.sub("[\ufffe\x02]", SOFT_HYPHEN, "".join(self._signs[start:end]))
+        # PDFium gives a sign past U+FFFF, such as a mathematical letter, in two halves.
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
+        left, right = self._extent(start)[0], self._extent(end - 1)[1]
+        return Line(text.strip(), left, right, y - self._top, size, (y - self._top) / self._height)
+
+    def _place_accents(self) -> None:
+        """TeX draws an accent by itself, and PDFium may list it some words from its letter."""
+        for accent in _ACCENT.finditer(self._text):
+            at = accent.start()
+            middle, glyph = sum(self._extent(at)) / 2, self._glyph(at)
+            near = range(max(at - _ACCENT_REACH, 0), min(at + _ACCENT_REACH, len(self._text)))
+            for index in sorted(near, key=lambda index: abs(index - at))[1:]:
+                if not self._text[index].isalpha():
+                    continue
+                left, right = self._extent(index)
+                if left < middle < right and abs(self._glyph(index).y - glyph.y) < glyph.size / 2:
+                    self._signs[index] = self._signs[index].replace("ı", "i") + ACCENTS[accent[0]]
+                    self._signs[at] = ""
+                    self._close_around(at)
+                    break
+
+    def _close_around(self, at: int) -> None:
+        """Drops the spaces that PDFium made up beside an accent in the middle of a word."""
+        before = at - 1 - (self._text[at - 1 : at] == " ")
+        after = at + 1 + (self._text[at + 1 : at + 2] == " ")
+        if before >= 0 and after < len(self._text) and self._text[after].isalpha():
+            gap = self._extent(after)[0] - self._extent(before)[1]
+            if abs(gap) < 0.2 * self._glyph(after).size:
+                self._signs[before + 1 : after] = [""] * (after - before - 1)
+
+    def _by_column(self, runs: list[_Run]) -> list[_Run]:
+        """Some programs write two columns row by row, which PDFium reads as long lines."""
+        gutters = {run: gutter for run in runs if (gutter := self._gutter(run))}
+        if len(gutters) < _LINES_OF_A_COLUMN:
+            return runs
+        edge = median(self._extent(space + 1)[0] for space in gutters.values())
+        halves = {
+            run: (run._replace(end=space), run._replace(start=space + 1))
+            for run, space in gutters.items()
+            if -run.size < self._extent(space + 1)[0] - edge < 3 * run.size
+        }
+        if len(halves) < max(_LINES_OF_A_COLUMN, len(runs) / 3):
+            return runs
+
+        def side(run: _Run) -> int | None:
+            if self._extent(run.start)[0] > edge - run.size:
+                return 1
+            return 0 if self._extent(run.end - 1)[1] < edge else None
+
+        parts = [part for run in runs for part in halves.get(run, (run,))]
+        bands = groupby(parts, lambda run: side(run) is None)
+        return [run for _, band in bands for run in sorted(band, key=lambda run: side(run) or 0)]
+
+    def _gutter(self, run: _Run) -> int | None:
+        length = run.end - run.start
+        middle = range(run.start + length * 2 // 5, run.start + length * 3 // 5)
+        spaces = (index for index in middle if self._text[index] == " ") if length > 50 else ()
+        return next((space for space in spaces if self._gap(space) > 1.2 * run.size), None)
+
+
+def _continues(line: Line, more: Line) -> bool:
+    """PDFium starts a new line after a raised or lowered sign."""
+    size = max(line.size, more.size)
+    is_level = abs(more.y - line.y) < 0.6 * size
+    return is_level and -size < more.left - line.right < size and line.text[-1] != SOFT_HYPHEN
+
+
+def _joined(line: Line, more: Line) -> Line:
+    main = max(line, more, key=lambda part: (len(part.text) > 3, part.size))
+
+    def text(part: Line) -> str:
+        is_raised = part.size < 0.9 * main.size and main.y - part.y > 0.15 * main.size
+        is_number = re.fullmatch(r"[-−–0-9, ]+", part.text)
+        return part.text.translate(_RAISED) if is_raised and is_number else part.text
+
+    space = " " * (more.left - line.right > 0.2 * main.size)
+    return main._replace(text=text(line) + space + text(more), left=line.left, right=more.right)
