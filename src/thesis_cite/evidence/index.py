@@ -27,7 +27,7 @@ _SCHEMA = f"""
     );
     CREATE INDEX IF NOT EXISTS passages_by_text ON passages (text_id);
     CREATE INDEX IF NOT EXISTS passages_by_key ON passages (key);
-    CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5(terms, tokenize = ascii);
+    CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5(stems, tokenize = ascii);
     {vectors.SCHEMA}
 """
 _COLUMNS = "key, kind, text, page, sheet"
@@ -135,7 +135,7 @@ def _hold(connection: sqlite3.Connection, texts: Mapping[str, FullText]) -> None
                 [id, passage.key, passage.kind.value, passage.text, passage.page, passage.sheet],
             ).lastrowid
             stems = " ".join(terms(passage.text))
-            connection.execute("INSERT INTO terms (rowid, terms) VALUES (?, ?)", [row, stems])
+            connection.execute("INSERT INTO terms (rowid, stems) VALUES (?, ?)", [row, stems])
 
 
 def _fuse(*rankings: Sequence[Passage]) -> list[Passage]:
