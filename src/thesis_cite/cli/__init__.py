@@ -30,6 +30,7 @@ COMMANDS = {
     "merge": "sources:merge",
     "remove": "sources:remove",
     "lock": "sources:lock",
+    "verify": "verify:command",
     "history": "history:history",
     "rollback": "history:rollback",
 }

@@ -6,16 +6,13 @@ import click
 
 from thesis_cite import api
 from thesis_cite.cli import options
-from thesis_cite.cli.output import FAILED
-from thesis_cite.diagnostics import github, json, sarif, text
-
-_FORMATS = {"text": text, "json": json, "github": github, "sarif": sarif}
+from thesis_cite.cli.output import FAILED, REPORTS
 
 
 @click.command("check")
 @options.paths
 @options.bibliography
-@click.option("--format", "report", type=click.Choice(list(_FORMATS)), default="text")
+@click.option("--format", "report", type=click.Choice(list(REPORTS)), default="text")
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @click.option(
     "--to", multiple=True, metavar="FORMATS", help="Also find the faults of these formats."
@@ -29,5 +26,5 @@ def command(
 ) -> int:
     """Report every broken citation and note, without building."""
     result = api.check(paths, bibliography=bibliography, to=to)
-    click.echo(_FORMATS[report].render(result), nl=False)
+    click.echo(REPORTS[report].render(result), nl=False)
     return FAILED if result.errors or (strict and result.warnings) else 0

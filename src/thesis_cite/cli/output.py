@@ -6,10 +6,11 @@ from pathlib import Path
 
 import click
 
-from thesis_cite.diagnostics import Report, Summary, ThesisCiteError, text
+from thesis_cite.diagnostics import Report, Summary, ThesisCiteError, github, json, sarif, text
 from thesis_cite.storage.history import Version
 
 FAILED, USAGE = 1, 2
+REPORTS = {"text": text, "json": json, "github": github, "sarif": sarif}
 
 
 def show_report(report: Report, *, summary: bool = True) -> None:

@@ -75,6 +75,15 @@ class Code(StrEnum):
     )
     OVER_LIMIT = "over-limit", _ERROR, "The input is past a documented limit."
     SOURCE_NOT_FOUND = "source-not-found", _ERROR, "A DOI or another identifier does not exist."
+    SOURCE_MISMATCH = (
+        "source-mismatch",
+        _ERROR,
+        "The record of an entry's DOI has another title, other authors or another year.",
+    )
+    RETRACTED_SOURCE = "retracted-source", _ERROR, "A cited work was retracted or withdrawn."
+    DEAD_LINK = "dead-link", _ERROR, "A link in an entry or a note answers 404 or 410."
+    QUOTE_NOT_FOUND = "quote-not-found", _ERROR, "A direct quote is not in its source's full text."
+    WRONG_PAGE = "wrong-page", _ERROR, "A quote is on another page, or the source has no such page."
 
     UNUSED_NOTE = "unused-note", _WARNING, "No mark leads to a footnote's definition."
     RUN_ON_NOTE = (
@@ -95,5 +104,10 @@ class Code(StrEnum):
     )
     UNKNOWN_SETTING = "unknown-setting", _WARNING, "A setting's name is close to a known one."
     UNUSED_SETTING = "unused-setting", _WARNING, "A setting is given twice, and this one loses."
+    UNSUPPORTED_CLAIM = (
+        "unsupported-claim",
+        _WARNING,
+        "In a model's view, the source does not support the sentence that cites it.",
+    )
     NOT_CHECKED = "not-checked", _WARNING, "A check could not be made; the message says why."
     TOOL_WARNING = "tool-warning", _WARNING, "Pandoc, citeproc or Typst gave a warning."

@@ -17,6 +17,12 @@ def missing_marker(need: str) -> str:
     return f"<cite_MISSING: {need}>" if need else "<cite_MISSING>"
 
 
+def lost_marker(chapter: Chapter, offset: int, source: str) -> str:
+    """What stands where a source was. In YAML, a colon or a quote would break the value."""
+    in_yaml = any(block.start <= offset < block.end for block in chapter.blocks)
+    return missing_marker("" if in_yaml else f"was {source}")
+
+
 def rename_keys(chapter: Chapter, names: Mapping[str, str]) -> Iterator[Edit]:
     """A group that would now cite the same thing twice cites it once."""
     for marker in find_markers(chapter):
@@ -85,14 +91,12 @@ def _placeholder(chapter: Chapter, group: Sequence[Marker], needs: Mapping[str, 
     start, end = group[0].start, group[-1].end
     if _is_listed(chapter, group[0]):
         return Edit(start, end)
-    if any(block.start <= start < block.end for block in chapter.blocks):
-        return Edit(start, end, missing_marker(""))  # a colon or a quote would break the YAML
 
     def describe(citation: Citation) -> str:
         return ", ".join(filter(None, (citation.prefix + needs[citation.key], citation.suffix)))
 
     citations = (citation for marker in group for citation in marker.citations)
-    return Edit(start, end, missing_marker("was " + "; ".join(map(describe, citations))))
+    return Edit(start, end, lost_marker(chapter, start, "; ".join(map(describe, citations))))
 
 
 def _is_listed(chapter: Chapter, marker: Marker) -> bool:

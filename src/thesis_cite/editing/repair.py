@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Container, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from thesis_cite.editing.changeset import Changeset
 from thesis_cite.gate.verdict import judge
 from thesis_cite.manuscript import repair as steps
 from thesis_cite.manuscript.binding import Binding
-from thesis_cite.manuscript.chapter import Chapter, is_generated, scan
+from thesis_cite.manuscript.chapter import Chapter, is_generated, rescan, scan
 from thesis_cite.manuscript.edits import Edit
 from thesis_cite.manuscript.tables import edit_chapter
 from thesis_cite.project import Project
@@ -127,7 +127,7 @@ def _apply(step: Step, binding: Binding, untouched: Container[Chapter] = ()) -> 
         is_open = not chapter.is_settings and chapter not in untouched
         try:
             if is_open and (edits := list(step(binding, chapter))):
-                chapter = scan(replace(chapter.file, text=edit_chapter(chapter, edits)))
+                chapter = rescan(chapter, edit_chapter(chapter, edits))
         except InputError as error:
             refusals += error.diagnostics
         chapters.append(chapter)

@@ -20,7 +20,7 @@ _CONTEXT = 24
 # What the source has and the AST has not, or has in another form.
 _MARKUP = re.compile(rf"""{ANY_MARK}:?|[\s*_\\`"'“”„‘’‚$|\-–—.…\0]+""")
 _NOT_A_KEY = re.compile(
-    r"""\]\((?![<{]?cite_\d+[>},;)])[^()\s]*|[\w-]+=(?:"[^"\n]*"|'[^'\n]*')"""
+    r"""\]\((?![<{]?cite_\d+[>},;)])[^()\s]*|(?<![\w-])[\w-]+=(?:"[^"\n]*"|'[^'\n]*')"""
     f"|{ANY_MARK}"
     r"""|(?<=[{ ])[#.][\w:.-]+(?=[^{}\n]*\})"""
     r"|(?m:^ {0,3}\[[^\]]+\]:[ \t]*(?![<{]\s*cite)\S+)"

@@ -22,7 +22,7 @@ def check_sources(bibliography: Bibliography, cited: Collection[str]) -> list[Di
     for source in sources:
         diagnostics += _duplicate_ids(source, bibliography.repeats(source.id))
         diagnostics += _invalid(source) if source.problems else _incomplete(source)
-        diagnostics += _placeholders(source)
+        diagnostics += filter(None, [find_placeholder(source)])
     return [*diagnostics, *_duplicate_sources(sources)]
 
 
@@ -85,18 +85,19 @@ def _incomplete(source: Source) -> Iterator[Diagnostic]:
         yield Diagnostic(Code.INCOMPLETE_SOURCE, source.place, message, hint)
 
 
-def _placeholders(source: Source) -> Iterator[Diagnostic]:
+def find_placeholder(source: Source) -> Diagnostic | None:
     if fields := [f for f in ("DOI", "URL") if PLACEHOLDER.search(source.csl.get(f, ""))]:
         values = " and ".join(f"{field} {shorten(source.csl[field])}" for field in fields)
         message = f"{source.id} has the placeholder {values}"
         hint = "Check that the work exists, and enter its real address."
-        yield Diagnostic(Code.PLACEHOLDER_SOURCE, source.place, message, hint)
+        return Diagnostic(Code.PLACEHOLDER_SOURCE, source.place, message, hint)
+    return None
 
 
 def _duplicate_sources(sources: list[Source]) -> Iterator[Diagnostic]:
     seen: dict[tuple[str, ...], list[Source]] = {}
     for source in sources:
-        if source.problems or any(_placeholders(source)):
+        if source.problems or find_placeholder(source):
             continue
         keys = sorted(work_keys(source.csl))
         candidates = (earlier for key in keys for earlier in seen.get(key, ()))

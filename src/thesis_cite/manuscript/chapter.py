@@ -1,7 +1,7 @@
 """One file of the manuscript, scanned."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from thesis_cite.manuscript.masking import Span, Spans, blank, find_spans
@@ -66,6 +66,11 @@ def scan_settings(file: TextFile) -> Chapter:
     """`thesis.yaml` holds text too: its abstract may cite."""
     refuse_conflict(file)
     return Chapter(file, (read_settings_block(file),), Spans(), is_settings=True)
+
+
+def rescan(chapter: Chapter, text: str) -> Chapter:
+    """The chapter as it would be with this text."""
+    return (scan_settings if chapter.is_settings else scan)(replace(chapter.file, text=text))
 
 
 def is_generated(chapter: Chapter) -> bool:

@@ -1,7 +1,7 @@
 """What keys, footnote marks and addresses look like, for the scanner and the passes alike."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterator
 
 #: Pandoc's rule for a key: punctuation counts only between letters or digits.
 PANDOC_KEY = r"\w+(?:[:.#$%&+?~/-]\w+)*"
@@ -23,6 +23,8 @@ _ADDRESS = re.compile(
     rf"|(?<==)(?!\[\^\d+\^?\])\[\^{_WORD}\]|\[\^{_WORD}\](?=[A-Za-z0-9/+&=%]))+"
     r"|(?<![\w.+-])[\w.+-]+@[\w-]+\.[a-z]{2,}"
 )
+# An address that a link shows may be cut short. Its target is what counts.
+_LINK_TEXT = re.compile(r"[^\[\]]{0,200}\]\(")
 _SOURCE = re.compile(
     r"""(?i)(?:https?://|\bwww\.|\b(?=10\.\d{4,9}/))((?:[^\s<>()\[\]"]|\(\S*?\))+)"""
 )
@@ -39,6 +41,13 @@ def without_addresses(text: str) -> str:
     if "://" not in text and "www." not in text and "@" not in text:
         return text
     return _ADDRESS.sub(lambda match: "\0" * len(match[0]), text)
+
+
+def written_addresses(text: str) -> Iterator[tuple[int, str]]:
+    """The URLs and DOIs in markdown, each with its offset, as a reader would follow them."""
+    for match in _SOURCE.finditer(text):
+        if not _LINK_TEXT.match(text, match.end()):
+            yield match.start(), re.sub(r"\\(?=\W|_)", "", match[0].rstrip(".,;:!?*_'’”“»\0"))
 
 
 def addresses(text: str) -> frozenset[str]:

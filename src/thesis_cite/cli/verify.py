@@ -1,0 +1,93 @@
+"""`thesis-cite verify`."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from thesis_cite.cli import options
+from thesis_cite.cli.output import FAILED, REPORTS, show_version
+from thesis_cite.cli.progress import Shown
+from thesis_cite.diagnostics import InputError, Report
+
+if TYPE_CHECKING:
+    from thesis_cite.verify.run import Verification
+
+
+@click.command("verify")
+@options.paths
+@options.bibliography
+@click.option("--offline", is_flag=True, help="Check quotes and pages, but look no source up.")
+@click.option(
+    "--claims", is_flag=True, help="Ask a model whether each source supports its sentence."
+)
+@click.option("--judge", metavar="local|local/NAME|model", help="The model for --claims.")
+@click.option("--uncited", is_flag=True, help="Look up the entries that nothing cites, too.")
+@click.option(
+    "--remove-invalid",
+    is_flag=True,
+    help="Remove sources that are not found, dead or placeholders.",
+)
+@click.option("--format", "form", type=click.Choice([*REPORTS, "html"]), default="text")
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+def command(
+    paths: tuple[Path, ...],
+    bibliography: tuple[Path, ...],
+    remove_invalid: bool,
+    form: str,
+    strict: bool,
+    **scope: Any,
+) -> int:
+    """Check that each source exists, each quote is in it, and each page is right."""
+    from thesis_cite.project import Overrides, load_project
+    from thesis_cite.verify import report
+    from thesis_cite.verify.run import Scope, verify
+
+    try:
+        found = verify(load_project(paths, Overrides(bibliography)), Scope(**scope), Shown())
+    except InputError as error:
+        if form == "html":
+            raise
+        click.echo(REPORTS[form].render(Report(error.diagnostics)), nl=False)
+        return FAILED
+    click.echo(
+        report.render(found) if form == "html" else REPORTS[form].render(found.report), nl=False
+    )
+    _show_totals(found)
+    if remove_invalid:
+        _remove_invalid(found, bibliography)
+    return FAILED if found.report.errors or (strict and found.report.warnings) else 0
+
+
+def _show_totals(found: "Verification") -> None:
+    groups = {
+        "Sources": () if found.scope.offline else [v.status for v in found.sources.values()],
+        "Links in notes": [check.status for _, check in found.links],
+        "Citations with something to check": [c.status for c in found.citations if c.checks],
+    }
+    for name, statuses in groups.items():
+        if statuses:
+            counts = (f"{number} {status}" for status, number in sorted(Counter(statuses).items()))
+            click.echo(f"{name}: {', '.join(counts)}.", err=True)
+    if found.scope.offline:
+        click.echo("Offline: no source or link was looked up.", err=True)
+
+
+def _remove_invalid(found: "Verification", bibliography: tuple[Path, ...]) -> None:
+    from thesis_cite.registry import open_registry
+    from thesis_cite.verify.pruning import prune
+
+    files = bibliography or found.project.bibliography_files
+    with open_registry([found.project.root], files) as registry:
+        pruned = prune(registry, found)
+    for key in pruned.sources:
+        click.echo(f"Removed {key}", err=True)
+    for place in pruned.notes:
+        click.echo(f"Removed the note at {place}", err=True)
+    for place in pruned.kept:
+        click.echo(f"Kept the note at {place}: it says more than its source.", err=True)
+    if pruned.version:
+        show_version(pruned.version, registry.project.root)
+    else:
+        click.echo("Nothing was removed.", err=True)

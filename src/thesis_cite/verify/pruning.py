@@ -1,0 +1,116 @@
+"""`--remove-invalid`: only what there is firm evidence against goes, and every claim stays."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import groupby
+
+from thesis_cite.diagnostics import Place, ToolError
+from thesis_cite.editing.markers import find_markers
+from thesis_cite.editing.recite import lost_marker, remove_keys
+from thesis_cite.intake.adopt_notes import sources_in
+from thesis_cite.manuscript.binding import Binding, Note
+from thesis_cite.manuscript.chapter import Chapter, rescan
+from thesis_cite.manuscript.edits import Edit
+from thesis_cite.manuscript.keys import written_addresses
+from thesis_cite.manuscript.prose import plain
+from thesis_cite.manuscript.removal import remove_blocks
+from thesis_cite.manuscript.tables import edit_chapter
+from thesis_cite.registry import Registry, removal
+from thesis_cite.storage.history import Version
+from thesis_cite.verify.run import Verification
+from thesis_cite.verify.verdicts import Status
+
+_ADDRESS = re.compile(r"<?(?:https?://|www\.|doi:\s?|10\.\d{4,9}/)\S+")
+
+
+@dataclass(frozen=True)
+class Pruned:
+    sources: list[str]
+    notes: list[Place]
+    #: Notes whose links are all dead, but which say more than their source.
+    kept: list[Place]
+    version: Version | None
+
+
+def prune(registry: Registry, verification: Verification) -> Pruned:
+    """`registry` is that of the whole project, of which a part may have been verified."""
+    project = registry.project
+    now = {chapter.file.path.resolve(): chapter for chapter in project.chapters}
+    chapters = [now.get(c.file.path.resolve(), c) for c in verification.project.chapters]
+    keys = [key for key, verdict in verification.sources.items() if verdict.is_invalid]
+    checked = verification.project.bibliography
+    if any(
+        a.text != b.text for a, b in zip(chapters, verification.project.chapters, strict=True)
+    ) or any(registry.sources.get(key) != checked[key].csl for key in keys):
+        raise ToolError("the project has changed while it was verified", "Run the command again.")
+
+    failed = {link.address for link, check in verification.links if check.status is Status.FAILED}
+    binding = Binding(
+        list(dict.fromkeys([*project.chapters, *chapters])), project.settings.notes.document_scope
+    )
+    reported = {
+        (link.note.place.line, link.note.chapter.text)
+        for link, _ in verification.links
+        if link.note
+    }
+    dead = [
+        note
+        for note in binding.notes
+        if (note.place.line, note.chapter.text) in reported
+        and {address for _, address in written_addresses(note.body)} <= failed
+    ]
+    gone = [note for note in dead if sources_in(note)]
+    needs = removal.retire(registry, keys)
+    for chapter in binding.chapters:
+        text = edit_chapter(chapter, list(_drop_notes(binding, chapter, gone, needs)))
+        rest = chapter if text == chapter.text else rescan(chapter, text)
+        registry.rewrite(chapter.file, edit_chapter(rest, list(remove_keys(rest, needs))))
+    kept = [note.place for note in dead if note not in gone]
+    return Pruned(keys, [note.place for note in gone], kept, registry.commit("verify"))
+
+
+def _drop_notes(
+    binding: Binding, chapter: Chapter, gone: list[Note], needs: Mapping[str, str]
+) -> Iterator[Edit]:
+    """A mark just goes if another source stands beside it. Else a placeholder takes its place."""
+    backing: dict[tuple[int, int], Note | bool] = {
+        (marker.start, marker.end): any(citation.key not in needs for citation in marker.citations)
+        for marker in find_markers(chapter)
+    }
+    for owner, mark, note in binding.marks:
+        if owner is chapter and note:
+            is_source = bool(note.addresses or sources_in(note) or "cite_" in note.body)
+            backing[mark.start, mark.end] = note if note in gone else is_source
+    runs: dict[int, list[tuple[int, int]]] = defaultdict(list)
+    first = last = -1
+    for span in sorted(backing):
+        first = (
+            first
+            if last >= 0 and re.fullmatch(r"[ .,;]*", chapter.text[last : span[0]])
+            else span[0]
+        )
+        runs[first].append(span)
+        last = span[1]
+    for run in runs.values():
+        lost = [(span, each) for span in run if isinstance(each := backing[span], Note)]
+        if lost and not any(backing[span] is True for span in run):
+            (start, end), _ = lost[0]
+            need = "; ".join(key for key, _ in groupby(_describe(note) for _, note in lost))
+            yield Edit(start, end, " " + lost_marker(chapter, start, need))
+            lost = lost[1:]
+        yield from (Edit(*span) for span, _ in lost)
+    definitions = [d for d in chapter.notes.definitions if binding.find(chapter, d.label) in gone]
+    spans = [(definition.start, definition.end) for definition in definitions]
+    is_all = definitions and len(definitions) == len(chapter.notes.definitions)
+    yield from remove_blocks(chapter.text, [*spans, *(chapter.notes.headings if is_all else ())])
+
+
+def _describe(note: Note) -> str:
+    titles = (found.csl.get("title") for found in sources_in(note))
+    return (
+        "; ".join(filter(None, titles))
+        or _ADDRESS.sub("", plain(note.body)).strip(" .")
+        or "a dead link"
+    )

@@ -1,0 +1,183 @@
+"""Whether each direct quote is in its source, and each cited page is right."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from thesis_cite.bibliography import Bibliography
+from thesis_cite.bibliography.text import fold
+from thesis_cite.diagnostics import Code, InputError
+from thesis_cite.diagnostics.hints import shorten
+from thesis_cite.editing.markers import Citation
+from thesis_cite.evidence.fulltext import FullText, Kind, Library
+from thesis_cite.evidence.quotes import Hit, find_quote
+from thesis_cite.verify.pages import cited_pages, page_range
+from thesis_cite.verify.statements import Quote, Statement
+from thesis_cite.verify.verdicts import Check, Status, not_checked
+
+# Shorter ones are terms and scare quotes, unless a page is given right behind them.
+_FEWEST_WORDS, _FEWEST_WITH_A_PAGE = 5, 3
+# From here on, a passage is what the writer meant to quote.
+_ALTERED = 80
+_NAMES_A_THING = re.compile(
+    r"(?i)\b(?:(?:en)?titled|title|called|named|termed|dubbed|known as|so-called|heading|headline"
+    r"|titel|betitelt|überschrift|sogenannte[nmrs]?|sog\.|namens|book|article|paper|essay|chapter"
+    r"|buch|aufsatz|artikel|kapitel)[ ,]*\Z"
+)
+_TRANSLATED = re.compile(
+    r"(?i)\b(?:my|own|our|author['’]s) translation|translated by|\btransl?\.|\bübers"
+)
+_SMALL_WORDS = frozenset("a an and as at but by for from in into of on or the to with".split())
+_WHERE = {Kind.ABSTRACT: "the abstract of {}", Kind.NOTES: "your notes on {}"}
+
+
+@dataclass
+class QuoteChecker:
+    bibliography: Bibliography
+    library: Library
+    _texts: dict[str, FullText | str] = field(default_factory=dict)
+
+    def checks(self, statement: Statement) -> Iterator[Check]:
+        citations = [
+            replace(citation, key=owners[0])
+            for citation in statement.citations
+            if (owners := self.bibliography.owners(citation.key))
+        ]
+        checks = [
+            replace(check, place=statement.chapter.file.place(quote.start))
+            for quote in statement.quotes
+            if citations and self._is_quote(quote, citations)
+            for check in self._check(quote, citations, statement.remarks)
+        ]
+        yield from checks
+        settled = {check.key for check in checks if check.page}
+        for citation in citations:
+            yield from () if citation.key in settled else self._check_range(citation)
+
+    def full_text(self, key: str) -> FullText | str:
+        """Or why there is none."""
+        if key not in self._texts:
+            try:
+                self._texts[key] = self.library.full_text(key) or f"there is no sources/{key}.pdf"
+            except InputError as error:
+                fault = error.diagnostics[0]
+                self._texts[key] = f"{fault.file}: {fault.message}. {fault.hint}".rstrip(". ")
+        return self._texts[key]
+
+    def excerpts(self, key: str) -> list[FullText]:
+        try:
+            return self.library.excerpts(key)
+        except InputError:
+            return []
+
+    @cached_property
+    def _titles(self) -> set[str]:
+        fields = ("title", "container-title")
+        titles = [s.csl.get(name, "") for s in self.bibliography.values() for name in fields]
+        return {fold(part) for title in titles for part in (title, re.split("[:.] ", title)[0])}
+
+    def _is_quote(self, quote: Quote, citations: Sequence[Citation]) -> bool:
+        words = re.findall(r"[\u3040-\u9fff]|[^\W_]+(?:['’-]\w+)*", quote.text)
+        if quote.is_block:
+            return bool(words)
+        has_page = quote.is_attributed and any(cited_pages(c.suffix) for c in citations)
+        if len(words) < (_FEWEST_WITH_A_PAGE if has_page else _FEWEST_WORDS):
+            return False
+        is_title_case = all(w[0].isupper() or w[0].isdigit() or w in _SMALL_WORDS for w in words)
+        is_title_case &= words[0][0].isupper() and not quote.text.isupper()
+        return not (
+            is_title_case or _NAMES_A_THING.search(quote.lead) or fold(quote.text) in self._titles
+        )
+
+    def _check(self, quote: Quote, citations: Sequence[Citation], remarks: str) -> list[Check]:
+        """One source of a group is enough. A source that is cited twice has both pages."""
+        found: list[Check] = []
+        nearest: list[tuple[str, Hit]] = []
+        doubts = []
+        for citation in citations:
+            text = self.full_text(citation.key)
+            if isinstance(text, str):
+                doubts.append(text)
+            elif text.is_partial:
+                doubts.append(f"a part of the full text of {citation.key} is missing or a scan")
+            for each in [*([] if isinstance(text, str) else [text]), *self.excerpts(citation.key)]:
+                search = find_quote(each, quote.text)
+                if search.found:
+                    found.append(_found(each, search.found, citation))
+                    break
+                nearest += [(citation.key, search.nearest)] if search.nearest else []
+        if found:
+            return [max(found, key=lambda check: list(Status).index(check.status))]
+        key, hit = max(nearest, key=lambda pair: pair[1].likeness, default=(citations[0].key, None))
+        is_meant = quote.is_attributed or any(cited_pages(c.suffix) for c in citations)
+        if _TRANSLATED.search(remarks):
+            doubts.append("it is a translation")
+        elif not (doubts or is_meant or (hit and hit.likeness >= _ALTERED)):
+            doubts.append(f"it is not in {key}, but may not be meant as a quote from it")
+        shown = f'"{shorten(quote.text, 80)}"'
+        hint = f'The nearest passage{_at(hit)} is: "{shorten(hit.passage, 400)}"' if hit else ""
+        if doubts:
+            is_near = hit and hit.likeness >= _ALTERED
+            check = not_checked(f"{shown} is not checked: {doubts[0]}", hint if is_near else "")
+            return [_with_passage(check, key, hit if is_near else None)]
+        names = " or ".join(dict.fromkeys(citation.key for citation in citations))
+        hint = hint or "Nothing in the source is like it."
+        check = Check(f"{shown} is not in {names}", Code.QUOTE_NOT_FOUND, hint)
+        return [_with_passage(check, key, hit)]
+
+    def _check_range(self, citation: Citation) -> Iterator[Check]:
+        pages, span = cited_pages(citation.suffix), page_range(self.bibliography[citation.key].csl)
+        if not (pages and pages.is_certain and span):
+            return
+        outside = [cited.start for cited in pages.spans if cited.start not in span]
+        text = self.full_text(citation.key) if outside else ""
+        # The writer may be reading a preprint, which counts its own pages.
+        printed = () if isinstance(text, str) else [page.printed for page in text.pages]
+        if any(str(number) not in printed for number in outside):
+            message = (
+                f"{citation.key} has no page {outside[0]}: it runs from {span[0]} to {span[-1]}"
+            )
+            hint = "Cite the number that is printed on the page, or correct the entry's pages."
+            yield Check(message, Code.WRONG_PAGE, hint, key=citation.key)
+
+
+def _found(text: FullText, hits: Sequence[Hit], citation: Citation) -> Check:
+    key, pages = citation.key, cited_pages(citation.suffix)
+    where = _WHERE.get(text.kind, "{}").format(key)
+    right = next(
+        (h for h in hits if pages and any(p.printed and p.printed in pages for p in h.pages)), None
+    )
+    hit = right or hits[0]
+    if text.kind is Kind.NOTES:
+        message = f"the quote is in {where}, but there is no full text to check it in"
+        check = not_checked(message, f"Put the source at sources/{key}.pdf.")
+    elif right or not (pages and pages.is_certain):
+        check = Check(f"The quote is in {where}{_at(hit)}.")
+    elif all(page.printed for each in hits for page in each.pages):
+        places = " and ".join(dict.fromkeys(map(_numbers, hits[:5])))
+        message = f"the quote is on page {places} of {key}, not on {pages.written}"
+        hint = f"Cite page {_numbers(hit)}. If the file is another edition, see `page-offsets`."
+        check = Check(message, Code.WRONG_PAGE, hint)
+    else:
+        hint = f"If printed = sheet + N, add to thesis.yaml: page-offsets: {{{key}: N}}"
+        message = f"the quote is in {where}{_at(hit)}, but its printed page is not known"
+        check = not_checked(message, hint if hit.pages[0].sheet else "")
+    return _with_passage(check, key, hit)
+
+
+def _with_passage(check: Check, key: str, hit: Hit | None) -> Check:
+    if hit is None:
+        return replace(check, key=key)
+    page = hit.pages[0]
+    return replace(check, key=key, passage=hit.context, page=page.printed, sheet=page.sheet)
+
+
+def _numbers(hit: Hit) -> str:
+    return "–".join(dict.fromkeys(str(page.printed) for page in (hit.pages[0], hit.pages[-1])))
+
+
+def _at(hit: Hit) -> str:
+    if all(page.printed for page in hit.pages):
+        return f" on page {_numbers(hit)}"
+    return f" on sheet {hit.pages[0].sheet}" if hit.pages[0].sheet else ""

@@ -1,0 +1,180 @@
+"""Whether the work that an entry describes exists, is that work, and still stands."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from thesis_cite.bibliography import Csl, Source
+from thesis_cite.bibliography.identify import PLACEHOLDER, bare_doi, doi_of, surnames, year_of
+from thesis_cite.bibliography.likeness import Fingerprint
+from thesis_cite.bibliography.text import strip_markup
+from thesis_cite.diagnostics import Code
+from thesis_cite.gate.sources import find_placeholder
+from thesis_cite.intake.identifiers import Kind, parse_identifier
+from thesis_cite.services import Services, Unavailable, Work
+from thesis_cite.verify import matching
+from thesis_cite.verify.links import check_link
+from thesis_cite.verify.verdicts import Check, SourceVerdict, Status, not_checked
+
+# The indexes hold no such things. For these, a link that answers is all there is to check.
+_UNINDEXED = ("webpage", "post", "post-weblog", "article-newspaper", "software", "broadcast")
+_NEAR_ENOUGH_FOR_A_HINT = 60
+
+
+def verify_source(source: Source, services: Services | None) -> SourceVerdict:
+    """Without services, only what the entry itself shows."""
+    verdict = SourceVerdict(source.place)
+    csl = {
+        k: v for k, v in source.csl.items() if not (k in ("DOI", "URL") and PLACEHOLDER.search(v))
+    }
+    if placeholder := find_placeholder(source):
+        verdict.checks.append(Check(placeholder.message, placeholder.code, placeholder.hint))
+    exists = False
+    if services:
+        inquiry = _Inquiry(source.id, csl, services)
+        checks = list(inquiry.checks())
+        verdict.checks += (c for c in checks if not placeholder or c.status is not Status.UNCHECKED)
+        exists = inquiry.exists
+        is_doubtful = inquiry.was_interrupted
+    else:
+        is_doubtful = "DOI" in csl or "URL" in csl
+    fatal = (Code.SOURCE_NOT_FOUND, Code.DEAD_LINK, Code.PLACEHOLDER_SOURCE)
+    has_fatal = any(check.code in fatal for check in verdict.checks)
+    verdict.is_invalid = has_fatal and not (exists or is_doubtful)
+    return verdict
+
+
+@dataclass
+class _Inquiry:
+    key: str
+    csl: Csl
+    services: Services
+    exists: bool = False
+    #: The entry's own DOI or link, which might show that the work exists, could not be asked.
+    was_interrupted: bool = False
+
+    def checks(self) -> Iterator[Check]:
+        url = self.csl.get("URL", "")
+        doi = doi_of(self.csl) or self.csl.get("DOI", "")
+        linked = parse_identifier(url)
+        try:
+            if doi:
+                yield from self._by_doi(doi)
+            elif linked and linked.kind in (Kind.ARXIV, Kind.PUBMED):
+                ask = self.services.arxiv if linked.kind is Kind.ARXIV else self.services.pubmed
+                yield from self._compare(
+                    f"the {linked.kind} {linked.value}", ask.work(linked.value)
+                )
+                return
+            elif not (url and self.csl.get("type") in _UNINDEXED):
+                yield from self._by_search()
+        except Unavailable as error:
+            self.was_interrupted = True
+            yield not_checked(f"{self.key} is not checked: {error.message}", error.hint)
+        if url and not (doi and (bare_doi(url) or "").lower() == doi):
+            check = check_link(url, self.services, f"the link of {self.key}")
+            self.exists |= check.status is Status.CONFIRMED
+            self.was_interrupted |= check.status is Status.UNCHECKED
+            yield check
+
+    def _by_doi(self, doi: str) -> Iterator[Check]:
+        try:
+            record = self.services.doi.work(doi)
+        except Unavailable:
+            record = self._from_crossref(doi)
+            if record is None and self.services.doi.exists(doi):
+                self.exists = True
+                raise
+        checks = list(self._compare(f"the DOI {doi}", record))
+        yield from checks
+        if record and checks[0].status is Status.CONFIRMED:
+            yield from self._retraction(doi, record)
+
+    def _from_crossref(self, doi: str) -> Work | None:
+        with contextlib.suppress(Unavailable):
+            return self.services.crossref.work(doi)
+        return None
+
+    def _compare(self, name: str, record: Work | None) -> Iterator[Check]:
+        if record is None:
+            hint = "Check it for a typing error. If the work was made up, `thesis-cite remove` it."
+            hint = self._real_doi() or hint
+            yield Check(f"{name} of {self.key} does not exist", Code.SOURCE_NOT_FOUND, hint)
+            return
+        self.exists = True
+        if found := matching.differences(self.csl, record):
+            message = (
+                f"{self.key} differs from the record of {name} in {'; '.join(map(str, found))}"
+            )
+            hint = "Correct the entry or its identifier. Either may be made up."
+            yield Check(message, Code.SOURCE_MISMATCH, hint)
+        else:
+            yield Check(f"The record of {name} matches.")
+
+    def _real_doi(self) -> str | None:
+        with contextlib.suppress(Unavailable):
+            for hit in self.services.crossref.search(self._description()):
+                if matching.is_match(self.csl, hit) and "DOI" in hit.csl:
+                    self.exists = True
+                    return f"Crossref has this work under the DOI {hit.csl['DOI']}."
+        return None
+
+    def _retraction(self, doi: str, record: Work) -> Iterator[Check]:
+        """Crossref knows of its own DOIs; OpenAlex stands in when it is down."""
+        try:
+            current = record if record.retracted else self.services.crossref.work(doi)
+        except Unavailable as error:
+            try:
+                current = self.services.openalex.work(doi)
+            except Unavailable:
+                yield not_checked(f"{self.key} may be retracted: {error.message}", error.hint)
+                return
+        if current and current.retracted:
+            yield self._retracted()
+
+    def _retracted(self) -> Check:
+        hint = (
+            "Cite another work. To discuss this one on purpose, put "
+            "<!-- thesis-cite: ignore retracted-source --> in each paragraph that cites it."
+        )
+        message = f"{self.key}, {Fingerprint.of(self.csl)}, was retracted"
+        return Check(message, Code.RETRACTED_SOURCE, hint)
+
+    def _by_search(self) -> Iterator[Check]:
+        title = strip_markup(self.csl.get("title", ""))
+        searches: dict[str, Callable[[], list[Work]]] = {
+            "Crossref": lambda: self.services.crossref.search(self._description()),
+            "OpenAlex": lambda: self.services.openalex.search(title, 5),
+            "Semantic Scholar": lambda: self.services.semantic_scholar.search(title, 5),
+        }
+        hits: list[Work] = []
+        outages = []
+        for name, search in searches.items() if title else ():
+            try:
+                found = search()
+            except Unavailable as error:
+                outages.append(error.message)
+                continue
+            hits += found
+            if matches := [hit for hit in found if matching.is_match(self.csl, hit)]:
+                self.exists = True
+                yield Check(f"{name} has this work.")
+                # A retracted paper may have come out again, corrected, under the same title.
+                if all(hit.retracted for hit in matches):
+                    yield self._retracted()
+                return
+        hint = "Many books and reports are in no index. Check it yourself, or add its DOI."
+        nearest = max(hits, key=lambda hit: matching.nearness(self.csl, hit), default=None)
+        if nearest:
+            is_near = matching.nearness(self.csl, nearest) >= _NEAR_ENOUGH_FOR_A_HINT
+            doi = f", DOI {nearest.csl['DOI']}" if "DOI" in nearest.csl else ""
+            hint = (
+                f"The nearest hit is {Fingerprint.of(nearest.csl)}{doi}. {'' if is_near else hint}"
+            )
+        cause = "; ".join(outages) or ("no index holds it" if title else "it has no title")
+        yield not_checked(f"{self.key} is not checked: {cause}", hint.strip())
+
+    def _description(self) -> str:
+        return " ".join(
+            [strip_markup(self.csl.get("title", "")), *surnames(self.csl)[:2], year_of(self.csl)]
+        )

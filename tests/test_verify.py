@@ -1,0 +1,245 @@
+"""`verify` fails only on firm evidence, and says what it could not check."""
+
+import json
+
+import lxml.html
+import pytest
+from documents import article
+
+from thesis_cite.progress import Progress
+from thesis_cite.project import Overrides, load_project
+from thesis_cite.services import Work
+from thesis_cite.verify.matching import differences
+from thesis_cite.verify.run import Scope, verify
+
+DUNES = {
+    "type": "article-journal",
+    "title": "How young dunes move inland",
+    "author": [{"family": "Ek", "given": "Ann"}, {"family": "van der Möhl", "given": "Bo"}],
+    "issued": {"date-parts": [[2001]]},
+    "DOI": "10.5555/dunes",
+}
+NO_DOI = {name: value for name, value in DUNES.items() if name != "DOI"}
+NO_HITS = {
+    "/crossref/works": {"message": {"items": []}},
+    "/openalex/works": {"results": []},
+    "/semantic_scholar/paper/search": {"total": 0},
+}
+QUOTE = "a dune moves about 4 metres in a stormy year"
+PAPER = article(
+    DUNES["title"],
+    "Grass holds the sand in place on the seaward side of the ridge.",
+    f"We found that {QUOTE}. Fences did little to slow it down.",
+    "The ridge reached the village within one human lifetime.",
+    first_page=41,
+)
+
+
+def cite(work, text="A <cite_001>.", *entries):
+    listed = [entry | {"id": f"cite_00{n}"} for n, entry in enumerate(entries or [DUNES], 1)]
+    return work.write({"a.md": text + "\n", "references.json": json.dumps(listed)})
+
+
+def found(**scope):
+    return verify(load_project([], Overrides()), Scope(**scope), Progress()).report.diagnostics
+
+
+def codes(**scope):
+    return [diagnostic.code for diagnostic in found(**scope)]
+
+
+@pytest.mark.parametrize(
+    ("record", "fields"),
+    [
+        ({"title": "RETRACTED: HOW YOUNG DUNES MOVE INLAND."}, []),
+        ({"title": "How young <i>dunes</i> move inland: a survey"}, []),
+        ({"title": "Coastal Series / How young dunes move inland, revised"}, ["title"]),
+        ({"title": "Как движутся дюны", "author": [{"family": "Эк"}]}, []),
+        ({"author": [{"family": "Ann", "given": "Ek"}, {"family": "Moehl"}, {"family": "Oz"}]}, []),
+        ({"author": [{"literal": "The Dune Consortium"}]}, []),
+        ({"issued": {"date-parts": [[2002]]}}, []),
+        ({"title": "How old dunes move inland"}, ["title"]),
+        ({"author": [{"family": "Oz"}, {"family": "Um"}]}, ["authors"]),
+        ({"issued": {"date-parts": [[2004]]}}, ["year"]),
+    ],
+)
+def test_only_a_firm_difference_counts(record, fields):
+    assert [difference.field for difference in differences(DUNES, Work(DUNES | record))] == fields
+
+
+def test_a_mismatch_shows_both_values_and_a_second_run_asks_nobody(work, serve):
+    server = serve({"/doi/10.5555/dunes": DUNES | {"title": "Reefs of the north"}})
+    cite(work)
+    (fault,) = found()
+    assert (fault.code, fault.file) == ("source-mismatch", "references.json")
+    assert DUNES["title"] in fault.message and "Reefs of the north" in fault.message
+    asked = len(server.requests)
+    assert found() == (fault,) and len(server.requests) == asked
+
+
+def test_a_retraction_fails_unless_each_paragraph_that_cites_it_says_so(work, serve):
+    retracted = DUNES | {"updated-by": [{"type": "correction"}, {"type": "retraction"}]}
+    serve({"/doi/10.5555/dunes": DUNES, "/crossref/works/*": {"message": retracted}})
+    known = "A <cite_001>. <!-- thesis-cite: ignore retracted-source -->"
+    cite(work, f"{known}\n\nB <cite_001>.")
+    assert codes() == ["retracted-source"]
+    cite(work, known)
+    assert codes() == []
+
+
+@pytest.mark.parametrize(
+    ("entry", "routes", "expected"),
+    [
+        (DUNES, {"/doi/10*": DUNES}, []),
+        (DUNES, {}, ["source-not-found"]),
+        (DUNES, {"/doi/*": 503, "/crossref/*": 503, "/crossref/works": 503}, ["not-checked"]),
+        (DUNES, {"/doi/*": 503, "/crossref/works/*": {"message": DUNES}}, []),
+        (DUNES, {"/doi/10*": DUNES, "/crossref/works/*": 429, "/openalex/*": 429}, ["not-checked"]),
+        (NO_DOI, {}, ["not-checked"]),
+        (NO_DOI, {"/crossref/works": {"message": {"items": [DUNES]}}}, []),
+        (DUNES | {"DOI": "10.1234/XXXXX"}, {}, ["placeholder-source"]),
+    ],
+)
+def test_sources(work, serve, entry, routes, expected):
+    serve(NO_HITS | routes)
+    cite(work, "A <cite_001>.", entry, DUNES | {"DOI": "10.5555/uncited", "title": "Uncited"})
+    assert codes() == expected
+
+
+def test_the_nearest_hit_is_only_a_hint(work, serve):
+    other = DUNES | {"author": [{"family": "Oz"}]}
+    serve(NO_HITS | {"/crossref/works": {"message": {"items": [other]}}})
+    cite(work, "A <cite_001>.", NO_DOI)
+    (fault,) = found()
+    assert fault.code == "not-checked" and "(Oz, 2001), DOI 10.5555/dunes" in fault.hint
+
+
+@pytest.mark.parametrize(
+    ("status", "expected"),
+    [
+        (200, []),
+        (404, ["dead-link"]),
+        (410, ["dead-link"]),
+        (403, ["not-checked"]),
+        (429, ["not-checked"]),
+    ],
+)
+def test_a_link_is_dead_only_on_404_or_410(work, serve, status, expected):
+    url = serve({"/a_(b)": status}).allow_links().url + "/a_(b)"
+    cite(
+        work,
+        f"A <cite_001>.[^1] B.^[{url}.]\n\n[^1]: [{url[:-3]}…]({url}).",
+        {"title": "T", "URL": url},
+    )
+    assert codes() == expected * 3
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('So "{}" <cite_001, p. 42>.', []),
+        ("So „{}“ <vgl. cite_001, S. 41 f.>.", []),
+        ("So ‘{}.’ [@cite_001, 41-42]", []),
+        ('So "*a dune* moves […] in a\nstormy year" <cite_002; cite_001>.', []),
+        ('So "{}" <cite_001, p. 43>.', ["wrong-page"]),
+        ('@cite_001 [p. 41] writes: "{}". Others agree <cite_002>.', ["wrong-page"]),
+        ('So "{}".[^1]\n\n[^1]: Vgl. <cite_001, S. 41>.', ["wrong-page"]),
+        ("As it says <cite_001, p. 43>:\n\n> {}.", ["wrong-page"]),
+        ("> {}.\n> Fences did little. <cite_001, p. 41>", ["wrong-page"]),
+        ("> {}.\n\n<cite_001, p. 41>", ["wrong-page"]),
+        ('So "a dune moves about 5 metres in a stormy year" <cite_001>.', ["quote-not-found"]),
+        ('So "the sea is made of soup. It is warm." <cite_001>', ["quote-not-found"]),
+        ('So "the sea is made of soup" <cite_001; cite_002>.', ["not-checked"]),
+        (
+            'So "die Düne wandert vier Meter im Jahr" <cite_001, S. 42, eigene Übersetzung>.',
+            ["not-checked"],
+        ),
+        ('The question "what shall we do with it" is still asked <cite_001>.', ["not-checked"]),
+        ('It is a "walking hill" <cite_001>, as in "The Lore of the Northern Sea" <cite_001>.', []),
+        ("In \"How young dunes move inland\" <cite_001>, it's the dunes' turn.", []),
+        ('So "{}" <cite_001, chap. 7>.', []),
+        ("Dunes move <cite_002, p. 7; cite_002, pp. 103-5; cite_002, 2. Aufl.>.", ["wrong-page"]),
+    ],
+)
+def test_quotes_and_pages(work, text, expected):
+    other = {"type": "article-journal", "title": "Reefs", "page": "101-19"}
+    cite(work, text.replace("{}", QUOTE), DUNES, other).write({"sources/cite_001.pdf": PAPER})
+    assert codes(offline=True) == expected
+
+
+def test_a_fault_names_the_right_page_or_the_nearest_passage(work):
+    text = (
+        f'A "{QUOTE}" <cite_001, p. 41>.\n\nB "{QUOTE.replace("moves", "never moves")}" <cite_001>.'
+    )
+    cite(work, text).write({"sources/cite_001.pdf": PAPER})
+    page, quote = found(offline=True)
+    assert "on page 42" in page.message and (page.line, page.column) == (1, 3)
+    assert QUOTE in quote.hint and "page 42" in quote.hint
+
+
+def test_an_unknown_page_is_no_error_until_the_writer_states_the_offset(work):
+    cite(work, f'A "{QUOTE}" <cite_001, p. 9>.').write({"sources/cite_001.txt": f"One.\f{QUOTE}."})
+    assert codes(offline=True) == ["not-checked"]
+    work.write({"thesis.yaml": "page-offsets: {cite_001: 10}\n"})
+    assert codes(offline=True) == ["wrong-page"] and work.codes() == []
+
+
+def test_a_damaged_full_text_is_named_but_fails_nothing(work):
+    cite(work, f'A "{QUOTE}" <cite_001>.').write({"sources/cite_001.pdf": PAPER[:200]})
+    (fault,) = found(offline=True)
+    assert fault.code == "not-checked" and "damaged" in fault.message
+
+
+def test_claims_are_advice_with_the_best_passage(work, serve):
+    def judge(_, data, schema):
+        return {"passage": 1, "label": "contradicted" if "stop" in data["claim"] else "supported"}
+
+    serve().model(judge)
+    cite(work, "Fences stop a dune entirely <cite_001>. Fences did little good <cite_001>.")
+    done = work.write({"sources/cite_001.pdf": PAPER}).run("verify", "--offline", "--claims")
+    assert done.stdout.count("unsupported-claim") == 1
+    assert "on page 42" in done.stdout and "Fences did little to slow it down" in done.stdout
+
+
+def test_remove_invalid_takes_only_what_is_firmly_gone_and_can_be_undone(work, serve):
+    routes = {"/doi/10.5555/down": 503, "/doi/api/*": 503, "/doi/10.5555/real": DUNES, "/here": 200}
+    url = serve(NO_HITS | routes | {"/busy": 429}).allow_links().url
+    text = f"""\
+A <cite_001>. B <cite_001; cite_002>. C <cite_003>. D.[^1] E.[^1][^2] F.[^3] G.[^4]
+
+[^1]: [Old news]({url}/gone).
+[^2]: [News]({url}/here).
+[^3]: [Busy]({url}/busy).
+[^4]: We disagree with most of what {url}/gone has to say."""
+    entries = (
+        DUNES,
+        DUNES | {"DOI": "10.5555/down"},
+        DUNES | {"DOI": "10.5555/real", "URL": f"{url}/x"},
+    )
+    before = cite(work, text, *entries).read("references.json")
+    assert "Kept the note" in work.run("verify", "--remove-invalid", status=1).stderr
+    assert work.read("a.md").startswith(
+        "A <cite_MISSING: was How young dunes move inland (Ek, 2001)>. B <cite_002>. C <cite_003>. "
+        "D. <cite_MISSING: was Old news> E.[^2] F.[^3] G.[^4]\n\n[^2]: "
+    )
+    assert work.codes() == ["missing-source"] * 2
+    work.run("rollback", 1)
+    assert (work.read("a.md"), work.read("references.json")) == (text + "\n", before)
+
+
+def test_a_real_work_with_a_mistyped_doi_is_not_removed(work, serve):
+    serve({"/crossref/works": {"message": {"items": [DUNES]}}})
+    cite(work, "A <cite_001>.", DUNES | {"DOI": "10.5555/dnues"})
+    done = work.run("verify", "--remove-invalid", status=1)
+    assert "under the DOI 10.5555/dunes" in done.stdout and work.read("a.md") == "A <cite_001>.\n"
+
+
+def test_the_report_shows_each_citation_with_its_evidence_as_text(work):
+    text = f'First. So 1 <img src=x onerror=y> "{QUOTE}" <cite_001, p. 42>. Last.'
+    cite(work, text, DUNES | {"title": "<script>alert(1)</script>"})
+    work.write({"sources/cite_001.pdf": PAPER})
+    page = lxml.html.fromstring(work.run("verify", "--offline", "--format", "html").stdout)
+    citation = page.xpath("//article")[0]
+    assert citation.get("class") == "confirmed" and not page.xpath("//script | //img")
+    assert citation.find_class("sentence")[0].text_content().startswith("So 1 <img")
+    assert citation.find("blockquote").text_content() == f"We found that {QUOTE}.cite_001, page 42"
