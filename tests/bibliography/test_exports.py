@@ -18,7 +18,7 @@ AU  - Berg, Ann
 AU  - Tide Research Group
 T1  - Salt marshes
 of Europe.
-JF  - Coast Letters
+JF  – Coast Letters
 IS  -
 VL  - 4
 SP  - 10
@@ -295,4 +295,7 @@ def test_any_damaged_export_is_read_or_refused(tmp_path):
     damage()
     for number, source in enumerate(sources):
         source.csl["id"] = f"k{number}"
-    assert printed_from(sources, tmp_path).count("csl-entry") == len(sources)
+    # In small lists, because citeproc is slow to tell thousands of like works apart.
+    for start in range(0, len(sources), 50):
+        part = sources[start : start + 50]
+        assert printed_from(part, tmp_path).count("csl-entry") == len(part)

@@ -11,10 +11,11 @@ from thesis_cite.bibliography.normalise import entry_id, normalise
 from thesis_cite.diagnostics import ToolError
 from thesis_cite.storage.text import TextFile
 
+# A word processor makes the hyphen a dash.
 # Rayyan joins some lines with spaces, and so does `cat` where a file has no last line end.
 _TAG = re.compile(
     r"(?m)(?:^|(?:^[ \t]{1,8}|(?<=   )|(?<=ER  -)|(?<=ER  - ))(?=..  -))"
-    r"(?!ER - \w)([A-Z][A-Z0-9])(?:[ \xa0\t]{2,8}-|[ \xa0\t]-(?!\S))"
+    r"(?!ER - \w)([A-Z][A-Z0-9])(?:[ \xa0\t]{2,8}[-–]|[ \xa0\t]-(?!\S))"
 )
 
 
