@@ -77,9 +77,7 @@ def _titles_differ(entry: Csl, record: Csl) -> bool:
             fuzz.token_set_ratio(_MATH.sub(" ", ours).lower(), _MATH.sub(" ", theirs).lower()) < 85
         )
     # A record may hold the title in two languages, or behind the name of a series.
-    return not (
-        len(fold(ours)) >= _SHORTEST_PART and any(similar_titles(ours, p) for p in _parts(theirs))
-    )
+    return len(fold(ours)) < _SHORTEST_PART or fold(ours) not in map(fold, _parts(theirs))
 
 
 def _parts(title: str) -> Iterator[str]:
