@@ -17,10 +17,10 @@ from thesis_cite.diagnostics import Code, Diagnostic, InputError, Place
 from thesis_cite.evidence.layout import body_size, is_caption, lay_out
 from thesis_cite.evidence.margins import part_margins
 from thesis_cite.evidence.numbering import Clues, Number, page_range, printed_numbers
-from thesis_cite.evidence.pages import FullText, Kind, Page, Sheet, paragraphs
+from thesis_cite.evidence.pages import SENTENCE_END, FullText, Kind, Page, Sheet, paragraphs
 from thesis_cite.evidence.pdf import is_pdf, read_bytes, read_sheets
 from thesis_cite.evidence.plain import html_text, markdown_text, text_sheets
-from thesis_cite.evidence.spelling import clean, is_garbled, mark_hyphenation
+from thesis_cite.evidence.spelling import clean, is_garbled, lacks_ligatures, mark_hyphenation
 from thesis_cite.project import Project
 from thesis_cite.settings import Setting
 from thesis_cite.storage.cache import Cache, digest, stamp
@@ -34,6 +34,8 @@ NOTES_SUFFIX = ".notes.md"
 
 _SUFFIXES = (".pdf", ".txt", ".md", ".html", ".htm")
 _NO_CACHE = Cache()
+_LONGEST_PARAGRAPH = 5000
+_PAGES_OF_A_BOOK = 20
 
 
 class _Parsed(NamedTuple):
@@ -61,7 +63,7 @@ class Library:
             names, csl = self._entry(key)
             path = self._find(names, _SUFFIXES)
             offset = next((self._offsets[name] for name in names if name in self._offsets), None)
-        return path and self._read(key, path, csl, offset)
+        return self._read(key, path, csl, offset) if path else None
 
     def excerpts(self, key: str) -> list[FullText]:
         """The entry's abstract and the research notes on it. Neither is the source's full text."""
@@ -95,19 +97,15 @@ class Library:
     def _find(self, names: Sequence[str], suffixes: Sequence[str]) -> Path | None:
         """Looks in the folder's listing, so that a key with `../` in it leads nowhere."""
         folder = self._project.root / SOURCES
+        spelled = tuple(spelling for name in names for spelling in spellings(name))
         try:
-            listed = sorted(path.name for path in folder.iterdir())
+            listed = sorted(path.name for path in folder.iterdir() if path.name.startswith(spelled))
         except OSError:
             return None
-        wanted = (
-            (spelled, suffix)
-            for suffix in suffixes
-            for name in names
-            for spelled in spellings(name)
-        )
         paths = (
             folder / file
-            for name, suffix in wanted
+            for suffix in suffixes
+            for name in spelled
             for file in listed
             if file.startswith(name) and file[len(name) :].lower() == suffix
         )
@@ -165,6 +163,9 @@ def _parse_text(data: bytes, name: str) -> list[_Parsed]:
         text = html_text(text)
     elif "\f" in text.rstrip():
         return _parse(text_sheets(text))
+    if text.count("\n\n") * _LONGEST_PARAGRAPH < len(text):
+        # A word processor saves each paragraph as one line.
+        text = re.sub(rf"({SENTENCE_END}) *\n", r"\1\n\n", text)
     parts = paragraphs(mark_hyphenation([clean(text)])[0])
     return [_Parsed("\n\n".join(parts), [i for i, part in enumerate(parts) if is_caption(part)])]
 
@@ -182,13 +183,14 @@ def _parse(sheets: Sequence[Sheet]) -> list[_Parsed]:
         for body, is_lost in zip(bodies, garbled, strict=True)
     ]
     texts = mark_hyphenation([clean(text) for text, _ in laid])
+    is_misread = lacks_ligatures(texts)
     return [
         _Parsed(
             texts[i],
             sorted(laid[i][1]),
             sorted(numbers[i]),
             sheet.label,
-            sheet.is_scan or garbled[i],
+            is_misread or sheet.is_scan or garbled[i],
         )
         for i, sheet in enumerate(sheets)
     ]
@@ -214,6 +216,8 @@ def _numbered(
         for sheet, (page, number) in enumerate(zip(parsed, numbers, strict=True), 1)
     )
     is_short = expected is not None and len(pages) < 0.75 * len(expected)
-    is_partial = is_short or any(page.is_unreadable for page in parsed)
+    # A book's covers are pictures too.
+    inner = parsed[1:-1] if len(parsed) > _PAGES_OF_A_BOOK else parsed
+    is_partial = is_short or any(page.is_unreadable for page in inner)
     content = digest([(page.text, page.printed) for page in pages])
     return FullText(key, kind, None, pages, content, is_partial)

@@ -3,11 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from itertools import pairwise
 
 from thesis_cite.evidence.pages import RAISED_DIGITS, Line, ends_sentence
 
 _CAPTION = re.compile(
-    r"(?i)(?:fig(?:ure|\.)?|tab(?:le|elle|\.)|abb(?:ildung|\.)|listing) ?\d[\d.]*(?::| +(?-i:[A-Z]))"
+    r"(?i)(?:fig(?:ure|\.)?|tab(?:le|elle|\.)|abb(?:ildung|\.)|listing)"
+    r" ?\d[\d.]*(?::| +(?-i:[A-Z]))"
 )
 _NOTE = re.compile(rf"[{RAISED_DIGITS}*†‡]+ ?\w|\d{{1,3}}\s*(?=[^\W\d])(?![a-zäöü])")
 
@@ -27,9 +29,7 @@ def is_caption(text: str) -> bool:
 
 def lay_out(lines: list[Line], body: float) -> tuple[str, frozenset[int]]:
     """The text with blank lines between paragraphs, and which of them are asides."""
-    steps = Counter(
-        round(b.y - a.y) for a, b in zip(lines, lines[1:], strict=False) if 0 < b.y - a.y < 3 * body
-    )
+    steps = Counter(round(b.y - a.y) for a, b in pairwise(lines) if 0 < b.y - a.y < 3 * body)
     pitch = max(max(steps, key=steps.__getitem__, default=0) / body, 1.2)
     blocks: list[list[Line]] = []
     for line in lines:
@@ -58,8 +58,10 @@ def _goes_on(block: list[Line], line: Line, pitch: float) -> bool:
         return False
     if line.text[0] in RAISED_DIGITS or (line.depth is None and _NOTE.match(line.text)):
         return False
-    if not ends_sentence(last.text) or line.text[0].islower():
+    if not ends_sentence(last.text):
         return True
+    if line.text[0].islower():
+        return not is_caption(block[0].text)
     width = max(line.right, *(other.right for other in block[-3:]))
     first_word = (line.right - line.left) * (len(line.text.split()[0]) + 2) / len(line.text)
     is_short = last.right + first_word + size < width

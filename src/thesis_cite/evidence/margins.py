@@ -100,7 +100,10 @@ def _set_apart(rows: list[list[Line]]) -> int:
         return len(rows)
     pairs = enumerate(pairwise(row[0] for row in rows[: _ROWS + 1]), 1)
     apart = [count for count, (a, b) in pairs if abs(a.y - b.y) > 1.5 * min(a.size, b.size)]
-    return len(rows) if len(rows) <= _ROWS else max(apart, default=1)
+    looks_apart = any(
+        line.depth is None or "\t" in line.text or _ALONE.fullmatch(line.text) for line in rows[0]
+    )
+    return max(apart, default=int(looks_apart))
 
 
 def _numbers(row: _Row, recurs: bool) -> Iterator[Number]:

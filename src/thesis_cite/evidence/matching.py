@@ -1,7 +1,7 @@
 """Following a quote through a text's paragraphs, across whatever the layout puts between them."""
 
 from bisect import bisect_right
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +15,8 @@ from thesis_cite.evidence.tokens import Tokens, letters, tokenise
 
 #: A sentence may resume this many pages on, after pages of figures.
 PAGES_AHEAD = 3
+
+_PIECES = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,12 +81,12 @@ class Document:
             yield from (other for other in near if other != index)
 
     def paths(self, pattern: Pattern) -> list[Path]:
-        """Every occurrence. Of those that end at one place, the shortest."""
-        found: dict[tuple[int, int], Path] = {}
-        seen: set[tuple[int, int, int]] = set()
+        """Every occurrence. Of those that run from one page to one place, the shortest."""
+        found: list[Path] = []
+        states: defaultdict[int, set[tuple[int, int, int]]] = defaultdict(set)
         keys = pattern.keys
         for index in sorted(self._candidates(pattern), reverse=True):
-            tokens = self.blocks[index].tokens
+            tokens, seen = self.blocks[index].tokens, states[self.blocks[index].page]
             starts = [
                 i for i, key in enumerate(tokens.keys) if 0 in pattern.gaps or keys.startswith(key)
             ]
@@ -92,18 +94,18 @@ class Document:
                 if start not in tokens.bound and (
                     path := self._follow(pattern, index, start, seen)
                 ):
-                    found.setdefault((path.blocks[-1], path.end), path)
-        return sorted(found.values(), key=lambda path: (path.blocks[0], path.start))
+                    found.append(path)
+        return sorted(found, key=lambda path: (path.blocks[0], path.start))
 
     def _candidates(self, pattern: Pattern) -> set[int]:
-        """Where the quote may begin. A break can cut one of two pieces, but hardly both."""
+        """Where the quote may begin. Breaks can cut two of its pieces, but hardly three."""
         run = max(pattern.runs, key=len)
         size = min(len(run) // 2, 16)
         if size < 2:
             return set(range(len(self.blocks)))
-        held = self.blocks_with(run[:size]) | self.blocks_with(run[-size:])
-        if len(run) >= 4 * size:
-            held |= self.blocks_with(run[len(run) // 2 :][:size])
+        starts = range(0, len(run) - size + 1, size)[:_PIECES]
+        pieces = [self.blocks_with(run[start : start + size]) for start in starts]
+        held = set[int]().union(*sorted(pieces, key=len)[:3])
         reach = PAGES_AHEAD + pattern.runs.index(run)
         pages = {self.blocks[index].page for index in held}
         if len(self.pages) == 1:
@@ -151,6 +153,8 @@ class Document:
             return
         if not gap.is_number:
             yield blocks, at
+        elif at in tokens.marks.values():
+            return
         for path, passed, key in islice(self._main_text(blocks, at), gap.most):
             if gap.is_number and key.startswith("#"):
                 return

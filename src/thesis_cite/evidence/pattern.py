@@ -86,8 +86,8 @@ def _trimmed(text: str) -> str:
         return match[0] if match["word"] or _is_number(match[0]) else " " * len(match[0])
 
     bare = _CHANGE.sub(blank, text)
-    kept = [match.span() for match in re.finditer(r"\S+", bare) if _has_words(match[0])]
-    if not kept:
+    kept = tokenise(bare).spans
+    if not _has_words(bare) or not kept:
         return text
     start, end = kept[0][0], kept[-1][1]
     return bare[:start] + text[start:end] + bare[end:]

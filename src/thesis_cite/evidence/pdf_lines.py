@@ -19,6 +19,12 @@ _LINE = re.compile(r"[^\s\ufffe\x02](?:[^\r\n\ufffe\x02]*[^\s\ufffe\x02])?[\ufff
 _NUMBER = re.compile(r"[0-9]+")
 _ACCENT = re.compile(f"[{''.join(ACCENTS)}]")
 _RAISED = str.maketrans("0123456789-−–", RAISED_DIGITS + "⁻⁻⁻")
+# TeX's bitmap fonts name no letters, so PDFium gives a glyph's place in the font instead.
+_TEX_LETTERS = dict(zip("\x1b\x1c\x1d\x1e\x1f\x0b\x0c\x0e\x0fÿ", "ﬀﬁﬂﬃﬄﬀﬁﬃﬄß", strict=True))
+_LIGATURE_SLOT = r"[\x1b-\x1f\x0b\x0c\x0e\x0f]"
+_TEX_SLOT = re.compile(
+    rf"{_LIGATURE_SLOT}(?=[a-z])|(?<=[a-z]){_LIGATURE_SLOT}|(?<=[a-zäöü][aeiouäöü])ÿ"
+)
 _ACCENT_REACH = 120
 _WIDE_GAP = 2.5
 _LINES_OF_A_COLUMN = 6
@@ -52,6 +58,7 @@ class _Page:
         if len(self._text) != (count := textpage.count_chars()):
             codes = (raw.FPDFText_GetUnicode(self._handle, index) for index in range(count))
             self._text = "".join(chr(min(code, 0x10FFFF)) for code in codes)
+        self._text = _TEX_SLOT.sub(lambda slot: _TEX_LETTERS[slot[0]], self._text)
         self._signs = list(self._text)
         self._matrix = raw.FS_MATRIX()
         self._numbers = [ctypes.c_double() for _ in range(4)]
@@ -91,10 +98,20 @@ class _Page:
         size = abs(raw.FPDFText_GetFontSize(self._handle, index)) * scale
         return _Glyph(*self._turned(x.value, y.value), size or 1)
 
-    def _extent(self, index: int) -> list[float]:
+    def _corners(self, index: int) -> tuple[tuple[float, float], tuple[float, float]]:
         raw.FPDFText_GetCharBox(self._handle, index, *self._numbers)
         left, right, bottom, top = (number.value for number in self._numbers)
-        return sorted((self._turned(left, bottom)[0], self._turned(right, top)[0]))
+        return self._turned(left, bottom), self._turned(right, top)
+
+    def _extent(self, index: int) -> list[float]:
+        return sorted(x for x, _ in self._corners(index))
+
+    def _is_raised(self, index: int, run: _Run) -> bool:
+        glyph = self._glyph(index)
+        if glyph.size < 0.9 * run.size:
+            return 0.15 * run.size < run.y - glyph.y < run.size
+        # A font's own superscript digits have the line's size and baseline. Only their ink is high.
+        return glyph.y - max(y for _, y in self._corners(index)) > 0.2 * run.size
 
     def _run(self, start: int, end: int) -> _Run:
         samples = {start + (end - start) * share // 4 for share in (1, 2, 3)}
@@ -108,8 +125,7 @@ class _Page:
     def _line(self, run: _Run) -> Line:
         start, end, y, size = run
         for number in _NUMBER.finditer(self._text, start, end):
-            glyph = self._glyph(number.start())
-            if glyph.size < 0.9 * size and 0.15 * size < y - glyph.y < size:
+            if self._is_raised(number.start(), run):
                 is_signed = number.start() > start and self._text[number.start() - 1] in "-−–"
                 for index in range(number.start() - is_signed, number.end()):
                     self._signs[index] = self._signs[index].translate(_RAISED)

@@ -11,7 +11,7 @@ from thesis_cite.evidence.pages import RAISED_DIGITS, Line, Sheet
 from thesis_cite.pandoc import Pandoc
 
 # CommonMark, because the time of pandoc's own reader doubles with each open bracket.
-_MARKDOWN = "gfm-tex_math_dollars-tex_math_gfm-emoji-autolink_bare_uris+superscript+subscript"
+_MARKDOWN = "commonmark+footnotes+pipe_tables+strikeout+superscript+subscript"
 _UNSEEN = frozenset("head script style template nav svg annotation".split())
 _BLOCKS = frozenset(
     "p div li dt dd tr h1 h2 h3 h4 h5 h6 blockquote pre section article header footer aside "

@@ -8,7 +8,11 @@ from thesis_cite.evidence.pages import SOFT_HYPHEN
 
 #: Each accent that stands by itself, and its combining form.
 ACCENTS = dict(
-    zip("¨´`ˆ˜ˇ¸˚˘˝", "\u0308\u0301\u0300\u0302\u0303\u030c\u0327\u030a\u0306\u030b", strict=True)
+    zip(
+        "¨´`ˆ˜ˇ¸˚˘˝¯",
+        "\u0308\u0301\u0300\u0302\u0303\u030c\u0327\u030a\u0306\u030b\u0304",
+        strict=True,
+    )
 )
 
 _UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f\u200b-\u200f\u2060\ufeff\ufffe\uffff\ud800-\udfff]")
@@ -31,6 +35,8 @@ def clean(text: str) -> str:
     text = _LIGATURE.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
     if any(accent in text for accent in ACCENTS):
         text = _LOOSE_ACCENT.sub(_compose, text)
+    if "ı" in text:
+        text = re.sub("ı(?=[\u0300-\u036f])", "i", text)
     if "^" in text:
         text = _MISREAD_QUOTES.sub(r"“\1”", text)
     return unicodedata.normalize("NFC", text)
@@ -53,7 +59,7 @@ def mark_hyphenation(texts: Sequence[str]) -> list[str]:
         head, tail = match[1].lower(), match[2].lower()
         if head + tail in words and head[-1].isalpha():
             return f"{match[1]}{SOFT_HYPHEN}\n{match[2]}"
-        if tail in _AFTER_SUSPENDED_HYPHEN and len(head) > 3 and (tail != "or" or head in words):
+        if tail in _AFTER_SUSPENDED_HYPHEN and (tail != "or" or head in words):
             return f"{match[1]}- {match[2]}"
         is_real = (
             not (head[-1] + tail[0]).isalpha()
@@ -64,6 +70,13 @@ def mark_hyphenation(texts: Sequence[str]) -> list[str]:
         return f"{match[1]}{'-' if is_real else SOFT_HYPHEN}\n{match[2]}"
 
     return [_BREAK.sub(mark, text) for text in texts]
+
+
+def lacks_ligatures(texts: Sequence[str]) -> bool:
+    """Whether a font gives other signs for fi and fl: no long text does without them."""
+    text = " ".join(texts)
+    is_long = len(re.findall(r"\b(?:the|und)\b", text)) > 200
+    return is_long and len(re.findall("f[il]", text)) * 20_000 < len(text)
 
 
 def is_garbled(text: str) -> bool:
