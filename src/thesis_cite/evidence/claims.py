@@ -7,14 +7,18 @@ from typing import Protocol
 
 from pydantic import BaseModel, Field
 
+from thesis_cite._version import __version__
 from thesis_cite.diagnostics import UsageError
+from thesis_cite.evidence.entailment import Reading, read
 from thesis_cite.evidence.local_models import LOCAL, LocalModel, is_local
 from thesis_cite.evidence.passages import Passage
 from thesis_cite.project import Project
 from thesis_cite.services.models import Model, is_configured, open_model
 from thesis_cite.services.models.prompts import prompt
+from thesis_cite.storage.cache import Cache, digest
 
-DEFAULT = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
+#: The ONNX export of MoritzLaurer's model of the same name.
+DEFAULT = "Xenova/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
 
 
 class Label(StrEnum):
@@ -47,10 +51,14 @@ def open_judge(project: Project, choice: str | None = None) -> Judge:
     """Asks nobody and loads nothing yet. Raises UsageError."""
     setting = project.settings.model
     choice = choice or ("model" if is_configured(setting) else LOCAL)
+    cache = project.cache.shelf("claims")
+    cache.prune()
     if choice == "model":
-        return ModelJudge(open_model(setting), prompt(project.root, "claims"))
+        judge = ModelJudge(open_model(setting), prompt(project.root, "claims"))
+        return _Remembering(judge, digest(judge.name, judge.instructions), cache)
     if is_local(choice):
-        return LocalJudge(LocalModel(choice, DEFAULT, project.root))
+        model = LocalModel(choice, DEFAULT, project.root)
+        return _Remembering(LocalJudge(model), model.identity, cache)
     hint = "Write model, local, local/HF-NAME or local/FOLDER."
     raise UsageError(f"{choice!r} is not the name of a judge", hint)
 
@@ -83,6 +91,14 @@ class ModelJudge:
 
 
 @dataclass(frozen=True)
+class Thresholds:
+    """The defaults are what benchmarks/claims.py finds best for the default model."""
+
+    entailment: float = 0.2
+    contradiction: float = 0.1
+
+
+@dataclass(frozen=True)
 class LocalJudge:
     model: LocalModel
 
@@ -91,9 +107,40 @@ class LocalJudge:
         return self.model.name
 
     def judge(self, claim: str, passages: Sequence[Passage]) -> Judgement:
-        scores = [(self.model.classify(p.text, claim), p) for p in passages[:3]]
-        for label, name in (Label.SUPPORTED, "entailment"), (Label.CONTRADICTED, "contradiction"):
-            score, passage = max(scores, key=lambda pair: pair[0][name])
-            if score[name] > 0.5:
-                return Judgement(label, passage)
-        return Judgement(Label.UNRELATED, passages[0])
+        return decide(read(self.model, claim, passages), Thresholds())
+
+
+def decide(readings: Sequence[Reading], thresholds: Thresholds) -> Judgement:
+    """One passage in favour is enough: a source also reports the views that it refutes."""
+    pro = max(readings, key=lambda reading: reading.entailment)
+    contra = max(readings, key=lambda reading: reading.contradiction)
+    if pro.entailment >= thresholds.entailment:
+        return Judgement(Label.SUPPORTED, pro.passage)
+    if contra.contradiction >= thresholds.contradiction:
+        return Judgement(Label.CONTRADICTED, contra.passage)
+    return Judgement(Label.UNRELATED, pro.passage)
+
+
+@dataclass(frozen=True)
+class _Remembering:
+    """A claim is judged again only when it, its passages or the judge has changed."""
+
+    inner: Judge
+    #: All about the judge that its answers depend on.
+    identity: str
+    cache: Cache
+
+    @property
+    def name(self) -> str:
+        return self.inner.name
+
+    def judge(self, claim: str, passages: Sequence[Passage]) -> Judgement:
+        if not passages:
+            raise ValueError("a claim is judged against at least one passage")
+        key = digest(__version__, self.identity, claim, [passage.text for passage in passages])
+        if stored := self.cache.get(key):
+            label, number = stored.decode().split()
+            return Judgement(Label(label), passages[int(number)])
+        judgement = self.inner.judge(claim, passages)
+        self.cache.put(key, f"{judgement.label} {passages.index(judgement.passage)}".encode())
+        return judgement

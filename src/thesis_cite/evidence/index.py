@@ -12,7 +12,7 @@ from thesis_cite.evidence import vectors
 from thesis_cite.evidence.database import Database
 from thesis_cite.evidence.pages import FullText, Kind
 from thesis_cite.evidence.passages import Passage, passages_of
-from thesis_cite.evidence.terms import terms
+from thesis_cite.evidence.terms import coverage, terms
 from thesis_cite.services.models import Embedder
 from thesis_cite.storage.cache import digest
 from thesis_cite.storage.history import FOLDER
@@ -33,9 +33,10 @@ _SCHEMA = f"""
 _COLUMNS = "key, kind, text, page, sheet"
 _AMONG = "(:keys IS NULL OR key IN (SELECT value FROM json_each(:keys)))"
 # A stem of this length also finds the German compounds that begin with it.
-_PREFIX_LETTERS = 5
+_PREFIX_LETTERS = 4
 _FUSED = 50
-_FUSION_DAMPING = 60
+# The usual 60 is for far longer rankings: it lets two middling ranks beat a first.
+_FUSION_DAMPING = 10
 
 
 class PassageIndex:
@@ -82,7 +83,7 @@ class PassageIndex:
         nearest = sorted(range(len(passages)), key=distances.__getitem__)
         depth = max(limit, _FUSED)
         by_meaning = [passages[number] for number in nearest[:depth]]
-        return _fuse(by_meaning, self._by_words(query, keys, depth))[:limit]
+        return _fuse(query, by_meaning, self._by_words(query, keys, depth))[:limit]
 
     def _by_words(self, query: str, keys: Collection[str] | None, limit: int) -> list[Passage]:
         # Terms are letters and digits only, so nothing in them is syntax to FTS5.
@@ -138,10 +139,13 @@ def _hold(connection: sqlite3.Connection, texts: Mapping[str, FullText]) -> None
             connection.execute("INSERT INTO terms (rowid, stems) VALUES (?, ?)", [row, stems])
 
 
-def _fuse(*rankings: Sequence[Passage]) -> list[Passage]:
-    """Reciprocal rank fusion. The first ranking wins a tie."""
+def _fuse(query: str, by_meaning: Sequence[Passage], by_words: Sequence[Passage]) -> list[Passage]:
+    """Reciprocal rank fusion."""
     scores: dict[Passage, float] = defaultdict(float)
-    for ranking in rankings:
-        for rank, passage in enumerate(dict.fromkeys(ranking), 1):
-            scores[passage] += 1 / (_FUSION_DAMPING + rank)
+    for rank, passage in enumerate(dict.fromkeys(by_meaning), 1):
+        scores[passage] += 1 / (_FUSION_DAMPING + rank)
+    for rank, passage in enumerate(dict.fromkeys(by_words), 1):
+        # A query in another language shares a stray word with some passage, and that says little.
+        weight = min(coverage(query, passage.text) * 2, 1) ** 2
+        scores[passage] += weight / (_FUSION_DAMPING + rank)
     return sorted(scores, key=lambda passage: -scores[passage])

@@ -3,6 +3,7 @@
 import contextlib
 import importlib.util
 import json
+import math
 import re
 import threading
 from collections.abc import Iterator, Sequence
@@ -24,6 +25,7 @@ _PACKAGES = ("huggingface_hub", "numpy", "onnxruntime", "tokenizers")
 _GRAPHS = ("onnx/model.onnx", "model.onnx")
 _HUB_NAME = re.compile(r"\w[\w.-]*(?:/\w[\w.-]*)?", re.ASCII)
 _POOLING = "1_Pooling/config.json"
+_WORDS_AT_ONCE = 70
 _EXPORT = "Choose one that has, or export it with `optimum-cli export onnx` and name that folder."
 
 
@@ -68,10 +70,8 @@ class LocalModel:
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
         with self._running() as model:
-            is_first_token = _json(model.folder / _POOLING).get("pooling_mode_cls_token")
-            # Without padding nothing has to be masked, and a CPU gains little from batches.
-            outputs = (_run(model, text) for text in texts)
-            return [_pool(output, bool(is_first_token)) for output in outputs]
+            is_first_token = bool(_json(model.folder / _POOLING).get("pooling_mode_cls_token"))
+            return [_embed(model, text, is_first_token) for text in texts]
 
     def labels(self) -> list[str]:
         """What a classifier calls its classes, in lower case."""
@@ -108,20 +108,20 @@ class LocalModel:
 
     def _load(self) -> _Loaded:
         import onnxruntime
-        from tokenizers import Tokenizer
+        from tokenizers import Tokenizer, Truncation
 
         folder = self._folder or _download(self._source)
         if not (graph := _graph(folder)):
             raise ToolError(f"{self.name} has no onnx/model.onnx with a tokenizer.json", _EXPORT)
         tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(MAX_TOKENS)
+        tokenizer.padding = None
+        tokenizer.truncation = Truncation(MAX_TOKENS)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = self._threads
         options.log_severity_level = 4
         onnxruntime.disable_telemetry_events()
         session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-        return _Loaded(folder, tokenizer, session)
+        return _Loaded(folder, tokenizer.compile(), session)
 
 
 def _threads() -> int:
@@ -140,7 +140,7 @@ def _graph(folder: Path) -> Path | None:
 def _download(name: str) -> Path:
     """A model that is here already is used without asking anybody."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
+    from huggingface_hub.errors import EntryNotFoundError
 
     config = try_to_load_from_cache(name, "config.json")
     if isinstance(config, str) and _graph(Path(config).parent):
@@ -149,9 +149,11 @@ def _download(name: str) -> Path:
     def fetch(file: str) -> Path | None:
         try:
             return Path(hf_hub_download(name, file))
-        except LocalEntryNotFoundError:
-            raise
-        except EntryNotFoundError:
+        except EntryNotFoundError as error:
+            # That is raised for an outage too, and a mirror sends none of the hub's error codes.
+            reply = getattr(error, "response", getattr(error.__cause__, "response", None))
+            if reply is None or reply.status_code != 404:
+                raise
             return None
 
     try:
@@ -174,7 +176,9 @@ def _json(path: Path) -> Any:
 def _run(model: _Loaded, *texts: str) -> Any:
     import numpy
 
-    tokens = model.tokenizer.encode(*(text.encode(errors="replace").decode() for text in texts))
+    whole = [text.encode(errors="replace").decode() for text in texts]
+    # A source may print "[SEP]" or "</s>". That is text, not a signal to the model.
+    tokens = model.tokenizer.encode(whole if whole[1:] else whole[0], encode_special_tokens=True)
     offered = {
         "input_ids": tokens.ids,
         "attention_mask": tokens.attention_mask,
@@ -187,8 +191,15 @@ def _run(model: _Loaded, *texts: str) -> Any:
     return model.session.run(None, inputs)[0][0]
 
 
-def _pool(output: Any, is_first_token: bool) -> list[float]:
-    """One vector out of one for each token."""
-    if output.ndim != 2:
+def _embed(model: _Loaded, text: str, is_first_token: bool) -> list[float]:
+    """The mean of its stretches: small models have learnt from texts shorter than a passage."""
+    import numpy
+
+    words = text.split() or [""]
+    size = math.ceil(len(words) / math.ceil(len(words) / _WORDS_AT_ONCE))
+    # Without padding nothing has to be masked, and a CPU gains little from batches.
+    outputs = [_run(model, " ".join(words[at : at + size])) for at in range(0, len(words), size)]
+    if outputs[0].ndim != 2:
         raise ValueError("it gives no vector for each token")
-    return list(map(float, output[0] if is_first_token else output.mean(axis=0)))
+    vectors = [output[0] if is_first_token else output.mean(axis=0) for output in outputs]
+    return list(map(float, numpy.mean(vectors, axis=0)))

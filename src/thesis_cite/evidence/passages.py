@@ -1,11 +1,11 @@
 """A source's text in pieces that are short enough to search, to judge and to show."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
-from thesis_cite.evidence.pages import FullText, Kind, Page, reading_text
+from thesis_cite.evidence.pages import FullText, Kind, Page, paragraphs
 from thesis_cite.evidence.terms import STOP_WORDS, words
 
 USUAL_WORDS = 150
@@ -17,16 +17,23 @@ _STOP = re.compile(r"""(?:(?<=[^\s.])[.!?…]{1,3}["'”“’‘»«)\]]{0,3}\s
 _ABBREVIATION = re.compile(
     r"(?i)(?<![\w-])(?:[^\W\d]|abb|al|approx|bd|bspw|bzw|ca|cf|dr|ebd|eds?|eqs?|figs?|ggf|hrsg|inkl"
     r"|kap|mio|mrd|mrs?|nr|pp|prof|sog|st|tab|vgl|vol|vs)\.\s+$"
-    r"|\d\. (?=jahrh|jh|aufl|januar|februar|märz|april|mai\b|ju[nl]i|august|\w+[mo]ber\b)"
+)
+_ORDINAL = re.compile(
+    r"\d\. (?:Jahrh|Jh|Aufl|(?:\w+uar|März|April|Mai|Ju[nl]i|August|\w+[mo]ber)\b)"
 )
 _LIST_HEADING = re.compile(
-    r"(?im)^[#*\d. \t]{0,12}(?:(?:list of |cited )?references?(?: list| cited| and notes)?"
+    r"(?im)^[#*\d. \t]{0,12}(?=(?-i:[A-Z]))"
+    r"(?:(?:list of |cited )?references?(?: list| cited| and notes)?"
     r"|(?:select(?:ed)? )?bibliogra(?:ph|f)\w+|(?:works|literature) cited|références|referen[zc]\w+"
     r"|(?:(?:literatur|quellen)-? und )?(?:literatur|quellen)(?:verzeichnis|angaben)?)[*: \t\r]*$"
 )
-_DATED = re.compile(r"\b(?:1[5-9]|20)\d\d[a-z]?\b|https?:")
+_DATED = re.compile(r"\b(?:1[5-9]|20)\d\d[a-z]?\b|https?:|^\[\d+\] ")
 # Prose has 35 to 55% of them, a list of references 5 to 20%.
 _STOP_WORDS_IN_PROSE = 0.27
+_STOP_WORDS_AFTER_A_NAME = 0.42
+_OPENS_WITH_A_NAME = re.compile(r"[\w'’-]+(?: [\w'’-]+)?, [A-ZÀ-Þ]|\[\d+\] |[—–]")
+_SCRAP = 25
+_PROSE_AFTER_A_LIST = 300
 
 
 @dataclass(frozen=True)
@@ -42,19 +49,12 @@ class Passage:
 
 def passages_of(source: FullText) -> list[Passage]:
     """In reading order, without the source's own lists of references."""
-    passages = []
-    # A book may have a list after each chapter, and one stray piece of prose does not end a list.
-    patience = 0
-    for page in source.pages:
-        for number, part in enumerate(_LIST_HEADING.split(page.text)):
-            patience = 2 if number else patience
-            for text in _pieces(replace(page, text=part)):
-                if patience and _lists_references(text):
-                    patience = 2
-                    continue
-                patience = max(patience - 1, 0)
-                passages.append(Passage(source.key, source.kind, text, page.printed, page.sheet))
-    return passages
+    return [
+        Passage(source.key, source.kind, text, page.printed, page.sheet)
+        for page, stretch in _stretches(source.pages)
+        # Text out of a PDF can hold half of a surrogate pair, which SQLite refuses.
+        for text in _pieces(stretch.encode(errors="replace").decode())
+    ]
 
 
 def sentences(text: str) -> list[str]:
@@ -64,20 +64,36 @@ def sentences(text: str) -> list[str]:
 
 
 def _ends_sentence(text: str, stop: re.Match[str]) -> bool:
-    end = stop.end()
+    start, end = stop.span()
     if text[end].islower():
         return False
-    before = max(stop.start() - 8, 0)
-    short = _ABBREVIATION.search(text, before, end) or _ABBREVIATION.match(
-        text, max(stop.start() - 1, 0)
-    )
-    return "\n" in stop[0] or not short
+    is_ordinal = _ORDINAL.match(text, max(start - 1, 0))
+    return "\n" in stop[0] or not (is_ordinal or _ABBREVIATION.search(text, start - 8, end))
 
 
-def _pieces(page: Page) -> Iterator[str]:
+def _stretches(pages: Sequence[Page]) -> Iterator[tuple[Page, str]]:
+    """A list begins at its heading, and ends where prose goes on: a book has one a chapter."""
+    prose_to_come, was_listed = 0, False
+    for page in pages:
+        for number, part in enumerate(_LIST_HEADING.split(page.text)):
+            if number:
+                prose_to_come, was_listed = _PROSE_AFTER_A_LIST, False
+            kept: list[str] = []
+            for paragraph in paragraphs(part):
+                length = len(paragraph.split())
+                is_entry = prose_to_come > 0 and _is_reference(paragraph)
+                was_listed = is_entry or (was_listed and length < _SCRAP)
+                if was_listed:
+                    yield page, "\n\n".join(kept)
+                    prose_to_come, kept = _PROSE_AFTER_A_LIST, []
+                else:
+                    prose_to_come -= length
+                    kept.append(paragraph)
+            yield page, "\n\n".join(kept)
+
+
+def _pieces(text: str) -> Iterator[str]:
     """Of about equal length, so that a page does not end in a scrap."""
-    # Text out of a PDF can hold half of a surrogate pair, which SQLite and tokenizers refuse.
-    text = reading_text(page).encode(errors="replace").decode()
     units = [unit for sentence in sentences(text) for unit in _bounded(sentence)]
     left = sum(size for _, size in units)
     piece, length = "", 0
@@ -100,8 +116,11 @@ def _bounded(sentence: str) -> Iterator[tuple[str, int]]:
         yield sentence[starts[index] : end], min(step, len(starts) - index)
 
 
-def _lists_references(text: str) -> bool:
+def _is_reference(paragraph: str) -> bool:
     # Single letters are initials here, not articles.
-    found = [word for word in words(text) if len(word) > 1]
+    found = [word for word in words(paragraph) if len(word) > 1]
     share = sum(word in STOP_WORDS for word in found) / max(len(found), 1)
-    return share < _STOP_WORDS_IN_PROSE and bool(_DATED.search(text))
+    least = (
+        _STOP_WORDS_AFTER_A_NAME if _OPENS_WITH_A_NAME.match(paragraph) else _STOP_WORDS_IN_PROSE
+    )
+    return share < least and bool(_DATED.search(paragraph))

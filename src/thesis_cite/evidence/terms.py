@@ -38,6 +38,12 @@ def terms(text: str) -> list[str]:
     return [_stem(word[:_LONGEST_WORD]) for word in words(text) if word not in STOP_WORDS]
 
 
+def coverage(query: str, text: str) -> float:
+    """The share of the query's terms that the text has."""
+    wanted = set(terms(query))
+    return len(wanted.intersection(terms(text))) / max(len(wanted), 1)
+
+
 @lru_cache(maxsize=100_000)
 def _stem(word: str) -> str:
     """German and English endings go alike, one after another, so that all forms end up the same."""
