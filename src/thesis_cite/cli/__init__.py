@@ -31,6 +31,13 @@ COMMANDS = {
     "remove": "sources:remove",
     "lock": "sources:lock",
     "verify": "verify:command",
+    "outline": "draft:outline",
+    "research": "research:command",
+    "draft": "draft:draft",
+    "edit": "rewrite:edit",
+    "polish": "rewrite:polish",
+    "generate": "generate:command",
+    "declare": "draft:declare",
     "history": "history:history",
     "rollback": "history:rollback",
 }

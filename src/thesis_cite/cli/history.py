@@ -23,6 +23,7 @@ def history(folder: Path, report: str) -> None:
     if report == "json":
         rows = [
             {"version": v.number, "time": v.time, "command": v.command, "files": list(v.changed)}
+            | ({"model": v.model} if v.model else {})
             for v in versions
         ]
         click.echo(json.dumps(rows, indent=2))

@@ -3,11 +3,15 @@
 import shlex
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from thesis_cite.diagnostics import Report, Summary, ThesisCiteError, github, json, sarif, text
 from thesis_cite.storage.history import Version
+
+if TYPE_CHECKING:
+    from thesis_cite.services.models import Usage
 
 FAILED, USAGE = 1, 2
 REPORTS = {"text": text, "json": json, "github": github, "sarif": sarif}
@@ -33,6 +37,13 @@ def show_version(version: Version, root: Path) -> None:
 def show_undo(version: int, root: Path) -> None:
     folder = "" if root.resolve() == Path.cwd() else f" {shlex.quote(str(root))}"
     click.echo(f"To undo this: thesis-cite rollback {version}{folder}", err=True)
+
+
+def show_tokens(usage: "Usage") -> None:
+    if usage.input_tokens + usage.output_tokens:
+        click.echo(
+            f"Tokens used: {usage.input_tokens:,} in, {usage.output_tokens:,} out.", err=True
+        )
 
 
 def show_error(error: ThesisCiteError) -> None:

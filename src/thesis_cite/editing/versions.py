@@ -13,9 +13,11 @@ from thesis_cite.storage.history import Change, History, Version, read_or_none
 from thesis_cite.storage.text import decode
 
 
-def save(project: Project, command: str, changes: Mapping[Path, Change]) -> Version:
+def save(
+    project: Project, command: str, changes: Mapping[Path, Change], model: str = ""
+) -> Version:
     files = [*_files_of(project), *_files_in(project.root)]
-    return History(project.root).commit(command, changes, files)
+    return History(project.root).commit(command, changes, files, model)
 
 
 def roll_back(root: Path, number: int) -> Version | None:

@@ -6,6 +6,7 @@ from collections.abc import Container, Iterator
 #: Pandoc's rule for a key: punctuation counts only between letters or digits.
 PANDOC_KEY = r"\w+(?:[:.#$%&+?~/-]\w+)*"
 ID = re.compile(r"cite_\d+")
+MISSING = re.compile(r"<\s*(?i:cite_MISSING)\b[^>]*>|\{\s*(?i:cite_MISSING)\b[^{}]*\}")
 
 # Pandoc reads only a label of one word. Phrases and lists (`[^my note]`, `[^1,^2]`) are matched
 # too, or they would be printed unnoticed. `[^14^C]` is a superscript in brackets.

@@ -2,14 +2,15 @@
 
 import contextlib
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from thesis_cite import discovery
 from thesis_cite.bibliography import Csl
-from thesis_cite.bibliography.identify import doi_of, same_work, work_keys
-from thesis_cite.bibliography.likeness import Fingerprint
+from thesis_cite.bibliography.identify import doi_of, is_only_an_address, same_work, work_keys
+from thesis_cite.bibliography.likeness import Fingerprint, have_one_title
 from thesis_cite.bibliography.lock import LOCK_FILE
 from thesis_cite.bibliography.model import ALIASES
 from thesis_cite.bibliography.normalise import normalise
@@ -28,6 +29,7 @@ DEFAULT_FILE = "references.yaml"
 
 _FIRST_FIELDS = ("id", "type", "author", "editor", "title", "container-title", "issued")
 _CERTAINTY = ("doi", "url", "title", "bare")
+_VAGUE_TYPES = ("document", "webpage")
 
 
 class Registry(Changeset):
@@ -56,16 +58,19 @@ class Registry(Changeset):
 
     def find(self, fields: Mapping[str, Any]) -> str | None:
         """The ID of the entry that is the same work."""
-        return self._find(normalise("", fields, Place()).csl)
+        return next(self._matches(normalise("", fields, Place()).csl), None)
 
     def reserve(self, keys: Iterable[str]) -> None:
         """Keys that a later `register` will ask for, and that no other work should get first."""
         self._highest = max(self._highest, ids.highest(keys))
 
-    def register(self, fields: Mapping[str, Any], key: str = "") -> str:
+    def register(
+        self, fields: Mapping[str, Any], key: str = "", may_be: Callable[[Csl], bool] = bool
+    ) -> str:
         """The work's ID, old or new. Raises InputError for an entry that cannot be printed.
 
         `key` is what the work was called elsewhere. If it is free, it becomes the ID or an alias.
+        `may_be` can rule out an entry that would pass for the work.
         """
         source = normalise("", fields, Place())
         if source.problems:
@@ -73,28 +78,33 @@ class Registry(Changeset):
             raise InputError(Diagnostic(Code.INVALID_SOURCE, Place(), message, "Correct it."))
         csl = source.csl
         is_free = self._is_free(key, csl)
-        found = self._find(csl, self.aliases.get(key, key))
-        # A drafted list may give two works one invented DOI. Each keeps the ID that texts cite.
-        if (
-            found
-            and is_free
-            and ID.fullmatch(key)
-            and not _have_one_title(csl, self.sources[found])
-        ):
-            found = None
-        if found:
-            self.complete(found, csl if found in self._pending.added else _only_doi(csl))
+        keeps_id = is_free and bool(ID.fullmatch(key))
+
+        def is_it(entry: Csl) -> bool:
+            # Works share a database's login page, or a DOI that a model made up. One whose ID
+            # texts may cite keeps it on less evidence.
+            fits = have_one_title(csl, entry) if keeps_id else Fingerprint.of(csl).fits(entry)
+            return fits and may_be(entry)
+
+        matches = self._matches(csl, self.aliases.get(key, key))
+        if found := next((match for match in matches if is_it(self.sources[match])), None):
+            is_open = found in self._pending.added or is_only_an_address(self.sources[found])
+            self.complete(found, csl if is_open else _only_doi(csl))
         else:
-            found = self._add(key if is_free and ID.fullmatch(key) else self._new_id(csl), csl)
+            found = self._add(key if keeps_id else self._new_id(csl), csl)
         if is_free and key != found:
             self.add_aliases(found, [key])
         return found
 
     def complete(self, key: str, csl: Csl) -> None:
         """Give an entry those fields that it lacks."""
-        if new := {name: value for name, value in csl.items() if name not in self.sources[key]}:
+        entry = self.sources[key]
+        new = {name: value for name, value in csl.items() if name not in entry}
+        if "title" in new and is_only_an_address(entry) and entry["type"] in _VAGUE_TYPES:
+            new["type"] = csl["type"]
+        if new:
             self._set(key, new)
-            self.sources[key] = self.sources[key] | new
+            self.sources[key] = entry | new
             self._enter(key)
 
     def add_aliases(self, key: str, aliases: Sequence[str]) -> None:
@@ -121,7 +131,7 @@ class Registry(Changeset):
         for found, text in self._list_texts():
             yield from diff_lines(found.file.name, found.file.text, text)
 
-    def commit(self, command: str) -> Version | None:
+    def commit(self, command: str, model: str = "") -> Version | None:
         """Write all that is staged as one version. None if nothing differs."""
         for found, text in self._list_texts():
             file = found.file
@@ -130,18 +140,16 @@ class Registry(Changeset):
         lock = self.lock.recording(self._meanings())
         if lock != self.project.lock:
             self.put(self.project.root / LOCK_FILE, lock.text().encode())
-        return save(self.project, command, self.changes()) if self else None
+        return save(self.project, command, self.changes(), model) if self else None
 
     def _meanings(self) -> dict[str, Csl]:
         ours = {a: self.sources[key] for a, key in self.aliases.items() if ID.fullmatch(a)}
         return self.sources | ours
 
-    def _find(self, csl: Csl, preferred: str = "") -> str | None:
+    def _matches(self, csl: Csl, preferred: str = "") -> Iterator[str]:
         keys = sorted(_keys(csl), key=lambda key: _CERTAINTY.index(key[0]))
         candidates = [preferred, *(found for key in keys for found in self._index.get(key, ()))]
-        return next(
-            (k for k in candidates if k in self.sources and same_work(self.sources[k], csl)), None
-        )
+        return (k for k in candidates if k in self.sources and same_work(self.sources[k], csl))
 
     def _enter(self, key: str) -> None:
         for work_key in _keys(self.sources[key]):
@@ -157,8 +165,8 @@ class Registry(Changeset):
         """A work whose entry was lost gets its ID back, and so do its markers."""
         work = Fingerprint.of(csl)
         lost = (key for key, meant in self.lock.sources.items() if meant == work != Fingerprint())
-        free = (key for key in lost if ID.fullmatch(key) and self._is_free(key, csl))
-        return next(free, None) or ids.next_id(self._highest, self._mentioned)
+        keys = chain(lost, ids.following(self._highest, self._mentioned))
+        return next(key for key in keys if ID.fullmatch(key) and self._is_free(key, csl))
 
     def _add(self, key: str, csl: Csl) -> str:
         entry = {name: csl[name] for name in _FIRST_FIELDS if name in csl} | csl | {"id": key}
@@ -211,10 +219,6 @@ def _keys(csl: Csl) -> set[tuple[str, ...]]:
 def _only_doi(csl: Csl) -> Csl:
     """The writer's entry stands. But without its DOI it would pass for a work that has another."""
     return {"DOI": csl["DOI"]} if doi_of(csl) and "DOI" in csl else {}
-
-
-def _have_one_title(one: Csl, other: Csl) -> bool:
-    return Fingerprint(title=Fingerprint.of(one).title).fits(other)
 
 
 def _read_only(files: Sequence[Path]) -> UsageError:

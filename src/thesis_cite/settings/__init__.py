@@ -12,7 +12,7 @@ __all__ = ["Layout", "NoteSettings", "Rules", "Setting", "Settings", "near_misse
 
 OWN_KEYS = LAYOUT_KEYS | frozenset(
     "chapters appendices style notes rules filters pandoc-args "
-    "topic field type question length model embeddings page-offsets".split()
+    "topic field type question length model embeddings page-offsets retrieval source-count".split()
 )
 #: These run programs, so a chapter, which a model may have drafted, cannot set them.
 PROGRAM_KEYS = frozenset(("filters", "pandoc-args", "pdf-engine", "templates"))

@@ -44,6 +44,8 @@ class Version:
     changed: dict[str, str | None]
     folders: dict[str, list[str]] = field(default_factory=dict)
     """All names in the folders of those files, which tell what did not exist yet."""
+    model: str = ""
+    """The model whose words these are, if any."""
 
 
 class History:
@@ -57,7 +59,7 @@ class History:
         return [_read(path) for path in self._records("json")]
 
     def commit(
-        self, command: str, changes: Mapping[Path, Change], project: Iterable[Path]
+        self, command: str, changes: Mapping[Path, Change], project: Iterable[Path], model: str = ""
     ) -> Version:
         """Make all of the changes or none. `project` are the other files to remember."""
         with self.locked():
@@ -77,9 +79,10 @@ class History:
                 {self._name(path): self._store(data) for path, data in before.items()},
                 {self._name(path): self._store(data) for path, data in after.items()},
                 {self._name(folder): names for folder, names in self._listings(before)},
+                model,
             )
             pending = self._folder / f"{version.number}.pending"
-            record = {"version": _FORMAT} | vars(version)
+            record = {"version": _FORMAT} | {k: v for k, v in vars(version).items() if v != ""}
             write_files({pending: json.dumps(record, indent=1).encode()})
             try:
                 _put(after)
@@ -94,7 +97,7 @@ class History:
         digests = dict(versions[0].before)
         for version in versions[1:]:
             digests = {name: version.before[name] for name in version.changed} | digests
-        return {self._path(name): self._load(digest) for name, digest in digests.items()}
+        return {self._path(name): self.content(digest) for name, digest in digests.items()}
 
     def added_since(self, number: int, paths: Iterable[Path]) -> list[Path]:
         """Those that are known not to have existed just before a version."""
@@ -136,7 +139,7 @@ class History:
             version = _read(pending)
             now = {name: _digest(read_or_none(self._path(name))) for name in version.changed}
             written = [name for name, digest in version.changed.items() if now[name] == digest]
-            _put({self._path(name): self._load(version.before[name]) for name in written})
+            _put({self._path(name): self.content(version.before[name]) for name in written})
             remove_leftovers(self._path(name).parent for name in version.changed)
             if all(name in written or now[name] == version.before[name] for name in now):
                 pending.unlink()
@@ -183,7 +186,7 @@ class History:
             write_files({path: data})
         return digest
 
-    def _load(self, digest: str | None) -> bytes | None:
+    def content(self, digest: str | None) -> bytes | None:
         data = read_or_none(self._folder / "contents" / digest) if digest else None
         if _digest(data) != digest:
             raise _damaged(self._folder / "contents" / str(digest))

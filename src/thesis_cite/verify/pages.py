@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from thesis_cite.bibliography import Csl
+from thesis_cite.evidence import numbering
 from thesis_cite.languages import LOCATORS
 
 _LABELS = "|".join(re.escape(label) for column in LOCATORS["page"] for label in column.split())
@@ -42,7 +43,7 @@ def cited_pages(suffix: str) -> Pages | None:
     roman: list[str] = []
     for first, last, onward in re.findall(f"(?i){_SPAN}", match[1]):
         if first.isdecimal() and (last or first).isdecimal():
-            span = _span(first, last)
+            span = numbering.page_range(f"{first}-{last}") or range(int(first), int(first) + 1)
             spans.append(range(span.start, span.stop + {"": 0, "f": 1}.get(onward, _ONWARD)))
         else:
             roman += filter(None, (first.lower(), last.lower(), onward))
@@ -54,12 +55,7 @@ def cited_pages(suffix: str) -> Pages | None:
 
 def page_range(csl: Csl) -> range | None:
     """Only where the entry gives a first and a last page: one number may be an article's ID."""
-    match = re.fullmatch(r"(\d{1,6})-(\d{1,6})", csl.get("page", ""))
-    span = _span(*match.groups()) if match and csl.get("type") in _PARTS_OF_WHOLES else None
+    span = (
+        numbering.page_range(csl.get("page", "")) if csl.get("type") in _PARTS_OF_WHOLES else None
+    )
     return span if span and len(span) > 1 else None
-
-
-def _span(first: str, last: str) -> range:
-    """ "1383-94" ends at 1394."""
-    whole = first[: max(0, len(first) - len(last))] + last
-    return range(int(first), max(int(first), int(whole)) + 1)

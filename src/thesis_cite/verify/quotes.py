@@ -12,7 +12,8 @@ from thesis_cite.diagnostics.hints import shorten
 from thesis_cite.editing.markers import Citation
 from thesis_cite.evidence.fulltext import FullText, Kind, Library
 from thesis_cite.evidence.quotes import Hit, find_quote
-from thesis_cite.verify.pages import cited_pages, page_range
+from thesis_cite.evidence.record import Evidence, evidence_for
+from thesis_cite.verify.pages import Pages, cited_pages, page_range
 from thesis_cite.verify.statements import Quote, Statement
 from thesis_cite.verify.verdicts import Check, Status, not_checked
 
@@ -36,6 +37,7 @@ _WHERE = {Kind.ABSTRACT: "the abstract of {}", Kind.NOTES: "your notes on {}"}
 class QuoteChecker:
     bibliography: Bibliography
     library: Library
+    drafted: Sequence[Evidence] = ()
     _texts: dict[str, FullText | str] = field(default_factory=dict)
 
     def checks(self, statement: Statement) -> Iterator[Check]:
@@ -50,6 +52,8 @@ class QuoteChecker:
             if citations and self._is_quote(quote, citations)
             for check in self._check(quote, citations, statement.remarks)
         ]
+        if not checks:
+            checks = [c for citation in citations for c in self._check_drafted(citation, statement)]
         yield from checks
         settled = {check.key for check in checks if check.page}
         for citation in citations:
@@ -104,7 +108,7 @@ class QuoteChecker:
             for each in [*([] if isinstance(text, str) else [text]), *self.excerpts(citation.key)]:
                 search = find_quote(each, quote.text)
                 if search.found:
-                    found.append(_found(each, search.found, citation))
+                    found.append(_found(each, search.found, citation, self._is_reprint(each)))
                     break
                 nearest += [(citation.key, search.nearest)] if search.nearest else []
         if found:
@@ -126,6 +130,31 @@ class QuoteChecker:
         check = Check(f"{shown} is not in {names}", Code.QUOTE_NOT_FOUND, hint)
         return [_with_passage(check, key, hit)]
 
+    def _is_reprint(self, text: FullText) -> bool:
+        """A preprint counts from 1, where the entry gives the journal's first page."""
+        first = self.bibliography[text.key].csl.get("page", "").partition("-")[0]
+        printed = [page.printed for page in text.pages]
+        # Five digits and more are an article's ID.
+        return first.isdecimal() and len(first) < 5 and "1" in printed and first not in printed
+
+    def _check_drafted(self, citation: Citation, statement: Statement) -> Iterator[Check]:
+        """The writer may have changed the sentence or the source since, so this fails nothing."""
+        key, text = citation.key, self.full_text(citation.key)
+        texts = [*([] if isinstance(text, str) else [text]), *self.excerpts(key)]
+        pages = cited_pages(citation.suffix)
+        for evidence in evidence_for(self.drafted, key, statement.sentence):
+            hits = [hit for each in texts for hit in find_quote(each, evidence.quote).found]
+            hit = _on_pages(hits, pages) or next(iter(hits), None)
+            if hit is None:
+                check = not_checked(f"the words that this was drafted from are not in {key} now")
+                yield replace(check, key=key, passage=evidence.quote)
+            elif pages and hit.pages[0].printed and not _on_pages(hits, pages):
+                message = f"this was drafted from words{_at(hit)} of {key}, but cites another page"
+                yield _with_passage(not_checked(message), key, hit)
+            else:
+                message = f"It was drafted from these words in the {evidence.kind} of {key}."
+                yield _with_passage(Check(message), key, hit)
+
     def _check_range(self, citation: Citation) -> Iterator[Check]:
         pages, span = cited_pages(citation.suffix), page_range(self.bibliography[citation.key].csl)
         if not (pages and pages.is_certain and span):
@@ -142,19 +171,17 @@ class QuoteChecker:
             yield Check(message, Code.WRONG_PAGE, hint, key=citation.key)
 
 
-def _found(text: FullText, hits: Sequence[Hit], citation: Citation) -> Check:
+def _found(text: FullText, hits: Sequence[Hit], citation: Citation, is_reprint: bool) -> Check:
     key, pages = citation.key, cited_pages(citation.suffix)
     where = _WHERE.get(text.kind, "{}").format(key)
-    right = next(
-        (h for h in hits if pages and any(p.printed and p.printed in pages for p in h.pages)), None
-    )
+    right = _on_pages(hits, pages)
     hit = right or hits[0]
     if text.kind is Kind.NOTES:
         message = f"the quote is in {where}, but there is no full text to check it in"
         check = not_checked(message, f"Put the source at sources/{key}.pdf.")
     elif right or not (pages and pages.is_certain):
         check = Check(f"The quote is in {where}{_at(hit)}.")
-    elif all(page.printed for each in hits for page in each.pages):
+    elif not is_reprint and all(page.printed for each in hits for page in each.pages):
         places = " and ".join(dict.fromkeys(map(_numbers, hits[:5])))
         message = f"the quote is on page {places} of {key}, not on {pages.written}"
         hint = f"Cite page {_numbers(hit)}. If the file is another edition, see `page-offsets`."
@@ -164,6 +191,11 @@ def _found(text: FullText, hits: Sequence[Hit], citation: Citation) -> Check:
         message = f"the quote is in {where}{_at(hit)}, but its printed page is not known"
         check = not_checked(message, hint if hit.pages[0].sheet else "")
     return _with_passage(check, key, hit)
+
+
+def _on_pages(hits: Sequence[Hit], pages: Pages | None) -> Hit | None:
+    cited = (h for h in hits if pages and any(p.printed and p.printed in pages for p in h.pages))
+    return next(cited, None)
 
 
 def _with_passage(check: Check, key: str, hit: Hit | None) -> Check:

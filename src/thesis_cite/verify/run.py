@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from thesis_cite.diagnostics import Diagnostic, Place, Report, Summary
 from thesis_cite.evidence.fulltext import FullText, Library
+from thesis_cite.evidence.record import read_evidence
 from thesis_cite.gate.verdict import judge
 from thesis_cite.manuscript.keys import ID
 from thesis_cite.manuscript.prose import plain
@@ -51,7 +52,7 @@ def verify(project: Project, scope: Scope, progress: Progress) -> Verification:
     everything = scope.uncited or "@*" in str(getattr(project.values.get("nocite"), "value", ""))
     wanted = bibliography.select(bibliography if everything else places)
 
-    checker = QuoteChecker(bibliography, Library(project))
+    checker = QuoteChecker(bibliography, Library(project), read_evidence(project.root))
     citations = [
         _verdict(project, checker, s) for s in progress.over("Quotes and pages", statements)
     ]

@@ -1,0 +1,49 @@
+"""The abstract: written last, from the thesis alone, and without citations."""
+
+from pydantic import BaseModel
+
+from thesis_cite.drafting import guard
+from thesis_cite.drafting.author import Author
+from thesis_cite.drafting.brief import Brief
+from thesis_cite.drafting.chapters import gist, own_chapters, prose_of
+from thesis_cite.editing.changeset import Changeset
+from thesis_cite.editing.settings import set_settings
+from thesis_cite.editing.versions import save
+from thesis_cite.manuscript.prose import quotations
+from thesis_cite.progress import Progress
+from thesis_cite.project import Project
+from thesis_cite.services.models import BadAnswer
+from thesis_cite.storage.history import Version
+
+
+class Abstract(BaseModel):
+    text: str
+
+
+def write_abstract(
+    project: Project, brief: Brief, author: Author, progress: Progress
+) -> Version | None:
+    chapters = own_chapters(project)
+    known = {number for chapter in chapters for number in guard.numbers(prose_of(chapter))}
+
+    def complaint(abstract: Abstract) -> str | None:
+        text = guard.one_line(abstract.text)
+        if found := guard.lookalikes(text):
+            return f"it holds a citation or a link: {found[0]}"
+        if new := set(guard.numbers(text)) - known:
+            return f"the thesis does not have the number {min(new)}"
+        if any(guard.count_words(text[slice(*span)]) > 2 for span in quotations(text)):
+            return "an abstract quotes nothing"
+        return None if guard.count_words(text) else "it is empty"
+
+    words = min(250, max(50, brief.words // 25))
+    data = {"thesis": brief.for_model(), "contents": gist(chapters, 8000), "words": words}
+    try:
+        text = author.ask("abstract", data, Abstract, complaint).text
+    except BadAnswer as error:
+        progress.say(f"No abstract was written: {error.message}.")
+        return None
+    changes = Changeset()
+    set_settings(changes, project, {"abstract": guard.as_paragraph(guard.as_text(text))})
+    progress.say("Wrote the abstract to thesis.yaml.")
+    return save(project, "draft", changes.changes(), author.model.name)

@@ -1,0 +1,76 @@
+"""The model as drafting uses it: by a prompt's name, and never paid twice for one answer."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from thesis_cite.project import Project
+from thesis_cite.services.models import BadAnswer, Model, open_model
+from thesis_cite.services.models.prompts import prompt
+from thesis_cite.storage.cache import Cache, digest
+
+T = TypeVar("T", bound=BaseModel)
+
+
+class Memory(Protocol):
+    def get(self, key: str) -> bytes | None: ...
+
+    def put(self, key: str, data: bytes) -> None: ...
+
+
+@dataclass(frozen=True)
+class Author:
+    model: Model
+    root: Path
+    memory: Memory
+    #: Ask again, whatever is remembered.
+    fresh: bool = False
+
+    @classmethod
+    def of(cls, project: Project, *, fresh: bool = False) -> "Author":
+        """With the project's cache, so that `--write` writes what was shown. Raises UsageError."""
+        model, memory = open_model(project.settings.model), Cache.of(project.root).shelf("answers")
+        memory.prune()
+        return cls(model, project.root, memory, fresh)
+
+    def ask(
+        self,
+        name: str,
+        data: Mapping[str, object],
+        schema: type[T],
+        check: Callable[[T], str | None] | None = None,
+        worth: Callable[[T], float] | None = None,
+    ) -> T:
+        """Raises BadAnswer or Unavailable.
+
+        With `worth`, the best of the answers that `check` refused stands in for a good one.
+        """
+        instructions = prompt(self.root, name)
+        key = digest(self.model.name, instructions, data, schema.model_json_schema())
+        if (known := self._recall(key, schema)) and (worth or not check or not check(known)):
+            return known
+        refused: list[T] = []
+
+        def complain(answer: T) -> str | None:
+            if complaint := check(answer) if check else None:
+                refused.append(answer)
+            return complaint
+
+        try:
+            answer = self.model.ask(instructions, data, schema, check=complain)
+        except BadAnswer:
+            if not (worth and refused):
+                raise
+            answer = max(refused, key=worth)
+        self.memory.put(key, answer.model_dump_json().encode())
+        return answer
+
+    def _recall(self, key: str, schema: type[T]) -> T | None:
+        stored = None if self.fresh else self.memory.get(key)
+        try:
+            return schema.model_validate_json(stored) if stored else None
+        except ValidationError:
+            return None

@@ -1,0 +1,123 @@
+"""Which file holds each chapter of the outline, and what the written ones say."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from thesis_cite import discovery
+from thesis_cite.bibliography.text import fold
+from thesis_cite.diagnostics import UsageError
+from thesis_cite.diagnostics.hints import shorten
+from thesis_cite.drafting.guard import count_words
+from thesis_cite.drafting.outline import OUTLINE_FILES, Outline, Section
+from thesis_cite.editing.markers import find_markers
+from thesis_cite.manuscript.chapter import Chapter
+from thesis_cite.manuscript.keys import MISSING
+from thesis_cite.manuscript.masking import blank
+from thesis_cite.manuscript.notes import HEADING
+from thesis_cite.manuscript.prose import blocks, plain, sentences
+from thesis_cite.project import Project
+
+
+@dataclass
+class Slot:
+    number: int
+    plan: Section
+    path: Path
+    chapter: Chapter | None = None
+
+    @property
+    def has_text(self) -> bool:
+        """Anything but headings, a comment too, is the writer's."""
+        return self.chapter is not None and bool(HEADING.sub("", self.chapter.text).strip())
+
+
+def own_chapters(project: Project) -> list[Chapter]:
+    return [
+        chapter
+        for chapter in project.chapters
+        if not (
+            chapter.is_settings
+            or chapter in project.appendices
+            or chapter.file.path.name in OUTLINE_FILES
+        )
+    ]
+
+
+def find_slots(project: Project, outline: Outline) -> list[Slot]:
+    """A chapter's file is the one that has its title as the first heading, or has its name."""
+    free = own_chapters(project)
+    # A new `chapters` folder would hide the files that the project has elsewhere.
+    folder = free[0].file.path.parent if free else project.root / "chapters"
+    slots = [
+        Slot(number, plan, folder / f"{number:02}-{_slug(plan.title)}.md")
+        for number, plan in enumerate(outline.chapters, 1)
+    ]
+    for by_name in (True, False):
+        for slot in (slot for slot in slots if slot.chapter is None):
+            fits = (
+                c
+                for c in free
+                if (c.file.path == slot.path if by_name else _is_titled(c, slot.plan.title))
+            )
+            if chapter := next(fits, None):
+                slot.chapter, slot.path = chapter, chapter.file.path
+                free.remove(chapter)
+    return slots
+
+
+def choose_slots(slots: Sequence[Slot], names: Sequence[str]) -> list[Slot]:
+    """By number, file or a part of the title."""
+    chosen = set()
+    for name in names:
+        exact = [
+            s for s in slots if name.lstrip("0") == str(s.number) or Path(name).stem == s.path.stem
+        ]
+        found = exact or [slot for slot in slots if fold(name) in fold(slot.plan.title)]
+        if len(found) != 1:
+            listed = ", ".join(f"{slot.number} {slot.plan.title}" for slot in slots)
+            raise UsageError(f"{name} does not name one chapter", f"The outline has: {listed}.")
+        chosen.add(found[0].number)
+    return [slot for slot in slots if slot.number in chosen or not names]
+
+
+def is_listed(project: Project, path: Path) -> bool:
+    return path.resolve() in map(Path.resolve, discovery.project_chapters(project.root))
+
+
+def prose_of(chapter: Chapter) -> str:
+    """With its markers blanked."""
+    markers = [(marker.start, marker.end) for marker in find_markers(chapter)]
+    return blank(chapter.prose, [*markers, *(m.span() for m in MISSING.finditer(chapter.prose))])
+
+
+def words_of(chapter: Chapter) -> int:
+    return count_words(plain(prose_of(chapter)))
+
+
+def gist(chapters: Sequence[Chapter], room: int) -> list[str]:
+    """Each heading and the first sentence of each paragraph, thinned out to fit."""
+    lines = []
+    for text in map(prose_of, chapters):
+        for start, end in blocks(text):
+            first = plain(text[slice(*next(sentences(text, start, end), (0, 0)))])
+            lines += [("# " if text.startswith("#", start) else "") + shorten(first, 250)] * bool(
+                first
+            )
+    return lines[:: sum(map(len, lines)) // room + 1]
+
+
+def _is_titled(chapter: Chapter, title: str) -> bool:
+    heading = HEADING.search(chapter.prose)
+    words = (re.sub(r"^[\d. ]+|\{.*\}$", "", t) for t in (heading[2] if heading else "\0", title))
+    return heading is not None and len(set(map(fold, words))) == 1
+
+
+def _slug(title: str) -> str:
+    spelled = plain(title).lower().translate({228: "ae", 246: "oe", 252: "ue", 223: "ss"})
+    letters = unicodedata.normalize("NFKD", spelled).encode("ascii", "ignore").decode()
+    return (
+        "-".join(re.findall(r"[a-z0-9]+", re.sub(r"^[\d. ]+", "", letters))[:5])[:50] or "chapter"
+    )

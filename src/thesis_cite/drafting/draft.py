@@ -1,0 +1,204 @@
+"""`draft`: chapter by chapter, each saved as a version as soon as it is written."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from thesis_cite.diagnostics import UsageError
+from thesis_cite.drafting.abstract import write_abstract
+from thesis_cite.drafting.author import Author
+from thesis_cite.drafting.brief import Brief, read_brief
+from thesis_cite.drafting.chapters import (
+    Slot,
+    choose_slots,
+    find_slots,
+    gist,
+    is_listed,
+    own_chapters,
+    words_of,
+)
+from thesis_cite.drafting.grounding import Tally
+from thesis_cite.drafting.guard import count_words
+from thesis_cite.drafting.outline import Outline, Section, load_outline
+from thesis_cite.drafting.retrieval import open_retriever
+from thesis_cite.drafting.writing import LEAST, MOST, Writer
+from thesis_cite.editing.changeset import Changeset
+from thesis_cite.editing.markers import find_markers
+from thesis_cite.editing.versions import save
+from thesis_cite.evidence.record import EVIDENCE_FILE, Evidence, evidence_text, read_evidence
+from thesis_cite.manuscript.chapter import Chapter, scan
+from thesis_cite.manuscript.prose import plain
+from thesis_cite.progress import Progress
+from thesis_cite.project import Project, load_project
+from thesis_cite.services.models import BadAnswer
+from thesis_cite.storage.history import Change, History, Version
+from thesis_cite.storage.text import TextFile, display_name
+
+_GIST, _GIST_FOR_CLOSING = 3000, 8000
+# What a chapter's own text must come to, above its first section, to be worth writing.
+_LEAD_WORDS = 40
+
+
+@dataclass
+class Drafted:
+    tally: Tally = field(default_factory=Tally)
+    versions: list[Version] = field(default_factory=list)
+    #: Of the chapters that this run set out to write.
+    words: int = 0
+    target: int = 0
+
+    def summary(self) -> Iterator[str]:
+        tally = self.tally
+        if self.target:
+            share = self.words / self.target
+            verdict = " That is short." if share < LEAST else " That is long." * (share > MOST)
+            yield f"{self.words:,} of {self.target:,} words ({share:.0%}).{verdict}"
+            yield f"Citations proposed: {tally.proposed}. Accepted: {tally.accepted}."
+        for reason, number in tally.refused.most_common():
+            yield f"Sentences refused because {reason}: {number}."
+        if tally.missing:
+            yield f"Claims without a source: {tally.missing}. See `draft --fill-missing`."
+
+
+def planned(project: Project) -> tuple[Brief, Outline]:
+    """Raises UsageError if there is no outline."""
+    brief = read_brief(project)
+    if (outline := load_outline(project.root)) is None:
+        hint = "Run `thesis-cite outline`, or write your headings in outline.md."
+        raise UsageError("there is no outline", hint)
+    return replace(brief, question=brief.question or outline.question), outline.budgeted(
+        brief.words
+    )
+
+
+def draft(
+    project: Project,
+    author: Author,
+    progress: Progress,
+    names: Sequence[str] = (),
+    *,
+    force: bool = False,
+) -> Drafted:
+    """Raises BadAnswer if a chapter gets no text at all. Those before it stay."""
+    brief, outline = planned(project)
+    read_evidence(project.root)  # a damaged file must stop us before anything is paid for
+    slots = find_slots(project, outline)
+    wanted = []
+    for slot in choose_slots(slots, names):
+        if (slot.has_text or (slot.chapter is None and slot.path.exists())) and not force:
+            progress.say(f"{display_name(slot.path)} has text, and stays. --force replaces it.")
+        else:
+            wanted.append(slot)
+    result = Drafted(target=sum(slot.plan.words for slot in wanted))
+    if wanted:
+        with open_retriever(project, author, progress) as retriever:
+            if not retriever.texts:
+                hint = "Run `thesis-cite research`, add PDFs, or `extract` your research notes."
+                raise UsageError(
+                    "no source has a full text, an abstract or notes to write from", hint
+                )
+            run = _Run(
+                project, brief, outline, slots, Writer(author, retriever, progress, result.tally)
+            )
+            for slot in sorted(wanted, key=lambda slot: slot.plan.closing):
+                result.versions.append(run.write(slot))
+                result.words += words_of(slot.chapter) if slot.chapter else 0
+    if not names and "abstract" not in project.values:
+        project = load_project([project.root], project.overrides, empty=True)
+        result.versions += filter(None, [write_abstract(project, brief, author, progress)])
+    return result
+
+
+def save_with_evidence(
+    project: Project, command: str, changes: Changeset, evidence: Sequence[Evidence], author: Author
+) -> Version:
+    with History(project.root).locked():
+        if evidence:
+            records = [*read_evidence(project.root), *evidence]
+            changes.put(project.root / EVIDENCE_FILE, evidence_text(records).encode())
+        return save(project, command, changes.changes(), author.model.name)
+
+
+@dataclass
+class _Run:
+    project: Project
+    brief: Brief
+    outline: Outline
+    slots: list[Slot]
+    writer: Writer
+
+    def write(self, slot: Slot) -> Version:
+        writer, parts = self.writer, list(slot.plan.walk())
+        writer.begin_chapter()
+        others = self._others(slot)
+        blocks: list[str] = []
+        evidence: list[Evidence] = []
+        # What one section lacks or has too much, the next makes up for.
+        owed, has_text = 0, False
+        for level, section in writer.progress.over(f"Drafting {slot.path.name}", parts):
+            so_far = _scan("\n\n".join(blocks))
+            blocks.append(f"{'#' * min(level, 6)} {section.title}")
+            own = section.words - sum(part.words for part in section.sections)
+            owed += own - count_words(plain(section.title))
+            if section.sections and own < _LEAD_WORDS:
+                continue
+            words = max(min(owed, round(own * 1.5)), own // 2, 10)
+            closing = slot.plan.closing or section.closing
+            task = self._task(slot, section, [*others, so_far], closing)
+            need = " ".join(dict.fromkeys((plain(section.title), section.about, self.brief.topic)))
+            cited = self._cited([*others, so_far]) if slot.plan.closing else None
+            text = writer.write(task, need, words, cited)
+            owed -= text.words
+            has_text |= bool(text.words)
+            blocks += filter(None, [text.markdown()])
+            evidence += (each for sentence in text.sentences for each in sentence.evidence)
+        if not has_text:
+            cause = writer.failure.message if writer.failure else "every sentence was refused"
+            raise BadAnswer(
+                f"nothing was written for {slot.path.name}: {cause}", "Choose a stronger model."
+            )
+        return self._save(slot, "\n\n".join(blocks) + "\n", evidence)
+
+    def _others(self, slot: Slot) -> list[Chapter]:
+        """The body as it is now: the outline's chapters in order, then the writer's others."""
+        paths = {each.path for each in self.slots}
+        written = [
+            s.chapter for s in self.slots if s.chapter and s is not slot and not s.plan.closing
+        ]
+        return [*written, *(c for c in own_chapters(self.project) if c.file.path not in paths)]
+
+    def _task(
+        self, slot: Slot, section: Section, written: list[Chapter], closing: bool
+    ) -> dict[str, object]:
+        return {
+            "thesis": self.brief.for_model(),
+            "outline": self.outline.headings(),
+            "already_written": gist(written, _GIST_FOR_CLOSING if closing else _GIST),
+            "chapter": slot.plan.title,
+            "section": section.title,
+            "about": section.about,
+            "sums_up": closing,
+        }
+
+    def _cited(self, chapters: Sequence[Chapter]) -> Collection[str]:
+        markers = (marker for chapter in chapters for marker in find_markers(chapter))
+        keys = {citation.key for marker in markers for citation in marker.citations}
+        return sorted({owner for key in keys for owner in self.project.bibliography.owners(key)})
+
+    def _save(self, slot: Slot, text: str, evidence: Sequence[Evidence]) -> Version:
+        """The history refuses the write if the writer has saved this file meanwhile."""
+        changes = Changeset()
+        if slot.chapter:
+            changes.rewrite(slot.chapter.file, text)
+        else:
+            changes.stage(slot.path, Change(None, text.encode()))
+        version = save_with_evidence(self.project, "draft", changes, evidence, self.writer.author)
+        slot.chapter = _scan(text)
+        progress, name = self.writer.progress, display_name(slot.path)
+        progress.say(f"Wrote {name}: {words_of(slot.chapter):,} of {slot.plan.words:,} words.")
+        if not is_listed(self.project, slot.path):
+            progress.say(f"Add {name} to `chapters` in thesis.yaml, or a build will lack it.")
+        return version
+
+
+def _scan(text: str) -> Chapter:
+    return scan(TextFile.of(text, "<draft>"))

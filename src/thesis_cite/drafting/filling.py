@@ -1,0 +1,82 @@
+"""`draft --fill-missing`: a placeholder becomes a marker only where a passage is quoted for it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import BaseModel, Field
+
+from thesis_cite.drafting.author import Author
+from thesis_cite.drafting.chapters import prose_of
+from thesis_cite.drafting.draft import save_with_evidence
+from thesis_cite.drafting.grounding import Support
+from thesis_cite.drafting.retrieval import Retriever, open_retriever
+from thesis_cite.drafting.writing import numbered
+from thesis_cite.editing.changeset import Changeset
+from thesis_cite.evidence.record import Evidence
+from thesis_cite.manuscript.chapter import Chapter, paragraph_at
+from thesis_cite.manuscript.edits import Edit
+from thesis_cite.manuscript.keys import MISSING
+from thesis_cite.manuscript.prose import plain, quotations, sentences
+from thesis_cite.manuscript.tables import edit_chapter
+from thesis_cite.progress import Progress
+from thesis_cite.project import Project
+from thesis_cite.services.models import BadAnswer
+from thesis_cite.storage.history import Version
+
+_PASSAGES = 6
+
+
+class Backing(BaseModel):
+    evidence: list[Support] = Field(max_length=3)
+
+
+@dataclass(frozen=True)
+class Filled:
+    filled: int
+    left: int
+    version: Version | None
+
+
+def fill_missing(
+    project: Project, chapters: Sequence[Chapter], author: Author, progress: Progress
+) -> Filled:
+    gaps = [(chapter, gap) for chapter in chapters for gap in MISSING.finditer(chapter.prose)]
+    if not gaps:
+        return Filled(0, 0, None)
+    edits: dict[Chapter, list[Edit]] = {}
+    evidence: list[Evidence] = []
+    with open_retriever(project, author, progress) as retriever:
+        for chapter, gap in progress.over("Looking for evidence", gaps):
+            retriever.forget()
+            if found := _backing(retriever, _sentence_at(chapter, gap.start()), gap):
+                marker = retriever.grounds([]).marker(found)
+                edits.setdefault(chapter, []).append(Edit(*gap.span(), marker))
+                evidence += found
+    changes = Changeset()
+    for chapter, listed in edits.items():
+        changes.rewrite(chapter.file, edit_chapter(chapter, listed))
+    filled = sum(map(len, edits.values()))
+    version = (
+        save_with_evidence(project, "fill-missing", changes, evidence, author) if edits else None
+    )
+    return Filled(filled, len(gaps) - filled, version)
+
+
+def _sentence_at(chapter: Chapter, offset: int) -> str:
+    text = prose_of(chapter)
+    start, end = paragraph_at(chapter.text, offset)
+    spans = sentences(text, start, end, list(quotations(text, start, end)))
+    return next((plain(text[first:last]) for first, last in spans if offset < last), "")
+
+
+def _backing(retriever: Retriever, claim: str, gap: re.Match[str]) -> list[Evidence]:
+    need = gap[0][1:-1].partition(":")[2].strip()
+    grounds = retriever.grounds(retriever.find(f"{claim} {need}", _PASSAGES) if claim else [])
+    if not grounds.passages:
+        return []
+    data = {"claim": claim, "needed": need, "passages": numbered(grounds, retriever)}
+    try:
+        return grounds.evidence(claim, retriever.author.ask("support", data, Backing).evidence)
+    except BadAnswer:
+        return []

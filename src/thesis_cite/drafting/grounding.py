@@ -1,0 +1,183 @@
+"""From a model's sentence and its quotes to markdown. Every key and page comes from here."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from thesis_cite.diagnostics.hints import shorten
+from thesis_cite.drafting import guard
+from thesis_cite.editing.recite import missing_marker
+from thesis_cite.evidence.fulltext import FullText, Kind
+from thesis_cite.evidence.passages import Passage
+from thesis_cite.evidence.quotes import Hit, find_quote
+from thesis_cite.evidence.record import Evidence
+from thesis_cite.languages import Language
+from thesis_cite.manuscript.keys import ID
+from thesis_cite.manuscript.prose import plain, quotations
+
+# Fewer words are found anywhere, and so prove nothing.
+FEWEST_QUOTED_WORDS = 4
+
+_SCARE_QUOTE = 2
+_COPIED_WORDS = 10
+_END = re.compile(r"[.!?…]+$")
+_INSERTION = re.compile(r"\[[^\[\]]*\]")
+_KINDS = {Kind.ABSTRACT: "abstract", Kind.NOTES: "research notes"}
+
+
+class Support(BaseModel):
+    passage: int = Field(description="The number of the passage")
+    quote: str = Field(description="Words copied exactly from that passage")
+
+
+class Sentence(BaseModel):
+    text: str = Field(description="One sentence of plain text, without any citation")
+    kind: Literal["claim", "reasoning"]
+    evidence: list[Support] = Field(max_length=3)
+
+
+@dataclass(frozen=True)
+class Cited:
+    markdown: str
+    words: int
+    evidence: tuple[Evidence, ...] = ()
+    needs_source: bool = False
+    #: Pieces of evidence that the model gave, whether or not they held.
+    proposed: int = 0
+
+
+@dataclass(frozen=True)
+class Refused:
+    reason: str
+    proposed: int = 0
+
+
+@dataclass
+class Tally:
+    proposed: int = 0
+    accepted: int = 0
+    missing: int = 0
+    refused: Counter[str] = field(default_factory=Counter)
+
+    def add(self, result: Cited | Refused) -> None:
+        self.proposed += result.proposed
+        if isinstance(result, Refused):
+            self.refused[result.reason] += 1
+        else:
+            self.accepted += len(result.evidence)
+            self.missing += result.needs_source
+
+
+@dataclass(frozen=True)
+class Grounds:
+    """The passages that the model was shown, numbered from 1."""
+
+    passages: Sequence[Passage]
+    texts: Mapping[tuple[str, Kind], FullText]
+    language: Language
+
+    def cite(self, sentence: Sentence) -> Cited | Refused:
+        text, proposed = guard.one_line(sentence.text), len(sentence.evidence)
+        if guard.lookalikes(text):
+            return Refused("it holds a citation, a page or a link of its own", proposed)
+        if not guard.count_words(text):
+            return Refused("it has no words", proposed)
+        found = self._found(text, sentence.evidence)
+        if found and self._is_copied(text, found):
+            opening, closing = self.language.quotes(inner=False)
+            text = f"{opening}{_END.sub('', text)}{closing}."
+        quoted = [text[start + 1 : end - 1] for start, end in quotations(text)]
+        direct = [self._locate(q, found) for q in quoted if guard.count_words(q) > _SCARE_QUOTE]
+        if not all(direct):
+            return Refused("it quotes words that no passage holds", proposed)
+        located = [pair for pair in direct if pair]
+        # The page of a direct quote is the one to cite for its source.
+        found = located + [pair for pair in found if all(pair[0].key != q.key for q, _ in located)]
+        evidence = tuple(
+            {(e.key, e.page): e for e in (self._evidence(text, *p) for p in found)}.values()
+        )
+        needs_source = not evidence and bool(
+            sentence.kind == "claim" or proposed or _has_figures(text)
+        )
+        marker = (
+            missing_marker(shorten(re.sub("[\"“”„»«‘’']", "", text), 70))
+            if needs_source
+            else self.marker(evidence)
+        )
+        markdown = _with_marker(guard.as_text(text), marker)
+        return Cited(
+            markdown, guard.count_words(text), evidence, needs_source, max(proposed, len(evidence))
+        )
+
+    def evidence(self, claim: str, supports: Sequence[Support]) -> list[Evidence]:
+        return [self._evidence(claim, *pair) for pair in self._found(claim, supports)]
+
+    def marker(self, evidence: Sequence[Evidence]) -> str:
+        pages: dict[str, list[str]] = {}
+        for each in evidence:
+            pages[each.key] = list(
+                dict.fromkeys(filter(None, [*pages.get(each.key, ()), each.page]))
+            )
+        labels = self.language.locator_labels("page")
+        is_ours = all(map(ID.fullmatch, pages))
+
+        def item(key: str, cited: list[str]) -> str:
+            is_plural = (len(cited) > 1 or "–" in "".join(cited)) and labels[1].endswith(".")
+            locator = f", {labels[is_plural]} {', '.join(cited)}" if cited else ""
+            return f"{'' if is_ours else '@'}{key}{locator}"
+
+        items = "; ".join(item(*pair) for pair in pages.items())
+        return items and (f"<{items}>" if is_ours else f"[{items}]")
+
+    def _found(self, claim: str, supports: Sequence[Support]) -> list[tuple[Passage, Hit]]:
+        """Nothing, if the claim has a number that the quoted passages lack."""
+        found = []
+        for support in supports:
+            quote = guard.one_line(support.quote).strip('"“”„»«')
+            is_long = guard.count_words(_INSERTION.sub(" ", quote)) >= FEWEST_QUOTED_WORDS
+            if is_long and 1 <= support.passage <= len(self.passages):
+                passage = self.passages[support.passage - 1]
+                found += [(passage, hit)] if (hit := self._hit(passage, quote)) else []
+        held = {n for p, hit in found for n in guard.numbers(f"{p.text} {hit.context}")}
+        return found if held.issuperset(guard.numbers(claim)) else []
+
+    def _hit(self, passage: Passage, quote: str) -> Hit | None:
+        """In the passage's own source, on its own page if the words are there."""
+        hits = find_quote(self.texts[passage.key, passage.kind], quote).found
+        here = (hit for hit in hits if any(page.sheet == passage.sheet for page in hit.pages))
+        return next(here, hits[0] if hits else None)
+
+    def _locate(
+        self, quote: str, found: Sequence[tuple[Passage, Hit]]
+    ) -> tuple[Passage, Hit] | None:
+        passages = (*(passage for passage, _ in found), *self.passages)
+        return next(((p, hit) for p in passages if (hit := self._hit(p, plain(quote)))), None)
+
+    def _is_copied(self, text: str, found: Sequence[tuple[Passage, Hit]]) -> bool:
+        """A source's own sentence must stand in quotation marks."""
+        is_long = guard.count_words(text) >= _COPIED_WORDS and not any(quotations(text))
+        return is_long and any(self._hit(passage, plain(text)) for passage, _ in found)
+
+    def _evidence(self, claim: str, passage: Passage, hit: Hit) -> Evidence:
+        ends = [page.printed for page in (hit.pages[0], hit.pages[-1])]
+        page = "–".join(dict.fromkeys(map(str, ends))) if all(ends) else ""
+        path = self.texts[passage.key, passage.kind].path
+        is_page = path is not None and path.suffix.lower() in (".html", ".htm")
+        kind = _KINDS.get(passage.kind, "web page" if is_page else "full text")
+        return Evidence(passage.key, plain(claim), hit.passage, kind, page)
+
+
+def _has_figures(text: str) -> bool:
+    """A measure or a year is a claim, whatever the model calls it. "Chapter 3" is not."""
+    return "%" in text or any(len(number) > 1 for number in guard.numbers(text))
+
+
+def _with_marker(markdown: str, marker: str) -> str:
+    end = _END.search(markdown)
+    if not marker:
+        return markdown if end or re.search(r"[.!?:][\"“”«»)]?$", markdown) else f"{markdown}."
+    return f"{markdown[: end.start() if end else None]} {marker}{end[0] if end else '.'}"

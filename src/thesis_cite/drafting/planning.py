@@ -1,0 +1,96 @@
+"""`outline`: the model proposes chapters and weights, and code makes the budgets add up."""
+
+import re
+from collections.abc import Sequence
+
+from pydantic import BaseModel, Field
+
+from thesis_cite.drafting.author import Author
+from thesis_cite.drafting.brief import Brief
+from thesis_cite.drafting.guard import as_text, lookalikes, one_line
+from thesis_cite.drafting.outline import OUTLINE_FILES, Outline, Section, is_closing, shares
+from thesis_cite.editing.changeset import Changeset
+from thesis_cite.editing.settings import set_settings
+from thesis_cite.editing.versions import save
+from thesis_cite.project import Project
+from thesis_cite.storage.history import Version
+
+# From these lengths on, chapters have sections, and sections have subsections.
+_LEVELS_FROM = (0, 2500, 15_000)
+_FEWEST_WORDS = 100
+_NUMBERED = re.compile(r"(?i)^(?:#+ *)?(?:(?:chapter|kapitel) \d+[.:]?|\d{1,2}(?:\.\d{1,2})*\.?) +")
+
+
+class Part(BaseModel):
+    title: str
+    about: str = Field(description="One sentence: what it covers")
+    words: int
+
+
+class SectionPlan(Part):
+    sections: list[Part]
+
+
+class ChapterPlan(Part):
+    role: str = Field(json_schema_extra={"enum": ["body", "introduction", "summary", "conclusion"]})
+    sections: list[SectionPlan]
+
+
+class Plan(BaseModel):
+    title: str
+    question: str
+    chapters: list[ChapterPlan] = Field(min_length=1, max_length=20)
+
+
+def write_outline(project: Project, brief: Brief, author: Author) -> tuple[Outline, Version | None]:
+    """Replaces `outline.yaml`, and gives the thesis a title if it has none."""
+    brief.require_topic()
+    levels = sum(brief.words >= least for least in _LEVELS_FROM)
+    chapters = min(10, max(2, round((brief.words / 180) ** 0.5)))
+    data = {
+        "thesis": brief.for_model(),
+        "words": brief.words,
+        "levels": levels,
+        "about_this_many_chapters": chapters,
+    }
+    plan = author.ask("outline", data, Plan, _complaint)
+    outline = Outline(
+        _scaled(plan.chapters, brief.words, levels), brief.question or one_line(plan.question)
+    )
+    changes = Changeset()
+    changes.put(project.root / OUTLINE_FILES[0], outline.text().encode())
+    if "title" not in project.values and (title := as_text(plan.title)):
+        set_settings(changes, project, {"title": title})
+    return outline, save(
+        project, "outline", changes.changes(), author.model.name
+    ) if changes else None
+
+
+def _complaint(plan: Plan) -> str | None:
+    sections = [section for chapter in plan.chapters for section in chapter.sections]
+    parts: list[Part] = [*plan.chapters, *sections, *(p for s in sections for p in s.sections)]
+    if not all(_title(part) and len(part.title) < 200 for part in parts):
+        return "each title must be a short line of text"
+    found = [each for text in (plan.title, *(p.title for p in parts)) for each in lookalikes(text)]
+    return f"no title may hold a citation or a link, such as {found[0]}" if found else None
+
+
+def _title(part: Part) -> str:
+    return as_text(_NUMBERED.sub("", one_line(part.title)).strip("# "))
+
+
+def _scaled(parts: Sequence[Part], words: int, levels: int) -> list[Section]:
+    """No part gets less than a quarter of an even share, whatever the model's sums say."""
+    weights = [min(max(part.words, 1), 10**6) for part in parts]
+    least = sum(weights) / len(weights) / 3
+    sections = []
+    for part, budget in zip(parts, shares([max(w, least) for w in weights], words), strict=True):
+        inner: Sequence[Part] = getattr(part, "sections", ())
+        is_split = levels > 1 and 1 < len(inner) <= budget / _FEWEST_WORDS
+        about = " ".join(one_line(p.about) for p in [part, *([] if is_split else inner)])
+        closing = isinstance(part, ChapterPlan) and (
+            part.role in ("summary", "conclusion") or is_closing(part.title)
+        )
+        below = _scaled(inner, budget, levels - 1) if is_split else []
+        sections.append(Section(_title(part), budget, about.strip(), closing, below))
+    return sections

@@ -1,0 +1,126 @@
+"""A passage as a model may see it: whatever it must not change is a numbered token."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from rapidfuzz import fuzz
+
+from thesis_cite.diagnostics.hints import shorten
+from thesis_cite.drafting import guard
+from thesis_cite.editing.markers import find_markers
+from thesis_cite.manuscript.chapter import Chapter
+from thesis_cite.manuscript.keys import ANY_MARK, MISSING
+from thesis_cite.manuscript.masking import Span
+from thesis_cite.manuscript.prose import blocks, plain, quotations, sentences
+
+_TOKEN = re.compile(r"⟦(\d+)⟧")
+_KEPT = re.compile(
+    rf"{MISSING.pattern}|{ANY_MARK}:?|\^\[(?:[^\[\]]|\[[^\[\]]*\])*\]|\[(?:MISSING|VERIFY)[^\]]*\]"
+    r"|!?\[(?:[^\[\]]|\[[^\[\]]*\])*\](?:\((?:[^()]|\([^()]*\))*\)|\[[^\[\]]*\]|(?=\{))(?:\{[^{}]*\})?"
+    r"|\{[#.][^{}]*\}|</?[A-Za-z][^<>]*>|https?://[^\s<>]*[^\s<>.,;)]|\\[A-Za-z]+(?:\{[^{}]*\})*|⟦|⟧"
+)
+_MARKUP = re.compile(r"\\.|[`{}\[\]<>$^~|@\\]|&#?\w+;")
+_CITES = re.compile(r"cite_|@|\[\^|\^\[")
+# A citation has moved if another sentence of the old text fits its new one this much better.
+_MOVED = 15
+
+
+@dataclass(frozen=True)
+class Shielded:
+    text: str
+    kept: tuple[str, ...]
+
+    def restore(self, answer: str) -> str:
+        """Signs of markup that the passage did not have are escaped, so that they print."""
+        had = set(_MARKUP.findall(self.text))
+        escaped = _MARKUP.sub(lambda m: m[0] if m[0] in had else _escape(m[0]), _tidy(answer))
+        return _TOKEN.sub(lambda token: self.kept[int(token[1]) - 1], escaped)
+
+    def complaint(self, answer: str, allowed: str | None = None) -> str | None:
+        """`allowed` is text from which an edit may take numbers and quotes. Polishing has none."""
+        answer = _tidy(answer)
+        before, after = (Counter(_TOKEN.findall(text)) for text in (self.text, answer))
+        if before != after or re.search("[⟦⟧]", _TOKEN.sub("", answer)):
+            return "a citation, a note or another token is lost, repeated or new"
+        old, new = (_TOKEN.sub(" ", text) for text in (self.text, answer))
+        if added := Counter(guard.lookalikes(new)) - Counter(guard.lookalikes(old)):
+            return f"it adds a citation or a link: {next(iter(added))}"
+        if Counter(guard.lookalikes(old)) - Counter(guard.lookalikes(new)):
+            return "a typed citation is lost or changed"
+        if not guard.count_words(new):
+            return "it has no text"
+        for name, parts in (("number", guard.numbers), ("quotation", _quoted)):
+            had, has = Counter(parts(old)), Counter(parts(new))
+            if added_parts := has.keys() - had.keys() - set(parts(allowed or "")):
+                return f"it adds or changes the {name} {shorten(min(added_parts))}"
+            if allowed is None and had != has:
+                return f"it drops or repeats the {name} {shorten(min((had - has) + (has - had)))}"
+        return self._moved(answer)
+
+    @cached_property
+    def _sentences(self) -> list[str]:
+        return list(_sentences(self.text))
+
+    def _moved(self, answer: str) -> str | None:
+        for sentence in _sentences(answer):
+            for token in _TOKEN.finditer(sentence):
+                if not _CITES.search(self.kept[int(token[1]) - 1]):
+                    continue
+                own = next((old for old in self._sentences if token[0] in old), "")
+                best = max(_likeness(old, sentence) for old in self._sentences)
+                keeps_quotes = set(_quoted(own)) & set(_quoted(answer)) <= set(_quoted(sentence))
+                if _likeness(own, sentence) < best - _MOVED or not keeps_quotes:
+                    return f"the citation {token[0]} has moved to another statement"
+        return None
+
+
+def protected(chapter: Chapter) -> list[Span]:
+    """In order, and none inside another."""
+    spans = [*chapter.spans.code, *chapter.spans.comments, *chapter.spans.raw]
+    spans += ((marker.start, marker.end) for marker in find_markers(chapter))
+    spans += (match.span() for match in _KEPT.finditer(chapter.prose))
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start < merged[-1][1]:
+            start, end = merged[-1][0], max(end, merged.pop()[1])
+        merged.append((start, end))
+    return merged
+
+
+def shield(text: str, spans: list[Span], start: int, end: int) -> Shielded:
+    parts, kept = [], []
+    for first, last in (span for span in spans if start <= span[0] and span[1] <= end):
+        kept.append(text[first:last])
+        parts += [text[start:first], f"⟦{len(kept)}⟧"]
+        start = last
+    return Shielded("".join([*parts, text[start:end]]), tuple(kept))
+
+
+def _tidy(answer: str) -> str:
+    """Indents stay, since they make lists."""
+    return re.sub(r"\S.*", lambda line: guard.one_line(line[0]), answer.strip().replace("\r", ""))
+
+
+def _escape(sign: str) -> str:
+    is_escaped = sign.startswith("\\") and len(sign) == 2 and not sign[1].isalnum()
+    return sign if is_escaped else f"\\{sign}"
+
+
+def _quoted(text: str) -> list[str]:
+    bare = _TOKEN.sub("", text)
+    return [plain(bare[start + 1 : end - 1]).rstrip(".,") for start, end in quotations(bare)]
+
+
+def _sentences(text: str) -> Iterator[str]:
+    blanked = _TOKEN.sub(lambda token: "\0" * len(token[0]), text)
+    for start, end in blocks(blanked):
+        spans = sentences(blanked, start, end, list(quotations(blanked, start, end)))
+        yield from (text[first:last] for first, last in spans)
+
+
+def _likeness(one: str, other: str) -> float:
+    words = (" ".join(re.findall(r"[^\W\d]{3,}", text.lower())) for text in (one, other))
+    return fuzz.token_set_ratio(*words)

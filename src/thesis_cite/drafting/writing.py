@@ -1,0 +1,156 @@
+"""One section's text: asked for in pieces, checked sentence by sentence, and brought to length."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from pydantic import BaseModel, Field
+
+from thesis_cite.bibliography.text import fold, strip_markup
+from thesis_cite.diagnostics.hints import shorten
+from thesis_cite.drafting.author import Author
+from thesis_cite.drafting.grounding import Cited, Grounds, Refused, Sentence, Tally
+from thesis_cite.drafting.guard import as_paragraph
+from thesis_cite.drafting.retrieval import Retriever
+from thesis_cite.evidence.passages import Passage
+from thesis_cite.manuscript.prose import plain
+from thesis_cite.progress import Progress
+from thesis_cite.services.models import BadAnswer, PromptTooLong
+
+LEAST, MOST = 0.95, 1.05
+RETRIES = 2
+#: Models lose count, and their quotes get worse, in longer answers.
+WORDS_AT_ONCE = 500
+
+_SO_FAR = 2500
+
+
+class Paragraph(BaseModel):
+    sentences: list[Sentence] = Field(max_length=12)
+
+
+class Piece(BaseModel):
+    paragraphs: list[Paragraph] = Field(max_length=8)
+
+
+@dataclass
+class Text:
+    paragraphs: list[list[Cited]] = field(default_factory=list)
+
+    @property
+    def sentences(self) -> list[Cited]:
+        return [sentence for paragraph in self.paragraphs for sentence in paragraph]
+
+    @property
+    def words(self) -> int:
+        return sum(sentence.words for sentence in self.sentences)
+
+    def markdown(self) -> str:
+        lines = (" ".join(s.markdown for s in paragraph) for paragraph in self.paragraphs)
+        return "\n\n".join(as_paragraph(line) for line in lines if line)
+
+    def cut_to(self, words: int) -> None:
+        """From the end, so that no sentence loses one that it builds on."""
+        while len(self.sentences) > 1 and self.words > words * MOST:
+            self.paragraphs = list(filter(None, self.paragraphs))
+            if words - (self.words - self.paragraphs[-1][-1].words) > self.words - words:
+                return
+            self.paragraphs[-1].pop()
+
+
+@dataclass
+class Writer:
+    author: Author
+    retriever: Retriever
+    progress: Progress
+    tally: Tally = field(default_factory=Tally)
+    #: The last answer that could not be used at all.
+    failure: BadAnswer | None = None
+    _said: set[str] = field(default_factory=set)
+
+    def begin_chapter(self) -> None:
+        self._said.clear()
+        self.retriever.forget()
+
+    def write(
+        self, task: Mapping[str, object], need: str, words: int, keys: Collection[str] | None
+    ) -> Text:
+        """`task` describes the thesis and the section. `keys` are the sources to draw on."""
+        text = Text()
+        for turn in range(math.ceil(words / WORDS_AT_ONCE) + RETRIES):
+            if (lacking := words - text.words) <= words * (1 - LEAST):
+                break
+            wanted = round(lacking / math.ceil(lacking / WORDS_AT_ONCE))
+            passages = self.retriever.find(need, min(8, max(3, wanted // 60)), keys)
+            so_far = plain(text.markdown())[-_SO_FAR:]
+            data = {**task, "section_so_far": so_far, "words": wanted, "turn": turn + 1}
+            try:
+                text.paragraphs += self._piece(data, passages)
+            except BadAnswer as error:
+                self.failure = error
+                self.progress.say(f"An answer was dropped: {error.message}.")
+        text.cut_to(words)
+        for sentence in text.sentences:
+            self.tally.add(sentence)
+        return text
+
+    def _piece(self, data: Mapping[str, object], passages: Sequence[Passage]) -> list[list[Cited]]:
+        grounds = self.retriever.grounds(passages)
+
+        def results(piece: Piece) -> list[tuple[Sentence, Cited | Refused]]:
+            return [
+                (s, grounds.cite(s)) for paragraph in piece.paragraphs for s in paragraph.sentences
+            ]
+
+        def worth(piece: Piece) -> float:
+            return sum(
+                r.words for _, r in results(piece) if isinstance(r, Cited) and not r.needs_source
+            )
+
+        try:
+            given = {**data, "passages": numbered(grounds, self.retriever)}
+            piece = self.author.ask("draft", given, Piece, lambda p: _complaint(results(p)), worth)
+        except PromptTooLong:
+            if len(passages) < 2:
+                raise
+            return self._piece(data, passages[: len(passages) // 2])
+        kept = ([self._keep(grounds.cite(s)) for s in p.sentences] for p in piece.paragraphs)
+        return [[sentence for sentence in paragraph if sentence] for paragraph in kept]
+
+    def _keep(self, result: Cited | Refused) -> Cited | None:
+        if isinstance(result, Cited):
+            said = fold(result.markdown.partition(" <cite_")[0])
+            if said not in self._said:
+                self._said.add(said)
+                return result
+            result = Refused("it repeats another", result.proposed)
+        self.tally.add(result)
+        return None
+
+
+def numbered(grounds: Grounds, retriever: Retriever) -> list[dict[str, object]]:
+    """Without keys, authors and pages, so that the model has none to repeat."""
+    bibliography = retriever.project.bibliography
+
+    def title(passage: Passage) -> str:
+        return shorten(strip_markup(bibliography[passage.key].csl.get("title", "")), 120)
+
+    return [
+        {"number": n, "from": title(p), "text": p.text} for n, p in enumerate(grounds.passages, 1)
+    ]
+
+
+def _complaint(results: Sequence[tuple[Sentence, Cited | Refused]]) -> str | None:
+    """A few faulty sentences are dropped or marked. Many are worth another try."""
+    faults = []
+    for sentence, result in results:
+        if isinstance(result, Refused):
+            faults.append(f'"{shorten(sentence.text)}": {result.reason}')
+        elif result.needs_source and sentence.evidence:
+            reason = (
+                "its quote is not word for word in that passage, or the passage lacks its numbers"
+            )
+            faults.append(f'"{shorten(sentence.text)}": {reason}')
+    if not results:
+        return "it has no sentences"
+    return "; ".join(faults[:5]) if len(faults) * 4 > len(results) else None

@@ -1,0 +1,47 @@
+"""Values set in `thesis.yaml`, with all else left as it was typed."""
+
+from collections.abc import Mapping
+
+import yaml
+
+from thesis_cite import discovery
+from thesis_cite.diagnostics import InputError, UsageError
+from thesis_cite.editing.changeset import Changeset
+from thesis_cite.manuscript.chapter import rescan
+from thesis_cite.manuscript.edits import Edit, apply_edits
+from thesis_cite.project import Project
+
+
+def set_settings(changes: Changeset, project: Project, values: Mapping[str, object]) -> None:
+    """Raises UsageError for a file whose layout cannot take them."""
+    chapter = next((chapter for chapter in project.chapters if chapter.is_settings), None)
+    if chapter is None:
+        changes.put(project.root / discovery.SETTINGS_FILE, _dump(values).encode())
+        return
+    text, entries = chapter.text, {entry.name: entry for entry in chapter.entries}
+    edits = []
+    for name in values.keys() & entries.keys():
+        start, end = entries[name].key.start, entries[name].value.end
+        edits.append(
+            Edit(start, start + len(text[start:end].rstrip()), _dump({name: values[name]})[:-1])
+        )
+    if new := {name: value for name, value in values.items() if name not in entries}:
+        last = max((entry.value.end for entry in chapter.entries), default=len(text))
+        end = text.find("\n", len(text[:last].rstrip())) + 1 if chapter.entries else 0
+        end = end or len(text)
+        edits.append(Edit(end, end, "\n" * (text[end - 1 : end] not in "\n") + _dump(new)))
+    changed = apply_edits(text, edits)
+    try:
+        after = {entry.name: entry.value.plain() for entry in rescan(chapter, changed).entries}
+    except InputError:
+        after = {}
+    kept = {name: entry.value.plain() for name, entry in entries.items() if name not in values}
+    if not (values.keys() <= after.keys() and all(after.get(n) == v for n, v in kept.items())):
+        message = f"{chapter.file.name} is laid out in a way that cannot be changed in place"
+        raise UsageError(message, "Write one `name: value` a line, without indenting it.")
+    changes.rewrite(chapter.file, changed)
+
+
+def _dump(values: Mapping[str, object]) -> str:
+    text: str = yaml.safe_dump(dict(values), allow_unicode=True, sort_keys=False, width=100)
+    return text

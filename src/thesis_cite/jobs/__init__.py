@@ -1,0 +1,1 @@
+"""Long commands as jobs that outlive their process."""

@@ -1,0 +1,93 @@
+"""`edit` and `polish` change words, and never a citation, a note, a number or a quotation."""
+
+import itertools
+
+import pytest
+
+from thesis_cite.drafting import rewriting
+from thesis_cite.drafting.author import Author
+from thesis_cite.progress import Progress
+from thesis_cite.project import Overrides, load_project
+
+TEXT = (
+    'Salt marshes grow by 4 mm in "an ordinary year" <cite_001, p. 3>. '
+    "The harbour needs more dredging than it once did <cite_003>.[^1] See `x_1` and @sec:a."
+)
+SHOWN = (
+    'Salt marshes grow by 4 mm in "an ordinary year" ⟦1⟧. '
+    "The harbour needs more dredging than it once did ⟦2⟧.⟦3⟧ See ⟦4⟧ and ⟦5⟧."
+)
+CHAPTER = f"# A {{#sec:a}}\n\n{TEXT}\n\n[^1]: A note that is long enough to be a paragraph of its own, one would think.\n"
+
+
+def polished(work, serve, answer, chapter=CHAPTER):
+    serve().model(
+        lambda _, data, schema: {"text": answer(data["paragraph"]) if callable(answer) else answer}
+    )
+    work.thesis(chapter)
+    project = load_project([], Overrides())
+    result = rewriting.polish(project.chapters, Author.of(project), Progress())
+    return next(iter(result.changes.texts.values()), None), result.kept
+
+
+def test_polish_changes_the_words_around_the_markers(work, serve):
+    text, kept = polished(work, serve, SHOWN.replace("needs more", "needs $far$ <b>more"))
+    assert text == CHAPTER.replace("needs more", "needs \\$far\\$ \\<b\\>more") + "\n" and not kept
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (" ⟦1⟧", ""),
+        ("⟦3⟧", ""),
+        ("⟦2⟧", "⟦2⟧⟦1⟧"),
+        ("⟦2⟧", "⟦2⟧⟦9⟧"),
+        ("did", "did <cite_002>"),
+        ("did", "did (Ek, 2020)"),
+        ("4 mm", "5 mm"),
+        ("4 mm", "some mm"),
+        ("an ordinary", "a normal"),
+        ("dredging", '"much more dredging"'),
+        (
+            "⟦1⟧. The harbour needs more dredging than it once did ⟦2⟧",
+            "⟦2⟧. The harbour needs more dredging than it once did ⟦1⟧",
+        ),
+        ("The harbour needs more dredging than it once did", "So"),
+    ],
+)
+def test_polish_keeps_the_original(work, serve, old, new):
+    text, kept = polished(work, serve, SHOWN.replace(old, new))
+    assert text is None and [place.line for place, _ in kept] == [3]
+
+
+def test_polish_leaves_all_but_plain_paragraphs_alone_and_wraps_again(work, serve):
+    words = "one word after the other word after the other word and then some more of them"
+    others = f"---\nabstract: {words}\n---\n\n> {words}\n\n- {words}\n\n| {words} |\n|---|\n\n```\n\n{words}\n\n```\n\n"
+    text, _ = polished(work, serve, str.upper, f"{others}{words}\n{words}")
+    assert text == f"{others}{words.upper()}\n{words.upper()}\n"
+
+
+def test_edit_writes_the_change_that_it_showed(work, serve):
+    counter, asked = itertools.count(), []
+
+    def model(_, data, schema):
+        asked.append(data)
+        return {"text": data["passage"].replace("4 mm", "6 mm" + "!" * next(counter))}
+
+    serve().model(model)
+    command = "edit", "a.md:3", "It is 6 mm now"
+    assert "+Salt marshes grow by 6 mm in" in work.thesis(CHAPTER).run(*command).stdout
+    assert work.read("a.md") == CHAPTER + "\n"
+    work.run(*command, "--write")
+    assert work.read("a.md") == CHAPTER.replace("4 mm", "6 mm") + "\n"
+    assert [(data["passage"], data["section"]) for data in asked] == [(SHOWN, "A")]
+
+
+def test_edit_takes_a_marker_whole_and_refuses_to_lose_it(work, serve):
+    passages = []
+    serve().model(lambda _, data, schema: passages.append(data["passage"]) or {"text": "Gone."})
+    done = work.thesis(CHAPTER).run(
+        "edit", "a.md", "Cut", "--text", "once did <cite", "--write", status=2
+    )
+    assert "citation" in done.stderr and passages[0] == "once did ⟦1⟧"
+    assert work.read("a.md") == CHAPTER + "\n"
