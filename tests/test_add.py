@@ -107,6 +107,28 @@ def test_a_pdf_without_a_doi_gets_its_headline_and_a_warning(work):
     assert work.run("add", "paper.pdf").stdout == "<cite_001>\n"
 
 
+def test_a_pdf_is_not_taken_for_a_work_in_its_reference_list(work, serve):
+    serve({"/doi/10.5555/dunes": DUNES})
+    cited = f"Ek, A. (2001). {DUNES['title']}. Coastal Notes. doi:10.5555/dunes"
+    work.write({"paper.pdf": article("Grass on young sand", cited)}).run("add", "paper.pdf")
+    assert added(work)["title"] == "Grass on young sand"
+
+
+def test_two_pdfs_with_one_headline_are_two_works(work):
+    work.write({f"{n}.pdf": article("Annual Report", f"Of harbour number {n}.") for n in "123"})
+    assert work.run("add", "1.pdf", "2.pdf").stdout.split() == ["<cite_001>", "<cite_002>"]
+    assert work.run("add", "3.pdf", "2.pdf").stdout.split() == ["<cite_003>", "<cite_002>"]
+
+
+def test_an_entry_that_is_only_an_address_is_completed(work, serve):
+    server = serve({"/doi/10.5555/dunes": 503})
+    work.write({"references.yaml": "- {id: cite_001, type: document, DOI: 10.5555/dunes}\n"})
+    assert "only an address" in work.run("add", "10.5555/dunes").stderr
+    server.route("/doi/10.5555/dunes", DUNES)
+    assert work.run("add", "10.5555/dunes").stdout == "<cite_001>\n"
+    assert (added(work)["title"], added(work)["type"]) == (DUNES["title"], "article-journal")
+
+
 def test_of_a_models_reading_only_what_the_page_holds_is_kept(work, serve):
     answer = {
         "authors": ["Ek, Ann", "Ghost, Guy"],

@@ -329,3 +329,17 @@ def test_a_line_that_was_not_read_may_be_the_work_meant(work):
     work.thesis("A (Köhler, 2015).\n\n# References\n\n1. Köhler 2015, letter to the editor")
     assert "could not be read may be meant" in run()
     assert work.read("a.md").startswith("A (Köhler, 2015).")
+
+
+def test_two_references_with_one_link_or_one_title_are_not_cited_as_one(work):
+    lines = [
+        "Abel, A. (2017a). *Creeks*. https://abel.test/all",
+        "Abel, A. (2017b). *Rivers*. https://abel.test/all",
+        "Ng, A. (2015a). *Annual report*. Port Press.",
+        "Ng, B. (2015b). *Annual report*. Rail Press.",
+    ]
+    text = "A (Abel, 2017a), B (Abel, 2017b), C (Ng, 2015a), D (Ng, 2015b)."
+    work.write({"a.md": "\n\n".join([text, "# References", *lines])}).run("adopt", "--write")
+    assert work.read("a.md").startswith(
+        "A <cite_001>, B (Abel, 2017b), C <cite_002>, D <cite_003>."
+    )

@@ -45,11 +45,33 @@ def sources():
         ({"edition": "2nd"}, False),
         ({"type": "chapter", "title": "Grass"}, False),
         ({"DOI": None, "URL": None, "issued": "2009"}, False),
+        ({"DOI": None, "URL": None, "author": "Ek, A. B."}, True),
+        ({"DOI": None, "URL": None, "author": "Ek, Bo"}, False),
+        ({"title": "Reefs", "author": "Oz, Bo"}, False),
+        ({"DOI": None, "title": "Reefs", "author": "Oz, Bo"}, False),
     ],
 )
 def test_what_counts_as_the_same_work(work, change, is_same):
     first = DUNES | {"DOI": "10.5555/dune", "URL": "https://coast.test/d"}
-    assert register(first, first | change)[1] == ("cite_001" if is_same else "cite_002")
+    for _ in range(2):
+        assert register(first, first | change)[1] == ("cite_001" if is_same else "cite_002")
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ({"URL": "https://law.test/a#1"}, {"URL": "https://law.test/a#2", "title": "Reefs"}),
+        ({"container-title": "Coast", "page": "1"}, {"container-title": "Sea", "page": "7-9"}),
+        ({"author": None, "publisher": "Port"}, {"author": None, "publisher": "Rail"}),
+    ],
+)
+def test_parts_of_a_page_and_namesakes_are_two_works(work, one, other):
+    assert register(DUNES | one, DUNES | other) == ["cite_001", "cite_002"]
+
+
+def test_no_id_is_given_twice_after_a_very_high_one(work):
+    register({"title": "Last"}, key="cite_999999999")
+    assert len({*register(DUNES, REEFS), *register({"title": "Fjords"})}) == 3
 
 
 def test_an_entry_without_a_doi_does_not_join_two_that_have_one(work):
@@ -215,6 +237,27 @@ def test_the_lock_tells_a_mended_entry_from_another_work(change, fits):
 
 
 @pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("Hepatitis B in adults", "Hepatitis C in adults"),
+        ("Vitamin A and sleep", "Vitamin D and sleep"),
+        ("Principles of microeconomics", "Principles of macroeconomics"),
+        ("Hypertension in adults", "Hypotension in adults"),
+        ("Organic chemistry today", "Inorganic chemistry today"),
+    ],
+)
+def test_a_letter_or_a_prefix_is_no_typo(one, other):
+    assert not Fingerprint(title=one).fits({"title": other})
+    assert Fingerprint(title=one).fits({"title": one[:3] + one[4:]})
+
+
+def test_an_entry_that_shares_nothing_with_the_locked_one_is_another_work():
+    link = {"URL": "https://coast.test/d"}
+    assert not Fingerprint.of(link).fits(MARSH) and not Fingerprint.of(MARSH).fits(link)
+    assert Fingerprint.of(link).fits(MARSH | link)
+
+
+@pytest.mark.parametrize(
     ("before", "after"),
     [
         ("<cite_004; cite_002>", "<cite_002>"),
@@ -251,6 +294,28 @@ def test_merge_moves_markers_fields_aliases_and_the_full_text(work):
     assert work.codes() == [] and register(DUNES) == ["cite_006"]
 
 
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "- id: cite_001\n  title: Dunes\n  aliases:\n  - a # one\n  - b\n"
+        "- id: cite_002 # two\n  title: Dunes\n  # three\n  shelf: 'B #2'\n  aliases: [c]\n",
+        "[{id: cite_002, # two\n  title: Dunes, shelf: 'B #2', aliases: [c]}, # three\n"
+        " {id: cite_001, title: Dunes, aliases: [a, # one\n  b]}]\n",
+    ],
+)
+def test_merge_keeps_comments_and_the_writers_own_fields(work, typed):
+    work.write({"references.yaml": typed, "a.md": "[@a; @b; @c]"}).run("merge", "a", "c")
+    text = work.read("references.yaml")
+    assert all(text.count(part) == 1 for part in ("# one", "# two", "# three", "shelf", "#2"))
+    assert list(sources()) == ["cite_001"] and work.codes() == ["incomplete-source"]
+
+
+@pytest.mark.parametrize("command", [("remove", "cite_004"), ("merge", "cite_001", "cite_004")])
+def test_an_id_with_two_works_is_neither_removed_nor_merged(work, command):
+    work.thesis("A <cite_004>.").write({"references.yaml": SOURCES + "- {id: cite_004, title: X}"})
+    assert "two works" in work.run(*command, status=2).stderr
+
+
 def test_merging_two_works_warns_and_mixes_nothing(work):
     assert "two works" in work.thesis("A <cite_001>.").run("merge", "cite_002", "cite_001").stderr
     assert "DOI" not in sources()["cite_002"]
@@ -285,6 +350,47 @@ def test_a_bibtex_bibliography_says_how_to_convert_it(work, settings):
     work.run("import", "references.bib")
     work.run("remove", "cite_009")
     assert work.text() == before and work.read("references.bib") == BIB
+
+
+SHARING = """\
+@book{ek, author = {Ek, Ann}, title = {Dunes}, year = 2001, url = {https://ek.test/all}}
+@book{eq:ek, author = {Ek, Ann}, title = {Reefs}, year = 2002, url = {https://ek.test/all}}
+"""
+
+
+def test_a_conversion_binds_every_key_as_before(work):
+    other = "@book{ek, author = {Ek, Bo}, title = {Fjords}, year = 2011}"
+    work.write({"references.bib": SHARING, "x.bib": other, "a.md": "[@ek] and [@eq:ek]"})
+    before = work.text()
+    done = work.run("import", "x.bib", "references.bib")
+    assert done.stdout.split() == ["<cite_003>", "<cite_001>", "<cite_002>"]
+    assert work.text() == before
+
+
+def test_a_conversion_that_would_rebind_a_cited_key_is_refused(work):
+    work.write({"references.bib": SHARING, "thesis.yaml": "bibliography: references.bib\n"})
+    work.write({"a.md": "[@ek]", "references.yaml": "- {id: ek, title: Fjords}\n"})
+    assert "the text cites ek" in work.run("import", "references.bib", status=1).stderr
+    assert work.read("thesis.yaml") == "bibliography: references.bib\n"
+
+
+def test_import_says_when_it_takes_another_title_for_a_known_work(work):
+    done = work.write({"x.bib": SHARING}).run("import", "x.bib")
+    assert "x.bib:2" in done.stderr and "has the address of cite_001" in done.stderr
+
+
+def test_import_keeps_the_aliases_of_a_list(work):
+    entry = {"id": "cite_007", "title": "Dunes", "aliases": ["ek", "cite_001"]}
+    work.thesis("A.").write({"x.json": json.dumps([entry])}).run("import", "x.json")
+    assert json.loads(work.run("show", "ek", "--format", "json").stdout)[0]["aliases"] == ["ek"]
+
+
+def test_list_prints_a_title_without_an_author_once(work):
+    register({"title": "Dunes", "issued": "2001"}, REEFS | {"author": ["Oz, Bo", "et al."]})
+    assert work.run("list").stdout.splitlines()[::2] == [
+        "<cite_001> Dunes. (2001).",
+        "<cite_002> Oz, B. et al. (2002). Reefs.",
+    ]
 
 
 def test_a_converted_database_prints_as_before(work):

@@ -59,17 +59,45 @@ def same_work(one: Csl, other: Csl) -> bool:
     if one.get("type") in _PARTS_OF_BOOKS or other.get("type") in _PARTS_OF_BOOKS:
         # Chapters often carry their book's DOI or URL, and many are called "Introduction".
         fields = ["title", "chapter-number"] + ([] if "doi" in shared else ["container-title"])
-        if any(_differ(_folded(one, field), _folded(other, field)) for field in fields):
+        if any(_differ_in(field, one, other) for field in fields):
             return False
-        if _differ(*(csl.get("page", "").partition("-")[0] for csl in (one, other))):
+        if _differ(_first_page(one), _first_page(other)):
             return False
-    if shared == {"title"}:
-        if not _first_author(one) and _differ(
-            *(normal_url(c.get("URL", "")) for c in (one, other))
-        ):
-            return False
-        return not any(_differ(_folded(one, f), _folded(other, f)) for f in ("volume", "issue"))
-    return True
+    if shared == {"url"}:
+        # The articles of a law or a glossary are parts of one page.
+        return not (_differ(_anchor(one), _anchor(other)) and _differ_in("title", one, other))
+    return shared != {"title"} or not _are_namesakes(one, other)
+
+
+def _are_namesakes(one: Csl, other: Csl) -> bool:
+    """Two works with one title, surname and year, as editorials and annual reports have."""
+    if _differ_in("volume", one, other) or _differ_in("issue", one, other):
+        return True
+    is_elsewhere = _differ_in("container-title", one, other)
+    if not _first_author(one):
+        urls = (normal_url(csl.get("URL", "")) for csl in (one, other))
+        return is_elsewhere or _differ(*urls) or _differ_in("publisher", one, other)
+    ours, theirs = _initials(one), _initials(other)
+    is_someone_else = bool(ours and theirs) and ours.isdisjoint(theirs)
+    return is_someone_else or (is_elsewhere and _differ(_first_page(one), _first_page(other)))
+
+
+def _initials(csl: Csl) -> set[str]:
+    given = (csl.get("author") or csl["editor"])[0].get("given", "")
+    return {fold(name)[:1] for name in re.findall(r"\w+", given)}
+
+
+def _first_page(csl: Csl) -> str:
+    return str(csl.get("page", "")).partition("-")[0]
+
+
+def _anchor(csl: Csl) -> str:
+    """Without the words that a browser is told to highlight."""
+    return str(csl.get("URL", "")).partition("#")[2].partition(":~:")[0]
+
+
+def _differ_in(field: str, one: Csl, other: Csl) -> bool:
+    return _differ(_folded(one, field), _folded(other, field))
 
 
 def _differ(one: str, other: str) -> bool:
@@ -78,6 +106,10 @@ def _differ(one: str, other: str) -> bool:
 
 def _folded(csl: Csl, field: str) -> str:
     return fold(csl.get(field, ""))
+
+
+def is_only_an_address(csl: Csl) -> bool:
+    return "title" not in csl and not surnames(csl)
 
 
 def doi_of(csl: Csl) -> str:

@@ -18,7 +18,11 @@ from thesis_cite.bibliography.text import fold, strip_markup
 from thesis_cite.diagnostics.hints import shorten
 
 _SUBTITLE = re.compile(r"[:.?!]\s|\s[-–—(\[]|—")
-_NUMBER = re.compile(r"\d+|\b[IVX]{1,4}\b")
+# A letter counts as a number does: "Hepatitis B". "A" is left out with the articles.
+_NUMBER = re.compile(r"\d+|\b[IVX]{1,4}\b|(?<![^\s(])[B-Zb-z](?![^\s,:;)])")
+_PREFIXES = (
+    "a de dis ex il im in ir non un re pre post endo exo hyper hypo inter intra macro micro"
+).split()
 _ARTICLE = re.compile(r"(?i)\b(?:an?|the|der|die|das|eine?)\b")
 _UMLAUT = re.compile("(?<=[aou])e")
 
@@ -53,9 +57,12 @@ class Fingerprint:
         same = {name for name, value in vars(self).items() if value and value == vars(now)[name]}
         other = {name for name, value in vars(self).items() if value and vars(now)[name]} - same
         if "title" in other and similar_titles(self.title, now.title):
-            other.remove("title")
+            same.add("title")
         if any(similar_names(self.author, name) for name in surnames(csl)):
-            other.discard("author")
+            same.add("author")
+        other -= same
+        if self != Fingerprint() and same <= {"year", "edition"}:
+            return False  # as when one is only a link, and the other has none
         same_address = "doi" in same or ("url" in same and "/" in self.url)
         if same_address and not other & {"doi", "edition"}:
             return not {"title", "author"} <= other
@@ -69,6 +76,12 @@ class Fingerprint:
         title = f'"{shorten(self.title)}"' if self.title else self.doi or self.url or "a work"
         byline = ", ".join(filter(None, (self.author, self.year)))
         return f"{title} ({byline})" if byline else title
+
+
+def have_one_title(one: Csl, other: Csl) -> bool:
+    """True too if either has none."""
+    titles = one.get("title"), other.get("title")
+    return not all(titles) or similar_titles(one["title"], other["title"])
 
 
 def similar_titles(one: str, other: str) -> bool:
@@ -93,11 +106,23 @@ def similar_names(one: str, other: str) -> bool:
 def _is_respelled(one: str, other: str) -> bool:
     if fold(one) == fold(other):
         return True
-    if _NUMBER.findall(one) != _NUMBER.findall(other):
+    if _numbers(one) != _numbers(other):
         return False
     a, b = (_UMLAUT.sub("", fold(_ARTICLE.sub("", title))) for title in (one, other))
     length = min(len(a), len(b))
-    return _within(a, b, (length > 4) + (length > 14) + (length > 59))
+    slips = (length > 4) + (length > 14) + (length > 59)
+    return _within(a, b, slips) and _stems(one, other).isdisjoint(_stems(other, one))
+
+
+def _numbers(title: str) -> list[str]:
+    return [number.lower() for number in _NUMBER.findall(title)]
+
+
+def _stems(title: str, other: str) -> set[str]:
+    """Of the words that the other title lacks. "Inorganic" is no typo for "organic"."""
+    ours, theirs = ({fold(word) for word in text.split()} for text in (title, other))
+    stems = (word.removeprefix(prefix) for word in ours - theirs for prefix in ["", *_PREFIXES])
+    return {stem for stem in stems if len(stem) > 3}
 
 
 def _within(one: str, other: str, slips: int) -> bool:

@@ -2,15 +2,15 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from thesis_cite.bibliography import Csl
-from thesis_cite.bibliography.identify import doi_of
+from thesis_cite.bibliography.identify import doi_of, is_only_an_address
 from thesis_cite.bibliography.normalise import normalise
 from thesis_cite.diagnostics import Code, Diagnostic, InputError, Place, UsageError
 from thesis_cite.evidence.pdf import is_pdf, read_bytes, read_pdf
-from thesis_cite.evidence.titles import prints_title
 from thesis_cite.intake import first_page
 from thesis_cite.intake.identifiers import (
     Identifier,
@@ -25,7 +25,7 @@ from thesis_cite.registry import Registry, open_registry
 from thesis_cite.services import Services, Unavailable
 from thesis_cite.services.models import is_configured, open_model
 from thesis_cite.storage.cache import content_digest
-from thesis_cite.storage.history import Version
+from thesis_cite.storage.history import Version, read_or_none
 from thesis_cite.storage.paths import SOURCES, is_file
 from thesis_cite.storage.text import display_name
 
@@ -87,18 +87,34 @@ def add_sources(folder: Path, wanted: Sequence[Identifier | Upload]) -> Added:
         raise InputError(*faults)
     with open_registry([folder]) as registry:
         for work in works:
-            work.key = work.key if work.key in registry.sources else registry.register(work.csl)
+            if work.key not in registry.sources:
+                work.key = registry.register(work.csl, may_be=partial(_may_be, registry, work))
+            elif is_only_an_address(registry.sources[work.key]):
+                registry.complete(work.key, work.csl)
             work.is_new = work.key in registry.added
             if work.pdf:
                 _keep_pdf(registry, work, work.pdf)
         return Added(registry.project.root, works, registry.commit("add"))
 
 
+def _may_be(registry: Registry, work: Found, entry: Csl) -> bool:
+    """Many files are headed "Annual Report", so a title without a year does not join two."""
+    if not work.pdf or "issued" in work.csl or "DOI" in work.csl:
+        return True
+    return _full_text(registry, entry["id"])[1] in (None, work.pdf)
+
+
+def _full_text(registry: Registry, key: str) -> tuple[Path, bytes | None]:
+    path = registry.project.root / SOURCES / f"{key}.pdf"
+    staged = registry.changes().get(path)
+    return path, staged.after if staged else read_or_none(path)
+
+
 def _keep_pdf(registry: Registry, work: Found, data: bytes) -> None:
-    path = registry.project.root / SOURCES / f"{work.key}.pdf"
-    if not path.exists():
+    path, held = _full_text(registry, work.key)
+    if held is None:
         registry.put(path, data)
-    elif path.read_bytes() != data:
+    elif held != data:
         work.remarks.append(f"{display_name(path)} is another file, and stays. Replace it by hand.")
 
 
@@ -112,9 +128,7 @@ class _Finder:
         hint = "Check it for a typing error. A language model may have made it up."
         if kind is Kind.ISBN and not is_valid_isbn(value):
             raise _not_found(f"{value} is no ISBN: its check digit is wrong", hint)
-        if key := self._known(identifier):
-            return Found(self.known.sources[key], key=key)
-        found = self._of_link(value) if kind is Kind.URL else self._look_up(identifier)
+        found = self._find(identifier)
         if found is None and kind is Kind.ISBN:
             hint = "Open Library lacks many books. Export this one from a library, and import that."
         if found is None:
@@ -128,9 +142,8 @@ class _Finder:
                 return Found(self.known.sources[path.stem], key=path.stem)
         pdf = read_pdf(upload.data, upload.name, first_page.PAGES)
         for identifier in first_page.printed_identifiers(pdf):
-            key = self._known(identifier)
-            found = Found(self.known.sources[key], key=key) if key else self._look_up(identifier)
-            if found and prints_title(pdf.pages, found.csl.get("title", "")):
+            found = self._find(identifier)
+            if found and first_page.is_titled(pdf, found.csl.get("title", "")):
                 found.pdf = upload.data
                 return found
         setting = self.known.project.settings.model
@@ -143,6 +156,21 @@ class _Finder:
             "No DOI names this PDF, so the entry is from its first page. Check and complete it."
         )
         return Found(normalise("", fields, Place()).csl, upload.data, [remark])
+
+    def _find(self, identifier: Identifier) -> Found | None:
+        """An entry that is only an address, as an outage leaves it, is looked up again."""
+        key = self._known(identifier) or ""
+        if key and not is_only_an_address(self.known.sources[key]):
+            return Found(self.known.sources[key], key=key)
+        is_link = identifier.kind is Kind.URL
+        try:
+            found = self._of_link(identifier.value) if is_link else self._look_up(identifier)
+        except Unavailable as error:
+            if not key:
+                raise
+            remark = f"It has only an address: {error.message}."
+            return Found(self.known.sources[key], remarks=[remark], key=key)
+        return replace(found, key=key or found.key) if found else None
 
     def _known(self, identifier: Identifier) -> str | None:
         kind, value = identifier

@@ -16,7 +16,7 @@ from thesis_cite.intake.typed.authors import read_authors
 from thesis_cite.intake.typed.lists import Heading, Item, TypedList, find_lists
 from thesis_cite.intake.typed.reference import Reference
 from thesis_cite.intake.typed.source_notes import read_source_note
-from thesis_cite.intake.typed.works import Candidate, Works, are_cited_alike, lacking
+from thesis_cite.intake.typed.works import Candidate, Works, is_surely, lacking
 from thesis_cite.manuscript.chapter import Chapter
 from thesis_cite.manuscript.masking import Span
 from thesis_cite.registry import Registry
@@ -29,7 +29,7 @@ def enter(registry: Registry, csl: Csl, letter: str = "") -> Candidate:
     if is_placeholder(csl):
         return Candidate(None, csl, letter, "its address is a placeholder")
     key = registry.find(csl)
-    if key and not are_cited_alike(csl, registry.sources[key]):
+    if key and not is_surely(csl, registry.sources[key]):
         known = Fingerprint.of(registry.sources[key])
         return Candidate(None, csl, letter, f"it has the address of {key}, which is {known}")
     return Candidate(registry.register(csl), csl, letter)
@@ -127,7 +127,10 @@ class Lists:
         if work.key is None:
             return work.obstacle
         if line.rest:
-            return f'{work.key} has no field for "{shorten(line.rest.replace(chr(0), ""))}"'
+            words = shorten(line.rest.replace("\0", "").strip())
+            return f"{work.key} has no field for " + (
+                f'"{words}"' if words else "a comment or code"
+            )
         if line.is_needed:
             return f"a citation that is still typed needs it; the work is {work.key}"
         if work.key not in cited:

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, Field
+from rapidfuzz import fuzz
 
 from thesis_cite.bibliography import Csl
 from thesis_cite.bibliography.text import fold
@@ -19,6 +20,11 @@ from thesis_cite.services.models.prompts import prompt
 PAGES = 3
 
 _MOST_IDENTIFIERS = 4
+_TITLE_LINES = 8
+_LIKENESS = 92
+# A footnote's mark, or a Greek letter that the font does not name.
+_STRAY_SIGNS = 4
+_SUBTITLE = re.compile(r"[:?]\s|\s[-–]\s|—")
 _DOI = re.compile(r"\b10\.\d{4,9}/\s?(?:[^\s\"<>]|(?<=[./_\xad-])\n(?=[a-z\d]))+")
 _ARXIV = re.compile(rf"arXiv:({ARXIV_ID})")
 
@@ -45,6 +51,24 @@ def _identifiers(text: str) -> Iterator[Identifier]:
             doi = re.sub(r"\s", "", written).replace("\xad", "-").rstrip(".,;:]")
             yield Identifier(Kind.DOI, doi.removesuffix(")" * (doi.count(")") > doi.count("("))))
     yield from (Identifier(Kind.ARXIV, match[1]) for match in _ARXIV.finditer(text))
+
+
+def is_titled(pdf: Pdf, title: str) -> bool:
+    """A work's own title has lines to itself. That of a work which it cites runs on in a line."""
+    wanted = _with_main_title(title)
+    for lines in (page.split("\n") for page in pdf.pages):
+        for start in range(len(lines)):
+            blocks = accumulate(lines[start : start + _TITLE_LINES], "{} {}".format)
+            for printed in (form for block in blocks for form in _with_main_title(block)):
+                near = (w for w in wanted if abs(len(w) - len(printed)) <= _STRAY_SIGNS)
+                if any(fuzz.ratio(w, printed) >= _LIKENESS for w in near):
+                    return True
+    return False
+
+
+def _with_main_title(title: str) -> set[str]:
+    main = _SUBTITLE.split(title)[0]
+    return {fold(title), fold(main) if len(main.split()) > 2 else ""} - {""}
 
 
 def read_by_rule(pdf: Pdf) -> Csl:

@@ -3,16 +3,19 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from thesis_cite import discovery
 from thesis_cite.bibliography import Source
+from thesis_cite.bibliography.likeness import Fingerprint, have_one_title
 from thesis_cite.diagnostics import Code, Diagnostic, InputError, Severity, UsageError
-from thesis_cite.intake.exports import read_export
+from thesis_cite.intake.exports import Export, read_export
 from thesis_cite.manuscript.edits import Edit, apply_edits
 from thesis_cite.pandoc import Pandoc
 from thesis_cite.project import Project
 from thesis_cite.registry import Registry, locked_project
+from thesis_cite.registry.catalogue import Catalogue
 from thesis_cite.registry.files import open_list
 from thesis_cite.registry.registry import DEFAULT_FILE
 from thesis_cite.storage.history import Version
@@ -35,35 +38,64 @@ def import_files(paths: Sequence[Path]) -> Imported:
     for path in paths:
         if not path.is_file():
             raise UsageError(f"no such file: {path}", "Name an export of your reference manager.")
-    exports = [read_export(path, Pandoc.find()) for path in paths]
-    sources = [source for export in exports for source in export.sources]
-    faults = [fault for export in exports for fault in export.faults]
+    exports = [(path.resolve(), read_export(path, Pandoc.find())) for path in paths]
+    faults = [fault for _, export in exports for fault in export.faults]
     with locked_project() as project:
-        given = {path.resolve() for path in paths}
         files = project.bibliography_files
-        converted = [file for file in files if file.resolve() in given and not open_list(file)]
+        converted = [f for f in files if f.resolve() in dict(exports) and not open_list(f)]
+        own = {file.resolve() for file in converted}
         registry = _converting(project, converted) if converted else Registry(project)
-        registry.reserve(source.id for source in sources)
-        keys = []
-        for source in sources:
-            try:
-                keys.append(registry.register(source.csl, source.id))
-                faults += _lost_key(registry, source, keys[-1])
-            except InputError as error:
-                faults += (replace(fault, place=source.place) for fault in error.diagnostics)
+        for _, export in exports:
+            registry.reserve([*(source.id for source in export.sources), *dict(export.aliases)])
+        # The project's own keys are what its text cites, so no other file may take them first.
+        entered = {
+            path: list(_enter(registry, export, faults, is_own=path in own))
+            for path, export in sorted(dict(exports).items(), key=lambda pair: pair[0] not in own)
+        }
+        keys = [key for path, _ in exports for key in entered[path]]
         if converted and any(fault.severity is Severity.ERROR for fault in faults):
             raise InputError(*faults)  # the project would lose the entries that did not come in
         version = registry.commit("import")
     return Imported(project.root, keys, len(registry.added), faults, converted, version)
 
 
-def _lost_key(registry: Registry, source: Source, key: str) -> Iterator[Diagnostic]:
-    holder = registry.aliases.get(source.id, source.id)
-    is_taken = holder in registry.sources or registry.lock.meaning(holder) is not None
-    if is_taken and holder != key:
-        message = f"{source.id} means another work here, so this one is {key}"
-        hint = f"If a text that came with this file cites {source.id}, write {key} there."
-        yield Diagnostic(Code.DUPLICATE_ID, source.place, message, hint, Severity.WARNING)
+def _enter(
+    registry: Registry, export: Export, faults: list[Diagnostic], *, is_own: bool
+) -> Iterator[str]:
+    """The ID of each record. `is_own` says that the file was the project's bibliography."""
+    cited = Catalogue(registry.project).places if is_own else {}
+    for source in export.sources:
+        may_be = partial(have_one_title, source.csl) if is_own else bool
+        try:
+            key = registry.register(source.csl, source.id, may_be)
+        except InputError as error:
+            faults += (replace(fault, place=source.place) for fault in error.diagnostics)
+            continue
+        others = (alias for alias, owner in export.aliases if owner == source.id)
+        if free := [alias for alias in others if registry.is_free(alias, source.csl)]:
+            registry.add_aliases(key, free)
+        holder = registry.aliases.get(source.id, source.id)
+        if holder in registry.sources or registry.lock.meaning(holder) is not None:
+            faults += [_lost_key(source, key, source.id in cited)] * (holder != key)
+        elif is_own and source.id:
+            registry.add_aliases(key, [source.id])  # such as `eq:smith`, which looks like a label
+        if not have_one_title(source.csl, entry := registry.sources[key]):
+            message = f"this has the address of {key}, {Fingerprint.of(entry)}, and is taken for it"
+            hint = "If it is another work, roll back, correct its DOI or URL, and import it again."
+            faults.append(
+                Diagnostic(Code.DUPLICATE_SOURCE, source.place, message, hint, Severity.WARNING)
+            )
+        yield key
+
+
+def _lost_key(source: Source, key: str, is_cited: bool) -> Diagnostic:
+    if is_cited:
+        message = f"the text cites {source.id}, which also stands for another work"
+        hint = f"Give one of the two another key, here or in {DEFAULT_FILE}, and import again."
+        return Diagnostic(Code.DUPLICATE_ID, source.place, message, hint)
+    message = f"{source.id} means another work here, so this one is {key}"
+    hint = f"If a text that came with this file cites {source.id}, write {key} there."
+    return Diagnostic(Code.DUPLICATE_ID, source.place, message, hint, Severity.WARNING)
 
 
 def _converting(project: Project, converted: Sequence[Path]) -> Registry:

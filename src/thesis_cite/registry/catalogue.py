@@ -125,6 +125,10 @@ def _format(csl: Csl, style: Any) -> str:
     )
     listing.register(Citation([CitationItem("x")]))
     text = " ".join("".join(map(str, listing.bibliography())).split())
+    # citeproc-py prints a title again that stood in for the author, and knows no "et al.".
+    if not surnames(csl) and (title := re.escape(" ".join(entry.get("title", "").split()))):
+        text = re.sub(rf"(?i)^(\W?{title}.*?) [“„\"‘]?{title}[.,”“\"’]*", r"\1", text, count=1)
+    text = re.sub(r",? (?:&|and|und) others\b", " et al.", text, count=1)
     return _DOUBLED_STOP.sub("", text)
 
 

@@ -1,7 +1,7 @@
 """Which IDs can still be given to a work."""
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
 from itertools import count
 
 from thesis_cite import discovery
@@ -31,5 +31,5 @@ def highest(keys: Iterable[str]) -> int:
     return max(filter(None, map(number_of, keys)), default=0)
 
 
-def next_id(after: int, skipping: Container[int]) -> str:
-    return f"cite_{next(n for n in count(after + 1) if n not in skipping):03}"
+def following(number: int, skipping: Container[int]) -> Iterator[str]:
+    return (f"cite_{n:03}" for n in count(number + 1) if n not in skipping)

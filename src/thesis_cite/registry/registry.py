@@ -60,6 +60,12 @@ class Registry(Changeset):
         """The ID of the entry that is the same work."""
         return next(self._matches(normalise("", fields, Place()).csl), None)
 
+    def is_free(self, key: str, csl: Csl) -> bool:
+        if key in self.sources or key in self.aliases or key in self.lock.retired:
+            return False
+        can_be_cited = re.fullmatch(PANDOC_KEY, key) and not reference_kind(key, ())
+        return bool(can_be_cited) and not self.lock.is_changed(key, csl)
+
     def reserve(self, keys: Iterable[str]) -> None:
         """Keys that a later `register` will ask for, and that no other work should get first."""
         self._highest = max(self._highest, ids.highest(keys))
@@ -77,7 +83,7 @@ class Registry(Changeset):
             message = f"the source cannot be printed: {'; '.join(source.problems)}"
             raise InputError(Diagnostic(Code.INVALID_SOURCE, Place(), message, "Correct it."))
         csl = source.csl
-        is_free = self._is_free(key, csl)
+        is_free = self.is_free(key, csl)
         keeps_id = is_free and bool(ID.fullmatch(key))
 
         def is_it(entry: Csl) -> bool:
@@ -155,18 +161,12 @@ class Registry(Changeset):
         for work_key in _keys(self.sources[key]):
             self._index.setdefault(work_key, []).append(key)
 
-    def _is_free(self, key: str, csl: Csl) -> bool:
-        if key in self.sources or key in self.aliases or key in self.lock.retired:
-            return False
-        can_be_cited = re.fullmatch(PANDOC_KEY, key) and not reference_kind(key, ())
-        return bool(can_be_cited) and not self.lock.is_changed(key, csl)
-
     def _new_id(self, csl: Csl) -> str:
         """A work whose entry was lost gets its ID back, and so do its markers."""
         work = Fingerprint.of(csl)
         lost = (key for key, meant in self.lock.sources.items() if meant == work != Fingerprint())
         keys = chain(lost, ids.following(self._highest, self._mentioned))
-        return next(key for key in keys if ID.fullmatch(key) and self._is_free(key, csl))
+        return next(key for key in keys if ID.fullmatch(key) and self.is_free(key, csl))
 
     def _add(self, key: str, csl: Csl) -> str:
         entry = {name: csl[name] for name in _FIRST_FIELDS if name in csl} | csl | {"id": key}

@@ -1,22 +1,26 @@
 """`merge` and `remove`: an entry goes, and every marker that cited it follows."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
+from thesis_cite.bibliography import Csl
 from thesis_cite.bibliography.identify import same_work
 from thesis_cite.bibliography.likeness import Fingerprint
-from thesis_cite.diagnostics import UsageError
+from thesis_cite.bibliography.model import ALIASES
+from thesis_cite.bibliography.normalise import normalise
+from thesis_cite.diagnostics import Place, UsageError
 from thesis_cite.editing.recite import remove_keys, rename_keys
 from thesis_cite.manuscript.chapter import Chapter
 from thesis_cite.manuscript.edits import Edit
 from thesis_cite.manuscript.tables import edit_chapter
 from thesis_cite.registry.catalogue import Catalogue
+from thesis_cite.registry.files import open_list
 from thesis_cite.registry.registry import Registry
 from thesis_cite.storage.paths import SOURCES
 
 
 def merge(registry: Registry, keep: str, drop: str) -> bool:
     """Returns whether the two look like one work. Only then do fields and full texts move over."""
-    keep, drop = map(Catalogue(registry.project).resolve, (keep, drop))
+    keep, drop = _resolve(registry, (keep, drop))
     if keep == drop:
         raise UsageError(f"{keep} cannot be merged with itself", "Name two different entries.")
     kept, dropped = registry.sources[keep], registry.sources[drop]
@@ -26,7 +30,7 @@ def merge(registry: Registry, keep: str, drop: str) -> bool:
     if aliases:
         registry.add_aliases(keep, aliases)
     if is_same:
-        registry.complete(keep, dropped)
+        registry.complete(keep, dropped | _own_fields(registry, keep, drop))
         _move_full_texts(registry, keep, drop)
     _edit_chapters(registry, lambda chapter: rename_keys(chapter, {drop: keep}))
     return is_same
@@ -40,11 +44,35 @@ def remove(registry: Registry, keys: Sequence[str]) -> None:
 def retire(registry: Registry, keys: Sequence[str]) -> Mapping[str, str]:
     """Takes the entries out, and returns what a placeholder should say for each of their keys."""
     needs: dict[str, str] = {}
-    for key in dict.fromkeys(map(Catalogue(registry.project).resolve, keys)):
+    for key in dict.fromkeys(_resolve(registry, keys)):
         work = str(Fingerprint.of(registry.sources[key])).replace('"', "")
         needs |= dict.fromkeys([key, *registry.aliases_of(key)], work)
         registry.retire(key)
     return needs
+
+
+def _resolve(registry: Registry, keys: Sequence[str]) -> Iterator[str]:
+    """Of two works under one ID, nobody knows which is meant."""
+    bibliography = registry.project.bibliography
+    for key in map(Catalogue(registry.project).resolve, keys):
+        for repeat in bibliography.repeats(key):
+            if not same_work(bibliography[key].csl, repeat.csl):
+                message = f"{key} stands for two works; the second is at {repeat.place}"
+                raise UsageError(message, "Give one of them another ID, or delete it, first.")
+        yield key
+
+
+def _own_fields(registry: Registry, keep: str, drop: str) -> Csl:
+    """What the writer noted in the dropped entry, under names that CSL and the kept one lack."""
+    lists = filter(None, map(open_list, registry.project.bibliography_files))
+    typed = dict(pair for found in lists for pair in found.entries())
+    nothing = normalise("", {}, Place())
+    return {
+        name: value
+        for name, value in typed.get(drop, {}).items()
+        if value and name not in (*typed.get(keep, ()), ALIASES)
+        if normalise("", {name: value}, Place()) == nothing
+    }
 
 
 def _edit_chapters(registry: Registry, step: Callable[[Chapter], Iterable[Edit]]) -> None:

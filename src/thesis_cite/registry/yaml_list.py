@@ -11,11 +11,13 @@ from thesis_cite.bibliography.fields import NAMES, TEXTS
 from thesis_cite.bibliography.formats.csl_yaml import find_blocks, find_entries
 from thesis_cite.bibliography.markdown import as_markdown
 from thesis_cite.manuscript.edits import Edit
+from thesis_cite.manuscript.masking import Span, blank
 from thesis_cite.storage.text import TextFile
 from thesis_cite.storage.yaml import Value
 
 _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 _COMMA = re.compile(r"(?:\s|#.*)*,[ \t]*")
+_COMMENT = re.compile(r"(?<!\S)#.*")
 _EMPTY_DOCUMENT = re.compile(r"(?m)^\.\.\.[ \t]*$|\Z")
 
 
@@ -50,7 +52,7 @@ class YamlList:
             yield self._lines_after(block, [line for lines in named for line in lines])
 
     def drop(self, keys: set[str]) -> Iterator[Edit]:
-        """Comments inside an entry go with it. Those above it stay."""
+        """The comments in an entry stay."""
         for key, entry, block in self._entries:
             if key not in keys:
                 continue
@@ -58,12 +60,14 @@ class YamlList:
             start = next(names, entry).start
             if block.is_flow:
                 comma = _COMMA.match(self._text, entry.end)
-                yield Edit(start, comma.end() if comma else entry.end)
+                span = start, comma.end() if comma else entry.end
+                yield Edit(*span, self._comments(entry, span, " ", self._indent(start)))
                 continue
             if block.is_list:
                 dashes = re.finditer(r"(?m)^[ \t]*-(?=\s)", self._text[:start])
                 start = max((dash.start() for dash in dashes), default=start)
-            yield Edit(self._text.rfind("\n", 0, start) + 1, self._line_end(entry.end))
+            span = self._text.rfind("\n", 0, start) + 1, self._line_end(entry.end)
+            yield Edit(*span, self._comments(entry, span))
 
     def set_fields(self, key: str, fields: Mapping[str, Any]) -> Iterator[Edit]:
         entry = next(entry for found, entry, _ in self._entries if found == key)
@@ -71,9 +75,9 @@ class YamlList:
         fields = _escaped(fields)
         for name in fields.keys() & pairs.keys():
             written, value = pairs[name]
-            yield Edit(
-                written.start, max(value.end, written.end + 1), _flow({name: fields[name]})[1:-1]
-            )
+            span = written.start, max(value.end, written.end + 1)
+            comments = self._comments(entry, span, after=self._indent(written.start))
+            yield Edit(*span, comments + _flow({name: fields[name]})[1:-1])
         new = {name: value for name, value in fields.items() if name not in pairs}
         if new and entry.is_flow:
             end = [value for _, value in entry.pairs()][-1].end
@@ -86,6 +90,11 @@ class YamlList:
         before = self._text[self._text.rfind("\n", 0, block.start) + 1 : block.start]
         yield Edit(block.start - (len(before) - len(before.rstrip())), block.end)
         yield self._lines_at(self._line_end(block.end), _items(entries, ""))
+
+    def _comments(self, entry: Value, span: Span, before: str = "", after: str = "") -> str:
+        """Those in a part of the entry, each on a line of its own."""
+        bare = blank(self._text, entry.scalar_spans())
+        return "".join(f"{before}{comment}\n{after}" for comment in _COMMENT.findall(bare, *span))
 
     def _lines_after(self, value: Value, lines: Sequence[str]) -> Edit:
         return self._lines_at(self._line_end(value.end), lines)

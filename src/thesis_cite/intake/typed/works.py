@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from thesis_cite.bibliography import Csl
 from thesis_cite.bibliography.fields import DATES, NAMES
 from thesis_cite.bibliography.identify import doi_of, edition_of, normal_url, surnames, year_of
+from thesis_cite.bibliography.likeness import have_one_title
 from thesis_cite.bibliography.names import ET_AL, Name
 from thesis_cite.bibliography.text import fold
 from thesis_cite.intake.typed.addresses import arxiv_id
@@ -40,12 +41,13 @@ class Works:
         return self._index.get((_letters(_ET_AL.sub(f" +{_OTHERS}", plain)), year), [])
 
 
-def are_cited_alike(one: Csl, other: Csl) -> bool:
-    """Whether a citation of one may be printed as the other."""
-    have_names = surnames(one) and surnames(other)
-    names_agree = not have_names or not set(_spellings(one)).isdisjoint(_spellings(other))
-    years = {year_of(one), year_of(other)} - {""}
-    return names_agree and len(years) < 2
+def is_surely(typed: Csl, entry: Csl) -> bool:
+    """Whether a citation of the typed work may be printed as the entry that has its address."""
+    have_names = surnames(typed) and surnames(entry)
+    names_agree = not have_names or not set(_spellings(typed)).isdisjoint(_spellings(entry))
+    years = {year_of(typed), year_of(entry)} - {""}
+    titles_agree = have_one_title(typed, entry) or _holds(entry, typed, "title")
+    return names_agree and titles_agree and len(years) < 2
 
 
 def lacking(entry: Csl, typed: Csl) -> list[str]:
