@@ -17,7 +17,7 @@ PICK = {"passage": 2, "label": "contradicted"}
 
 
 def judge_of(work, choice=None):
-    return open_judge(load_project([work.thesis("Text.").folder], Overrides(cache=True)), choice)
+    return open_judge(load_project([work.thesis("Text.").folder], Overrides()), choice)
 
 
 @pytest.mark.parametrize("provider", ["openai", "gemini"])

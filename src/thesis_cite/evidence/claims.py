@@ -51,7 +51,7 @@ def open_judge(project: Project, choice: str | None = None) -> Judge:
     """Asks nobody and loads nothing yet. Raises UsageError."""
     setting = project.settings.model
     choice = choice or ("model" if is_configured(setting) else LOCAL)
-    cache = project.cache.shelf("claims")
+    cache = Cache.of(project.root).shelf("claims")
     cache.prune()
     if choice == "model":
         judge = ModelJudge(open_model(setting), prompt(project.root, "claims"))
