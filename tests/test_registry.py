@@ -240,6 +240,7 @@ def test_the_lock_tells_a_mended_entry_from_another_work(change, fits):
     ("one", "other"),
     [
         ("Hepatitis B in adults", "Hepatitis C in adults"),
+        ("Comment on section 305", "Comment on section 305c"),
         ("Vitamin A and sleep", "Vitamin D and sleep"),
         ("Principles of microeconomics", "Principles of macroeconomics"),
         ("Hypertension in adults", "Hypotension in adults"),
@@ -374,8 +375,15 @@ def test_a_conversion_that_would_rebind_a_cited_key_is_refused(work):
     assert work.read("thesis.yaml") == "bibliography: references.bib\n"
 
 
+def test_a_shared_link_does_not_join_two_titles_that_have_keys(work):
+    for _ in range(2):
+        done = work.write({"x.bib": SHARING}).run("import", "x.bib")
+        assert done.stdout.split() == ["<cite_001>", "<cite_002>"]
+
+
 def test_import_says_when_it_takes_another_title_for_a_known_work(work):
-    done = work.write({"x.bib": SHARING}).run("import", "x.bib")
+    one_doi = SHARING.replace("url = {https://ek.test/all}", "doi = {10.5555/all}")
+    done = work.write({"x.bib": one_doi}).run("import", "x.bib")
     assert "x.bib:2" in done.stderr and "has the address of cite_001" in done.stderr
 
 

@@ -19,7 +19,7 @@ from thesis_cite.diagnostics.hints import shorten
 
 _SUBTITLE = re.compile(r"[:.?!]\s|\s[-–—(\[]|—")
 # A letter counts as a number does: "Hepatitis B". "A" is left out with the articles.
-_NUMBER = re.compile(r"\d+|\b[IVX]{1,4}\b|(?<![^\s(])[B-Zb-z](?![^\s,:;)])")
+_NUMBER = re.compile(r"\d+(?:[a-z]\b)?|\b[IVX]{1,4}\b|(?<![^\s(])[B-Zb-z](?![^\s,:;)])")
 _PREFIXES = (
     "a de dis ex il im in ir non un re pre post endo exo hyper hypo inter intra macro micro"
 ).split()

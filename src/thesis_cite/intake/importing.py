@@ -7,7 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from thesis_cite import discovery
-from thesis_cite.bibliography import Source
+from thesis_cite.bibliography import Csl, Source
+from thesis_cite.bibliography.identify import doi_of, surnames
 from thesis_cite.bibliography.likeness import Fingerprint, have_one_title
 from thesis_cite.diagnostics import Code, Diagnostic, InputError, Severity, UsageError
 from thesis_cite.intake.exports import Export, read_export
@@ -65,7 +66,7 @@ def _enter(
     """The ID of each record. `is_own` says that the file was the project's bibliography."""
     cited = Catalogue(registry.project).places if is_own else {}
     for source in export.sources:
-        may_be = partial(have_one_title, source.csl) if is_own else bool
+        may_be = partial(have_one_title, source.csl) if is_own else partial(_may_be, source)
         try:
             key = registry.register(source.csl, source.id, may_be)
         except InputError as error:
@@ -86,6 +87,13 @@ def _enter(
                 Diagnostic(Code.DUPLICATE_SOURCE, source.place, message, hint, Severity.WARNING)
             )
         yield key
+
+
+def _may_be(source: Source, entry: Csl) -> bool:
+    """An agency's data sets share its portal's link. A key must not come to cite another one."""
+    has_same_doi = doi_of(entry) and doi_of(entry) == doi_of(source.csl)
+    is_told_apart = source.id and surnames(source.csl) and surnames(entry) and not has_same_doi
+    return not is_told_apart or have_one_title(source.csl, entry)
 
 
 def _lost_key(source: Source, key: str, is_cited: bool) -> Diagnostic:
