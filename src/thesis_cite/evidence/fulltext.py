@@ -65,6 +65,11 @@ class Library:
             offset = next((self._offsets[name] for name in names if name in self._offsets), None)
         return self._read(key, path, csl, offset) if path else None
 
+    def path(self, key: str) -> Path | None:
+        """Of the full text, which is not read."""
+        with self._lock:
+            return self._find(self._entry(key)[0], _SUFFIXES)
+
     def excerpts(self, key: str) -> list[FullText]:
         """The entry's abstract and the research notes on it. Neither is the source's full text."""
         with self._lock:

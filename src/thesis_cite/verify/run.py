@@ -15,6 +15,7 @@ from thesis_cite.progress import Progress, in_threads
 from thesis_cite.project import Project
 from thesis_cite.services import Services
 from thesis_cite.verify.links import Link, check_link, check_placeholder, links_in_notes
+from thesis_cite.verify.memory import remember_verdict
 from thesis_cite.verify.quotes import QuoteChecker
 from thesis_cite.verify.sources import verify_source
 from thesis_cite.verify.statements import Statement, find_statements
@@ -78,6 +79,8 @@ def verify(project: Project, scope: Scope, progress: Progress) -> Verification:
 
     for key, verdict in sources.items():
         _drop_ignored(project, verdict, places[key])
+        if not scope.offline:
+            remember_verdict(project.root, bibliography[key].csl, verdict)
     followed = [(link, c) for link, c in followed if _stands(project, c, [link.place])]
     for citation in citations:
         citation.checks = [
