@@ -5,7 +5,8 @@ import socket
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 from loopback import Server, addresses
-from support import Work
+from serving import Served
+from support import Work, require
 
 # Seeded and quick. THESIS_CITE_EXAMPLES=2000 makes a long, random run of the same properties.
 _examples = int(os.environ.get("THESIS_CITE_EXAMPLES", 0))
@@ -78,3 +79,21 @@ def serve(setenv):
     for server in servers:
         if server.errors:
             raise server.errors[0]
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    program = require("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def preview(work):
+    """`preview()` starts `thesis-cite serve`."""
+    started = []
+    yield lambda: started.append(Served(work)) or started[-1]
+    for served in started:
+        served.stop()

@@ -5,7 +5,7 @@ import re
 
 import lxml.html
 import pytest
-from support import notes_of, pages_of, require, text_of
+from support import notes_of, pages_of, text_of
 
 import thesis_cite
 
@@ -177,15 +177,6 @@ def test_a_template_that_knows_nothing_of_us(work):
 def test_the_same_input_gives_the_same_bytes(work):
     work.thesis(LABELLED, THESIS).write({"a.svg": SVG})
     assert work.build("a.html").read_bytes() == work.build("b.html").read_bytes()
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    from playwright.sync_api import sync_playwright
-
-    program = require("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture

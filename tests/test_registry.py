@@ -338,6 +338,14 @@ def test_import_keeps_free_ids_and_foreign_keys(work):
         assert text_of(html).count("(Ek, 2001)") == 2 and text_of(html).count("Dunes") == 1
 
 
+def test_two_works_under_one_id_fail_the_build_though_they_share_a_link(work):
+    entry = "- {{id: cite_001, title: {0}, author: {0}, URL: 'https://portal.test/login'}}\n"
+    work.write(
+        {"a.md": "<cite_001>", "references.yaml": entry.format("Sand") + entry.format("Reef")}
+    )
+    assert "duplicate-id" in work.codes()
+
+
 def test_two_works_under_one_alias_fail_the_build(work):
     typed = "- {id: cite_005, title: A, aliases: [x]}\n- {id: cite_006, title: B, aliases: x}\n"
     assert "duplicate-id" in work.thesis("[@x]").write({"references.yaml": SOURCES + typed}).codes()

@@ -38,6 +38,7 @@ COMMANDS = {
     "polish": "rewrite:polish",
     "generate": "generate:command",
     "declare": "draft:declare",
+    "serve": "serve:command",
     "history": "history:history",
     "rollback": "history:rollback",
 }

@@ -53,6 +53,11 @@ def _lock_after_rollback(path: Path, wanted: Mapping[Path, bytes | None]) -> byt
     return lock.text().encode() if lock != Lock() else then or now
 
 
+def current_state(root: Path, known: Iterable[Path]) -> dict[Path, bytes | None]:
+    """The project's files and those that a version knows, as they are now."""
+    return {path.resolve(): read_or_none(path) for path in [*_files_in(root), *known]}
+
+
 def _files_of(project: Project) -> Iterable[Path]:
     return [*(chapter.file.path for chapter in project.chapters), *project.bibliography_files]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import filelock
 
-from thesis_cite.diagnostics import InputError, Report, ThesisCiteError, ToolError, text
+from thesis_cite.diagnostics import InputError, ThesisCiteError, ToolError
 from thesis_cite.jobs.context import Cancelled, Context
 from thesis_cite.jobs.steps import ALWAYS_AGAIN, STEPS
 from thesis_cite.jobs.store import Job, JobStatus, JobStore
@@ -62,7 +62,8 @@ def run(store: JobStore, job_id: str, listener: Progress) -> Job:
 
 def describe(error: Exception) -> str:
     if isinstance(error, InputError):
-        return text.render_diagnostics(Report(error.diagnostics[:_FAULTS_KEPT]))
+        faults = error.diagnostics[:_FAULTS_KEPT]
+        return "\n".join(f"{d.place}: {d.code}: {d.message}".removeprefix(": ") for d in faults)
     if isinstance(error, ThesisCiteError):
         return f"{error.message}\n{error.hint}".strip()
     return f"{type(error).__name__}: {error}"

@@ -15,6 +15,7 @@ from thesis_cite.jobs.context import Context
 from thesis_cite.manuscript.chapter import Chapter
 from thesis_cite.project import Project
 from thesis_cite.storage.history import History
+from thesis_cite.verify.run import Scope, verify
 
 
 def _outline(context: Context) -> None:
@@ -79,6 +80,11 @@ def _build(context: Context, *, draft: bool = False) -> None:
     context.store.update(context.job.id, outputs=outputs)
 
 
+def _verify(context: Context) -> None:
+    if errors := verify(context.project(), Scope(uncited=True), context).report.errors:
+        raise InputError(*errors)
+
+
 def _drafted(context: Context, project: Project) -> Iterator[Chapter]:
     """The chapters that this job drafted, and that neither the writer nor polishing has touched."""
     history = History(project.root)
@@ -92,6 +98,7 @@ def _drafted(context: Context, project: Project) -> Iterator[Chapter]:
 Step = Callable[[Context], None]
 STEPS: dict[str, dict[str, Step]] = {
     "build": {"build": _build},
+    "verify": {"verify": _verify},
     "generate": {
         "outline": _outline,
         "research": _research,

@@ -26,6 +26,10 @@ _FORMAT = 1
 _LOCK_SECONDS = 60
 
 
+class Conflict(ToolError):
+    """A file is no longer as the command read it."""
+
+
 @dataclass(frozen=True)
 class Change:
     """None is a file that does not exist."""
@@ -68,7 +72,7 @@ class History:
             for path, change in changes.items():
                 if read_or_none(path) != change.before:
                     message = f"{display_name(path)} has changed since it was read"
-                    raise ToolError(message, "Nothing was written. Run the command again.")
+                    raise Conflict(message, "Nothing was written. Run the command again.")
             before = dict(_readable(project))
             before |= {path: change.before for path, change in changes.items()}
             after = {path: change.after for path, change in changes.items()}

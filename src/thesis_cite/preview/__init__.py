@@ -1,0 +1,1 @@
+"""`serve`: one local process that shows the project, and the JSON API behind its page."""

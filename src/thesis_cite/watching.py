@@ -1,0 +1,56 @@
+"""Waiting for a writer to save a file of the project."""
+
+import contextlib
+import threading
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+import watchfiles
+
+from thesis_cite.diagnostics import InputError, ThesisCiteError
+from thesis_cite.discovery import find_root
+from thesis_cite.project import Overrides, load_project
+
+
+def saves(
+    paths: Sequence[Path],
+    bibliography: Sequence[Path] = (),
+    outputs: Collection[Path] = (),
+    stop: threading.Event | None = None,
+) -> Iterator[None]:
+    """Once when the watch is set up, so that no save is missed, and then after each change.
+
+    `outputs` may grow meanwhile.
+    """
+    root = find_root(paths or [Path()]).resolve()
+    outside = {
+        file.parent for file in _inputs(paths, bibliography) if not file.is_relative_to(root)
+    }
+    ordinary = watchfiles.DefaultFilter()
+
+    def is_input(change: watchfiles.Change, name: str) -> bool:
+        path = Path(name)
+        parts = path.relative_to(root).parts if path.is_relative_to(root) else [path.name]
+        ours = parts[:1] == ("build",) or any(path.is_relative_to(output) for output in outputs)
+        hidden = any(part.startswith((".", "~$")) for part in parts)
+        return ordinary(change, name) and not (ours or hidden or path.is_dir())
+
+    batches = watchfiles.watch(
+        root,
+        *outside,
+        watch_filter=is_input,
+        rust_timeout=200,
+        yield_on_timeout=True,
+        stop_event=stop,
+    )
+    for count, changes in enumerate(batches):
+        if changes or not count:
+            yield
+
+
+def _inputs(paths: Sequence[Path], bibliography: Sequence[Path]) -> list[Path]:
+    files = [*paths, *bibliography]
+    with contextlib.suppress(ThesisCiteError, InputError):
+        project = load_project(paths, Overrides(bibliography))
+        files = [*(chapter.file.path for chapter in project.chapters), *project.bibliography_files]
+    return [file.resolve() for file in files if file.is_file()]
