@@ -13,7 +13,13 @@ import generator
 from playwright.sync_api import sync_playwright
 
 PROGRAM = str(Path(sys.executable).with_name("thesis-cite"))
-SHOWS = "words => document.getElementById('paper').contentDocument.body.textContent.includes(words)"
+SHOWN = """words => new Promise((done) => {
+  const paper = document.getElementById("paper").contentDocument;
+  const painted = () => requestAnimationFrame(() => setTimeout(done));
+  const look = () => paper.body.textContent.includes(words) && painted();
+  paper.addEventListener("shown", look);
+  look();
+})"""
 
 
 def measure(folder: Path, style: str, saves: int) -> list[float]:
@@ -36,8 +42,7 @@ def measure(folder: Path, style: str, saves: int) -> list[float]:
                 words = f"Saved in {style} as number {number}."
                 start = time.perf_counter()
                 chapter.write_text(f"{chapter.read_text()}\n{words}\n")
-                while not page.evaluate(SHOWS, words):
-                    time.sleep(0.02)
+                page.evaluate(SHOWN, words)
                 times.append(time.perf_counter() - start)
             return times
         finally:

@@ -24,7 +24,7 @@ settings.load_profile("project")
 
 _OUTSIDE = re.compile(
     r"(?i).*_API_KEY|.*_PROXY|GOOGLE_GENAI_.*"
-    r"|THESIS_CITE_(?:MODEL|EMAIL|ALLOW_PRIVATE|TIMEOUT|EMBED.*|SMTP.*)"
+    r"|THESIS_CITE_(?:MODEL|EMAIL|ALLOW_PRIVATE|SERVICE_TIMEOUT|EMBED.*|SMTP.*)"
 )
 
 

@@ -102,6 +102,7 @@ SIGNS = [
     *["<b", "<!--", "-->", "<div>", "!["],
     *["\n", "\n\n", "\n\nSo ", "\n===\n", "\n\n---\n", "\n--- ---\n", "\n: ", "  ", "\n\n# "],
     *["[a b c d]", "\n\n[a b c d]: u\n\n", "\n\n```\n", "{.x a b c}", "<x a b c>", "[t](a b c d)"],
+    *["\n\nSo a b c> d e f", "\n\nSo a b c --> d e f"],
 ]
 
 

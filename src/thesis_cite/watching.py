@@ -39,6 +39,7 @@ def saves(
         root,
         *outside,
         watch_filter=is_input,
+        step=20,
         rust_timeout=200,
         yield_on_timeout=True,
         stop_event=stop,

@@ -15,7 +15,11 @@ function drawBar({ title, words, target }) {
 }
 
 function drawContents({ headings, html }) {
-  const link = ({ id, text }) => make("a", { href: "#", onclick: () => (goTo(paper.getElementById(id)), false) }, text);
+  const follow = (event, id) => {
+    event.preventDefault();
+    goTo(paper.getElementById(id), { focusVisible: event.detail === 0 });
+  };
+  const link = ({ id, text }) => make("a", { href: "#", onclick: (event) => follow(event, id) }, text);
   byId("contents").replaceChildren(...headings.map((heading) => make(`li.level-${heading.level}`, {}, link(heading))));
   byId("empty").hidden = Boolean(html);
 }

@@ -21,8 +21,11 @@ export function show(document) {
   shown = document;
   const anchor = topmost();
   const page = new DOMParser().parseFromString(document.html, "text/html");
-  paper.head.querySelectorAll("style").forEach((style) => style.remove());
-  paper.head.prepend(...page.head.querySelectorAll("style"));
+  const [old, styles] = [paper, page].map(({ head }) => [...head.querySelectorAll("style")]);
+  if (old.length !== styles.length || styles.some((style, n) => !style.isEqualNode(old[n]))) {
+    old.forEach((style) => style.remove());
+    paper.head.prepend(...styles);
+  }
   for (const name of ["lang", "dir", "className"]) paper.documentElement[name] = page.documentElement[name];
   paper.body.replaceChildren(...page.body.childNodes);
   for (const block of blocks()) block.tabIndex = -1;
@@ -50,11 +53,11 @@ function restore({ scrollY, marks }) {
   }
 }
 
-export function goTo(element) {
+export function goTo(element, focusOptions) {
   if (!element) return;
   if (!element.hasAttribute("tabindex")) element.tabIndex = element.tabIndex;
   element.scrollIntoView({ block: element.matches("h1, h2, h3") ? "start" : "center" });
-  element.focus({ preventScroll: true });
+  element.focus({ preventScroll: true, ...focusOptions });
 }
 
 // Beside a box of the frame, and inside the frame.

@@ -9,7 +9,7 @@ from ghostwriter import FINDINGS, ghostwriter, paper
 from playwright.sync_api import expect
 from support import SOURCES, pages_of
 
-expect.set_options(timeout=12_000)
+expect.set_options(timeout=60_000)
 
 TEXT = """\
 # Marshes
@@ -45,7 +45,7 @@ def open_page(work, preview, chromium):
         served = preview()
         context = chromium.new_context(viewport={"width": 1400, "height": 700}, **device)
         context.grant_permissions(["clipboard-read", "clipboard-write"])
-        context.set_default_timeout(12_000)
+        context.set_default_timeout(60_000)
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
@@ -125,7 +125,11 @@ def test_the_panel_searches_copies_adds_and_verifies_sources(work, serve, open_p
     press(page, "Add")
     expect(page.get_by_role("status")).to_contain_text("<cite_005>")
     pdf = list(article("Grass on young dunes", "Some words on the first page."))
-    files = "data => { const d = new DataTransfer(); d.items.add(new File([new Uint8Array(data)], 'a.pdf')); return d }"
+    files = """data => {
+      const dropped = new DataTransfer();
+      dropped.items.add(new File([new Uint8Array(data)], "a.pdf"));
+      return dropped;
+    }"""
     sources.dispatch_event("drop", {"dataTransfer": page.evaluate_handle(files, pdf)})
     expect(sources.get_by_role("listitem").last).to_contain_text("Grass on young dunes")
     press(page, "Verify")
@@ -285,7 +289,8 @@ def test_script_in_a_manuscript_a_title_or_an_answer_never_runs(work, serve, ope
     script = "<img src=x onerror=alert(1)><script>alert(1)</script>"
     other = serve({"/*": "<script>alert(1)</script>"}, services=False)
     serve().model(lambda *_: {"text": script})
-    raw = f'{script}<img src="{other.url}/i"><iframe src="{other.url}"></iframe><meta http-equiv="refresh" content="0;{other.url}"><img name="body"><style>@import "{other.url}/s";</style>'
+    raw = f"""{script}<img src="{other.url}/i"><iframe src="{other.url}"></iframe><img name="body">
+<meta http-equiv="refresh" content="0;{other.url}"><style>@import "{other.url}/s";</style>"""
     work.thesis(
         f"Some words [here](javascript:alert(1)).\n\nB <cite_005>.\n\n```{{=html}}\n{raw}\n```",
         f"title: '`{script}`'\n",

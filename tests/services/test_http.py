@@ -126,7 +126,7 @@ def test_threads_keep_to_the_concurrency(serve, run, setenv):
     "fault", [STALL, drip(), drip(b"HTTP/1.1 200 OK\r\nX-Slow: ")], ids=["stall", "body", "header"]
 )
 def test_a_reply_that_never_ends_meets_the_deadline(serve, run, setenv, fault):
-    setenv("THESIS_CITE_TIMEOUT", "0.1")
+    setenv("THESIS_CITE_SERVICE_TIMEOUT", "0.1")
     serve({"/crossref/*": fault})
     with pytest.raises(Unavailable, match=r"no whole reply within 0\.1 s"):
         run().crossref.work(DOI)
@@ -229,7 +229,7 @@ def test_a_service_is_reached_through_the_proxy(serve, run, setenv, closed_addre
     [
         ("THESIS_CITE_CROSSREF_URL", "crossref"),
         ("THESIS_CITE_WAIT_SCALE", "quick"),
-        ("THESIS_CITE_TIMEOUT", "-1"),
+        ("THESIS_CITE_SERVICE_TIMEOUT", "-1"),
         ("OPENALEX_API_KEY", "first line\nsecond"),
     ],
 )

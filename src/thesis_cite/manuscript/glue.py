@@ -24,7 +24,8 @@ def glue_words(text: str) -> str | None:
     parts, end = [], 0
     for match in _PARAGRAPH.finditer(blank(text, [table[:2] for table in find_tables(text)])):
         paragraph = text[match.start() : match.end()]
-        if paragraph == match[0] and not re.search(r"[][<>{}]", _ENCLOSED.sub("", paragraph)):
+        # A lone `>` opens nothing. It ends each marker whose `<` is disguised.
+        if paragraph == match[0] and not re.search(r"[][<{}]", _ENCLOSED.sub("", paragraph)):
             parts += [text[end : match.start()], _WORDS.sub(_glued, paragraph)]
             end = match.end()
     return "".join(parts) + text[end:]

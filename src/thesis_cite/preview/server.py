@@ -1,5 +1,6 @@
 """Listening on this machine alone."""
 
+import gc
 import os
 import re
 import secrets
@@ -39,6 +40,7 @@ def serve(root: Path, port: int | None, announce: Callable[[str], None]) -> None
         )
         server = uvicorn.Server(config)
         session.is_closing = lambda: server.should_exit
+        gc.freeze()
         announce(f"http://{_HOST}:{port}/?token={token}")
         server.run([listener])
 

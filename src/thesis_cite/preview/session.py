@@ -1,6 +1,7 @@
 """What the server holds: the newest snapshot, the open proposals, and the workers."""
 
 import contextlib
+import gc
 import logging
 import threading
 from collections.abc import Callable, Iterator
@@ -14,6 +15,8 @@ from thesis_cite.preview.proposals import Proposals
 from thesis_cite.preview.snapshot import Snapshot, take_snapshot
 from thesis_cite.project import Overrides, Project, load_project
 from thesis_cite.watching import saves
+
+_SECONDS_TO_SEND = 0.3
 
 _log = logging.getLogger(__name__)
 
@@ -75,5 +78,7 @@ class Session:
                 except Exception:  # one bad build must not end the watch
                     _log.exception("The preview could not be built.")
                 self._ready.set()
+                # The program collects seldom, which suits one build but not a day of them.
+                threading.Timer(_SECONDS_TO_SEND, gc.collect).start()
         finally:
             self._ready.set()

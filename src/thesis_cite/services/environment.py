@@ -76,7 +76,7 @@ def wait_scale() -> float:
 
 
 def timeout(default: float) -> float:
-    return _number("THESIS_CITE_TIMEOUT", default) or default
+    return _number("THESIS_CITE_SERVICE_TIMEOUT", default) or default
 
 
 def _number(name: str, default: float) -> float:

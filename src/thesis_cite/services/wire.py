@@ -19,7 +19,7 @@ from thesis_cite.services.errors import Failure
 _CONNECT_SECONDS = 10
 _MAX_ERROR_BYTES = 100_000
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
-_SLOW = "Try again later, or allow more seconds in THESIS_CITE_TIMEOUT."
+_SLOW = "Try again later, or allow more seconds in THESIS_CITE_SERVICE_TIMEOUT."
 
 
 @dataclass(frozen=True)
