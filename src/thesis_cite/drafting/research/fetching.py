@@ -1,0 +1,149 @@
+"""A candidate's full text, if there is one that is open, readable and that very work."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from thesis_cite.bibliography import Csl
+from thesis_cite.bibliography.identify import doi_of, surnames
+from thesis_cite.bibliography.likeness import have_one_title
+from thesis_cite.bibliography.text import fold
+from thesis_cite.diagnostics import InputError
+from thesis_cite.drafting.research.candidates import (
+    TELLING_WORDS,
+    Candidate,
+    is_retracted,
+    joined,
+)
+from thesis_cite.evidence.fulltext import full_text_of
+from thesis_cite.evidence.pdf import is_pdf, read_pdf
+from thesis_cite.evidence.terms import coverage
+from thesis_cite.intake import first_page
+from thesis_cite.intake.webpage import describe_page
+from thesis_cite.services import Services, Unavailable, Work
+from thesis_cite.services.web import Page
+
+MAX_FILE_BYTES = 50_000_000
+MOST_LINKS = 5
+
+_WORDS_OF_A_PAGE = 50
+# A search engine cuts a title short, and adds the site's name.
+_SHARE_OF_A_TITLE = 0.6
+_HTML = ("text/html", "application/xhtml+xml")
+
+
+@dataclass(frozen=True)
+class Fetched:
+    csl: Csl
+    data: bytes = field(default=b"", repr=False)
+    suffix: str = ""
+
+
+class Fetcher:
+    """Threads may share one."""
+
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        #: One for each thing that went wrong, however often.
+        self.remarks: dict[str, str] = {}
+
+    def fetch(self, candidate: Candidate) -> Fetched | None:
+        """Without data for a work that is closed. None for one that must not be cited."""
+        work = candidate.work
+        if candidate.is_web and not doi_of(work.csl):
+            page = self._web_source(work.csl)
+            if page is None or not doi_of(page.csl):
+                return page
+            # A publisher's page about a paper is not the paper.
+            work = Work(page.csl)
+        if not candidate.is_vetted and (doi := doi_of(work.csl)):
+            record = self._record(doi)
+            if record and is_retracted(record):
+                return None
+            if record and (candidate.is_web or have_one_title(record.csl, work.csl)):
+                work = joined(record, work)
+            elif record or candidate.is_web:
+                return None  # the DOI is another work's, or only a search engine vouches for it
+        for url in self._links(work):
+            if (download := self._get(url)) and _is_the_pdf(download.data, work.csl):
+                return Fetched(work.csl, download.data, ".pdf")
+        return Fetched(work.csl)
+
+    def _record(self, doi: str) -> Work | None:
+        """From a service that knows of retractions. Neither look-up counts as a search."""
+        failure = None
+        for service in (self._services.openalex, self._services.crossref):
+            try:
+                if record := service.work(doi):
+                    return record
+            except Unavailable as error:
+                failure = error
+        if failure:
+            self.remarks["retractions"] = (
+                f"Some works were not checked for retraction: {failure.message}. "
+                "Run `thesis-cite verify` later."
+            )
+        return None
+
+    def _links(self, work: Work) -> Iterator[str]:
+        tried = work.pdf_urls[:MOST_LINKS]
+        yield from tried
+        if doi := doi_of(work.csl):
+            try:
+                more = self._services.unpaywall.pdf_urls(doi)
+            except Unavailable as error:
+                self.remarks["unpaywall"] = f"Unpaywall was left out: {error.cause}. {error.hint}"
+            else:
+                yield from [url for url in more if url not in tried][:MOST_LINKS]
+
+    def _get(self, url: str) -> Page | None:
+        with contextlib.suppress(Unavailable):
+            page = self._services.web.get(url)
+            if page and len(page.data) <= MAX_FILE_BYTES:
+                return page
+        return None
+
+    def _web_source(self, hit: Csl) -> Fetched | None:
+        page = self._get(hit["URL"])
+        if page and is_pdf(page.data):
+            csl = hit | {"type": "document"}
+            return Fetched(csl, page.data, ".pdf") if _is_the_pdf(page.data, hit) else None
+        if page is None or page.content_type not in _HTML:
+            return None
+        own = describe_page(page.text, hit["URL"])
+        fetched = Fetched(hit | own)
+        if doi_of(own):
+            return fetched
+        data = page.text.encode(errors="replace")
+        # The mark overrules the encoding that the page declares.
+        data = data if data == page.data else b"\xef\xbb\xbf" + data
+        text = _text(data, ".html", fetched.csl)
+        # A login or a cookie wall comes with status 200 too.
+        is_it = coverage(hit["title"], f"{own.get('title', '')} {text}") >= _SHARE_OF_A_TITLE
+        if is_it and len(text.split()) >= _WORDS_OF_A_PAGE:
+            return replace(fetched, data=data, suffix=".html")
+        return None
+
+
+def _is_the_pdf(data: bytes, csl: Csl) -> bool:
+    if not is_pdf(data):
+        return False
+    try:
+        pdf = read_pdf(data, "download.pdf", first_page.PAGES)
+    except InputError:
+        return False
+    opening, names = fold(" ".join(pdf.pages)), surnames(csl)
+    # A short title may be a mere heading in another work.
+    is_telling = len(csl["title"].split()) >= TELLING_WORDS
+    is_theirs = is_telling or any(fold(name) in opening for name in names)
+    return is_theirs and first_page.is_titled(pdf, csl["title"]) and bool(_text(data, ".pdf", csl))
+
+
+def _text(data: bytes, suffix: str, csl: Csl) -> str:
+    """Empty if drafting could not read it."""
+    try:
+        return " ".join(
+            page.text for page in full_text_of("", data, f"download{suffix}", csl).pages
+        )
+    except InputError:
+        return ""

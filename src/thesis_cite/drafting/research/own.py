@@ -1,0 +1,76 @@
+"""The PDFs that the writer has put into `sources/` under names of their own."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from thesis_cite.diagnostics import InputError
+from thesis_cite.evidence.fulltext import Library
+from thesis_cite.evidence.pdf import read_bytes, read_pdf
+from thesis_cite.intake import first_page
+from thesis_cite.intake.adding import Found, Upload, add_sources
+from thesis_cite.manuscript.keys import ID
+from thesis_cite.progress import Progress
+from thesis_cite.project import Project
+from thesis_cite.services import Unavailable
+from thesis_cite.services.models import BadAnswer
+from thesis_cite.storage.cache import Cache, content_digest, digest
+from thesis_cite.storage.paths import SOURCES, is_file
+from thesis_cite.storage.text import display_name
+
+
+def unregistered_pdfs(project: Project, progress: Progress) -> list[Path]:
+    """The readable ones, each once. Registering copies a file, so its original is known by text."""
+    library, bibliography = Library(project), project.bibliography
+    # Not the hidden `._` companions that a Mac leaves.
+    pdfs = sorted(filter(is_file, (project.root / SOURCES).glob("[!.]*.[pP][dD][fF]")))
+    named = {library.path(key) for key in bibliography}
+    loose = [path for path in pdfs if path not in named and not bibliography.owners(path.stem)]
+    if not loose:
+        return []
+    # Highlights and comments change a file, but not its text.
+    seen = {_opening(path, Progress()) for path in pdfs if path in named}
+    found = []
+    for path in progress.over("Reading your PDFs", loose):
+        if ID.fullmatch(path.stem):
+            progress.say(f"{display_name(path)} is not used: no entry has that ID. Rename it.")
+        elif not bibliography.owners(_registered_as(project.root, path)):
+            if (opening := _opening(path, progress)) and opening not in seen:
+                found.append(path)
+            seen.add(opening)
+    return found
+
+
+def register_pdfs(root: Path, paths: list[Path], progress: Progress) -> Iterator[Found]:
+    """One at a time, so that one which fails does not keep out the others."""
+    for path in progress.over("Registering your PDFs", paths):
+        name = display_name(path)
+        try:
+            (work,) = add_sources(root, [Upload(name, read_bytes(path, name))]).works
+        except InputError as error:
+            progress.say(f"{name} is not registered: {error.diagnostics[0].message}.")
+        except (Unavailable, BadAnswer) as error:
+            progress.say(f"{name} is not registered: {error.message}. {error.hint}")
+        else:
+            _shelf(root).put(content_digest(path) or digest(), work.key.encode())
+            progress.say(" ".join([f"{name} is {work.key}.", *work.remarks]))
+            work.pdf = None
+            yield work
+
+
+def _opening(path: Path, progress: Progress) -> str:
+    """A digest of the first pages' text. Empty if there is none."""
+    name = display_name(path)
+    try:
+        return digest(read_pdf(read_bytes(path, name), name, first_page.PAGES).pages)
+    except InputError as error:
+        progress.say(f"{name} is not used: {error.diagnostics[0].message}.")
+        return ""
+
+
+def _registered_as(root: Path, path: Path) -> str:
+    """A second copy of a known work is not copied, so only this tells that it was looked at."""
+    return (_shelf(root).get(content_digest(path) or digest()) or b"").decode(errors="replace")
+
+
+def _shelf(root: Path) -> Cache:
+    return Cache.of(root).shelf("own-pdfs")

@@ -1,0 +1,146 @@
+"""From queries to registered sources."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from thesis_cite.bibliography.likeness import Fingerprint
+from thesis_cite.diagnostics import UsageError
+from thesis_cite.drafting.author import Author
+from thesis_cite.drafting.brief import read_brief, source_count
+from thesis_cite.drafting.outline import load_outline
+from thesis_cite.drafting.research.candidates import Candidate
+from thesis_cite.drafting.research.choosing import Chooser
+from thesis_cite.drafting.research.fetching import Fetcher
+from thesis_cite.drafting.research.own import register_pdfs, unregistered_pdfs
+from thesis_cite.drafting.research.queries import Subject, queries_for, subjects_of
+from thesis_cite.drafting.research.ranking import rank
+from thesis_cite.drafting.research.searching import HITS, search
+from thesis_cite.drafting.research.shelf import Shelf, register
+from thesis_cite.intake.adding import Found
+from thesis_cite.progress import Progress
+from thesis_cite.project import Project, load_project
+from thesis_cite.services import Services
+from thesis_cite.storage.history import Version
+
+A_CHAPTER = 2
+A_QUERY = 10
+
+
+@dataclass
+class Researched:
+    #: The writer's own PDFs, then what was found. Some may have had their ID before.
+    works: list[Found] = field(default_factory=list)
+    #: That of the search. Each of the writer's PDFs is a version of `add`.
+    version: Version | None = None
+    verdict: str = ""
+
+    @property
+    def keys(self) -> list[str]:
+        return [work.key for work in self.works if work.is_new]
+
+    def summary(self) -> Iterator[str]:
+        for work in self.works:
+            state = "Added" if work.is_new else "Known already:"
+            yield " ".join([f"{state} {work.key}, {Fingerprint.of(work.csl)}.", *work.remarks])
+        if self.verdict:
+            yield self.verdict
+
+
+def planned_research(project: Project) -> tuple[int, int]:
+    """The sources at hand, and those aimed at. Nobody is asked."""
+    held = len(Shelf.of(project, Progress()).held) + len(unregistered_pdfs(project, Progress()))
+    return held, source_count(project, read_brief(project))
+
+
+def research(
+    project: Project,
+    author: Author | None,
+    progress: Progress,
+    query: str | None = None,
+    limit: int | None = None,
+) -> Researched:
+    """`limit` is the most that the search may add. Raises ToolError if no service answers."""
+    with Services(project.root) as services:
+        if query is not None:
+            return _by_query(project, services, progress, query, limit or A_QUERY)
+        return _by_outline(project, author, services, progress, limit)
+
+
+def _by_query(
+    project: Project, services: Services, progress: Progress, query: str, limit: int
+) -> Researched:
+    if not any(map(str.isalnum, query)):
+        raise UsageError("the query has no words", 'Write it like: research "salt marsh growth"')
+    candidates = search(services, [[query]], progress, max(HITS, 2 * limit))
+    shelf = Shelf.of(project, progress)
+    # Known works count, so that the same search a second time adds nothing.
+    firsts = {shelf.key_of(c.work.csl): c for c in reversed(candidates)}
+    held = {candidate: key for key, candidate in firsts.items() if key}
+    waiting = [c for c in candidates if c in held or shelf.wants(c.work.csl)]
+    chooser = Chooser(waiting, Fetcher(services), progress, shelf.wants, takes_bare=True, held=held)
+    chooser.fill_with_best(limit)
+    result = _keep(project, chooser, "")
+    known = (held[c] for c in candidates if c in held and c not in chooser.waiting)
+    result.works[:0] = [Found(shelf.held[key], key=key) for key in known]
+    return result if result.works else replace(result, verdict="Nothing was found.")
+
+
+def _by_outline(
+    project: Project,
+    author: Author | None,
+    services: Services,
+    progress: Progress,
+    limit: int | None,
+) -> Researched:
+    aim = source_count(project, read_brief(project))
+    shelf, pdfs = Shelf.of(project, progress), unregistered_pdfs(project, progress)
+    # Before anything is written, if it is clear by now: an outage then leaves all as it was.
+    is_short = len(shelf.held) + len(pdfs) < aim
+    ranked = _ranked(project, author, services, progress) if is_short else None
+    own = [replace(work, remarks=[]) for work in register_pdfs(project.root, pdfs, progress)]
+    if own:
+        project = load_project([project.root], project.overrides, empty=True)
+        shelf = Shelf.of(project, Progress())
+    if (lacking := aim - len(shelf.held)) <= 0:
+        return Researched(own, None, f"{len(shelf.held)} sources are at hand, which is enough.")
+    subjects, candidates = ranked or _ranked(project, author, services, progress)
+    waiting = [candidate for candidate in candidates if shelf.wants(candidate.work.csl)]
+    chooser = Chooser(waiting, Fetcher(services), progress, shelf.wants)
+    for chapter in dict.fromkeys(chooser.fill(_seats(subjects, candidates, shelf)[:limit])):
+        progress.say(f'Fewer than {A_CHAPTER} sources were found for "{subjects[chapter].title}".')
+    chooser.fill_with_best(min(lacking, limit or lacking) - len(chooser.chosen))
+    result = _keep(project, chooser, author.model.name if author else "")
+    verdict = f"{len(shelf.held) + len(result.works)} sources are at hand; the aim is {aim}."
+    return Researched(own + result.works, result.version, verdict)
+
+
+def _ranked(
+    project: Project, author: Author | None, services: Services, progress: Progress
+) -> tuple[list[Subject], list[Candidate]]:
+    """Known works are ranked too, so that a second run asks the model the same."""
+    brief, outline = read_brief(project), load_outline(project.root)
+    subjects = subjects_of(brief, outline)
+    if author is None:
+        hint = "Set `model` in thesis.yaml or THESIS_CITE_MODEL, or give a query: research QUERY"
+        raise UsageError("no model is set", hint)
+    brief = replace(brief, question=brief.question or (outline.question if outline else ""))
+    queries = [
+        queries_for(subject, brief, author, progress)
+        for subject in progress.over("Writing queries", subjects)
+    ]
+    return subjects, rank(search(services, queries, progress), brief, subjects, author, progress)
+
+
+def _seats(subjects: Sequence[Subject], candidates: Sequence[Candidate], shelf: Shelf) -> list[int]:
+    """Every chapter's first source, then its second, less the hits that are at hand."""
+    known = [c for c in candidates if shelf.key_of(c.work.csl)]
+    held = [sum(chapter in c.chapters for c in known) for chapter in range(len(subjects))]
+    return [n for turn in range(A_CHAPTER) for n, count in enumerate(held) if count <= turn]
+
+
+def _keep(project: Project, chooser: Chooser, model: str) -> Researched:
+    for _, remark in sorted(chooser.fetcher.remarks.items()):
+        chooser.progress.say(remark)
+    if not chooser.chosen:
+        return Researched()
+    return Researched(*register(project, chooser.chosen, model, chooser.progress))
