@@ -79,7 +79,15 @@ def test_passages_hold_all_of_a_page_and_none_is_too_long(parts):
 
 def test_an_abbreviation_ends_no_sentence():
     parts = ["Vgl. Abb. 3, z. B. Husum im 19. Jahrhundert. ", "I. Abel et al. (2019) said “No.” "]
-    parts += ["It was 2019. ", "Why?"]
+    parts += [
+        "It was 2019. ",
+        "It took 20 ms. ",
+        "H.-J. Ek saw RIG-I. ",
+        "No. 4 held.¹² ",
+        "Dunes\n\n",
+        "潮。",
+        "Why?",
+    ]
     assert sentences("".join(parts)) == parts
 
 

@@ -7,20 +7,14 @@ from itertools import pairwise
 
 from thesis_cite.evidence.pages import FullText, Kind, Page, paragraphs
 from thesis_cite.evidence.terms import STOP_WORDS, words
+from thesis_cite.manuscript import prose
 
 USUAL_WORDS = 150
 MAX_WORDS = 180
 
 # A run without gaps, as in Chinese, counts as several words.
 _WORD = re.compile(r"\S{1,25}")
-_STOP = re.compile(r"""(?:(?<=[^\s.])[.!?…]{1,3}["'”“’‘»«)\]]{0,3}\s+|[。！？]\s*|\n\n)(?=\S)""")
-_ABBREVIATION = re.compile(
-    r"(?i)(?<![\w-])(?:[^\W\d]|abb|al|approx|bd|bspw|bzw|ca|cf|dr|ebd|eds?|eqs?|figs?|ggf|hrsg|inkl"
-    r"|kap|mio|mrd|mrs?|nr|pp|prof|sog|st|tab|vgl|vol|vs)\.\s+$"
-)
-_ORDINAL = re.compile(
-    r"\d\. (?:Jahrh|Jh|Aufl|(?:\w+uar|März|April|Mai|Ju[nl]i|August|\w+[mo]ber)\b)"
-)
+_PARAGRAPH = re.compile(r"(?:[^\n]+\n?)+")
 _LIST_HEADING = re.compile(
     r"(?im)^[#*\d. \t]{0,12}(?=(?-i:[A-Z]))"
     r"(?:(?:list of |cited )?references?(?: list| cited| and notes)?"
@@ -59,16 +53,13 @@ def passages_of(source: FullText) -> list[Passage]:
 
 def sentences(text: str) -> list[str]:
     """With the space that follows each, so that they add up to the text."""
-    cuts = [stop.end() for stop in _STOP.finditer(text) if _ends_sentence(text, stop)]
-    return [text[start:end] for start, end in pairwise([0, *cuts, len(text)]) if start < end]
-
-
-def _ends_sentence(text: str, stop: re.Match[str]) -> bool:
-    start, end = stop.span()
-    if text[end].islower():
-        return False
-    is_ordinal = _ORDINAL.match(text, max(start - 1, 0))
-    return "\n" in stop[0] or not (is_ordinal or _ABBREVIATION.search(text, start - 8, end))
+    cuts = [
+        end
+        for paragraph in _PARAGRAPH.finditer(text)
+        for _, end in prose.sentences(text, *paragraph.span())
+    ]
+    starts = [word.start() for cut in cuts if (word := _WORD.search(text, cut))]
+    return [text[start:end] for start, end in pairwise([0, *starts, len(text)]) if start < end]
 
 
 def _stretches(pages: Sequence[Page]) -> Iterator[tuple[Page, str]]:

@@ -10,14 +10,12 @@ from itertools import accumulate
 from rapidfuzz import fuzz
 
 from thesis_cite.evidence.matching import Document, Path
-from thesis_cite.evidence.pages import SENTENCE_END, FullText, Page, ends_sentence, reading_text
+from thesis_cite.evidence.pages import FullText, Page, ends_sentence, reading_text
 from thesis_cite.evidence.pattern import Pattern, pattern_of
+from thesis_cite.manuscript.prose import sentences
 
 __all__ = ["Hit", "Search", "find_quote", "reading_text"]
 
-_BETWEEN_SENTENCES = re.compile(
-    rf"(?<!\b\w)(?<!\bal)(?<!\b[Vv]gl)(?<!\bcf)(?<!\bpp)(?<!\bFig){SENTENCE_END} (?=\W?[^\W\da-z])"
-)
 _CONTEXT = 600
 _PIECES = 24
 _NEAR_BLOCKS = 6
@@ -120,9 +118,9 @@ def _hit(document: Document, path: Path, likeness: float) -> Hit:
 def _in_sentences(before: str, passage: str, after: str) -> str:
     before, after = before[-_CONTEXT:], after[:_CONTEXT]
     text = before + passage + after
-    breaks = [match.end() for match in _BETWEEN_SENTENCES.finditer(text)]
+    breaks = [end for _, end in sentences(text, 0, len(text))]
     start = max((at for at in breaks if at <= len(before)), default=0)
-    end = min((at for at in breaks if at > len(before) + len(passage)), default=len(text))
+    end = min((at for at in breaks if at >= len(before) + len(passage)), default=len(text))
     return text[start:end].strip()
 
 

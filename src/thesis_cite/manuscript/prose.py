@@ -14,19 +14,26 @@ _QUOTATION = re.compile(
     rf'{_OPENS}"(?=\S)[^"]+?(?<=\S)"(?!\w)|„[^„]+?[“”"]|“[^“]+?”|“(?:[^“”]|“[^“”]*”)+”'
     rf"|{_OPENS}»[^«»]+«|{_OPENS}«[^«»]+»|”[^”]+”"
     rf"|{_OPENS}‘(?:[^‘’]|’(?=\w))+’|{_OPENS}'(?=[^\W\d])(?:[^']|(?<=\w)'(?=\w))+'(?!\w)"
+    rf"|{_OPENS}‚[^‚‘]+‘|{_OPENS}›[^‹›]+‹|{_OPENS}‹[^‹›]+›|(?<=\\enquote)\{{[^{{}}]+\}}"
+    # As they are typed in haste: of two kinds, with commas, or with a stray space.
+    rf"""|{_OPENS}(?:["“]|,,|``)(?=\S)(?:(?!,,|``)[^"“”])+?(?:["“”]|'')(?!\w)"""
+    r'|(?<!\S)" [^"]+?(?<=\S)"(?!\w)'
 )
 _ABBREVIATIONS = (
-    "al e.g i.e cf vs fig figs eq no vol pp ch sec dr prof mr mrs ms st ca approx ed eds resp spp "
-    "z.b d.h u.a vgl bzw ggf sog bspw inkl insb evtl nr abb tab kap bd hrsg ebd ff mio mrd jh abs"
+    "al e.g i.e cf vs fig figs eq eqs vol pp dr prof mr mrs st ca approx ed eds resp spp "
+    "z.b d.h u.a vgl bzw ggf sog bspw inkl insb evtl nr abb tab kap bd hrsg ebd ff mio mrd jh"
 ).split()
+# Words and units too, which end many a sentence.
+_BEFORE_A_NUMBER = ("no", "ch", "sec", "abs")
 _STOP = re.compile(
-    rf"""[.!?…。]["'”“’»«)*_]*(?:{ANY_MARK}|\^\[[^\[\]]*\]|\0)*"""
+    r"[。！？][」』”]*\0*|"
+    rf"""[.!?…]["'”“’‘»«)\]*_]*(?:{ANY_MARK}|\^\[[^\[\]]*\]|\0|[⁰¹²³⁴-⁹][,–]?)*"""
     # A marker behind the stop belongs to this sentence, unless it is the subject of the next.
     r"(?:[ \t]*\(?\0+\)?(?=\.|\s*\Z|\s+[^\sa-zäöü,;:])\.?)*(?=\s|\Z)"
 )
-_LAST_WORD = re.compile(r"[\w.]*\Z")
-_MONTH = re.compile(
-    r"\s+(?:Januar|Februar|März|April|Mai|Juni|Juli|August|\w+(?:ber|hundert\w*))\b"
+_LAST_WORD = re.compile(r"[\w.]*(?:-[^\W\d])?\Z")
+_AFTER_AN_ORDINAL = re.compile(
+    r"Jahrh|Jh\b|Aufl|(?:\w+uar|März|April|Mai|Ju[nl]i|August|\w+[mo]ber)\b"
 )
 _MARKUP = re.compile(
     rf"(?m)^[ \t>]*(?:{ANY_MARK}:|#{{1,6}} |[-+*] )|^[ \t>]+|{ANY_MARK}|\^\[\0*[^\[\]]*\]"
@@ -59,7 +66,7 @@ def quotations(text: str, start: int = 0, end: int | None = None) -> Iterator[Sp
 
 
 def sentences(text: str, start: int, end: int, unbroken: Sequence[Span] = ()) -> Iterator[Span]:
-    """Markers are expected to be blanked. No sentence ends inside an `unbroken` span."""
+    """Of one block, with its markers blanked. No sentence ends inside an `unbroken` span."""
     for stop in _STOP.finditer(text, start, end):
         following = text[stop.end() : min(end, stop.end() + 20)].lstrip(" \t\n>")
         if any(first < stop.end() < last for first, last in unbroken) or following[:1].islower():
@@ -86,5 +93,9 @@ def _is_abbreviation(text: str, stop: int, following: str) -> bool:
     match = _LAST_WORD.search(text, max(0, stop - 12), stop)
     word = match[0].lower() if match else ""
     if word.isdecimal():
-        return len(word) < 3 and bool(_MONTH.match(" " + following))
-    return word in _ABBREVIATIONS or bool(re.fullmatch(r"(?:\w\.)*[^\W\d]", word))
+        return len(word) < 3 and bool(_AFTER_AN_ORDINAL.match(following))
+    if word in _BEFORE_A_NUMBER:
+        return following[0].isdigit()
+    if word == "ms":
+        return text[stop - 2] == "M"
+    return word in _ABBREVIATIONS or bool(re.fullmatch(r"(?:\w\.-?)*[^\W\d]", word))
