@@ -243,3 +243,146 @@ def test_the_report_shows_each_citation_with_its_evidence_as_text(work):
     assert citation.get("class") == "confirmed" and not page.xpath("//script | //img")
     assert citation.find_class("sentence")[0].text_content().startswith("So 1 <img")
     assert citation.find("blockquote").text_content() == f"We found that {QUOTE}.cite_001, page 42"
+
+
+ALTERED = QUOTE.replace("4", "5")
+INVENTED = "the sea is made of warm soup"
+
+
+def verdict_on(work, text):
+    other = {"type": "article-journal", "title": "Reefs"}
+    text = text.replace("QUOTE", QUOTE).replace("ALTERED", ALTERED).replace("INVENTED", INVENTED)
+    reefs = "Reefs are built by very small animals."
+    cite(work, text, DUNES, other).write(
+        {"sources/cite_001.pdf": PAPER, "sources/cite_002.txt": reefs}
+    )
+    return codes(offline=True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "> QUOTE (emphasis added) <cite_001, p. 42>",
+        "> QUOTE. (Hervorhebung im Original) <cite_001, S. 42>",
+        "> QUOTE.\n> — A. Ek et al. <cite_001, p. 42>",
+        "> QUOTE (Ek 2001) <cite_001, p. 42>",
+        '> "QUOTE", as she puts it <cite_001, p. 42>',
+        "> QUOTE <cite_001, p. 42>.\n>\n> Reefs are built by very small animals <cite_002>.",
+        "> **Definition 1.** A dune is a hill of sand <cite_001, p. 42>.",
+        "> [!NOTE]\n> Dunes matter <cite_001>.",
+        "„a dune (die Düne, d. Verf.) moves about 4 metres“ <cite_001, S. 42>.",
+        r'"a \emph{dune} moves \ldots{} in a stormy year" <cite_001, p. 42>.',
+        '"QUOTE" <cite_001, pp. 41 to 43>, "QUOTE" <cite_001, S. 41 bis 43>.',
+        '"QUOTE" <cite_001, p. 41 et seq.>, "QUOTE" <cite_001, S. 41, S. 42>.',
+        'Ek <cite_001, p. 41> is clear. "QUOTE."',
+    ],
+)
+def test_the_writer_s_own_words_beside_a_quote_are_not_held_against_it(work, text):
+    assert verdict_on(work, text) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Following <cite_001>, we ask:\n\n> Is INVENTED?",
+        'Some say "INVENTED" <cf. cite_001>.',
+        "Sie sei „ein Hügel, der sich mit dem Wind bewegt“ <cite_001, S. 42>.",
+        '@cite_001 [p. 42] is calm, but a farmer told me "INVENTED".',
+        '@cite_001 [p. 42] denies "INVENTED".[^1]\n\n[^1]: A farmer, in conversation.',
+        'Ek <cite_001, p. 42> is clear. "ALTERED."',
+        "Ek <cite_001, p. 42> is clear.\n\n> ALTERED.",
+        '"ALTERED" [@unknown, p. 42].',
+        "Dunes move <cite_001, p. 300>.",
+    ],
+)
+def test_what_is_in_doubt_neither_fails_nor_passes_silently(work, text):
+    assert verdict_on(work, text) == ["not-checked"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(
+            f"So {marks.replace('_', 'ALTERED')} <cite_001>."
+            for marks in ("‚_‘", "›_‹", ',,_"', "``_''", '“_"', '"_”', '"_ "', r"\enquote{_}")
+        ),
+        'According to the article, "ALTERED" <cite_001, p. 42>.',
+        '@cite_001 [p. 42] argues that "INVENTED".',
+        "„ALTERED“ <vgl. cite_001, S. 42>, wie die Übersicht zeigt.",
+        'A <cite_001>. "ALTERED" (ibid.).',
+        "A.[^1] „ALTERED“[^2]\n\n[^1]: <cite_001>.\n\n[^2]: Ebd., S. 42.",
+        '"ALTERED".[^1]\n\n[^1]: <cite_001>. For a very different view of it all, see <cite_002>.',
+        "> ALTERED <cite_001, p. 42>, emphasis added.",
+        "> ALTERED.\n\n— Ek <cite_001, p. 42>",
+        "> QUOTE — and never any further <cite_001, p. 42>",
+    ],
+)
+def test_an_altered_quote_fails_however_it_is_marked_and_cited(work, text):
+    assert verdict_on(work, text) == ["quote-not-found"]
+
+
+def test_ibid_has_a_page_of_its_own(work):
+    assert verdict_on(work, 'A <cite_001, p. 41>. "QUOTE" (ibid., p. 42).') == []
+    assert verdict_on(work, 'A <cite_001, p. 42>. "QUOTE" (ibid., p. 43).') == ["wrong-page"]
+
+
+def test_a_claim_that_no_search_can_reach_is_not_checked(work, serve):
+    serve().model(lambda *_: {"passage": 1, "label": "unrelated"})
+    cite(work, "Die Küste wird von dem Wind geformt <cite_001>. The soup is warm <cite_001>.")
+    work.write({"sources/cite_001.pdf": PAPER})
+    assert codes(offline=True, claims=True) == ["not-checked", "unsupported-claim"]
+
+
+@pytest.mark.parametrize("doi", ["{10.5555/dunes}", "10.5555/dunes/full", "10.5555/dunes [doi]"])
+def test_what_was_copied_along_with_a_doi_is_no_part_of_it(work, serve, doi):
+    serve(NO_HITS | {"/doi/10.5555/dunes": DUNES})
+    cite(work, "A <cite_001>.", DUNES | {"DOI": doi})
+    assert codes() == []
+
+
+def test_a_link_is_dead_only_if_each_reading_of_it_is(work, serve):
+    url = serve({"/Inc.": 200, "/a b": 200, "/here": 200}).allow_links().url
+    notes = f"A.^[[Inc]({url}/Inc.)] B.^[[b](<{url}/a b>)] C.^[{url}/here;{url}/here]"
+    cite(work, f"{notes} <cite_001>", {"type": "webpage", "URL": f"{url}/here (seen in May)"})
+    assert codes() == []
+
+
+@pytest.mark.parametrize("title", [None, "Как движутся дюны", "Wie die Dünen wandern"])
+def test_a_record_that_cannot_be_compared_confirms_nothing(work, serve, title):
+    serve({"/doi/10.5555/dunes": DUNES | {"title": title}})
+    cite(work)
+    assert codes() == ["not-checked"]
+
+
+def test_a_source_note_without_a_link_is_not_checked(work, serve):
+    serve()
+    cite(work, "A.[^1] B.[^2]\n\n[^1]: Ann Ek, *Dunes* (Oxford: OUP, 2001).\n\n[^2]: Or so.")
+    assert codes() == ["not-checked"]
+
+
+@pytest.mark.parametrize(
+    ("routes", "files"),
+    [
+        ({"/crossref/works": 503}, {}),
+        ({}, {"sources/cite_001.pdf": PAPER}),
+    ],
+)
+def test_a_work_with_a_false_doi_stays_while_it_may_be_real(work, serve, routes, files):
+    serve(NO_HITS | routes)
+    done = cite(work).write(files).run("verify", "--remove-invalid", status=1)
+    assert "Kept cite_001" in done.stderr and "Nothing was removed" in done.stderr
+    assert work.read("a.md") == "A <cite_001>.\n"
+
+
+def test_a_dead_link_removes_no_book_and_misleads_no_ibid(work, serve):
+    url = serve(NO_HITS).allow_links().url
+    text = f"""\
+A <cite_001>. B.[^1] C.[^2] D.[^3] E.[^4]
+
+[^1]: Ann Ek, *Dunes* (Oxford: OUP, 2001), 4, {url}/gone.
+[^2]: [Old]({url}/gone); Ek, *Reefs* (Oxford: OUP, 2003).
+[^3]: [Old]({url}/gone).
+[^4]: Ibid., 4."""
+    cite(work, text, NO_DOI | {"type": "book", "URL": f"{url}/gone"})
+    assert work.run("verify", "--remove-invalid", status=1).stderr.count("Kept") == 4
+    assert work.read("a.md") == text + "\n"

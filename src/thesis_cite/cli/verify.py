@@ -18,7 +18,11 @@ if TYPE_CHECKING:
 @click.command("verify")
 @options.paths
 @options.bibliography
-@click.option("--offline", is_flag=True, help="Check quotes and pages, but look no source up.")
+@click.option(
+    "--offline",
+    is_flag=True,
+    help="Look up no source or link. --claims still calls or downloads its model.",
+)
 @click.option(
     "--claims", is_flag=True, help="Ask a model whether each source supports its sentence."
 )
@@ -63,7 +67,7 @@ def command(
 def _show_totals(found: "Verification") -> None:
     groups = {
         "Sources": () if found.scope.offline else [v.status for v in found.sources.values()],
-        "Links in notes": [check.status for _, check in found.links],
+        "Sources in notes": [check.status for _, check in found.links],
         "Citations with something to check": [c.status for c in found.citations if c.checks],
     }
     for name, statuses in groups.items():
@@ -77,6 +81,7 @@ def _show_totals(found: "Verification") -> None:
 def _remove_invalid(found: "Verification", bibliography: tuple[Path, ...]) -> None:
     from thesis_cite.registry import open_registry
     from thesis_cite.verify.pruning import prune
+    from thesis_cite.verify.verdicts import Status
 
     files = bibliography or found.project.bibliography_files
     with open_registry([found.project.root], files) as registry:
@@ -85,8 +90,11 @@ def _remove_invalid(found: "Verification", bibliography: tuple[Path, ...]) -> No
         click.echo(f"Removed {key}", err=True)
     for place in pruned.notes:
         click.echo(f"Removed the note at {place}", err=True)
-    for place in pruned.kept:
-        click.echo(f"Kept the note at {place}: it says more than its source.", err=True)
+    for key, verdict in found.sources.items():
+        if verdict.status is Status.FAILED and key not in pruned.sources:
+            click.echo(f"Kept {key}: the work may be real.", err=True)
+    for place, reason in pruned.kept:
+        click.echo(f"Kept the note at {place}: {reason}.", err=True)
     if pruned.version:
         show_version(pruned.version, registry.project.root)
     else:

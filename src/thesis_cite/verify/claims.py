@@ -1,6 +1,6 @@
 """Whether a source bears out the sentence that cites it. A model's view, so only ever advice."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from thesis_cite.diagnostics import Code
@@ -21,6 +21,8 @@ class ClaimChecker:
     judge: Judge
     #: The sources that the index holds, each with whether it has their whole text.
     held: dict[str, bool]
+    #: For a claim and a source's key: whether a search by words cannot bridge their languages.
+    is_out_of_reach: Callable[[str, str], bool]
 
     def checks(self, claim: str, keys: Sequence[str]) -> Iterator[Check]:
         """One source of a group is enough."""
@@ -43,6 +45,9 @@ class ClaimChecker:
             check = Check(f"{key} supports the claim, in the view of {self.judge.name}.")
         elif judgement and judgement.label is Label.CONTRADICTED:
             check = Check(f"{key} seems to contradict this claim", Code.UNSUPPORTED_CLAIM)
+        elif self.is_out_of_reach(claim, key):
+            message = f"the claim is not checked: it is in another language than {key}"
+            return replace(not_checked(message, "Set `embeddings` in thesis.yaml."), key=key)
         elif self.held[key]:
             check = Check(
                 f"no passage of {key} seems to support this claim", Code.UNSUPPORTED_CLAIM

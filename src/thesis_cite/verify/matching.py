@@ -1,7 +1,6 @@
 """Where an entry and a service's record of it firmly disagree. Doubt is no difference."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from thesis_cite.bibliography.likeness import similar_names, similar_titles
 from thesis_cite.bibliography.names import is_organisation
 from thesis_cite.bibliography.text import fold, strip_markup
 from thesis_cite.diagnostics.hints import shorten
+from thesis_cite.evidence.language import ENGLISH, language_of, script_of
 from thesis_cite.services import Work
 
 # What publishers put before a title.
@@ -50,6 +50,14 @@ def differences(entry: Csl, record: Work) -> list[Difference]:
     return found
 
 
+def is_comparable(entry: Csl, record: Csl) -> bool:
+    """If not, the lack of a difference confirms nothing."""
+    ours, theirs = (strip_markup(csl.get("title", "")) for csl in (entry, record))
+    return has_title(entry, record) or bool(
+        ours and theirs and not _may_be_translated(ours, theirs)
+    )
+
+
 def has_title(entry: Csl, record: Csl) -> bool:
     ours, theirs = (strip_markup(csl.get("title", "")) for csl in (entry, record))
     pairs = [(ours, theirs), (_LABEL.sub("", ours), _LABEL.sub("", theirs))]
@@ -70,7 +78,7 @@ def nearness(entry: Csl, hit: Work) -> float:
 
 def _titles_differ(entry: Csl, record: Csl) -> bool:
     ours, theirs = (strip_markup(csl.get("title", "")) for csl in (entry, record))
-    if not (ours and theirs) or has_title(entry, record) or _script(ours) != _script(theirs):
+    if not (ours and theirs) or has_title(entry, record) or _may_be_translated(ours, theirs):
         return False
     if _MATH.search(ours + theirs):  # each program spells a formula its own way
         return (
@@ -78,6 +86,12 @@ def _titles_differ(entry: Csl, record: Csl) -> bool:
         )
     # A record may hold the title in two languages, or behind the name of a series.
     return len(fold(ours)) < _SHORTEST_PART or fold(ours) not in map(fold, _parts(theirs))
+
+
+def _may_be_translated(ours: str, theirs: str) -> bool:
+    """Journals in other languages often deposit only the English title."""
+    languages = {language_of(ours), language_of(theirs)}
+    return len(languages) > 1 and languages != {ENGLISH, ""}
 
 
 def _parts(title: str) -> Iterator[str]:
@@ -89,7 +103,7 @@ def _parts(title: str) -> Iterator[str]:
 def _authors_differ(entry: Csl, record: Csl) -> bool:
     """A list may be cut short or reordered, but not hold many names that the record lacks."""
     ours, theirs = _people(entry), _people(record)
-    if not (ours and theirs) or _script(" ".join(ours)) != _script(" ".join(theirs)):
+    if not (ours and theirs) or script_of(" ".join(ours)) != script_of(" ".join(theirs)):
         return False
     # Some records name only the first authors.
     is_foreign = [not _is_among(name, record) for name in ours[: len(theirs)]]
@@ -130,9 +144,3 @@ def _years_differ(entry: Csl, record: Work) -> bool:
         return False
     allowed = _YEARS_APART + 2 * (record.csl.get("type") == "article")  # a preprint waits longer
     return all(abs(int(ours) - year) > allowed for year in (int(theirs), *record.other_years))
-
-
-def _script(text: str) -> str:
-    """Such as LATIN or CYRILLIC. A transcription cannot be compared with its original."""
-    scripts = [unicodedata.name(sign, "?").split()[0] for sign in text if sign.isalpha()]
-    return max(sorted(set(scripts)), key=scripts.count, default="")

@@ -9,9 +9,13 @@ from thesis_cite.languages import LOCATORS
 
 _LABELS = "|".join(re.escape(label) for column in LOCATORS["page"] for label in column.split())
 _NUMBER = r"(?:\d{1,6}|[ivxlc]{1,7})"
-_SPAN = rf"({_NUMBER})(?:\s?(?:-+|[–—])\s?({_NUMBER}))?(?:\s?(ff?)\b\.?)?(?![\w:/]|\.\d)"
+_SPAN = (
+    rf"({_NUMBER})(?:(?:\s?(?:-+|[‐‑–—−])\s?| to | bis )({_NUMBER}))?"
+    r"(?:\s?(ff?|(?:et )?se?qq?)\b\.?)?(?![\w:/]|\.\d)"
+)
+_AND = r"(?:,? (?:and|und|u\.|sowie|&)|[,+])"
 _LOCATOR = re.compile(
-    rf"(?i)\{{?(?:(?:{_LABELS})\s*|(?=\d))({_SPAN}(?:(?:,| and| und| u\.)\s?{_SPAN})*)"
+    rf"(?i)\{{?(?:(?:{_LABELS})\s*|(?=\d))({_SPAN}(?:{_AND}\s?(?:(?:{_LABELS})\s*)?{_SPAN})*)"
 )
 # "ff." has no end. This many pages are still within it.
 _ONWARD = 20

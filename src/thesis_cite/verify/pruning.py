@@ -4,8 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 
+from thesis_cite.bibliography import Csl
 from thesis_cite.diagnostics import Place, ToolError
 from thesis_cite.editing.markers import find_markers
 from thesis_cite.editing.recite import lost_marker, remove_keys
@@ -16,10 +17,12 @@ from thesis_cite.manuscript.edits import Edit
 from thesis_cite.manuscript.keys import written_addresses
 from thesis_cite.manuscript.prose import plain
 from thesis_cite.manuscript.removal import remove_blocks
+from thesis_cite.manuscript.reuse import Use
 from thesis_cite.manuscript.tables import edit_chapter
 from thesis_cite.registry import Registry, removal
 from thesis_cite.storage.history import Version
 from thesis_cite.verify.run import Verification
+from thesis_cite.verify.sources import is_in_print
 from thesis_cite.verify.verdicts import Status
 
 _ADDRESS = re.compile(r"<?(?:https?://|www\.|doi:\s?|10\.\d{4,9}/)\S+")
@@ -29,8 +32,8 @@ _ADDRESS = re.compile(r"<?(?:https?://|www\.|doi:\s?|10\.\d{4,9}/)\S+")
 class Pruned:
     sources: list[str]
     notes: list[Place]
-    #: Notes whose links are all dead, but which say more than their source.
-    kept: list[Place]
+    #: Notes whose links are all dead, each with the reason that it stays.
+    kept: list[tuple[Place, str]]
     version: Version | None
 
 
@@ -46,29 +49,47 @@ def prune(registry: Registry, verification: Verification) -> Pruned:
     ) or any(registry.sources.get(key) != checked[key].csl for key in keys):
         raise ToolError("the project has changed while it was verified", "Run the command again.")
 
-    failed = {link.address for link, check in verification.links if check.status is Status.FAILED}
+    faulty = [link for link, check in verification.links if check.status is Status.FAILED]
+    failed = {link.readings[0] for link in faulty}
     binding = Binding(
         list(dict.fromkeys([*project.chapters, *chapters])), project.settings.notes.document_scope
     )
-    reported = {
-        (link.note.place.line, link.note.chapter.text)
-        for link, _ in verification.links
-        if link.note
-    }
+    reported = {(link.note.place.line, link.note.chapter.text) for link in faulty if link.note}
     dead = [
         note
         for note in binding.notes
         if (note.place.line, note.chapter.text) in reported
         and {address for _, address in written_addresses(note.body)} <= failed
     ]
-    gone = [note for note in dead if sources_in(note)]
+    referred = {
+        note
+        for (_, _, note), (_, _, following) in pairwise(binding.marks)
+        if following and Use.of(None, following.words, "").is_ibid
+    }
+    reasons = {note: _reason_to_keep(note, note in referred) for note in dead}
+    gone = [note for note in dead if not reasons[note]]
+    kept = [(note.place, reason) for note, reason in reasons.items() if reason]
+    if not (keys or gone):
+        return Pruned([], [], kept, None)
     needs = removal.retire(registry, keys)
     for chapter in binding.chapters:
         text = edit_chapter(chapter, list(_drop_notes(binding, chapter, gone, needs)))
         rest = chapter if text == chapter.text else rescan(chapter, text)
         registry.rewrite(chapter.file, edit_chapter(rest, list(remove_keys(rest, needs))))
-    kept = [note.place for note in dead if note not in gone]
     return Pruned(keys, [note.place for note in gone], kept, registry.commit("verify"))
+
+
+def _reason_to_keep(note: Note, is_referred_to: bool) -> str:
+    if not (sources := sources_in(note)):
+        return "it says more than its source"
+    if any(_outlives_its_link(found.csl) for found in sources):
+        return "it names a work that may be real"
+    return "the next note refers to it" if is_referred_to else ""
+
+
+def _outlives_its_link(csl: Csl) -> bool:
+    """No index was asked about a work in a note."""
+    return "DOI" not in csl and ("URL" not in csl or "volume" in csl or is_in_print(csl))
 
 
 def _drop_notes(

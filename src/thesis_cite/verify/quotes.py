@@ -11,10 +11,12 @@ from thesis_cite.diagnostics import Code, InputError
 from thesis_cite.diagnostics.hints import shorten
 from thesis_cite.editing.markers import Citation
 from thesis_cite.evidence.fulltext import FullText, Kind, Library
+from thesis_cite.evidence.language import is_foreign, language_of_source
 from thesis_cite.evidence.quotes import Hit, find_quote
 from thesis_cite.evidence.record import Evidence, evidence_for
 from thesis_cite.verify.pages import Pages, cited_pages, page_range
-from thesis_cite.verify.statements import Quote, Statement
+from thesis_cite.verify.quoting import Bond, Quote
+from thesis_cite.verify.statements import Statement
 from thesis_cite.verify.verdicts import Check, Status, not_checked
 
 # Shorter ones are terms and scare quotes, unless a page is given right behind them.
@@ -23,11 +25,15 @@ _FEWEST_WORDS, _FEWEST_WITH_A_PAGE = 5, 3
 _ALTERED = 80
 _NAMES_A_THING = re.compile(
     r"(?i)\b(?:(?:en)?titled|title|called|named|termed|dubbed|known as|so-called|heading|headline"
-    r"|titel|betitelt|überschrift|sogenannte[nmrs]?|sog\.|namens|book|article|paper|essay|chapter"
-    r"|buch|aufsatz|artikel|kapitel)[ ,]*\Z"
+    r"|titel|betitelt|überschrift|sogenannte[nmrs]?|sog\.|namens)[ ,]*\Z"
+)
+# 'In her paper "…"' goes on with a title as often as with a quote.
+_MAY_NAME_A_THING = re.compile(
+    r"(?i)\b(?:book|article|paper|essay|chapter|question|query|string|search(?:ed)? for"
+    r"|buch|aufsatz|artikel|kapitel|frage)[ ,]*\Z"
 )
 _TRANSLATED = re.compile(
-    r"(?i)\b(?:my|own|our|author['’]s) translation|translated by|\btransl?\.|\bübers"
+    r"(?i)\b(?:my|own|our|author['’]s) translation|translated by|\btransl?\.|\bübers(?:\.|etz)"
 )
 _SMALL_WORDS = frozenset("a an and as at but by for from in into of on or the to with".split())
 _WHERE = {Kind.ABSTRACT: "the abstract of {}", Kind.NOTES: "your notes on {}"}
@@ -39,18 +45,15 @@ class QuoteChecker:
     library: Library
     drafted: Sequence[Evidence] = ()
     _texts: dict[str, FullText | str] = field(default_factory=dict)
+    _languages: dict[str, str] = field(default_factory=dict)
 
     def checks(self, statement: Statement) -> Iterator[Check]:
-        citations = [
-            replace(citation, key=owners[0])
-            for citation in statement.citations
-            if (owners := self.bibliography.owners(citation.key))
-        ]
+        citations = self._known(statement.citations)
         checks = [
             replace(check, place=statement.chapter.file.place(quote.start))
             for quote in statement.quotes
-            if citations and self._is_quote(quote, citations)
-            for check in self._check(quote, citations, statement.remarks)
+            if self._is_quote(quote, cited := self._known(quote.borrowed) or citations)
+            for check in self._check(quote, cited, statement.remarks)
         ]
         if not checks:
             checks = [c for citation in citations for c in self._check_drafted(citation, statement)]
@@ -75,6 +78,21 @@ class QuoteChecker:
         except InputError:
             return []
 
+    def is_foreign(self, sentence: str, key: str) -> bool:
+        """Whether it is in another language than the source's text."""
+        text = self.full_text(key)
+        texts = self.excerpts(key) if isinstance(text, str) else [text]
+        if texts and key not in self._languages:
+            self._languages[key] = language_of_source(texts[0])
+        return bool(texts) and is_foreign(sentence, self._languages[key])
+
+    def _known(self, citations: Sequence[Citation]) -> list[Citation]:
+        return [
+            replace(citation, key=owners[0])
+            for citation in citations
+            if (owners := self.bibliography.owners(citation.key))
+        ]
+
     @cached_property
     def _titles(self) -> set[str]:
         fields = ("title", "container-title")
@@ -85,7 +103,7 @@ class QuoteChecker:
         words = re.findall(r"[\u3040-\u9fff]|[^\W_]+(?:['’-]\w+)*", quote.text)
         if quote.is_block:
             return bool(words)
-        has_page = quote.is_attributed and any(cited_pages(c.suffix) for c in citations)
+        has_page = quote.bond is Bond.FIRM and any(cited_pages(c.suffix) for c in citations)
         if len(words) < (_FEWEST_WITH_A_PAGE if has_page else _FEWEST_WORDS):
             return False
         is_title_case = all(w[0].isupper() or w[0].isdigit() or w in _SMALL_WORDS for w in words)
@@ -96,6 +114,11 @@ class QuoteChecker:
 
     def _check(self, quote: Quote, citations: Sequence[Citation], remarks: str) -> list[Check]:
         """One source of a group is enough. A source that is cited twice has both pages."""
+        shown = f'"{shorten(quote.text, 80)}"'
+        if not citations:
+            hint = "`thesis-cite adopt` turns a source note into an entry."
+            message = f"{shown} is not checked: its source is not in the bibliography"
+            return [not_checked(message, hint)]
         found: list[Check] = []
         nearest: list[tuple[str, Hit]] = []
         doubts = []
@@ -114,15 +137,19 @@ class QuoteChecker:
         if found:
             return [max(found, key=lambda check: list(Status).index(check.status))]
         key, hit = max(nearest, key=lambda pair: pair[1].likeness, default=(citations[0].key, None))
-        is_meant = quote.is_attributed or any(cited_pages(c.suffix) for c in citations)
+        is_near = hit and hit.likeness >= _ALTERED
+        bond = quote.bond
+        if _MAY_NAME_A_THING.search(quote.lead):
+            has_page = any(cited_pages(c.suffix) for c in citations)
+            bond = min(bond, Bond.LIKELY if has_page else Bond.LOOSE)
         if _TRANSLATED.search(remarks):
             doubts.append("it is a translation")
-        elif not (doubts or is_meant or (hit and hit.likeness >= _ALTERED)):
+        elif not is_near and any(self.is_foreign(quote.text, c.key) for c in citations):
+            doubts.append("it seems to be in another language than its source")
+        elif bond < (Bond.LIKELY if is_near else Bond.FIRM):
             doubts.append(f"it is not in {key}, but may not be meant as a quote from it")
-        shown = f'"{shorten(quote.text, 80)}"'
         hint = f'The nearest passage{_at(hit)} is: "{shorten(hit.passage, 400)}"' if hit else ""
         if doubts:
-            is_near = hit and hit.likeness >= _ALTERED
             check = not_checked(f"{shown} is not checked: {doubts[0]}", hint if is_near else "")
             return [_with_passage(check, key, hit if is_near else None)]
         names = " or ".join(dict.fromkeys(citation.key for citation in citations))
@@ -157,7 +184,10 @@ class QuoteChecker:
 
     def _check_range(self, citation: Citation) -> Iterator[Check]:
         pages, span = cited_pages(citation.suffix), page_range(self.bibliography[citation.key].csl)
-        if not (pages and pages.is_certain and span):
+        if not (pages and pages.is_certain):
+            return
+        if not span:
+            yield from self._check_length(citation.key, pages)
             return
         outside = [cited.start for cited in pages.spans if cited.start not in span]
         text = self.full_text(citation.key) if outside else ""
@@ -169,6 +199,14 @@ class QuoteChecker:
             )
             hint = "Cite the number that is printed on the page, or correct the entry's pages."
             yield Check(message, Code.WRONG_PAGE, hint, key=citation.key)
+
+    def _check_length(self, key: str, pages: Pages) -> Iterator[Check]:
+        """The file may be a part of the work, so this fails nothing."""
+        text = self.full_text(key)
+        last = "" if isinstance(text, str) else text.pages[-1].printed or ""
+        if last.isdecimal() and any(cited.start > int(last) for cited in pages.spans):
+            message = f"page {pages.written} is not checked: the file of {key} ends on page {last}"
+            yield replace(not_checked(message), key=key)
 
 
 def _found(text: FullText, hits: Sequence[Hit], citation: Citation, is_reprint: bool) -> Check:

@@ -34,7 +34,7 @@ def render(verification: Verification) -> str:
     rows = {
         "Sources": [verdict.status for verdict in verification.sources.values()],
         "Citations": [_status(verification, citation) for citation in citations],
-        "Links in notes": [check.status for _, check in verification.links],
+        "Sources in notes": [check.status for _, check in verification.links],
     }
     links = (
         _entry(check.status, str(link.place), _checks([check]))
@@ -49,7 +49,7 @@ def render(verification: Verification) -> str:
         *(_citation(verification, catalogue, citation) for citation in citations),
         E.h2("Sources"),
         *(_source(catalogue, key, verdict) for key, verdict in verification.sources.items()),
-        *([E.h2("Links in notes"), *links] if verification.links else []),
+        *([E.h2("Sources in notes"), *links] if verification.links else []),
     )
     head = E.head(
         E.meta(charset="utf-8"),

@@ -14,7 +14,13 @@ from thesis_cite.manuscript.prose import plain
 from thesis_cite.progress import Progress, in_threads
 from thesis_cite.project import Project
 from thesis_cite.services import Services
-from thesis_cite.verify.links import Link, check_link, check_placeholder, links_in_notes
+from thesis_cite.verify.links import (
+    Link,
+    check_link,
+    check_placeholder,
+    links_in_notes,
+    sources_without_links,
+)
 from thesis_cite.verify.memory import remember_verdict
 from thesis_cite.verify.quotes import QuoteChecker
 from thesis_cite.verify.sources import verify_source
@@ -61,12 +67,12 @@ def verify(project: Project, scope: Scope, progress: Progress) -> Verification:
         _check_claims(project, scope, checker, citations, progress)
 
     links = list(links_in_notes(project.binding))
-    addresses = list(dict.fromkeys(link.address for link in links))
+    addresses = list(dict.fromkeys(link.readings for link in links))
     with contextlib.nullcontext() if scope.offline else Services(project.root) as services:
 
-        def follow(address: str) -> Check | None:
-            return check_placeholder(address) or (
-                check_link(address, services) if services else None
+        def follow(readings: tuple[str, ...]) -> Check | None:
+            return check_placeholder(readings[0]) or (
+                check_link(readings, services) if services else None
             )
 
         verdicts = in_threads(
@@ -75,10 +81,13 @@ def verify(project: Project, scope: Scope, progress: Progress) -> Verification:
         answers = in_threads(follow, addresses, _LOOK_UPS_AT_ONCE, progress, "Links in notes")
     sources = {source.id: verdict for source, verdict in zip(wanted, verdicts, strict=True)}
     by_address = dict(zip(addresses, answers, strict=True))
-    followed = [(link, check) for link in links if (check := by_address[link.address])]
+    followed = [(link, check) for link in links if (check := by_address[link.readings])]
+    followed += () if scope.offline else sources_without_links(project.binding)
 
     for key, verdict in sources.items():
         _drop_ignored(project, verdict, places[key])
+        # Whoever has the text has seen the work.
+        verdict.is_invalid = verdict.is_invalid and not checker.library.path(key)
         if not scope.offline:
             remember_verdict(project.root, bibliography[key].csl, verdict)
     followed = [(link, c) for link, c in followed if _stands(project, c, [link.place])]
@@ -139,9 +148,15 @@ def _check_claims(
         for text in texts_of(key)
     ]
     held = {text.key: text is checker.full_text(text.key) and not text.is_partial for text in texts}
-    with PassageIndex(project.root, embedder_for(project)) as index:
+    embedder = embedder_for(project)
+    with PassageIndex(project.root, embedder) as index:
         index.update(texts)
-        claims = ClaimChecker(index, claim_judge, held)
+        claims = ClaimChecker(
+            index,
+            claim_judge,
+            held,
+            lambda claim, key: not embedder and checker.is_foreign(claim, key),
+        )
         for citation in progress.over("Claims", citations):
             citation.checks += claims.checks(citation.sentence, citation.keys)
 

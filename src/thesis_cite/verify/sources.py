@@ -13,12 +13,18 @@ from thesis_cite.gate.sources import find_placeholder
 from thesis_cite.intake.identifiers import Kind, parse_identifier
 from thesis_cite.services import Services, Unavailable, Work
 from thesis_cite.verify import matching
+from thesis_cite.verify.addresses import doi_readings, link_readings
 from thesis_cite.verify.links import check_link
 from thesis_cite.verify.verdicts import Check, SourceVerdict, Status, not_checked
 
 # The indexes hold no such things. For these, a link that answers is all there is to check.
 _UNINDEXED = ("webpage", "post", "post-weblog", "article-newspaper", "software", "broadcast")
 _NEAR_ENOUGH_FOR_A_HINT = 60
+
+
+def is_in_print(csl: Csl) -> bool:
+    """Such a work outlives its link, and many are in no index."""
+    return "ISBN" in csl or csl.get("type") in ("book", "chapter", "thesis")
 
 
 def verify_source(source: Source, services: Services | None) -> SourceVerdict:
@@ -38,7 +44,8 @@ def verify_source(source: Source, services: Services | None) -> SourceVerdict:
         is_doubtful = inquiry.was_interrupted
     else:
         is_doubtful = "DOI" in csl or "URL" in csl
-    fatal = (Code.SOURCE_NOT_FOUND, Code.DEAD_LINK, Code.PLACEHOLDER_SOURCE)
+    fatal = [Code.SOURCE_NOT_FOUND, Code.PLACEHOLDER_SOURCE]
+    fatal += [] if is_in_print(csl) else [Code.DEAD_LINK]
     has_fatal = any(check.code in fatal for check in verdict.checks)
     verdict.is_invalid = has_fatal and not (exists or is_doubtful)
     return verdict
@@ -50,16 +57,19 @@ class _Inquiry:
     csl: Csl
     services: Services
     exists: bool = False
-    #: The entry's own DOI or link, which might show that the work exists, could not be asked.
+    #: A DOI, a link or an index that might show that the work exists could not be asked.
     was_interrupted: bool = False
 
     def checks(self) -> Iterator[Check]:
         url = self.csl.get("URL", "")
-        doi = doi_of(self.csl) or self.csl.get("DOI", "")
-        linked = parse_identifier(url)
+        written = self.csl.get("DOI", "")
+        dois = doi_readings(doi_of(self.csl) or written)
+        dois = dois or ([written] if written.startswith("10.") else [])
+        doi = dois[0] if dois else ""
+        linked = parse_identifier(url) or parse_identifier(written)
         try:
             if doi:
-                yield from self._by_doi(doi)
+                yield from self._by_doi(dois)
             elif linked and linked.kind in (Kind.ARXIV, Kind.PUBMED):
                 ask = self.services.arxiv if linked.kind is Kind.ARXIV else self.services.pubmed
                 yield from self._compare(
@@ -72,23 +82,29 @@ class _Inquiry:
             self.was_interrupted = True
             yield not_checked(f"{self.key} is not checked: {error.message}", error.hint)
         if url and not (doi and (bare_doi(url) or "").lower() == doi):
-            check = check_link(url, self.services, f"the link of {self.key}")
+            check = check_link(link_readings(url), self.services, f"the link of {self.key}")
             self.exists |= check.status is Status.CONFIRMED
             self.was_interrupted |= check.status is Status.UNCHECKED
             yield check
 
-    def _by_doi(self, doi: str) -> Iterator[Check]:
+    def _by_doi(self, readings: list[str]) -> Iterator[Check]:
+        for doi in readings:
+            if record := self._record(doi):
+                break
+        checks = list(self._compare(f"the DOI {doi if record else readings[0]}", record))
+        yield from checks
+        if record and checks[0].status is not Status.FAILED:
+            yield from self._retraction(doi, record)
+
+    def _record(self, doi: str) -> Work | None:
         try:
-            record = self.services.doi.work(doi)
+            return self.services.doi.work(doi)
         except Unavailable:
             record = self._from_crossref(doi)
             if record is None and self.services.doi.exists(doi):
                 self.exists = True
                 raise
-        checks = list(self._compare(f"the DOI {doi}", record))
-        yield from checks
-        if record and checks[0].status is Status.CONFIRMED:
-            yield from self._retraction(doi, record)
+            return record
 
     def _from_crossref(self, doi: str) -> Work | None:
         with contextlib.suppress(Unavailable):
@@ -108,16 +124,18 @@ class _Inquiry:
             )
             hint = "Correct the entry or its identifier. Either may be made up."
             yield Check(message, Code.SOURCE_MISMATCH, hint)
-        else:
+        elif matching.is_comparable(self.csl, record.csl):
             yield Check(f"The record of {name} matches.")
+        else:
+            message = f"{self.key} is not checked: {name} exists, but the titles cannot be compared"
+            yield not_checked(message, f"Its record is {Fingerprint.of(record.csl)}.")
 
     def _real_doi(self) -> str | None:
-        with contextlib.suppress(Unavailable):
-            for hit in self.services.crossref.search(self._description()):
-                if matching.is_match(self.csl, hit) and "DOI" in hit.csl:
-                    self.exists = True
-                    return f"Crossref has this work under the DOI {hit.csl['DOI']}."
-        return None
+        name, matches, _ = self._search([])
+        if not matches:
+            return None
+        doi = next((hit.csl["DOI"] for hit in matches if "DOI" in hit.csl), None)
+        return f"{name} has this work under the DOI {doi}." if doi else f"{name} has this work."
 
     def _retraction(self, doi: str, record: Work) -> Iterator[Check]:
         """Crossref knows of its own DOIs; OpenAlex stands in when it is down."""
@@ -140,7 +158,8 @@ class _Inquiry:
         message = f"{self.key}, {Fingerprint.of(self.csl)}, was retracted"
         return Check(message, Code.RETRACTED_SOURCE, hint)
 
-    def _by_search(self) -> Iterator[Check]:
+    def _search(self, outages: list[str]) -> tuple[str, list[Work], list[Work]]:
+        """The first index that has the work and its records of it, or else all the hits."""
         title = strip_markup(self.csl.get("title", ""))
         searches: dict[str, Callable[[], list[Work]]] = {
             "Crossref": lambda: self.services.crossref.search(self._description()),
@@ -148,7 +167,6 @@ class _Inquiry:
             "Semantic Scholar": lambda: self.services.semantic_scholar.search(title, 5),
         }
         hits: list[Work] = []
-        outages = []
         for name, search in searches.items() if title else ():
             try:
                 found = search()
@@ -158,11 +176,19 @@ class _Inquiry:
             hits += found
             if matches := [hit for hit in found if matching.is_match(self.csl, hit)]:
                 self.exists = True
-                yield Check(f"{name} has this work.")
-                # A retracted paper may have come out again, corrected, under the same title.
-                if all(hit.retracted for hit in matches):
-                    yield self._retracted()
-                return
+                return name, matches, hits
+        self.was_interrupted |= bool(outages)
+        return "", [], hits
+
+    def _by_search(self) -> Iterator[Check]:
+        outages: list[str] = []
+        name, matches, hits = self._search(outages)
+        if matches:
+            yield Check(f"{name} has this work.")
+            # A retracted paper may have come out again, corrected, under the same title.
+            if all(hit.retracted for hit in matches):
+                yield self._retracted()
+            return
         hint = "Many books and reports are in no index. Check it yourself, or add its DOI."
         nearest = max(hits, key=lambda hit: matching.nearness(self.csl, hit), default=None)
         if nearest:
@@ -171,7 +197,9 @@ class _Inquiry:
             hint = (
                 f"The nearest hit is {Fingerprint.of(nearest.csl)}{doi}. {'' if is_near else hint}"
             )
-        cause = "; ".join(outages) or ("no index holds it" if title else "it has no title")
+        cause = "; ".join(outages) or (
+            "no index holds it" if self.csl.get("title") else "it has no title"
+        )
         yield not_checked(f"{self.key} is not checked: {cause}", hint.strip())
 
     def _description(self) -> str:

@@ -1,38 +1,39 @@
 """What a chapter says at each marker: the sentence, and the direct quotes that the marker backs."""
 
 import re
-from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from thesis_cite.editing.markers import Citation, Marker, find_markers
-from thesis_cite.manuscript.binding import Binding
+from thesis_cite.manuscript.binding import Binding, Note
 from thesis_cite.manuscript.chapter import Chapter
 from thesis_cite.manuscript.keys import ANY_MARK
 from thesis_cite.manuscript.masking import Span, blank
 from thesis_cite.manuscript.prose import blocks, plain, quotations, sentences
+from thesis_cite.manuscript.reuse import Use
+from thesis_cite.verify.pages import cited_pages
+from thesis_cite.verify.quoting import Bond, Quote, block_words, is_callout, is_short, quoted_words
 
 _BLOCK_QUOTE = re.compile(r"[ \t]*>")
-_ATTRIBUTION = re.compile(r"(?:\n[ \t>]*|\s)(?:—|–|--+)[^\n.!?]{0,80}\Z")
-_ADJACENT = re.compile(rf"(?:{ANY_MARK}|[\s.,;:!?()*_>^\[\]\0]|see |cf\.|vgl\.)*")
-_FORMULA = re.compile(r"\$(?=\S)[^$]+(?<=\S)\$(?!\d)")
+_ADJACENT = re.compile(rf"(?:{ANY_MARK}|[\s.,;:!?()*_>^\[\]\0]|(?i:see |cf\.|vgl\.))*")
+_COMPARE = re.compile(r"(?i)\b(?:cf|vgl)\b")
 _ENDS_WITH_COLON = re.compile(r":[\s\0)]*\Z")
-
-
-@dataclass(frozen=True)
-class Quote:
-    text: str
-    start: int
-    #: The words just before it, which may say that it is a title.
-    lead: str = ""
-    #: Nothing but the quote can be what the marker stands for.
-    is_attributed: bool = True
-    is_block: bool = False
+_CLOSING = re.compile(r"[ .,;:!?*_]*")
+_IN_BRACKETS = re.compile(r"\(([^()]{1,60})\)")
+_FROM_A_PAGE = re.compile(r"\b(?:pp?|S)\..*|\d.*")
+# "@ek [p. 4] argues that …" has no other speaker.
+_ONE_CLAUSE = re.compile(r"[\s)]*(?:\w+\s+){0,5}")
+_PARAGRAPH_END = re.compile(r"[ .)]*\n[ \t>]*\n")
 
 
 @dataclass
 class Statement:
-    """Markers that stand side by side, or a note's mark with the markers of that note."""
+    """Markers that stand side by side, or a note's mark with the markers of that note.
+
+    One without citations holds a quote that has no marker of its own.
+    """
 
     chapter: Chapter
     start: int
@@ -45,31 +46,41 @@ class Statement:
     remarks: str = ""
 
 
+class _Noted(NamedTuple):
+    """A note that is more than markers, or has none, with its first marker's citations."""
+
+    note: Note
+    citations: tuple[Citation, ...]
+    opens_with_them: bool
+
+
 def find_statements(binding: Binding) -> list[Statement]:
     markers = {chapter: find_markers(chapter) for chapter in binding.chapters}
     anchors: dict[Chapter, list[Statement]] = {chapter: [] for chapter in binding.chapters}
+    notes: dict[Chapter, dict[int, _Noted]] = {chapter: {} for chapter in binding.chapters}
     moved: set[tuple[Chapter, Marker]] = set()
     for chapter, mark, note in binding.marks:
         if note is None:
             continue
         start, end = note.definition.body_start, note.definition.end
         inside = [marker for marker in markers[note.chapter] if start <= marker.start < end]
-        rest = (
-            blank(note.chapter.text, [(m.start, m.end) for m in inside])[start:end]
-            if inside
-            else ""
-        )
+        spans = [(marker.start - start, marker.end - start) for marker in inside]
+        rest = blank(note.chapter.text[start:end], spans)
         # A note that argues or quotes makes statements of its own.
-        if inside and len(re.findall(r"\w+", rest)) <= 8 and not any(quotations(rest)):
+        if inside and is_short(rest) and not any(quotations(rest)):
             moved.update((note.chapter, marker) for marker in inside)
             cited = [citation for marker in inside for citation in marker.citations]
             anchors[chapter].append(
                 Statement(chapter, mark.start, mark.end, cited, remarks=note.body)
             )
+        else:
+            first = tuple(inside[0].citations) if inside else ()
+            notes[chapter][mark.start] = _Noted(note, first, bool(re.match(r"\W*\0", rest)))
     for chapter in binding.chapters:
         own = (marker for marker in markers[chapter] if (chapter, marker) not in moved)
         anchors[chapter] += (_statement(chapter, marker) for marker in own)
-    return [found for chapter in binding.chapters for found in _read(chapter, anchors[chapter])]
+    readers = (_Reader(chapter, anchors[chapter], notes[chapter]) for chapter in binding.chapters)
+    return [statement for reader in readers for statement in reader.read()]
 
 
 def _statement(chapter: Chapter, marker: Marker) -> Statement:
@@ -77,36 +88,6 @@ def _statement(chapter: Chapter, marker: Marker) -> Statement:
     is_narrative = marker.narrative or written[1:].lstrip().startswith("-")
     cited = list(marker.citations)
     return Statement(chapter, marker.start, marker.end, cited, is_narrative, remarks=written)
-
-
-def _read(chapter: Chapter, anchors: list[Statement]) -> list[Statement]:
-    statements = list(_joined(chapter.text, sorted(anchors, key=lambda found: found.start)))
-    # Inline code is part of a sentence, but its quotation marks are not.
-    hidden = [(found.start, found.end) for found in statements]
-    text = blank(chapter.text, [*hidden, *chapter.spans.comments])
-    without_code = blank(chapter.visible, hidden)
-    starts = [found.start for found in statements]
-
-    def within(start: int, end: int) -> list[Statement]:
-        return statements[bisect_right(starts, start - 1) : bisect_right(starts, end - 1)]
-
-    spans = list(blocks(chapter.text))
-    for index, (start, end) in enumerate(spans):
-        quoted = list(quotations(without_code, start, end))
-        for first, last in sentences(text, start, end, quoted):
-            for statement in (here := within(first, last)):
-                statement.sentence = plain(text[first:last])
-                statement.remarks += " " + text[statement.end : min(statement.end + 60, last)]
-            for span in (span for span in quoted if first <= span[0] < last):
-                _attach(text, span, here)
-        if _BLOCK_QUOTE.match(text, start):
-            _attach_block(text, spans, index, within)
-    return statements
-
-
-def _quoted(markdown: str) -> str:
-    """A formula cannot be compared with its print, so it counts as a gap."""
-    return plain(_FORMULA.sub("[…]", markdown))
 
 
 def _joined(text: str, statements: Sequence[Statement]) -> Iterator[Statement]:
@@ -123,42 +104,141 @@ def _joined(text: str, statements: Sequence[Statement]) -> Iterator[Statement]:
     yield from [held] if held else ()
 
 
-def _attach(text: str, span: Span, statements: Sequence[Statement]) -> None:
-    """To the marker right behind the quote, else to whoever is speaking, else to the next."""
-    start, end = span
-    following = next((found for found in statements if found.start >= end), None)
-    preceding = [found for found in statements if found.end <= start]
-    speaker = next((found for found in reversed(preceding) if found.is_narrative), None)
-    inner = [found for found in statements if start < found.start < end]
-    closing = next((s for s in inner if _ADJACENT.fullmatch(text, s.end, end - 1)), None)
-    is_adjacent = following and _ADJACENT.fullmatch(text, end, following.start)
-    owner = following if is_adjacent else closing or speaker or following or [None, *preceding][-1]
-    if owner:
-        is_announced = owner in preceding and _ENDS_WITH_COLON.search(text, owner.end, start)
-        is_attributed = bool(is_adjacent or closing or is_announced)
+class _Reader:
+    def __init__(self, chapter: Chapter, anchors: list[Statement], notes: dict[int, _Noted]):
+        self._chapter, self._notes = chapter, notes
+        self._cited = list(_joined(chapter.text, sorted(anchors, key=lambda found: found.start)))
+        self._starts = [found.start for found in self._cited]
+        self._strays: list[Statement] = []
+        hidden = [(found.start, found.end) for found in self._cited]
+        self._text = blank(chapter.text, [*hidden, *chapter.spans.comments])
+        # Inline code is part of a sentence, but its quotation marks are not.
+        self._without_code = blank(chapter.visible, hidden)
+        self._blocks = list(blocks(chapter.text))
+
+    def read(self) -> list[Statement]:
+        text = self._text
+        for index, (start, end) in enumerate(self._blocks):
+            quoted = list(quotations(self._without_code, start, end))
+            for first, last in sentences(text, start, end, quoted):
+                sentence = plain(text[first:last])
+                for statement in self._within(first, last):
+                    statement.sentence = sentence
+                    statement.remarks += " " + text[statement.end : min(statement.end + 60, last)]
+                for span in (span for span in quoted if first <= span[0] < last):
+                    self._attach(span, (first, last), (start, end))
+            if _BLOCK_QUOTE.match(self._without_code, start):
+                self._attach_block(index)
+        return sorted([*self._cited, *self._strays], key=lambda found: found.start)
+
+    def _within(self, start: int, end: int) -> list[Statement]:
+        return self._cited[bisect_left(self._starts, start) : bisect_left(self._starts, end)]
+
+    def _attach(self, span: Span, sentence: Span, block: Span) -> None:
+        """To the marker right behind the quote, else to whoever is speaking, else to the next."""
+        text, (start, end), here = self._text, span, self._within(*sentence)
         lead = plain(text[max(0, start - 60) : start])
-        owner.quotes.append(Quote(_quoted(text[start + 1 : end - 1]), start, lead, is_attributed))
+        quote = Quote(quoted_words(text[start + 1 : end - 1]), start, lead)
+        following = next((found for found in here if found.start >= end), None)
+        preceding = [found for found in here if found.end <= start]
+        inner = self._within(start, end)
+        closing = next((s for s in inner if _ADJACENT.fullmatch(text, s.end, end - 1)), None)
+        if following and _ADJACENT.fullmatch(text, end, following.start):
+            _give(following, quote, text[end : following.start])
+        elif closing:
+            _give(closing, quote)
+        elif referred := self._referred(quote, end):
+            self._stray(referred, sentence)
+        elif here:
+            speaker = next((found for found in reversed(preceding) if found.is_narrative), None)
+            owner = speaker or following or here[-1]
+            between = text[owner.end : start] if owner in preceding else text[end : owner.start]
+            is_announced = owner in preceding and _ENDS_WITH_COLON.search(between)
+            is_alone = len(here) == 1 and _ONE_CLAUSE.fullmatch(between) and _has_page(owner)
+            _give(owner, quote if is_announced or is_alone else replace(quote, bond=Bond.LIKELY))
+        elif near := self._within(*block):
+            self._stray(_loose(quote, near), sentence)
 
+    def _referred(self, quote: Quote, end: int) -> Quote | None:
+        """If "ibid." or a note in words stands right behind it, with what that refers to."""
+        closing = _CLOSING.match(self._text, end)
+        end = closing.end() if closing else end
+        noted, brackets = self._notes.get(end), _IN_BRACKETS.match(self._text, end)
+        if noted and noted.citations:
+            bond = Bond.FIRM if noted.opens_with_them else Bond.LIKELY
+            return replace(quote, bond=bond, borrowed=noted.citations)
+        words = noted.note.words if noted else brackets[1] if brackets else ""
+        before = self._within(0, quote.start)
+        if before and Use.of(None, words, "").is_ibid:
+            page = _FROM_A_PAGE.search(words)
+            cited = (replace(c, suffix=page[0] if page else "") for c in before[-1].citations)
+            return replace(quote, bond=Bond.LIKELY, borrowed=tuple(cited))
+        return replace(quote, bond=Bond.LOOSE) if noted else None
 
-def _attach_block(
-    text: str, spans: Sequence[Span], index: int, within: Callable[[int, int], list[Statement]]
-) -> None:
-    """Its marker ends it, stands alone below it, or is in the sentence that announces it."""
-    start, end = spans[index]
-    owner = None
-    if (inside := within(start, end)) and _ADJACENT.fullmatch(text, inside[-1].end, end):
-        owner, end = inside[-1], inside[-1].start
-    elif inside:
-        return
-    if owner is None and index + 1 < len(spans):
-        below = within(*spans[index + 1])
-        is_alone = not re.search(r"\w", text[slice(*spans[index + 1])])
-        owner = below[0] if below and is_alone else None
-    if owner is None and index and _ENDS_WITH_COLON.search(text, *spans[index - 1]):
-        last_sentence = list(sentences(text, *spans[index - 1], ()))[-1]
-        owner = [None, *within(*last_sentence)][-1]
-    if owner:
-        owner.quotes = [quote for quote in owner.quotes if not start <= quote.start < end]
-        words = _quoted(_ATTRIBUTION.sub("", text[start:end].rstrip(" \t\n(>^[\0")))
-        owner.quotes.append(Quote(words.strip('"“”„»«'), start, is_block=True))
+    def _stray(self, quote: Quote, sentence: Span) -> None:
+        said = plain(self._text[slice(*sentence)])
+        self._strays.append(
+            Statement(self._chapter, quote.start, quote.start, [], False, said, [quote], said)
+        )
+
+    def _attach_block(self, index: int) -> None:
+        """Its marker ends it, stands alone below it, or is in the sentence that announces it."""
+        text, (start, end) = self._text, self._blocks[index]
+        # Each of its paragraphs may be from another source.
+        inside = self._within(start, end)
+        for owner in inside:
+            is_last = owner is inside[-1] and is_short(text[owner.end : end])
+            if is_last or _PARAGRAPH_END.match(text, owner.end, end):
+                self._give_block(owner, start, owner.start)
+                start = end if is_last else owner.end
+        if start != self._blocks[index][0]:
+            return
+        above = self._blocks[index - 1] if index else (0, 0)
+        below = self._blocks[index + 1] if index + 1 < len(self._blocks) else (0, 0)
+        signed = [] if _BLOCK_QUOTE.match(text, below[0]) else self._within(*below)
+        announcing = self._within(*[(0, 0), *sentences(text, *above)][-1])
+        quote = Quote(block_words(text[start:end]), start, is_block=True)
+        if signed and re.fullmatch(r"\W*(?i:see|cf|vgl)?\W*|[—–-].{0,80}", text[slice(*below)]):
+            self._give_block(signed[0], start, end)
+        elif referred := self._referred(quote, len(_without_mark(text[:end]))):
+            self._stray(referred, (start, end))
+        elif announcing and _ENDS_WITH_COLON.search(text, *above):
+            # "Following @ek, we ask:" announces the writer's own words.
+            is_firm = _has_page(announcing[-1]) and not inside
+            self._give_block(announcing[-1], start, end, Bond.FIRM if is_firm else Bond.LIKELY)
+        elif (near := [*inside, *announcing]) and not is_callout(text[start:end]):
+            self._stray(_loose(quote, near), (start, end))
+
+    def _give_block(self, owner: Statement, start: int, end: int, bond: Bond = Bond.FIRM) -> None:
+        text = self._text[start:end].lstrip(" .)")
+        if is_callout(text):
+            return
+        # Quotation marks within it are the source's own.
+        for statement in [owner, *self._within(start, end)]:
+            statement.quotes = [q for q in statement.quotes if not start <= q.start < end]
+        self._strays = [stray for stray in self._strays if not start <= stray.start < end]
+        words = block_words(text)
+        _give(owner, Quote(words, start, bond=bond, is_block=True), text[-8:])
         owner.sentence = owner.sentence or words
+
+
+def _give(owner: Statement, quote: Quote, before: str = "") -> None:
+    """ "Cf." announces a paraphrase, whatever marks stand around it."""
+    is_compared = _COMPARE.search(" ".join([before, *(c.prefix for c in owner.citations[:1])]))
+    owner.quotes.append(replace(quote, bond=Bond.LIKELY) if is_compared else quote)
+
+
+def _loose(quote: Quote, near: Sequence[Statement]) -> Quote:
+    cited = {c.key: replace(c, suffix="") for statement in near for c in statement.citations}
+    return replace(quote, bond=Bond.LOOSE, borrowed=tuple(cited.values()))
+
+
+def _has_page(statement: Statement) -> bool:
+    return any(cited_pages(citation.suffix) for citation in statement.citations)
+
+
+def _without_mark(text: str) -> str:
+    """Up to the note's mark or the brackets that end it."""
+    last = re.compile(rf"(?:{ANY_MARK}|{_IN_BRACKETS.pattern})[\s.]*\Z")
+    match = last.search(text, max(len(text) - 100, 0))
+    return text[: match.start()] if match else text
