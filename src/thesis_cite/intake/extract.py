@@ -9,6 +9,7 @@ from thesis_cite.bibliography.identify import same_work, surnames, work_keys
 from thesis_cite.bibliography.likeness import Fingerprint, similar_names, similar_titles
 from thesis_cite.diagnostics import Place, ThesisCiteError, UsageError
 from thesis_cite.diagnostics.hints import count, shorten
+from thesis_cite.evidence.fulltext import NOTES_SUFFIX
 from thesis_cite.intake.notes_metadata import Answers, look_up, not_found, untitled
 from thesis_cite.intake.notes_model import mentions_by_model
 from thesis_cite.intake.notes_rules import mentions_by_rule
@@ -24,7 +25,6 @@ from thesis_cite.storage.paths import SOURCES
 from thesis_cite.storage.rewriting import encode_like
 from thesis_cite.storage.text import read_text
 
-NOTES_SUFFIX = ".notes.md"
 MAX_CHARACTERS = 5_000_000
 
 _IN_A_FOLDER = (".md", ".markdown", ".txt", ".json")
