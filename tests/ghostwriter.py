@@ -88,6 +88,10 @@ _TASKS = {
     "Plan": _plan,
     "Piece": _piece,
     "Queries": lambda _: {"queries": ["dune marsh"]},
+    "SearchQueries": lambda _: {"native": ["moving coasts"], "english": ["dune marsh"]},
+    "Scores": lambda data: {
+        "scores": [{"number": w["number"], "score": 80} for w in data["works"]]
+    },
     "Ranking": lambda data: {"passages": [len(data["passages"]), 99]},
     "Abstract": lambda _: {"text": "This work asks what moves a coast."},
     "Backing": lambda _: {"evidence": []},

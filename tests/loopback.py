@@ -225,7 +225,9 @@ class Server:
 class _Handler(BaseHTTPRequestHandler):
     def respond(self):
         owner = self.server.owner
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        length = int(self.headers.get("Content-Length", 0))
+        if len(body := self.rfile.read(length)) < length:  # the client was killed
+            return
         answer = owner.answer(Request(self.command, self.path, self.headers, body))
         # A client that has seen enough hangs up.
         with contextlib.suppress(OSError):

@@ -4,9 +4,10 @@ import json
 import re
 
 import pytest
-from ghostwriter import FINDINGS, coast_project, ghostwriter, piece, sentence
+from ghostwriter import FINDINGS, coast_project, ghostwriter, paper, piece, sentence
 from hypothesis import given
 from hypothesis import strategies as st
+from loopback import Said
 from support import squeeze
 
 import thesis_cite
@@ -56,6 +57,9 @@ def cited(*args, lang="en", **options):
         (("It moves 9 m.", 2, QUOTE), "It moves 9 m <cite_MISSING: It moves 9 m.>."),
         (("Dunes move.",), "Dunes move <cite_MISSING: Dunes move.>."),
         (('It "eats whole towns".', 2, QUOTE), None),
+        (('It "holds [not] the sand".', 2, QUOTE), None),
+        (('So "Grass holds … the ridge".', 2, QUOTE), None),
+        (('It "eats whole towns.', 2, QUOTE), None),
     ],
 )
 def test_code_finds_the_quote_and_writes_the_marker(given, written):
@@ -72,10 +76,11 @@ def test_a_german_draft_cites_in_german_and_reasoning_needs_no_source():
 
 @pytest.mark.parametrize(
     "text",
-    "<cite_001>|{cite_002}|cite\\_003|ci\u200bte_004|ｃｉｔｅ＿００５|&lt;cite&#95;6&gt;|[^3]|^[Ek]|[@ek]|@ek says|[3]"
-    "|[2, 5–7]|[web:7]|【4†source】|\\parencite{ek}|(Ek, 2020)|(see Ek & Oz 2020, 4)|Ek (2020a)|Ek's (2020)"
-    "|(Ek, n.d.)|(Иванов, 2020)|(Ek 45)|Ek et al. found|(vgl. ebd.)|on p. 12|S. 4|Passage 3 shows"
-    "|https://a.test|doi:10.5555/x|10.5555/x|so.¹".split("|"),
+    "<cite_001>|{cite_002}|cite\\_003|ci\u200bte_004|ｃｉｔｅ＿００５|&lt;cite&#95;6&gt;"
+    "|[^3]|^[Ek]|[@ek]|@ek says|[3]|[2, 5–7]|[web:7]|【4†source】|\\parencite{ek}|(Ek, 2020)"
+    "|(see Ek & Oz 2020, 4)|Ek (2020a)|Ek's (2020)|(Ek, n.d.)|(Иванов, 2020)|(Ek 45)"
+    "|Ek et al. found|(vgl. ebd.)|on p. 12|S. 4|Passage 3 shows|https://a.test|doi:10.5555/x"
+    "|10.5555/x|so.¹|(ek, 2020)|according to Ek 2020|[Ek20]|(Ek & Oz)|(3, 4).|[source]".split("|"),
 )
 def test_whatever_looks_like_a_citation_is_refused(text):
     assert cited(f"Dunes move {text}", 2, QUOTE) is None
@@ -148,7 +153,8 @@ def test_the_conclusion_comes_last_and_cites_only_what_the_body_cites(project, s
 
 def test_research_notes_are_evidence_without_a_page(work, serve):
     serve({"/doi/*": 503}).model(ghostwriter)
-    notes = f"{' '.join(FINDINGS[:6])} See [Moving coasts](https://coast.test/moving) on all of that, too.\n"
+    link = "[Moving coasts](https://coast.test/moving)"
+    notes = f"{' '.join(FINDINGS[:6])} See {link} on all of that, too.\n"
     work.write({"notes.txt": notes, "outline.md": "# Dune (100 words)\n"}).run(
         "extract", "--no-model", "notes.txt"
     )
@@ -168,6 +174,49 @@ def test_a_writers_text_stays_unless_forced_and_then_can_be_had_back(project, se
     assert "My own" not in project.read("intro.md")
     project.run("rollback", undo)
     assert project.read("intro.md") == mine
+
+
+@pytest.mark.parametrize("mine", ["# Coasts\n\n## My own heading\n", "# Coasts {#sec:coasts}\n"])
+def test_a_writers_own_headings_are_text_too(project, serve, mine):
+    serve().model(ghostwriter)
+    assert "stays" in project.write({"chapters/01-coasts.md": mine}).run("draft", "1").stderr
+    assert project.read("chapters/01-coasts.md") == mine
+
+
+def test_the_samples_of_a_new_project_make_way_unless_they_were_changed(work, serve):
+    serve().model(ghostwriter)
+    work.run("init", ".")
+    first, second = sorted(work.folder.glob("chapters/*.md"))
+    first.write_text(mine := first.read_text() + "\nMy own words.\n")
+    settings = work.read("thesis.yaml") + "topic: dune and marsh\nlength: {words: 300}\n"
+    work.write({"thesis.yaml": settings, "sources/cite_001.pdf": paper("Moving coasts", 41)})
+    work.run("outline")
+    assert "Removed the sample chapter" in work.run("draft").stderr
+    assert first.read_text() == mine and "Add a file" not in second.read_text()
+    assert "title: Moving coasts" in work.read("thesis.yaml")
+
+
+def test_several_sentences_given_as_one_are_checked_one_by_one():
+    given = Sentence(**sentence("Dunes move. Some 90 towns are gone.", 2, QUOTE))
+    assert [cited(part.text, 2, QUOTE) for part in given.parts()] == [
+        "Dunes move <cite_007, p. 42>.",
+        "Some 90 towns are gone <cite_MISSING: Some 90 towns are gone.>.",
+    ]
+
+
+def test_a_chapter_that_failed_is_asked_for_anew(project, serve):
+    serve().model(lambda *_: Said("no JSON"))
+    assert "nothing was written" in project.run("draft", "1", status=2).stderr
+    serve().model(ghostwriter)
+    project.run("draft", "1")
+
+
+def test_the_schema_bounds_what_a_weak_model_may_write(project, serve):
+    schemas = {}
+    serve().model(lambda *ask: schemas.update({ask[2]["title"]: ask[2]}) or ghostwriter(*ask))
+    project.run("draft", "1")
+    assert schemas["Piece"]["properties"]["paragraphs"]["maxItems"] == 2
+    assert schemas["Piece"]["$defs"]["Sentence"]["properties"]["text"]["maxLength"] == 400
 
 
 def test_a_file_that_is_saved_during_the_draft_is_not_overwritten(project, serve):

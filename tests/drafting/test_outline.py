@@ -7,6 +7,7 @@ from loopback import Said
 from thesis_cite.diagnostics import InputError, UsageError
 from thesis_cite.drafting.brief import read_brief, source_count
 from thesis_cite.drafting.draft import planned
+from thesis_cite.drafting.outline import is_closing
 from thesis_cite.project import Overrides, load_project
 
 
@@ -68,7 +69,8 @@ def test_the_models_budgets_are_scaled_and_a_short_work_has_no_sections(work, se
         ("outline.yaml", "- One:\n  - A (100 words)\n  - B: why\n- Fazit\n"),
         (
             "outline.yaml",
-            "chapters:\n- title: One\n  sections: [{title: A, words: 100}, 'B: why']\n- title: Fazit",
+            "chapters:\n- title: One\n  sections: [{title: A, words: 100}, 'B: why']\n"
+            "- title: Fazit",
         ),
     ],
 )
@@ -77,6 +79,11 @@ def test_a_writers_outline_is_used_as_it_is(work, name, text):
     assert "used as it is" in done.stderr and work.read(name) == text
     assert parts() == [(1, "One", 400), (2, "A", 100), (2, "B: why", 300), (1, "Fazit", 200)]
     assert [chapter.closing for chapter in planned(project())[1].chapters] == [False, True]
+
+
+def test_a_topic_is_not_taken_for_a_conclusion():
+    titles = ["5. Fazit und Ausblick", "Summary of findings", "Abstract algebra", "Schlusslicht"]
+    assert list(map(is_closing, titles)) == [True, True, False, False]
 
 
 @pytest.mark.parametrize(

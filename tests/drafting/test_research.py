@@ -285,6 +285,22 @@ def test_own_pdfs_count_once(work, serve):
     assert (work.folder / "sources/wind.pdf").read_bytes() == paper("wind")
 
 
+def test_no_draft_goes_on_without_a_pdf_whose_doi_could_not_be_looked_up(work, serve):
+    serve({"/doi/*": 503, "/crossref/*": 503})
+    aim(work, 2)
+    marked = article(title("wind"), f"doi:10.5555/wind {PROSE * 2}")
+    work.write({"sources/a.pdf": paper("sand"), "sources/b.pdf": marked})
+    assert "could not ask" in work.run("research", status=2).stderr
+    assert not History(work.folder).versions()
+
+
+def test_a_first_page_that_the_model_cannot_read_is_read_by_rule(work, serve):
+    serve().model(lambda *_: Said("no JSON"))
+    aim(work.write({"sources/a.pdf": paper("sand")}), 1)
+    assert "Tokens" in work.run("research").stderr
+    assert project().bibliography["cite_001"].csl["title"] == title("sand")
+
+
 def test_a_query_needs_no_model_and_adds_nothing_twice(work, world, setenv):
     (work.folder / "thesis.yaml").unlink()
     setenv("THESIS_CITE_MODEL", "gemini/without-a-key")

@@ -17,7 +17,8 @@ SHOWN = (
     'Salt marshes grow by 4 mm in "an ordinary year" ⟦1⟧. '
     "The harbour needs more dredging than it once did ⟦2⟧.⟦3⟧ See ⟦4⟧ and ⟦5⟧."
 )
-CHAPTER = f"# A {{#sec:a}}\n\n{TEXT}\n\n[^1]: A note that is long enough to be a paragraph of its own, one would think.\n"
+NOTE = "A note that is long enough to be a paragraph of its own, one would think."
+CHAPTER = f"# A {{#sec:a}}\n\n{TEXT}\n\n[^1]: {NOTE}\n"
 
 
 def polished(work, serve, answer, chapter=CHAPTER):
@@ -31,8 +32,8 @@ def polished(work, serve, answer, chapter=CHAPTER):
 
 
 def test_polish_changes_the_words_around_the_markers(work, serve):
-    text, kept = polished(work, serve, SHOWN.replace("needs more", "needs $far$ <b>more"))
-    assert text == CHAPTER.replace("needs more", "needs \\$far\\$ \\<b\\>more") + "\n" and not kept
+    text, kept = polished(work, serve, SHOWN.replace("needs more", "needs $far$ ~more~"))
+    assert text == CHAPTER.replace("needs more", "needs \\$far\\$ \\~more\\~") + "\n" and not kept
 
 
 @pytest.mark.parametrize(
@@ -44,6 +45,7 @@ def test_polish_changes_the_words_around_the_markers(work, serve):
         ("⟦2⟧", "⟦2⟧⟦9⟧"),
         ("did", "did <cite_002>"),
         ("did", "did (Ek, 2020)"),
+        ("more dredging", "<b>more dredging"),
         ("4 mm", "5 mm"),
         ("4 mm", "some mm"),
         ("an ordinary", "a normal"),
@@ -60,9 +62,24 @@ def test_polish_keeps_the_original(work, serve, old, new):
     assert text is None and [place.line for place, _ in kept] == [3]
 
 
+def test_two_citations_of_one_sentence_do_not_change_places(work, serve):
+    text = "Marshes grow in calm and muddy water {}, whereas harbours need steady dredging {}."
+    chapter = text.format("<cite_001>", "<cite_003>")
+    assert polished(work, serve, text.format("⟦2⟧", "⟦1⟧"), chapter)[0] is None
+    turned = "Harbours need steady dredging ⟦2⟧, whereas marshes grow in calm and muddy water ⟦1⟧."
+    assert "dredging <cite_003>" in polished(work, serve, lambda _: turned, chapter + " So.")[0]
+
+
+def test_edit_does_not_change_a_part_of_a_quotation(work, serve):
+    serve().model(lambda *_: {"text": "odd"})
+    done = work.thesis(CHAPTER).run("edit", "a.md", "Vary", "--text", "ordinary", status=2)
+    assert "part of a quotation" in done.stderr
+
+
 def test_polish_leaves_all_but_plain_paragraphs_alone_and_wraps_again(work, serve):
     words = "one word after the other word after the other word and then some more of them"
-    others = f"---\nabstract: {words}\n---\n\n> {words}\n\n- {words}\n\n| {words} |\n|---|\n\n```\n\n{words}\n\n```\n\n"
+    blocks = "---\nabstract: X\n---\n\n> X\n\n- X\n\n| X |\n|---|\n\n```\n\nX\n\n```\n\n"
+    others = blocks.replace("X", words)
     text, _ = polished(work, serve, str.upper, f"{others}{words}\n{words}")
     assert text == f"{others}{words.upper()}\n{words.upper()}\n"
 

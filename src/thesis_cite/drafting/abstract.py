@@ -15,6 +15,9 @@ from thesis_cite.project import Project
 from thesis_cite.services.models import BadAnswer
 from thesis_cite.storage.history import Version
 
+# Three times what a word takes.
+_CHARACTERS_A_WORD = 22
+
 
 class Abstract(BaseModel):
     text: str
@@ -26,8 +29,13 @@ def write_abstract(
     chapters = own_chapters(project)
     known = {number for chapter in chapters for number in guard.numbers(prose_of(chapter))}
 
+    words = min(250, max(50, brief.words // 25))
+    longest = words * _CHARACTERS_A_WORD
+
     def complaint(abstract: Abstract) -> str | None:
         text = guard.one_line(abstract.text)
+        if len(abstract.text) >= longest:
+            return f"it is far longer than {words} words"
         if found := guard.lookalikes(text):
             return f"it holds a citation or a link: {found[0]}"
         if new := set(guard.numbers(text)) - known:
@@ -36,10 +44,10 @@ def write_abstract(
             return "an abstract quotes nothing"
         return None if guard.count_words(text) else "it is empty"
 
-    words = min(250, max(50, brief.words // 25))
     data = {"thesis": brief.for_model(), "contents": gist(chapters, 8000), "words": words}
     try:
-        text = author.ask("abstract", data, Abstract, complaint).text
+        with author.attempt():
+            text = author.ask("abstract", data, Abstract, complaint, limits={"text": longest}).text
     except BadAnswer as error:
         progress.say(f"No abstract was written: {error.message}.")
         return None

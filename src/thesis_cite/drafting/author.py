@@ -1,18 +1,24 @@
 """The model as drafting uses it: by a prompt's name, and never paid twice for one answer."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+import contextlib
+import json
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from thesis_cite.drafting.limits import limited
 from thesis_cite.project import Project
-from thesis_cite.services.models import BadAnswer, Model, open_model
+from thesis_cite.services.models import BadAnswer, Model, PromptTooLong, open_model
 from thesis_cite.services.models.prompts import prompt
 from thesis_cite.storage.cache import Cache, digest
 
 T = TypeVar("T", bound=BaseModel)
+
+# Before what is remembered of a request that got no usable answer.
+_FAILED = b"!"
 
 
 class Memory(Protocol):
@@ -28,6 +34,7 @@ class Author:
     memory: Memory
     #: Ask again, whatever is remembered.
     fresh: bool = False
+    _asked: list[str] = field(default_factory=list, compare=False)
 
     @classmethod
     def of(cls, project: Project, *, fresh: bool = False) -> "Author":
@@ -36,6 +43,17 @@ class Author:
         memory.prune()
         return cls(model, project.root, memory, fresh)
 
+    @contextlib.contextmanager
+    def attempt(self) -> Iterator[None]:
+        """If it ends in BadAnswer, its answers are forgotten, so that trying again can help."""
+        start = len(self._asked)
+        try:
+            yield
+        except BadAnswer:
+            for key in self._asked[start:]:
+                self.memory.put(key, b"")
+            raise
+
     def ask(
         self,
         name: str,
@@ -43,13 +61,16 @@ class Author:
         schema: type[T],
         check: Callable[[T], str | None] | None = None,
         worth: Callable[[T], float] | None = None,
+        limits: Mapping[str, int | None] | None = None,
     ) -> T:
         """Raises BadAnswer or Unavailable.
 
         With `worth`, the best of the answers that `check` refused stands in for a good one.
+        A failure is remembered like an answer, for it was paid for too. See `limited` for `limits`.
         """
-        instructions = prompt(self.root, name)
+        instructions, schema = prompt(self.root, name), limited(schema, limits or {})
         key = digest(self.model.name, instructions, data, schema.model_json_schema())
+        self._asked.append(key)
         if (known := self._recall(key, schema)) and (worth or not check or not check(known)):
             return known
         refused: list[T] = []
@@ -61,8 +82,10 @@ class Author:
 
         try:
             answer = self.model.ask(instructions, data, schema, check=complain)
-        except BadAnswer:
+        except BadAnswer as error:
             if not (worth and refused):
+                if not isinstance(error, PromptTooLong):
+                    self.memory.put(key, _FAILED + json.dumps([error.message, error.hint]).encode())
                 raise
             answer = max(refused, key=worth)
         self.memory.put(key, answer.model_dump_json().encode())
@@ -70,6 +93,8 @@ class Author:
 
     def _recall(self, key: str, schema: type[T]) -> T | None:
         stored = None if self.fresh else self.memory.get(key)
+        if stored and stored.startswith(_FAILED):
+            raise BadAnswer(*json.loads(stored.removeprefix(_FAILED)))
         try:
             return schema.model_validate_json(stored) if stored else None
         except ValidationError:

@@ -12,13 +12,15 @@ from thesis_cite.diagnostics import UsageError
 from thesis_cite.diagnostics.hints import shorten
 from thesis_cite.drafting.guard import count_words
 from thesis_cite.drafting.outline import OUTLINE_FILES, Outline, Section
+from thesis_cite.drafting.samples import sample_chapters
 from thesis_cite.editing.markers import find_markers
-from thesis_cite.manuscript.chapter import Chapter
+from thesis_cite.manuscript.chapter import Chapter, scan
 from thesis_cite.manuscript.keys import MISSING
 from thesis_cite.manuscript.masking import blank
 from thesis_cite.manuscript.notes import HEADING
 from thesis_cite.manuscript.prose import blocks, plain, sentences
 from thesis_cite.project import Project
+from thesis_cite.storage.text import read_text
 
 
 @dataclass
@@ -29,20 +31,26 @@ class Slot:
     chapter: Chapter | None = None
 
     @property
+    def words(self) -> int:
+        return words_of(self.chapter) if self.chapter else 0
+
+    @property
     def has_text(self) -> bool:
-        """Anything but headings, a comment too, is the writer's."""
-        return self.chapter is not None and bool(HEADING.sub("", self.chapter.text).strip())
+        """Anything but the outline's own headings, a comment or a label too, is the writer's."""
+        if self.chapter is None:
+            return False
+        titles = {_bare(section.title) for _, section in self.plan.walk()}
+        headings = (heading[2] for heading in HEADING.finditer(self.chapter.text))
+        is_ours = all(_bare(heading) in titles and "{" not in heading for heading in headings)
+        return not is_ours or bool(HEADING.sub("", self.chapter.text).strip())
 
 
 def own_chapters(project: Project) -> list[Chapter]:
+    others = [*project.appendices, *sample_chapters(project)]
     return [
         chapter
         for chapter in project.chapters
-        if not (
-            chapter.is_settings
-            or chapter in project.appendices
-            or chapter.file.path.name in OUTLINE_FILES
-        )
+        if not (chapter.is_settings or chapter in others or chapter.file.path.name in OUTLINE_FILES)
     ]
 
 
@@ -65,6 +73,10 @@ def find_slots(project: Project, outline: Outline) -> list[Slot]:
             if chapter := next(fits, None):
                 slot.chapter, slot.path = chapter, chapter.file.path
                 free.remove(chapter)
+    loaded = {chapter.file.path for chapter in project.chapters}
+    for slot in slots:
+        if slot.path not in loaded and slot.path.is_file():  # `chapters` does not list it
+            slot.chapter = scan(read_text(slot.path))
     return slots
 
 
@@ -85,6 +97,19 @@ def choose_slots(slots: Sequence[Slot], names: Sequence[str]) -> list[Slot]:
 
 def is_listed(project: Project, path: Path) -> bool:
     return path.resolve() in map(Path.resolve, discovery.project_chapters(project.root))
+
+
+def is_in_order(project: Project, slots: Sequence[Slot]) -> bool:
+    """Whether a build has the outline's chapters in the outline's order."""
+    planned = [slot.path.resolve() for slot in slots]
+    built = [path.resolve() for path in discovery.project_chapters(project.root)]
+    return [path for path in built if path in planned] == [p for p in planned if p in built]
+
+
+def cited_in(project: Project, chapters: Sequence[Chapter]) -> list[str]:
+    markers = (marker for chapter in chapters for marker in find_markers(chapter))
+    keys = {citation.key for marker in markers for citation in marker.citations}
+    return sorted({owner for key in keys for owner in project.bibliography.owners(key)})
 
 
 def prose_of(chapter: Chapter) -> str:
@@ -111,8 +136,11 @@ def gist(chapters: Sequence[Chapter], room: int) -> list[str]:
 
 def _is_titled(chapter: Chapter, title: str) -> bool:
     heading = HEADING.search(chapter.prose)
-    words = (re.sub(r"^[\d. ]+|\{.*\}$", "", t) for t in (heading[2] if heading else "\0", title))
-    return heading is not None and len(set(map(fold, words))) == 1
+    return heading is not None and _bare(heading[2]) == _bare(title)
+
+
+def _bare(title: str) -> str:
+    return fold(re.sub(r"^[\d. ]+|\{.*\}$", "", title))
 
 
 def _slug(title: str) -> str:

@@ -1,6 +1,6 @@
 """`draft`: chapter by chapter, each saved as a version as soon as it is written."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from thesis_cite.diagnostics import UsageError
@@ -10,19 +10,20 @@ from thesis_cite.drafting.brief import Brief, read_brief
 from thesis_cite.drafting.chapters import (
     Slot,
     choose_slots,
+    cited_in,
     find_slots,
     gist,
+    is_in_order,
     is_listed,
     own_chapters,
-    words_of,
 )
 from thesis_cite.drafting.grounding import Tally
 from thesis_cite.drafting.guard import count_words
 from thesis_cite.drafting.outline import Outline, Section, load_outline
 from thesis_cite.drafting.retrieval import open_retriever
+from thesis_cite.drafting.samples import is_unset, sample_chapters
 from thesis_cite.drafting.writing import LEAST, MOST, Writer
 from thesis_cite.editing.changeset import Changeset
-from thesis_cite.editing.markers import find_markers
 from thesis_cite.editing.versions import save
 from thesis_cite.evidence.record import EVIDENCE_FILE, Evidence, evidence_text, read_evidence
 from thesis_cite.manuscript.chapter import Chapter, scan
@@ -36,6 +37,8 @@ from thesis_cite.storage.text import TextFile, display_name
 _GIST, _GIST_FOR_CLOSING = 3000, 8000
 # What a chapter's own text must come to, above its first section, to be worth writing.
 _LEAD_WORDS = 40
+# A chapter that is further off its budget is the writer's, or a failure that others cannot mend.
+_NEAR = 0.2
 
 
 @dataclass
@@ -84,7 +87,7 @@ def draft(
     slots = find_slots(project, outline)
     wanted = []
     for slot in choose_slots(slots, names):
-        if (slot.has_text or (slot.chapter is None and slot.path.exists())) and not force:
+        if slot.has_text and not force:
             progress.say(f"{display_name(slot.path)} has text, and stays. --force replaces it.")
         else:
             wanted.append(slot)
@@ -96,14 +99,23 @@ def draft(
                 raise UsageError(
                     "no source has a full text, an abstract or notes to write from", hint
                 )
-            run = _Run(
-                project, brief, outline, slots, Writer(author, retriever, progress, result.tally)
+            writer = Writer(author, retriever, progress, result.tally)
+            run = _Run(project, brief, outline, slots, writer, sample_chapters(project))
+            # From the files alone, so that a run which was cut off asks the same again.
+            owed = 0
+            for slot in sorted(slots, key=lambda slot: slot.plan.closing):
+                if slot in wanted:
+                    with author.attempt():
+                        result.versions.append(run.write(slot, 0 if names else owed))
+                    result.words += slot.words
+                if abs(lacking := slot.plan.words - slot.words) <= slot.plan.words * _NEAR:
+                    owed += lacking
+        if not is_in_order(project, slots):
+            progress.say(
+                "The files are not in the outline's order. Rename them, or set `chapters`."
             )
-            for slot in sorted(wanted, key=lambda slot: slot.plan.closing):
-                result.versions.append(run.write(slot))
-                result.words += words_of(slot.chapter) if slot.chapter else 0
-    if not names and "abstract" not in project.values:
-        project = load_project([project.root], project.overrides, empty=True)
+    project = load_project([project.root], project.overrides, empty=True)
+    if not names and is_unset(project, "abstract"):
         result.versions += filter(None, [write_abstract(project, brief, author, progress)])
     return result
 
@@ -125,15 +137,17 @@ class _Run:
     outline: Outline
     slots: list[Slot]
     writer: Writer
+    #: They go with the first chapter that is written.
+    samples: list[Chapter]
 
-    def write(self, slot: Slot) -> Version:
+    def write(self, slot: Slot, owed: int) -> Version:
+        """What one chapter or section lacks or has too much, the next makes up for."""
         writer, parts = self.writer, list(slot.plan.walk())
         writer.begin_chapter()
         others = self._others(slot)
         blocks: list[str] = []
         evidence: list[Evidence] = []
-        # What one section lacks or has too much, the next makes up for.
-        owed, has_text = 0, False
+        has_text = False
         for level, section in writer.progress.over(f"Drafting {slot.path.name}", parts):
             so_far = _scan("\n\n".join(blocks))
             blocks.append(f"{'#' * min(level, 6)} {section.title}")
@@ -145,7 +159,7 @@ class _Run:
             closing = slot.plan.closing or section.closing
             task = self._task(slot, section, [*others, so_far], closing)
             need = " ".join(dict.fromkeys((plain(section.title), section.about, self.brief.topic)))
-            cited = self._cited([*others, so_far]) if slot.plan.closing else None
+            cited = cited_in(self.project, [*others, so_far]) if closing else None
             text = writer.write(task, need, words, cited)
             owed -= text.words
             has_text |= bool(text.words)
@@ -179,22 +193,22 @@ class _Run:
             "sums_up": closing,
         }
 
-    def _cited(self, chapters: Sequence[Chapter]) -> Collection[str]:
-        markers = (marker for chapter in chapters for marker in find_markers(chapter))
-        keys = {citation.key for marker in markers for citation in marker.citations}
-        return sorted({owner for key in keys for owner in self.project.bibliography.owners(key)})
-
     def _save(self, slot: Slot, text: str, evidence: Sequence[Evidence]) -> Version:
         """The history refuses the write if the writer has saved this file meanwhile."""
         changes = Changeset()
+        samples = {sample.file.path: sample.file.data for sample in self.samples}
+        for path, data in samples.items():
+            changes.stage(path, Change(data, None))
         if slot.chapter:
             changes.rewrite(slot.chapter.file, text)
         else:
-            changes.stage(slot.path, Change(None, text.encode()))
+            changes.stage(slot.path, Change(samples.get(slot.path), text.encode()))
         version = save_with_evidence(self.project, "draft", changes, evidence, self.writer.author)
-        slot.chapter = _scan(text)
+        slot.chapter, self.samples = _scan(text), []
         progress, name = self.writer.progress, display_name(slot.path)
-        progress.say(f"Wrote {name}: {words_of(slot.chapter):,} of {slot.plan.words:,} words.")
+        for path in samples:
+            progress.say(f"Removed the sample chapter {display_name(path)}.")
+        progress.say(f"Wrote {name}: {slot.words:,} of {slot.plan.words:,} words.")
         if not is_listed(self.project, slot.path):
             progress.say(f"Add {name} to `chapters` in thesis.yaml, or a build will lack it.")
         return version

@@ -63,6 +63,7 @@ class FileSearchIndex:
         if not author.fresh and (stored := author.memory.get(key)):
             return [Chunk(*chunk) for chunk in json.loads(stored)]
         among = labels if len(labels) < len(self._passages) else None
+        author.model.usage.allow(len(query))
         try:
             chunks, cost = self._service.search(self._store, query, among, limit)
         except Unavailable as error:
@@ -70,7 +71,7 @@ class FileSearchIndex:
                 raise
             self._store = self._fill()
             chunks, cost = self._service.search(self._store, query, among, limit)
-        author.model.usage.add(cost)
+        author.model.usage.add(cost, len(query))
         author.memory.put(key, json.dumps(chunks).encode())
         return chunks
 

@@ -1,19 +1,20 @@
 """`draft --fill-missing`: a placeholder becomes a marker only where a passage is quoted for it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from thesis_cite.drafting.author import Author
-from thesis_cite.drafting.chapters import prose_of
+from thesis_cite.drafting.chapters import cited_in, find_slots, own_chapters, prose_of
 from thesis_cite.drafting.draft import save_with_evidence
 from thesis_cite.drafting.grounding import Support
+from thesis_cite.drafting.outline import load_outline
 from thesis_cite.drafting.retrieval import Retriever, open_retriever
 from thesis_cite.drafting.writing import numbered
 from thesis_cite.editing.changeset import Changeset
-from thesis_cite.evidence.record import Evidence
+from thesis_cite.evidence.record import Evidence, read_evidence
 from thesis_cite.manuscript.chapter import Chapter, paragraph_at
 from thesis_cite.manuscript.edits import Edit
 from thesis_cite.manuscript.keys import MISSING
@@ -28,7 +29,7 @@ _PASSAGES = 6
 
 
 class Backing(BaseModel):
-    evidence: list[Support] = Field(max_length=3)
+    evidence: list[Support]
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,18 @@ def fill_missing(
     gaps = [(chapter, gap) for chapter in chapters for gap in MISSING.finditer(chapter.prose)]
     if not gaps:
         return Filled(0, 0, None)
+    read_evidence(project.root)  # a damaged file must stop us before anything is paid for
+    outline = load_outline(project.root)
+    slots = find_slots(project, outline) if outline else []
+    closing = [slot.chapter for slot in slots if slot.plan.closing]
+    cited = cited_in(project, [c for c in own_chapters(project) if c not in closing])
     edits: dict[Chapter, list[Edit]] = {}
     evidence: list[Evidence] = []
     with open_retriever(project, author, progress) as retriever:
         for chapter, gap in progress.over("Looking for evidence", gaps):
             retriever.forget()
-            if found := _backing(retriever, _sentence_at(chapter, gap.start()), gap):
+            keys = {*cited, *(each.key for each in evidence)} if chapter in closing else None
+            if found := _backing(retriever, _sentence_at(chapter, gap.start()), gap, keys):
                 marker = retriever.grounds([]).marker(found)
                 edits.setdefault(chapter, []).append(Edit(*gap.span(), marker))
                 evidence += found
@@ -70,13 +77,16 @@ def _sentence_at(chapter: Chapter, offset: int) -> str:
     return next((plain(text[first:last]) for first, last in spans if offset < last), "")
 
 
-def _backing(retriever: Retriever, claim: str, gap: re.Match[str]) -> list[Evidence]:
+def _backing(
+    retriever: Retriever, claim: str, gap: re.Match[str], keys: Collection[str] | None
+) -> list[Evidence]:
     need = gap[0][1:-1].partition(":")[2].strip()
-    grounds = retriever.grounds(retriever.find(f"{claim} {need}", _PASSAGES) if claim else [])
+    grounds = retriever.grounds(retriever.find(f"{claim} {need}", _PASSAGES, keys) if claim else [])
     if not grounds.passages:
         return []
     data = {"claim": claim, "needed": need, "passages": numbered(grounds, retriever)}
     try:
-        return grounds.evidence(claim, retriever.author.ask("support", data, Backing).evidence)
+        backing = retriever.author.ask("support", data, Backing, limits={"evidence": 2})
     except BadAnswer:
         return []
+    return grounds.evidence(claim, backing.evidence)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -10,14 +10,17 @@ from pydantic import BaseModel, Field
 
 from thesis_cite.diagnostics.hints import shorten
 from thesis_cite.drafting import guard
+from thesis_cite.drafting.limits import CHARACTERS
 from thesis_cite.editing.recite import missing_marker
 from thesis_cite.evidence.fulltext import FullText, Kind
 from thesis_cite.evidence.passages import Passage
 from thesis_cite.evidence.quotes import Hit, find_quote
 from thesis_cite.evidence.record import Evidence
+from thesis_cite.evidence.tokens import letters
 from thesis_cite.languages import Language
 from thesis_cite.manuscript.keys import ID
-from thesis_cite.manuscript.prose import plain, quotations
+from thesis_cite.manuscript.masking import blank
+from thesis_cite.manuscript.prose import plain, quotations, sentences
 
 # Fewer words are found anywhere, and so prove nothing.
 FEWEST_QUOTED_WORDS = 4
@@ -25,7 +28,9 @@ FEWEST_QUOTED_WORDS = 4
 _SCARE_QUOTE = 2
 _COPIED_WORDS = 10
 _END = re.compile(r"[.!?…]+$")
-_INSERTION = re.compile(r"\[[^\[\]]*\]")
+# An insertion or an omission. With those, a model could make a source say anything.
+_CHANGE = re.compile(r"\[[^\[\]]*\]|…|\. ?\. ?\.")
+_OPEN_QUOTE = re.compile(r"""["“”„»«「」『』]|(?<!\S),,|(?<![\w)])['‘‚›‹](?=[^\W\d])""")
 _KINDS = {Kind.ABSTRACT: "abstract", Kind.NOTES: "research notes"}
 
 
@@ -37,17 +42,35 @@ class Support(BaseModel):
 class Sentence(BaseModel):
     text: str = Field(description="One sentence of plain text, without any citation")
     kind: Literal["claim", "reasoning"]
-    evidence: list[Support] = Field(max_length=3)
+    evidence: list[Support]
+
+    def parts(self) -> Iterator["Sentence"]:
+        """A marker stands for one sentence, and models give several as one.
+
+        Where the text ends at the schema's limit, its last sentence was cut off.
+        """
+        text = guard.one_line(self.text)
+        spans = list(sentences(text, 0, len(text), list(quotations(text))))
+        if guard.lookalikes(text):  # Cut in two, one might no longer be known for what it is.
+            spans = [(0, len(text))]
+        elif len(self.text) == CHARACTERS and not _END.search(text):
+            spans = spans[:-1]
+        return (self.model_copy(update={"text": text[start:end].strip()}) for start, end in spans)
 
 
 @dataclass(frozen=True)
 class Cited:
+    text: str
+    #: With its marker.
     markdown: str
-    words: int
     evidence: tuple[Evidence, ...] = ()
     needs_source: bool = False
     #: Pieces of evidence that the model gave, whether or not they held.
     proposed: int = 0
+
+    @property
+    def words(self) -> int:
+        return guard.count_words(self.text)
 
 
 @dataclass(frozen=True)
@@ -86,20 +109,14 @@ class Grounds:
             return Refused("it holds a citation, a page or a link of its own", proposed)
         if not guard.count_words(text):
             return Refused("it has no words", proposed)
-        found = self._found(text, sentence.evidence)
-        if found and self._is_copied(text, found):
+        if _OPEN_QUOTE.search(_unquoted(text)):
+            return Refused("it leaves a quotation mark open", proposed)
+        if self._is_copied(text):
             opening, closing = self.language.quotes(inner=False)
             text = f"{opening}{_END.sub('', text)}{closing}."
-        quoted = [text[start + 1 : end - 1] for start, end in quotations(text)]
-        direct = [self._locate(q, found) for q in quoted if guard.count_words(q) > _SCARE_QUOTE]
-        if not all(direct):
+        if (found := self._backed(text, sentence.evidence)) is None:
             return Refused("it quotes words that no passage holds", proposed)
-        located = [pair for pair in direct if pair]
-        # The page of a direct quote is the one to cite for its source.
-        found = located + [pair for pair in found if all(pair[0].key != q.key for q, _ in located)]
-        evidence = tuple(
-            {(e.key, e.page): e for e in (self._evidence(text, *p) for p in found)}.values()
-        )
+        evidence = tuple(found)
         needs_source = not evidence and bool(
             sentence.kind == "claim" or proposed or _has_figures(text)
         )
@@ -109,12 +126,10 @@ class Grounds:
             else self.marker(evidence)
         )
         markdown = _with_marker(guard.as_text(text), marker)
-        return Cited(
-            markdown, guard.count_words(text), evidence, needs_source, max(proposed, len(evidence))
-        )
+        return Cited(text, markdown, evidence, needs_source, max(proposed, len(evidence)))
 
     def evidence(self, claim: str, supports: Sequence[Support]) -> list[Evidence]:
-        return [self._evidence(claim, *pair) for pair in self._found(claim, supports)]
+        return self._backed(claim, supports) or []
 
     def marker(self, evidence: Sequence[Evidence]) -> str:
         pages: dict[str, list[str]] = {}
@@ -133,17 +148,30 @@ class Grounds:
         items = "; ".join(item(*pair) for pair in pages.items())
         return items and (f"<{items}>" if is_ours else f"[{items}]")
 
-    def _found(self, claim: str, supports: Sequence[Support]) -> list[tuple[Passage, Hit]]:
-        """Nothing, if the claim has a number that the quoted passages lack."""
-        found = []
+    def _backed(self, claim: str, supports: Sequence[Support]) -> list[Evidence] | None:
+        """None for a direct quote that is not found. Empty if the passages lack a number."""
+        found = list(self._found(supports))
+        quoted = [claim[start + 1 : end - 1] for start, end in quotations(claim)]
+        direct = [self._locate(q, found) for q in quoted if _length(q) > _SCARE_QUOTE]
+        if not all(direct):
+            return None
+        located = [pair for pair in direct if pair]
+        held = {n for p, hit in located + found for n in guard.numbers(f"{p.text} {hit.context}")}
+        if not held.issuperset(guard.numbers(claim)):
+            return []
+        # The page of a direct quote is the one to cite for its source.
+        found = located + [pair for pair in found if all(pair[0].key != q.key for q, _ in located)]
+        return list(
+            {(e.key, e.page): e for e in (self._evidence(claim, *p) for p in found)}.values()
+        )
+
+    def _found(self, supports: Sequence[Support]) -> Iterator[tuple[Passage, Hit]]:
         for support in supports:
             quote = guard.one_line(support.quote).strip('"“”„»«')
-            is_long = guard.count_words(_INSERTION.sub(" ", quote)) >= FEWEST_QUOTED_WORDS
+            is_long = max(map(guard.count_words, _CHANGE.split(quote))) >= FEWEST_QUOTED_WORDS
             if is_long and 1 <= support.passage <= len(self.passages):
                 passage = self.passages[support.passage - 1]
-                found += [(passage, hit)] if (hit := self._hit(passage, quote)) else []
-        held = {n for p, hit in found for n in guard.numbers(f"{p.text} {hit.context}")}
-        return found if held.issuperset(guard.numbers(claim)) else []
+                yield from [(passage, hit)] if (hit := self._hit(passage, quote)) else []
 
     def _hit(self, passage: Passage, quote: str) -> Hit | None:
         """In the passage's own source, on its own page if the words are there."""
@@ -155,12 +183,13 @@ class Grounds:
         self, quote: str, found: Sequence[tuple[Passage, Hit]]
     ) -> tuple[Passage, Hit] | None:
         passages = (*(passage for passage, _ in found), *self.passages)
-        return next(((p, hit) for p in passages if (hit := self._hit(p, plain(quote)))), None)
+        hits = ((p, hit) for p in passages if (hit := self._hit(p, plain(quote))))
+        return next((pair for pair in hits if _is_unchanged(quote, pair[1])), None)
 
-    def _is_copied(self, text: str, found: Sequence[tuple[Passage, Hit]]) -> bool:
+    def _is_copied(self, text: str) -> bool:
         """A source's own sentence must stand in quotation marks."""
         is_long = guard.count_words(text) >= _COPIED_WORDS and not any(quotations(text))
-        return is_long and any(self._hit(passage, plain(text)) for passage, _ in found)
+        return is_long and self._locate(text, []) is not None
 
     def _evidence(self, claim: str, passage: Passage, hit: Hit) -> Evidence:
         ends = [page.printed for page in (hit.pages[0], hit.pages[-1])]
@@ -169,6 +198,19 @@ class Grounds:
         is_page = path is not None and path.suffix.lower() in (".html", ".htm")
         kind = _KINDS.get(passage.kind, "web page" if is_page else "full text")
         return Evidence(passage.key, plain(claim), hit.passage, kind, page)
+
+
+def _is_unchanged(quote: str, hit: Hit) -> bool:
+    return not _CHANGE.search(quote) or letters(quote) == letters(hit.passage)
+
+
+def _length(quote: str) -> int:
+    """Never fewer words than `verify` counts."""
+    return len(re.findall(r"[\u3040-\u9fff]|[^\W_]+(?:['’-]\w+)*", quote))
+
+
+def _unquoted(text: str) -> str:
+    return blank(text, list(quotations(text)))
 
 
 def _has_figures(text: str) -> bool:

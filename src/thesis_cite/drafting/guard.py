@@ -8,6 +8,7 @@ from thesis_cite.gate.handwritten import WORD
 
 _YEAR = r"(?:(?:1[5-9]|2[01])\d\d[a-z]?\b|n\.\s?d\.|o\.\s?J\.|in press|forthcoming|im Druck)"
 _NAME = rf"(?:{WORD}|[^\x00-\u024f\W]+)"
+_NAMES = rf"{_NAME}(?: (?:and|&|und) {_NAME})?"
 _CITATION = re.compile(
     "|".join(
         (
@@ -16,7 +17,15 @@ _CITATION = re.compile(
             # [3], [2, 5], [web:7], ^3^, <sup>3</sup>, and the brackets of chat programs
             r"\[\s*(?:\w+[:\s]\s*)?\d+[\d\s,;–-]*\]|\^\d+\^|<sup>|【|(?<=[.,;])[¹²³⁰-⁹]",
             rf"[(\[][^()\[\]]*?{_NAME}[^()\[\]]*?{_YEAR}[^()\[\]]*[)\]]",
-            rf"{_NAME}['’]?s?\.?\s*[(\[]\s*{_YEAR}",
+            rf"{_NAME}['’]?s?\.?\s*[(\[]\s*{_YEAR}(?![–-]\d)",
+            # In other brackets or none, in lower case, and as BibTeX's labels
+            rf"[(\[{{<]\s*[^\W\d_]+,\s?{_YEAR}|[{{<]\s*{_NAME}\s{_YEAR}|\({_NAME} {_YEAR}",
+            rf"\b(?i:according to|laut|gemäß) {_NAMES},? {_YEAR}|\[[^\W\d]+\+?\d{{2,4}}[a-z]?\]",
+            rf"\({WORD} & {WORD}\)|\({_NAMES} u\.\s?a\.\)",
+            rf"{WORD} (?:and (?:colleagues|co-?workers)|und Kolleg)",
+            r"\(\d{1,3}(?:\s?[,;–-]\s?\d{1,3})*\)(?=[.,;]|$)|(?<=[^\W\d]{4})[¹²³⁰-⁹]|⟦",
+            r"(?i:\[(?:source|quelle|citation|ref\b|beleg)|\((?:ibid|ebd|ebenda)\b|\((?:pp?|S) \d)",
+            r"(?<![\w.])(?:pp?\.\s?[ivxlc]+\b|R[nz]\.\s?\d)",
             rf"\({WORD}(?: (?:and|&|und) {WORD})?,? \d{{1,4}}(?:[-–]\d+)?\)",
             r"\bet\.? al\b|(?i:\b(?:ibid|ebd|op\. cit|a\.\s?a\.\s?O|vgl)\b\.)",
             r"(?<![\w.])(?:pp?\.|S\.)\s?\d|(?i:\b(?:pages?|seiten?|passages?|source|quelle)\s\d)",

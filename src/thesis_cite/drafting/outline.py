@@ -21,9 +21,12 @@ MAX_SECTIONS = 500
 
 _KEYS = ("title", "words", "about", "closing", "sections")
 _OTHER_KEYS = {"subsections": "sections", "heading": "title", "description": "about"}
+# The word alone, or before "and" or a colon. "Abstract algebra" is a topic.
 _CLOSING = re.compile(
-    r"(?i)[\d. ]*(?:(?:executive )?summary|abstract|conclu[sd]|zusammenfassung|kurzfassung|fazit"
-    r"|schluss|resümee|résumé)"
+    r"(?i)[\d. ]*(?:(?:executive|general|final|overall) )?(?:summary|abstract|conclusions?"
+    r"|concluding \w+|zusammenfassung|kurzfassung|fazit|resümee|résumé"
+    r"|schluss(?:folgerung|betrachtung|bemerkung|wort|teil|kapitel)?(?:en)?)"
+    r"(?:$|\s*[:,&/–—]|\s+(?:-|and|und|of|der|mit)\s)"
 )
 _BUDGET = re.compile(r"(?i)\s*\((\d{1,6}) (?:words|wörter)\)$")
 

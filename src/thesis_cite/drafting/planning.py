@@ -9,16 +9,25 @@ from thesis_cite.drafting.author import Author
 from thesis_cite.drafting.brief import Brief
 from thesis_cite.drafting.guard import as_text, lookalikes, one_line
 from thesis_cite.drafting.outline import OUTLINE_FILES, Outline, Section, is_closing, shares
+from thesis_cite.drafting.samples import is_unset
 from thesis_cite.editing.changeset import Changeset
 from thesis_cite.editing.settings import set_settings
 from thesis_cite.editing.versions import save
 from thesis_cite.project import Project
-from thesis_cite.storage.history import Version
+from thesis_cite.storage.history import Change, Version, read_or_none
 
 # From these lengths on, chapters have sections, and sections have subsections.
 _LEVELS_FROM = (0, 2500, 15_000)
 _FEWEST_WORDS = 100
-_NUMBERED = re.compile(r"(?i)^(?:#+ *)?(?:(?:chapter|kapitel) \d+[.:]?|\d{1,2}(?:\.\d{1,2})*\.?) +")
+_LONGEST_TITLE = 200
+_NUMBERED = (
+    r"(?i)^(?:#+ *)?(?:(?:chapter|kapitel) \d+[.:]?|\d\d?(?:\.\d\d?)*\.|\d\d?(?:\.\d\d?)+|{}) +"
+)
+# A build makes these, or the writer does.
+_NO_CHAPTER = re.compile(
+    r"(?i)references|bibliogra\w+|works cited|(?:literatur|quellen|inhalts)verzeichnis|appendi\w+"
+    r"|anhang|(?:table of )?contents"
+)
 
 
 class Part(BaseModel):
@@ -46,20 +55,30 @@ def write_outline(project: Project, brief: Brief, author: Author) -> tuple[Outli
     """Replaces `outline.yaml`, and gives the thesis a title if it has none."""
     brief.require_topic()
     levels = sum(brief.words >= least for least in _LEVELS_FROM)
-    chapters = min(10, max(2, round((brief.words / 180) ** 0.5)))
+    chapters = min(10, max(3, round((brief.words / 180) ** 0.5)))
     data = {
         "thesis": brief.for_model(),
         "words": brief.words,
         "levels": levels,
         "about_this_many_chapters": chapters,
     }
-    plan = author.ask("outline", data, Plan, _complaint)
+    limits = {
+        "title": _LONGEST_TITLE,
+        "chapters": chapters + 2,
+        "ChapterPlan.sections": 6 if levels > 1 else 1,
+        "SectionPlan.sections": 4 if levels > 2 else 1,
+    }
+    path = project.root / OUTLINE_FILES[0]
+    before = read_or_none(path)
+    with author.attempt():
+        plan = author.ask("outline", data, Plan, _complaint, limits=limits)
+    planned = [c for c in plan.chapters if not _NO_CHAPTER.fullmatch(_title(c))] or plan.chapters
     outline = Outline(
-        _scaled(plan.chapters, brief.words, levels), brief.question or one_line(plan.question)
+        _scaled(planned, brief.words, levels), brief.question or one_line(plan.question)
     )
     changes = Changeset()
-    changes.put(project.root / OUTLINE_FILES[0], outline.text().encode())
-    if "title" not in project.values and (title := as_text(plan.title)):
+    changes.stage(path, Change(before, outline.text().encode()))
+    if is_unset(project, "title") and (title := as_text(plan.title)):
         set_settings(changes, project, {"title": title})
     return outline, save(
         project, "outline", changes.changes(), author.model.name
@@ -69,28 +88,29 @@ def write_outline(project: Project, brief: Brief, author: Author) -> tuple[Outli
 def _complaint(plan: Plan) -> str | None:
     sections = [section for chapter in plan.chapters for section in chapter.sections]
     parts: list[Part] = [*plan.chapters, *sections, *(p for s in sections for p in s.sections)]
-    if not all(_title(part) and len(part.title) < 200 for part in parts):
+    titles = [plan.title, *(part.title for part in parts)]
+    if max(map(len, titles)) >= _LONGEST_TITLE or not all(map(_title, parts)):
         return "each title must be a short line of text"
-    found = [each for text in (plan.title, *(p.title for p in parts)) for each in lookalikes(text)]
+    found = [each for title in titles for each in lookalikes(title)]
     return f"no title may hold a citation or a link, such as {found[0]}" if found else None
 
 
-def _title(part: Part) -> str:
-    return as_text(_NUMBERED.sub("", one_line(part.title)).strip("# "))
+def _title(part: Part, number: int = 0) -> str:
+    """Without its number. That of "20 years of dredging" is none, unless it is the twentieth."""
+    return as_text(re.sub(_NUMBERED.format(number), "", one_line(part.title)).strip("# "))
 
 
 def _scaled(parts: Sequence[Part], words: int, levels: int) -> list[Section]:
     """No part gets less than a quarter of an even share, whatever the model's sums say."""
     weights = [min(max(part.words, 1), 10**6) for part in parts]
     least = sum(weights) / len(weights) / 3
-    sections = []
+    sections: list[Section] = []
     for part, budget in zip(parts, shares([max(w, least) for w in weights], words), strict=True):
         inner: Sequence[Part] = getattr(part, "sections", ())
         is_split = levels > 1 and 1 < len(inner) <= budget / _FEWEST_WORDS
         about = " ".join(one_line(p.about) for p in [part, *([] if is_split else inner)])
-        closing = isinstance(part, ChapterPlan) and (
-            part.role in ("summary", "conclusion") or is_closing(part.title)
-        )
+        title = _title(part, len(sections) + 1)
+        closing = is_closing(title) or getattr(part, "role", "") in ("summary", "conclusion")
         below = _scaled(inner, budget, levels - 1) if is_split else []
-        sections.append(Section(_title(part), budget, about.strip(), closing, below))
+        sections.append(Section(title, budget, about.strip(), closing, below))
     return sections

@@ -23,6 +23,7 @@ from thesis_cite.project import Project
 from thesis_cite.services.models import BadAnswer
 
 _CANDIDATES = 20
+_QUERIES = 4
 _GLIMPSE = 400
 
 
@@ -31,13 +32,11 @@ class Index(Protocol):
 
 
 class Queries(BaseModel):
-    queries: list[str] = Field(max_length=4)
+    queries: list[str]
 
 
 class Ranking(BaseModel):
-    passages: list[int] = Field(
-        description="Their numbers, the most useful first", max_length=_CANDIDATES
-    )
+    passages: list[int] = Field(description="Their numbers, the most useful first")
 
 
 @dataclass
@@ -61,8 +60,10 @@ class Retriever:
         if len(found) < count or self.project.language.code != "en":
             # The sources may be in another language, or use other words.
             with contextlib.suppress(BadAnswer):
-                queries = self.author.ask("search", {"need": need}, Queries).queries
-                more = (self.index.search(query, keys, _CANDIDATES) for query in queries)
+                queries = self.author.ask(
+                    "search", {"need": need}, Queries, limits={"queries": _QUERIES}
+                ).queries
+                more = (self.index.search(query, keys, _CANDIDATES) for query in queries[:_QUERIES])
                 found = _in_turn([found, *more])
         if len(found) < count:
             wanted = (text for text in self.texts.values() if keys is None or text.key in keys)
@@ -77,9 +78,8 @@ class Retriever:
             {"number": n, "text": shorten(p.text, _GLIMPSE)} for n, p in enumerate(candidates, 1)
         ]
         try:
-            ranked = self.author.ask(
-                "rerank", {"need": need, "choose": count, "passages": shown}, Ranking
-            )
+            data = {"need": need, "choose": count, "passages": shown}
+            ranked = self.author.ask("rerank", data, Ranking, limits={"passages": count})
         except BadAnswer:
             return candidates[:count]
         best = [candidates[n - 1] for n in ranked.passages if 1 <= n <= len(candidates)]

@@ -11,7 +11,7 @@ from thesis_cite.diagnostics import Place, UsageError
 from thesis_cite.drafting.author import Author
 from thesis_cite.drafting.chapters import prose_of
 from thesis_cite.drafting.guard import as_paragraph, count_words
-from thesis_cite.drafting.shield import Shielded, protected, shield
+from thesis_cite.drafting.shield import Shielded, protected, quoted_spans, shield
 from thesis_cite.editing.changeset import Changeset
 from thesis_cite.manuscript.chapter import Chapter
 from thesis_cite.manuscript.edits import Edit, apply_edits
@@ -72,6 +72,8 @@ def edit(chapter: Chapter, span: Span, instruction: str, author: Author) -> str:
     tables = [table[:2] for table in find_tables(chapter.prose)]
     if any(first < end and start < last for first, last in (*settings, *tables)):
         raise UsageError("the passage touches metadata or an aligned table", "Edit it by hand.")
+    if any(a < edge < b for a, b in quoted_spans(chapter.prose) for edge in span):
+        raise UsageError("the passage is a part of a quotation", "Choose all of it, or none.")
     if not instruction.strip():
         raise UsageError("the instruction is empty", "Say what should change.")
 
@@ -83,7 +85,9 @@ def edit(chapter: Chapter, span: Span, instruction: str, author: Author) -> str:
     data = {"request": instruction, "passage": shielded.text} | _surroundings(
         prose_of(chapter), span
     )
-    return shielded.restore(author.ask("edit", data, Rewritten, complaint).text)
+    with author.attempt():
+        answer = author.ask("edit", data, Rewritten, complaint, limits={"text": None})
+    return shielded.restore(answer.text)
 
 
 def polish(chapters: Sequence[Chapter], author: Author, progress: Progress) -> Polished:
@@ -134,14 +138,18 @@ def _paragraphs(chapter: Chapter) -> Iterator[tuple[Chapter, Span, Shielded, dic
 
 
 def _polished(shielded: Shielded, surroundings: dict[str, str], author: Author) -> str:
+    longest = 2 * len(shielded.text)
+
     def complaint(answer: Rewritten) -> str | None:
         is_alike = _SHORTEST <= count_words(answer.text) / count_words(shielded.text) <= _LONGEST
-        return shielded.complaint(answer.text) or (
+        is_alike &= len(answer.text) < longest
+        return shielded.complaint(" ".join(answer.text.split("\n"))) or (
             None if is_alike else "its length is far from the paragraph's"
         )
 
     data = {"paragraph": " ".join(shielded.text.split("\n"))} | surroundings
-    line = " ".join(author.ask("polish", data, Rewritten, complaint).text.split("\n"))
+    answer = author.ask("polish", data, Rewritten, complaint, limits={"text": longest})
+    line = " ".join(answer.text.split("\n"))
     lines = shielded.text.split("\n")
     # A paragraph that was wrapped is wrapped again.
     width = max(60, *map(len, lines)) if len(lines) > 1 else len(line) + 1

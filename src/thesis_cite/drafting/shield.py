@@ -5,16 +5,19 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import permutations
 
 from rapidfuzz import fuzz
 
+from thesis_cite.diagnostics import InputError
 from thesis_cite.diagnostics.hints import shorten
 from thesis_cite.drafting import guard
 from thesis_cite.editing.markers import find_markers
-from thesis_cite.manuscript.chapter import Chapter
+from thesis_cite.manuscript.chapter import Chapter, scan
 from thesis_cite.manuscript.keys import ANY_MARK, MISSING
 from thesis_cite.manuscript.masking import Span
 from thesis_cite.manuscript.prose import blocks, plain, quotations, sentences
+from thesis_cite.storage.text import TextFile
 
 _TOKEN = re.compile(r"⟦(\d+)⟧")
 _KEPT = re.compile(
@@ -37,7 +40,7 @@ class Shielded:
         """Signs of markup that the passage did not have are escaped, so that they print."""
         had = set(_MARKUP.findall(self.text))
         escaped = _MARKUP.sub(lambda m: m[0] if m[0] in had else _escape(m[0]), _tidy(answer))
-        return _TOKEN.sub(lambda token: self.kept[int(token[1]) - 1], escaped)
+        return self._filled(escaped)
 
     def complaint(self, answer: str, allowed: str | None = None) -> str | None:
         """`allowed` is text from which an edit may take numbers and quotes. Polishing has none."""
@@ -58,7 +61,12 @@ class Shielded:
                 return f"it adds or changes the {name} {shorten(min(added_parts))}"
             if allowed is None and had != has:
                 return f"it drops or repeats the {name} {shorten(min((had - has) + (has - had)))}"
-        return self._moved(answer)
+        if _structure(self.restore(answer)) != _structure(self._filled(self.text)):
+            return "it changes what a token means, or adds markup such as a link or a comment"
+        return self._moved(answer) or self._swapped(answer)
+
+    def _filled(self, text: str) -> str:
+        return _TOKEN.sub(lambda token: self.kept[int(token[1]) - 1], text)
 
     @cached_property
     def _sentences(self) -> list[str]:
@@ -75,6 +83,40 @@ class Shielded:
                 if _likeness(own, sentence) < best - _MOVED or not keeps_quotes:
                     return f"the citation {token[0]} has moved to another statement"
         return None
+
+    def _swapped(self, answer: str) -> str | None:
+        """Within a sentence, a citation belongs to the words since the one before it."""
+        old, new = dict(self._clauses(self.text)), dict(self._clauses(answer))
+        for token, other in permutations(old.keys() & new.keys(), 2):
+            own, now = old[token], new[token]
+            is_rival = (
+                old[other] != own and _likeness(old[other], now) > _likeness(own, now) + _MOVED
+            )
+            has_left = _likeness(own, new[other]) > _likeness(own, now) + _MOVED
+            lost = _facts(own) - _facts(now) - _facts(old[other])
+            if (is_rival and has_left) or lost & _facts(new[other]):
+                return "a citation has moved to another statement"
+        return None
+
+    def _clauses(self, text: str) -> Iterator[tuple[str, str]]:
+        """A citation that is its clause's subject has its words behind it."""
+        for sentence in _sentences(text):
+            parts, clause = _TOKEN.split(sentence), ""
+            has_ended = False
+            for before, number, after in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
+                if has_ended and guard.count_words(before):
+                    clause, has_ended = "", False
+                clause += before
+                if _CITES.search(kept := self.kept[int(number) - 1]):
+                    has_ended = True
+                    yield number, after if kept.startswith("@") else clause
+
+
+def quoted_spans(text: str) -> Iterator[Span]:
+    """Quotations with their marks, and block quotes."""
+    for start, end in blocks(text):
+        is_block = text[start:end].lstrip().startswith(">")
+        yield from [(start, end)] if is_block else quotations(text, start, end)
 
 
 def protected(chapter: Chapter) -> list[Span]:
@@ -109,9 +151,29 @@ def _escape(sign: str) -> str:
     return sign if is_escaped else f"\\{sign}"
 
 
+def _structure(text: str) -> object:
+    """All that the scanner finds besides words: a token means nothing in code or in a comment."""
+    try:
+        chapter = scan(TextFile.of(text, "<passage>"))
+    except InputError:
+        return None
+    markers = [
+        (c.key, c.prefix, c.suffix, text.endswith("\\", 0, marker.start))
+        for marker in find_markers(chapter)
+        for c in marker.citations
+    ]
+    kept = sorted(text[start:end] for start, end in protected(chapter))
+    return kept, sorted(markers), len(chapter.notes.definitions), text.count("<!--")
+
+
+def _facts(clause: str) -> set[str]:
+    return {*guard.numbers(clause), *_quoted(clause)}
+
+
 def _quoted(text: str) -> list[str]:
     bare = _TOKEN.sub("", text)
-    return [plain(bare[start + 1 : end - 1]).rstrip(".,") for start, end in quotations(bare)]
+    quotes = (bare[start:end] for start, end in quoted_spans(bare))
+    return [plain(q if q.lstrip()[0] == ">" else q[1:-1]).rstrip("., ") for q in quotes]
 
 
 def _sentences(text: str) -> Iterator[str]:

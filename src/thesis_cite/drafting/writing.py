@@ -1,10 +1,11 @@
 """One section's text: asked for in pieces, checked sentence by sentence, and brought to length."""
 
+import itertools
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from thesis_cite.bibliography.text import fold, strip_markup
 from thesis_cite.diagnostics.hints import shorten
@@ -13,7 +14,6 @@ from thesis_cite.drafting.grounding import Cited, Grounds, Refused, Sentence, Ta
 from thesis_cite.drafting.guard import as_paragraph
 from thesis_cite.drafting.retrieval import Retriever
 from thesis_cite.evidence.passages import Passage
-from thesis_cite.manuscript.prose import plain
 from thesis_cite.progress import Progress
 from thesis_cite.services.models import BadAnswer, PromptTooLong
 
@@ -23,14 +23,18 @@ RETRIES = 2
 WORDS_AT_ONCE = 500
 
 _SO_FAR = 2500
+_FEWEST_AT_ONCE = 60
 
 
 class Paragraph(BaseModel):
-    sentences: list[Sentence] = Field(max_length=12)
+    sentences: list[Sentence]
+
+    def parts(self) -> list[Sentence]:
+        return [part for sentence in self.sentences for part in sentence.parts()]
 
 
 class Piece(BaseModel):
-    paragraphs: list[Paragraph] = Field(max_length=8)
+    paragraphs: list[Paragraph]
 
 
 @dataclass
@@ -69,6 +73,7 @@ class Writer:
     _said: set[str] = field(default_factory=set)
 
     def begin_chapter(self) -> None:
+        self.failure = None
         self._said.clear()
         self.retriever.forget()
 
@@ -76,50 +81,56 @@ class Writer:
         self, task: Mapping[str, object], need: str, words: int, keys: Collection[str] | None
     ) -> Text:
         """`task` describes the thesis and the section. `keys` are the sources to draw on."""
-        text = Text()
-        for turn in range(math.ceil(words / WORDS_AT_ONCE) + RETRIES):
-            if (lacking := words - text.words) <= words * (1 - LEAST):
+        text, at_once, tries = Text(), WORDS_AT_ONCE, 1 + RETRIES
+        for turn in itertools.count():
+            if (lacking := words - text.words) <= words * (1 - LEAST) or not tries:
                 break
-            wanted = round(lacking / math.ceil(lacking / WORDS_AT_ONCE))
+            wanted = round(lacking / math.ceil(lacking / at_once))
             passages = self.retriever.find(need, min(8, max(3, wanted // 60)), keys)
-            so_far = plain(text.markdown())[-_SO_FAR:]
-            data = {**task, "section_so_far": so_far, "words": wanted, "turn": turn + 1}
+            so_far = " ".join(sentence.text for sentence in text.sentences)[-_SO_FAR:]
+            data = {**task, "section_so_far": so_far, "turn": turn + 1}
             try:
-                text.paragraphs += self._piece(data, passages)
+                text.paragraphs += self._piece(data, wanted, passages)
             except BadAnswer as error:
                 self.failure = error
                 self.progress.say(f"An answer was dropped: {error.message}.")
+                at_once = max(_FEWEST_AT_ONCE, wanted // 2)
+            # A piece that was not meant to be the last, and brought its share, uses up no try.
+            tries -= wanted == lacking or words - text.words > lacking - wanted / 2
         text.cut_to(words)
         for sentence in text.sentences:
             self.tally.add(sentence)
         return text
 
-    def _piece(self, data: Mapping[str, object], passages: Sequence[Passage]) -> list[list[Cited]]:
+    def _piece(
+        self, data: Mapping[str, object], words: int, passages: Sequence[Passage]
+    ) -> list[list[Cited]]:
         grounds = self.retriever.grounds(passages)
 
         def results(piece: Piece) -> list[tuple[Sentence, Cited | Refused]]:
             return [
-                (s, grounds.cite(s)) for paragraph in piece.paragraphs for s in paragraph.sentences
+                (s, grounds.cite(s)) for paragraph in piece.paragraphs for s in paragraph.parts()
             ]
 
         def worth(piece: Piece) -> float:
-            return sum(
-                r.words for _, r in results(piece) if isinstance(r, Cited) and not r.needs_source
-            )
+            kept = {r for _, r in results(piece) if isinstance(r, Cited)}
+            return sum(r.words * (0.1 if r.needs_source else 1 + bool(r.evidence)) for r in kept)
 
         try:
-            given = {**data, "passages": numbered(grounds, self.retriever)}
-            piece = self.author.ask("draft", given, Piece, lambda p: _complaint(results(p)), worth)
+            given = {**data, "words": words, "passages": numbered(grounds, self.retriever)}
+            piece = self.author.ask(
+                "draft", given, Piece, lambda p: _complaint(results(p)), worth, _limits(words)
+            )
         except PromptTooLong:
             if len(passages) < 2:
                 raise
-            return self._piece(data, passages[: len(passages) // 2])
-        kept = ([self._keep(grounds.cite(s)) for s in p.sentences] for p in piece.paragraphs)
+            return self._piece(data, words, passages[: len(passages) // 2])
+        kept = ([self._keep(grounds.cite(s)) for s in p.parts()] for p in piece.paragraphs)
         return [[sentence for sentence in paragraph if sentence] for paragraph in kept]
 
     def _keep(self, result: Cited | Refused) -> Cited | None:
         if isinstance(result, Cited):
-            said = fold(result.markdown.partition(" <cite_")[0])
+            said = fold(result.text)
             if said not in self._said:
                 self._said.add(said)
                 return result
@@ -138,6 +149,14 @@ def numbered(grounds: Grounds, retriever: Retriever) -> list[dict[str, object]]:
     return [
         {"number": n, "from": title(p), "text": p.text} for n, p in enumerate(grounds.passages, 1)
     ]
+
+
+def _limits(words: int) -> dict[str, int]:
+    return {
+        "paragraphs": math.ceil(words / 80),
+        "sentences": min(8, words // 10 + 1),
+        "evidence": 2,
+    }
 
 
 def _complaint(results: Sequence[tuple[Sentence, Cited | Refused]]) -> str | None:

@@ -10,6 +10,7 @@ from thesis_cite.editing.changeset import Changeset
 from thesis_cite.manuscript.chapter import rescan
 from thesis_cite.manuscript.edits import Edit, apply_edits
 from thesis_cite.project import Project
+from thesis_cite.storage.history import Change
 
 
 def set_settings(changes: Changeset, project: Project, values: Mapping[str, object]) -> None:
@@ -17,7 +18,7 @@ def set_settings(changes: Changeset, project: Project, values: Mapping[str, obje
     chapter = next((chapter for chapter in project.chapters if chapter.is_settings), None)
     stated = {name: value for name, value in values.items() if value is not None}
     if chapter is None:
-        changes.put(project.root / discovery.SETTINGS_FILE, _dump(stated).encode())
+        changes.stage(project.root / discovery.SETTINGS_FILE, Change(None, _dump(stated).encode()))
         return
     text, entries = chapter.text, {entry.name: entry for entry in chapter.entries}
     edits = []

@@ -1,5 +1,6 @@
 """`add`: from an identifier, a link or a PDF to an entry. All of them come in, or none."""
 
+import contextlib
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -20,10 +21,11 @@ from thesis_cite.intake.identifiers import (
     parse_identifier,
 )
 from thesis_cite.intake.webpage import describe_page
-from thesis_cite.project import Overrides, load_project
+from thesis_cite.project import Overrides, Project, load_project
 from thesis_cite.registry import Registry, open_registry
 from thesis_cite.services import Services, Unavailable
-from thesis_cite.services.models import is_configured, open_model
+from thesis_cite.services.models import BadAnswer, is_configured, open_model
+from thesis_cite.services.models.prompts import prompt
 from thesis_cite.storage.cache import content_digest
 from thesis_cite.storage.history import Version, read_or_none
 from thesis_cite.storage.paths import SOURCES, is_file
@@ -77,7 +79,7 @@ def add_sources(folder: Path, wanted: Sequence[Identifier | Upload]) -> Added:
     works: list[Found] = []
     faults: list[Diagnostic] = []
     with Services(known.project.root) as services:
-        finder = _Finder(known, services)
+        finder = Finder(known, services, _own_model(known.project))
         for each in wanted:
             try:
                 works.append(finder.of_pdf(each) if isinstance(each, Upload) else finder.of(each))
@@ -85,6 +87,11 @@ def add_sources(folder: Path, wanted: Sequence[Identifier | Upload]) -> Added:
                 faults += error.diagnostics
     if faults:
         raise InputError(*faults)
+    return enter(folder, works)
+
+
+def enter(folder: Path, works: list[Found]) -> Added:
+    """Gives each its key, in one version."""
     with open_registry([folder]) as registry:
         for work in works:
             if work.key not in registry.sources:
@@ -95,6 +102,15 @@ def add_sources(folder: Path, wanted: Sequence[Identifier | Upload]) -> Added:
             if work.pdf:
                 _keep_pdf(registry, work, work.pdf)
         return Added(registry.project.root, works, registry.commit("add"))
+
+
+def _own_model(project: Project) -> first_page.Ask | None:
+    """It is opened only if a PDF needs it, so that a DOI can be added without the model's key."""
+    if not is_configured(setting := project.settings.model):
+        return None
+    return lambda name, data, schema, check: open_model(setting).ask(
+        prompt(project.root, name), data, schema, check=check
+    )
 
 
 def _may_be(registry: Registry, work: Found, entry: Csl) -> bool:
@@ -119,9 +135,12 @@ def _keep_pdf(registry: Registry, work: Found, data: bytes) -> None:
 
 
 @dataclass(frozen=True)
-class _Finder:
+class Finder:
+    """Raises InputError for what does not exist or cannot be read, and Unavailable."""
+
     known: Registry
     services: Services
+    ask: first_page.Ask | None
 
     def of(self, identifier: Identifier) -> Found:
         kind, value = identifier
@@ -146,11 +165,10 @@ class _Finder:
             if found and first_page.is_titled(pdf, found.csl.get("title", "")):
                 found.pdf = upload.data
                 return found
-        setting = self.known.project.settings.model
-        if is_configured(setting):
-            csl = first_page.read_by_model(pdf, open_model(setting), self.known.project.root)
-        else:
-            csl = first_page.read_by_rule(pdf)
+        csl = first_page.read_by_rule(pdf)
+        if self.ask:
+            with contextlib.suppress(BadAnswer):
+                csl = first_page.read_by_model(pdf, self.ask)
         fields = csl | {"title": csl["title"] or Path(upload.name).stem}
         remark = (
             "No DOI names this PDF, so the entry is from its first page. Check and complete it."

@@ -1,9 +1,8 @@
 """Which work a PDF is: by an identifier that it prints, else by what its first page says."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from itertools import accumulate, islice
-from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -14,8 +13,6 @@ from thesis_cite.bibliography.text import fold
 from thesis_cite.evidence.pdf import Pdf
 from thesis_cite.evidence.titles import prints_title
 from thesis_cite.intake.identifiers import ARXIV_ID, Identifier, Kind
-from thesis_cite.services.models import Model
-from thesis_cite.services.models.prompts import prompt
 
 PAGES = 3
 
@@ -36,6 +33,12 @@ class FirstPage(BaseModel):
     type: Literal["article-journal", "paper-conference", "chapter", "book", "report", "thesis"]
     container: str = Field(description="The journal, the proceedings or the book; else empty")
     publisher: str
+
+
+#: Puts a question to a model: a prompt's name, the data, the answer's type and its check.
+Ask = Callable[
+    [str, Mapping[str, object], type[FirstPage], Callable[[FirstPage], str | None]], FirstPage
+]
 
 
 def printed_identifiers(pdf: Pdf) -> list[Identifier]:
@@ -80,14 +83,14 @@ def read_by_rule(pdf: Pdf) -> Csl:
     return {"title": title, "author": author if _prints_names(pdf, author) else ""}
 
 
-def read_by_model(pdf: Pdf, model: Model, root: Path) -> Csl:
-    """Only what the pages hold is kept."""
+def read_by_model(pdf: Pdf, ask: Ask) -> Csl:
+    """Only what the pages hold is kept. Raises BadAnswer."""
 
     def check(answer: FirstPage) -> str | None:
         return None if prints_title(pdf.pages, answer.title) else "that title is not on the pages"
 
     pages = {"pages": [page[:3000] for page in pdf.pages]}
-    answer = model.ask(prompt(root, "first-page"), pages, FirstPage, check=check)
+    answer = ask("first-page", pages, FirstPage, check)
     text = fold(" ".join(pdf.pages))
     given = {
         "issued": answer.year,

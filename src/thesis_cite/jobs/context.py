@@ -10,7 +10,7 @@ from thesis_cite.drafting.author import Author
 from thesis_cite.jobs.store import Job, JobStore
 from thesis_cite.progress import Progress
 from thesis_cite.project import Overrides, Project, load_project
-from thesis_cite.services.models import Answer, Provider, Request, Usage, open_model
+from thesis_cite.services.models import Answer, Usage, open_model
 
 _CHARACTERS_A_TOKEN = 4
 _SECONDS_BETWEEN_WRITES = 0.25
@@ -42,7 +42,7 @@ class Context(Progress):
     @cached_property
     def author(self) -> Author:
         model = open_model(self.project().settings.model)
-        model.provider, model.usage = _Budgeted(model.provider, self), _Recorded(context=self)
+        model.usage = _Budgeted(context=self)
         return Author(model, self.store.root, self)
 
     def update(self, step: str, done: int, total: int) -> None:
@@ -67,33 +67,20 @@ class Context(Progress):
         self.store.keep_answer(self.job.id, key, data)
 
 
-@dataclass(frozen=True)
-class _Budgeted:
-    provider: Provider
-    context: Context
+@dataclass
+class _Budgeted(Usage):
+    context: Context = field(kw_only=True)
 
-    def complete(self, request: Request) -> Answer:
+    def allow(self, characters: int) -> None:
         context = self.context
         context.stop_if_cancelled()
         used, budget = context.store[context.job.id].tokens, context.option("budget")
-        needed = sum(map(len, (request.instructions, *request.messages))) // _CHARACTERS_A_TOKEN
-        if budget and used + needed > budget:
+        if budget and used + characters // _CHARACTERS_A_TOKEN > budget:
             message = f"{used:,} of {budget:,} tokens are used, and the next request needs more"
             raise BudgetSpent(message, "Resume with a larger --budget. Nothing is lost.")
-        answer = self.provider.complete(request)
-        if not answer.input_tokens + answer.output_tokens:  # the server does not count
-            context.store.add_tokens(
-                context.job.id, needed + len(answer.text) // _CHARACTERS_A_TOKEN
-            )
-        return answer
 
-
-@dataclass
-class _Recorded(Usage):
-    context: Context = field(kw_only=True)
-
-    def add(self, answer: Answer) -> None:
-        super().add(answer)
-        self.context.store.add_tokens(
-            self.context.job.id, answer.input_tokens + answer.output_tokens
-        )
+    def add(self, answer: Answer, characters: int) -> None:
+        super().add(answer, characters)
+        estimate = (characters + len(answer.text)) // _CHARACTERS_A_TOKEN
+        tokens = answer.input_tokens + answer.output_tokens or estimate
+        self.context.store.add_tokens(self.context.job.id, tokens)

@@ -45,7 +45,7 @@ def turn(store: JobStore, command: str) -> Iterator[None]:
 
 def run(store: JobStore, job_id: str, listener: Progress) -> Job:
     """Call it in the command's `turn`. A failure is recorded, and then raised."""
-    store.update(job_id, status=JobStatus.RUNNING, error="")
+    store.update(job_id, status=JobStatus.RUNNING, error="", outputs=[])
     context = Context(store, store[job_id], listener)
     try:
         _run_steps(context)
@@ -72,8 +72,10 @@ def describe(error: Exception) -> str:
 def _run_steps(context: Context) -> None:
     store, job = context.store, context.job
     finished = [name for name in job.finished if name not in ALWAYS_AGAIN]
-    for name, step in STEPS[job.command].items():
+    steps = STEPS[job.command]
+    for number, (name, step) in enumerate(steps.items(), 1):
         if name not in finished:
+            context.listener.say(f"Step {number} of {len(steps)}: {name}")
             store.update(job.id, finished=finished, step=name, doing="", done=0, total=0)
             context.stop_if_cancelled()
             step(context)

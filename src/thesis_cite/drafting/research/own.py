@@ -1,18 +1,19 @@
 """The PDFs that the writer has put into `sources/` under names of their own."""
 
-from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from thesis_cite.diagnostics import InputError
+from thesis_cite.drafting.author import Author
 from thesis_cite.evidence.fulltext import Library
 from thesis_cite.evidence.pdf import read_bytes, read_pdf
 from thesis_cite.intake import first_page
-from thesis_cite.intake.adding import Found, Upload, add_sources
+from thesis_cite.intake.adding import Finder, Found, Upload, enter
 from thesis_cite.manuscript.keys import ID
 from thesis_cite.progress import Progress
 from thesis_cite.project import Project
-from thesis_cite.services import Unavailable
-from thesis_cite.services.models import BadAnswer
+from thesis_cite.registry import Registry
+from thesis_cite.services import Services
 from thesis_cite.storage.cache import Cache, content_digest, digest
 from thesis_cite.storage.paths import SOURCES, is_file
 from thesis_cite.storage.text import display_name
@@ -40,21 +41,31 @@ def unregistered_pdfs(project: Project, progress: Progress) -> list[Path]:
     return found
 
 
-def register_pdfs(root: Path, paths: list[Path], progress: Progress) -> Iterator[Found]:
-    """One at a time, so that one which fails does not keep out the others."""
+def register_pdfs(
+    project: Project,
+    paths: list[Path],
+    services: Services,
+    author: Author | None,
+    progress: Progress,
+) -> list[Found]:
+    """An unreadable one does not keep out the others.
+
+    An outage raises Unavailable before any is written: no draft should go on without them.
+    """
+    finder = Finder(Registry(project), services, author.ask if author else None)
+    works: dict[Path, Found] = {}
     for path in progress.over("Registering your PDFs", paths):
         name = display_name(path)
         try:
-            (work,) = add_sources(root, [Upload(name, read_bytes(path, name))]).works
+            works[path] = finder.of_pdf(Upload(name, read_bytes(path, name)))
         except InputError as error:
             progress.say(f"{name} is not registered: {error.diagnostics[0].message}.")
-        except (Unavailable, BadAnswer) as error:
-            progress.say(f"{name} is not registered: {error.message}. {error.hint}")
-        else:
-            _shelf(root).put(content_digest(path) or digest(), work.key.encode())
-            progress.say(" ".join([f"{name} is {work.key}.", *work.remarks]))
-            work.pdf = None
-            yield work
+    if works:
+        enter(project.root, list(works.values()))
+    for path, work in works.items():
+        _shelf(project.root).put(content_digest(path) or digest(), work.key.encode())
+        progress.say(" ".join([f"{display_name(path)} is {work.key}.", *work.remarks]))
+    return [replace(work, pdf=None, remarks=[]) for work in works.values()]
 
 
 def _opening(path: Path, progress: Progress) -> str:

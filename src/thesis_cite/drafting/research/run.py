@@ -30,7 +30,7 @@ A_QUERY = 10
 class Researched:
     #: The writer's own PDFs, then what was found. Some may have had their ID before.
     works: list[Found] = field(default_factory=list)
-    #: That of the search. Each of the writer's PDFs is a version of `add`.
+    #: That of the search. The writer's PDFs are a version of `add`.
     version: Version | None = None
     verdict: str = ""
 
@@ -97,7 +97,7 @@ def _by_outline(
     # Before anything is written, if it is clear by now: an outage then leaves all as it was.
     is_short = len(shelf.held) + len(pdfs) < aim
     ranked = _ranked(project, author, services, progress) if is_short else None
-    own = [replace(work, remarks=[]) for work in register_pdfs(project.root, pdfs, progress)]
+    own = register_pdfs(project, pdfs, services, author, progress)
     if own:
         project = load_project([project.root], project.overrides, empty=True)
         shelf = Shelf.of(project, Progress())

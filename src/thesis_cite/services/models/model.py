@@ -44,7 +44,11 @@ class Usage:
     output_tokens: int = 0
     _lock: threading.Lock = field(default_factory=threading.Lock, repr=False, compare=False)
 
-    def add(self, answer: Answer) -> None:
+    def allow(self, characters: int) -> None:
+        """Called before each request. A job raises here if it is cancelled or out of tokens."""
+
+    def add(self, answer: Answer, characters: int) -> None:
+        """`characters` are the request's, for an estimate where the server does not count."""
         with self._lock:
             self.input_tokens += answer.input_tokens
             self.output_tokens += answer.output_tokens
@@ -111,8 +115,10 @@ class Model:
         return text
 
     def _complete(self, request: Request) -> Answer:
+        characters = sum(map(len, (request.instructions, *request.messages)))
+        self.usage.allow(characters)
         answer = self.provider.complete(request)
-        self.usage.add(answer)
+        self.usage.add(answer, characters)
         if answer.model and (version := quotable(answer.model)) not in self.answered_by:
             self.answered_by.add(version)
             asked = self.name.rpartition("/")[2].lower().removesuffix("latest").rstrip("-:")

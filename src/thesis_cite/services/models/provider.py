@@ -1,4 +1,4 @@
-"""What a provider of models implements. A job wraps it to keep answers or to count their cost."""
+"""What a provider of models implements."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
