@@ -376,6 +376,15 @@ def test_a_conversion_binds_every_key_as_before(work):
     assert work.text() == before
 
 
+def test_a_conversion_keeps_the_keys_that_pandoc_made_for_ris(work):
+    record = "TY  - BOOK\nAU  - Ek, Ann\nTI  - {}\nPY  - 2020\nER  - \n\n"
+    work.write({"a.ris": record.format("Dunes") + record.format("Reefs")})
+    work.write({"thesis.yaml": "bibliography: a.ris\n", "a.md": "[@Ek_2020a] and [@Ek_2020]"})
+    before = work.text()
+    work.run("import", "a.ris")
+    assert work.text() == before and "a.ris" not in work.read("thesis.yaml")
+
+
 def test_a_conversion_that_would_rebind_a_cited_key_is_refused(work):
     work.write({"references.bib": SHARING, "thesis.yaml": "bibliography: references.bib\n"})
     work.write({"a.md": "[@ek]", "references.yaml": "- {id: ek, title: Fjords}\n"})

@@ -54,6 +54,7 @@ def import_files(paths: Sequence[Path]) -> Imported:
             for path, export in sorted(dict(exports).items(), key=lambda pair: pair[0] not in own)
         }
         keys = [key for path, _ in exports for key in entered[path]]
+        faults += _keep_made_keys(registry) if converted else ()
         if converted and any(fault.severity is Severity.ERROR for fault in faults):
             raise InputError(*faults)  # the project would lose the entries that did not come in
         version = registry.commit("import")
@@ -87,6 +88,22 @@ def _enter(
                 Diagnostic(Code.DUPLICATE_SOURCE, source.place, message, hint, Severity.WARNING)
             )
         yield key
+
+
+def _keep_made_keys(registry: Registry) -> Iterator[Diagnostic]:
+    """Pandoc makes up a key for a RIS record without one, and the text may cite that."""
+    project = registry.project
+    for key in Catalogue(project).places:
+        if key in registry.sources or key in registry.aliases or key not in project.bibliography:
+            continue
+        source = project.bibliography[key]
+        found = registry.find(source.csl)
+        if found and have_one_title(source.csl, registry.sources[found]):
+            registry.add_aliases(found, [key])
+        else:
+            message = f"the text cites {key}, and no imported record is clearly that work"
+            hint = f"Give its record the line `ID  - {key}`, and import again."
+            yield Diagnostic(Code.INVALID_SOURCE, source.place, message, hint)
 
 
 def _may_be(source: Source, entry: Csl) -> bool:
