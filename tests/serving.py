@@ -30,9 +30,11 @@ class Served:
             base_url=f"{self.url}/api", headers=headers, trust_env=False, timeout=60
         )
 
-    def kill_and_restart(self):
+    def kill(self):
         self.process.kill()
         self.process.communicate()
+
+    def restart(self):
         self.start(httpx.URL(self.url).port)
 
     def stop(self):

@@ -33,7 +33,13 @@ def saves(
         parts = path.relative_to(root).parts if path.is_relative_to(root) else [path.name]
         ours = parts[:1] == ("build",) or any(path.is_relative_to(output) for output in outputs)
         hidden = any(part.startswith((".", "~$")) for part in parts)
-        return ordinary(change, name) and not (ours or hidden or path.is_dir())
+        if ours or hidden or not ordinary(change, name):
+            return False
+        # A folder that is moved here brings its files without a word about them.
+        is_moved_in = change is watchfiles.Change.added and not any(
+            output.is_relative_to(path) for output in outputs
+        )
+        return is_moved_in or not path.is_dir()
 
     batches = watchfiles.watch(
         root,
@@ -43,6 +49,7 @@ def saves(
         rust_timeout=200,
         yield_on_timeout=True,
         stop_event=stop,
+        ignore_permission_denied=True,
     )
     for count, changes in enumerate(batches):
         if changes or not count:

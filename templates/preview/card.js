@@ -1,45 +1,59 @@
-// Hovering over a citation, or giving it the focus, shows its sources. A click opens the first.
-import { api, badge, byId, make, notify, sentence, textLink } from "./common.js";
-import { goTo, paper, place, shown, view } from "./paper.js";
-import { word } from "./words.js";
+// Hovering over a citation or a note's mark, or giving it the focus, shows what stands behind it.
+// A click on a citation opens the source at that page.
+import { api, fullTextAddress } from "./api.js";
+import { badge, byId, make } from "./elements.js";
+import { notify, notifyFailure } from "./notice.js";
+import { blockOf, paper, place, shown, view } from "./paper.js";
+import { pointBefore } from "./selection.js";
+import { sentence, sentences, word } from "./words.js";
+
+const OPEN_MILLISECONDS = 120;
+const CLOSE_MILLISECONDS = 300;
 
 const card = byId("card");
 let current = null;
 let timer;
 
+// A note that is only a citation backs the sentence that has its mark.
 function evidenceFor(citation) {
-  // A note that is only a citation stands for the sentence that has its mark.
   const note = citation.closest("li[id^=fn]");
-  const mark = !citation.closest("[data-block]") && note && paper.getElementById(note.id.replace("fn", "fnref"));
-  const block = (mark || citation).closest("[data-block]");
-  const ask = (key) => {
-    const alike = [...(block?.querySelectorAll(".citation") ?? [])].filter((other) => keysOf(other).includes(key));
-    const query = { key, revision: shown.revision, nth: Math.max(0, alike.indexOf(citation)) };
-    return api("GET", `evidence?${new URLSearchParams(block ? { ...query, block: block.dataset.block } : query)}`);
-  };
-  return Promise.all([...new Set(keysOf(citation))].map(ask));
+  const mark = note && paper.getElementById(note.id.replace("fn", "fnref"));
+  const points = [citation, mark].filter((each) => each && blockOf(each)).map(pointBefore);
+  const keys = new Set(citation.dataset.cites?.match(/\S+/g));
+  const ask = (key) => api("POST", "evidence", { revision: shown.revision, key, points });
+  return Promise.all([...keys].map(ask));
 }
 
-const keysOf = (citation) => (citation.dataset.cites ?? "").split(" ").filter(Boolean);
-
-function describe({ source, status, findings, passage, page, sheet }) {
-  const link = { href: textLink(source.id, sheet), target: "_blank" };
-  return make("div", {},
-    make("p", {}, source.reference),
-    source.status === "failed" && make("p", {}, badge("failed"), " ", source.findings.map(sentence).join(" ")),
-    passage && make("blockquote", {}, passage),
-    make("p.meta", {},
+function describeEvidence({ source, status, findings, passage, page, sheet }) {
+  const remark = sentences(findings) || (passage && word("nearest")) || "";
+  const href = fullTextAddress(source.id, sheet);
+  const label = page ? word("page", page) : word("open");
+  return make(
+    "div",
+    make("p", source.reference),
+    source.status === "failed" && make("p", badge("failed"), " ", sentences(source.findings)),
+    passage && make("blockquote", passage),
+    make(
+      "p.meta",
       status && badge(status),
-      make("span", {}, findings.map(sentence).join(" ") || (passage && word("nearest"))),
-      source.has_text ? make("a", link, page ? word("page", page) : word("open")) : !passage && word("noText")));
+      remark && make("span", remark),
+      source.has_text && make("a", { href, target: "_blank" }, label),
+      !source.has_text && !remark && word("noText"),
+    ),
+  );
+}
+
+async function describe(mark) {
+  if (mark.matches(".citation")) return (await evidenceFor(mark)).map(describeEvidence);
+  const note = paper.getElementById(mark.hash.slice(1));
+  const text = make("div", make("p", note.textContent.replace(/↩\ufe0e?/g, "")));
+  const citations = await Promise.all([...note.querySelectorAll(".citation")].map(describe));
+  return [text, ...citations.flat()];
 }
 
 async function open(mark) {
   current = mark;
-  const note = mark.matches(".footnote-ref") && paper.getElementById(mark.getAttribute("href").slice(1));
-  const parts = note
-    ? [make("div", {}, make("p", {}, note.textContent.replace(/↩\ufe0e?/g, "")))]
-    : await evidenceFor(mark).then((found) => found.map(describe), (error) => [make("p", {}, error.message)]);
+  const parts = await describe(mark).catch((error) => [make("p", sentence(error.message))]);
   if (current !== mark) return;
   card.replaceChildren(...parts);
   place(card, mark.getBoundingClientRect());
@@ -51,28 +65,42 @@ function close() {
   card.hidden = true;
 }
 
-function follow({ target }) {
+function follow({ target, buttons }) {
   const mark = target.closest?.(".citation") ?? target.closest?.(".footnote-ref");
   clearTimeout(timer);
-  if (mark !== current) timer = setTimeout(() => (mark ? open(mark) : close()), mark ? 120 : 300);
+  if (buttons)
+    close(); // text is being selected
+  else if (!mark) timer = setTimeout(close, CLOSE_MILLISECONDS);
+  else if (mark !== current) timer = setTimeout(open, OPEN_MILLISECONDS, mark);
+}
+
+function keepBeside() {
+  if (card.hidden) return;
+  const box = current.getBoundingClientRect();
+  if (box.bottom < 0 || box.top > view.innerHeight) close();
+  else place(card, box);
+}
+
+// Of a group, the source that was clicked, or else the first that has a full text.
+async function openSource(target) {
+  const citation = target.closest(".citation");
+  if (!citation || !paper.getSelection().isCollapsed) return;
+  const readable = (await evidenceFor(citation)).filter(({ source }) => source.has_text);
+  const clicked = target.closest("a")?.getAttribute("href");
+  const chosen = readable.find(({ source }) => clicked === `#ref-${source.id}`) ?? readable[0];
+  if (chosen) window.open(fullTextAddress(chosen.source.id, chosen.sheet), "_blank", "noopener");
+  else notify(word("noText"));
 }
 
 paper.addEventListener("mouseover", follow);
 paper.addEventListener("focusin", follow);
 paper.addEventListener("shown", close);
-paper.addEventListener("keydown", ({ key }) => key === "Escape" && close());
-view.addEventListener("scroll", () => current && !card.hidden && place(card, current.getBoundingClientRect()));
+paper.addEventListener("click", ({ target }) => openSource(target).catch(notifyFailure));
+paper.addEventListener("keydown", ({ key, target }) => {
+  if (key === "Escape") close();
+  if (key === "Enter" && target.matches(".citation")) target.click();
+});
+view.addEventListener("scroll", keepBeside);
 card.onmouseenter = () => clearTimeout(timer);
 card.onmouseleave = close;
-
-paper.addEventListener("click", async ({ target }) => {
-  const citation = target.closest(".citation");
-  if (!citation || !paper.getSelection().isCollapsed) return;
-  const found = await evidenceFor(citation).catch(() => []);
-  const clicked = target.closest("a")?.getAttribute("href");
-  const readable = found.filter(({ source }) => source.has_text);
-  const chosen = readable.find(({ source }) => clicked === `#ref-${source.id}`) ?? readable[0];
-  if (chosen) return window.open(textLink(chosen.source.id, chosen.sheet), "_blank", "noopener");
-  notify(word("noText"));
-  goTo(paper.getElementById(`ref-${keysOf(citation)[0]}`));
-});
+document.querySelector("aside").onmouseenter = close;

@@ -1,12 +1,33 @@
-// Follows the project's revisions, and draws the bar, the contents and the faults of each.
-import { api, badge, button, byId, make, notify, pause, sentence } from "./common.js";
-import { blockAt, goTo, paper, show, shown } from "./paper.js";
+// Follows the project's revisions, and has each one drawn.
+import { api, pause } from "./api.js";
+import { drawContents } from "./contents.js";
+import { byId } from "./elements.js";
+import { drawFaults } from "./faults.js";
+import { show, shown } from "./paper.js";
 import { refreshPanel, showPanel } from "./tabs.js";
 import { switchLanguage, translatePage, word } from "./words.js";
 import "./card.js";
 import "./chat.js";
+import "./export.js";
+import "./navigation.js";
+import "./sources.js";
 import "./thesis.js";
 import "./versions.js";
+
+const RETRY_MILLISECONDS = 1000;
+
+function draw(thesis) {
+  const isEmpty = !thesis.html && !thesis.diagnostics.length;
+  const isFirst = shown.revision === null;
+  show(thesis);
+  drawBar(thesis);
+  drawContents(thesis);
+  drawFaults(thesis);
+  byId("empty").hidden = Boolean(thesis.html);
+  byId("empty").textContent = word(isEmpty ? "empty" : "unbuilt");
+  if (isFirst && isEmpty) showPanel("thesis");
+  else refreshPanel();
+}
 
 function drawBar({ title, words, target }) {
   document.title = byId("title").textContent = title || "thesis-cite";
@@ -14,48 +35,29 @@ function drawBar({ title, words, target }) {
   Object.assign(byId("meter"), { hidden: !target, max: target || 1, value: words });
 }
 
-function drawContents({ headings, html }) {
-  const follow = (event, id) => {
-    event.preventDefault();
-    goTo(paper.getElementById(id), { focusVisible: event.detail === 0 });
-  };
-  const link = ({ id, text }) => make("a", { href: "#", onclick: (event) => follow(event, id) }, text);
-  byId("contents").replaceChildren(...headings.map((heading) => make(`li.level-${heading.level}`, {}, link(heading))));
-  byId("empty").hidden = Boolean(html);
+function warn(text) {
+  const banner = byId("banner");
+  banner.hidden = !text;
+  if (banner.textContent !== text) banner.textContent = text;
 }
 
-function drawFaults({ diagnostics }) {
-  const describe = (fault) => {
-    const item = button(".item", "", () => goTo(blockAt(fault.block)));
-    const place = [fault.file, fault.line].filter(Boolean).join(":");
-    item.append(
-      make("span.meta", {}, badge(fault.severity), make("span", {}, place), make("span", {}, fault.code)),
-      make("span", {}, sentence(fault.message)),
-      make("span.faint", {}, fault.hint));
-    return make("li", {}, item);
-  };
-  const worst = diagnostics.some(({ severity }) => severity === "error") ? "error" : "warning";
-  const count = { hidden: !diagnostics.length, textContent: diagnostics.length, className: `count ${worst}` };
-  Object.assign(byId("fault-count"), count);
-  byId("fault-list").replaceChildren(...(diagnostics.length ? diagnostics.map(describe) : [make("li.faint", {}, word("noFaults"))]));
+async function followRevisions() {
+  // Null after a failure, because a restarted server counts its revisions anew.
+  let known = null;
+  for (;;) {
+    try {
+      const thesis = await api("GET", known === null ? "document" : `document?after=${known}`);
+      if (thesis.revision !== known) draw(thesis);
+      known = thesis.revision;
+      warn(thesis.is_outdated ? word("outdated") : "");
+    } catch (error) {
+      known = null;
+      warn(error.message);
+      await pause(RETRY_MILLISECONDS);
+    }
+  }
 }
 
 translatePage();
 byId("language").onclick = switchLanguage;
-
-// After a restart, the server counts its revisions anew.
-for (let after = ""; ; ) {
-  try {
-    const next = await api("GET", `document${after}`);
-    if (shown.revision === null && !next.html && !next.diagnostics.length) showPanel("thesis");
-    if (next.revision !== shown.revision || !after) {
-      [show, drawBar, drawContents, drawFaults].forEach((draw) => draw(next));
-      refreshPanel();
-    }
-    after = `?after=${next.revision}`;
-  } catch (error) {
-    notify(error.message, true);
-    after = "";
-    await pause(1000);
-  }
-}
+followRevisions();

@@ -1,57 +1,99 @@
 // The panel of sources.
-import { action, api, badge, button, byId, make, notify, sentence, textLink } from "./common.js";
-import { isOpen, jobBox } from "./jobs.js";
-import { word } from "./words.js";
+import { api, fullTextAddress } from "./api.js";
+import { badge, button, byId, fillList, make } from "./elements.js";
+import { JobBox, isOpen } from "./jobs.js";
+import { action, notify, notifyFailure } from "./notice.js";
+import { paper } from "./paper.js";
+import { onRefresh, showPanel } from "./tabs.js";
+import { sentences, word } from "./words.js";
 
 const MOST = 100;
-const verifying = jobBox("verify", { onChange: (job) => isOpen(job) || refresh() });
-let asked = 0;
 
-async function refresh() {
-  const turn = ++asked;
-  const query = new URLSearchParams({ q: byId("search").value, limit: MOST });
-  const found = await api("GET", `sources?${query}`).catch((error) => error.message);
-  if (turn !== asked) return;
-  const sources = Array.isArray(found) ? found : [];
-  const remark = sources === found ? { 0: word("noSources"), [MOST]: word("moreSources") }[sources.length] : found;
-  byId("source-list").replaceChildren(...sources.map(describe), ...(remark ? [make("li.faint", {}, remark)] : []));
-}
+const list = byId("source-list");
+const verifying = new JobBox("verify", { onChange: (job) => isOpen(job) || search() });
+let searches = 0;
 
-function describe(source) {
-  const copy = async () => {
-    await navigator.clipboard.writeText(source.marker);
-    notify(word("copied", source.marker));
-  };
-  return make("li", {},
-    make("p", {}, source.reference),
-    make("p.meta", {},
-      source.status && badge(source.status),
-      make("span", {}, source.cited ? word("cited", source.cited) : word("uncited")),
-      button(".quiet", word("copy", source.marker), copy),
-      source.has_text && make("a", { href: textLink(source.id), target: "_blank" }, word("open"))),
-    source.status && source.status !== "confirmed" && make("p.faint", {}, source.findings.map(sentence).join(" ")));
-}
-
-function announce(added) {
-  notify([word(added.is_new ? "added" : "known", added.marker), ...added.remarks].join(" "));
-}
-
-export async function addPdfs(files) {
-  for (const file of [...files]) {
-    announce(await api("POST", `sources/pdf?${new URLSearchParams({ name: file.name })}`, file));
+// Answers may come out of order, and only the last search counts.
+async function search() {
+  const turn = ++searches;
+  const query = new URLSearchParams({ q: byId("search").value, limit: MOST + 1 });
+  try {
+    const sources = await api("GET", `sources?${query}`);
+    if (turn !== searches) return;
+    fillList(list, sources.slice(0, MOST).map(describe), word("noSources"));
+    if (sources.length > MOST) list.append(make("li.faint", word("moreSources")));
+  } catch (error) {
+    if (turn === searches) fillList(list, [], error.message);
   }
 }
 
-byId("sources").addEventListener("refresh", refresh);
-byId("search").oninput = refresh;
+function describe({ id, marker, reference, cited, has_text, status, findings }) {
+  return make(
+    "li",
+    make("p", reference),
+    make(
+      "p.meta",
+      status && badge(status),
+      make("span", cited ? word("cited", cited) : word("uncited")),
+      button(".quiet", word("copy", marker), () => copy(marker)),
+      has_text && make("a", { href: fullTextAddress(id), target: "_blank" }, word("open")),
+    ),
+    status && status !== "confirmed" && make("p.faint", sentences(findings)),
+  );
+}
+
+async function copy(marker) {
+  await navigator.clipboard.writeText(marker);
+  notify(word("copied", marker));
+}
+
+function describeAdded({ is_new, marker, remarks }) {
+  return `${word(is_new ? "added" : "known", marker)} ${sentences(remarks)}`.trim();
+}
+
+async function addIdentifier({ target: form }) {
+  const added = await api("POST", "sources", { identifier: form.elements.identifier.value });
+  notify(describeAdded(added));
+  form.reset();
+}
+
+// A file that cannot be read does not keep the others out.
+export async function addPdfs(files) {
+  const outcomes = [];
+  let hasFailed = false;
+  for (const file of [...files]) {
+    notify(word("reading", file.name));
+    try {
+      const query = new URLSearchParams({ name: file.name });
+      outcomes.push(describeAdded(await api("POST", `sources/pdf?${query}`, file)));
+    } catch (error) {
+      outcomes.push(error.message);
+      hasFailed = true;
+    }
+  }
+  if (hasFailed) throw new Error(outcomes.join("\n"));
+  notify(outcomes.join("\n"));
+}
+
+// Anywhere on the page, since the browser would otherwise leave it to show the file.
+function acceptDrops(area) {
+  const isOurs = ({ dataTransfer, target }) =>
+    dataTransfer.types.includes("Files") && target.name !== "pdfs";
+  area.addEventListener("dragover", (event) => isOurs(event) && event.preventDefault());
+  area.addEventListener("drop", (event) => {
+    if (!isOurs(event)) return;
+    event.preventDefault();
+    showPanel("sources");
+    addPdfs(event.dataTransfer.files).catch(notifyFailure);
+  });
+}
+
+onRefresh("sources", () => Promise.all([search(), verifying.showNewest(isOpen)]));
+byId("search").oninput = search;
 byId("verify").onclick = action(() => verifying.start());
-byId("add-source").onsubmit = action(async ({ target }) => {
-  announce(await api("POST", "sources", { identifier: target.elements.identifier.value }));
-  target.reset();
-});
-byId("pdf").onchange = action(({ target }) => addPdfs(target.files).finally(() => (target.value = "")));
-byId("sources").ondragover = (event) => event.preventDefault();
-byId("sources").ondrop = action((event) => {
-  event.preventDefault();
-  return addPdfs(event.dataTransfer.files);
-});
+byId("add-source").onsubmit = action(addIdentifier);
+byId("pdf").onchange = action(({ target }) =>
+  addPdfs(target.files).finally(() => (target.value = "")),
+);
+acceptDrops(document);
+acceptDrops(paper);

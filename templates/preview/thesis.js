@@ -1,36 +1,51 @@
-// The two panels that start a job: export, and a new thesis.
-import { action, api, byId } from "./common.js";
-import { isOpen, jobBox } from "./jobs.js";
+// The panel that starts a new thesis.
+import { api } from "./api.js";
+import { byId } from "./elements.js";
+import { JobBox, isOpen } from "./jobs.js";
+import { action } from "./notice.js";
 import { addPdfs } from "./sources.js";
+import { onRefresh } from "./tabs.js";
 
-const building = jobBox("build");
-byId("export-form").onsubmit = action(({ target, submitter }) =>
-  building.start({ to: [submitter.value], draft: target.elements.draft.checked }));
+const SETTINGS = "topic question field type words lang style model outline".split(" ");
 
 const form = byId("thesis-form");
 const fields = form.elements;
-const TEXTS = ["topic", "question", "field", "type", "lang", "style", "model", "outline"];
-const numberIn = (field) => (field.value ? Number(field.value) : null);
-const generating = jobBox("generate", {
-  resumeWith: () => ({ budget: numberIn(fields.budget) }),
+// Only these are sent, so the form never undoes what was saved in a file meanwhile.
+const typedIn = new Set();
+const generating = new JobBox("generate", {
   onChange: (job) => (form.hidden = isOpen(job)),
+  beforeResume: save,
 });
-let isTouched = false;
 
-const refresh = action(async () => {
+function valueOf(name) {
+  const { type, value } = fields[name];
+  if (type !== "number") return value;
+  return value ? Number(value) : null;
+}
+
+async function refresh() {
   await generating.showNewest();
   const thesis = await api("GET", "thesis");
-  if (!isTouched) for (const name of [...TEXTS, "words"]) fields[name].value = thesis[name] ?? "";
-});
+  for (const name of SETTINGS) {
+    if (!typedIn.has(name)) fields[name].value = thesis[name] ?? "";
+  }
+}
 
-byId("thesis").addEventListener("refresh", () => refresh());
-form.oninput = () => (isTouched = true);
-form.onsubmit = action(async () => {
-  const texts = Object.fromEntries(TEXTS.map((name) => [name, fields[name].value]));
-  await api("PUT", "thesis", { ...texts, words: numberIn(fields.words) });
+// Returns the options that belong to the job, not to the project.
+async function save() {
+  const changed = SETTINGS.filter((name) => typedIn.has(name));
+  await api("PUT", "thesis", Object.fromEntries(changed.map((name) => [name, valueOf(name)])));
+  typedIn.clear();
   await addPdfs(fields.pdfs.files);
   fields.pdfs.value = "";
-  isTouched = false;
-  await generating.start({ budget: numberIn(fields.budget), declare: fields.declare.checked });
-  byId("generate-job").querySelector("button")?.focus();
-});
+  return { budget: valueOf("budget") };
+}
+
+async function generate() {
+  await generating.start({ ...(await save()), declare: fields.declare.checked });
+  generating.focus();
+}
+
+onRefresh("thesis", refresh);
+form.oninput = ({ target }) => typedIn.add(target.name);
+form.onsubmit = action(generate);

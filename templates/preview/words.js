@@ -3,20 +3,35 @@ const WORDS = {
   otherLanguage: ["Deutsch", "English"],
   contents: ["Contents", "Inhalt"],
   paper: ["The thesis", "Die Arbeit"],
-  keys: [
-    "In the text:\nJ, K: next, previous paragraph\nE: add to chat\nTab: next citation\nEsc: to the panels",
-    "Im Text:\nJ, K: nächster, voriger Absatz\nE: in den Chat\nTab: nächster Beleg\nEsc: zur Seitenleiste",
-  ],
+  keys: ["Keyboard", "Tastatur"],
+  keyMove: ["Next, previous paragraph", "Nächster, voriger Absatz"],
+  keyCitation: ["Next citation", "Nächster Beleg"],
+  keySwitch: ["Between text and panels", "Zwischen Text und Leiste"],
   words: ["{} words", "{} Wörter"],
   wordsOf: ["{} of {} words", "{} von {} Wörtern"],
   empty: [
     "No chapters yet. Start a new thesis, or save markdown in chapters/.",
     "Noch keine Kapitel. Beginnen Sie eine neue Arbeit, oder speichern Sie Markdown in chapters/.",
   ],
-  offline: ["The server does not answer.", "Der Server antwortet nicht."],
+  unbuilt: [
+    "The thesis cannot be built. See the faults.",
+    "Die Arbeit lässt sich nicht setzen. Siehe Fehler.",
+  ],
+  outdated: [
+    "A fault stops the build, so this is the text as it was before.",
+    "Ein Fehler verhindert den Satz. Dies ist der Stand davor.",
+  ],
+  offline: [
+    "The server does not answer. Start thesis-cite serve again.",
+    "Der Server antwortet nicht. Starten Sie thesis-cite serve neu.",
+  ],
+  serverFailed: [
+    "The server failed. Its terminal says why.",
+    "Der Server ist gescheitert. Sein Terminal nennt den Grund.",
+  ],
 
   faults: ["Faults", "Fehler"],
-  noFaults: ["No faults. A build would pass.", "Keine Fehler. Ein Build würde gelingen."],
+  noFaults: ["No faults found.", "Keine Fehler gefunden."],
   error: ["Error", "Fehler"],
   warning: ["Warning", "Warnung"],
 
@@ -24,20 +39,27 @@ const WORDS = {
   identifier: ["DOI, ISBN, arXiv ID or link", "DOI, ISBN, arXiv-ID oder Link"],
   add: ["Add", "Hinzufügen"],
   drop: ["Drop PDFs here, or choose some", "PDFs hier ablegen oder auswählen"],
+  reading: ["Reading {} …", "{} wird gelesen …"],
   added: ["Added as {}.", "Hinzugefügt als {}."],
   known: ["Known already as {}.", "Schon bekannt als {}."],
   search: ["Search the sources", "Quellen durchsuchen"],
   verify: ["Verify", "Prüfen"],
   noSources: ["No source found.", "Keine Quelle gefunden."],
-  moreSources: ["There may be more: search for them.", "Es gibt vielleicht mehr: Suchen Sie danach."],
+  moreSources: ["There are more: search for them.", "Es gibt weitere: Suchen Sie danach."],
   cited: ["cited {}×", "{}× zitiert"],
   uncited: ["not cited", "nicht zitiert"],
   copy: ["Copy {}", "{} kopieren"],
   copied: ["Copied {}.", "{} kopiert."],
   open: ["Full text", "Volltext"],
-  noText: ["The project has no full text of this source.", "Das Projekt hat keinen Volltext dieser Quelle."],
+  noText: [
+    "The project has no full text of this source.",
+    "Das Projekt hat keinen Volltext dieser Quelle.",
+  ],
   page: ["Page {}", "Seite {}"],
-  nearest: ["Nearest passage by its words, not checked", "Ähnlichste Stelle nach Wortlaut, ungeprüft"],
+  nearest: [
+    "Nearest passage by its words, not checked",
+    "Ähnlichste Stelle nach Wortlaut, ungeprüft",
+  ],
   confirmed: ["Confirmed", "Bestätigt"],
   doubtful: ["Doubtful", "Zweifelhaft"],
   unchecked: ["Not checked", "Ungeprüft"],
@@ -46,9 +68,17 @@ const WORDS = {
   chat: ["Chat", "Chat"],
   chatHelp: [
     "Select text in the thesis and choose “Add to chat”. Nothing is written until you approve it.",
-    "Markieren Sie Text in der Arbeit und wählen Sie „In den Chat“. Geschrieben wird erst, was Sie übernehmen.",
+    "Markieren Sie Text in der Arbeit und wählen Sie „In den Chat“. Sie bestätigen jede Änderung.",
   ],
   addToChat: ["Add to chat", "In den Chat"],
+  notEditable: [
+    "This part can be changed only in your editor.",
+    "Dieser Teil lässt sich nur im Editor ändern.",
+  ],
+  notWritten: [
+    "You typed this, and it was not written:",
+    "Von Ihnen getippt und nicht übernommen:",
+  ],
   instruction: ["What should change?", "Was soll sich ändern?"],
   ask: ["Ask the model", "Modell fragen"],
   byHand: ["Show my change", "Meine Änderung zeigen"],
@@ -61,7 +91,10 @@ const WORDS = {
   approve: ["Approve", "Übernehmen"],
   reject: ["Reject", "Verwerfen"],
   approved: ["Written as version {}.", "Geschrieben als Version {}."],
-  decideFirst: ["First approve or reject the open change.", "Übernehmen oder verwerfen Sie erst die offene Änderung."],
+  decideFirst: [
+    "First approve or reject the open change.",
+    "Übernehmen oder verwerfen Sie erst die offene Änderung.",
+  ],
   rejected: ["Rejected.", "Verworfen."],
   unchanged: ["Nothing differs.", "Nichts unterscheidet sich."],
 
@@ -69,15 +102,21 @@ const WORDS = {
   versionName: ["A name for this state", "Ein Name für diesen Stand"],
   save: ["Save", "Speichern"],
   noVersions: ["No versions yet.", "Noch keine Versionen."],
-  changes: ["Its changes", "Ihre Änderungen"],
+  changes: ["Its changes", "Änderungen"],
   compare: ["Compare with now", "Mit jetzt vergleichen"],
   undo: ["Go back to before it", "Zum Stand davor"],
   restore: ["Go back to it", "Zu diesem Stand"],
-  rolledBack: ["Done. What it replaced is kept in version {}.", "Erledigt. Der ersetzte Stand liegt in Version {}."],
+  rolledBack: [
+    "Done. What it replaced is kept in version {}.",
+    "Erledigt. Der ersetzte Stand liegt in Version {}.",
+  ],
   line: ["Line {}", "Zeile {}"],
 
   export: ["Export", "Export"],
-  asDraft: ["Even with errors, which are then highlighted", "Auch mit Fehlern, die dann hervorgehoben sind"],
+  asDraft: [
+    "Even with errors, which are then highlighted",
+    "Auch mit Fehlern, die dann hervorgehoben sind",
+  ],
   download: ["Download {}", "{} herunterladen"],
 
   thesis: ["New thesis", "Neue Arbeit"],
@@ -85,6 +124,10 @@ const WORDS = {
   question: ["Research question (proposed if empty)", "Forschungsfrage (leer: wird vorgeschlagen)"],
   field: ["Field", "Fach"],
   type: ["Type", "Art"],
+  termPaper: ["Term paper", "Hausarbeit"],
+  bachelor: ["Bachelor’s thesis", "Bachelorarbeit"],
+  master: ["Master’s thesis", "Masterarbeit"],
+  dissertation: ["Dissertation", "Dissertation"],
   length: ["Length in words", "Umfang in Wörtern"],
   lang: ["Language", "Sprache"],
   style: ["Citation style", "Zitierstil"],
@@ -94,11 +137,15 @@ const WORDS = {
   ownPdfs: ["Your own PDFs", "Eigene PDFs"],
   declare: ["Add an appendix on the use of models", "Anhang zum Einsatz von Modellen anfügen"],
   generate: ["Generate", "Erstellen"],
-  generateHelp: ["Chapters that have text stay as they are.", "Kapitel mit Text bleiben, wie sie sind."],
+  generateHelp: [
+    "Chapters that have text stay as they are.",
+    "Kapitel mit Text bleiben, wie sie sind.",
+  ],
 
   queued: ["Waiting", "Wartet"],
   running: ["Running", "Läuft"],
   done: ["Done", "Fertig"],
+  cancelling: ["Stopping after this request", "Hält nach dieser Anfrage an"],
   cancelled: ["Cancelled", "Abgebrochen"],
   cancel: ["Cancel", "Abbrechen"],
   resume: ["Resume", "Fortsetzen"],
@@ -116,17 +163,28 @@ const WORDS = {
 const isGerman = (localStorage.getItem("language") ?? navigator.language).startsWith("de");
 export const language = isGerman ? "de" : "en";
 
+// The values take the places of the `{}`s.
 export function word(name, ...values) {
-  return WORDS[name][Number(isGerman)].replace(/\{\}/g, () => values.shift().toLocaleString(language));
+  const text = WORDS[name][isGerman ? 1 : 0];
+  return text.replaceAll("{}", () => values.shift().toLocaleString(language));
 }
 
+// The server's messages start in lower case and have no stop. A file's name keeps its case.
+export function sentence(text) {
+  const opened = /^[a-z]+[ ,]/.test(text) ? text[0].toUpperCase() + text.slice(1) : text;
+  return /[.?!]$/.test(opened) ? opened : `${opened}.`;
+}
+
+export const sentences = (texts) => texts.map(sentence).join(" ");
+
 export function translatePage() {
-  const each = (name, act) =>
-    document.querySelectorAll(`[data-${name}]`).forEach((node) => act(node, word(node.dataset[name])));
   document.documentElement.lang = language;
-  each("word", (node, text) => (node.textContent = text));
-  each("title", (node, text) => (node.title = text));
-  each("label", (node, text) => (node.placeholder = node.ariaLabel = text));
+  for (const element of document.querySelectorAll("[data-word], [data-title], [data-label]")) {
+    const { word: text, title, label } = element.dataset;
+    if (text) element.textContent = word(text);
+    if (title) element.title = word(title);
+    if (label) element.placeholder = element.ariaLabel = word(label);
+  }
 }
 
 export function switchLanguage() {

@@ -8,7 +8,7 @@ from ghostwriter import coast_project, ghostwriter
 from serving import TOKEN, eventually
 
 from thesis_cite.manuscript.chapter import scan
-from thesis_cite.preview.mapping import OBJECT, source_blocks
+from thesis_cite.preview.blocks import OBJECT, BlockIndex
 from thesis_cite.storage.text import TextFile
 
 
@@ -38,6 +38,7 @@ def test_no_path_leaves_the_project(work, preview):
     (secret := work.folder.parent / "secret.md").write_text("secret")
     work.thesis("A.").write({"sources/keep": ""})
     (work.folder / "sources/cite_001.md").symlink_to(secret)
+    (work.folder / "outline.yaml").symlink_to(secret)
     served = preview()
     passage = {"file": "../secret.md", "start": 0, "end": 1, "digest": ""}
     replies = [
@@ -47,8 +48,9 @@ def test_no_path_leaves_the_project(work, preview):
         served.api.post("/sources", json={"identifier": str(secret)}),
         served.api.post("/edits", json={"passage": passage, "text": "x"}),
         served.api.put("/thesis", json={"style": str(secret)}),
+        served.api.put("/thesis", json={"outline": "# One"}),
     ]
-    assert [reply.status_code for reply in replies] == [404, 404, 404, 400, 409, 400]
+    assert [reply.status_code for reply in replies] == [404, 404, 404, 400, 409, 400, 400]
     assert secret.read_text() == "secret"
 
 
@@ -60,6 +62,8 @@ def test_bad_requests_get_a_message(work, preview):
         (404, api.get("/jobs/none")),
         (400, api.get("/versions/7/diff")),
         (400, api.put("/thesis", json={"words": 3})),
+        (400, api.put("/thesis", json={"words": 0})),
+        (404, api.post("/edits/none/approve")),
         (422, api.put("/thesis", json={"outline": "- ["})),
         (422, api.post("/sources/pdf", content=b"<html>")),
     ]:
@@ -96,7 +100,8 @@ def test_a_job_survives_a_restart(work, serve, preview):
     job = served.api.post("/jobs", json={"command": "generate", "to": ["html"]}).json()
     eventually(lambda: "Piece" in asked)
     assert served.api.get(f"/jobs/{job['id']}").json()["progress"]["step"] == "draft"
-    served.kill_and_restart()
+    served.kill()
+    served.restart()
     release.set()
     job = served.finished(job)
     assert (job["status"], job["outputs"], asked.count("Plan")) == (
@@ -117,6 +122,11 @@ def test_a_job_survives_a_restart(work, serve, preview):
 )
 def test_a_point_of_the_page_is_found_in_the_markdown(before, chosen, after, written):
     text = 'First.\n\n> A "**bold**" [link](https://a.test/so)\n> <cite_001, p. 3> -- so.\n'
-    block = source_blocks([scan(TextFile.of(text, "a.md"))])[1]
+    block = BlockIndex.of([scan(TextFile.of(text, "a.md"))])[1]
     start = block.offset(before, chosen + after, is_end=False)
     assert text[start : block.offset(before + chosen, after, is_end=True)] == written
+
+
+def test_words_that_the_block_does_not_have_are_not_guessed():
+    (block,) = BlockIndex.of([scan(TextFile.of("The first half is here.", "a.md"))])
+    assert block.offset("The first half is here. ", "Quite another text.", is_end=False) is None

@@ -1,78 +1,20 @@
 """Each flow of the page, in Chromium."""
 
 import json
+import re
 import threading
 
 import pytest
+from browsing import TEXT, add_to_chat, ask, panel, press
 from documents import article
-from ghostwriter import FINDINGS, ghostwriter, paper
+from ghostwriter import FINDINGS, coast_project, ghostwriter, paper
 from playwright.sync_api import expect
+from serving import eventually
 from support import SOURCES, pages_of
 
-expect.set_options(timeout=60_000)
-
-TEXT = """\
-# Marshes
-
-Salt marshes *grow slowly* over the years, as "the sea leaves mud behind" <cite_001, p. 42>.
-They shelter the dykes.
-
-The harbour needs more dredging than it once did, and that is costly <cite_003>.
-
-# Dykes
-
-Where salt marshes grow in front of them, dykes last for many more years."""
 PAPER = article(
     "Salt marsh growth", "An opening page.", "Each tide, the sea leaves mud behind.", first_page=41
 )
-SELECT = """(block, words) => {
-  const walker = document.createTreeWalker(block, NodeFilter.SHOW_TEXT);
-  const find = (word) => {
-    while (!walker.currentNode.data?.includes(word)) walker.nextNode();
-    return [walker.currentNode, walker.currentNode.data.indexOf(word)];
-  };
-  const [[first, start], [last, end]] = words.map(find);
-  getSelection().setBaseAndExtent(first, start, last, end + words[1].length);
-}"""
-
-
-@pytest.fixture
-def open_page(work, preview, chromium):
-    """A script error, a dialog or a request to another host fails the test."""
-    faults = []
-
-    def start(**device):
-        served = preview()
-        context = chromium.new_context(viewport={"width": 1400, "height": 700}, **device)
-        context.grant_permissions(["clipboard-read", "clipboard-write"])
-        context.set_default_timeout(60_000)
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
-        page.on("response", lambda r: r.url.startswith(served.url) or faults.append(r.url))
-        page.goto(served.link)
-        expect(page.locator("#words")).not_to_be_empty()
-        return page, page.frame_locator("#paper")
-
-    yield start
-    for context in chromium.contexts:
-        context.close()
-    assert not faults
-
-
-def press(page, name):
-    page.get_by_role("button", name=name).last.click()
-
-
-def panel(page, name):
-    page.get_by_role("tab", name=name).click()
-    return page.get_by_role("tabpanel")
-
-
-def add_to_chat(page, thesis, first, last):
-    thesis.locator("p", has_text=first).first.evaluate(SELECT, [first, last])
-    press(page, "Add to chat")
-    expect(page.locator("#chat-selection")).to_be_visible()
 
 
 def test_the_preview_follows_saves_keeps_its_place_and_marks_faults(work, open_page):
@@ -91,7 +33,17 @@ def test_the_preview_follows_saves_keeps_its_place_and_marks_faults(work, open_p
     expect(thesis.locator("[data-fault=error]")).to_contain_text("[MISSING: cite_999]")
     work.write({"references.yaml": "- ["})
     expect(page.locator("#fault-list")).to_contain_text("references.yaml")
+    expect(page.get_by_role("alert")).to_contain_text("the text as it was before")
     expect(read).to_be_attached()
+
+
+def test_a_folder_of_chapters_that_is_moved_in_is_seen(work, open_page):
+    page, thesis = open_page()
+    expect(page.locator("#empty")).to_contain_text("No chapters yet")
+    (folder := work.folder.parent / "elsewhere").mkdir()
+    (folder / "one.md").write_text("Moved in.")
+    folder.rename(work.folder / "chapters")
+    expect(thesis.get_by_text("Moved in.")).to_be_visible()
 
 
 @pytest.mark.parametrize("style", ["apa", "chicago-notes"])
@@ -107,6 +59,26 @@ def test_a_citation_shows_its_evidence_and_opens_the_pdf_at_that_page(work, open
         thesis.locator(".citation").first.click()
     opened.value.wait_for_url("**/api/sources/cite_001/text#page=2")
     assert page.request.get(opened.value.url).body() == PAPER
+
+
+@pytest.mark.parametrize("style", ["apa", "deutsche-zitierweise"])
+def test_each_citation_of_one_source_has_its_own_evidence(work, open_page, style):
+    pages = ["Dunes wander with the west wind.", "Each tide, the sea leaves mud behind."]
+    text = (
+        'So "dunes wander with the west wind".[^1] And "the sea leaves mud behind" '
+        "<cite_001, p. 42>.\n\n[^1]: See <cite_001, p. 41>."
+    )
+    work.thesis(text, f"style: {style}\n")
+    work.write({"sources/cite_001.pdf": article("Salt marsh growth", *pages, first_page=41)})
+    page, thesis = open_page()
+    for mark, passage in [
+        (thesis.locator("#fnref1"), pages[0]),
+        (thesis.locator("p", has_text="wander").locator(".citation"), pages[1]),
+        (thesis.locator("#fn1 .citation"), pages[0]),
+    ]:
+        mark.locator("visible=true").evaluate("e => (e.querySelector('a') ?? e).focus()")
+        expect(page.get_by_role("tooltip").locator("blockquote")).to_contain_text(passage)
+        expect(page.get_by_role("tooltip")).to_contain_text("Confirmed")
 
 
 def test_the_panel_searches_copies_adds_and_verifies_sources(work, serve, open_page):
@@ -137,51 +109,39 @@ def test_the_panel_searches_copies_adds_and_verifies_sources(work, serve, open_p
     expect(sources.get_by_role("listitem").nth(4)).to_contain_text("Confirmed")
 
 
-def test_a_change_by_chat_is_shown_in_place_and_written_only_when_approved(work, serve, open_page):
-    answers = {"Lose": lambda _: "Marshes grow.", "Firm": lambda p: p.replace("slowly", "steadily")}
-    serve().model(lambda _, data, schema: {"text": answers[data["request"]](data["passage"])})
-    saved = (TEXT + "\n").replace("\n", "\r\n")
-    work.thesis("").write({"a.md": saved})
-    page, thesis = open_page()
-    add_to_chat(page, thesis, "slowly", "42")
-    expect(page.get_by_label("a.md:3")).to_have_value(
-        TEXT[TEXT.index("*grow") : TEXT.index(".\nThey")]
-    )
-    expect(thesis.locator(".is-related")).to_contain_text("dykes last for many more years")
-
-    def ask(request):
-        page.get_by_label("What should change?").fill(request)
-        press(page, "Ask the model")
-
-    ask("Lose")
-    expect(page.get_by_role("status")).to_contain_text(
-        "a citation, a note or another token is lost"
-    )
-    for decision in ("Reject", "Approve"):
-        ask("Firm")
-        expect(thesis.locator("del")).to_have_text("slowly")
-        expect(thesis.locator("ins")).to_have_text("steadily")
-        expect(thesis.locator("del")).to_have_css("text-decoration-line", "line-through")
-        assert (work.folder / "a.md").read_bytes() == saved.encode()
-        thesis.get_by_role("button", name=decision).click()
-        expect(thesis.locator("del")).to_have_count(0)
-    expect(thesis.locator("em").first).to_have_text("grow steadily")
-    assert (work.folder / "a.md").read_bytes() == saved.replace("slowly", "steadily").encode()
-
-
-def test_a_change_by_hand_is_refused_if_the_file_has_changed_since(work, open_page):
+def test_a_pdf_that_cannot_be_read_keeps_no_other_out(work, open_page):
     work.thesis(TEXT)
-    page, thesis = open_page()
-    add_to_chat(page, thesis, "harbour", "dredging")
-    expect(page.get_by_text("No model is set")).to_be_visible()
-    page.get_by_label("a.md:6").fill("port needs less digging")
-    press(page, "Show my change")
-    expect(thesis.locator("ins")).to_have_text("port needs less digging")
-    work.write({"a.md": f"Typed meanwhile.\n\n{TEXT}"})
-    expect(thesis.get_by_text("Typed meanwhile.")).to_be_visible()
-    press(page, "Approve")
-    expect(page.get_by_role("log")).to_contain_text("a.md has changed")
-    assert work.read("a.md") == f"Typed meanwhile.\n\n{TEXT}"
+    page, _ = open_page()
+    files = {"bad.pdf": b"<html>", "good.pdf": article("Grass on young dunes", "Some words.")}
+    sources = panel(page, "Sources")
+    sources.get_by_label("Drop PDFs").set_input_files(
+        [{"name": name, "mimeType": "application/pdf", "buffer": files[name]} for name in files]
+    )
+    expect(page.get_by_role("status")).to_contain_text(re.compile("bad.pdf.*<cite_005>", re.S))
+    expect(sources.get_by_role("listitem").last).to_contain_text("Grass on young dunes")
+
+
+def test_a_narrow_window_opens_the_contents_by_a_button(work, open_page):
+    work.thesis(TEXT)
+    page, thesis = open_page(width=420)
+    expect(page.get_by_role("navigation")).to_be_hidden()
+    press(page, "Contents")
+    page.get_by_role("link", name="Dykes").click()
+    expect(thesis.get_by_role("heading", name="Dykes")).to_be_focused()
+    expect(page.get_by_role("navigation")).to_be_hidden()
+    assert page.evaluate("document.documentElement.scrollWidth") == 420
+
+
+def test_the_link_works_from_a_page_of_another_site(work, serve, preview, open_page):
+    work.thesis(TEXT)
+    page, _ = open_page(served := preview())
+    page.context.clear_cookies()
+    site = serve({"/": f'<a href="{served.link}">open</a>'}, services=False)
+    tab = page.context.new_page()
+    tab.goto(site.url)
+    tab.get_by_role("link").click()
+    expect(tab.locator("#contents a").first).to_have_text("Marshes")
+    assert tab.url == f"{served.url}/"
 
 
 def test_it_works_by_keyboard_in_german_and_in_the_dark(work, open_page):
@@ -191,7 +151,7 @@ def test_it_works_by_keyboard_in_german_and_in_the_dark(work, open_page):
     expect(thesis.locator("html")).to_have_css("background-color", "rgb(24, 25, 27)")
     for key in ("Tab", "Tab", "Enter", "j", "Tab"):
         page.keyboard.press(key)
-    expect(page.get_by_role("tooltip")).to_contain_text("keinen Volltext")
+    expect(page.get_by_role("tooltip")).to_contain_text("Ungeprüft")
     for key in ("j", "e"):
         page.keyboard.press(key)
     expect(page.get_by_label("a.md:6")).to_be_focused()
@@ -205,6 +165,10 @@ def test_it_works_by_keyboard_in_german_and_in_the_dark(work, open_page):
     expect(page.get_by_role("tab", name="Chat")).to_be_focused()
     page.keyboard.press("ArrowRight")
     expect(page.get_by_role("tabpanel", name="Versionen")).to_contain_text("1 · edit")
+    page.keyboard.press("Escape")
+    expect(thesis.get_by_role("heading", name="Marshes")).to_be_focused()
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("tab", name="Versionen")).to_be_focused()
     press(page, "English")
     expect(page.get_by_role("tab", name="Versions")).to_be_visible()
 
@@ -243,15 +207,27 @@ def test_each_format_is_exported(work, open_page):
     assert "Salt marshes" in " ".join(pages_of(download.value.path()))
 
 
+def test_an_export_with_errors_is_refused_unless_it_is_asked_for(work, open_page):
+    work.thesis("A <cite_999>.")
+    page, _ = open_page()
+    export = panel(page, "Export")
+    press(page, "HTML")
+    expect(export).to_contain_text("a.md:1:3: undefined-citation")
+    export.get_by_label("Even with errors").check()
+    press(page, "HTML")
+    expect(export.get_by_role("link")).to_have_text("Download build/thesis.html")
+    assert "[MISSING: cite_999]" in work.read("build/thesis.html")
+
+
 def test_a_new_thesis_is_generated_cancelled_and_resumed(work, serve, open_page):
-    release, sections = threading.Event(), []
+    release, pieces = threading.Event(), []
 
     def model(instructions, data, schema):
         if schema["title"] == "FirstPage":
             fields = {"year": "", "type": "report", "container": "", "publisher": ""}
             return fields | {"title": "Moving coasts", "authors": []}
         if schema["title"] == "Piece":
-            sections.append(data["section"])
+            pieces.append((data["section"], data["turn"]))
             release.wait(60)
         return ghostwriter(instructions, data, schema)
 
@@ -275,14 +251,34 @@ def test_a_new_thesis_is_generated_cancelled_and_resumed(work, serve, open_page)
     form.get_by_label("Your own PDFs").set_input_files(pdf)
     press(page, "Generate")
     expect(form.locator("li.running")).to_have_text("Draft")
+    eventually(lambda: pieces)
     press(page, "Cancel")
-    expect(form.get_by_role("button", name="Cancel")).to_have_count(0)
+    expect(form).to_contain_text("Stopping after this request")
     release.set()
     expect(form).to_contain_text("Cancelled")
     press(page, "Resume")
     expect(form.get_by_role("link", name="Download build/thesis.pdf")).to_be_visible()
     expect(thesis.locator(".citation").first).to_contain_text("S. 4")
-    assert sections == ["Dune", "Fazit"] and "topic: 'Dunes: why?'" in work.read("thesis.yaml")
+    assert "topic: 'Dunes: why?'" in work.read("thesis.yaml")
+    # A section may take several turns to reach its length, but none is paid for twice.
+    assert {section for section, _ in pieces} == {"Dune", "Fazit"}
+    assert len(set(pieces)) == len(pieces)
+
+
+def test_a_failed_job_resumes_with_what_was_mended_in_the_form(work, serve, setenv, open_page):
+    serve().model(ghostwriter)
+    setenv("THESIS_CITE_MODEL", "")
+    coast_project(work, "length: {words: 300}\nsource-count: 1\n")
+    page, _ = open_page()
+    form = page.get_by_role("tabpanel", name="New thesis")
+    expect(form.get_by_label("Length")).to_have_value("300")
+    press(page, "Generate")
+    expect(form).to_contain_text("No model is set.")
+    form.get_by_label("Model", exact=True).fill("openai/test")
+    work.write({"outline.md": "# Saved meanwhile\n"})
+    press(page, "Resume")
+    expect(form.get_by_role("link", name="Download build/thesis.pdf")).to_be_visible()
+    assert work.read("outline.md") == "# Saved meanwhile\n"
 
 
 def test_script_in_a_manuscript_a_title_or_an_answer_never_runs(work, serve, open_page):
@@ -303,10 +299,16 @@ def test_script_in_a_manuscript_a_title_or_an_answer_never_runs(work, serve, ope
     thesis.locator(".citation").hover()
     expect(page.get_by_role("tooltip")).to_contain_text("onerror")
     expect(panel(page, "Sources")).to_contain_text("onerror")
-    add_to_chat(page, thesis, "Some", "words")
-    page.get_by_label("What should change?").fill("Add 1")
-    press(page, "Ask the model")
-    expect(thesis.locator("ins")).to_contain_text("onerror")
+    add_to_chat(page, thesis.locator("main"), "Some", "words")
+    ask(page, "Add 1")
+    expect(page.get_by_role("status")).to_contain_text("adds markup")
+    page.get_by_label("a.md:1").fill(f"{script} Typed")
+    press(page, "Show my change")
+    expect(thesis.locator("ins")).to_have_text(f"{script} Typed")
     press(page, "Approve")
-    expect(thesis.get_by_text("<img src=x onerror=alert(1)>").last).to_be_visible()
+    expect(thesis.locator("ins")).to_have_count(0)
+    expect(thesis.get_by_text("Typed")).to_be_visible()
+    versions = panel(page, "Versions")
+    press(page, "Its changes")
+    expect(versions.locator("ins")).to_contain_text(script)
     assert not other.requests

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp
 from thesis_cite._version import __version__
 from thesis_cite.diagnostics import InputError, ThesisCiteError, UsageError
 from thesis_cite.preview.guards import Guard
-from thesis_cite.preview.routes import document, edits, jobs, sources, thesis, versions
+from thesis_cite.preview.routes import document, edits, evidence, jobs, sources, thesis, versions
 from thesis_cite.preview.routes.shared import Problem
 from thesis_cite.preview.session import Session, Stale
 from thesis_cite.services.errors import BadAnswer, Unavailable
@@ -33,7 +33,7 @@ def create_app(session: Session, token: str, port: int) -> ASGIApp:
         responses={status: {"model": Problem} for status in ("4XX", "5XX")},
     )
     app.state.session = session
-    for module in (document, sources, edits, versions, thesis, jobs):
+    for module in (document, sources, evidence, edits, versions, thesis, jobs):
         app.include_router(module.router, prefix="/api", tags=[module.__name__.rpartition(".")[2]])
     app.mount("/", StaticFiles(directory=resource("templates", "preview"), html=True))
     for kind in (ThesisCiteError, InputError, OSError, HTTPException, RequestValidationError):
@@ -50,11 +50,8 @@ def _problem(_: Request, error: Exception) -> JSONResponse:
         status, message = 422, "; ".join(faults)
     elif isinstance(error, InputError):
         fault = error.diagnostics[0]
-        status, message, hint = (
-            422,
-            f"{fault.place}: {fault.message}".removeprefix(": "),
-            fault.hint,
-        )
+        status, hint = 422, fault.hint
+        message = f"{fault.place}: {fault.message}".removeprefix(": ")
     else:
         status = next((code for kinds, code in _STATUS if isinstance(error, kinds)), status)
     return JSONResponse({"error": message.encode(errors="replace").decode(), "hint": hint}, status)

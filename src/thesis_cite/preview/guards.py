@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from thesis_cite.evidence.pdf import MAX_BYTES as MAX_PDF_BYTES
@@ -13,6 +13,8 @@ from thesis_cite.evidence.pdf import MAX_BYTES as MAX_PDF_BYTES
 MAX_JSON_BYTES = 1_000_000
 
 _THIS_MACHINE = ("127.0.0.1", "localhost", "[::1]")
+# Not a redirect, which would still count as coming from the site that showed the link.
+_ENTRANCE = '<!DOCTYPE html><meta http-equiv="refresh" content="0; url=/">'
 _HEADERS = {
     # The thesis brings its styles and images inline. Script comes from our own files alone.
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; connect-src 'self'; "
@@ -39,41 +41,59 @@ class Guard:
             await send(message)
 
         if scope["type"] == "http":
-            await (self._intercept(Request(scope)) or self.app)(scope, receive, send_guarded)
-
-    def _intercept(self, request: Request) -> Response | None:
-        headers = request.headers
-        host = headers.get("host", "").lower()
-        # Another name for this address is a site that has pointed its own name here.
-        if host not in (f"{name}{f':{self.port}' * (self.port != 80)}" for name in _THIS_MACHINE):
-            return _refusal(421, "this server answers only as 127.0.0.1 or localhost")
-        # Cookies do not tell ports apart, so a page of another local server would bring ours.
-        is_foreign = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
-        if headers.get("origin", f"http://{host}") != f"http://{host}":
-            return _refusal(403, "requests from other sites are refused")
-        cookie = f"thesis-cite-{self.port}"
-        if request.scope["path"] == "/" and self._is_token(request.query_params.get("token", "")):
-            response = RedirectResponse("/", 303)
-            response.set_cookie(cookie, self.token, httponly=True, samesite="strict")
-            return response
-        kind, _, given = headers.get("authorization", "").partition(" ")
-        if not kind and not is_foreign:
-            kind, given = "bearer", request.cookies.get(cookie, "")
-        if kind.lower() != "bearer" or not self._is_token(given.strip()):
-            return _refusal(
-                401, "the token is missing or wrong: open the link that `serve` printed"
+            request = Request(scope)
+            early = (
+                self._refuse_other_sites(request)
+                or self._let_in_by_link(request)
+                or self._refuse_without_token(request)
+                or _refuse_too_large(request)
             )
-        limit = MAX_PDF_BYTES if request.scope["path"] == "/api/sources/pdf" else MAX_JSON_BYTES
-        if "transfer-encoding" in headers:
-            return _refusal(411, "the request must state its length")
-        if int(headers.get("content-length", 0)) > limit:
-            return _refusal(413, f"the request is larger than {limit // 10**6} MB")
+            await (early or self.app)(scope, receive, send_guarded)
+
+    @property
+    def _cookie(self) -> str:
+        return f"thesis-cite-{self.port}"
+
+    def _refuse_other_sites(self, request: Request) -> Response | None:
+        host = request.headers.get("host", "").lower()
+        port = "" if self.port == 80 else f":{self.port}"
+        # Another name for this address is a site that has pointed its own name here.
+        if host not in (name + port for name in _THIS_MACHINE):
+            return _refusal(421, "this server answers only as 127.0.0.1 or localhost")
+        if request.headers.get("origin", f"http://{host}") != f"http://{host}":
+            return _refusal(403, "requests from other sites are refused")
         return None
+
+    def _let_in_by_link(self, request: Request) -> Response | None:
+        token = request.query_params.get("token", "")
+        if request.scope["path"] != "/" or not self._is_token(token):
+            return None
+        response = HTMLResponse(_ENTRANCE)
+        response.set_cookie(self._cookie, self.token, httponly=True, samesite="strict")
+        return response
+
+    def _refuse_without_token(self, request: Request) -> Response | None:
+        kind, _, given = request.headers.get("authorization", "").partition(" ")
+        # Cookies do not tell ports apart, so a page of another local server would bring ours.
+        if not kind and request.headers.get("sec-fetch-site", "none") in ("none", "same-origin"):
+            kind, given = "bearer", request.cookies.get(self._cookie, "")
+        if kind.lower() == "bearer" and self._is_token(given.strip()):
+            return None
+        return _refusal(401, "the token is missing or wrong", "Open the link that `serve` printed.")
 
     def _is_token(self, given: str) -> bool:
         return secrets.compare_digest(given.encode(errors="replace"), self.token.encode())
 
 
-def _refusal(status: int, message: str) -> Response:
+def _refuse_too_large(request: Request) -> Response | None:
+    limit = MAX_PDF_BYTES if request.scope["path"] == "/api/sources/pdf" else MAX_JSON_BYTES
+    if "transfer-encoding" in request.headers:
+        return _refusal(411, "the request must state its length")
+    if int(request.headers.get("content-length", 0)) > limit:
+        return _refusal(413, f"the request is larger than {limit // 10**6} MB")
+    return None
+
+
+def _refusal(status: int, message: str, hint: str = "") -> Response:
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
-    return JSONResponse({"error": message, "hint": ""}, status, headers)
+    return JSONResponse({"error": message, "hint": hint}, status, headers)

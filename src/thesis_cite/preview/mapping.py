@@ -1,121 +1,119 @@
-"""From what the page shows back to the markdown that it was made of, by comparing their words."""
+"""Which element of the page shows which block of the markdown, found by comparing their words."""
 
 import re
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from difflib import SequenceMatcher
 from typing import Any
 
 from rapidfuzz import fuzz, process
-from rapidfuzz.distance import Levenshtein
 
-from thesis_cite.drafting.chapters import prose_of
-from thesis_cite.manuscript.chapter import Chapter
-from thesis_cite.manuscript.keys import ANY_MARK
-from thesis_cite.manuscript.prose import blocks, plain
+from thesis_cite.manuscript.binding import Binding, Note
+from thesis_cite.preview.blocks import Block, BlockIndex
 
-#: Stands for whatever the build puts in place of a marker, a mark or a formula. The page's script
-#: has the same sign and the same classes.
-OBJECT = "\ufffc"
-GENERATED = frozenset(
+# What the build made. The page's `selection.js` has the same lists.
+_MADE_TAGS = frozenset(("math", "code", "mark", "pre"))
+_MADE_CLASSES = frozenset(
     "citation footnote-ref footnote-back header-section-number caption-label mark "
     "thesis-cite-crossref".split()
 )
-
 _TEXT_TAGS = frozenset("p li tr dt dd caption figcaption h1 h2 h3 h4 h5 h6".split())
-_TARGET = r"\]\((?:[^()]|\([^()]*\))*\)"
-_UNPRINTED = re.compile(rf"{ANY_MARK}:|{_TARGET}|\{{[#.][^{{}}]*\}}")
-_OBJECT_IN_SOURCE = re.compile(rf"\0+|{ANY_MARK}|\^\[(?:[^\[\]]|\[[^\[\]]*\])*\]")
-# Not what may be markup, which only one of the two texts has.
-_SIGN = re.compile(r"[^\s*_#>\\\[\]]")
+_NOTE_ID = re.compile(r"fn(\d+)")
 _ALIKE = 70
 
 
-@dataclass(frozen=True, eq=False)
-class Block:
-    chapter: Chapter
-    start: int
-    end: int
-    #: With markers, code and formulas blanked.
-    prose: str
-
-    @cached_property
-    def text(self) -> str:
-        return plain(re.sub(_TARGET, "]()", self.prose))
-
-    def offset(self, before: str, after: str, *, is_end: bool) -> int:
-        """Where in the file a point of the shown text is, given the text on either side."""
-        shown_before, shown_after = ("".join(_SIGN.findall(side)) for side in (before, after))
-        shown = shown_before + shown_after
-        spans = list(self._signs())
-        written = "".join(sign for sign, _, _ in spans)
-        index = len(shown_before) - is_end
-        for step in Levenshtein.opcodes(shown, written):
-            if step.src_start <= index < step.src_end and spans:
-                at = step.dest_start + (-is_end if step.tag == "delete" else index - step.src_start)
-                _, left, right = spans[max(0, min(at, step.dest_end, len(spans) - 1))]
-                return self.start + (right if is_end else left)
-        return self.start if index < 0 else self.end
-
-    def _signs(self) -> Iterator[tuple[str, int, int]]:
-        text = _UNPRINTED.sub(lambda match: " " * len(match[0]), self.prose)
-        for match in re.finditer(rf"({_OBJECT_IN_SOURCE.pattern})|{_SIGN.pattern}", text):
-            yield OBJECT if match[1] else match[0], *match.span()
+@dataclass(frozen=True)
+class _Shown:
+    element: Any
+    letters: str
+    #: The ID of the mark of the note that it is in.
+    mark: str | None
 
 
-def source_blocks(chapters: Sequence[Chapter]) -> list[Block]:
-    found: list[Block] = []
-    for chapter in (chapter for chapter in chapters if not chapter.is_settings):
-        prose = prose_of(chapter)
-        settings = [range(block.start, block.end) for block in chapter.blocks]
-        spans = (span for span in blocks(chapter.text) if not any(span[0] in s for s in settings))
-        found += (Block(chapter, start, end, prose[start:end]) for start, end in spans)
+def mark_blocks(page: Any, blocks: BlockIndex, binding: Binding) -> None:
+    """Gives each element that shows a block that block's number, as `data-block`.
+
+    Many notes read alike, so a note is looked for only among those of the block with its mark.
+    """
+    for element in page.xpath("//*[@data-block]"):
+        del element.attrib["data-block"]
+    shown = list(_text_elements(page, None))
+    in_notes = {number for note in binding.notes for number in blocks.of_note(note)}
+    body = [number for number in range(len(blocks)) if number not in in_notes]
+    _pair([each for each in shown if each.mark is None], body, blocks)
+
+    marks = {mark.get("id"): _number_around(mark) for mark in page.find_class("footnote-ref")}
+    shown_notes: dict[int | None, list[_Shown]] = defaultdict(list)
+    for each in shown:
+        if each.mark:
+            shown_notes[marks.get(each.mark)].append(each)
+    written_notes: dict[int | None, list[int]] = defaultdict(list)
+    for note, number in _first_marks(binding, blocks).items():
+        written_notes[number if number in shown_notes else None] += blocks.of_note(note)
+    for number, elements in shown_notes.items():
+        _pair(elements, written_notes[number], blocks)
+
+
+def _first_marks(binding: Binding, blocks: BlockIndex) -> dict[Note, int | None]:
+    found: dict[Note, int | None] = {}
+    for chapter, mark, note in binding.marks:
+        if note:
+            found.setdefault(note, blocks.number_at(chapter, mark.start))
     return found
 
 
-def mark_blocks(page: Any, sources: Sequence[Block]) -> None:
-    """Gives each element that shows a block that block's index, as `data-block`."""
-    waiting: dict[str, deque[int]] = defaultdict(deque)
-    for index, block in enumerate(sources):
-        waiting[_letters(block.text)].append(index)
-    waiting.pop("", None)
-    unmatched = []
-    for element in _text_elements(page):
-        if queue := waiting.get(letters := _letters(_shown(element))):
-            element.set("data-block", str(queue.popleft()))
-        elif letters:
-            unmatched.append((element, letters))
-    left = {index: letters for letters, queue in waiting.items() for index in queue}
-    for element, letters in unmatched:
-        if match := process.extractOne(letters, left, scorer=fuzz.ratio, score_cutoff=_ALIKE):
-            element.set("data-block", str(match[2]))
-            del left[match[2]]
+def _number_around(element: Any) -> int | None:
+    numbers = element.xpath("ancestor::*[@data-block][1]/@data-block")
+    return int(numbers[0]) if numbers else None
 
 
-def _text_elements(parent: Any) -> Iterator[Any]:
+def _pair(shown: Sequence[_Shown], numbers: Sequence[int], blocks: Sequence[Block]) -> None:
+    """First what is equal and in order, which tells repeated text apart; then what is alike."""
+    written = {n: letters for n in numbers if (letters := _letters(blocks[n].text))}
+    order, unpaired = list(written), dict(enumerate(shown))
+    matcher = SequenceMatcher(None, [s.letters for s in shown], list(written.values()), False)
+    for first, other, size in matcher.get_matching_blocks():
+        for step in range(size):
+            unpaired.pop(first + step).element.set("data-block", str(order[other + step]))
+            del written[order[other + step]]
+    for cutoff in (100, _ALIKE):
+        for index, each in list(unpaired.items()):
+            match = process.extractOne(
+                each.letters, written, scorer=fuzz.ratio, score_cutoff=cutoff
+            )
+            if match:
+                each.element.set("data-block", str(match[2]))
+                del written[match[2]], unpaired[index]
+
+
+def _text_elements(parent: Any, mark: str | None) -> Iterator[_Shown]:
     """Those with text of their own. The lists and the title page are made, not written."""
     for element in parent.iterchildren("*"):
-        is_made = element.tag in ("nav", "header") or "csl-bib-body" in element.get("class", "")
-        if not is_made:
-            yield from [element] * (element.tag in _TEXT_TAGS)
-            yield from _text_elements(element)
+        classes = element.get("class", "").split()
+        if element.tag in ("nav", "header") or {"csl-bib-body", "abstract"} & set(classes):
+            continue
+        note = _NOTE_ID.fullmatch(element.get("id", "")) if element.tag == "li" else None
+        inner_mark = f"fnref{note[1]}" if note else mark
+        if element.tag in _TEXT_TAGS and (letters := _letters(_own_text(element))):
+            yield _Shown(element, letters, inner_mark)
+        yield from _text_elements(element, inner_mark)
 
 
-def _shown(element: Any) -> str:
+def _own_text(element: Any) -> str:
     parts = [element.text or ""]
     for child in element:
-        is_apart = not isinstance(child.tag, str) or child.tag in (
-            *_TEXT_TAGS,
-            "math",
-            "code",
-            "mark",
-        )
-        if not is_apart and GENERATED.isdisjoint(child.get("class", "").split()):
-            parts.append(_shown(child))
+        if _is_written_inline(child):
+            parts.append(_own_text(child))
         parts.append(child.tail or "")
     return "".join(parts)
 
 
+def _is_written_inline(node: Any) -> bool:
+    if not isinstance(node.tag, str) or node.tag in _TEXT_TAGS or node.tag in _MADE_TAGS:
+        return False
+    return _MADE_CLASSES.isdisjoint(node.get("class", "").split())
+
+
 def _letters(text: str) -> str:
-    return re.sub(r"[\W\d_]+", "", text)
+    return re.sub(r"[\W_]+", "", text)

@@ -27,8 +27,9 @@ class Proposal:
 
     def changes(self) -> Changeset:
         """Raises InputError if the file would no longer be readable."""
-        changes, text = Changeset(), edit_chapter(self.chapter, [self.edit])
+        text = edit_chapter(self.chapter, [self.edit])
         rescan(self.chapter, text)
+        changes = Changeset()
         changes.rewrite(self.chapter.file, text)
         return changes
 
@@ -40,12 +41,15 @@ class Proposals:
     def add(self, proposal: Proposal) -> str:
         for oldest in list(self._held)[:-_MOST]:
             self._held.pop(oldest, None)
-        self._held[name := secrets.token_hex(8)] = proposal
+        name = secrets.token_hex(8)
+        self._held[name] = proposal
         return name
 
-    def take(self, name: str) -> Proposal:
-        """Raises KeyError."""
-        return self._held.pop(name)
+    def get(self, name: str) -> Proposal | None:
+        return self._held.get(name)
+
+    def drop(self, name: str) -> None:
+        self._held.pop(name, None)
 
 
 def word_diff(old: str, new: str) -> Iterator[tuple[Mark, str]]:

@@ -24,8 +24,8 @@ _log = logging.getLogger(__name__)
 class Stale(ThesisCiteError):
     """A request is about a text that has changed since."""
 
-    def __init__(self) -> None:
-        super().__init__("the text has changed since", "Nothing was written. Select it again.")
+    def __init__(self, what: str = "the text") -> None:
+        super().__init__(f"{what} has changed since", "Nothing was written. Select the text again.")
 
 
 @dataclass
@@ -56,6 +56,10 @@ class Session:
     def project(self) -> Project:
         """As it is on the disk now, which the snapshot may not have caught up with."""
         return load_project([self.root], Overrides(), empty=True)
+
+    def holds(self, path: Path) -> bool:
+        """Whether a file lies in the project's folder, once its links are followed."""
+        return path.resolve().is_relative_to(self.root.resolve())
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:

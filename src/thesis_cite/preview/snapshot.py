@@ -1,9 +1,8 @@
 """The project at one moment, built as a draft, with what the page needs to point into it."""
 
 import contextlib
-from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -23,8 +22,10 @@ from thesis_cite.drafting.brief import read_brief
 from thesis_cite.drafting.outline import OUTLINE_FILES
 from thesis_cite.evidence.fulltext import Library
 from thesis_cite.evidence.record import read_evidence
+from thesis_cite.manuscript.chapter import Chapter
 from thesis_cite.pipeline import run_build
-from thesis_cite.preview.mapping import Block, mark_blocks, source_blocks
+from thesis_cite.preview.blocks import BlockIndex
+from thesis_cite.preview.mapping import mark_blocks
 from thesis_cite.project import Overrides, Project, load_project
 from thesis_cite.registry.catalogue import Catalogue
 from thesis_cite.render.formats import Format
@@ -48,9 +49,12 @@ class Snapshot:
     project: Project | None = None
     report: Report = field(default_factory=Report)
     html: str = ""
+    #: Whether the page is that of an earlier snapshot.
+    is_outdated: bool = False
+    words: int = 0
     title: str = ""
     headings: Sequence[Heading] = ()
-    blocks: Sequence[Block] = ()
+    blocks: BlockIndex = field(default_factory=BlockIndex)
 
     @property
     def loaded(self) -> Project:
@@ -69,9 +73,13 @@ class Snapshot:
         return find_statements(self.loaded.binding)
 
     @cached_property
+    def library(self) -> Library:
+        return Library(self.loaded)
+
+    @cached_property
     def checker(self) -> QuoteChecker:
         project = self.loaded
-        return QuoteChecker(project.bibliography, Library(project), read_evidence(project.root))
+        return QuoteChecker(project.bibliography, self.library, read_evidence(project.root))
 
     @property
     def target(self) -> int | None:
@@ -81,43 +89,45 @@ class Snapshot:
         return None
 
     def block_at(self, place: Place) -> int | None:
-        lines = self._lines.get(place.file or "", [])
-        at = bisect_right(lines, place.line or 0, key=lambda pair: pair[0])
-        return lines[at - 1][1] if at else None
+        chapter = self._chapters.get(place.file or "")
+        if chapter is None or not place.line:
+            return None
+        return self.blocks.number_at(chapter, chapter.file.offset(place.line, place.column or 1))
 
     @cached_property
-    def _lines(self) -> dict[str, list[tuple[int, int]]]:
-        lines: dict[str, list[tuple[int, int]]] = {}
-        for index, block in enumerate(self.blocks):
-            file = block.chapter.file
-            lines.setdefault(file.name, []).append((file.place(block.start).line or 0, index))
-        return lines
+    def _chapters(self) -> dict[str, Chapter]:
+        return {block.chapter.file.name: block.chapter for block in self.blocks}
 
 
 def take_snapshot(root: Path, last: Snapshot) -> Snapshot:
     """While the project cannot be built, the last page stays, but nothing points into it."""
-    snapshot = Snapshot(last.revision + 1, html=last.html, title=last.title, headings=last.headings)
+    snapshot = replace(
+        last,
+        revision=last.revision + 1,
+        project=None,
+        is_outdated=bool(last.html),
+        blocks=BlockIndex(),
+    )
     try:
         snapshot.project = project = load_project([root], Overrides(cache=True), empty=True)
-        texts = (
-            c
-            for c in project.chapters
-            if not c.is_settings and c.file.path.name not in OUTLINE_FILES
-        )
-        if not any(texts):
+        if not any(map(_is_text, project.chapters)):
             return Snapshot(snapshot.revision, project)
-        built = run_build(
-            project, {(output := root / "build" / "preview.html"): Format("html")}, draft=True
-        )
+        output = root / "build" / "preview.html"
+        built = run_build(project, {output: Format("html")}, draft=True)
     except InputError as error:
         snapshot.report = Report(error.diagnostics)
     except (ThesisCiteError, OSError) as error:
         fault = Diagnostic(Code.UNREADABLE_FILE, Place(), str(error), getattr(error, "hint", ""))
         snapshot.report = Report((fault,))
     else:
-        snapshot.report, snapshot.blocks = built.report, source_blocks(project.chapters)
+        snapshot.report, snapshot.blocks = built.report, BlockIndex.of(project.chapters)
+        snapshot.is_outdated, snapshot.words = False, built.report.summary.words
         _dress(snapshot, built.files[output])
     return snapshot
+
+
+def _is_text(chapter: Chapter) -> bool:
+    return not chapter.is_settings and chapter.file.path.name not in OUTLINE_FILES
 
 
 def _dress(snapshot: Snapshot, html: bytes) -> None:
@@ -127,7 +137,7 @@ def _dress(snapshot: Snapshot, html: bytes) -> None:
         element.drop_tree()
     for element in page.iter("img", "form"):
         element.attrib.pop("name", "")  # it would hide the document's own member of that name
-    mark_blocks(page, snapshot.blocks)
+    mark_blocks(page, snapshot.blocks, snapshot.loaded.binding)
     titles = (element for element in page.iter("h1", "h2", "h3") if element.get("id"))
     snapshot.headings = [
         Heading(int(element.tag[1]), element.text_content(), element.get("id", ""))

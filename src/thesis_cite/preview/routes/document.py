@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
-from thesis_cite.diagnostics import Code, Severity, UsageError
+from thesis_cite.diagnostics import Code, Diagnostic, Severity, UsageError
 from thesis_cite.preview.routes.shared import Current
 from thesis_cite.preview.snapshot import Heading, Snapshot
 from thesis_cite.services.models import is_configured
@@ -33,6 +33,7 @@ class Document(BaseModel):
     revision: int
     title: str
     html: str = Field(description="A whole page. Each paragraph has its number in `data-block`.")
+    is_outdated: bool = Field(description="A fault stops the build, so `html` is an earlier one.")
     headings: list[Heading]
     words: int
     target: int | None
@@ -47,23 +48,22 @@ async def document(session: Current, after: int | None = None) -> Document:
     while session.revision == after and time.monotonic() < deadline and not session.is_closing():
         await asyncio.sleep(_POLL_SECONDS)
     snapshot = await run_in_threadpool(session.snapshot)
-    faults = [
-        Fault(
-            **{name: getattr(d, name) for name in Fault.model_fields if name != "block"},
-            block=snapshot.block_at(d.place),
-        )
-        for d in snapshot.report.diagnostics
-    ]
     return Document(
         revision=snapshot.revision,
         title=snapshot.title,
         html=snapshot.html,
+        is_outdated=snapshot.is_outdated,
         headings=list(snapshot.headings),
-        words=snapshot.report.summary.words,
+        words=snapshot.words,
         target=snapshot.target,
         has_model=_has_model(snapshot),
-        diagnostics=faults,
+        diagnostics=[_fault(snapshot, found) for found in snapshot.report.diagnostics],
     )
+
+
+def _fault(snapshot: Snapshot, diagnostic: Diagnostic) -> Fault:
+    values = {name: getattr(diagnostic, name) for name in Fault.model_fields if name != "block"}
+    return Fault(**values, block=snapshot.block_at(diagnostic.place))
 
 
 def _has_model(snapshot: Snapshot) -> bool:

@@ -82,10 +82,9 @@ def resume(session: Current, name: str, given: Budget | None = None) -> State:
 @router.get("/jobs/{name}/outputs/{number}", response_class=FileResponse)
 def output(session: Current, name: str, number: Annotated[int, Path(ge=0)]) -> FileResponse:
     """A file of the job's `outputs`, counted from 0, as it is now."""
-    root = session.root.resolve()
     for written in _find(session, name).outputs[number : number + 1]:
-        path = (root / written).resolve()
-        if path.is_file() and path.is_relative_to(root):
+        path = session.root / written
+        if path.is_file() and session.holds(path):
             return FileResponse(path, filename=path.name, media_type="application/octet-stream")
     raise HTTPException(404, "there is no such file")
 

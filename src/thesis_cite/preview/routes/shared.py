@@ -3,10 +3,12 @@
 from typing import Annotated
 
 from fastapi import Depends, Request
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
+from thesis_cite.manuscript.chapter import Chapter
 from thesis_cite.preview.proposals import Mark, word_diff
-from thesis_cite.preview.session import Session
+from thesis_cite.preview.session import Session, Stale
+from thesis_cite.preview.snapshot import Snapshot
 
 
 def _session(request: Request) -> Session:
@@ -21,6 +23,16 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
+class Point(Body):
+    """A place on the page."""
+
+    block: int = Field(ge=0)
+    before: str = Field(
+        description="The paragraph's text up to here; U+FFFC for each citation.", max_length=50_000
+    )
+    after: str = Field(max_length=50_000)
+
+
 class Problem(BaseModel):
     error: str
     hint: str
@@ -33,6 +45,13 @@ class Written(BaseModel):
 class Piece(BaseModel):
     mark: Mark
     text: str
+
+
+def locate(snapshot: Snapshot, point: Point, *, is_end: bool = False) -> tuple[Chapter, int | None]:
+    if point.block >= len(snapshot.blocks):
+        raise Stale
+    block = snapshot.blocks[point.block]
+    return block.chapter, block.offset(point.before, point.after, is_end=is_end)
 
 
 def pieces(old: str, new: str) -> list[Piece]:

@@ -1,6 +1,5 @@
-"""The sources, their full texts, and the evidence behind a citation."""
+"""The sources and their full texts."""
 
-import contextlib
 from pathlib import Path
 from typing import Annotated
 
@@ -9,9 +8,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
-from thesis_cite.diagnostics import InputError, UsageError
-from thesis_cite.evidence.fulltext import Library
-from thesis_cite.evidence.index import PassageIndex
+from thesis_cite.diagnostics import UsageError
 from thesis_cite.intake.adding import Upload, add_sources
 from thesis_cite.intake.identifiers import Identifier, parse_identifier
 from thesis_cite.preview.routes.shared import Body, Current
@@ -19,8 +16,7 @@ from thesis_cite.preview.session import Session
 from thesis_cite.preview.snapshot import Snapshot
 from thesis_cite.registry.catalogue import marker_for
 from thesis_cite.verify.memory import recall_verdict
-from thesis_cite.verify.statements import Statement
-from thesis_cite.verify.verdicts import Check, Status, Verdict
+from thesis_cite.verify.verdicts import Status
 
 router = APIRouter()
 
@@ -35,15 +31,6 @@ class Source(BaseModel):
     has_text: bool
     status: Status | None = Field(description="From the last `verify` that looked the entry up.")
     findings: list[str]
-
-
-class Evidence(BaseModel):
-    source: Source
-    status: Status | None = Field(description="None: the passage is only the nearest by its words.")
-    findings: list[str]
-    passage: str
-    page: str | None
-    sheet: int | None
 
 
 class Wanted(Body):
@@ -65,8 +52,8 @@ def sources(
 ) -> list[Source]:
     """Those that hold every word of `q`."""
     snapshot = session.snapshot()
-    library = Library(snapshot.loaded)
-    return [_source(snapshot, library, key) for key in snapshot.catalogue.search(q)[:limit]]
+    keys = snapshot.catalogue.search(q)[:limit]
+    return [describe_source(session, snapshot, key) for key in keys]
 
 
 @router.post("/sources", status_code=201)
@@ -88,9 +75,7 @@ async def add_pdf(session: Current, request: Request, name: str = "upload.pdf") 
 @router.get("/sources/{key:path}/text", response_class=FileResponse)
 def full_text(session: Current, key: str) -> FileResponse:
     """The PDF, or any other full text as plain text."""
-    project = session.snapshot().loaded
-    path = Library(project).path(key) if key in project.bibliography else None
-    if path is None or not _is_inside(path, session.root):
+    if (path := _text_path(session, session.snapshot(), key)) is None:
         raise HTTPException(404, "the project holds no full text of this source")
     if path.suffix.lower() != ".pdf":
         return FileResponse(path, media_type="text/plain")
@@ -102,34 +87,7 @@ def full_text(session: Current, key: str) -> FileResponse:
     )
 
 
-@router.get("/evidence")
-def evidence(
-    session: Current,
-    key: str,
-    revision: int,
-    block: int | None = None,
-    nth: Annotated[int, Query(ge=0)] = 0,
-) -> Evidence:
-    """For the `nth` citation of a source in a paragraph, counted from 0."""
-    snapshot = session.snapshot(revision)
-    key = snapshot.catalogue.resolve(key)
-    statement = _statement(snapshot, key, block, nth)
-    checks = [c for c in snapshot.checker.checks(statement) if c.key == key] if statement else []
-    best = next((check for check in checks if check.passage), None)
-    best = best or (statement and _nearest(snapshot, key, statement.sentence)) or Check("")
-    return Evidence(
-        source=_source(snapshot, snapshot.checker.library, key),
-        status=Verdict(statement.chapter.file.place(0), checks).status
-        if statement and checks
-        else None,
-        findings=[check.message for check in checks],
-        passage=best.passage,
-        page=best.page,
-        sheet=best.sheet,
-    )
-
-
-def _source(snapshot: Snapshot, library: Library, key: str) -> Source:
+def describe_source(session: Session, snapshot: Snapshot, key: str) -> Source:
     catalogue, project = snapshot.catalogue, snapshot.loaded
     status, findings = recall_verdict(project.root, project.bibliography[key].csl)
     return Source(
@@ -137,42 +95,17 @@ def _source(snapshot: Snapshot, library: Library, key: str) -> Source:
         marker=marker_for(key),
         reference=catalogue.reference(key),
         cited=len(catalogue.places.get(key, ())),
-        has_text=library.path(key) is not None,
+        has_text=_text_path(session, snapshot, key) is not None,
         status=status,
         findings=findings,
     )
 
 
-def _statement(snapshot: Snapshot, key: str, block: int | None, nth: int) -> Statement | None:
-    if block is None or not 0 <= block < len(snapshot.blocks):
-        return None
-    within, owners = snapshot.blocks[block], snapshot.loaded.bibliography.owners
-    found = [
-        statement
-        for statement in snapshot.statements
-        if statement.chapter is within.chapter and within.start <= statement.start < within.end
-        if any(key in owners(citation.key) for citation in statement.citations)
-    ]
-    return found[nth] if nth < len(found) else None
-
-
-def _nearest(snapshot: Snapshot, key: str, sentence: str) -> Check | None:
-    checker = snapshot.checker
-    text = checker.full_text(key)
-    with (
-        contextlib.suppress(InputError),
-        PassageIndex(snapshot.loaded.root, name="hovered") as index,
-    ):
-        index.update(checker.excerpts(key) if isinstance(text, str) else [text])
-        for passage in index.search(sentence, limit=1):
-            return Check("", passage=passage.text, page=passage.page, sheet=passage.sheet)
-    return None
+def _text_path(session: Session, snapshot: Snapshot, key: str) -> Path | None:
+    path = snapshot.library.path(key) if key in snapshot.loaded.bibliography else None
+    return path if path and session.holds(path) else None
 
 
 def _add(session: Session, wanted: Identifier | Upload) -> Added:
     (work,) = add_sources(session.root, [wanted]).works
     return Added(id=work.key, marker=marker_for(work.key), is_new=work.is_new, remarks=work.remarks)
-
-
-def _is_inside(path: Path, root: Path) -> bool:
-    return path.resolve().is_relative_to(root.resolve())

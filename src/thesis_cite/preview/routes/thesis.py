@@ -1,17 +1,19 @@
 """The settings and the outline that `generate` starts from."""
 
 from dataclasses import replace
-from pathlib import Path
+from typing import Any
 
 from fastapi import APIRouter
 from pydantic import Field
 
+from thesis_cite.diagnostics import UsageError
 from thesis_cite.drafting.brief import read_brief
 from thesis_cite.drafting.outline import OUTLINE_FILES, outline_file, read_outline
 from thesis_cite.editing.changeset import Changeset
 from thesis_cite.editing.settings import set_settings
 from thesis_cite.editing.versions import save
 from thesis_cite.preview.routes.shared import Body, Current, Written
+from thesis_cite.preview.session import Session
 from thesis_cite.project import Overrides, Project
 from thesis_cite.render.styles import find_style
 from thesis_cite.storage.text import TextFile, read_text
@@ -37,51 +39,60 @@ class Thesis(Body):
 
 @router.get("/thesis")
 def thesis(session: Current) -> Thesis:
-    return _read(session.project())
+    return _read(session, session.project())
 
 
 @router.put("/thesis")
 def set_thesis(session: Current, given: Thesis) -> Written:
     """Writes what differs to `thesis.yaml` and the outline's file, as one version."""
     project = session.project()
-    old = _read(project)
-    differing = {
-        name for name in given.model_fields_set if getattr(given, name) != getattr(old, name)
-    }
-    values: dict[str, object] = {
-        n: getattr(given, n).strip() or None for n in _SETTINGS if n in differing
-    }
-    if "words" in differing:
-        values["length"] = given.words and {"words": given.words}
-    if values.get("style"):
-        find_style(given.style.strip(), [])
-    stated = {name: value for name, value in values.items() if value}
-    stated |= {"length": {"words": str(given.words)}} if "length" in stated else {}
-    read_brief(replace(project, overrides=Overrides(settings=stated)))
+    old = _read(session, project).model_dump()
+    stated = given.model_dump(exclude_unset=True)
+    differing = {name: value for name, value in stated.items() if value != old[name]}
     changes = Changeset()
-    if values:
-        set_settings(changes, project, values)
+    if settings := _as_settings(differing):
+        _refuse_wrong(project, settings)
+        set_settings(changes, project, settings)
     if "outline" in differing:
-        _replace_outline(changes, project.root, given.outline)
+        _replace_outline(changes, session, given.outline)
+    if not all(map(session.holds, changes.changes())):
+        message = "the settings or the outline are a link that leaves the project"
+        raise UsageError(message, "Change that file in your editor.")
     return Written(version=save(project, "settings", changes.changes()).number if changes else None)
 
 
-def _read(project: Project) -> Thesis:
-    values = {
-        n: v
-        for n in _SETTINGS
-        if isinstance(v := getattr(project.values.get(n), "value", None), str)
-    }
-    brief, path = read_brief(project), outline_file(project.root)
-    is_inside = path and path.resolve().is_relative_to(project.root.resolve())
-    values |= {"type": brief.type, "outline": read_text(path).text if path and is_inside else ""}
-    return Thesis.model_construct(None, **values, words=brief.words if brief.has_length else None)
+def _read(session: Session, project: Project) -> Thesis:
+    brief, outline = read_brief(project), outline_file(project.root)
+    values = {name: project.values[name].value for name in _SETTINGS if name in project.values}
+    texts = {name: value for name, value in values.items() if isinstance(value, str)}
+    texts["type"] = brief.type
+    texts["outline"] = read_text(outline).text if outline and session.holds(outline) else ""
+    # What the writer has typed into the file may be longer than a request may be.
+    return Thesis.model_construct(None, **texts, words=brief.words if brief.has_length else None)
 
 
-def _replace_outline(changes: Changeset, root: Path, text: str) -> None:
+def _as_settings(fields: dict[str, Any]) -> dict[str, Any]:
+    """None takes a setting out."""
+    settings = {name: fields[name].strip() or None for name in _SETTINGS if name in fields}
+    if "words" in fields:
+        settings["length"] = None if fields["words"] is None else {"words": fields["words"]}
+    return settings
+
+
+def _refuse_wrong(project: Project, settings: dict[str, Any]) -> None:
+    stated = {name: value for name, value in settings.items() if value}
+    if "style" in stated:
+        find_style(stated["style"], [])
+    if "length" in stated:  # as it would be read from the file
+        stated["length"] = {"words": str(stated["length"]["words"])}
+    read_brief(replace(project, overrides=Overrides(settings=stated)))
+
+
+def _replace_outline(changes: Changeset, session: Session, text: str) -> None:
     for name in OUTLINE_FILES:
-        changes.put(root / name, None)
+        changes.put(session.root / name, None)
     if text.strip():
         name = "outline.md" if text.lstrip().startswith("#") else "outline.yaml"
-        read_outline(file := TextFile.of(text, name))
-        changes.put(root / name, file.text.encode(errors="replace"))
+        file = TextFile.of(text, name)
+        read_outline(file)
+        changes.put(session.root / name, file.text.encode(errors="replace"))

@@ -74,7 +74,8 @@ def compare(
     elif to == "after":
         (version,) = (version for version in history.versions() if version.number == number)
         after = before | {
-            (history.root / n).resolve(): history.content(d) for n, d in version.changed.items()
+            (history.root / name).resolve(): history.content(digest)
+            for name, digest in version.changed.items()
         }
     else:
         after = history.state_before(to)

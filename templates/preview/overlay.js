@@ -1,0 +1,43 @@
+// A diff in place of a range of the thesis.
+import { diffNodes, make } from "./elements.js";
+import { blockOf, blocks, elementOf } from "./paper.js";
+import { contentsOf } from "./selection.js";
+
+// Shows a copy of the range's blocks in place of them, so the range stays valid.
+// Returns the function that shows them again.
+export function overlay(range, diff, controls) {
+  const [first, last] = [range.startContainer, range.endContainer].map(blockOf);
+  // Cells would fall apart in a copy, so a change across them shows in the panel alone.
+  const cells = [range.startContainer, range.endContainer].map(cellOf);
+  if (cells[0] !== cells[1] || (first.matches("tr") && !cells[0])) return () => {};
+  const [opening, closing] = cells[0] ? cells : [first, last];
+  const [before, after] = [contentsOf(opening), contentsOf(closing)];
+  before.setEnd(range.startContainer, range.startOffset);
+  after.setStart(range.endContainer, range.endOffset);
+
+  const copy = opening.cloneNode(false);
+  const proposed = make("span.proposed", diffNodes(diff.map(unwrapped)));
+  copy.append(before.cloneContents(), proposed, after.cloneContents());
+  for (const each of [copy, ...copy.querySelectorAll("*")]) each.removeAttribute("data-block");
+  // Beside the change, which may be the start of a long paragraph.
+  proposed.after(controls);
+
+  const isBetween = (block) => range.intersectsNode(block) && !block.contains(opening);
+  const covered = [opening, closing, ...blocks().filter(isBetween)];
+  opening.before(copy);
+  for (const element of covered) element.hidden = true;
+  controls.scrollIntoView({ block: "nearest" });
+  return () => {
+    copy.remove();
+    for (const element of covered) element.hidden = false;
+  };
+}
+
+function cellOf(node) {
+  return elementOf(node).closest("tr[data-block] > *");
+}
+
+// A single line end is a space in print, unless an item follows.
+function unwrapped({ mark, text }) {
+  return { mark, text: text.replace(/(?<!\n)\n(?!\n|\s*(?:[-+*]|\d+[.)]) )[ >]*/g, " ") };
+}
