@@ -25,7 +25,7 @@ class Google:
 
     def __init__(self, server):
         self.stores, self.uploaded, self.chunks, self.tools = {}, [], [], []
-        self.operation = {"done": True}
+        self.operation, self.states = {"done": True}, []
         self.server, self.numbers = server, itertools.count(1)
         server.model(lambda *_: {}, "gemini")
         server.route("/gemini/v1/fileSearchStores", self.create)
@@ -60,9 +60,8 @@ class Google:
             del documents[name]
             return {}
         at = int(request.query.get("pageToken", 0))
-        listed = [
-            {"name": n, "displayName": d, "state": "STATE_ACTIVE"} for n, d in documents.items()
-        ]
+        state = self.states.pop(0) if self.states else "STATE_ACTIVE"
+        listed = [{"name": n, "displayName": d, "state": state} for n, d in documents.items()]
         more = {"nextPageToken": str(at + 1)} if at + 1 < len(listed) else {}
         return {"documents": listed[at : at + 1]} | more
 
@@ -132,6 +131,14 @@ def test_only_changes_are_uploaded_and_only_our_documents_deleted(work, google):
     opened()
     assert google.uploaded == [f"{MARSH}\n\n{CREEK}", DYKE, "A new text."]
     assert len(google.labels()) == 3 and "by hand" in google.labels()
+
+
+@pytest.mark.parametrize(("state", "uploads"), [("STATE_PENDING", 2), ("STATE_FAILED", 3)])
+def test_a_text_that_is_still_being_indexed_is_not_uploaded_again(google, state, uploads):
+    opened()
+    google.states = [state]
+    opened()
+    assert len(google.uploaded) == uploads and len(google.labels()) == 2
 
 
 def test_a_store_that_is_gone_is_made_again(work, google):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
-from thesis_cite.diagnostics import Place, UsageError
+from thesis_cite.diagnostics import Place, ThesisCiteError, UsageError
 from thesis_cite.drafting.author import Author
 from thesis_cite.drafting.chapters import prose_of
 from thesis_cite.drafting.guard import as_paragraph, count_words
@@ -91,15 +91,23 @@ def edit(chapter: Chapter, span: Span, instruction: str, author: Author) -> str:
 
 
 def polish(chapters: Sequence[Chapter], author: Author, progress: Progress) -> Polished:
+    """An outage or a spent budget is raised once the answers under way, which cost, are in."""
+    failures: list[ThesisCiteError] = []
+
     def improve(task: tuple[Chapter, Span, Shielded, dict[str, str]]) -> str | BadAnswer:
         try:
-            return _polished(*task[2:], author)
+            return "" if failures else _polished(*task[2:], author)
         except BadAnswer as error:
             return error
+        except ThesisCiteError as error:
+            failures.append(error)
+            return ""
 
     tasks = [task for chapter in chapters for task in _paragraphs(chapter)]
     result, edits = Polished(), {chapter: list[Edit]() for chapter in chapters}
     answers = in_threads(improve, tasks, _AT_ONCE, progress, "Polishing")
+    if failures:
+        raise failures[0]
     for (chapter, span, _, _), answer in zip(tasks, answers, strict=True):
         old = chapter.text[slice(*span)]
         if isinstance(answer, BadAnswer):

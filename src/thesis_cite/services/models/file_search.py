@@ -19,6 +19,7 @@ WAIT_SECONDS = 600
 Upload = types.UploadToFileSearchStoreOperation
 
 _SECONDS_BETWEEN_POLLS = 2
+_SECONDS_BETWEEN_LISTINGS = 10
 _LABEL = "text"
 _MOST_CHUNKS = 20
 # The answer is thrown away, but the model must have room to think and to call the tool.
@@ -62,12 +63,15 @@ class FileSearch:
         return name
 
     def documents(self, store: str) -> list[Document]:
-        ready = types.DocumentState.STATE_ACTIVE
-        with understanding(self._service):
-            return [
-                Document(found.name or "", found.display_name or "", found.state == ready)
-                for found in self._stores.documents.list(parent=store, config={"page_size": 20})
-            ]
+        """It waits for those that are being indexed, since that has been paid for."""
+        ready, pending = types.DocumentState.STATE_ACTIVE, types.DocumentState.STATE_PENDING
+        for _ in range(WAIT_SECONDS // _SECONDS_BETWEEN_LISTINGS):
+            with understanding(self._service):
+                found = list(self._stores.documents.list(parent=store, config={"page_size": 20}))
+            if all(each.state != pending for each in found):
+                break
+            pacing.pause(_SECONDS_BETWEEN_LISTINGS)
+        return [Document(d.name or "", d.display_name or "", d.state == ready) for d in found]
 
     def delete(self, document: Document) -> None:
         with understanding(self._service):
