@@ -1,22 +1,24 @@
 """The appendix that says which model drafted or changed which sections, from the history."""
 
 import re
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from thesis_cite import discovery
 from thesis_cite.diagnostics import UsageError
+from thesis_cite.drafting.chapters import is_listed, own_chapters
 from thesis_cite.drafting.guard import as_text
 from thesis_cite.editing.changeset import Changeset
 from thesis_cite.editing.settings import set_settings
 from thesis_cite.editing.versions import save
-from thesis_cite.manuscript.chapter import scan, scan_settings
+from thesis_cite.manuscript.chapter import Chapter, scan, scan_settings
 from thesis_cite.manuscript.notes import HEADING
 from thesis_cite.manuscript.prose import plain
 from thesis_cite.project import Project
+from thesis_cite.storage.cache import content_digest
 from thesis_cite.storage.history import History, Version
-from thesis_cite.storage.text import decode, display_name, read_text
+from thesis_cite.storage.text import decode, display_name
 
 DECLARATION_FILE = "appendices/use-of-models.md"
 
@@ -40,39 +42,55 @@ _WORDS = {
 }
 _OF_THE_WHOLE = ("outline", "research")
 
+#: A section's title, after those of the sections that it is in.
+Titles = tuple[str, ...]
+
+
+def is_declared(project: Project) -> bool:
+    """Whether a build has the appendix."""
+    path = project.root / DECLARATION_FILE
+    return path.is_file() and is_listed(project, path)
+
 
 def declare(project: Project) -> Version | None:
     """Writes the appendix and lists it in the settings. None if it is up to date."""
     history, path = History(project.root), project.root / DECLARATION_FILE
-    versions = [v for v in _in_effect(history.versions()) if v.model and v.command in _WORDS]
+    recorded = history.versions()
+    versions = [v for v in _in_effect(recorded) if v.model and v.command in _WORDS]
     if not versions:
         raise UsageError("the history has no change by a model", "There is nothing to declare.")
-    if path.exists() and _NOTICE not in read_text(path).text:
-        raise UsageError(
-            f"{display_name(path)} has text of your own", "Move it away, or keep it as it is."
-        )
+    written = {v.changed.get(DECLARATION_FILE) for v in recorded if v.command == "declare"}
+    if path.exists() and content_digest(path) not in written:
+        # A copy of the project has none of the history, and would declare too little.
+        message = f"{display_name(path)} was changed by hand, or comes from another history"
+        raise UsageError(message, "Bring it up to date by hand, or move it away to get a new one.")
 
     def word(name: str) -> str:
         return _WORDS[name][project.language.code == "de"]
 
-    days: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+    uses: dict[Titles, dict[str, list[Version]]] = {}
     for version in versions:
         is_whole = version.command in _OF_THE_WHOLE
-        for part in [word("whole")] if is_whole else _changed_parts(project, history, version):
-            days[part, word(version.command), version.model].append(version.time[:10])
-    order = list(dict.fromkeys(part for part, _, _ in days))
-    rows = [
-        " | ".join([*map(as_text, row), " – ".join(dict.fromkeys((dates[0], dates[-1])))])
-        for row, dates in sorted(days.items(), key=lambda item: order.index(item[0][0]))
-    ]
+        for part in [(word("whole"),)] if is_whole else _changed_parts(project, history, version):
+            uses.setdefault(part, {}).setdefault(version.model, []).append(version)
+    titles = Counter(part[-1] for part in [*uses, *_present(project) - uses.keys()])
+    rows = []
+    for part, by_model in uses.items():
+        name = part[-1] if titles[part[-1]] == 1 else ": ".join(part)
+        for model, made in by_model.items():
+            use = ", ".join(dict.fromkeys(word(version.command) for version in made))
+            days = " – ".join(dict.fromkeys((made[0].time[:10], made[-1].time[:10])))
+            rows.append(" | ".join([*map(as_text, (name, use, model)), days]))
     table = "".join(
         f"| {line} |\n" for line in (word("head"), ":----- | :---- | :--- | :--", *rows)
     )
     changes = Changeset()
     changes.put(path, f"{_NOTICE}\n\n# {word('title')}\n\n{word('lead')}\n\n{table}".encode())
-    listed = project.values["appendices"].texts() if "appendices" in project.values else ()
-    if DECLARATION_FILE not in listed:
-        set_settings(changes, project, {"appendices": [*listed, DECLARATION_FILE]})
+    if not is_declared(project):
+        listed = project.values["appendices"].texts() if "appendices" in project.values else ()
+        set_settings(
+            changes, project, {"appendices": list(dict.fromkeys([*listed, DECLARATION_FILE]))}
+        )
     return save(project, "declare", changes.changes()) if changes else None
 
 
@@ -87,7 +105,7 @@ def _in_effect(versions: Sequence[Version]) -> list[Version]:
     return standing
 
 
-def _changed_parts(project: Project, history: History, version: Version) -> Iterator[str]:
+def _changed_parts(project: Project, history: History, version: Version) -> Iterator[Titles]:
     for name, digest in version.changed.items():
         old, new = (
             _parts(project, Path(name), history.content(d)) for d in (version.before[name], digest)
@@ -95,20 +113,29 @@ def _changed_parts(project: Project, history: History, version: Version) -> Iter
         yield from dict.fromkeys(title for title, text in new if text and (title, text) not in old)
 
 
-def _parts(project: Project, path: Path, data: bytes | None) -> list[tuple[str, str]]:
-    """Each section's title and its own text."""
+def _present(project: Project) -> set[Titles]:
+    return {titles for chapter in own_chapters(project) for titles, _ in _sections(chapter)}
+
+
+def _sections(chapter: Chapter) -> Iterator[tuple[Titles, str]]:
+    """Each with its own text. What stands before the first heading goes by the file's name."""
+    above: dict[int, str] = {}
+    start = 0
+    for heading in [*HEADING.finditer(chapter.prose), None]:
+        text = chapter.text[start : heading.start() if heading else None]
+        yield tuple(above.values()) or (chapter.file.path.name,), text.strip()
+        if heading:
+            level, start = len(heading[1]), heading.end()
+            above = {n: title for n, title in above.items() if n < level}
+            above[level] = plain(heading[2])
+
+
+def _parts(project: Project, path: Path, data: bytes | None) -> list[tuple[Titles, str]]:
     if data and path.suffix.lower() in discovery.SUFFIXES:
-        chapter = scan(decode(path, data))
-        headings = list(HEADING.finditer(chapter.prose))
-        titles = [path.name, *(plain(heading[2]) for heading in headings)]
-        starts = [0, *(heading.end() for heading in headings)]
-        ends = [*(heading.start() for heading in headings), len(chapter.text)]
-        return [
-            (t, chapter.text[a:b].strip()) for t, a, b in zip(titles, starts, ends, strict=True)
-        ]
+        return list(_sections(scan(decode(path, data))))
     entries = scan_settings(decode(path, data)).entries if data and path.stem == "thesis" else []
     return [
-        (project.language.word("abstract"), str(e.value.plain()))
+        ((project.language.word("abstract"),), str(e.value.plain()))
         for e in entries
         if e.name == "abstract"
     ]
