@@ -2,6 +2,7 @@
 
 import email
 import json
+import signal
 import socket
 import subprocess
 import threading
@@ -10,9 +11,12 @@ from collections import Counter
 import pytest
 from aiosmtpd.controller import Controller
 from ghostwriter import coast_project, ghostwriter, paper, piece, sentence
-from loopback import Response, in_turn
+from loopback import Response, Said, in_turn
 from serving import eventually
 from support import pages_of
+
+from thesis_cite.jobs import runner
+from thesis_cite.jobs.store import JobStore
 
 SMALL = "length: {words: 300}\nsource-count: 1\n"
 
@@ -141,3 +145,126 @@ def test_an_e_mail_tells_of_failure_and_of_success(work, serve, setenv):
         (["writer@university.test"], f"thesis-cite generate {end}: project")
         for end in ("failed", "done")
     ]
+
+
+def counting(serve, fails=lambda task: False):
+    """A server whose model counts its answers by request, and is down for the tasks that fail."""
+    answered = Counter()
+
+    def model(instructions, data, schema):
+        if fails(schema["title"]):
+            return Response(503)
+        answered[schema["title"], json.dumps(data)] += 1
+        return ghostwriter(instructions, data, schema)
+
+    routes = {"/openalex/works": {"results": []}, "/semantic_scholar/paper/search": {"total": 0}}
+    return serve(routes).model(model), answered
+
+
+def test_a_pdf_that_is_added_after_a_search_without_hits_is_drafted_from(work, serve):
+    def model(instructions, data, schema):
+        is_known = schema["title"] != "FirstPage"
+        return ghostwriter(instructions, data, schema) if is_known else Said("no JSON")
+
+    counting(serve)[0].model(model)
+    work.write({"thesis.yaml": f"topic: Dunes\n{SMALL}"})
+    assert "no source has" in work.run("generate", "--to", "html", status=2).stderr
+    work.write({"sources/mine.pdf": paper("Moving coasts of the north", 41)})
+    assert "sources/mine.pdf is cite_001" in work.run("generate").stderr
+    assert "<cite_001, p. 4" in work.read("chapters/01-wind-water.md")
+
+
+def test_a_resumed_job_follows_the_outline_and_the_settings_as_they_are_now(work, serve):
+    down = {"Piece"}
+    _, answered = counting(serve, down.__contains__)
+    coast_project(work, SMALL).write({"outline.md": "# Dunes\n"})
+    work.run("generate", "--to", "html", status=2)
+    assert "Done: outline, research." in work.run("generate", "--dry-run").stdout
+
+    coast_project(work, SMALL.replace("count: 1", "count: 2"))
+    down.symmetric_difference_update({"Piece", "Rewritten"})
+    said = work.run("generate", status=2).stderr
+    assert "Done: outline." in said and "the aim is 2" in said
+    assert "draft: 0 words\npolish: 29" in work.run("generate", "--dry-run").stdout
+
+    down.clear()
+    work.write({"outline.md": "# Dunes (300 words)\n\n# Marshes (100 words)\n"})
+    said = work.run("generate").stderr
+    assert "plans 400 words" in said and "of 400 words" in said.partition("now have")[2]
+    assert all("There the" in path.read_text() for path in work.folder.glob("chapters/*"))
+    assert "Marshes" in work.read("build/thesis.html") and set(answered.values()) == {1}
+
+
+def test_a_second_job_asks_nobody_and_keeps_the_declaration_up_to_date(work, serve):
+    server, _ = counting(serve)
+    coast_project(work, "length: {words: 300}\n").run("generate", "--to", "html", "--declare")
+    asked = len(server.requests)
+    assert "Roughly 0 tokens" in work.run("generate", "--dry-run").stdout
+    work.run("generate", "--to", "html")
+    assert len(server.requests) == asked
+
+    server.model(lambda _, data, schema: {"text": data["passage"].replace("There", "Here")})
+    edit = work.run("edit", "chapters/02-conclusion.md:3", "Vary", "--write")
+    assert "thesis-cite declare" in edit.stderr
+    work.run("generate", "--to", "html")
+    assert "Text changed by instruction" in work.read("appendices/use-of-models.md")
+
+
+def test_a_restart_still_polishes_what_the_old_job_drafted(work, serve):
+    down = {"Rewritten"}
+    counting(serve, down.__contains__)
+    coast_project(work, SMALL).run("generate", "--to", "latex", status=2)
+    down.clear()
+    work.run("generate", "--restart", "--to", "html")
+    assert "There the" in work.read("build/thesis.html")
+
+
+def test_ctrl_c_says_how_to_go_on_and_no_server_resumes_the_job(work, serve):
+    is_waiting, release = threading.Event(), threading.Event()
+    counting(serve, lambda _: is_waiting.set() or release.wait(120))
+    store = JobStore(coast_project(work, SMALL).folder)
+    runner.submit(store, "generate", {"served": True, "budget": 5000})
+    with subprocess.Popen(
+        ["thesis-cite", "generate"],
+        cwd=work.folder,
+        env=work.env,
+        stderr=subprocess.PIPE,
+        text=True,
+        # A shell starts its background jobs deaf to it.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as child:
+        eventually(lambda: is_waiting.is_set() or child.poll() is not None)
+        child.send_signal(signal.SIGINT)
+        said = child.communicate()[1]
+    release.set()
+    [job] = store.jobs()
+    assert child.returncode == 130 and "again to go on" in said
+    assert (job.status, job.options["budget"], job.options.get("served")) == ("failed", 5000, None)
+
+
+@pytest.mark.parametrize(
+    ("url", "to", "named"),
+    [
+        ("mail.university.test", "ann@university.test", "SMTP_URL"),
+        ("smtp://ann:25/secret@127.0.0.1", "ann@university.test", "SMTP_URL"),
+        ("smtp://127.0.0.1", "", "SMTP_TO"),
+        ("smtp://127.0.0.1", "ann@university.test\nBcc: bo@university.test", "SMTP_TO"),
+    ],
+)
+def test_mail_that_cannot_be_sent_is_told_of_at_the_start(work, serve, setenv, url, to, named):
+    server, _ = counting(serve)
+    setenv("THESIS_CITE_SMTP_URL", url)
+    setenv("THESIS_CITE_SMTP_TO", to)
+    said = coast_project(work, SMALL).run("generate", status=2).stderr
+    assert named in said and "secret" not in said and not server.requests
+
+
+def test_a_dry_run_names_what_would_stop_the_job(work):
+    assert "no model is set" in coast_project(work).run("generate", "--dry-run").stderr
+
+
+def test_an_error_may_name_a_file_whose_name_is_no_unicode(work):
+    store = JobStore(work.folder)
+    job = runner.submit(store, "build", {})
+    store.update(job.id, error="K\udcfcste.md")
+    assert store[job.id].error == "K?ste.md"

@@ -8,7 +8,7 @@ from documents import PROSE, article, pdf_of
 from loopback import KEY, Response, Said
 
 from thesis_cite.drafting.author import Author
-from thesis_cite.drafting.research import choosing, planned_research, research
+from thesis_cite.drafting.research import choosing, count_sources, research
 from thesis_cite.progress import Progress
 from thesis_cite.project import Overrides, load_project
 from thesis_cite.storage.history import History
@@ -174,7 +174,7 @@ def test_abstracts_stand_in_when_the_candidates_run_out(work, world):
     world.add("dunes", "sand")
     run()
     assert kept(work) == {"sand": ".pdf", "wind": ""}
-    assert planned_research(project()) == (2, 4)
+    assert count_sources(project()) == (2, 0)
 
 
 def test_unpaywall_knows_another_copy(work, world, setenv):
@@ -215,7 +215,8 @@ def test_one_outage_is_a_remark_and_all_are_a_failure(work, world):
     search = world.server.routes["/semantic_scholar/paper/search"]
     world.server.route("/openalex/works", Response(429, headers={"Retry-After": "9000"}))
     world.server.route("/semantic_scholar/paper/search", 503)
-    assert "Semantic Scholar" in work.run("research", status=2).stderr
+    said = work.run("research", status=2).stderr
+    assert "Semantic Scholar" in said and "set `source-count: 1`" in said
     assert not History(work.folder).versions()
     (work.folder / "sources/mine.pdf").unlink()
     world.server.route("/semantic_scholar/paper/search", search)
@@ -276,11 +277,11 @@ def test_own_pdfs_count_once(work, serve):
     aim(work, 2)
     files = {"wind.pdf": paper("wind"), "Kopie.PDF": paper("wind"), "sand.pdf": paper("sand")}
     work.write({f"sources/{name}": data for name, data in (files | {"bad.pdf": b"x"}).items()})
-    assert planned_research(project()) == (2, 2)
+    assert count_sources(project()) == (0, 2)
     done = work.run("research")
     assert done.stdout == "<cite_001>\n<cite_002>\n" and "bad.pdf is not used" in done.stderr
     work.write({"sources/sand.pdf": paper("sand") + b"\n% annotated\n"})
-    assert planned_research(project()) == (2, 2)
+    assert count_sources(project()) == (2, 0)
     assert work.run("research").stdout == "" and not server.requests
     assert (work.folder / "sources/wind.pdf").read_bytes() == paper("wind")
 

@@ -1,6 +1,7 @@
 """`edit` and `polish` change words, and never a citation, a note, a number or a quotation."""
 
 import itertools
+import threading
 
 import pytest
 
@@ -8,6 +9,7 @@ from thesis_cite.drafting import rewriting
 from thesis_cite.drafting.author import Author
 from thesis_cite.progress import Progress
 from thesis_cite.project import Overrides, load_project
+from thesis_cite.services import Unavailable
 
 TEXT = (
     'Salt marshes grow by 4 mm in "an ordinary year" <cite_001, p. 3>. '
@@ -108,3 +110,39 @@ def test_edit_takes_a_marker_whole_and_refuses_to_lose_it(work, serve):
     )
     assert "citation" in done.stderr and passages[0] == "once did ⟦1⟧"
     assert work.read("a.md") == CHAPTER + "\n"
+
+
+def test_answers_under_way_are_kept_when_another_request_fails(work, serve):
+    has_begun, has_failed = threading.Event(), threading.Event()
+
+    class Model:
+        name = "test"
+
+        def ask(self, instructions, data, schema, check):
+            if data["paragraph"].startswith("First"):
+                has_begun.wait(60)
+                raise Unavailable("test", "HTTP 503")
+            has_begun.set()
+            has_failed.wait(60)
+            return schema(text=data["paragraph"])
+
+    class Listener(Progress):
+        def update(self, step, done, total):
+            if done:
+                has_failed.set()
+
+    class Memory(dict):
+        put = dict.__setitem__
+
+    project = load_project([work.thesis(f"First {NOTE}\n\nSecond {NOTE}").folder], Overrides())
+    author = Author(Model(), project.root, Memory())
+    with pytest.raises(Unavailable):
+        rewriting.polish(project.chapters, author, Listener())
+    assert len(author.memory) == 1
+
+
+@pytest.mark.parametrize("lines", ["0", "0-3", "3-0", "99"])
+def test_edit_refuses_lines_that_do_not_exist(work, serve, lines):
+    server = serve().model(lambda *_: {"text": "odd"})
+    assert "has no" in work.thesis(CHAPTER).run("edit", f"a.md:{lines}", "Vary", status=2).stderr
+    assert not server.requests

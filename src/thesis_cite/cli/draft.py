@@ -58,9 +58,7 @@ def draft(names: tuple[str, ...], force: bool, fill_missing: bool) -> None:
         named = [project.chapters[project.find_chapter(name)] for name in names]
         chapters = named or [chapter for chapter in project.chapters if not chapter.is_settings]
         filled = filling.fill_missing(project, chapters, author, Shown())
-        lines = [
-            f"Evidence was found for {filled.filled} claims; {filled.left} still need a source."
-        ]
+        lines = [filled.summary()]
         versions = [filled.version] if filled.version else []
     else:
         drafted = drafting.draft(project, author, Shown(), names, force=force)
@@ -70,6 +68,7 @@ def draft(names: tuple[str, ...], force: bool, fill_missing: bool) -> None:
     show_tokens(author.model.usage)
     if versions:
         show_undo(versions[0].number, project.root)
+        remind_to_declare(project)
 
 
 @click.command("declare")
@@ -82,6 +81,13 @@ def declare() -> None:
         show_version(version, project.root)
     else:
         click.echo("The appendix is up to date.", err=True)
+
+
+def remind_to_declare(project: "Project") -> None:
+    from thesis_cite.drafting.declaration import is_declared
+
+    if is_declared(project):
+        click.echo("To add this to the appendix on models: thesis-cite declare", err=True)
 
 
 def _project() -> "Project":

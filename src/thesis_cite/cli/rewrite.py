@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from thesis_cite.cli import options
+from thesis_cite.cli.draft import remind_to_declare
 from thesis_cite.cli.output import show_diff, show_tokens, show_version
 from thesis_cite.cli.progress import Shown
 from thesis_cite.diagnostics import UsageError
@@ -42,6 +43,8 @@ def edit(where: str, instruction: str, words: str | None, write: bool, again: bo
     name, first, last = where, 0, 0
     if lines := re.fullmatch(r"(.+):(\d{1,9})(?:-(\d{1,9}))?", where):
         name, first, last = lines[1], int(lines[2]), int(lines[3] or 0)
+        if not first or (lines[3] and not last):
+            raise UsageError(f"{name} has no line 0", "Lines count from 1.")
     project = load_project([Path(name)] if Path(name).is_file() else (), Overrides())
     chapter = project.chapters[project.find_chapter(name)]
     span = rewriting.whole_span(chapter, *_span(chapter, first, last, words))
@@ -72,7 +75,7 @@ def polish(paths: tuple[Path, ...], write: bool, again: bool) -> None:
     result = rewriting.polish(chapters, author, Shown())
     for place, reason in result.kept:
         click.echo(f"{place}: kept as it was: {reason}", err=True)
-    click.echo(result.summary(), err=True)
+    click.echo(result.summary() + " --again asks for all anew." * bool(result.kept), err=True)
     _finish(project, "polish", result.changes, author, write)
 
 
@@ -84,7 +87,7 @@ def _span(chapter: "Chapter", first: int, last: int, words: str | None) -> tuple
         raise UsageError(f"{file.name} has no such lines", "Check the numbers.")
     start, end = 0, len(text)
     if last:
-        start, end = file.offset(max(first, 1)), (text + "\n").index("\n", file.offset(last))
+        start, end = file.offset(first), (text + "\n").index("\n", file.offset(last))
     elif first:
         start, end = paragraph_at(text, file.offset(first))
     if words is None:
@@ -106,6 +109,7 @@ def _finish(
     show_tokens(author.model.usage)
     if changes and write:
         show_version(save(project, command, changes.changes(), author.model.name), project.root)
+        remind_to_declare(project)
     else:
         click.echo(
             "Nothing was changed." + " Add --write to make these changes." * bool(changes), err=True

@@ -14,13 +14,17 @@ from thesis_cite.drafting.guard import count_words
 from thesis_cite.drafting.outline import OUTLINE_FILES, Outline, Section
 from thesis_cite.drafting.samples import sample_chapters
 from thesis_cite.editing.markers import find_markers
+from thesis_cite.evidence.fulltext import NOTES_SUFFIX
 from thesis_cite.manuscript.chapter import Chapter, scan
 from thesis_cite.manuscript.keys import MISSING
 from thesis_cite.manuscript.masking import blank
 from thesis_cite.manuscript.notes import HEADING
 from thesis_cite.manuscript.prose import blocks, plain, sentences
 from thesis_cite.project import Project
+from thesis_cite.storage.paths import SOURCES, is_file
 from thesis_cite.storage.text import read_text
+
+_TELLING_WORDS = 6
 
 
 @dataclass
@@ -54,13 +58,27 @@ def own_chapters(project: Project) -> list[Chapter]:
     ]
 
 
+def manuscript_of(project: Project, outline: Outline) -> list[Chapter]:
+    """None in a bare folder whose markdown is research notes, and no chapter of the outline."""
+    own = own_chapters(project)
+    if "chapters" in project.values or any(c.file.path.parent != project.root for c in own):
+        return own
+    names = {_file_name(number, plan) for number, plan in enumerate(outline.chapters, 1)}
+    is_begun = any(
+        chapter.file.path.name in names or _is_titled(chapter, plan.title)
+        for chapter in own
+        for plan in outline.chapters
+    )
+    return own if is_begun or not _has_notes(project, own) else []
+
+
 def find_slots(project: Project, outline: Outline) -> list[Slot]:
     """A chapter's file is the one that has its title as the first heading, or has its name."""
-    free = own_chapters(project)
+    free = list(manuscript_of(project, outline))
     # A new `chapters` folder would hide the files that the project has elsewhere.
     folder = free[0].file.path.parent if free else project.root / "chapters"
     slots = [
-        Slot(number, plan, folder / f"{number:02}-{_slug(plan.title)}.md")
+        Slot(number, plan, folder / _file_name(number, plan))
         for number, plan in enumerate(outline.chapters, 1)
     ]
     for by_name in (True, False):
@@ -132,6 +150,21 @@ def gist(chapters: Sequence[Chapter], room: int) -> list[str]:
                 first
             )
     return lines[:: sum(map(len, lines)) // room + 1]
+
+
+def _has_notes(project: Project, chapters: Sequence[Chapter]) -> bool:
+    """Whether `extract` has taken passages from one of them."""
+    texts = [" ".join(chapter.text.split()) for chapter in chapters]
+    for path in filter(is_file, (project.root / SOURCES).glob(f"*{NOTES_SUFFIX}") if texts else ()):
+        lines = (line.split() for line in path.read_bytes().decode(errors="replace").splitlines())
+        passages = (" ".join(words) for words in lines if len(words) >= _TELLING_WORDS)
+        if any(passage in text for passage in passages for text in texts):
+            return True
+    return False
+
+
+def _file_name(number: int, plan: Section) -> str:
+    return f"{number:02}-{_slug(plan.title)}.md"
 
 
 def _is_titled(chapter: Chapter, title: str) -> bool:

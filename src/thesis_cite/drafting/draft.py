@@ -15,11 +15,13 @@ from thesis_cite.drafting.chapters import (
     gist,
     is_in_order,
     is_listed,
+    manuscript_of,
     own_chapters,
 )
 from thesis_cite.drafting.grounding import Tally
 from thesis_cite.drafting.guard import count_words
 from thesis_cite.drafting.outline import Outline, Section, load_outline
+from thesis_cite.drafting.research.own import unregistered_pdfs
 from thesis_cite.drafting.retrieval import open_retriever
 from thesis_cite.drafting.samples import is_unset, sample_chapters
 from thesis_cite.drafting.writing import LEAST, MOST, Writer
@@ -45,21 +47,35 @@ _NEAR = 0.2
 class Drafted:
     tally: Tally = field(default_factory=Tally)
     versions: list[Version] = field(default_factory=list)
-    #: Of the chapters that this run set out to write.
+    #: Of the chapters that this run wrote, and of those whose length they make up for.
     words: int = 0
     target: int = 0
 
     def summary(self) -> Iterator[str]:
         tally = self.tally
         if self.target:
-            share = self.words / self.target
-            verdict = " That is short." if share < LEAST else " That is long." * (share > MOST)
-            yield f"{self.words:,} of {self.target:,} words ({share:.0%}).{verdict}"
+            yield length_verdict(self.words, self.target)
             yield f"Citations proposed: {tally.proposed}. Accepted: {tally.accepted}."
         for reason, number in tally.refused.most_common():
             yield f"Sentences refused because {reason}: {number}."
         if tally.missing:
             yield f"Claims without a source: {tally.missing}. See `draft --fill-missing`."
+
+
+def length_verdict(words: int, target: int) -> str:
+    share = words / target
+    verdict = " That is short." if share < LEAST else " That is long." * (share > MOST)
+    return f"{words:,} of {target:,} words ({share:.0%}).{verdict}"
+
+
+def cautions(brief: Brief, slots: Sequence[Slot]) -> Iterator[str]:
+    """An outline's budgets stay as they are when `length` changes."""
+    words = sum(slot.plan.words for slot in slots)
+    if brief.has_length and not LEAST <= words / brief.words <= MOST:
+        yield (
+            f"The outline plans {words:,} words, and that counts, not the {brief.words:,} of "
+            "`length`. Change its budgets, or run `thesis-cite outline --force`."
+        )
 
 
 def planned(project: Project) -> tuple[Brief, Outline]:
@@ -91,8 +107,13 @@ def draft(
             progress.say(f"{display_name(slot.path)} has text, and stays. --force replaces it.")
         else:
             wanted.append(slot)
-    result = Drafted(target=sum(slot.plan.words for slot in wanted))
+    result = Drafted()
     if wanted:
+        for caution in cautions(brief, slots):
+            progress.say(caution)
+        for path in unregistered_pdfs(project, Progress()):
+            name = display_name(path)
+            progress.say(f"{name} is not used until `research` or `add` has registered it.")
         with open_retriever(project, author, progress) as retriever:
             if not retriever.texts:
                 hint = "Run `thesis-cite research`, add PDFs, or `extract` your research notes."
@@ -100,16 +121,23 @@ def draft(
                     "no source has a full text, an abstract or notes to write from", hint
                 )
             writer = Writer(author, retriever, progress, result.tally)
-            run = _Run(project, brief, outline, slots, writer, sample_chapters(project))
+            samples, manuscript = sample_chapters(project), manuscript_of(project, outline)
+            run = _Run(project, brief, outline, slots, writer, samples, manuscript)
             # From the files alone, so that a run which was cut off asks the same again.
             owed = 0
             for slot in sorted(slots, key=lambda slot: slot.plan.closing):
                 if slot in wanted:
                     with author.attempt():
-                        result.versions.append(run.write(slot, 0 if names else owed))
+                        result.versions.append(run.write(slot, owed))
+                lacking = slot.plan.words - slot.words
+                is_near = not names and abs(lacking) <= slot.plan.words * _NEAR
+                owed += lacking * is_near
+                if is_near or slot in wanted:
                     result.words += slot.words
-                if abs(lacking := slot.plan.words - slot.words) <= slot.plan.words * _NEAR:
-                    owed += lacking
+                    result.target += slot.plan.words
+        if hidden := [chapter for chapter in own_chapters(project) if chapter not in manuscript]:
+            listed = ", ".join(chapter.file.name for chapter in hidden)
+            progress.say(f"A build now reads chapters/, and leaves out {listed}.")
         if not is_in_order(project, slots):
             progress.say(
                 "The files are not in the outline's order. Rename them, or set `chapters`."
@@ -139,6 +167,7 @@ class _Run:
     writer: Writer
     #: They go with the first chapter that is written.
     samples: list[Chapter]
+    manuscript: list[Chapter]
 
     def write(self, slot: Slot, owed: int) -> Version:
         """What one chapter or section lacks or has too much, the next makes up for."""
@@ -178,7 +207,7 @@ class _Run:
         written = [
             s.chapter for s in self.slots if s.chapter and s is not slot and not s.plan.closing
         ]
-        return [*written, *(c for c in own_chapters(self.project) if c.file.path not in paths)]
+        return [*written, *(c for c in self.manuscript if c.file.path not in paths)]
 
     def _task(
         self, slot: Slot, section: Section, written: list[Chapter], closing: bool

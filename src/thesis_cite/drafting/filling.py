@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
+from thesis_cite.diagnostics.hints import count
 from thesis_cite.drafting.author import Author
 from thesis_cite.drafting.chapters import cited_in, find_slots, own_chapters, prose_of
 from thesis_cite.drafting.draft import save_with_evidence
@@ -37,6 +38,11 @@ class Filled:
     filled: int
     left: int
     version: Version | None
+
+    def summary(self) -> str:
+        if not (claims := self.filled + self.left):
+            return "No claim lacks a source."
+        return f"Evidence was found for {self.filled} of {count(claims, 'open claim')}."
 
 
 def fill_missing(

@@ -54,7 +54,7 @@ class Context(Progress):
 
     def say(self, remark: str) -> None:
         self.listener.say(remark)
-        self.store.add_remark(self.job.id, remark.encode(errors="replace").decode())
+        self.store.add_remark(self.job.id, remark)
 
     def stop_if_cancelled(self) -> None:
         if self.store[self.job.id].cancelled:

@@ -2,37 +2,43 @@
 
 from collections.abc import Iterator
 
-from thesis_cite.drafting.brief import read_brief
-from thesis_cite.drafting.chapters import find_slots
-from thesis_cite.drafting.outline import load_outline
-from thesis_cite.drafting.research import planned_research
-from thesis_cite.jobs.store import Job
+from thesis_cite.drafting.brief import read_brief, source_count
+from thesis_cite.drafting.chapters import words_of
+from thesis_cite.drafting.draft import cautions
+from thesis_cite.drafting.research import count_sources
+from thesis_cite.jobs.resuming import resumption, slots_of, standing_steps
+from thesis_cite.jobs.steps import drafted
+from thesis_cite.jobs.store import Job, JobStore
 from thesis_cite.project import Project
 
 # From the prompts' sizes: passages go in to be ranked and to be written from, and every paragraph
 # is sent again, with its surroundings, to be polished.
-_TOKENS_A_WORD = 35
-_TOKENS_A_SOURCE = 900
+_TO_DRAFT_A_WORD, _TO_POLISH_A_WORD = 22, 13
+_TO_FIND_A_SOURCE = 900
 
 
-def forecast(project: Project, resumed: Job | None) -> Iterator[str]:
-    brief, outline = read_brief(project), load_outline(project.root)
-    finished = resumed.finished if resumed else []
+def forecast(store: JobStore, project: Project, resumed: Job | None) -> Iterator[str]:
+    brief, slots = read_brief(project), slots_of(project)
+    finished = standing_steps(store, resumed, project) if resumed else []
     if resumed:
-        yield f"Resuming. Done: {', '.join(finished) or 'no step'}. Tokens: {resumed.tokens:,}."
-    words = brief.words
-    if outline:
-        slots = find_slots(project, outline.budgeted(words))
+        yield resumption(resumed, finished)
+    if slots:
         words = sum(slot.plan.words for slot in slots if not slot.has_text)
         written = sum(slot.has_text for slot in slots)
-        yield f"outline: kept, with {len(slots)} chapters, of which {written} have text and stay"
+        yield f"outline: kept. Chapters: {len(slots)}. Those that have text and stay: {written}"
+        yield from cautions(brief, slots)
     else:
         brief.require_topic()
+        words = brief.words
         yield f"outline: proposed by the model, on {brief.topic}"
-    held, aim = planned_research(project)
-    lacking = 0 if "research" in finished else max(0, aim - held)
+    held, aim = sum(count_sources(project)), source_count(project, brief)
+    lacking = max(0, aim - held) if words and "research" not in finished else 0
     yield f"research: {held} of {aim} sources are at hand; {lacking or 'none'} will be searched for"
-    yield f"draft, polish: {words:,} words"
+    rough = words
+    if resumed and "polish" not in finished:
+        rough += sum(map(words_of, drafted(project, resumed)))
+    yield f"draft: {words:,} words"
+    yield f"polish: {rough:,} words"
     yield "check, build"
-    tokens = round(words * _TOKENS_A_WORD + lacking * _TOKENS_A_SOURCE, -3)
-    yield f"Roughly {tokens:,} tokens. Retries and a model's thinking can double that."
+    tokens = words * _TO_DRAFT_A_WORD + rough * _TO_POLISH_A_WORD + lacking * _TO_FIND_A_SOURCE
+    yield f"Roughly {round(tokens, -3):,} tokens. Retries and a model's thinking can double that."

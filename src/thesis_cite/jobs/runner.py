@@ -8,7 +8,8 @@ import filelock
 
 from thesis_cite.diagnostics import InputError, ThesisCiteError, ToolError
 from thesis_cite.jobs.context import Cancelled, Context
-from thesis_cite.jobs.steps import ALWAYS_AGAIN, STEPS
+from thesis_cite.jobs.resuming import resumption, standing_steps
+from thesis_cite.jobs.steps import STEPS
 from thesis_cite.jobs.store import Job, JobStatus, JobStore
 from thesis_cite.progress import Progress
 from thesis_cite.services import mail
@@ -30,6 +31,25 @@ def unfinished(store: JobStore, command: str) -> Job | None:
     """The command's last job, unless it is done."""
     jobs = [job for job in store.jobs() if job.command == command]
     return jobs[-1] if jobs and jobs[-1].status is not JobStatus.DONE else None
+
+
+def take_up(store: JobStore, command: str, given: dict[str, Any], *, restart: bool) -> Job:
+    """The unfinished job or a new one, for a terminal. An option that is None stays as it was.
+
+    The job keeps no other options, so that a server no longer takes it for its own.
+    """
+    job = unfinished(store, command)
+    earlier = job.options if job and not restart else {}
+    options = {name: earlier.get(name) if value is None else value for name, value in given.items()}
+    if job is None:
+        return submit(store, command, options)
+    if restart:
+        store.update(job.id, status=JobStatus.FAILED, error="a new job took its place")
+        store.drop_answers(job.id)
+        # What the old job drafted is still to be polished.
+        return store.create(command, options, job.since)
+    store.update(job.id, options=options, cancelled=False)
+    return store[job.id]
 
 
 @contextlib.contextmanager
@@ -54,6 +74,9 @@ def run(store: JobStore, job_id: str, listener: Progress) -> Job:
         if not isinstance(error, Cancelled):
             _notify(context)
         raise
+    except (KeyboardInterrupt, SystemExit):
+        store.update(job_id, status=JobStatus.FAILED, error="the job was interrupted")
+        raise
     store.update(job_id, status=JobStatus.DONE, step="", doing="")
     store.drop_answers(job_id)
     _notify(context)
@@ -71,7 +94,10 @@ def describe(error: Exception) -> str:
 
 def _run_steps(context: Context) -> None:
     store, job = context.store, context.job
-    finished = [name for name in job.finished if name not in ALWAYS_AGAIN]
+    finished: list[str] = []
+    if job.command == "generate" and (job.finished or job.tokens):
+        finished = standing_steps(store, job, context.project())
+        context.listener.say(resumption(job, finished))
     steps = STEPS[job.command]
     for number, (name, step) in enumerate(steps.items(), 1):
         if name not in finished:
@@ -89,7 +115,11 @@ def _notify(context: Context) -> None:
     if job.command != "generate":
         return
     folder = context.store.root.resolve()
-    lines = [job.error, *job.remarks, *(f"Wrote {folder / name}" for name in job.outputs)]
+    lines = [
+        job.error,
+        *dict.fromkeys(job.remarks),
+        *(f"Wrote {folder / name}" for name in job.outputs),
+    ]
     body = "\n".join(filter(None, [*lines, f"Tokens used: {job.tokens:,}"]))
     try:
         mail.send(f"thesis-cite generate {job.status}: {folder.name}", body)

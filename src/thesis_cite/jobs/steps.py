@@ -2,16 +2,19 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 from thesis_cite import api
-from thesis_cite.diagnostics import InputError
+from thesis_cite.diagnostics import InputError, UsageError
 from thesis_cite.drafting import declaration, draft, filling, planning, rewriting
 from thesis_cite.drafting.brief import read_brief
 from thesis_cite.drafting.outline import outline_file
+from thesis_cite.drafting.research import research
 from thesis_cite.editing.versions import save
 from thesis_cite.jobs.context import Context
+from thesis_cite.jobs.resuming import RESEARCHED, research_basis, slots_of
+from thesis_cite.jobs.store import Job
 from thesis_cite.manuscript.chapter import Chapter
 from thesis_cite.project import Project
 from thesis_cite.storage.history import History
@@ -25,10 +28,14 @@ def _outline(context: Context) -> None:
 
 
 def _research(context: Context) -> None:
-    from thesis_cite.drafting.research import research
-
-    for line in research(context.project(), context.author, context).summary():
+    project = context.project()
+    if all(slot.has_text for slot in slots_of(project)):
+        context.say("Every chapter has text, so no sources are searched for.")
+        return
+    basis = research_basis(project)
+    for line in research(project, context.author, context).summary():
         context.say(line)
+    context.put(RESEARCHED, basis)
 
 
 def _draft(context: Context) -> None:
@@ -38,34 +45,40 @@ def _draft(context: Context) -> None:
 
 def _fill(context: Context) -> None:
     project = context.project()
-    result = filling.fill_missing(
-        project, list(_drafted(context, project)), context.author, context
-    )
-    if result.filled:
-        context.say(
-            f"Evidence was found for {result.filled} of {result.filled + result.left} open claims."
-        )
+    result = filling.fill_missing(project, drafted(project, context.job), context.author, context)
+    if result.filled + result.left:
+        context.say(result.summary())
 
 
 def _polish(context: Context) -> None:
     project = context.project()
-    for chapter in list(_drafted(context, project)):
+    for chapter in (chapters := drafted(project, context.job)):
         result = rewriting.polish([chapter], context.author, context)
         if result.changes:
             save(project, "polish", result.changes.changes(), context.author.model.name)
         context.say(f"Polished {chapter.file.name}. {result.summary()}")
+    if chapters:
+        slots = slots_of(context.project())
+        words, target = sum(s.words for s in slots), sum(s.plan.words for s in slots)
+        context.say(f"The chapters now have {draft.length_verdict(words, target)}")
 
 
 def _declare(context: Context) -> None:
-    if context.option("declare"):
-        declaration.declare(context.project())
+    """An appendix that is there must not fall behind."""
+    project = context.project()
+    if context.option("declare") or declaration.is_declared(project):
+        try:
+            declaration.declare(project)
+        except UsageError as error:
+            context.say(f"The use of models is not declared: {error.message}. {error.hint}")
 
 
 def _check(context: Context) -> None:
     """A draft with faults is still built, with the faults highlighted, for the writer to mend."""
     if errors := api.check(context.store.root).errors:
         _build(context, draft=True)
-        context.say("The check failed, so the output is a draft with its faults highlighted.")
+        # No remark of the job's, which would still be there once the faults are mended.
+        context.listener.say("The check failed, so the output is a draft with its faults marked.")
         raise InputError(*errors)
 
 
@@ -85,14 +98,14 @@ def _verify(context: Context) -> None:
         raise InputError(*errors)
 
 
-def _drafted(context: Context, project: Project) -> Iterator[Chapter]:
+def drafted(project: Project, job: Job) -> list[Chapter]:
     """The chapters that this job drafted, and that neither the writer nor polishing has touched."""
     history = History(project.root)
-    versions = [version for version in history.versions() if version.number > context.job.since]
+    versions = [version for version in history.versions() if version.number > job.since]
     ours = (v for v in versions if v.command in ("draft", "fill-missing"))
     digests = {digest for version in ours for digest in version.changed.values()}
     chapters = (chapter for chapter in project.chapters if not chapter.is_settings)
-    return (c for c in chapters if hashlib.sha256(c.file.data).hexdigest() in digests)
+    return [c for c in chapters if hashlib.sha256(c.file.data).hexdigest() in digests]
 
 
 Step = Callable[[Context], None]
@@ -110,5 +123,3 @@ STEPS: dict[str, dict[str, Step]] = {
         "build": _build,
     },
 }
-#: These cost nothing, and their result is out of date once the writer has mended something.
-ALWAYS_AGAIN = ("declare", "check", "build")

@@ -126,7 +126,7 @@ class JobStore:
 
     def _run(self, statement: str, values: list[object]) -> list[sqlite3.Row]:
         with self._connected() as connection:
-            return connection.execute(statement, values).fetchall()
+            return connection.execute(statement, list(map(_storable, values))).fetchall()
 
     @contextlib.contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:
@@ -150,6 +150,11 @@ class JobStore:
                 "Check the free space. If the file is damaged, delete it: your text is not in it."
             )
             raise ToolError(f"cannot use {name}: {error}", hint) from None
+
+
+def _storable(value: object) -> object:
+    """A file's name, in a remark or an error, need not be valid Unicode."""
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value
 
 
 def _job(row: sqlite3.Row) -> Job:

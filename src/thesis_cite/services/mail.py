@@ -1,33 +1,35 @@
 """An e-mail to the writer, if the environment names a server."""
 
+import contextlib
+import re
 import smtplib
 import ssl
 from email.message import EmailMessage
-from email.utils import formatdate, make_msgid
-from urllib.parse import unquote, urlsplit
+from email.utils import formatdate, getaddresses, make_msgid
+from urllib.parse import SplitResult, unquote, urlsplit
 
 from thesis_cite.diagnostics import UsageError
 from thesis_cite.services import environment
 from thesis_cite.services.errors import Unavailable
 
 _SERVER = "THESIS_CITE_SMTP_URL"
+_PORTS = {"smtp": 587, "smtps": 465}
+_ADDRESS = re.compile(r"[^@\s]+@[^@\s]+")
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+
+
+def check() -> None:
+    """Raises UsageError for settings with which `send` must fail. Nobody is asked."""
+    if environment.variable(_SERVER):
+        _server()
+        _message("", "")
 
 
 def send(subject: str, body: str) -> None:
     """Raises UsageError or Unavailable. Only a server on this machine may go without TLS."""
-    if not (address := environment.variable(_SERVER)):
+    if not environment.variable(_SERVER):
         return
-    try:
-        url = urlsplit(address)
-        host, port = url.hostname, url.port or {"smtp": 587, "smtps": 465}[url.scheme]
-        message = _message(subject, body)
-    except (ValueError, KeyError):
-        host = None
-    if not host or url.scheme not in ("smtp", "smtps"):
-        raise UsageError(
-            f"{_SERVER} is not like smtp://user:password@host:587, or an address is wrong"
-        )
+    (url, host, port), message = _server(), _message(subject, body)
     context, seconds = ssl.create_default_context(), environment.timeout(30)
     try:
         with (
@@ -46,19 +48,36 @@ def send(subject: str, body: str) -> None:
         raise Unavailable(host, cause) from None
 
 
+def _server() -> tuple[SplitResult, str, int]:
+    with contextlib.suppress(ValueError):
+        url = urlsplit(environment.variable(_SERVER))
+        # A `/`, `?` or `#` in a password would make the user's name the host.
+        if url.scheme in _PORTS and url.hostname and "@" not in url.path + url.query + url.fragment:
+            return url, url.hostname, url.port or _PORTS[url.scheme]
+    hint = "Write smtp://user:password@host:587 or smtps://…, and percent-encode the password."
+    raise UsageError(f"{_SERVER} is not the address of a mail server", hint)
+
+
 def _message(subject: str, body: str) -> EmailMessage:
-    recipient = environment.variable("THESIS_CITE_SMTP_TO") or environment.email()
-    if not recipient:
-        raise UsageError("THESIS_CITE_SMTP_TO names no recipient")
+    recipients = _addresses("THESIS_CITE_SMTP_TO", environment.email())
     message = EmailMessage()
-    message["To"], message["From"] = (
-        recipient,
-        environment.variable("THESIS_CITE_SMTP_FROM") or recipient,
-    )
-    message["Subject"] = " ".join(subject.split())
-    message["Date"], message["Message-ID"] = (
-        formatdate(localtime=True),
-        make_msgid(domain="thesis-cite"),
-    )
-    message.set_content(body)
+    message["To"] = recipients
+    message["From"] = _addresses("THESIS_CITE_SMTP_FROM", getaddresses([recipients])[0][1])
+    message["Subject"] = " ".join(_encodable(subject).split())
+    message["Date"] = formatdate(localtime=True)
+    message["Message-ID"] = make_msgid(domain="thesis-cite")
+    message.set_content(_encodable(body))
     return message
+
+
+def _addresses(name: str, default: str) -> str:
+    value = environment.variable(name) or default
+    found = [address for _, address in getaddresses([value])]
+    if not (found and value.isprintable() and all(map(_ADDRESS.fullmatch, found))):
+        raise UsageError(f"{name} is not an e-mail address", f"Set it, or unset {_SERVER}.")
+    return value
+
+
+def _encodable(text: str) -> str:
+    """A folder's name need not be valid Unicode."""
+    return text.encode(errors="replace").decode()

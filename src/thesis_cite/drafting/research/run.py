@@ -14,7 +14,7 @@ from thesis_cite.drafting.research.fetching import Fetcher
 from thesis_cite.drafting.research.own import register_pdfs, unregistered_pdfs
 from thesis_cite.drafting.research.queries import Subject, queries_for, subjects_of
 from thesis_cite.drafting.research.ranking import rank
-from thesis_cite.drafting.research.searching import HITS, search
+from thesis_cite.drafting.research.searching import HITS, NoSearch, search
 from thesis_cite.drafting.research.shelf import Shelf, register
 from thesis_cite.intake.adding import Found
 from thesis_cite.progress import Progress
@@ -46,10 +46,9 @@ class Researched:
             yield self.verdict
 
 
-def planned_research(project: Project) -> tuple[int, int]:
-    """The sources at hand, and those aimed at. Nobody is asked."""
-    held = len(Shelf.of(project, Progress()).held) + len(unregistered_pdfs(project, Progress()))
-    return held, source_count(project, read_brief(project))
+def count_sources(project: Project) -> tuple[int, int]:
+    """The entries that have a text, and the writer's PDFs that have no entry. Nobody is asked."""
+    return len(Shelf.of(project, Progress()).held), len(unregistered_pdfs(project, Progress()))
 
 
 def research(
@@ -59,7 +58,7 @@ def research(
     query: str | None = None,
     limit: int | None = None,
 ) -> Researched:
-    """`limit` is the most that the search may add. Raises ToolError if no service answers."""
+    """`limit` is the most that the search may add. Raises NoSearch if no service answers."""
     with Services(project.root) as services:
         if query is not None:
             return _by_query(project, services, progress, query, limit or A_QUERY)
@@ -95,8 +94,13 @@ def _by_outline(
     aim = source_count(project, read_brief(project))
     shelf, pdfs = Shelf.of(project, progress), unregistered_pdfs(project, progress)
     # Before anything is written, if it is clear by now: an outage then leaves all as it was.
-    is_short = len(shelf.held) + len(pdfs) < aim
-    ranked = _ranked(project, author, services, progress) if is_short else None
+    at_hand = len(shelf.held) + len(pdfs)
+    try:
+        ranked = _ranked(project, author, services, progress) if at_hand < aim else None
+    except NoSearch as error:
+        if at_hand:
+            error.hint += f" To make do with the sources at hand, set `source-count: {at_hand}`."
+        raise
     own = register_pdfs(project, pdfs, services, author, progress)
     if own:
         project = load_project([project.root], project.overrides, empty=True)

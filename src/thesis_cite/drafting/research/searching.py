@@ -17,6 +17,10 @@ KEYLESS_SEARCHES = 80
 _AT_ONCE = 4
 
 
+class NoSearch(ToolError):
+    """No service answered any query."""
+
+
 class _Engine(NamedTuple):
     name: str
     search: Callable[[str], list[Work]]
@@ -30,7 +34,7 @@ def search(
 ) -> list[Candidate]:
     """`queries` are each chapter's. All first hits come first, then all second ones, and so on.
 
-    Raises ToolError if no service answered at all.
+    Raises NoSearch if no service answered at all.
     """
     turns = sorted(
         (turn, n, text) for n, texts in enumerate(queries) for turn, text in enumerate(texts)
@@ -61,7 +65,7 @@ def search(
     if failures and all(isinstance(answer, Unavailable) for answer in answers):
         firsts = [errors[0] for errors in failures.values()]
         hints = dict.fromkeys(error.hint for error in firsts)
-        raise ToolError("; ".join(error.message for error in firsts), " ".join(hints))
+        raise NoSearch("; ".join(error.message for error in firsts), " ".join(hints))
     for name, errors in failures.items():
         asked = sum(engine.name == name for engine, _ in questions)
         progress.say(

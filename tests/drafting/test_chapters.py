@@ -1,0 +1,34 @@
+"""Where a draft goes, and what it says of the files around it."""
+
+import pytest
+from ghostwriter import FINDINGS, coast_project, ghostwriter, paper
+
+NOTES = f"{' '.join(FINDINGS[:6])} See [Moving coasts](https://coast.test/moving) on that.\n"
+OUTLINE = "- Dune (100 words)\n- Marsh (100 words)\n"
+
+
+def test_notes_in_a_bare_folder_do_not_become_chapters(work, serve):
+    server = serve({"/doi/*": 503}).model(ghostwriter)
+    work.write({"notes.md": NOTES, "todo.md": "Buy ink.\n", "outline.yaml": OUTLINE})
+    work.run("extract", "--no-model", "notes.md")
+    assert "leaves out notes.md, todo.md" in work.run("draft").stderr
+    assert "<cite_001>." in work.read("chapters/01-dune.md")
+    assert not any(b"Buy ink" in request.body for request in server.requests)
+    assert "Buy ink" not in work.text()
+
+
+@pytest.mark.parametrize(
+    "files", [{"preface.md": "My words.\n"}, {"notes.md": NOTES, "m.md": "# Marsh\n\nMy words.\n"}]
+)
+def test_a_draft_does_not_hide_a_bare_folders_chapters(work, serve, files):
+    serve().model(ghostwriter)
+    coast_project(work).write(files | {"outline.yaml": OUTLINE, "sources/cite_001.notes.md": NOTES})
+    work.run("draft")
+    assert (work.folder / "01-dune.md").exists() and "My words." in work.text()
+
+
+def test_a_draft_that_goes_on_reports_the_whole_length_and_unused_pdfs(work, serve):
+    serve().model(ghostwriter)
+    coast_project(work, "").write({"outline.yaml": OUTLINE}).run("draft", "1")
+    said = work.write({"sources/mine.pdf": paper("Other coasts", 3)}).run("draft").stderr
+    assert "of 200 words" in said and "sources/mine.pdf is not used until" in said
