@@ -24,23 +24,26 @@ function evidenceFor(citation) {
   return Promise.all([...keys].map(ask));
 }
 
-function describeEvidence({ source, status, findings, passage, page, sheet }) {
-  const remark = sentences(findings) || (passage && word("nearest")) || "";
+function describeEvidence({ source, status, findings, passage, is_nearest, page, sheet }) {
   const href = fullTextAddress(source.id, sheet);
   const label = page ? word("page", page) : word("open");
   return make(
     "div",
     make("p", source.reference),
-    source.status === "failed" && make("p", badge("failed"), " ", sentences(source.findings)),
-    passage && make("blockquote", passage),
+    source.status === "failed" && describeVerdict(source.status, source.findings),
+    status && describeVerdict(status, findings),
     make(
       "p.meta",
-      status && badge(status),
-      remark && make("span", remark),
       source.has_text && make("a", { href, target: "_blank" }, label),
-      !source.has_text && !remark && word("noText"),
+      is_nearest && make("span", word("nearest")),
+      !source.has_text && !status && make("span", word("noText")),
     ),
+    passage && make("blockquote", passage),
   );
+}
+
+function describeVerdict(status, findings) {
+  return make("p.faint", badge(status), " ", sentences(findings));
 }
 
 async function describe(mark) {
@@ -103,4 +106,4 @@ paper.addEventListener("keydown", ({ key, target }) => {
 view.addEventListener("scroll", keepBeside);
 card.onmouseenter = () => clearTimeout(timer);
 card.onmouseleave = close;
-document.querySelector("aside").onmouseenter = close;
+document.addEventListener("mouseover", ({ target }) => target.closest("main") || close());

@@ -42,12 +42,14 @@ function choose(selection) {
   chosen = selection;
   if (!selection) return;
   ownText.value = selection.text;
-  byId("chat-place").textContent = `${selection.passage.file}:${selection.line}`;
+  byId("chat-place").textContent = word("place", `${selection.passage.file}:${selection.line}`);
   byId("related").replaceChildren(...selection.related.map(describeRelated));
 }
 
 function describeRelated({ block, text }) {
-  const item = button(".item", text, () => goTo(blockAt(block)));
+  const item = button(".item.excerpt", blockAt(block)?.innerText ?? text, () =>
+    goTo(blockAt(block)),
+  );
   return make("li", item);
 }
 

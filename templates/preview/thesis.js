@@ -12,10 +12,12 @@ const form = byId("thesis-form");
 const fields = form.elements;
 // Only these are sent, so the form never undoes what was saved in a file meanwhile.
 const typedIn = new Set();
-const generating = new JobBox("generate", {
-  onChange: (job) => (form.hidden = isOpen(job)),
-  beforeResume: save,
-});
+const generating = new JobBox("generate", { onChange: followJob, beforeResume: save });
+
+function followJob(job) {
+  form.hidden = isOpen(job);
+  if (!typedIn.has("budget")) fields.budget.value = job.budget || "";
+}
 
 function valueOf(name) {
   const { type, value } = fields[name];
@@ -35,10 +37,10 @@ async function refresh() {
 async function save() {
   const changed = SETTINGS.filter((name) => typedIn.has(name));
   await api("PUT", "thesis", Object.fromEntries(changed.map((name) => [name, valueOf(name)])));
-  typedIn.clear();
   await addPdfs(fields.pdfs.files);
   fields.pdfs.value = "";
-  return { budget: valueOf("budget") };
+  typedIn.clear();
+  return { budget: valueOf("budget") ?? 0 };
 }
 
 async function generate() {

@@ -18,11 +18,12 @@ async function refresh() {
 
 function describe({ version, time, command, model, files }) {
   const when = new Date(time).toLocaleString(language, { dateStyle: "medium", timeStyle: "short" });
+  const name = command.replace(/^save (?=.)/, "");
   const comparison = make("div");
   const compareTo = (to) => () => compare(version, to, comparison);
   return make(
     "li",
-    make("p", make("strong", `${version} · ${command}`), " ", make("span.faint", files.join(", "))),
+    make("p", make("strong", `${version} · ${name}`), " ", make("span.faint", files.join(", "))),
     make("p.meta", make("span", when), model),
     make(
       "p.meta",

@@ -79,6 +79,7 @@ const WORDS = {
     "You typed this, and it was not written:",
     "Von Ihnen getippt und nicht übernommen:",
   ],
+  place: ["{}, to edit by hand", "{}, von Hand zu ändern"],
   instruction: ["What should change?", "Was soll sich ändern?"],
   ask: ["Ask the model", "Modell fragen"],
   byHand: ["Show my change", "Meine Änderung zeigen"],

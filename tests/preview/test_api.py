@@ -9,6 +9,7 @@ from serving import TOKEN, eventually
 
 from thesis_cite.manuscript.chapter import scan
 from thesis_cite.preview.blocks import OBJECT, BlockIndex
+from thesis_cite.preview.proposals import word_diff
 from thesis_cite.storage.text import TextFile
 
 
@@ -130,3 +131,12 @@ def test_a_point_of_the_page_is_found_in_the_markdown(before, chosen, after, wri
 def test_words_that_the_block_does_not_have_are_not_guessed():
     (block,) = BlockIndex.of([scan(TextFile.of("The first half is here.", "a.md"))])
     assert block.offset("The first half is here. ", "Quite another text.", is_end=False) is None
+
+
+def test_a_diff_shows_a_moved_line_end_only_if_nothing_else_differs():
+    def changed(new):
+        pieces = word_diff("It can\nsettle this old matter", new)
+        return [text for mark, text in pieces if mark != "same"]
+
+    assert changed("It can settle this old question") == ["matter", "question"]
+    assert changed("It can settle this old matter") == ["\nsettle", " settle"]

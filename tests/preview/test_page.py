@@ -81,6 +81,16 @@ def test_each_citation_of_one_source_has_its_own_evidence(work, open_page, style
         expect(page.get_by_role("tooltip")).to_contain_text("Confirmed")
 
 
+@pytest.mark.parametrize(("locator", "page_number"), [("", 42), (", p. 41", 41), (", p. 9", 42)])
+def test_a_paraphrase_shows_the_nearest_passage_of_its_page(work, open_page, locator, page_number):
+    work.thesis(f"Mud comes with each tide <cite_001{locator}>.")
+    work.write({"sources/cite_001.pdf": PAPER})
+    page, thesis = open_page()
+    thesis.locator(".citation").hover()
+    expect(page.get_by_role("tooltip").get_by_role("link")).to_have_text(f"Page {page_number}")
+    expect(page.get_by_role("tooltip")).to_contain_text("not checked")
+
+
 def test_the_panel_searches_copies_adds_and_verifies_sources(work, serve, open_page):
     dunes = {"DOI": "10.5555/dunes", "type": "book", "title": "Dunes"}
     serve({"/doi/10.5555/dunes": dunes})
@@ -179,7 +189,7 @@ def test_versions_are_saved_compared_and_rolled_back(work, open_page):
     versions = panel(page, "Versions")
     versions.get_by_label("A name").fill("first")
     press(page, "Save")
-    expect(versions).to_contain_text("1 · save first")
+    expect(versions).to_contain_text("1 · first")
     work.write({"a.md": TEXT.replace("costly", "cheap") + "\n"})
     expect(thesis.get_by_text("cheap")).to_be_visible()
     press(page, "Compare with now")
@@ -270,12 +280,19 @@ def test_a_failed_job_resumes_with_what_was_mended_in_the_form(work, serve, sete
     setenv("THESIS_CITE_MODEL", "")
     coast_project(work, "length: {words: 300}\nsource-count: 1\n")
     page, _ = open_page()
-    form = page.get_by_role("tabpanel", name="New thesis")
+    form = panel(page, "New thesis")
     expect(form.get_by_label("Length")).to_have_value("300")
     press(page, "Generate")
     expect(form).to_contain_text("No model is set.")
     form.get_by_label("Model", exact=True).fill("openai/test")
+    form.get_by_label("Token budget").fill("10")
     work.write({"outline.md": "# Saved meanwhile\n"})
+    press(page, "Resume")
+    expect(form).to_contain_text("of 10 tokens are used")
+    page.reload()
+    panel(page, "New thesis")
+    expect(form.get_by_label("Token budget")).to_have_value("10")
+    form.get_by_label("Token budget").clear()
     press(page, "Resume")
     expect(form.get_by_role("link", name="Download build/thesis.pdf")).to_be_visible()
     assert work.read("outline.md") == "# Saved meanwhile\n"

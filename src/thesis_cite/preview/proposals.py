@@ -15,6 +15,7 @@ from thesis_cite.manuscript.tables import edit_chapter
 Mark = Literal["same", "removed", "added"]
 
 _MOST = 100
+_MANY_WORDS = 3000
 _WORD = re.compile(r"\s*(?:<[^<>\n]*cite_[^<>\n]*>|\w+|\S)|\s+")
 
 
@@ -55,7 +56,10 @@ class Proposals:
 def word_diff(old: str, new: str) -> Iterator[tuple[Mark, str]]:
     """A word or two between changes count as changed, since whole phrases read better."""
     before, after = _WORD.findall(old), _WORD.findall(new)
-    steps = SequenceMatcher(None, before, after, autojunk=len(before) > 3000).get_opcodes()
+    compared = _unwrapped(before), _unwrapped(after)
+    if compared[0] == compared[1]:  # the line ends are the whole change
+        compared = before, after
+    steps = SequenceMatcher(None, *compared, autojunk=len(before) > _MANY_WORDS).get_opcodes()
     removed = added = ""
     for index, (tag, first, last, start, end) in enumerate(steps):
         text = "".join(before[first:last])
@@ -67,6 +71,11 @@ def word_diff(old: str, new: str) -> Iterator[tuple[Mark, str]]:
         removed = added = ""
         yield "same", text
     yield from _changed(removed, added)
+
+
+def _unwrapped(words: list[str]) -> list[str]:
+    """A word has not changed because the line now wraps elsewhere."""
+    return [re.sub(r"\A\n(?=\w)", " ", word) for word in words]
 
 
 def _changed(removed: str, added: str) -> Iterator[tuple[Mark, str]]:

@@ -33,7 +33,7 @@ class Session:
     root: Path
     proposals: Proposals = field(default_factory=Proposals)
     #: Tells the requests that wait for a change to end.
-    is_closing: Callable[[], bool] = bool
+    is_closing: Callable[[], bool] = lambda: False
     _snapshot: Snapshot = field(default_factory=Snapshot)
     _ready: threading.Event = field(default_factory=threading.Event)
 

@@ -41,6 +41,7 @@ class State(BaseModel):
     created: str
     status: JobStatus
     cancelled: bool
+    budget: int | None
     progress: Progress
     remarks: list[str]
     error: str
@@ -97,5 +98,5 @@ def _find(session: Session, name: str) -> Job:
 
 
 def _state(job: Job) -> State:
-    values = vars(job) | {"steps": list(STEPS[job.command])}
+    values = vars(job) | {"steps": list(STEPS[job.command]), "budget": job.options.get("budget")}
     return State.model_validate(values | {"progress": values})
