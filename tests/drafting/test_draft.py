@@ -72,6 +72,8 @@ def test_a_german_draft_cites_in_german_and_reasoning_needs_no_source():
     )
     assert cited("Das folgt daraus.", kind="reasoning") == "Das folgt daraus."
     assert "MISSING" in cited("Some 80% are lost.", kind="reasoning")
+    borrowed = "Moss holds the sand on the seaward side of the ridge and more."
+    assert "MISSING" in cited(borrowed, kind="reasoning")
 
 
 @pytest.mark.parametrize(
@@ -194,6 +196,22 @@ def test_the_samples_of_a_new_project_make_way_unless_they_were_changed(work, se
     assert "Removed the sample chapter" in work.run("draft").stderr
     assert first.read_text() == mine and "Add a file" not in second.read_text()
     assert "title: Moving coasts" in work.read("thesis.yaml")
+
+
+def test_what_is_sound_in_a_weak_models_outline_is_kept(work, serve):
+    def chapter(title):
+        return {"title": title, "about": "", "words": 9, "role": "conclusion", "sections": []}
+
+    titles = ["Dunes", "on and " * 30, ", ", "Tides (Ek, 2020)", "Fazit"]
+    plan = {"title": "on and " * 30, "question": ", ", "chapters": list(map(chapter, titles))}
+    serve().model(lambda *_: plan)
+    coast_project(work).run("outline")
+    assert squeeze(work.read("outline.yaml")) == (
+        "chapters: - title: Dunes words: 300 - title: Fazit words: 300 closing: true"
+    )
+    assert "title: How the dune" in work.read("thesis.yaml")
+    plan["chapters"] = plan["chapters"][1:4]
+    assert "gave no outline" in work.run("outline", "--force", status=2).stderr
 
 
 def test_several_sentences_given_as_one_are_checked_one_by_one():

@@ -118,7 +118,7 @@ class Grounds:
             return Refused("it quotes words that no passage holds", proposed)
         evidence = tuple(found)
         needs_source = not evidence and bool(
-            sentence.kind == "claim" or proposed or _has_figures(text)
+            sentence.kind == "claim" or proposed or _has_figures(text) or self._borrows(text)
         )
         marker = (
             missing_marker(shorten(re.sub("[\"“”„»«‘’']", "", text), 70))
@@ -190,6 +190,14 @@ class Grounds:
         """A source's own sentence must stand in quotation marks."""
         is_long = guard.count_words(text) >= _COPIED_WORDS and not any(quotations(text))
         return is_long and self._locate(text, []) is not None
+
+    def _borrows(self, text: str) -> bool:
+        """A source's sentence with a word changed is no reasoning of the model's."""
+        words = text.split()
+        starts = range(len(words) - _COPIED_WORDS + 1)
+        runs = [letters(" ".join(words[start : start + _COPIED_WORDS])) for start in starts]
+        shown = letters(" ".join(passage.text for passage in self.passages))
+        return any(run in shown for run in runs)
 
     def _evidence(self, claim: str, passage: Passage, hit: Hit) -> Evidence:
         ends = [page.printed for page in (hit.pages[0], hit.pages[-1])]

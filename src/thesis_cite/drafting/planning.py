@@ -7,19 +7,21 @@ from pydantic import BaseModel, Field
 
 from thesis_cite.drafting.author import Author
 from thesis_cite.drafting.brief import Brief
-from thesis_cite.drafting.guard import as_text, lookalikes, one_line
+from thesis_cite.drafting.guard import as_text, count_words, lookalikes, one_line
 from thesis_cite.drafting.outline import OUTLINE_FILES, Outline, Section, is_closing, shares
 from thesis_cite.drafting.samples import is_unset
 from thesis_cite.editing.changeset import Changeset
 from thesis_cite.editing.settings import set_settings
 from thesis_cite.editing.versions import save
 from thesis_cite.project import Project
+from thesis_cite.services.models import BadAnswer
 from thesis_cite.storage.history import Change, Version, read_or_none
 
 # From these lengths on, chapters have sections, and sections have subsections.
 _LEVELS_FROM = (0, 2500, 15_000)
 _FEWEST_WORDS = 100
 _LONGEST_TITLE = 200
+_MOST_CLOSING = 3
 _NUMBERED = (
     r"(?i)^(?:#+ *)?(?:(?:chapter|kapitel) \d+[.:]?|\d\d?(?:\.\d\d?)*\.|\d\d?(?:\.\d\d?)+|{}) +"
 )
@@ -71,15 +73,18 @@ def write_outline(project: Project, brief: Brief, author: Author) -> tuple[Outli
     path = project.root / OUTLINE_FILES[0]
     before = read_or_none(path)
     with author.attempt():
-        plan = author.ask("outline", data, Plan, _complaint, limits=limits)
-    planned = [c for c in plan.chapters if not _NO_CHAPTER.fullmatch(_title(c))] or plan.chapters
-    outline = Outline(
-        _scaled(planned, brief.words, levels), brief.question or one_line(plan.question)
-    )
+        plan = author.ask("outline", data, Plan, _complaint, _worth, limits)
+        if not (usable := _usable(plan.chapters)):
+            message = f"{author.model.name} gave no outline: {_complaint(plan)}"
+            raise BadAnswer(message, "Try again, or write your headings in outline.md.")
+    planned = [c for c in usable if not _NO_CHAPTER.fullmatch(_title(c))] or usable
+    question = brief.question or one_line(plan.question) * bool(count_words(plan.question))
+    outline = Outline(_scaled(planned, brief.words, levels), question)
     changes = Changeset()
     changes.stage(path, Change(before, outline.text().encode()))
-    if is_unset(project, "title") and (title := as_text(plan.title)):
-        set_settings(changes, project, {"title": title})
+    if is_unset(project, "title"):
+        title = brief.topic if _fault(plan.title) else plan.title
+        set_settings(changes, project, {"title": as_text(title)})
     return outline, save(
         project, "outline", changes.changes(), author.model.name
     ) if changes else None
@@ -88,11 +93,22 @@ def write_outline(project: Project, brief: Brief, author: Author) -> tuple[Outli
 def _complaint(plan: Plan) -> str | None:
     sections = [section for chapter in plan.chapters for section in chapter.sections]
     parts: list[Part] = [*plan.chapters, *sections, *(p for s in sections for p in s.sections)]
-    titles = [plan.title, *(part.title for part in parts)]
-    if max(map(len, titles)) >= _LONGEST_TITLE or not all(map(_title, parts)):
-        return "each title must be a short line of text"
-    found = [each for title in titles for each in lookalikes(title)]
-    return f"no title may hold a citation or a link, such as {found[0]}" if found else None
+    return next(filter(None, (_fault(part.title) for part in parts)), None)
+
+
+def _fault(title: str) -> str | None:
+    if found := lookalikes(title):
+        return f"no title may hold a citation or a link, such as {found[0]}"
+    is_short = count_words(title) and len(title) < _LONGEST_TITLE
+    return None if is_short else "each title must be a short line of text"
+
+
+def _usable(parts: Sequence[Part]) -> list[Part]:
+    return [part for part in parts if not _fault(part.title)]
+
+
+def _worth(plan: Plan) -> float:
+    return len(_usable(plan.chapters))
 
 
 def _title(part: Part, number: int = 0) -> str:
@@ -104,13 +120,16 @@ def _scaled(parts: Sequence[Part], words: int, levels: int) -> list[Section]:
     """No part gets less than a quarter of an even share, whatever the model's sums say."""
     weights = [min(max(part.words, 1), 10**6) for part in parts]
     least = sum(weights) / len(weights) / 3
+    roles = [getattr(part, "role", "") in ("summary", "conclusion") for part in parts]
+    # A weak model calls everything a conclusion, which would leave nothing to cite.
+    are_roles_sound = not all(roles) and sum(roles) <= _MOST_CLOSING
     sections: list[Section] = []
     for part, budget in zip(parts, shares([max(w, least) for w in weights], words), strict=True):
-        inner: Sequence[Part] = getattr(part, "sections", ())
+        inner = _usable(getattr(part, "sections", ()))
         is_split = levels > 1 and 1 < len(inner) <= budget / _FEWEST_WORDS
         about = " ".join(one_line(p.about) for p in [part, *([] if is_split else inner)])
         title = _title(part, len(sections) + 1)
-        closing = is_closing(title) or getattr(part, "role", "") in ("summary", "conclusion")
+        closing = is_closing(title) or (are_roles_sound and roles[len(sections)])
         below = _scaled(inner, budget, levels - 1) if is_split else []
         sections.append(Section(title, budget, about.strip(), closing, below))
     return sections
