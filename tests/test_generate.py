@@ -170,7 +170,8 @@ def test_a_pdf_that_is_added_after_a_search_without_hits_is_drafted_from(work, s
     work.write({"thesis.yaml": f"topic: Dunes\n{SMALL}"})
     assert "no source has" in work.run("generate", "--to", "html", status=2).stderr
     work.write({"sources/mine.pdf": paper("Moving coasts of the north", 41)})
-    assert "sources/mine.pdf is cite_001" in work.run("generate").stderr
+    said = work.run("generate").stderr
+    assert "sources/mine.pdf is cite_001" in said and "1 warning: incomplete-source" in said
     assert "<cite_001, p. 4" in work.read("chapters/01-wind-water.md")
 
 

@@ -1,15 +1,19 @@
 """Where a draft goes, and what it says of the files around it."""
 
+import json
+
 import pytest
 from ghostwriter import FINDINGS, coast_project, ghostwriter, paper
 
 NOTES = f"{' '.join(FINDINGS[:6])} See [Moving coasts](https://coast.test/moving) on that.\n"
+PAPER = {"title": "Moving coasts", "doi": "10.5555/coast", "abstract": " ".join(FINDINGS[:6])}
 OUTLINE = "- Dune (100 words)\n- Marsh (100 words)\n"
 
 
-def test_notes_in_a_bare_folder_do_not_become_chapters(work, serve):
+@pytest.mark.parametrize("notes", [NOTES, f"```json\n{json.dumps({'papers': [PAPER]})}\n```\n"])
+def test_notes_in_a_bare_folder_do_not_become_chapters(work, serve, notes):
     server = serve({"/doi/*": 503}).model(ghostwriter)
-    work.write({"notes.md": NOTES, "todo.md": "Buy ink.\n", "outline.yaml": OUTLINE})
+    work.write({"notes.md": notes, "todo.md": "Buy ink.\n", "outline.yaml": OUTLINE})
     work.run("extract", "--no-model", "notes.md")
     assert "leaves out notes.md, todo.md" in work.run("draft").stderr
     assert "<cite_001>." in work.read("chapters/01-dune.md")

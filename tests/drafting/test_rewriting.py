@@ -141,8 +141,8 @@ def test_answers_under_way_are_kept_when_another_request_fails(work, serve):
     assert len(author.memory) == 1
 
 
-@pytest.mark.parametrize("lines", ["0", "0-3", "3-0", "99"])
-def test_edit_refuses_lines_that_do_not_exist(work, serve, lines):
+@pytest.mark.parametrize("lines", ["0", "0-3", "3-0", "99", "2"])
+def test_edit_refuses_lines_that_are_empty_or_do_not_exist(work, serve, lines):
     server = serve().model(lambda *_: {"text": "odd"})
     assert "has no" in work.thesis(CHAPTER).run("edit", f"a.md:{lines}", "Vary", status=2).stderr
     assert not server.requests

@@ -89,6 +89,8 @@ def _span(chapter: "Chapter", first: int, last: int, words: str | None) -> tuple
     if last:
         start, end = file.offset(first), (text + "\n").index("\n", file.offset(last))
     elif first:
+        if not text[file.offset(first) :].partition("\n")[0].strip():
+            raise UsageError(f"{file.name} has no text in line {first}", "Check the number.")
         start, end = paragraph_at(text, file.offset(first))
     if words is None:
         return start, end

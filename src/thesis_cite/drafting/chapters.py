@@ -24,7 +24,7 @@ from thesis_cite.project import Project
 from thesis_cite.storage.paths import SOURCES, is_file
 from thesis_cite.storage.text import read_text
 
-_TELLING_WORDS = 6
+_TELLING_WORDS = 8
 
 
 @dataclass
@@ -157,8 +157,9 @@ def _has_notes(project: Project, chapters: Sequence[Chapter]) -> bool:
     texts = [" ".join(chapter.text.split()) for chapter in chapters]
     for path in filter(is_file, (project.root / SOURCES).glob(f"*{NOTES_SUFFIX}") if texts else ()):
         lines = (line.split() for line in path.read_bytes().decode(errors="replace").splitlines())
-        passages = (" ".join(words) for words in lines if len(words) >= _TELLING_WORDS)
-        if any(passage in text for passage in passages for text in texts):
+        # A line that was taken from JSON begins with its field's name.
+        ends = (" ".join(words[-_TELLING_WORDS:]) for words in lines if words[_TELLING_WORDS:])
+        if any(end in text for end in ends for text in texts):
             return True
     return False
 

@@ -109,11 +109,9 @@ def draft(
             wanted.append(slot)
     result = Drafted()
     if wanted:
-        for caution in cautions(brief, slots):
-            progress.say(caution)
-        for path in unregistered_pdfs(project, Progress()):
-            name = display_name(path)
-            progress.say(f"{name} is not used until `research` or `add` has registered it.")
+        manuscript = manuscript_of(project, outline)
+        for remark in [*cautions(brief, slots), *_left_out(project, manuscript)]:
+            progress.say(remark)
         with open_retriever(project, author, progress) as retriever:
             if not retriever.texts:
                 hint = "Run `thesis-cite research`, add PDFs, or `extract` your research notes."
@@ -121,8 +119,7 @@ def draft(
                     "no source has a full text, an abstract or notes to write from", hint
                 )
             writer = Writer(author, retriever, progress, result.tally)
-            samples, manuscript = sample_chapters(project), manuscript_of(project, outline)
-            run = _Run(project, brief, outline, slots, writer, samples, manuscript)
+            run = _Run(project, brief, outline, slots, writer, sample_chapters(project), manuscript)
             # From the files alone, so that a run which was cut off asks the same again.
             owed = 0
             for slot in sorted(slots, key=lambda slot: slot.plan.closing):
@@ -135,9 +132,6 @@ def draft(
                 if is_near or slot in wanted:
                     result.words += slot.words
                     result.target += slot.plan.words
-        if hidden := [chapter for chapter in own_chapters(project) if chapter not in manuscript]:
-            listed = ", ".join(chapter.file.name for chapter in hidden)
-            progress.say(f"A build now reads chapters/, and leaves out {listed}.")
         if not is_in_order(project, slots):
             progress.say(
                 "The files are not in the outline's order. Rename them, or set `chapters`."
@@ -146,6 +140,13 @@ def draft(
     if not names and is_unset(project, "abstract"):
         result.versions += filter(None, [write_abstract(project, brief, author, progress)])
     return result
+
+
+def _left_out(project: Project, manuscript: Sequence[Chapter]) -> Iterator[str]:
+    if names := [c.file.name for c in own_chapters(project) if c not in manuscript]:
+        yield f"The draft goes into chapters/, so a build then leaves out {', '.join(names)}."
+    for path in unregistered_pdfs(project, Progress()):
+        yield f"{display_name(path)} is not used until `research` or `add` has registered it."
 
 
 def save_with_evidence(

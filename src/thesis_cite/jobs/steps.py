@@ -7,6 +7,7 @@ from pathlib import Path
 
 from thesis_cite import api
 from thesis_cite.diagnostics import InputError, UsageError
+from thesis_cite.diagnostics.hints import count
 from thesis_cite.drafting import declaration, draft, filling, planning, rewriting
 from thesis_cite.drafting.brief import read_brief
 from thesis_cite.drafting.outline import outline_file
@@ -71,15 +72,21 @@ def _declare(context: Context) -> None:
             declaration.declare(project)
         except UsageError as error:
             context.say(f"The use of models is not declared: {error.message}. {error.hint}")
+    else:
+        context.say("If you must declare the use of models, run `thesis-cite declare`.")
 
 
 def _check(context: Context) -> None:
     """A draft with faults is still built, with the faults highlighted, for the writer to mend."""
-    if errors := api.check(context.store.root).errors:
+    report = api.check(context.store.root)
+    if errors := report.errors:
         _build(context, draft=True)
         # No remark of the job's, which would still be there once the faults are mended.
         context.listener.say("The check failed, so the output is a draft with its faults marked.")
         raise InputError(*errors)
+    if warnings := report.warnings:
+        codes = ", ".join(dict.fromkeys(warning.code for warning in warnings))
+        context.say(f"`thesis-cite check` has {count(len(warnings), 'warning')}: {codes}.")
 
 
 def _build(context: Context, *, draft: bool = False) -> None:
