@@ -14,6 +14,9 @@ const card = byId("card");
 let current = null;
 let timer;
 
+// Then the card would lie over "Add to chat".
+const hasSelection = () => !paper.getSelection().isCollapsed;
+
 // A note that is only a citation backs the sentence that has its mark.
 function evidenceFor(citation) {
   const note = citation.closest("li[id^=fn]");
@@ -71,8 +74,7 @@ function close() {
 function follow({ target, buttons }) {
   const mark = target.closest?.(".citation") ?? target.closest?.(".footnote-ref");
   clearTimeout(timer);
-  if (buttons)
-    close(); // text is being selected
+  if (buttons || hasSelection()) close();
   else if (!mark) timer = setTimeout(close, CLOSE_MILLISECONDS);
   else if (mark !== current) timer = setTimeout(open, OPEN_MILLISECONDS, mark);
 }
@@ -87,7 +89,7 @@ function keepBeside() {
 // Of a group, the source that was clicked, or else the first that has a full text.
 async function openSource(target) {
   const citation = target.closest(".citation");
-  if (!citation || !paper.getSelection().isCollapsed) return;
+  if (!citation || hasSelection()) return;
   const readable = (await evidenceFor(citation)).filter(({ source }) => source.has_text);
   const clicked = target.closest("a")?.getAttribute("href");
   const chosen = readable.find(({ source }) => clicked === `#ref-${source.id}`) ?? readable[0];
@@ -98,6 +100,7 @@ async function openSource(target) {
 paper.addEventListener("mouseover", follow);
 paper.addEventListener("focusin", follow);
 paper.addEventListener("shown", close);
+paper.addEventListener("selectionchange", () => hasSelection() && close());
 paper.addEventListener("click", ({ target }) => openSource(target).catch(notifyFailure));
 paper.addEventListener("keydown", ({ key, target }) => {
   if (key === "Escape") close();

@@ -32,6 +32,12 @@ export function diffNodes(diff) {
   return diff.map(({ mark, text }) => (mark === "same" ? text : make(DIFF_ELEMENTS[mark], text)));
 }
 
+// Of a long stretch that has not changed, only the ends.
+export function abridged(diff) {
+  const shorten = (text) => text.replace(/^(.{60}\S*) .{40,} (\S*.{60})$/su, "$1 … $2");
+  return diff.map(({ mark, text }) => ({ mark, text: mark === "same" ? shorten(text) : text }));
+}
+
 export function fillList(list, items, textIfEmpty) {
   list.replaceChildren(...(items.length ? items : [make("li.faint", textIfEmpty)]));
 }

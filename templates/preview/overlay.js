@@ -19,14 +19,15 @@ export function overlay(range, diff, controls) {
   const proposed = make("span.proposed", diffNodes(diff.map(unwrapped)));
   copy.append(before.cloneContents(), proposed, after.cloneContents());
   for (const each of [copy, ...copy.querySelectorAll("*")]) each.removeAttribute("data-block");
-  // Beside the change, which may be the start of a long paragraph.
   proposed.after(controls);
 
   const isBetween = (block) => range.intersectsNode(block) && !block.contains(opening);
   const covered = [opening, closing, ...blocks().filter(isBetween)];
   opening.before(copy);
   for (const element of covered) element.hidden = true;
+  // Where both do not fit, the change counts: the panel has the buttons too.
   controls.scrollIntoView({ block: "nearest" });
+  proposed.querySelector(".change").scrollIntoView({ block: "nearest" });
   return () => {
     copy.remove();
     for (const element of covered) element.hidden = false;

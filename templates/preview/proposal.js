@@ -1,6 +1,6 @@
 // A change that waits for the writer's decision, in the chat's log and in place.
 import { api } from "./api.js";
-import { button, byId, diffNodes, make } from "./elements.js";
+import { abridged, button, byId, diffNodes, make } from "./elements.js";
 import { overlay } from "./overlay.js";
 import { word } from "./words.js";
 
@@ -18,7 +18,7 @@ export class Proposal {
   constructor({ id, diff }, label, range, onSettled) {
     this.#id = id;
     this.#onSettled = onSettled;
-    this.#turn = addTurn(label, diffNodes(diff));
+    this.#turn = addTurn(label, diffNodes(abridged(diff)));
     this.#turn.append(this.#decision());
     this.#removeOverlay = range && overlay(range, diff, this.#decision());
   }

@@ -1,6 +1,6 @@
 // The panel of versions.
 import { api } from "./api.js";
-import { button, byId, diffNodes, fillList, make } from "./elements.js";
+import { abridged, button, byId, diffNodes, fillList, make } from "./elements.js";
 import { action, notify } from "./notice.js";
 import { focusTabs, onRefresh } from "./tabs.js";
 import { language, word } from "./words.js";
@@ -46,7 +46,7 @@ function describeFile({ file, hunks }) {
 }
 
 function describeHunk({ line, diff }) {
-  return make("p.diff", make("span.faint", `${word("line", line)}: `), diffNodes(diff));
+  return make("p.diff", make("span.faint", `${word("line", line)}: `), diffNodes(abridged(diff)));
 }
 
 async function rollBack(version) {

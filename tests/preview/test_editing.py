@@ -104,6 +104,26 @@ def test_a_selection_across_paragraphs_takes_what_lies_between(work, open_page, 
     assert work.read("a.md") == joined + "\n"
 
 
+def test_a_change_at_the_start_of_a_long_paragraph_is_in_view(work, open_page):
+    text = f"First {'and then some more ' * 300}last."
+    work.thesis(text)
+    page, thesis = open_page()
+    add_to_chat(page, thesis.locator("main"), "First", "last.").fill(f"Now {text}")
+    press(page, "Show my change")
+    expect(thesis.locator("ins")).to_be_in_viewport()
+    expect(page.get_by_role("log").locator("ins")).to_be_in_viewport()
+    expect(page.get_by_role("log")).to_contain_text(" … ")
+
+
+def test_the_card_makes_way_for_a_selection(work, open_page):
+    work.thesis(TEXT)
+    page, thesis = open_page()
+    thesis.locator(".citation").first.hover()
+    expect(page.get_by_role("tooltip")).to_be_visible()
+    select(thesis.locator("main"), "shelter", "dykes")
+    expect(page.get_by_role("tooltip")).to_be_hidden()
+
+
 def test_what_the_build_made_cannot_be_edited(work, open_page):
     work.thesis("Dykes last long.", "title: Dykes\nabstract: Dykes last long.\n")
     page, thesis = open_page()
