@@ -13,7 +13,8 @@ from thesis_cite.manuscript.binding import Binding
 from thesis_cite.manuscript.chapter import scan
 from thesis_cite.manuscript.joining import join
 from thesis_cite.manuscript.merging import merge_metadata
-from thesis_cite.storage.text import TextFile
+from thesis_cite.storage.rewriting import encode_like
+from thesis_cite.storage.text import TextFile, read_text
 
 FILES = {
     "thesis.yaml": "title: Küste\nchapters: [Kapitel für Jörg/*.md]\n",
@@ -105,3 +106,10 @@ def test_the_scanner_takes_any_text_and_keeps_its_offsets(texts):
 def test_any_text_gives_a_draft_or_a_fault_with_a_place(work, text):
     result = thesis_cite.build(work.thesis(text).folder, to="html", draft=True, cache=False)
     assert result.ok or all(fault.line for fault in result.errors)
+
+
+@pytest.mark.parametrize(("old", "new"), [("„a“ – b", "\xfc"), ("a\u0308", "u\u0308")])
+def test_new_letters_are_decomposed_only_in_a_file_that_has_such(tmp_path, old, new):
+    (path := tmp_path / "a.md").write_bytes(f"{old}\n".encode())
+    file = read_text(path)
+    assert encode_like(file, f"{file.text}\xfc\n").decode() == f"{old}\n{new}\n"

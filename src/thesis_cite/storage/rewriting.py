@@ -18,7 +18,7 @@ def encode_like(file: TextFile, text: str, *, or_utf8: bool = False) -> bytes:
     pieces = [*re.split(r"(\r\n|\r|\n)", raw), ""]
     saved, ends = pieces[::2], pieces[1::2]
     usual = max(("\n", "\r\n", "\r"), key=ends.count)
-    decomposed = not raw.isascii() and unicodedata.is_normalized("NFD", raw)
+    decomposed = unicodedata.is_normalized("NFD", raw) and not unicodedata.is_normalized("NFC", raw)
     new = text.split("\n")
     lines = [(unicodedata.normalize("NFD", line) if decomposed else line, usual) for line in new]
     for block in Indel.opcodes(file.text.split("\n"), new).as_matching_blocks():
