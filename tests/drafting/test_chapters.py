@@ -31,6 +31,28 @@ def test_a_draft_does_not_hide_a_bare_folders_chapters(work, serve, files):
     assert (work.folder / "01-dune.md").exists() and "My words." in work.text()
 
 
+def test_an_outline_among_the_chapters_is_named(work, serve):
+    serve().model(ghostwriter)
+    coast_project(work).write({"outline.md": "# Dune (100 words)\n", "preface.md": "My words.\n"})
+    assert "takes outline.md for a chapter" in work.run("draft").stderr
+
+
+def test_a_sentence_that_was_drafted_twice_keeps_the_evidence_of_its_own_page(work):
+    rows = [
+        {"key": "cite_001", "claim": claim, "quote": FINDINGS[n], "kind": "full text", "page": page}
+        for claim, n, page in [
+            ("So sand meets mud.", 0, "41"),
+            ("So sand meets mud.", 8, "42"),
+            ("So mud meets sand.", 16, "43"),
+        ]
+    ]
+    coast_project(work).write({"evidence.json": json.dumps({"version": 1, "citations": rows})})
+    work.write({"a.md": "So sand meets mud <cite_001, p. 42>.\n"})
+    work.run("verify", "--offline", "--strict")
+    work.write({"a.md": "So sand meets mud <cite_001, p. 43>.\n"})
+    assert "cites another page" in work.run("verify", "--offline").stdout
+
+
 def test_a_draft_that_goes_on_reports_the_whole_length_and_unused_pdfs(work, serve):
     serve().model(ghostwriter)
     coast_project(work, "").write({"outline.yaml": OUTLINE}).run("draft", "1")

@@ -227,7 +227,7 @@ def test_one_outage_is_a_remark_and_all_are_a_failure(work, world):
 def test_no_hits_is_no_outage(work, world):
     done = work.run("research", "nothing")
     assert (done.stdout, done.stderr) == ("", "Nothing was found.\n")
-    assert "0 sources are at hand" in work.run("research").stderr
+    assert "Sources at hand: 0." in work.run("research").stderr
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ from thesis_cite.drafting.chapters import (
 )
 from thesis_cite.drafting.grounding import Tally
 from thesis_cite.drafting.guard import count_words
-from thesis_cite.drafting.outline import Outline, Section, load_outline
+from thesis_cite.drafting.outline import OUTLINE_FILES, Outline, Section, load_outline
 from thesis_cite.drafting.research.own import unregistered_pdfs
 from thesis_cite.drafting.retrieval import open_retriever
 from thesis_cite.drafting.samples import is_unset, sample_chapters
@@ -110,7 +110,7 @@ def draft(
     result = Drafted()
     if wanted:
         manuscript = manuscript_of(project, outline)
-        for remark in [*cautions(brief, slots), *_left_out(project, manuscript)]:
+        for remark in [*cautions(brief, slots), *_strays(project, manuscript)]:
             progress.say(remark)
         with open_retriever(project, author, progress) as retriever:
             if not retriever.texts:
@@ -142,9 +142,12 @@ def draft(
     return result
 
 
-def _left_out(project: Project, manuscript: Sequence[Chapter]) -> Iterator[str]:
+def _strays(project: Project, manuscript: Sequence[Chapter]) -> Iterator[str]:
     if names := [c.file.name for c in own_chapters(project) if c not in manuscript]:
         yield f"The draft goes into chapters/, so a build then leaves out {', '.join(names)}."
+    outlines = [c.file.name for c in project.chapters if c.file.path.name in OUTLINE_FILES]
+    if manuscript and outlines:
+        yield f"A build takes {outlines[0]} for a chapter. Move the chapters into chapters/."
     for path in unregistered_pdfs(project, Progress()):
         yield f"{display_name(path)} is not used until `research` or `add` has registered it."
 

@@ -77,7 +77,7 @@ class _Budgeted(Usage):
         used, budget = context.store[context.job.id].tokens, context.option("budget")
         if budget and used + characters // _CHARACTERS_A_TOKEN > budget:
             message = f"{used:,} of {budget:,} tokens are used, and the next request needs more"
-            raise BudgetSpent(message, "Resume with a larger --budget. Nothing is lost.")
+            raise BudgetSpent(message, "Resume with a larger budget. Nothing is lost.")
 
     def add(self, answer: Answer, characters: int) -> None:
         super().add(answer, characters)

@@ -169,7 +169,10 @@ class QuoteChecker:
         key, text = citation.key, self.full_text(citation.key)
         texts = [*([] if isinstance(text, str) else [text]), *self.excerpts(key)]
         pages = cited_pages(citation.suffix)
-        for evidence in evidence_for(self.drafted, key, statement.sentence):
+        records = evidence_for(self.drafted, key, statement.sentence)
+        # A sentence may have been drafted twice, from two pages.
+        here = [each for each in records if pages and each.page.partition("–")[0] in pages]
+        for evidence in here or records:
             hits = [hit for each in texts for hit in find_quote(each, evidence.quote).found]
             hit = _on_pages(hits, pages) or next(iter(hits), None)
             if hit is None:

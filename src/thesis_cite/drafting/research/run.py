@@ -106,7 +106,7 @@ def _by_outline(
         project = load_project([project.root], project.overrides, empty=True)
         shelf = Shelf.of(project, Progress())
     if (lacking := aim - len(shelf.held)) <= 0:
-        return Researched(own, None, f"{len(shelf.held)} sources are at hand, which is enough.")
+        return Researched(own, None, f"Sources at hand: {len(shelf.held)}, which is enough.")
     subjects, candidates = ranked or _ranked(project, author, services, progress)
     waiting = [candidate for candidate in candidates if shelf.wants(candidate.work.csl)]
     chooser = Chooser(waiting, Fetcher(services), progress, shelf.wants)
@@ -114,7 +114,7 @@ def _by_outline(
         progress.say(f'Fewer than {A_CHAPTER} sources were found for "{subjects[chapter].title}".')
     chooser.fill_with_best(min(lacking, limit or lacking) - len(chooser.chosen))
     result = _keep(project, chooser, author.model.name if author else "")
-    verdict = f"{len(shelf.held) + len(result.works)} sources are at hand; the aim is {aim}."
+    verdict = f"Sources at hand: {len(shelf.held) + len(result.works)}. The aim is {aim}."
     return Researched(own + result.works, result.version, verdict)
 
 
