@@ -286,13 +286,13 @@ def test_own_pdfs_count_once(work, serve):
     assert (work.folder / "sources/wind.pdf").read_bytes() == paper("wind")
 
 
-def test_no_draft_goes_on_without_a_pdf_whose_doi_could_not_be_looked_up(work, serve):
+def test_own_pdfs_are_registered_without_a_network(work, serve):
     serve({"/doi/*": 503, "/crossref/*": 503})
     aim(work, 2)
     marked = article(title("wind"), f"doi:10.5555/wind {PROSE * 2}")
     work.write({"sources/a.pdf": paper("sand"), "sources/b.pdf": marked})
-    assert "could not ask" in work.run("research", status=2).stderr
-    assert not History(work.folder).versions()
+    assert "cite_002. Its DOI could not be looked up" in work.run("research").stderr
+    assert kept(work) == {"sand": ".pdf", "wind": ".pdf"}
 
 
 def test_a_first_page_that_the_model_cannot_read_is_read_by_rule(work, serve):

@@ -11,7 +11,7 @@ from thesis_cite.bibliography import Csl
 from thesis_cite.bibliography.identify import doi_of, is_only_an_address
 from thesis_cite.bibliography.normalise import normalise
 from thesis_cite.diagnostics import Code, Diagnostic, InputError, Place, UsageError
-from thesis_cite.evidence.pdf import is_pdf, read_bytes, read_pdf
+from thesis_cite.evidence.pdf import Pdf, is_pdf, read_bytes, read_pdf
 from thesis_cite.intake import first_page
 from thesis_cite.intake.identifiers import (
     Identifier,
@@ -165,14 +165,15 @@ class Finder:
             if found and first_page.is_titled(pdf, found.csl.get("title", "")):
                 found.pdf = upload.data
                 return found
+        return self.of_first_page(upload, pdf, "No DOI names this PDF")
+
+    def of_first_page(self, upload: Upload, pdf: Pdf, reason: str) -> Found:
         csl = first_page.read_by_rule(pdf)
         if self.ask:
             with contextlib.suppress(BadAnswer):
                 csl = first_page.read_by_model(pdf, self.ask)
         fields = csl | {"title": csl["title"] or Path(upload.name).stem}
-        remark = (
-            "No DOI names this PDF, so the entry is from its first page. Check and complete it."
-        )
+        remark = f"{reason}, so the entry is from its first page. Check and complete it."
         return Found(normalise("", fields, Place()).csl, upload.data, [remark])
 
     def _find(self, identifier: Identifier) -> Found | None:
