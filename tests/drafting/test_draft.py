@@ -82,7 +82,8 @@ def test_a_german_draft_cites_in_german_and_reasoning_needs_no_source():
     "|[^3]|^[Ek]|[@ek]|@ek says|[3]|[2, 5–7]|[web:7]|【4†source】|\\parencite{ek}|(Ek, 2020)"
     "|(see Ek & Oz 2020, 4)|Ek (2020a)|Ek's (2020)|(Ek, n.d.)|(Иванов, 2020)|(Ek 45)"
     "|Ek et al. found|(vgl. ebd.)|on p. 12|S. 4|Passage 3 shows|https://a.test|doi:10.5555/x"
-    "|10.5555/x|so.¹|(ek, 2020)|according to Ek 2020|[Ek20]|(Ek & Oz)|(3, 4).|[source]".split("|"),
+    "|10.5555/x|so.¹|(ek, 2020)|according to Ek 2020|[Ek20]|(Ek & Oz)|(3, 4).|[source]"
+    "|in Coast Review, 66.7 (2015)|in Coasts 12(3), 45".split("|"),
 )
 def test_whatever_looks_like_a_citation_is_refused(text):
     assert cited(f"Dunes move {text}", 2, QUOTE) is None
@@ -94,6 +95,7 @@ def test_whatever_looks_like_a_citation_is_refused(text):
         "In 2020, the U.S. cut CO2 (carbon dioxide).",
         "It was excited 3 times.",
         "Es sind 5 m² (etwa).",
+        "Die Zahl stieg von 40 (2010) auf 55 (2020).",
     ],
 )
 def test_ordinary_prose_is_no_citation(text):

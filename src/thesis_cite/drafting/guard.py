@@ -27,6 +27,8 @@ _CITATION = re.compile(
             r"(?i:\[(?:source|quelle|citation|ref\b|beleg)|\((?:ibid|ebd|ebenda)\b|\((?:pp?|S) \d)",
             r"(?<![\w.])(?:pp?\.\s?[ivxlc]+\b|R[nz]\.\s?\d)",
             rf"\({WORD}(?: (?:and|&|und) {WORD})?,? \d{{1,4}}(?:[-–]\d+)?\)",
+            # A journal's volume: "Nature, 66.7 (2015)" and "12(3), 45"
+            rf"{WORD},? \d+(?:\.\d+)? \({_YEAR}\)|\b\d+\(\d+\)[,:] ?\d",
             r"\bet\.? al\b|(?i:\b(?:ibid|ebd|op\. cit|a\.\s?a\.\s?O|vgl)\b\.)",
             r"(?<![\w.])(?:pp?\.|S\.)\s?\d|(?i:\b(?:pages?|seiten?|passages?|source|quelle)\s\d)",
             r"(?i:https?://|\bwww\.|\bdoi\s?:|\barxiv\s?:)|\b10\.\d{4,9}/",
