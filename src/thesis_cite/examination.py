@@ -1,7 +1,6 @@
 """From the parse to the gate. The build, `check` and the filter all take this one way."""
 
 import contextlib
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -22,6 +21,7 @@ from thesis_cite.gate.verdict import judge, place_findings
 from thesis_cite.manuscript.binding import Binding
 from thesis_cite.manuscript.glue import glue_words, part_words
 from thesis_cite.manuscript.joining import Joined
+from thesis_cite.manuscript.prose import count_words
 from thesis_cite.pandoc import Pandoc
 from thesis_cite.passes.citations import resolve_citations
 from thesis_cite.passes.figures import alt_texts_detached
@@ -38,7 +38,6 @@ from thesis_cite.passes.tree import has_class, inline_lists, loads, within
 from thesis_cite.settings import Settings
 
 _MARKDOWN = ("-f", "markdown")
-_WORD = re.compile(r"\w\S*")
 
 
 @dataclass(frozen=True)
@@ -176,5 +175,5 @@ def _count_words(doc: pf.Doc) -> int:
     words = 0
     for inlines, parents in inline_lists(pf.Div(*doc.content.list)):
         if not (within(parents, pf.Cite) or has_class(parents[-1], FAULT)):
-            words += len(_WORD.findall(Flat(inlines.list).text))
+            words += count_words(Flat(inlines.list).text)
     return words

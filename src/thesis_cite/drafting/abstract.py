@@ -5,11 +5,12 @@ from pydantic import BaseModel
 from thesis_cite.drafting import guard
 from thesis_cite.drafting.author import Author
 from thesis_cite.drafting.brief import Brief
-from thesis_cite.drafting.chapters import gist, own_chapters, prose_of
+from thesis_cite.drafting.chapters import gist, own_chapters
 from thesis_cite.editing.changeset import Changeset
 from thesis_cite.editing.settings import set_settings
 from thesis_cite.editing.versions import save
-from thesis_cite.manuscript.prose import quotations
+from thesis_cite.editing.wording import prose_of
+from thesis_cite.manuscript.prose import count_words, quotations
 from thesis_cite.progress import Progress
 from thesis_cite.project import Project
 from thesis_cite.services.models import BadAnswer
@@ -40,9 +41,9 @@ def write_abstract(
             return f"it holds a citation or a link: {found[0]}"
         if new := set(guard.numbers(text)) - known:
             return f"the thesis does not have the number {min(new)}"
-        if any(guard.count_words(text[slice(*span)]) > 2 for span in quotations(text)):
+        if any(count_words(text[slice(*span)]) > 2 for span in quotations(text)):
             return "an abstract quotes nothing"
-        return None if guard.count_words(text) else "it is empty"
+        return None if count_words(text) else "it is empty"
 
     data = {"thesis": brief.for_model(), "contents": gist(chapters, 8000), "words": words}
     try:

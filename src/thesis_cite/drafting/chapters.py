@@ -10,14 +10,12 @@ from thesis_cite import discovery
 from thesis_cite.bibliography.text import fold
 from thesis_cite.diagnostics import UsageError
 from thesis_cite.diagnostics.hints import shorten
-from thesis_cite.drafting.guard import count_words
 from thesis_cite.drafting.outline import OUTLINE_FILES, Outline, Section
 from thesis_cite.drafting.samples import sample_chapters
 from thesis_cite.editing.markers import find_markers
+from thesis_cite.editing.wording import prose_of, words_of
 from thesis_cite.evidence.fulltext import NOTES_SUFFIX
 from thesis_cite.manuscript.chapter import Chapter, scan
-from thesis_cite.manuscript.keys import MISSING
-from thesis_cite.manuscript.masking import blank
 from thesis_cite.manuscript.notes import HEADING
 from thesis_cite.manuscript.prose import blocks, plain, sentences
 from thesis_cite.project import Project
@@ -128,16 +126,6 @@ def cited_in(project: Project, chapters: Sequence[Chapter]) -> list[str]:
     markers = (marker for chapter in chapters for marker in find_markers(chapter))
     keys = {citation.key for marker in markers for citation in marker.citations}
     return sorted({owner for key in keys for owner in project.bibliography.owners(key)})
-
-
-def prose_of(chapter: Chapter) -> str:
-    """With its markers blanked."""
-    markers = [(marker.start, marker.end) for marker in find_markers(chapter)]
-    return blank(chapter.prose, [*markers, *(m.span() for m in MISSING.finditer(chapter.prose))])
-
-
-def words_of(chapter: Chapter) -> int:
-    return count_words(plain(prose_of(chapter)))
 
 
 def gist(chapters: Sequence[Chapter], room: int) -> list[str]:

@@ -19,7 +19,6 @@ from thesis_cite.drafting.chapters import (
     own_chapters,
 )
 from thesis_cite.drafting.grounding import Tally
-from thesis_cite.drafting.guard import count_words
 from thesis_cite.drafting.outline import OUTLINE_FILES, Outline, Section, load_outline
 from thesis_cite.drafting.research.own import unregistered_pdfs
 from thesis_cite.drafting.retrieval import open_retriever
@@ -29,7 +28,7 @@ from thesis_cite.editing.changeset import Changeset
 from thesis_cite.editing.versions import save
 from thesis_cite.evidence.record import EVIDENCE_FILE, Evidence, evidence_text, read_evidence
 from thesis_cite.manuscript.chapter import Chapter, scan
-from thesis_cite.manuscript.prose import plain
+from thesis_cite.manuscript.prose import count_words, plain
 from thesis_cite.progress import Progress
 from thesis_cite.project import Project, load_project
 from thesis_cite.services.models import BadAnswer

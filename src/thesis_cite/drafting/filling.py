@@ -8,13 +8,14 @@ from pydantic import BaseModel
 
 from thesis_cite.diagnostics.hints import count
 from thesis_cite.drafting.author import Author
-from thesis_cite.drafting.chapters import cited_in, find_slots, own_chapters, prose_of
+from thesis_cite.drafting.chapters import cited_in, find_slots, own_chapters
 from thesis_cite.drafting.draft import save_with_evidence
 from thesis_cite.drafting.grounding import Support
 from thesis_cite.drafting.outline import load_outline
 from thesis_cite.drafting.retrieval import Retriever, open_retriever
 from thesis_cite.drafting.writing import numbered
 from thesis_cite.editing.changeset import Changeset
+from thesis_cite.editing.wording import prose_of
 from thesis_cite.evidence.record import Evidence, read_evidence
 from thesis_cite.manuscript.chapter import Chapter, paragraph_at
 from thesis_cite.manuscript.edits import Edit

@@ -20,7 +20,7 @@ from thesis_cite.evidence.tokens import letters
 from thesis_cite.languages import Language
 from thesis_cite.manuscript.keys import ID
 from thesis_cite.manuscript.masking import blank
-from thesis_cite.manuscript.prose import plain, quotations, sentences
+from thesis_cite.manuscript.prose import count_words, plain, quotations, sentences
 
 # Fewer words are found anywhere, and so prove nothing.
 FEWEST_QUOTED_WORDS = 4
@@ -70,7 +70,7 @@ class Cited:
 
     @property
     def words(self) -> int:
-        return guard.count_words(self.text)
+        return count_words(self.text)
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class Grounds:
         text, proposed = guard.one_line(sentence.text), len(sentence.evidence)
         if guard.lookalikes(text):
             return Refused("it holds a citation, a page or a link of its own", proposed)
-        if not guard.count_words(text):
+        if not count_words(text):
             return Refused("it has no words", proposed)
         if _OPEN_QUOTE.search(_unquoted(text)):
             return Refused("it leaves a quotation mark open", proposed)
@@ -168,7 +168,7 @@ class Grounds:
     def _found(self, supports: Sequence[Support]) -> Iterator[tuple[Passage, Hit]]:
         for support in supports:
             quote = guard.one_line(support.quote).strip('"“”„»«')
-            is_long = max(map(guard.count_words, _CHANGE.split(quote))) >= FEWEST_QUOTED_WORDS
+            is_long = max(map(count_words, _CHANGE.split(quote))) >= FEWEST_QUOTED_WORDS
             if is_long and 1 <= support.passage <= len(self.passages):
                 passage = self.passages[support.passage - 1]
                 yield from [(passage, hit)] if (hit := self._hit(passage, quote)) else []
@@ -188,7 +188,7 @@ class Grounds:
 
     def _is_copied(self, text: str) -> bool:
         """A source's own sentence must stand in quotation marks."""
-        is_long = guard.count_words(text) >= _COPIED_WORDS and not any(quotations(text))
+        is_long = count_words(text) >= _COPIED_WORDS and not any(quotations(text))
         return is_long and self._locate(text, []) is not None
 
     def _borrows(self, text: str) -> bool:

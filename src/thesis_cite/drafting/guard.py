@@ -72,7 +72,3 @@ def as_paragraph(markdown: str) -> str:
 def numbers(text: str) -> list[str]:
     """1,000.5 and 1.000,5 are one number, since a draft may translate its source."""
     return [number.replace(",", ".") for number in _NUMBER.findall(text)]
-
-
-def count_words(text: str) -> int:
-    return len(re.findall(r"\w\S*", text))

@@ -7,12 +7,13 @@ from pydantic import BaseModel, Field
 
 from thesis_cite.drafting.author import Author
 from thesis_cite.drafting.brief import Brief
-from thesis_cite.drafting.guard import as_text, count_words, lookalikes, one_line
+from thesis_cite.drafting.guard import as_text, lookalikes, one_line
 from thesis_cite.drafting.outline import OUTLINE_FILES, Outline, Section, is_closing, shares
 from thesis_cite.drafting.samples import is_unset
 from thesis_cite.editing.changeset import Changeset
 from thesis_cite.editing.settings import set_settings
 from thesis_cite.editing.versions import save
+from thesis_cite.manuscript.prose import count_words
 from thesis_cite.project import Project
 from thesis_cite.services.models import BadAnswer
 from thesis_cite.storage.history import Change, Version, read_or_none

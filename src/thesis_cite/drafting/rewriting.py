@@ -9,15 +9,15 @@ from pydantic import BaseModel
 
 from thesis_cite.diagnostics import Place, ThesisCiteError, UsageError
 from thesis_cite.drafting.author import Author
-from thesis_cite.drafting.chapters import prose_of
-from thesis_cite.drafting.guard import as_paragraph, count_words
+from thesis_cite.drafting.guard import as_paragraph
 from thesis_cite.drafting.shield import Shielded, protected, quoted_spans, shield
 from thesis_cite.editing.changeset import Changeset
+from thesis_cite.editing.wording import prose_of
 from thesis_cite.manuscript.chapter import Chapter
 from thesis_cite.manuscript.edits import Edit, apply_edits
 from thesis_cite.manuscript.masking import Span
 from thesis_cite.manuscript.notes import HEADING
-from thesis_cite.manuscript.prose import blocks, plain
+from thesis_cite.manuscript.prose import blocks, count_words, plain
 from thesis_cite.manuscript.tables import find_tables
 from thesis_cite.progress import Progress, in_threads
 from thesis_cite.services.models import BadAnswer

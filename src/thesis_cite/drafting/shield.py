@@ -16,7 +16,7 @@ from thesis_cite.editing.markers import find_markers
 from thesis_cite.manuscript.chapter import Chapter, scan
 from thesis_cite.manuscript.keys import ANY_MARK, MISSING
 from thesis_cite.manuscript.masking import Span
-from thesis_cite.manuscript.prose import blocks, plain, quotations, sentences
+from thesis_cite.manuscript.prose import blocks, count_words, plain, quotations, sentences
 from thesis_cite.storage.text import TextFile
 
 _TOKEN = re.compile(r"⟦(\d+)⟧")
@@ -53,7 +53,7 @@ class Shielded:
             return f"it adds a citation or a link: {next(iter(added))}"
         if Counter(guard.lookalikes(old)) - Counter(guard.lookalikes(new)):
             return "a typed citation is lost or changed"
-        if not guard.count_words(new):
+        if not count_words(new):
             return "it has no text"
         for name, parts in (("number", guard.numbers), ("quotation", _quoted)):
             had, has = Counter(parts(old)), Counter(parts(new))
@@ -104,7 +104,7 @@ class Shielded:
             parts, clause = _TOKEN.split(sentence), ""
             has_ended = False
             for before, number, after in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
-                if has_ended and guard.count_words(before):
+                if has_ended and count_words(before):
                     clause, has_ended = "", False
                 clause += before
                 if _CITES.search(kept := self.kept[int(number) - 1]):

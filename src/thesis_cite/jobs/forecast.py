@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from thesis_cite.drafting.brief import read_brief, source_count
-from thesis_cite.drafting.chapters import words_of
 from thesis_cite.drafting.draft import cautions
 from thesis_cite.drafting.research import count_sources
+from thesis_cite.editing.wording import words_of
 from thesis_cite.jobs.resuming import resumption, slots_of, standing_steps
 from thesis_cite.jobs.steps import drafted
 from thesis_cite.jobs.store import Job, JobStore

@@ -35,6 +35,7 @@ _LAST_WORD = re.compile(r"[\w.]*(?:-[^\W\d])?\Z")
 _AFTER_AN_ORDINAL = re.compile(
     r"Jahrh|Jh\b|Aufl|(?:\w+uar|März|April|Mai|Ju[nl]i|August|\w+[mo]ber)\b"
 )
+_WORD = re.compile(r"\w\S*")
 _MARKUP = re.compile(
     rf"(?m)^[ \t>]*(?:{ANY_MARK}:|#{{1,6}} |[-+*] )|^[ \t>]+|{ANY_MARK}|\^\[\0*[^\[\]]*\]"
     r"|\[(?P<shown>[^\[\]]*)\](?:\([^()\s]*\)|\{[^{}]*\})|\\(?P<escaped>[^\w\s])"
@@ -83,6 +84,10 @@ def plain(markdown: str) -> str:
     """The words that a reader sees, on one line, less notes and what is blanked."""
     text = _MARKUP.sub(lambda match: match["shown"] or match["escaped"] or "", markdown)
     return " ".join(html.unescape(text).replace("\0", "").split())
+
+
+def count_words(text: str) -> int:
+    return len(_WORD.findall(text))
 
 
 def _is_quote(text: str, start: int | None) -> bool:

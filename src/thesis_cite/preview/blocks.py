@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 from rapidfuzz import fuzz
 from rapidfuzz.distance import Levenshtein
 
-from thesis_cite.drafting.chapters import prose_of
+from thesis_cite.editing.wording import prose_of
 from thesis_cite.manuscript.binding import Note
 from thesis_cite.manuscript.chapter import Chapter
 from thesis_cite.manuscript.keys import ANY_MARK

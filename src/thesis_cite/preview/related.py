@@ -2,10 +2,10 @@
 
 from collections.abc import Container
 
-from thesis_cite.drafting.guard import count_words
 from thesis_cite.evidence.embeddings import embedder_for
 from thesis_cite.evidence.fulltext import FullText, Kind, Page
 from thesis_cite.evidence.index import PassageIndex
+from thesis_cite.manuscript.prose import count_words
 from thesis_cite.preview.snapshot import Snapshot
 from thesis_cite.storage.cache import digest
 

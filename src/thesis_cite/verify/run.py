@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from thesis_cite.diagnostics import Diagnostic, Place, Report, Summary
+from thesis_cite.editing.wording import words_of
 from thesis_cite.evidence.fulltext import FullText, Library
 from thesis_cite.evidence.record import read_evidence
 from thesis_cite.gate.verdict import judge
 from thesis_cite.manuscript.keys import ID
-from thesis_cite.manuscript.prose import plain
 from thesis_cite.progress import Progress, in_threads
 from thesis_cite.project import Project
 from thesis_cite.services import Services
@@ -100,7 +100,7 @@ def verify(project: Project, scope: Scope, progress: Progress) -> Verification:
         Diagnostic(c.code, link.place, c.message, c.hint) for link, c in followed if c.code
     )
     cited = sum(map(bool, places.values()))
-    words = sum(len(plain(chapter.prose).split()) for chapter in project.chapters)
+    words = sum(words_of(chapter) for chapter in project.chapters if not chapter.is_settings)
     summary = Summary(sum(map(len, places.values())), cited, len(bibliography) - cited, words)
     report = Report(judge(diagnostics, project.chapters, project.settings.rules), summary)
     return Verification(project, scope, sources, followed, citations, report)
