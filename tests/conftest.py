@@ -1,5 +1,6 @@
 import os
 import re
+import signal
 import socket
 
 import pytest
@@ -20,6 +21,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("project")
+
+# A shell's background job ignores Ctrl-C, and so would the commands that tests stop with it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 _OUTSIDE = re.compile(

@@ -185,7 +185,7 @@ def test_a_resumed_job_follows_the_outline_and_the_settings_as_they_are_now(work
     coast_project(work, SMALL.replace("count: 1", "count: 2"))
     down.symmetric_difference_update({"Piece", "Rewritten"})
     said = work.run("generate", status=2).stderr
-    assert "Done: outline." in said and "the aim is 2" in said
+    assert "Done: outline." in said and "The aim is 2" in said
     assert "draft: 0 words\npolish: 29" in work.run("generate", "--dry-run").stdout
 
     down.clear()

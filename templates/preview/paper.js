@@ -28,6 +28,7 @@ export function show(thesis) {
   if (isEqual) return;
   drawings += 1;
   const position = readingPosition();
+  const refocus = rememberFocus();
   const page = new DOMParser().parseFromString(thesis.html, "text/html");
   adoptStyles(page);
   paper.body.replaceChildren(...page.body.childNodes);
@@ -37,6 +38,7 @@ export function show(thesis) {
   }
   for (const citation of paper.querySelectorAll(".citation:not(:has(a))")) citation.tabIndex = 0;
   returnTo(position);
+  refocus();
   paper.dispatchEvent(new Event("shown"));
 }
 
@@ -50,6 +52,18 @@ function adoptStyles(page) {
   for (const name of ["lang", "dir", "className"]) {
     paper.documentElement[name] = page.documentElement[name];
   }
+}
+
+// The paragraph with the same words gets the focus again, else the one in its place.
+function rememberFocus() {
+  const focused = paper.hasFocus() && blockOf(paper.activeElement);
+  if (!focused) return () => {};
+  const [text, index] = [focused.textContent, blocks().indexOf(focused)];
+  return () => {
+    const all = blocks();
+    const same = [all[index], ...all].find((block) => block?.textContent === text);
+    (same ?? all[index])?.focus({ preventScroll: true });
+  };
 }
 
 const topOf = (element) => element.getBoundingClientRect().top;
