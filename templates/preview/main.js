@@ -31,7 +31,8 @@ function draw(thesis) {
 
 function drawBar({ title, words, target }) {
   document.title = byId("title").textContent = title || "thesis-cite";
-  byId("words").textContent = target ? word("wordsOf", words, target) : word("words", words);
+  const name = target ? "wordsOf" : words === 1 ? "oneWord" : "words";
+  byId("words").textContent = word(name, words, target);
   Object.assign(byId("meter"), { hidden: !target, max: target || 1, value: words });
 }
 

@@ -7,6 +7,7 @@ const WORDS = {
   keyMove: ["Next, previous paragraph", "Nächster, voriger Absatz"],
   keyCitation: ["Next citation", "Nächster Beleg"],
   keySwitch: ["Between text and panels", "Zwischen Text und Leiste"],
+  oneWord: ["1 word", "1 Wort"],
   words: ["{} words", "{} Wörter"],
   wordsOf: ["{} of {} words", "{} von {} Wörtern"],
   empty: [

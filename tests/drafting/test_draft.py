@@ -128,6 +128,7 @@ def test_a_draft_has_its_length_and_passes_check_and_verify(project, serve):
     pages = set(re.findall(r"<cite_001, p. (\d+)>", project.read("chapters/01-coasts.md")))
     assert {"41", "42"} <= pages <= {"41", "42", "43"}
     assert "abstract: This work asks" in project.read("thesis.yaml")
+    assert "title: How the dune" in project.read("thesis.yaml")
     assert not any(b"cite_0" in request.body for request in server.requests), "no key is shown"
     report = project.run("verify", "--offline", "--strict", "--format", "html").stdout
     assert report.count("drafted from these words in the full text") == result.summary.citations

@@ -6,6 +6,7 @@ from thesis_cite.drafting import guard
 from thesis_cite.drafting.author import Author
 from thesis_cite.drafting.brief import Brief
 from thesis_cite.drafting.chapters import gist, own_chapters
+from thesis_cite.drafting.samples import is_unset
 from thesis_cite.editing.changeset import Changeset
 from thesis_cite.editing.settings import set_settings
 from thesis_cite.editing.versions import save
@@ -52,7 +53,9 @@ def write_abstract(
     except BadAnswer as error:
         progress.say(f"No abstract was written: {error.message}.")
         return None
-    changes = Changeset()
-    set_settings(changes, project, {"abstract": guard.as_paragraph(guard.as_text(text))})
+    changes, settings = Changeset(), {"abstract": guard.as_paragraph(guard.as_text(text))}
+    if brief.topic and is_unset(project, "title"):  # the outline was the writer's own
+        settings["title"] = guard.as_text(brief.topic)
+    set_settings(changes, project, settings)
     progress.say("Wrote the abstract to thesis.yaml.")
     return save(project, "draft", changes.changes(), author.model.name)
