@@ -65,6 +65,7 @@ def test_the_models_budgets_are_scaled_and_a_short_work_has_no_sections(work, se
     ("name", "text"),
     [
         ("outline.md", "# Thesis\n\n## One\n\n### A (100 words)\n\n### B: why\n\n## Fazit\n"),
+        ("Outline.MD", "# One\n## A (100 words)\n## B: why\n# Fazit\n"),
         ("outline.yaml", "# One\n## A (100 words)\n## B: why\n# Fazit\n"),
         ("outline.yaml", "- One:\n  - A (100 words)\n  - B: why\n- Fazit\n"),
         (

@@ -10,7 +10,7 @@ from thesis_cite import discovery
 from thesis_cite.bibliography.text import fold
 from thesis_cite.diagnostics import UsageError
 from thesis_cite.diagnostics.hints import shorten
-from thesis_cite.drafting.outline import OUTLINE_FILES, Outline, Section
+from thesis_cite.drafting.outline import Outline, Section, is_outline
 from thesis_cite.drafting.samples import sample_chapters
 from thesis_cite.editing.markers import find_markers
 from thesis_cite.editing.wording import prose_of, words_of
@@ -52,7 +52,7 @@ def own_chapters(project: Project) -> list[Chapter]:
     return [
         chapter
         for chapter in project.chapters
-        if not (chapter.is_settings or chapter in others or chapter.file.path.name in OUTLINE_FILES)
+        if not (chapter.is_settings or chapter in others or is_outline(chapter.file.path))
     ]
 
 

@@ -19,7 +19,7 @@ from thesis_cite.drafting.chapters import (
     own_chapters,
 )
 from thesis_cite.drafting.grounding import Tally
-from thesis_cite.drafting.outline import OUTLINE_FILES, Outline, Section, load_outline
+from thesis_cite.drafting.outline import Outline, Section, is_outline, load_outline
 from thesis_cite.drafting.research.own import unregistered_pdfs
 from thesis_cite.drafting.retrieval import open_retriever
 from thesis_cite.drafting.samples import is_unset, sample_chapters
@@ -144,7 +144,7 @@ def draft(
 def _strays(project: Project, manuscript: Sequence[Chapter]) -> Iterator[str]:
     if names := [c.file.name for c in own_chapters(project) if c not in manuscript]:
         yield f"The draft goes into chapters/, so a build then leaves out {', '.join(names)}."
-    outlines = [c.file.name for c in project.chapters if c.file.path.name in OUTLINE_FILES]
+    outlines = [c.file.name for c in project.chapters if is_outline(c.file.path)]
     if manuscript and outlines:
         yield f"A build takes {outlines[0]} for a chapter. Move the chapters into chapters/."
     for path in unregistered_pdfs(project, Progress()):

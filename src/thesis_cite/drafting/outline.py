@@ -77,15 +77,21 @@ class Outline:
         return text
 
 
+def is_outline(path: Path) -> bool:
+    return path.name.lower() in OUTLINE_FILES
+
+
 def outline_file(root: Path) -> Path | None:
-    return next((root / name for name in OUTLINE_FILES if (root / name).is_file()), None)
+    """In any case of its name. Of two that differ only in that, the one that we write."""
+    found = filter(Path.is_file, sorted(filter(is_outline, root.iterdir()), reverse=True))
+    return min(found, key=lambda path: OUTLINE_FILES.index(path.name.lower()), default=None)
 
 
 def read_outline(file: TextFile) -> Outline:
     """Raises InputError, with the place."""
     refuse_conflict(file)
     # To YAML, markdown headings are comments.
-    documents = [] if file.path.suffix == ".md" else compose(file)
+    documents = [] if file.path.suffix.lower() == ".md" else compose(file)
     outline = _from_yaml(documents[0]) if documents else Outline(_from_headings(file))
     if not outline.chapters:
         raise _fault(file.place(0), "the outline has no chapters")

@@ -19,7 +19,7 @@ from thesis_cite.diagnostics import (
     ToolError,
 )
 from thesis_cite.drafting.brief import read_brief
-from thesis_cite.drafting.outline import OUTLINE_FILES
+from thesis_cite.drafting.outline import is_outline
 from thesis_cite.evidence.fulltext import Library
 from thesis_cite.evidence.record import read_evidence
 from thesis_cite.manuscript.chapter import Chapter
@@ -127,7 +127,7 @@ def take_snapshot(root: Path, last: Snapshot) -> Snapshot:
 
 
 def _is_text(chapter: Chapter) -> bool:
-    return not chapter.is_settings and chapter.file.path.name not in OUTLINE_FILES
+    return not chapter.is_settings and not is_outline(chapter.file.path)
 
 
 def _dress(snapshot: Snapshot, html: bytes) -> None:

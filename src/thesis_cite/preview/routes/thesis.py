@@ -8,7 +8,7 @@ from pydantic import Field
 
 from thesis_cite.diagnostics import UsageError
 from thesis_cite.drafting.brief import read_brief
-from thesis_cite.drafting.outline import OUTLINE_FILES, outline_file, read_outline
+from thesis_cite.drafting.outline import is_outline, outline_file, read_outline
 from thesis_cite.editing.changeset import Changeset
 from thesis_cite.editing.settings import set_settings
 from thesis_cite.editing.versions import save
@@ -89,10 +89,11 @@ def _refuse_wrong(project: Project, settings: dict[str, Any]) -> None:
 
 
 def _replace_outline(changes: Changeset, session: Session, text: str) -> None:
-    for name in OUTLINE_FILES:
-        changes.put(session.root / name, None)
+    present = {path.name.lower(): path for path in filter(is_outline, session.root.iterdir())}
+    for path in present.values():
+        changes.put(path, None)
     if text.strip():
         name = "outline.md" if text.lstrip().startswith("#") else "outline.yaml"
         file = TextFile.of(text, name)
         read_outline(file)
-        changes.put(session.root / name, file.text.encode(errors="replace"))
+        changes.put(present.get(name, session.root / name), file.text.encode(errors="replace"))
