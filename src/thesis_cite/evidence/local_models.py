@@ -16,6 +16,7 @@ from thesis_cite.services import environment
 from thesis_cite.services.http import quotable
 from thesis_cite.storage.cache import digest, stamp
 from thesis_cite.storage.paths import is_file
+from thesis_cite.storage.text import encodable
 
 LOCAL = "local"
 THREADS = "THESIS_CITE_THREADS"
@@ -176,7 +177,7 @@ def _json(path: Path) -> Any:
 def _run(model: _Loaded, *texts: str) -> Any:
     import numpy
 
-    whole = [text.encode(errors="replace").decode() for text in texts]
+    whole = [encodable(text) for text in texts]
     # A source may print "[SEP]" or "</s>". That is text, not a signal to the model.
     tokens = model.tokenizer.encode(whole if whole[1:] else whole[0], encode_special_tokens=True)
     offered = {

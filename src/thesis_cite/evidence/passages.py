@@ -8,6 +8,7 @@ from itertools import pairwise
 from thesis_cite.evidence.pages import FullText, Kind, Page, paragraphs
 from thesis_cite.evidence.terms import STOP_WORDS, words
 from thesis_cite.manuscript import prose
+from thesis_cite.storage.text import encodable
 
 USUAL_WORDS = 150
 MAX_WORDS = 180
@@ -47,7 +48,7 @@ def passages_of(source: FullText) -> list[Passage]:
         Passage(source.key, source.kind, text, page.printed, page.sheet)
         for page, stretch in _stretches(source.pages)
         # Text out of a PDF can hold half of a surrogate pair, which SQLite refuses.
-        for text in _pieces(stretch.encode(errors="replace").decode())
+        for text in _pieces(encodable(stretch))
     ]
 
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from thesis_cite.diagnostics import ToolError
 from thesis_cite.storage.history import FOLDER
-from thesis_cite.storage.text import display_name
+from thesis_cite.storage.text import display_name, encodable
 
 _FORMAT = 1
 _SCHEMA = f"""
@@ -154,7 +154,7 @@ class JobStore:
 
 def _storable(value: object) -> object:
     """A file's name, in a remark or an error, need not be valid Unicode."""
-    return value.encode(errors="replace").decode() if isinstance(value, str) else value
+    return encodable(value) if isinstance(value, str) else value
 
 
 def _job(row: sqlite3.Row) -> Job:

@@ -17,6 +17,7 @@ from thesis_cite.preview.session import Session, Stale
 from thesis_cite.services.errors import BadAnswer, Unavailable
 from thesis_cite.storage.history import Conflict
 from thesis_cite.storage.resources import resource
+from thesis_cite.storage.text import encodable
 
 _STATUS = (((Stale, Conflict), 409), ((Unavailable, BadAnswer), 502), ((UsageError,), 400))
 
@@ -54,4 +55,4 @@ def _problem(_: Request, error: Exception) -> JSONResponse:
         message = f"{fault.place}: {fault.message}".removeprefix(": ")
     else:
         status = next((code for kinds, code in _STATUS if isinstance(error, kinds)), status)
-    return JSONResponse({"error": message.encode(errors="replace").decode(), "hint": hint}, status)
+    return JSONResponse({"error": encodable(message), "hint": hint}, status)

@@ -11,6 +11,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from thesis_cite.diagnostics import UsageError
 from thesis_cite.services import environment
 from thesis_cite.services.errors import Unavailable
+from thesis_cite.storage.text import encodable
 
 _SERVER = "THESIS_CITE_SMTP_URL"
 _PORTS = {"smtp": 587, "smtps": 465}
@@ -63,10 +64,10 @@ def _message(subject: str, body: str) -> EmailMessage:
     message = EmailMessage()
     message["To"] = recipients
     message["From"] = _addresses("THESIS_CITE_SMTP_FROM", getaddresses([recipients])[0][1])
-    message["Subject"] = " ".join(_encodable(subject).split())
+    message["Subject"] = " ".join(encodable(subject).split())
     message["Date"] = formatdate(localtime=True)
     message["Message-ID"] = make_msgid(domain="thesis-cite")
-    message.set_content(_encodable(body))
+    message.set_content(encodable(body))
     return message
 
 
@@ -76,8 +77,3 @@ def _addresses(name: str, default: str) -> str:
     if not (found and value.isprintable() and all(map(_ADDRESS.fullmatch, found))):
         raise UsageError(f"{name} is not an e-mail address", f"Set it, or unset {_SERVER}.")
     return value
-
-
-def _encodable(text: str) -> str:
-    """A folder's name need not be valid Unicode."""
-    return text.encode(errors="replace").decode()

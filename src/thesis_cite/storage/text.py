@@ -62,6 +62,11 @@ class TextFile:
         return min(starts[min(line, len(starts)) - 1] + column - 1, len(self.text))
 
 
+def encodable(text: str) -> str:
+    """A PDF's text, JSON and a file's name can each hold half of a surrogate pair."""
+    return text.encode(errors="replace").decode()
+
+
 def display_name(path: Path) -> str:
     """The path as a message shows it: from the current folder where it lies below that."""
     absolute, here = path.absolute(), Path.cwd()

@@ -18,6 +18,7 @@ from thesis_cite.preview.session import Stale
 from thesis_cite.project import Project
 from thesis_cite.storage.cache import digest
 from thesis_cite.storage.history import Conflict
+from thesis_cite.storage.text import encodable
 
 router = APIRouter()
 
@@ -149,4 +150,4 @@ def _by_model(project: Project, chapter: Chapter, passage: Passage, instruction:
 def _storable(text: str) -> str:
     """JSON can carry what no text file can: NULs, and halves of surrogate pairs."""
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
-    return text.encode(errors="replace").decode()
+    return encodable(text)

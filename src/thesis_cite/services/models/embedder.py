@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from thesis_cite.services.errors import BadAnswer
+from thesis_cite.storage.text import encodable
 
 BATCH = 100
 
@@ -17,7 +18,7 @@ class Embedder:
     def embed(self, texts: Iterable[str]) -> list[list[float]]:
         """One vector for each text, in order. Raises Unavailable or BadAnswer."""
         # Both services refuse a whole batch for one empty text.
-        wanted = [text.encode(errors="replace").decode() or " " for text in texts]
+        wanted = [encodable(text) or " " for text in texts]
         vectors: list[list[float]] = []
         for start in range(0, len(wanted), BATCH):
             batch = wanted[start : start + BATCH]

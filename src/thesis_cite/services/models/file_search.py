@@ -12,6 +12,7 @@ from thesis_cite.services.errors import Unavailable
 from thesis_cite.services.http import quotable, understanding
 from thesis_cite.services.models.gemini import Gemini
 from thesis_cite.services.models.provider import Answer
+from thesis_cite.storage.text import encodable
 
 STORE_NAME = re.compile(r"fileSearchStores/[\w-]{1,200}", re.ASCII)
 WAIT_SECONDS = 600
@@ -121,7 +122,7 @@ class FileSearch:
         )
         with understanding(self._service):
             reply = self._client.models.generate_content(
-                model=self._model, contents=query.encode(errors="replace").decode(), config=config
+                model=self._model, contents=encodable(query), config=config
             )
         grounding = reply.candidates[0].grounding_metadata if reply.candidates else None
         found = (grounding.grounding_chunks if grounding else None) or []

@@ -14,6 +14,7 @@ from pydantic_core import to_jsonable_python
 from thesis_cite.services.errors import BadAnswer, PromptTooLong
 from thesis_cite.services.http import quotable
 from thesis_cite.services.models.provider import LENGTH, STOP, Answer, Provider, Request
+from thesis_cite.storage.text import encodable
 
 T = TypeVar("T", bound=BaseModel)
 
@@ -109,7 +110,7 @@ class Model:
         if answer.finish != STOP:
             message = f"{self.name} did not finish its answer ({quotable(answer.finish)})"
             raise BadAnswer(message, "Try again, or choose another model.")
-        inner = _WRAPPED.fullmatch(_encodable(answer.text).strip())
+        inner = _WRAPPED.fullmatch(encodable(answer.text).strip())
         if not inner or not (text := (inner[1] or inner[2] or "").strip()):
             raise BadAnswer(f"the answer of {self.name} is empty", "Try again.")
         return text
@@ -140,12 +141,7 @@ class Model:
 
 
 def _as_json(value: object) -> str:
-    return _encodable(json.dumps(value, ensure_ascii=False, default=to_jsonable_python))
-
-
-def _encodable(text: str) -> str:
-    """Text out of a PDF can hold half of a surrogate pair."""
-    return text.encode(errors="replace").decode()
+    return encodable(json.dumps(value, ensure_ascii=False, default=to_jsonable_python))
 
 
 def _describe(error: ValidationError) -> str:
