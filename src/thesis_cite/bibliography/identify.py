@@ -108,6 +108,10 @@ def _folded(csl: Csl, field: str) -> str:
     return fold(csl.get(field, ""))
 
 
+def has_placeholder(csl: Csl) -> bool:
+    return bool(PLACEHOLDER.search(f"{csl.get('DOI', '')} {csl.get('URL', '')}"))
+
+
 def is_only_an_address(csl: Csl) -> bool:
     return "title" not in csl and not surnames(csl)
 

@@ -4,10 +4,10 @@ import json
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import zip_longest
 
 from thesis_cite.diagnostics import InputError, UsageError
 from thesis_cite.drafting.author import Author
+from thesis_cite.drafting.turns import in_turn
 from thesis_cite.evidence.fulltext import FullText
 from thesis_cite.evidence.index import MAX_QUERY
 from thesis_cite.evidence.passages import Passage, passages_of
@@ -54,8 +54,8 @@ class FileSearchIndex:
             return []
         chunks = self._chunks(query[:MAX_QUERY], labels, limit)
         # A chunk can span several passages. Every chunk's best comes before any second best.
-        rows = zip_longest(*(self._locate(chunk, labels) for chunk in chunks))
-        return list(dict.fromkeys(passage for row in rows for passage in row if passage))[:limit]
+        found = in_turn(self._locate(chunk, labels) for chunk in chunks)
+        return list(dict.fromkeys(found))[:limit]
 
     def _chunks(self, query: str, labels: list[str], limit: int) -> list[Chunk]:
         author = self._author

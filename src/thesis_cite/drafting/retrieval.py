@@ -4,16 +4,16 @@ import contextlib
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
 from typing import Protocol
 
 from pydantic import BaseModel, Field
 
-from thesis_cite.bibliography.identify import PLACEHOLDER
+from thesis_cite.bibliography.identify import has_placeholder
 from thesis_cite.diagnostics import InputError
 from thesis_cite.diagnostics.hints import shorten
 from thesis_cite.drafting.author import Author
 from thesis_cite.drafting.grounding import Grounds
+from thesis_cite.drafting.turns import in_turn
 from thesis_cite.evidence.embeddings import embedder_for
 from thesis_cite.evidence.fulltext import FullText, Kind, Library
 from thesis_cite.evidence.index import PassageIndex
@@ -64,10 +64,10 @@ class Retriever:
                     "search", {"need": need}, Queries, limits={"queries": _QUERIES}
                 ).queries
                 more = (self.index.search(query, keys, _CANDIDATES) for query in queries[:_QUERIES])
-                found = _in_turn([found, *more])
+                found = in_turn([found, *more])
         if len(found) < count:
             wanted = (text for text in self.texts.values() if keys is None or text.key in keys)
-            found += _in_turn([passages_of(text)[:count] for text in wanted])
+            found += in_turn([passages_of(text)[:count] for text in wanted])
         candidates = _varied(sorted(dict.fromkeys(found), key=self._used.__getitem__))
         chosen = self._rerank(need, candidates, count) if len(candidates) > count else candidates
         self._used.update(chosen)
@@ -106,10 +106,9 @@ def citable_texts(project: Project, progress: Progress) -> Iterator[FullText]:
     """Each source's full text, else its abstract and the notes on it. Faulty entries have none."""
     library = Library(project)
     for source in progress.over("Reading sources", list(project.bibliography.values())):
-        addresses = f"{source.csl.get('DOI', '')} {source.csl.get('URL', '')}"
         if (
             source.problems
-            or PLACEHOLDER.search(addresses)
+            or has_placeholder(source.csl)
             or project.lock.is_changed(source.id, source.csl)
         ):
             continue
@@ -121,10 +120,6 @@ def citable_texts(project: Project, progress: Progress) -> Iterator[FullText]:
                 f"{error.diagnostics[0].file} is not used: {error.diagnostics[0].message}."
             )
         yield from [text] if text else library.excerpts(source.id)
-
-
-def _in_turn(rankings: Sequence[Sequence[Passage]]) -> list[Passage]:
-    return [passage for row in zip_longest(*rankings) for passage in row if passage]
 
 
 def _varied(passages: Sequence[Passage]) -> list[Passage]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from thesis_cite.bibliography import Csl
-from thesis_cite.bibliography.identify import PLACEHOLDER, same_work, surnames, work_keys
+from thesis_cite.bibliography.identify import has_placeholder, same_work, surnames, work_keys
 from thesis_cite.bibliography.likeness import have_one_title, similar_names
 from thesis_cite.bibliography.text import fold, strip_markup
 from thesis_cite.services import Work
@@ -40,10 +40,6 @@ def is_retracted(work: Work) -> bool:
     return work.retracted or bool(_WITHDRAWN.match(title) or _MARKED.match(title))
 
 
-def is_placeholder(csl: Csl) -> bool:
-    return bool(PLACEHOLDER.search(f"{csl.get('DOI', '')} {csl.get('URL', '')}"))
-
-
 def are_versions(one: Csl, other: Csl) -> bool:
     """One work, or a preprint and its article."""
     if same_work(one, other) and have_one_title(one, other):
@@ -74,7 +70,7 @@ def distinct(hits: Iterable[Candidate]) -> list[Candidate]:
     index: defaultdict[tuple[str, ...], list[Candidate]] = defaultdict(list)
     for hit in hits:
         csl = hit.work.csl
-        if "title" not in csl or is_placeholder(csl):
+        if "title" not in csl or has_placeholder(csl):
             continue
         keys = sorted(work_keys(csl))
         alike = (c for key in keys for c in index[key] if same_work(c.work.csl, csl))

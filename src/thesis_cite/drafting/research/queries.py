@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from itertools import zip_longest
 
 from pydantic import BaseModel, Field
 
 from thesis_cite.drafting.author import Author
 from thesis_cite.drafting.brief import Brief
 from thesis_cite.drafting.outline import Outline, Section
+from thesis_cite.drafting.turns import in_turn
 from thesis_cite.evidence.terms import terms
 from thesis_cite.manuscript.prose import plain
 from thesis_cite.progress import Progress
@@ -51,8 +51,7 @@ def queries_for(subject: Subject, brief: Brief, author: Author, progress: Progre
     except BadAnswer as error:
         progress.say(f'"{subject.title}" is searched for by its title: {error.message}.')
         answer = SearchQueries(native=[], english=[])
-    pairs = zip_longest(_usable(answer.native), _usable(answer.english))
-    given = [query for pair in pairs for query in pair if query]
+    given = in_turn([_usable(answer.native), _usable(answer.english)])
     topic, title = _keywords(brief.topic), _keywords(subject.title)
     half = _WORDS_OF_A_STAND_IN // 2
     stand_ins = [" ".join(dict.fromkeys(topic[:half] + title[:half])), " ".join(topic or title)]

@@ -1,7 +1,6 @@
 """The model's judgement of which hits are worth fetching."""
 
 from collections.abc import Mapping, Sequence
-from itertools import zip_longest
 
 from pydantic import BaseModel, Field
 
@@ -12,6 +11,7 @@ from thesis_cite.drafting.author import Author
 from thesis_cite.drafting.brief import Brief
 from thesis_cite.drafting.research.candidates import Candidate
 from thesis_cite.drafting.research.queries import Subject
+from thesis_cite.drafting.turns import in_turn
 from thesis_cite.progress import Progress
 from thesis_cite.services.models import BadAnswer, PromptTooLong
 
@@ -41,8 +41,7 @@ def rank(
 ) -> list[Candidate]:
     """The best first. Those that the model did not score come last, in the services' order."""
     rows = ([c for c in candidates if n in c.chapters] for n in range(len(subjects)))
-    in_turn = dict.fromkeys(c for row in zip_longest(*rows) for c in row if c)
-    chosen = list(in_turn)[:MOST_RANKED]
+    chosen = list(dict.fromkeys(in_turn(rows)))[:MOST_RANKED]
     thesis = brief.for_model() | {"chapters": [subject.title for subject in subjects]}
     scores: dict[Candidate, int] = {}
     for start in progress.over("Ranking", range(0, len(chosen), BATCH)):

@@ -34,10 +34,6 @@ class Researched:
     version: Version | None = None
     verdict: str = ""
 
-    @property
-    def keys(self) -> list[str]:
-        return [work.key for work in self.works if work.is_new]
-
     def summary(self) -> Iterator[str]:
         for work in self.works:
             state = "Added" if work.is_new else "Known already:"
