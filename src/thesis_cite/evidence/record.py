@@ -56,13 +56,8 @@ def evidence_text(records: Iterable[Evidence]) -> str:
 
 def evidence_for(records: Iterable[Evidence], key: str, sentence: str) -> list[Evidence]:
     """That of the likest claim. Words may have moved, but their order decides a tie."""
-    scored = [
-        (
-            (fuzz.token_sort_ratio(record.claim, sentence), fuzz.ratio(record.claim, sentence)),
-            record,
-        )
-        for record in records
-        if record.key == key
-    ]
-    best = max((score for score, _ in scored), default=(0, 0))
-    return [record for score, record in scored if score == best and best[0] >= _SAME_CLAIM]
+    scored = [(fuzz.token_sort_ratio(r.claim, sentence), r) for r in records if r.key == key]
+    best = max((score for score, _ in scored), default=0)
+    tied = [(fuzz.ratio(r.claim, sentence), r) for score, r in scored if score == best]
+    likest = max((score for score, _ in tied), default=0)
+    return [record for score, record in tied if score == likest and best >= _SAME_CLAIM]

@@ -78,13 +78,21 @@ class QuoteChecker:
         except InputError:
             return []
 
+    def best_texts(self, key: str) -> list[FullText]:
+        """The full text, else the excerpts."""
+        text = self.full_text(key)
+        return self.excerpts(key) if isinstance(text, str) else [text]
+
     def is_foreign(self, sentence: str, key: str) -> bool:
         """Whether it is in another language than the source's text."""
-        text = self.full_text(key)
-        texts = self.excerpts(key) if isinstance(text, str) else [text]
+        texts = self.best_texts(key)
         if texts and key not in self._languages:
             self._languages[key] = language_of_source(texts[0])
         return bool(texts) and is_foreign(sentence, self._languages[key])
+
+    def _all_texts(self, key: str) -> list[FullText]:
+        text = self.full_text(key)
+        return [*([] if isinstance(text, str) else [text]), *self.excerpts(key)]
 
     def _known(self, citations: Sequence[Citation]) -> list[Citation]:
         return [
@@ -128,7 +136,7 @@ class QuoteChecker:
                 doubts.append(text)
             elif text.is_partial:
                 doubts.append(f"a part of the full text of {citation.key} is missing or a scan")
-            for each in [*([] if isinstance(text, str) else [text]), *self.excerpts(citation.key)]:
+            for each in self._all_texts(citation.key):
                 search = find_quote(each, quote.text)
                 if search.found:
                     found.append(_found(each, search.found, citation, self._is_reprint(each)))
@@ -166,8 +174,7 @@ class QuoteChecker:
 
     def _check_drafted(self, citation: Citation, statement: Statement) -> Iterator[Check]:
         """The writer may have changed the sentence or the source since, so this fails nothing."""
-        key, text = citation.key, self.full_text(citation.key)
-        texts = [*([] if isinstance(text, str) else [text]), *self.excerpts(key)]
+        key, texts = citation.key, self._all_texts(citation.key)
         pages = cited_pages(citation.suffix)
         records = evidence_for(self.drafted, key, statement.sentence)
         # A sentence may have been drafted twice, from two pages.

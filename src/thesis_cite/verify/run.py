@@ -2,12 +2,12 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from thesis_cite.diagnostics import Diagnostic, Place, Report, Summary
 from thesis_cite.editing.wording import words_of
-from thesis_cite.evidence.fulltext import FullText, Library
+from thesis_cite.evidence.fulltext import Library
 from thesis_cite.evidence.record import read_evidence
 from thesis_cite.gate.verdict import judge
 from thesis_cite.manuscript.keys import ID
@@ -137,15 +137,11 @@ def _check_claims(
     from thesis_cite.evidence.index import PassageIndex
     from thesis_cite.verify.claims import ClaimChecker
 
-    def texts_of(key: str) -> Iterator[FullText]:
-        text = checker.full_text(key)
-        yield from checker.excerpts(key) if isinstance(text, str) else [text]
-
     claim_judge = open_judge(project, scope.judge)
     texts = [
         text
         for key in progress.over("Full texts", list(project.bibliography))
-        for text in texts_of(key)
+        for text in checker.best_texts(key)
     ]
     held = {text.key: text is checker.full_text(text.key) and not text.is_partial for text in texts}
     embedder = embedder_for(project)

@@ -89,13 +89,12 @@ def _distance(statement: Statement, offset: int) -> int:
 def _nearest(snapshot: Snapshot, key: str, statement: Statement) -> Check | None:
     """On the pages that the citation names, if the source has them."""
     checker = snapshot.checker
-    text = checker.full_text(key)
     pages = cited_pages(_citations_of(snapshot, key, statement)[0].suffix)
     with (
         contextlib.suppress(InputError),
         PassageIndex(snapshot.loaded.root, name="hovered") as index,
     ):
-        index.update(checker.excerpts(key) if isinstance(text, str) else [text])
+        index.update(checker.best_texts(key))
         every = index.passages([key])
         ranked = index.search(statement.sentence, [key], len(every))
         cited = [p for p in [*ranked, *every] if pages and p.page and p.page in pages]
