@@ -154,20 +154,26 @@ class Finder:
             raise _not_found(f"the {kind} {value} was not found", hint)
         return found
 
-    def of_pdf(self, upload: Upload) -> Found:
+    def of_pdf(self, upload: Upload, *, in_outage: bool = False) -> Found:
+        """With `in_outage`, the first page will do if a DOI cannot be looked up."""
         digest = hashlib.sha256(upload.data).hexdigest()
         for path in (self.known.project.root / SOURCES).glob("*.pdf"):
             if path.stem in self.known.sources and content_digest(path) == digest:
                 return Found(self.known.sources[path.stem], key=path.stem)
         pdf = read_pdf(upload.data, upload.name, first_page.PAGES)
         for identifier in first_page.printed_identifiers(pdf):
-            found = self._find(identifier)
+            try:
+                found = self._find(identifier)
+            except Unavailable:
+                if not in_outage:
+                    raise
+                return self._of_first_page(upload, pdf, "Its DOI could not be looked up")
             if found and first_page.is_titled(pdf, found.csl.get("title", "")):
                 found.pdf = upload.data
                 return found
-        return self.of_first_page(upload, pdf, "No DOI names this PDF")
+        return self._of_first_page(upload, pdf, "No DOI names this PDF")
 
-    def of_first_page(self, upload: Upload, pdf: Pdf, reason: str) -> Found:
+    def _of_first_page(self, upload: Upload, pdf: Pdf, reason: str) -> Found:
         csl = first_page.read_by_rule(pdf)
         if self.ask:
             with contextlib.suppress(BadAnswer):

@@ -13,7 +13,7 @@ from thesis_cite.manuscript.keys import ID
 from thesis_cite.progress import Progress
 from thesis_cite.project import Project
 from thesis_cite.registry import Registry
-from thesis_cite.services import Services, Unavailable
+from thesis_cite.services import Services
 from thesis_cite.storage.cache import Cache, content_digest, digest
 from thesis_cite.storage.paths import SOURCES, is_file
 from thesis_cite.storage.text import display_name
@@ -54,7 +54,8 @@ def register_pdfs(
     for path in progress.over("Registering your PDFs", paths):
         name = display_name(path)
         try:
-            works[path] = _identify(finder, Upload(name, read_bytes(path, name)))
+            # A writer with a local model and no network can still draft from their own PDFs.
+            works[path] = finder.of_pdf(Upload(name, read_bytes(path, name)), in_outage=True)
         except InputError as error:
             progress.say(f"{name} is not registered: {error.diagnostics[0].message}.")
     if works:
@@ -63,15 +64,6 @@ def register_pdfs(
         _shelf(project.root).put(content_digest(path) or digest(), work.key.encode())
         progress.say(" ".join([f"{display_name(path)} is {work.key}.", *work.remarks]))
     return [replace(work, pdf=None, remarks=[]) for work in works.values()]
-
-
-def _identify(finder: Finder, upload: Upload) -> Found:
-    """A writer with a local model and no network can still draft from their own PDFs."""
-    try:
-        return finder.of_pdf(upload)
-    except Unavailable:
-        pdf = read_pdf(upload.data, upload.name, first_page.PAGES)
-        return finder.of_first_page(upload, pdf, "Its DOI could not be looked up")
 
 
 def _opening(path: Path, progress: Progress) -> str:
