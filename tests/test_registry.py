@@ -367,6 +367,14 @@ SHARING = """\
 """
 
 
+def test_two_works_under_one_id_are_not_removed_for_sharing_a_link(work):
+    entry = "- {{id: cite_001, title: {}, author: {}, URL: 'https://ek.test/all'}}\n"
+    typed = entry.format("Dunes", "Ann Ek") + entry.format("Reefs", "Bo Oz")
+    work.write({"references.yaml": typed, "a.md": "A <cite_001>."})
+    assert "stands for two works" in work.run("remove", "cite_001", status=2).stderr
+    assert work.read("references.yaml") == typed
+
+
 def test_a_conversion_binds_every_key_as_before(work):
     other = "@book{ek, author = {Ek, Bo}, title = {Fjords}, year = 2011}"
     work.write({"references.bib": SHARING, "x.bib": other, "a.md": "[@ek] and [@eq:ek]"})

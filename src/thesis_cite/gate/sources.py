@@ -48,14 +48,14 @@ def check_lock(bibliography: Bibliography, cited: Collection[str], lock: Lock) -
 def check_aliases(bibliography: Bibliography, cited: Collection[str]) -> Iterator[Diagnostic]:
     for key in cited:
         first, *others = bibliography.select(bibliography.owners(key))
-        for other in (other for other in others if not _is_one_work(first, other)):
+        for other in (other for other in others if not is_one_work(first, other)):
             message = f"{key} is an alias of both {first.id} and {other.id}"
             yield Diagnostic(Code.DUPLICATE_ID, other.place, message, "Delete one of the aliases.")
 
 
 def _duplicate_ids(first: Source, repeats: list[Source]) -> Iterator[Diagnostic]:
     for repeat in repeats:
-        if not _is_one_work(first, repeat):
+        if not is_one_work(first, repeat):
             where = f" at {first.place.file}:{first.place.line}" if first.place.file else ""
             yield Diagnostic(
                 Code.DUPLICATE_ID,
@@ -65,7 +65,7 @@ def _duplicate_ids(first: Source, repeats: list[Source]) -> Iterator[Diagnostic]
             )
 
 
-def _is_one_work(one: Source, other: Source) -> bool:
+def is_one_work(one: Source, other: Source) -> bool:
     """A shared address is not enough: works share a portal's link, or a DOI that was made up."""
     return same_work(one.csl, other.csl) and Fingerprint.of(one.csl).fits(other.csl)
 

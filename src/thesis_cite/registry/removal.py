@@ -9,6 +9,7 @@ from thesis_cite.bibliography.model import ALIASES
 from thesis_cite.bibliography.normalise import normalise
 from thesis_cite.diagnostics import Place, UsageError
 from thesis_cite.editing.recite import remove_keys, rename_keys
+from thesis_cite.gate.sources import is_one_work
 from thesis_cite.manuscript.chapter import Chapter
 from thesis_cite.manuscript.edits import Edit
 from thesis_cite.manuscript.tables import edit_chapter
@@ -56,7 +57,7 @@ def _resolve(registry: Registry, keys: Sequence[str]) -> Iterator[str]:
     bibliography = registry.project.bibliography
     for key in map(Catalogue(registry.project).resolve, keys):
         for repeat in bibliography.repeats(key):
-            if not same_work(bibliography[key].csl, repeat.csl):
+            if not is_one_work(bibliography[key], repeat):
                 message = f"{key} stands for two works; the second is at {repeat.place}"
                 raise UsageError(message, "Give one of them another ID, or delete it, first.")
         yield key
