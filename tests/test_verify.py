@@ -321,6 +321,61 @@ def test_an_altered_quote_fails_however_it_is_marked_and_cited(work, text):
     assert verdict_on(work, text) == ["quote-not-found"]
 
 
+@pytest.mark.parametrize("marks", ['""', "“”", "„“", "»«"])
+@pytest.mark.parametrize("repeats_the_mark", [False, True])
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        ("4 metres", "little", []),
+        ("5 metres", "little", [("quote-not-found", 1)]),
+        ("4 metres", "much", [("quote-not-found", 3)]),
+    ],
+)
+def test_a_quote_may_run_over_paragraphs(work, marks, repeats_the_mark, first, second, expected):
+    opening, closing = marks
+    text = (
+        f"She found that {opening}a dune moves about {first} in a stormy year.\n\n"
+        f"{opening * repeats_the_mark}Fences did {second} to slow it down{closing} <cite_001, 42>."
+    )
+    cite(work, text).write({"sources/cite_001.pdf": PAPER})
+    assert [(fault.code, fault.line) for fault in found(offline=True)] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('Say "INVENTED.\n\n"QUOTE" <cite_001, p. 42>.', ["not-checked"]),
+        ('Say "INVENTED.\n\nShe found "QUOTE" <cite_001, p. 42>.', []),
+        ('Say "INVENTED.\n\n# Pipes\n\nIt is as wide as 5" <cite_001>.', []),
+        ('Say "INVENTED <cite_001>.\n\nIt is as wide as 5" <cite_001>.', []),
+    ],
+)
+def test_a_forgotten_closing_mark_fails_nothing(work, text, expected):
+    assert verdict_on(work, text) == expected
+
+
+@pytest.mark.parametrize(
+    ("quote", "word"),
+    [
+        ("The fence did […] stop the sand", "not"),
+        ("The fence [could] stop the sand", "not"),
+        ("the sand, which [never] rose each year", "never"),
+        ("The fence did not […] the sand", None),
+        ("The fence [didn't] stop the sand", None),
+        ("which rose each year. […] The village moved", None),
+    ],
+)
+def test_a_marked_change_that_turns_a_quote_round_is_named(work, quote, word):
+    source = (
+        "The fence did not stop the sand, which rose each year. "
+        "No one had thought that it could do so. The village moved."
+    )
+    cite(work, f'So "{quote}" <cite_001>.').write({"sources/cite_001.txt": source})
+    faults = found(offline=True)
+    assert [fault.code for fault in faults] == ["not-checked"] * bool(word)
+    assert all(f'"{word}"' in fault.message and "the sand" in fault.hint for fault in faults)
+
+
 def test_ibid_has_a_page_of_its_own(work):
     assert verdict_on(work, 'A <cite_001, p. 41>. "QUOTE" (ibid., p. 42).') == []
     assert verdict_on(work, 'A <cite_001, p. 42>. "QUOTE" (ibid., p. 43).') == ["wrong-page"]

@@ -58,6 +58,11 @@ def blocks(text: str) -> Iterator[Span]:
         yield start, len(text)
 
 
+def is_paragraph(text: str, start: int) -> bool:
+    """Of the block that begins there."""
+    return not (_BLOCK_START.match(text, start) or _is_quote(text, start))
+
+
 def quotations(text: str, start: int = 0, end: int | None = None) -> Iterator[Span]:
     """The outermost, with their marks."""
     return (

@@ -15,7 +15,7 @@ from thesis_cite.evidence.language import is_foreign, language_of_source
 from thesis_cite.evidence.quotes import Hit, find_quote
 from thesis_cite.evidence.record import Evidence, evidence_for
 from thesis_cite.verify.pages import Pages, cited_pages, page_range
-from thesis_cite.verify.quoting import Bond, Quote
+from thesis_cite.verify.quoting import Bond, Quote, changed_negation
 from thesis_cite.verify.statements import Statement
 from thesis_cite.verify.verdicts import Check, Status, not_checked
 
@@ -139,7 +139,8 @@ class QuoteChecker:
             for each in self._all_texts(citation.key):
                 search = find_quote(each, quote.text)
                 if search.found:
-                    found.append(_found(each, search.found, citation, self._is_reprint(each)))
+                    check = _found(each, search.found, citation, self._is_reprint(each))
+                    found.append(_unless_negated(check, quote, search.found))
                     break
                 nearest += [(citation.key, search.nearest)] if search.nearest else []
         if found:
@@ -239,6 +240,16 @@ def _found(text: FullText, hits: Sequence[Hit], citation: Citation, is_reprint: 
         message = f"the quote is in {where}{_at(hit)}, but its printed page is not known"
         check = not_checked(message, hint if hit.pages[0].sheet else "")
     return _with_passage(check, key, hit)
+
+
+def _unless_negated(check: Check, quote: Quote, hits: Sequence[Hit]) -> Check:
+    """`[…]` and `[insertions]` are allowed, but a short one can turn a statement round."""
+    words = [changed_negation(quote.text, hit.passage) for hit in hits]
+    if check.code or not all(words):
+        return check
+    message = f'the quote is in {check.key}, but a marked change drops or adds "{words[0]}"'
+    hint = f'Make sure that it keeps the sense of: "{shorten(hits[0].passage, 400)}"'
+    return replace(check, message=message, code=Code.NOT_CHECKED, hint=hint)
 
 
 def _on_pages(hits: Sequence[Hit], pages: Pages | None) -> Hit | None:

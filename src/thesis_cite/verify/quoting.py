@@ -1,11 +1,12 @@
 """A direct quote: which of its words are the source's, and how sure it is whose they are."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from enum import IntEnum
 
 from thesis_cite.editing.markers import Citation
-from thesis_cite.manuscript.prose import plain, quotations
+from thesis_cite.manuscript.prose import count_words, plain, quotations
 
 
 class Bond(IntEnum):
@@ -48,6 +49,12 @@ _SIGNATURE = re.compile(
 )
 _CALLOUT = re.compile(r"[\s>]*(?:\[!|#|(\*\*|__)[^*_\n]{1,60}(?:[:.]\1|\1:))")
 _MOST_WORDS_OF_A_SIGNATURE = 8
+_NEGATION = re.compile(
+    r"\b(?:not(?! only)|no|never|neither|none|cannot|\w+n['’]t|hardly|without"
+    r"|nicht(?! nur)|nie(?:mals)?|kein(?:e[mnrs]?)?|kaum|ohne|weder)\b"
+)
+# More is a clause or a sentence, which takes its "not" along.
+_MOST_WORDS_OF_A_SHORT_CHANGE = 4
 
 
 def quoted_words(markdown: str) -> str:
@@ -65,6 +72,15 @@ def block_words(markdown: str) -> str:
     text = markdown.rstrip(" \t\n(>^[\0")
     signature = _SIGNATURE.search(text, max(len(text) - 200, 0))
     return quoted_words(text[: signature.start()] if signature else text).strip('"“”„»«')
+
+
+def changed_negation(quote: str, passage: str) -> str:
+    """One that only the quote has, or only the passage that it was found as."""
+    is_marked = re.search(r"\[|…|\. ?\. ?\.", quote)
+    if not is_marked or count_words(passage) - count_words(quote) > _MOST_WORDS_OF_A_SHORT_CHANGE:
+        return ""
+    ours, theirs = (Counter(_NEGATION.findall(text.lower())) for text in (quote, passage))
+    return "" if ours.total() == theirs.total() else next(iter((theirs - ours) + (ours - theirs)))
 
 
 def is_callout(markdown: str) -> bool:

@@ -15,6 +15,7 @@ from thesis_cite.manuscript.prose import blocks, plain, quotations, sentences
 from thesis_cite.manuscript.reuse import Use
 from thesis_cite.verify.pages import cited_pages
 from thesis_cite.verify.quoting import Bond, Quote, block_words, is_callout, is_short, quoted_words
+from thesis_cite.verify.running import running_quotations
 
 _BLOCK_QUOTE = re.compile(r"[ \t]*>")
 _ADJACENT = re.compile(rf"(?:{ANY_MARK}|[\s.,;:!?()*_>^\[\]\0]|(?i:see |cf\.|vgl\.))*")
@@ -118,15 +119,21 @@ class _Reader:
 
     def read(self) -> list[Statement]:
         text = self._text
+        running = running_quotations(self._without_code, self._blocks)
         for index, (start, end) in enumerate(self._blocks):
-            quoted = list(quotations(self._without_code, start, end))
+            earlier, closing = running.get(index, ([], None))
+            quoted = [closing] if closing else []
+            quoted += quotations(self._without_code, closing[1] if closing else start, end)
             for first, last in sentences(text, start, end, quoted):
                 sentence = plain(text[first:last])
                 for statement in self._within(first, last):
                     statement.sentence = sentence
                     statement.remarks += " " + text[statement.end : min(statement.end + 60, last)]
-                for span in (span for span in quoted if first <= span[0] < last):
-                    self._attach(span, (first, last), (start, end))
+                for span in (span for span in quoted if first < span[1] <= last):
+                    # An open mark may be a slip, and what follows it the writer's own words.
+                    quotes = [self._quote(part, Bond.LIKELY) for part in earlier if span == closing]
+                    for quote in [*quotes, self._quote((span[0] + 1, span[1] - 1))]:
+                        self._attach(quote, span, (first, last), (start, end))
             if _BLOCK_QUOTE.match(self._without_code, start):
                 self._attach_block(index)
         return sorted([*self._cited, *self._strays], key=lambda found: found.start)
@@ -134,11 +141,15 @@ class _Reader:
     def _within(self, start: int, end: int) -> list[Statement]:
         return self._cited[bisect_left(self._starts, start) : bisect_left(self._starts, end)]
 
-    def _attach(self, span: Span, sentence: Span, block: Span) -> None:
+    def _quote(self, words: Span, bond: Bond = Bond.FIRM) -> Quote:
+        start, end = words
+        mark = start - (self._text[start - 1] != "\n")
+        lead = plain(self._text[max(0, mark - 60) : mark])
+        return Quote(quoted_words(self._text[start:end]), mark, lead, bond)
+
+    def _attach(self, quote: Quote, span: Span, sentence: Span, block: Span) -> None:
         """To the marker right behind the quote, else to whoever is speaking, else to the next."""
         text, (start, end), here = self._text, span, self._within(*sentence)
-        lead = plain(text[max(0, start - 60) : start])
-        quote = Quote(quoted_words(text[start + 1 : end - 1]), start, lead)
         following = next((found for found in here if found.start >= end), None)
         preceding = [found for found in here if found.end <= start]
         inner = self._within(start, end)
@@ -165,7 +176,7 @@ class _Reader:
         end = closing.end() if closing else end
         noted, brackets = self._notes.get(end), _IN_BRACKETS.match(self._text, end)
         if noted and noted.citations:
-            bond = Bond.FIRM if noted.opens_with_them else Bond.LIKELY
+            bond = quote.bond if noted.opens_with_them else Bond.LIKELY
             return replace(quote, bond=bond, borrowed=noted.citations)
         words = noted.note.words if noted else brackets[1] if brackets else ""
         before = self._within(0, quote.start)
