@@ -126,6 +126,20 @@ def test_a_certain_citation_becomes_a_marker(work, typed, expected):
     assert adopted(work, f"So {typed}") == f"So {expected}"
 
 
+def test_a_page_before_a_note_stays_in_its_citation(work):
+    adopted(work, "So Köhler (2015, p. 4)[^1] says.\n\n[^1]: A note.")
+    assert "Köhler (2015, p. 4)" in work.text()
+
+
+@pytest.mark.parametrize(("host", "markers"), [("stats.test", 2), ("other.test", 0)])
+def test_letters_never_come_to_mean_one_work(work, host, markers):
+    line = "Statista. (2020{}). *Tides*. https://{}\n\n".format
+    listed = line("a", "stats.test/1") + line("b", f"{host}/2")
+    text = adopted(work, f"A (Statista, 2020a). B (Statista, 2020b).\n\n# References\n\n{listed}")
+    found = re.findall(r"<cite_\d+>", text)
+    assert len(set(found)) == len(found) == markers
+
+
 @pytest.mark.parametrize(
     ("typed", "why"),
     [
@@ -133,6 +147,7 @@ def test_a_certain_citation_becomes_a_marker(work, typed, expected):
         ("(Köhler, 2016)", "no source"),
         ("(Köhler et al., 2015)", "no source"),
         ("(Abel, 2019)", "no source"),
+        ("(Abel et al., 2019)", "no source"),
         ("(Köhler, 2015b)", "which work 2015b"),
         ("Dahl and Köhler (2015)", "Dahl may be"),
         ("by Dahl, Köhler (2015)", "Dahl may be"),

@@ -5,6 +5,7 @@ from thesis_cite.bibliography.identify import same_work
 from thesis_cite.gate.sources import check_sources
 
 BOOK = {"id": "a", "type": "book", "title": "Tides", "author": "Ek, Bo", "issued": 1776}
+PAGE = {"type": "webpage"}
 CHAPTER = {"type": "chapter", "DOI": "10.5555/book"}
 
 
@@ -63,6 +64,20 @@ def test_one_work_under_two_ids_warns_when_both_are_cited():
         ({"volume": 1}, {"volume": 2}, False),
         ({"title": "C"}, {"title": "C#"}, False),
         (CHAPTER, CHAPTER | {"title": "Kelp"}, False),
+        ({"number": "VI ZR 1/20"}, {"number": "VI ZR 2/20"}, False),
+        ({"number": "No. 07"}, {"number": "7"}, True),
+        ({"version": "1.2"}, {"version": "1.3"}, False),
+        ({"translator": "Oz, Al"}, {"translator": "Um, Cy"}, False),
+        ({"ISBN": "11", "publisher": "Dune"}, {"ISBN": "22", "publisher": "Reef"}, False),
+        ({"ISBN": "11", "publisher": "Dune"}, {"ISBN": "22", "publisher": "Dune Press"}, True),
+        ({"type": "thesis"}, {"type": "article-journal"}, False),
+        ({"issued": "1776-01", "URL": "a.org/1"}, {"issued": "1776-07", "URL": "a.org/2"}, True),
+        (PAGE | {"issued": "1776-01-02"}, PAGE | {"issued": "1776-07"}, False),
+        (PAGE | {"issued": "1776-01-02"}, PAGE, True),
+        (PAGE | {"URL": "a.org/1"}, PAGE | {"URL": "a.org/2"}, False),
+        (PAGE | {"URL": "a.org/1"}, PAGE | {"URL": "mirror.org/2"}, True),
+        ({"author": "Kılıç, Bo"}, {"author": "Kilic, Bo"}, True),
+        ({"author": "Ødegård, Bo"}, {"author": "Odegard, Bo"}, True),
     ],
 )
 def test_same_work(one, other, same):

@@ -12,6 +12,9 @@ _DOI = re.compile(
 _TRACKING = re.compile(r"(?i)utm_.*|fbclid|gclid|mc_[ce]id")
 PLACEHOLDER = re.compile(r"XXXXX|(?i:(?<![a-z0-9])x{4,}(?![a-z0-9])|(?<![\w-])example\.com\b)")
 _PARTS_OF_BOOKS = ("chapter", "entry", "entry-dictionary", "entry-encyclopedia", "paper-conference")
+_PAPERS = ("article-journal", "chapter", "paper-conference")
+# Indexes give one such work several dates, and its publisher several pages.
+_INDEXED = (*_PAPERS, "article", "book", "review", "thesis")
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
 
 
@@ -71,7 +74,11 @@ def same_work(one: Csl, other: Csl) -> bool:
 
 def _are_namesakes(one: Csl, other: Csl) -> bool:
     """Two works with one title, surname and year, as editorials and annual reports have."""
-    if _differ_in("volume", one, other) or _differ_in("issue", one, other):
+    if any(_differ_in(field, one, other) for field in ("volume", "issue")):
+        return True
+    if any(_differ(_digits(one, field), _digits(other, field)) for field in ("number", "version")):
+        return True
+    if _are_published_apart(one, other):
         return True
     is_elsewhere = _differ_in("container-title", one, other)
     if not _first_author(one):
@@ -80,6 +87,36 @@ def _are_namesakes(one: Csl, other: Csl) -> bool:
     ours, theirs = _initials(one), _initials(other)
     is_someone_else = bool(ours and theirs) and ours.isdisjoint(theirs)
     return is_someone_else or (is_elsewhere and _differ(_first_page(one), _first_page(other)))
+
+
+def _are_published_apart(one: Csl, other: Csl) -> bool:
+    """As two translations, a thesis and the paper made of it, or two posts of one site are."""
+    kinds = {one.get("type"), other.get("type")}
+    if "thesis" in kinds and not kinds.isdisjoint(_PAPERS):
+        return True
+    if _differ(_translator(one), _translator(other)):
+        return True
+    if _differ_in("ISBN", one, other) and _differ(_publisher(one), _publisher(other)):
+        return True
+    if not kinds.isdisjoint(_INDEXED):
+        return False
+    dates = (csl.get("issued", {}).get("date-parts", [[]])[0] for csl in (one, other))
+    ours, theirs = (normal_url(csl.get("URL", "")).partition("/") for csl in (one, other))
+    is_another_page = ours[0] == theirs[0] and _differ(ours[2], theirs[2])
+    return is_another_page or any(a != b for a, b in zip(*dates, strict=False))
+
+
+def _digits(csl: Csl, field: str) -> str:
+    return " ".join(re.findall(r"[1-9]\d*", csl.get(field, "")))
+
+
+def _translator(csl: Csl) -> str:
+    return _first_author({"author": csl.get("translator")})
+
+
+def _publisher(csl: Csl) -> str:
+    """Only its first word, since "Springer" is "Springer Berlin Heidelberg"."""
+    return fold(re.split(r"[\s,-]", csl.get("publisher", "").removeprefix("The "))[0])
 
 
 def _initials(csl: Csl) -> set[str]:

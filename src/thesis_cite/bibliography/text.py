@@ -18,6 +18,10 @@ _BLANK = re.compile("[\x00-\x20\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _FOREIGN_TAG = re.compile(r"<(em|italic|strong|bold|scp|I|B|SUB|SUP)>([^<]*)</\1>")
 _CSL_TAG = {"em": "i", "italic": "i", "strong": "b", "bold": "b", "scp": "sc"}
+# Unicode does not take these apart into a letter and an accent.
+_STROKED = str.maketrans(
+    {"ı": "i", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "þ": "th", "æ": "ae", "œ": "oe"}
+)
 _TAG = re.compile(r"</?(?:i|b|sc|sub|sup|span)(?: [^<>]*)?>")
 
 
@@ -60,4 +64,4 @@ def strip_markup(text: str) -> str:
 def fold(text: str) -> str:
     """Without case, accents, markup, spaces and punctuation. C, C# and C++ stay apart."""
     letters = unicodedata.normalize("NFKD", strip_markup(text).replace("&", "and").casefold())
-    return "".join(sign for sign in letters if sign.isalnum() or sign in "+#")
+    return "".join(sign for sign in letters if sign.isalnum() or sign in "+#").translate(_STROKED)

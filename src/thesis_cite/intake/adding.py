@@ -94,11 +94,12 @@ def enter(folder: Path, works: list[Found]) -> Added:
     """Gives each its key, in one version."""
     with open_registry([folder]) as registry:
         for work in works:
+            known = len(registry.added)
             if work.key not in registry.sources:
                 work.key = registry.register(work.csl, may_be=partial(_may_be, registry, work))
             elif is_only_an_address(registry.sources[work.key]):
                 registry.complete(work.key, work.csl)
-            work.is_new = work.key in registry.added
+            work.is_new = len(registry.added) > known
             if work.pdf:
                 _keep_pdf(registry, work, work.pdf)
         return Added(registry.project.root, works, registry.commit("add"))

@@ -109,6 +109,8 @@ class Lists:
             return Verdict(fitting, why=f"its reference has no entry: {obstacle}")
         if len(keys := sorted({work.key or "" for work in meant})) > 1:
             return Verdict(fitting, why=f"several works fit: {', '.join(keys)}")
+        if letter and any(_is_taken_for(work, meant[0]) for work in near):
+            return Verdict(fitting, why=f"its reference cannot be told from the other of {year}")
         name = fold(surnames(meant[0].csl)[0])
         unread = (line for listed in ([own] if own else self.all) for line in listed.unread)
         if year and any(year + letter in text and name in fold(text[:60]) for text in unread):
@@ -161,6 +163,11 @@ class Lists:
         is_alone = not typed.chapter.prose[: typed.span[0]].strip(" \n\0")
         is_chapter = typed.sections[0][0].level == 1
         return self.all[0] if is_alone or is_chapter or typed.chapter in main[-1:] else None
+
+
+def _is_taken_for(one: Candidate, other: Candidate) -> bool:
+    """The writer's letters make them two works, and their fields one."""
+    return one.key == other.key and one.letter != other.letter and one.csl != other.csl
 
 
 def _line(item: Item, registry: Registry) -> Line:

@@ -124,6 +124,7 @@ def _whole(text: str, span: Span, parts: Sequence[_Part]) -> Typed:
     first = start - len(names) - 1
     # Pandoc would take what follows a bare key for a part of it, or for its locator.
     is_clear = not re.match(r"\w|[-:.#$%&+?~/<>]\w|\s*\[(?!\^)|[({]", text[end : end + 40])
+    is_clear &= not (cites[0].suffix and text.startswith("[", end))  # it would be a link's text
     is_plain = text[first:start] == f"{names} " and not re.search(r"[*_\n]|  ", names)
     stands_free = not text[max(first - 1, 0) : first].strip(' \n(|>"“„—')
     if len(cites) == 1 and cites[0].year_only and is_clear and is_plain and stands_free:

@@ -32,11 +32,15 @@ class Works:
     def __init__(self, candidates: Iterable[Candidate]) -> None:
         self._index: dict[tuple[str, str], list[Candidate]] = defaultdict(list)
         for candidate in candidates:
+            names = surnames(candidate.csl)
+            is_pair = len(names) == 2 and _OTHERS not in names
             for spelling in set(_spellings(candidate.csl)):
+                if is_pair and spelling.endswith(f"+{_OTHERS}"):
+                    continue
                 self._index[spelling, year_of(candidate.csl)].append(candidate)
 
     def fitting(self, names: str, year: str) -> list[Candidate]:
-        """All the names must agree: "Abel" is not Abel and Brandt, but "Abel et al." is."""
+        """All the names must agree: "Abel" is one author, and "Abel et al." three or more."""
         plain = " ".join(names.replace("*", "").replace("_", "").split())
         return self._index.get((_letters(_ET_AL.sub(f" +{_OTHERS}", plain)), year), [])
 
