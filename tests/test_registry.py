@@ -266,6 +266,19 @@ def test_an_entry_that_shares_nothing_with_the_locked_one_is_another_work():
         ("{cite_001, cite_004, cite_002}", "{cite_001, cite_002}"),
         ("[@cite_001; -@cite_004, 7]", "[@cite_001]"),
         ("<cite_004> <cite_002><cite_004>", "<cite_002>"),
+        ("<contra cite_004; cite_002>", "<cite_002>"),
+        (
+            "<the opposite view in cite_004; cite_002>",
+            "<cite_002> <cite_MISSING: was the opposite view in Tidal creeks (Abel, 2019)>",
+        ),
+        (
+            "<cite_002; cite_004, who found the reverse>",
+            "<cite_002> <cite_MISSING: was Tidal creeks (Abel, 2019), who found the reverse>",
+        ),
+        ("b:\n\n> C <cite_002;\n> cite_004, p. 9>", "b:\n\n> C <cite_002>"),
+        ("b:\n\n- > C <see\n  > cite_004; cite_002>", "b:\n\n- > C <see cite_002>"),
+        ("b:\n\n> C <cite_002>\n> <cite_004>", "b:\n\n> C <cite_002>"),
+        ("<cite_002; cite_004\n>", "<cite_002\n>"),
         ("<vgl. cite_004, S. 3>", "<cite_MISSING: was vgl. Tidal creeks (Abel, 2019), S. 3>"),
         ("@cite_004 [p. 3]", "<cite_MISSING: was Tidal creeks (Abel, 2019), p. 3>"),
         ("<cite\\_004>", "<cite_MISSING: was Tidal creeks (Abel, 2019)>"),
@@ -276,6 +289,21 @@ def test_remove_takes_the_key_out_of_the_text(work, before, after):
     work.thesis(f"A {before}.")
     remove("cite_004")
     assert work.read("a.md") == f"A {after or before}.\n"
+
+
+@pytest.mark.parametrize("beside", ["x y z     ", "<cite_001>"])
+@pytest.mark.parametrize("command", [("remove", "cite_004"), ("merge", "cite_002", "cite_004")])
+def test_a_marker_that_wraps_in_a_table_takes_no_other_cell_along(work, command, beside):
+    rule = "+-----------------+------------+\n"
+    table = f"{rule}| A <cite_002;    | {beside} |\n| cite_004, p. 4> | w          |\n{rule}"
+    assert "a.md:3:3" in work.thesis(table).run(*command, status=2).stderr
+    assert table in work.read("a.md") and "cite_004" in sources()
+
+
+def test_markers_in_two_cells_are_no_group(work):
+    work.thesis("A            B\n-----------  -----------\n<cite_002>   <cite_004>\n")
+    remove("cite_004")
+    assert "<cite_002>   <cite_MISSING" in work.read("a.md")
 
 
 def test_remove_reaches_the_settings_and_keeps_them_readable(work):
@@ -315,6 +343,16 @@ def test_merge_keeps_comments_and_the_writers_own_fields(work, typed):
 def test_an_id_with_two_works_is_neither_removed_nor_merged(work, command):
     work.thesis("A <cite_004>.").write({"references.yaml": SOURCES + "- {id: cite_004, title: X}"})
     assert "two works" in work.run(*command, status=2).stderr
+
+
+def test_merge_moves_a_page_offset_and_names_the_remarks_that_it_cannot_keep(work):
+    entry = "- {{id: cite_00{0}, title: Dunes, note: read {0}, shelf: B{0}, box: A}}\n".format
+    work.write({"references.yaml": entry(1) + entry(2), "sources/cite_002.txt": "Sand"})
+    work.write({"a.md": "<cite_002>", "thesis.yaml": "page-offsets:\n  cite_002: 34 # scan\n"})
+    said = work.run("merge", "cite_001", "cite_002").stderr
+    assert "note of cite_002: read 2" in said and "shelf of cite_002: B2" in said
+    assert said.count("does not get") == 2
+    assert work.read("thesis.yaml") == "page-offsets:\n  cite_001: 34 # scan\n"
 
 
 def test_merging_two_works_warns_and_mixes_nothing(work):

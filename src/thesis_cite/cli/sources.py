@@ -80,8 +80,8 @@ def merge(keep: str, drop: str) -> None:
     from thesis_cite.registry import open_registry, removal
 
     with open_registry() as registry:
-        if not removal.merge(registry, keep, drop):
-            click.echo("These look like two works: check the pages that you cite.", err=True)
+        for warning in removal.merge(registry, keep, drop):
+            click.echo(warning, err=True)
         _commit(registry, "merge")
 
 

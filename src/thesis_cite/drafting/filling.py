@@ -21,7 +21,7 @@ from thesis_cite.manuscript.chapter import Chapter, paragraph_at
 from thesis_cite.manuscript.edits import Edit
 from thesis_cite.manuscript.keys import MISSING
 from thesis_cite.manuscript.prose import plain, quotations, sentences
-from thesis_cite.manuscript.tables import edit_chapter
+from thesis_cite.manuscript.tables import crosses_cells, edit_chapter
 from thesis_cite.progress import Progress
 from thesis_cite.project import Project
 from thesis_cite.services.models import BadAnswer
@@ -61,6 +61,9 @@ def fill_missing(
     evidence: list[Evidence] = []
     with open_retriever(project, author, progress) as retriever:
         for chapter, gap in progress.over("Looking for evidence", gaps):
+            if crosses_cells(chapter, *gap.span()):
+                progress.say(f"{chapter.file.place(gap.start())}: skipped; it wraps in a table.")
+                continue
             retriever.forget()
             keys = {*cited, *(each.key for each in evidence)} if chapter in closing else None
             if found := _backing(retriever, _sentence_at(chapter, gap.start()), gap, keys):

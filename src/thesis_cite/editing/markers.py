@@ -13,6 +13,8 @@ from thesis_cite.passes.markers import CANDIDATE_OR_NATIVE, KEY
 _BLANK_LINE = re.compile(r"\n[ \t]*\n")
 _NESTED = re.compile(r"[<{]\s*-?cite_")
 _NARRATIVE_LOCATOR = re.compile(r" ?\[(?!\^)([^\[\]@]*)\](?![(\[{])")
+_BLOCK_QUOTE = re.compile(r"(?m)^[ \t]*(?:(?:[-+*:]|\d+[.)]|\[\^[^\]\s]+\]:)[ \t]+)*>.*(?:\n.+)*")
+_QUOTE_SIGNS = re.compile(r"(?<=\n)[ \t]*>[ \t>]*")
 _NOT_A_LEAD = re.compile(r"[\s=]|-?\.?\d+\b")
 
 
@@ -39,7 +41,16 @@ class Marker:
 
 def find_markers(chapter: Chapter) -> list[Marker]:
     """In order, whether or not their keys are known. Code, comments and links hold none."""
-    return list(markers_in(citable_text(chapter.visible), chapter.text))
+    return list(markers_in(citable_text(unquoted(chapter.visible)), unquoted(chapter.text)))
+
+
+def unquoted(text: str) -> str:
+    """With spaces for the `>` that continues a block quote, which closes no marker."""
+
+    def blanked(quote: re.Match[str]) -> str:
+        return _QUOTE_SIGNS.sub(lambda signs: " " * len(signs[0]), quote[0])
+
+    return _BLOCK_QUOTE.sub(blanked, text)
 
 
 def markers_in(citable: str, text: str) -> Iterator[Marker]:

@@ -12,7 +12,7 @@ from thesis_cite.manuscript.chapter import Chapter
 from thesis_cite.manuscript.edits import Edit
 from thesis_cite.manuscript.keys import ID, without_addresses
 from thesis_cite.manuscript.masking import Span, blank
-from thesis_cite.manuscript.tables import find_tables
+from thesis_cite.manuscript.tables import crosses_cells
 
 _NO_TEXT = re.compile(
     r"""(?<=\])\((?:[^()\s]|\([^()\s]*\))*\s+["'][^\n]*?["']\)|(?<=\])\((?:[^()\s]|\([^()\s]*\))*\)"""
@@ -52,8 +52,7 @@ class Text:
         for (first, last), why in self._fixed:
             if start < last and first < end:
                 return why
-        is_spread = re.search(r"\n|  ", self.chapter.text[start:end])
-        if is_spread and any(first <= start < last for first, last, _ in self._tables):
+        if crosses_cells(self.chapter, start, end):
             return "runs over a table's lines or cells"
         return ""
 
@@ -79,10 +78,6 @@ class Text:
                     key = new.get(at, Edit(at, at + 1, "@"))
                     new[at] = key._replace(text=key.text[1:])
         yield from new.values()
-
-    @cached_property
-    def _tables(self) -> list[tuple[int, int, bool]]:
-        return list(find_tables(self.chapter.prose))
 
     @cached_property
     def _fixed(self) -> list[tuple[Span, str]]:

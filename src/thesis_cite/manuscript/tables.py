@@ -1,7 +1,8 @@
 """Edits that keep the columns of grid, simple and multiline tables in line."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 from itertools import accumulate
 
 from thesis_cite.manuscript.chapter import Chapter, paragraph_at
@@ -26,17 +27,24 @@ def edit_chapter(
     return apply_edits(chapter.text, [*tables, *edits], start, end)
 
 
-def find_tables(prose: str) -> Iterator[tuple[int, int, bool]]:
+@lru_cache(maxsize=1)
+def find_tables(prose: str) -> Sequence[tuple[int, int, bool]]:
     """The offsets of each table that is read by position, and whether it is a grid."""
-    for grid in _GRID.finditer(prose):
-        yield *grid.span(), True
+    tables = [(*grid.span(), True) for grid in _GRID.finditer(prose)]
     end = 0
     for rule in _COLUMNS.finditer(prose):
         if rule.start() >= end:
             start, end = paragraph_at(prose, rule.start())
             if _DASHES.match(prose, start) and (last := _CLOSING_DASHES.search(prose, rule.end())):
                 end = last.end()
-            yield start, end, False
+            tables.append((start, end, False))
+    return tables
+
+
+def crosses_cells(chapter: Chapter, start: int, end: int) -> bool:
+    """Whether replacing this span could take the words of other cells with it."""
+    is_spread = re.search(r"\n|  ", chapter.text[start:end])
+    return bool(is_spread) and any(a <= start < b for a, b, _ in find_tables(chapter.prose))
 
 
 def _realign(text: str, start: int, end: int, edits: list[Edit], is_grid: bool) -> str:

@@ -18,9 +18,11 @@ from thesis_cite.registry.files import open_list
 from thesis_cite.registry.registry import Registry
 from thesis_cite.storage.paths import SOURCES
 
+_REMARKS = ("note", "annote")
 
-def merge(registry: Registry, keep: str, drop: str) -> bool:
-    """Returns whether the two look like one work. Only then do fields and full texts move over."""
+
+def merge(registry: Registry, keep: str, drop: str) -> list[str]:
+    """Fields and full texts move over if the two look like one work. Returns what to check."""
     keep, drop = _resolve(registry, (keep, drop))
     if keep == drop:
         raise UsageError(f"{keep} cannot be merged with itself", "Name two different entries.")
@@ -30,11 +32,22 @@ def merge(registry: Registry, keep: str, drop: str) -> bool:
     registry.retire(drop)
     if aliases:
         registry.add_aliases(keep, aliases)
+    ours, theirs = _own_fields(registry, keep), _own_fields(registry, drop)
+    moved = False
     if is_same:
-        registry.complete(keep, dropped | _own_fields(registry, keep, drop))
-        _move_full_texts(registry, keep, drop)
-    _edit_chapters(registry, lambda chapter: rename_keys(chapter, {drop: keep}))
-    return is_same
+        registry.complete(keep, dropped | {n: v for n, v in theirs.items() if n not in ours})
+        moved = _move_full_texts(registry, keep, drop)
+
+    def edits(chapter: Chapter) -> Iterator[Edit]:
+        yield from rename_keys(chapter, {drop: keep})
+        yield from _move_offset(chapter, keep, drop) if moved else ()
+
+    _edit_chapters(registry, edits)
+    return ["These look like two works: check the pages that you cite."] * (not is_same) + [
+        f"{keep} does not get the {name} of {drop}: {value}"
+        for name, value in theirs.items()
+        if ours.get(name, value if is_same else None) != value
+    ]
 
 
 def remove(registry: Registry, keys: Sequence[str]) -> None:
@@ -63,16 +76,16 @@ def _resolve(registry: Registry, keys: Sequence[str]) -> Iterator[str]:
         yield key
 
 
-def _own_fields(registry: Registry, keep: str, drop: str) -> Csl:
-    """What the writer noted in the dropped entry, under names that CSL and the kept one lack."""
+def _own_fields(registry: Registry, key: str) -> Csl:
+    """What the writer noted in an entry, as a remark or under names that CSL lacks."""
     lists = filter(None, map(open_list, registry.project.bibliography_files))
     typed = dict(pair for found in lists for pair in found.entries())
     nothing = normalise("", {}, Place())
     return {
         name: value
-        for name, value in typed.get(drop, {}).items()
-        if value and name not in (*typed.get(keep, ()), ALIASES)
-        if normalise("", {name: value}, Place()) == nothing
+        for name, value in typed.get(key, {}).items()
+        if value and name not in ("id", ALIASES)
+        if name in _REMARKS or normalise("", {name: value}, Place()) == nothing
     }
 
 
@@ -82,10 +95,21 @@ def _edit_chapters(registry: Registry, step: Callable[[Chapter], Iterable[Edit]]
             registry.rewrite(chapter.file, edit_chapter(chapter, edits))
 
 
-def _move_full_texts(registry: Registry, keep: str, drop: str) -> None:
+def _move_full_texts(registry: Registry, keep: str, drop: str) -> bool:
+    moved = False
     for path in (registry.project.root / SOURCES).glob("*"):
         name, dot, suffix = path.name.partition(".")
         target = path.with_name(keep + dot + suffix)
         if name == drop and path.is_file() and not target.exists():
             registry.put(target, path.read_bytes())
             registry.put(path, None)
+            moved = True
+    return moved
+
+
+def _move_offset(chapter: Chapter, keep: str, drop: str) -> Iterator[Edit]:
+    """A stated page offset belongs to the file."""
+    for entry in (entry for entry in chapter.entries if entry.name == "page-offsets"):
+        keys = {str(key.plain()): key for key, _ in entry.value.pairs()}
+        if drop in keys and keep not in keys:
+            yield Edit(keys[drop].start, keys[drop].end, keep)
