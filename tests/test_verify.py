@@ -10,6 +10,7 @@ from thesis_cite.progress import Progress
 from thesis_cite.project import Overrides, load_project
 from thesis_cite.services import Work
 from thesis_cite.verify.matching import differences
+from thesis_cite.verify.pages import cited_pages
 from thesis_cite.verify.run import Scope, verify
 
 DUNES = {
@@ -158,6 +159,15 @@ def test_a_link_is_dead_only_on_404_or_410(work, serve, status, expected):
         ('It is a "walking hill" <cite_001>, as in "The Lore of the Northern Sea" <cite_001>.', []),
         ("In \"How young dunes move inland\" <cite_001>, it's the dunes' turn.", []),
         ('So "{}" <cite_001, chap. 7>.', []),
+        ('@cite_001 says that "{}" (p. 42).', []),
+        ('@cite_001 says that "{}" (p. 43).', ["wrong-page"]),
+        ('Dunes move <cite_001>. Indeed, "{}" (S. 43).', ["wrong-page"]),
+        ("@cite_001 says:\n\n> {}. (p. 42)", []),
+        ("@cite_001 says:\n\n> {}. (p. 43)", ["wrong-page"]),
+        (
+            "Dunes move <cite_002,\np. 7>.\n\n> **Note:** so <cite_002,\n> p. 7>.",
+            ["wrong-page"] * 2,
+        ),
         ("Dunes move <cite_002, p. 7; cite_002, pp. 103-5; cite_002, 2. Aufl.>.", ["wrong-page"]),
     ],
 )
@@ -275,6 +285,8 @@ def verdict_on(work, text):
         '"QUOTE" <cite_001, pp. 41 to 43>, "QUOTE" <cite_001, S. 41 bis 43>.',
         '"QUOTE" <cite_001, p. 41 et seq.>, "QUOTE" <cite_001, S. 41, S. 42>.',
         'Ek <cite_001, p. 41> is clear. "QUOTE."',
+        'While @cite_001 says "QUOTE", @cite_002 says less.',
+        '@cite_001 [p. 42] speaks of "QUOTE"; @cite_002 does not.',
     ],
 )
 def test_the_writer_s_own_words_beside_a_quote_are_not_held_against_it(work, text):
@@ -286,6 +298,8 @@ def test_the_writer_s_own_words_beside_a_quote_are_not_held_against_it(work, tex
     [
         "Following <cite_001>, we ask:\n\n> Is INVENTED?",
         'Some say "INVENTED" <cf. cite_001>.',
+        'Some say "INVENTED" <but see cite_001>.',
+        'Some say "INVENTED".[^1]\n\n[^1]: For a different view, see <cite_001, p. 42>.',
         "Sie sei „ein Hügel, der sich mit dem Wind bewegt“ <cite_001, S. 42>.",
         '@cite_001 [p. 42] is calm, but a farmer told me "INVENTED".',
         '@cite_001 [p. 42] denies "INVENTED".[^1]\n\n[^1]: A farmer, in conversation.',
@@ -308,6 +322,8 @@ def test_what_is_in_doubt_neither_fails_nor_passes_silently(work, text):
         ),
         'According to the article, "ALTERED" <cite_001, p. 42>.',
         '@cite_001 [p. 42] argues that "INVENTED".',
+        '@cite_001 argues that "INVENTED" (p. 42).',
+        '@cite_001 says "QUOTE" <cite_002>.',
         "„ALTERED“ <vgl. cite_001, S. 42>, wie die Übersicht zeigt.",
         'A <cite_001>. "ALTERED" (ibid.).',
         "A.[^1] „ALTERED“[^2]\n\n[^1]: <cite_001>.\n\n[^2]: Ebd., S. 42.",
@@ -374,6 +390,11 @@ def test_a_marked_change_that_turns_a_quote_round_is_named(work, quote, word):
     faults = found(offline=True)
     assert [fault.code for fault in faults] == ["not-checked"] * bool(word)
     assert all(f'"{word}"' in fault.message and "the sand" in fault.hint for fault in faults)
+
+
+@pytest.mark.parametrize("locator", ["p. 1,384", "S. 1.384", "pp. 1,383–1,385", "pp. 2, 1384"])
+def test_a_thousands_separator_is_part_of_a_page(locator):
+    assert "1384" in cited_pages(locator) and "384" not in cited_pages(locator)
 
 
 def test_ibid_has_a_page_of_its_own(work):

@@ -17,6 +17,7 @@ _AND = r"(?:,? (?:and|und|u\.|sowie|&)|[,+])"
 _LOCATOR = re.compile(
     rf"(?i)\{{?(?:(?:{_LABELS})\s*|(?=\d))({_SPAN}(?:{_AND}\s?(?:(?:{_LABELS})\s*)?{_SPAN})*)"
 )
+_THOUSANDS = re.compile(r"(?<=\b\d)[,.](?=\d{3}\b)")
 # "ff." has no end. This many pages are still within it.
 _ONWARD = 20
 _FIRST_YEAR, _LAST_YEAR = 1500, 2100
@@ -41,6 +42,7 @@ class Pages:
 def cited_pages(suffix: str) -> Pages | None:
     """None for any other locator, such as a chapter or a paragraph."""
     text = " ".join(re.sub(r"&nbsp;|\\ |~", " ", suffix).split())
+    text = _THOUSANDS.sub("", text)
     if (match := _LOCATOR.match(text)) is None:
         return None
     spans: list[range] = []

@@ -11,7 +11,7 @@ from thesis_cite.manuscript.binding import Binding, Note
 from thesis_cite.manuscript.chapter import Chapter
 from thesis_cite.manuscript.keys import ANY_MARK
 from thesis_cite.manuscript.masking import Span, blank
-from thesis_cite.manuscript.prose import blocks, plain, quotations, sentences
+from thesis_cite.manuscript.prose import blocks, count_words, plain, quotations, sentences
 from thesis_cite.manuscript.reuse import Use
 from thesis_cite.verify.pages import cited_pages
 from thesis_cite.verify.quoting import Bond, Quote, block_words, is_callout, is_short, quoted_words
@@ -20,12 +20,16 @@ from thesis_cite.verify.running import running_quotations
 _BLOCK_QUOTE = re.compile(r"[ \t]*>")
 _ADJACENT = re.compile(rf"(?:{ANY_MARK}|[\s.,;:!?()*_>^\[\]\0]|(?i:see |cf\.|vgl\.))*")
 _COMPARE = re.compile(r"(?i)\b(?:cf|vgl)\b")
+_FURTHER = re.compile(r"(?i)\b(?:but|also|contra|aber|auch|anders|dagegen)\b")
 _ENDS_WITH_COLON = re.compile(r":[\s\0)]*\Z")
 _CLOSING = re.compile(r"[ .,;:!?*_]*")
 _IN_BRACKETS = re.compile(r"\(([^()]{1,60})\)")
 _FROM_A_PAGE = re.compile(r"\b(?:pp?|S)\..*|\d.*")
 # "@ek [p. 4] argues that …" has no other speaker.
 _ONE_CLAUSE = re.compile(r"[\s)]*(?:\w+\s+){0,5}")
+_A_PAGE = re.compile(r"(?:pp?|S)\.\s?[\divxlc]")
+# "As quoted in" opens a source note, but "For a different view, see" does not.
+_MOST_WORDS_OF_A_SIGNAL = 3
 _PARAGRAPH_END = re.compile(r"[ .)]*\n[ \t>]*\n")
 
 
@@ -68,7 +72,8 @@ def find_statements(binding: Binding) -> list[Statement]:
         spans = [(marker.start - start, marker.end - start) for marker in inside]
         rest = blank(note.chapter.text[start:end], spans)
         # A note that argues or quotes makes statements of its own.
-        if inside and is_short(rest) and not any(quotations(rest)):
+        is_aside = count_words(rest.partition("\0")[0]) > _MOST_WORDS_OF_A_SIGNAL
+        if inside and is_short(rest) and not is_aside and not any(quotations(rest)):
             moved.update((note.chapter, marker) for marker in inside)
             cited = [citation for marker in inside for citation in marker.citations]
             anchors[chapter].append(
@@ -154,14 +159,14 @@ class _Reader:
         preceding = [found for found in here if found.end <= start]
         inner = self._within(start, end)
         closing = next((s for s in inner if _ADJACENT.fullmatch(text, s.end, end - 1)), None)
-        if following and _ADJACENT.fullmatch(text, end, following.start):
+        speaker = next((found for found in reversed(preceding) if found.is_narrative), None)
+        if following and self._is_behind(following, end):
             _give(following, quote, text[end : following.start])
         elif closing:
             _give(closing, quote)
-        elif referred := self._referred(quote, end):
+        elif referred := self._referred(quote, end, speaker):
             self._stray(referred, sentence)
         elif here:
-            speaker = next((found for found in reversed(preceding) if found.is_narrative), None)
             owner = speaker or following or here[-1]
             between = text[owner.end : start] if owner in preceding else text[end : owner.start]
             is_announced = owner in preceding and _ENDS_WITH_COLON.search(between)
@@ -170,8 +175,16 @@ class _Reader:
         elif near := self._within(*block):
             self._stray(_loose(quote, near), sentence)
 
-    def _referred(self, quote: Quote, end: int) -> Quote | None:
-        """If "ibid." or a note in words stands right behind it, with what that refers to."""
+    def _is_behind(self, marker: Statement, offset: int) -> bool:
+        """`@ek` with a verb after it begins a clause of its own."""
+        text = self._chapter.text
+        is_subject = text[marker.start] == "@" and re.match(
+            r"\s\w", text[marker.end : marker.end + 2]
+        )
+        return not is_subject and bool(_ADJACENT.fullmatch(self._text, offset, marker.start))
+
+    def _referred(self, quote: Quote, end: int, speaker: Statement | None) -> Quote | None:
+        """If a page, "ibid." or a note in words stands right behind it, with what that means."""
         closing = _CLOSING.match(self._text, end)
         end = closing.end() if closing else end
         noted, brackets = self._notes.get(end), _IN_BRACKETS.match(self._text, end)
@@ -180,10 +193,14 @@ class _Reader:
             return replace(quote, bond=bond, borrowed=noted.citations)
         words = noted.note.words if noted else brackets[1] if brackets else ""
         before = self._within(0, quote.start)
-        if before and Use.of(None, words, "").is_ibid:
+        is_page = bool(_A_PAGE.match(words))
+        if before and (is_page or Use.of(None, words, "").is_ibid):
             page = _FROM_A_PAGE.search(words)
-            cited = (replace(c, suffix=page[0] if page else "") for c in before[-1].citations)
-            return replace(quote, bond=Bond.LIKELY, borrowed=tuple(cited))
+            owner, bond = (
+                (speaker, quote.bond) if is_page and speaker else (before[-1], Bond.LIKELY)
+            )
+            cited = (replace(c, suffix=page[0] if page else "") for c in owner.citations)
+            return replace(quote, bond=bond, borrowed=tuple(cited))
         return replace(quote, bond=Bond.LOOSE) if noted else None
 
     def _stray(self, quote: Quote, sentence: Span) -> None:
@@ -208,10 +225,11 @@ class _Reader:
         below = self._blocks[index + 1] if index + 1 < len(self._blocks) else (0, 0)
         signed = [] if _BLOCK_QUOTE.match(text, below[0]) else self._within(*below)
         announcing = self._within(*[(0, 0), *sentences(text, *above)][-1])
-        quote = Quote(block_words(text[start:end]), start, is_block=True)
+        stop = len(_without_mark(text[:end]))
+        quote = Quote(block_words(text[start:stop]), start, is_block=True)
         if signed and re.fullmatch(r"\W*(?i:see|cf|vgl)?\W*|[—–-].{0,80}", text[slice(*below)]):
             self._give_block(signed[0], start, end)
-        elif referred := self._referred(quote, len(_without_mark(text[:end]))):
+        elif referred := self._referred(quote, stop, announcing[-1] if announcing else None):
             self._stray(referred, (start, end))
         elif announcing and _ENDS_WITH_COLON.search(text, *above):
             # "Following @ek, we ask:" announces the writer's own words.
@@ -234,8 +252,9 @@ class _Reader:
 
 
 def _give(owner: Statement, quote: Quote, before: str = "") -> None:
-    """ "Cf." announces a paraphrase, whatever marks stand around it."""
-    is_compared = _COMPARE.search(" ".join([before, *(c.prefix for c in owner.citations[:1])]))
+    """ "Cf." announces a paraphrase, and "see also" a further source, whatever stands before."""
+    prefix = owner.citations[0].prefix if owner.citations else ""
+    is_compared = _COMPARE.search(f"{before} {prefix}") or _FURTHER.search(prefix)
     owner.quotes.append(replace(quote, bond=Bond.LIKELY) if is_compared else quote)
 
 
