@@ -83,7 +83,9 @@ def test_a_german_draft_cites_in_german_and_reasoning_needs_no_source():
     "|(see Ek & Oz 2020, 4)|Ek (2020a)|Ek's (2020)|(Ek, n.d.)|(Иванов, 2020)|(Ek 45)"
     "|Ek et al. found|(vgl. ebd.)|on p. 12|S. 4|Passage 3 shows|https://a.test|doi:10.5555/x"
     "|10.5555/x|so.¹|(ek, 2020)|according to Ek 2020|[Ek20]|(Ek & Oz)|(3, 4).|[source]"
-    "|in Coast Review, 66.7 (2015)|in Coasts 12(3), 45".split("|"),
+    "|in Coast Review, 66.7 (2015)|in Coasts 12(3), 45"
+    "|(Ek, o. D.)|(see Ek and Oz)|(Ek, personal communication)|as Ek shows|and Ek argues so"
+    "|in their book, Ek and Oz show it|according to van Ek|laut Ek|in Ek's study".split("|"),
 )
 def test_whatever_looks_like_a_citation_is_refused(text):
     assert cited(f"Dunes move {text}", 2, QUOTE) is None
@@ -100,6 +102,22 @@ def test_whatever_looks_like_a_citation_is_refused(text):
 )
 def test_ordinary_prose_is_no_citation(text):
     assert lookalikes(text) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "As Chapter 2 shows, it moves.",
+        "This argues for fences.",
+        "Field notes help.",
+        "Research shows that it moves.",
+        "Die Ergebnisse zeigen es, wie der Verlauf belegt.",
+        "Laut der Messung wandert sie.",
+        "According to Grass, it moves.",
+    ],
+)
+def test_only_a_name_that_the_passages_lack_is_refused(text):
+    assert cited(text, kind="reasoning") == text
 
 
 @given(
@@ -291,6 +309,19 @@ def test_fill_missing_cites_only_what_it_finds(project, serve):
 
     serve().model(model)
     text = "A creek drains land {}. Seals vote <cite_MISSING: a study>. `<cite_MISSING>`\n"
+    project.write({"a.md": text.format("<cite_MISSING>")}).run("draft", "--fill-missing")
+    assert project.read("a.md") == text.format("<cite_001, p. 43>")
+
+
+def test_fill_missing_takes_a_notes_claim_from_its_mark(project, serve):
+    def model(instructions, data, schema):
+        if schema["title"] != "Backing":
+            return ghostwriter(instructions, data, schema)
+        assert data["claim"] == "A creek drains land."
+        return {"evidence": [{"passage": 1, "quote": FINDINGS[-1]}]}
+
+    serve().model(model)
+    text = "Seals vote. A creek drains land.[^1] So.\n\n[^1]: See {}.\n"
     project.write({"a.md": text.format("<cite_MISSING>")}).run("draft", "--fill-missing")
     assert project.read("a.md") == text.format("<cite_001, p. 43>")
 

@@ -50,6 +50,9 @@ def test_polish_changes_the_words_around_the_markers(work, serve):
         ("more dredging", "<b>more dredging"),
         ("4 mm", "5 mm"),
         ("4 mm", "some mm"),
+        ("4 mm", "-4 mm"),
+        ("more dredging", "twice the dredging"),
+        ("The harbour", "As Ek and Oz show, the harbour"),
         ("an ordinary", "a normal"),
         ("dredging", '"much more dredging"'),
         (
@@ -62,6 +65,24 @@ def test_polish_changes_the_words_around_the_markers(work, serve):
 def test_polish_keeps_the_original(work, serve, old, new):
     text, kept = polished(work, serve, SHOWN.replace(old, new))
     assert text is None and [place.line for place, _ in kept] == [3]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("1,250", "1.250"), ("−3", "3"), ("twelve", "twenty"), ("vierzehn", "vierzig")]
+)
+def test_polish_keeps_a_number_as_it_is_written(work, serve, old, new):
+    text = f"The count on the seaward side of the ridge came to {old} in the end."
+    assert polished(work, serve, text.replace(old, new), text)[0] is None
+    assert "tally" in polished(work, serve, text.replace("count", "tally"), text + " So.")[0]
+
+
+@pytest.mark.parametrize("block", ["```py\nx = 1\n```", "~~~\nx\n~~~", "$$\nx\n$$", "</div>"])
+def test_a_block_within_a_paragraph_keeps_its_own_lines(work, serve, block):
+    text = f"We count the young dunes on the beach each autumn in this way:\n{block}\nIt is slow.\n"
+    assert polished(work, serve, lambda shown: shown.replace("slow", "dull"), text)[0] is None
+    serve().model(lambda _, data, schema: {"text": " ".join(data["passage"].split())})
+    assert "line to itself" in work.run("edit", "a.md:1", "Join it", "--write", status=2).stderr
+    assert text in work.read("a.md")
 
 
 def test_two_citations_of_one_sentence_do_not_change_places(work, serve):

@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from thesis_cite.drafting import guard
+from thesis_cite.drafting.attribution import new_names
 from thesis_cite.drafting.author import Author
 from thesis_cite.drafting.brief import Brief
 from thesis_cite.drafting.chapters import gist, own_chapters
@@ -29,7 +30,8 @@ def write_abstract(
     project: Project, brief: Brief, author: Author, progress: Progress
 ) -> Version | None:
     chapters = own_chapters(project)
-    known = {number for chapter in chapters for number in guard.numbers(prose_of(chapter))}
+    prose = "\n".join(map(prose_of, chapters))
+    known = set(guard.numbers(prose))
 
     words = min(250, max(50, brief.words // 25))
     longest = words * _CHARACTERS_A_WORD
@@ -40,6 +42,8 @@ def write_abstract(
             return f"it is far longer than {words} words"
         if found := guard.lookalikes(text):
             return f"it holds a citation or a link: {found[0]}"
+        if names := new_names(text, prose):
+            return f"the thesis does not name {names[0]}"
         if new := set(guard.numbers(text)) - known:
             return f"the thesis does not have the number {min(new)}"
         if any(count_words(text[slice(*span)]) > 2 for span in quotations(text)):

@@ -20,7 +20,7 @@ from thesis_cite.evidence.record import Evidence, read_evidence
 from thesis_cite.manuscript.chapter import Chapter, paragraph_at
 from thesis_cite.manuscript.edits import Edit
 from thesis_cite.manuscript.keys import MISSING
-from thesis_cite.manuscript.prose import plain, quotations, sentences
+from thesis_cite.manuscript.prose import count_words, plain, quotations, sentences
 from thesis_cite.manuscript.tables import crosses_cells, edit_chapter
 from thesis_cite.progress import Progress
 from thesis_cite.project import Project
@@ -28,6 +28,7 @@ from thesis_cite.services.models import BadAnswer
 from thesis_cite.storage.history import Version
 
 _PASSAGES = 6
+_MOST_WORDS_OF_A_SIGNAL = 2
 
 
 class Backing(BaseModel):
@@ -84,14 +85,21 @@ def _sentence_at(chapter: Chapter, offset: int) -> str:
     text = prose_of(chapter)
     start, end = paragraph_at(chapter.text, offset)
     spans = sentences(text, start, end, list(quotations(text, start, end)))
-    return next((plain(text[first:last]) for first, last in spans if offset < last), "")
+    sentence = next((plain(text[first:last]) for first, last in spans if offset < last), "")
+    if count_words(sentence) > _MOST_WORDS_OF_A_SIGNAL:
+        return sentence
+    # A note that holds only the source backs the sentence with its mark.
+    labels = [note.label for note in chapter.notes.definitions if note.start <= offset < note.end]
+    mark = next((mark for mark in chapter.notes.marks if mark.label in labels), None)
+    return _sentence_at(chapter, mark.start) if mark else sentence
 
 
 def _backing(
     retriever: Retriever, claim: str, gap: re.Match[str], keys: Collection[str] | None
 ) -> list[Evidence]:
     need = gap[0][1:-1].partition(":")[2].strip()
-    grounds = retriever.grounds(retriever.find(f"{claim} {need}", _PASSAGES, keys) if claim else [])
+    query, claim = f"{claim} {need}", claim if count_words(claim) else need
+    grounds = retriever.grounds(retriever.find(query, _PASSAGES, keys) if claim else [])
     if not grounds.passages:
         return []
     data = {"claim": claim, "needed": need, "passages": numbered(grounds, retriever)}

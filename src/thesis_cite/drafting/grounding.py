@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from thesis_cite.diagnostics.hints import shorten
 from thesis_cite.drafting import guard
+from thesis_cite.drafting.attribution import new_names
 from thesis_cite.drafting.limits import CHARACTERS
 from thesis_cite.editing.recite import missing_marker
 from thesis_cite.evidence.fulltext import FullText, Kind
@@ -107,6 +108,8 @@ class Grounds:
         text, proposed = guard.one_line(sentence.text), len(sentence.evidence)
         if guard.lookalikes(text):
             return Refused("it holds a citation, a page or a link of its own", proposed)
+        if new_names(text, self._shown):
+            return Refused("it names an author whom no passage names", proposed)
         if not count_words(text):
             return Refused("it has no words", proposed)
         if _OPEN_QUOTE.search(_unquoted(text)):
@@ -147,6 +150,10 @@ class Grounds:
 
         items = "; ".join(item(*pair) for pair in pages.items())
         return items and (f"<{items}>" if is_ours else f"[{items}]")
+
+    @property
+    def _shown(self) -> str:
+        return " ".join(passage.text for passage in self.passages)
 
     def _backed(self, claim: str, supports: Sequence[Support]) -> list[Evidence] | None:
         """None for a direct quote that is not found. Empty if the passages lack a number."""
@@ -196,7 +203,7 @@ class Grounds:
         words = text.split()
         starts = range(len(words) - _COPIED_WORDS + 1)
         runs = [letters(" ".join(words[start : start + _COPIED_WORDS])) for start in starts]
-        shown = letters(" ".join(passage.text for passage in self.passages))
+        shown = letters(self._shown)
         return any(run in shown for run in runs)
 
     def _evidence(self, claim: str, passage: Passage, hit: Hit) -> Evidence:

@@ -6,7 +6,7 @@ import unicodedata
 
 from thesis_cite.gate.handwritten import WORD
 
-_YEAR = r"(?:(?:1[5-9]|2[01])\d\d[a-z]?\b|n\.\s?d\.|o\.\s?J\.|in press|forthcoming|im Druck)"
+_YEAR = r"(?:(?:1[5-9]|2[01])\d\d[a-z]?\b|n\.\s?d\.|o\.\s?[JD]\.|in press|forthcoming|im Druck)"
 _NAME = rf"(?:{WORD}|[^\x00-\u024f\W]+)"
 _NAMES = rf"{_NAME}(?: (?:and|&|und) {_NAME})?"
 _CITATION = re.compile(
@@ -22,6 +22,8 @@ _CITATION = re.compile(
             rf"[(\[{{<]\s*[^\W\d_]+,\s?{_YEAR}|[{{<]\s*{_NAME}\s{_YEAR}|\({_NAME} {_YEAR}",
             rf"\b(?i:according to|laut|gemäß) {_NAMES},? {_YEAR}|\[[^\W\d]+\+?\d{{2,4}}[a-z]?\]",
             rf"\({WORD} & {WORD}\)|\({_NAMES} u\.\s?a\.\)",
+            rf"\((?:see(?: also)?|cf\.|siehe(?: auch)?) (?:{WORD} (?:and|&|und) )?{WORD}\)",
+            rf"\({_NAMES}, (?:pers(?:onal|önliche|\.) |unpublished|unveröffentlicht|ohne Jahr)",
             rf"{WORD} (?:and (?:colleagues|co-?workers)|und Kolleg)",
             r"\(\d{1,3}(?:\s?[,;–-]\s?\d{1,3})*\)(?=[.,;]|$)|(?<=[^\W\d]{4})[¹²³⁰-⁹]|⟦",
             r"(?i:\[(?:source|quelle|citation|ref\b|beleg)|\((?:ibid|ebd|ebenda)\b|\((?:pp?|S) \d)",
@@ -41,6 +43,14 @@ _SPECIAL = re.compile(r"[\\`*_{}\[\]<>$^~|@]|&(?=#?\w+;)")
 # What would make a list, a heading or another block of a paragraph's first line.
 _OPENER = re.compile(r"^(?:\(?(?:\d+|[A-Za-z]|[ivxlcIVXLC]+)(?=[.)](?: |$))|(?=[-+#:%=]))")
 _NUMBER = re.compile(r"(?<![^\W\d])\d+(?:[.,]\d+)*")
+# Without "one" and "ein", which are mostly no numbers.
+_FIGURE = re.compile(
+    rf"(?i)(?:(?<![^\s(])[-−–+±≤≥])?{_NUMBER.pattern}"
+    r"|\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|half|twice|dozens?"
+    r"|(?:twen|thir|four|for|fif|six|seven|eigh|nine)t(?:een|y)|hundreds?|thousands?"
+    r"|(?:(?:zwei|drei|vier|fünf|sechs?|sieb(?:en)?|acht|neun|zehn|elf|zwölf|zwan|hundert|tausend"
+    r"|einund)(?:und|zig|ßig)?)+|hälfte|[mb]illi(?:on|arde)\w*)\b"
+)
 
 
 def one_line(text: str) -> str:
@@ -72,3 +82,8 @@ def as_paragraph(markdown: str) -> str:
 def numbers(text: str) -> list[str]:
     """1,000.5 and 1.000,5 are one number, since a draft may translate its source."""
     return [number.replace(",", ".") for number in _NUMBER.findall(text)]
+
+
+def figures(text: str) -> list[str]:
+    """Numbers just as they are written, with their signs, and English and German number words."""
+    return [re.sub("[−–]", "-", figure.lower()) for figure in _FIGURE.findall(text)]

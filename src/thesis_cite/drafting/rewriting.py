@@ -121,7 +121,7 @@ def polish(chapters: Sequence[Chapter], author: Author, progress: Progress) -> P
 
 
 def _paragraphs(chapter: Chapter) -> Iterator[tuple[Chapter, Span, Shielded, dict[str, str]]]:
-    """Plain paragraphs only: no heading, list, table, quotation, note or metadata."""
+    """Plain paragraphs only: no heading, list, table, quotation, note, metadata or code block."""
     spans, prose = protected(chapter), prose_of(chapter)
     others = [(d.start, d.end) for d in chapter.notes.definitions]
     others += [
@@ -137,12 +137,9 @@ def _paragraphs(chapter: Chapter) -> Iterator[tuple[Chapter, Span, Shielded, dic
         is_cut = any(first < edge < last for first, last in spans for edge in (start, end))
         words = count_words(plain(prose[start:end]))
         if is_plain and not (is_inside or is_cut) and _FEWEST_WORDS <= words <= MAX_EDITED_WORDS:
-            yield (
-                chapter,
-                (start, end),
-                shield(chapter.text, spans, start, end),
-                _surroundings(prose, (start, end)),
-            )
+            shielded = shield(chapter.text, spans, start, end)
+            if not shielded.blocks:
+                yield chapter, (start, end), shielded, _surroundings(prose, (start, end))
 
 
 def _polished(shielded: Shielded, surroundings: dict[str, str], author: Author) -> str:

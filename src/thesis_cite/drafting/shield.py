@@ -12,6 +12,7 @@ from rapidfuzz import fuzz
 from thesis_cite.diagnostics import InputError
 from thesis_cite.diagnostics.hints import shorten
 from thesis_cite.drafting import guard
+from thesis_cite.drafting.attribution import new_names
 from thesis_cite.editing.markers import find_markers
 from thesis_cite.manuscript.chapter import Chapter, scan
 from thesis_cite.manuscript.keys import ANY_MARK, MISSING
@@ -20,11 +21,13 @@ from thesis_cite.manuscript.prose import blocks, count_words, plain, quotations,
 from thesis_cite.storage.text import TextFile
 
 _TOKEN = re.compile(r"⟦(\d+)⟧")
+_OWN_LINE = re.compile(r"(?m)^[ \t>]*⟦(\d+)⟧[ \t]*$")
 _KEPT = re.compile(
     rf"{MISSING.pattern}|{ANY_MARK}:?|\^\[(?:[^\[\]]|\[[^\[\]]*\])*\]|\[(?:MISSING|VERIFY)[^\]]*\]"
     r"|!?\[(?:[^\[\]]|\[[^\[\]]*\])*\](?:\((?:[^()]|\([^()]*\))*\)|\[[^\[\]]*\]|(?=\{))(?:\{[^{}]*\})?"
     r"|\{[#.][^{}]*\}|</?[A-Za-z][^<>]*>|https?://[^\s<>]*[^\s<>.,;)]|\\[A-Za-z]+(?:\{[^{}]*\})*|⟦|⟧"
 )
+_BLOCK = re.compile(r"```|~~~|[ \t>]|\$\$|\\[A-Za-z]|</?(?!cite_)[A-Za-z]+[\w-]*(?:\s[^<>]*=|/?>)")
 _MARKUP = re.compile(r"\\.|[`{}\[\]<>$^~|@\\]|&#?\w+;")
 _CITES = re.compile(r"cite_|@|\[\^|\^\[")
 # A citation has moved if another sentence of the old text fits its new one this much better.
@@ -53,9 +56,14 @@ class Shielded:
             return f"it adds a citation or a link: {next(iter(added))}"
         if Counter(guard.lookalikes(old)) - Counter(guard.lookalikes(new)):
             return "a typed citation is lost or changed"
+        if names := new_names(new, f"{old} {allowed or ''}"):
+            return f"it adds the name {names[0]}"
         if not count_words(new):
             return "it has no text"
-        for name, parts in (("number", guard.numbers), ("quotation", _quoted)):
+        if not self.blocks <= set(_OWN_LINE.findall(answer)):
+            return "a token that had a line to itself is joined to other text"
+        numbers = guard.figures if allowed is None else guard.numbers
+        for name, parts in (("number", numbers), ("quotation", _quoted)):
             had, has = Counter(parts(old)), Counter(parts(new))
             if added_parts := has.keys() - had.keys() - set(parts(allowed or "")):
                 return f"it adds or changes the {name} {shorten(min(added_parts))}"
@@ -64,6 +72,12 @@ class Shielded:
         if _structure(self.restore(answer)) != _structure(self._filled(self.text)):
             return "it changes what a token means, or adds markup such as a link or a comment"
         return self._moved(answer) or self._swapped(answer)
+
+    @property
+    def blocks(self) -> set[str]:
+        """Tokens such as fenced code, which mean something else within a line."""
+        alone = _OWN_LINE.findall(self.text)
+        return {number for number in alone if _BLOCK.match(self.kept[int(number) - 1])}
 
     def _filled(self, text: str) -> str:
         return _TOKEN.sub(lambda token: self.kept[int(token[1]) - 1], text)
