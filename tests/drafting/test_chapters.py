@@ -58,3 +58,25 @@ def test_a_draft_that_goes_on_reports_the_whole_length_and_unused_pdfs(work, ser
     coast_project(work, "").write({"outline.yaml": OUTLINE}).run("draft", "1")
     said = work.write({"sources/mine.pdf": paper("Other coasts", 3)}).run("draft").stderr
     assert "of 200 words" in said and "sources/mine.pdf is not used until" in said
+
+
+def test_a_file_with_several_chapters_is_neither_doubled_nor_replaced(work, serve):
+    serve().model(ghostwriter)
+    text = "# Dune\n\nMy words.\n\n# Marsh\n\nMore of mine.\n"
+    coast_project(work).write({"outline.yaml": OUTLINE, "chapters/all.md": text}).run("draft")
+    for name in ("Dune", "Marsh"):
+        assert "several chapters" in work.run("draft", name, "--force", status=2).stderr
+    assert [path.read_text() for path in (work.folder / "chapters").iterdir()] == [text]
+
+
+def test_a_chapter_is_known_by_its_title_before_its_files_name(work, serve):
+    serve().model(ghostwriter)
+    files = {
+        "chapters/01-chapter.md": "# Дюна\n\nOne.\n",
+        "chapters/02-chapter.md": "# Луг\n\nTwo.\n",
+    }
+    outline = "- {title: Мель, about: dune, words: 100}\n- {title: Дюна, about: dune}\n- Луг\n"
+    coast_project(work).write(files | {"outline.yaml": outline}).run("draft", "1", "2", "--force")
+    assert work.read("chapters/01-chapter-new.md").startswith("# Мель")
+    assert work.read("chapters/01-chapter.md").startswith("# Дюна")
+    assert work.read("chapters/02-chapter.md") == "# Луг\n\nTwo.\n"

@@ -7,7 +7,7 @@ from loopback import Said
 from thesis_cite.diagnostics import InputError, UsageError
 from thesis_cite.drafting.brief import read_brief, source_count
 from thesis_cite.drafting.draft import planned
-from thesis_cite.drafting.outline import is_closing
+from thesis_cite.drafting.outline import is_closing, outline_name
 from thesis_cite.project import Overrides, load_project
 
 
@@ -80,6 +80,24 @@ def test_a_writers_outline_is_used_as_it_is(work, name, text):
     assert "used as it is" in done.stderr and work.read(name) == text
     assert parts() == [(1, "One", 400), (2, "A", 100), (2, "B: why", 300), (1, "Fazit", 200)]
     assert [chapter.closing for chapter in planned(project())[1].chapters] == [False, True]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# mine\nchapters:\n- title: Dunes\n  sections: [Sand]\n- Reefs\n- References\n",
+        "Dunes\n=====\n\nSand\n----\n\nReefs\n=====\n",
+        "---\nlang: de\n---\n\nDunes\n===\n\n## Sand\n# Reefs\n# 3 Literaturverzeichnis\n",
+    ],
+)
+def test_an_outline_is_read_as_typed_but_for_what_a_build_makes(work, text):
+    work.write({outline_name(text): text})
+    assert [part[:2] for part in parts()] == [(1, "Dunes"), (2, "Sand"), (1, "Reefs")]
+
+
+def test_a_conclusion_may_share_its_chapter_with_the_discussion():
+    assert is_closing("5 Discussion and Conclusion") and is_closing("Diskussion und Fazit")
+    assert not is_closing("Discussion")
 
 
 def test_a_topic_is_not_taken_for_a_conclusion():

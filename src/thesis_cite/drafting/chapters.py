@@ -71,7 +71,7 @@ def manuscript_of(project: Project, outline: Outline) -> list[Chapter]:
 
 
 def find_slots(project: Project, outline: Outline) -> list[Slot]:
-    """A chapter's file is the one that has its title as the first heading, or has its name."""
+    """A chapter's file opens with its title, else has its name, else has the title later."""
     free = list(manuscript_of(project, outline))
     # A new `chapters` folder would hide the files that the project has elsewhere.
     folder = free[0].file.path.parent if free else project.root / "chapters"
@@ -79,21 +79,33 @@ def find_slots(project: Project, outline: Outline) -> list[Slot]:
         Slot(number, plan, folder / _file_name(number, plan))
         for number, plan in enumerate(outline.chapters, 1)
     ]
-    for by_name in (True, False):
+    whole = list(free)
+    for by_name, by_title in ((True, True), (False, True), (True, False)):
         for slot in (slot for slot in slots if slot.chapter is None):
-            fits = (
-                c
-                for c in free
-                if (c.file.path == slot.path if by_name else _is_titled(c, slot.plan.title))
-            )
+            named = (c for c in free if c.file.path == slot.path or not by_name)
+            fits = (c for c in named if not by_title or _is_titled(c, slot.plan.title))
             if chapter := next(fits, None):
                 slot.chapter, slot.path = chapter, chapter.file.path
                 free.remove(chapter)
     loaded = {chapter.file.path for chapter in project.chapters}
-    for slot in slots:
+    taken = {slot.path for slot in slots if slot.chapter}
+    for slot in (slot for slot in slots if slot.chapter is None):
+        title = _bare(slot.plan.title)
+        if chapter := next((c for c in whole if title in map(_bare, _further_titles(c))), None):
+            slot.chapter, slot.path = chapter, chapter.file.path
+            continue
+        while slot.path in taken:
+            slot.path = slot.path.with_stem(f"{slot.path.stem}-new")
         if slot.path not in loaded and slot.path.is_file():  # `chapters` does not list it
             slot.chapter = scan(read_text(slot.path))
     return slots
+
+
+def refuse_shared(slot: Slot) -> None:
+    """Raises UsageError if replacing the slot's file would take other chapters with it."""
+    if slot.chapter and (further := _further_titles(slot.chapter)) and slot.has_text:
+        message = f"{slot.chapter.file.name} holds several chapters, such as {plain(further[0])}"
+        raise UsageError(message, "Give each chapter a file of its own, so that one is replaced.")
 
 
 def choose_slots(slots: Sequence[Slot], names: Sequence[str]) -> list[Slot]:
@@ -159,6 +171,10 @@ def _file_name(number: int, plan: Section) -> str:
 def _is_titled(chapter: Chapter, title: str) -> bool:
     heading = HEADING.search(chapter.prose)
     return heading is not None and _bare(heading[2]) == _bare(title)
+
+
+def _further_titles(chapter: Chapter) -> list[str]:
+    return [match[2] for match in list(HEADING.finditer(chapter.prose))[1:] if len(match[1]) == 1]
 
 
 def _bare(title: str) -> str:

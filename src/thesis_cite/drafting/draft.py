@@ -17,6 +17,7 @@ from thesis_cite.drafting.chapters import (
     is_listed,
     manuscript_of,
     own_chapters,
+    refuse_shared,
 )
 from thesis_cite.drafting.grounding import Tally
 from thesis_cite.drafting.outline import Outline, Section, is_outline, load_outline
@@ -105,6 +106,7 @@ def draft(
         if slot.has_text and not force:
             progress.say(f"{display_name(slot.path)} has text, and stays. --force replaces it.")
         else:
+            refuse_shared(slot)
             wanted.append(slot)
     result = Drafted()
     if wanted:

@@ -23,11 +23,19 @@ _KEYS = ("title", "words", "about", "closing", "sections")
 _OTHER_KEYS = {"subsections": "sections", "heading": "title", "description": "about"}
 # The word alone, or before "and" or a colon. "Abstract algebra" is a topic.
 _CLOSING = re.compile(
-    r"(?i)[\d. ]*(?:(?:executive|general|final|overall) )?(?:summary|abstract|conclusions?"
+    r"(?i)[\d. ]*(?:(?:executive|general|final|overall) )?"
+    r"(?:(?:dis[ck]ussion|outlook|ausblick) (?:and|und|&) )?(?:summary|abstract|conclusions?"
     r"|concluding \w+|zusammenfassung|kurzfassung|fazit|resümee|résumé"
     r"|schluss(?:folgerung|betrachtung|bemerkung|wort|teil|kapitel)?(?:en)?)"
     r"(?:$|\s*[:,&/–—]|\s+(?:-|and|und|of|der|mit)\s)"
 )
+# A build makes these.
+_GENERATED = re.compile(
+    r"(?i)[\d. ]*(?:references|bibliogra\w+|works cited|(?:table of )?contents"
+    r"|(?:literatur|quellen|inhalts|abbildungs|tabellen)verzeichnis|list of (?:figures|tables))"
+)
+_UNDERLINED = re.compile(r"(?m)(?:\A|(?<=\n\n))(?!#)(\S.*)\n(={3,}|-{3,})[ \t]*$")
+_YAML_KEY = re.compile(r"(?im)^(?:chapters|sections|outline): *(?:$|[\[#])|^- title:")
 _BUDGET = re.compile(r"(?i)\s*\((\d{1,6}) (?:words|wörter)\)$")
 
 
@@ -81,6 +89,12 @@ def is_outline(path: Path) -> bool:
     return path.name.lower() in OUTLINE_FILES
 
 
+def outline_name(text: str) -> str:
+    """Of the file for an outline that was typed into a form."""
+    has_headings = text.lstrip().startswith("#") or _UNDERLINED.search(text)
+    return "outline.md" if has_headings and not _YAML_KEY.search(text) else "outline.yaml"
+
+
 def outline_file(root: Path) -> Path | None:
     """In any case of its name. Of two that differ only in that, the one that we write."""
     found = filter(Path.is_file, sorted(filter(is_outline, root.iterdir()), reverse=True))
@@ -93,6 +107,7 @@ def read_outline(file: TextFile) -> Outline:
     # To YAML, markdown headings are comments.
     documents = [] if file.path.suffix.lower() == ".md" else compose(file)
     outline = _from_yaml(documents[0]) if documents else Outline(_from_headings(file))
+    outline.chapters = [chapter for chapter in outline.chapters if not is_generated(chapter.title)]
     if not outline.chapters:
         raise _fault(file.place(0), "the outline has no chapters")
     if len(outline.headings()) > MAX_SECTIONS:
@@ -108,6 +123,10 @@ def load_outline(root: Path) -> Outline | None:
 
 def is_closing(title: str) -> bool:
     return bool(_CLOSING.match(plain(title)))
+
+
+def is_generated(title: str) -> bool:
+    return bool(_GENERATED.fullmatch(plain(title)))
 
 
 def shares(weights: Sequence[float], total: int) -> list[int]:
@@ -195,6 +214,11 @@ def _text(value: Value) -> str:
 
 def _from_headings(file: TextFile) -> list[Section]:
     """What stands under a heading says what the section is about."""
+    metadata = max((block.end for block in scan(file).blocks), default=0)
+    text = _UNDERLINED.sub(
+        lambda m: f"{'#' if '=' in m[2] else '##'} {m[1]}\n", file.text[metadata:]
+    )
+    file = replace(file, text=file.text[:metadata] + text)
     headings = list(HEADING.finditer(scan(file).prose))
     top = Section("")
     path = [(0, top)]

@@ -8,7 +8,14 @@ from pydantic import BaseModel, Field
 from thesis_cite.drafting.author import Author
 from thesis_cite.drafting.brief import Brief
 from thesis_cite.drafting.guard import as_text, lookalikes, one_line
-from thesis_cite.drafting.outline import OUTLINE_FILES, Outline, Section, is_closing, shares
+from thesis_cite.drafting.outline import (
+    OUTLINE_FILES,
+    Outline,
+    Section,
+    is_closing,
+    is_generated,
+    shares,
+)
 from thesis_cite.drafting.samples import is_unset
 from thesis_cite.editing.changeset import Changeset
 from thesis_cite.editing.settings import set_settings
@@ -26,11 +33,7 @@ _MOST_CLOSING = 3
 _NUMBERED = (
     r"(?i)^(?:#+ *)?(?:(?:chapter|kapitel) \d+[.:]?|\d\d?(?:\.\d\d?)*\.|\d\d?(?:\.\d\d?)+|{}) +"
 )
-# A build makes these, or the writer does.
-_NO_CHAPTER = re.compile(
-    r"(?i)references|bibliogra\w+|works cited|(?:literatur|quellen|inhalts)verzeichnis|appendi\w+"
-    r"|anhang|(?:table of )?contents"
-)
+_APPENDIX = re.compile(r"(?i)appendi\w+|anhang")
 
 
 class Part(BaseModel):
@@ -78,9 +81,10 @@ def write_outline(project: Project, brief: Brief, author: Author) -> tuple[Outli
         if not (usable := _usable(plan.chapters)):
             message = f"{author.model.name} gave no outline: {_complaint(plan)}"
             raise BadAnswer(message, "Try again, or write your headings in outline.md.")
-    planned = [c for c in usable if not _NO_CHAPTER.fullmatch(_title(c))] or usable
+    titled = ((chapter, _title(chapter)) for chapter in usable)
+    planned = [c for c, title in titled if not (is_generated(title) or _APPENDIX.fullmatch(title))]
     question = brief.question or one_line(plan.question) * bool(count_words(plan.question))
-    outline = Outline(_scaled(planned, brief.words, levels), question)
+    outline = Outline(_scaled(planned or usable, brief.words, levels), question)
     changes = Changeset()
     changes.stage(path, Change(before, outline.text().encode()))
     if is_unset(project, "title"):

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from thesis_cite.diagnostics import UsageError
 from thesis_cite.drafting.brief import read_brief
-from thesis_cite.drafting.outline import is_outline, outline_file, read_outline
+from thesis_cite.drafting.outline import is_outline, outline_file, outline_name, read_outline
 from thesis_cite.editing.changeset import Changeset
 from thesis_cite.editing.settings import set_settings
 from thesis_cite.editing.versions import save
@@ -93,7 +93,7 @@ def _replace_outline(changes: Changeset, session: Session, text: str) -> None:
     for path in present.values():
         changes.put(path, None)
     if text.strip():
-        name = "outline.md" if text.lstrip().startswith("#") else "outline.yaml"
+        name = outline_name(text)
         file = TextFile.of(text, name)
         read_outline(file)
         changes.put(present.get(name, session.root / name), file.text.encode(errors="replace"))
