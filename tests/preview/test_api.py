@@ -4,6 +4,7 @@ import threading
 
 import httpx
 import pytest
+from documents import article
 from ghostwriter import coast_project, ghostwriter
 from serving import TOKEN, eventually
 
@@ -70,6 +71,14 @@ def test_bad_requests_get_a_message(work, preview):
     ]:
         assert (reply.status_code, bool(reply.json()["error"])) == (status, True), reply.text
     assert not (work.folder / "thesis.yaml").exists()
+
+
+def test_a_pdf_is_added_from_its_first_page_in_an_outage(work, serve, preview):
+    server = serve({"/doi/*": 503})
+    pdf = article("How young dunes move inland", "doi:10.5555/dunes")
+    reply = preview().api.post("/sources/pdf", content=pdf)
+    assert "could not be looked up" in reply.json()["remarks"][0] and server.requests
+    assert (work.folder / "sources" / f"{reply.json()['id']}.pdf").read_bytes() == pdf
 
 
 def test_the_description_names_the_jobs_and_their_states(work, preview):

@@ -73,8 +73,10 @@ def read_argument(written: str) -> Identifier | Upload:
     return identifier
 
 
-def add_sources(folder: Path, wanted: Sequence[Identifier | Upload]) -> Added:
-    """Raises InputError for those that do not exist, and Unavailable in an outage."""
+def add_sources(
+    folder: Path, wanted: Sequence[Identifier | Upload], *, in_outage: bool = False
+) -> Added:
+    """Raises InputError for those that do not exist, and Unavailable. See `Finder.of_pdf`."""
     known = Registry(load_project([folder], Overrides(), empty=True))
     works: list[Found] = []
     faults: list[Diagnostic] = []
@@ -82,7 +84,10 @@ def add_sources(folder: Path, wanted: Sequence[Identifier | Upload]) -> Added:
         finder = Finder(known, services, _own_model(known.project))
         for each in wanted:
             try:
-                works.append(finder.of_pdf(each) if isinstance(each, Upload) else finder.of(each))
+                if isinstance(each, Upload):
+                    works.append(finder.of_pdf(each, in_outage=in_outage))
+                else:
+                    works.append(finder.of(each))
             except InputError as error:
                 faults += error.diagnostics
     if faults:

@@ -107,5 +107,5 @@ def _text_path(session: Session, snapshot: Snapshot, key: str) -> Path | None:
 
 
 def _add(session: Session, wanted: Identifier | Upload) -> Added:
-    (work,) = add_sources(session.root, [wanted]).works
+    (work,) = add_sources(session.root, [wanted], in_outage=True).works
     return Added(id=work.key, marker=marker_for(work.key), is_new=work.is_new, remarks=work.remarks)
