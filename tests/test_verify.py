@@ -285,6 +285,9 @@ def verdict_on(work, text):
         '"QUOTE" <cite_001, pp. 41 to 43>, "QUOTE" <cite_001, S. 41 bis 43>.',
         '"QUOTE" <cite_001, p. 41 et seq.>, "QUOTE" <cite_001, S. 41, S. 42>.',
         'Ek <cite_001, p. 41> is clear. "QUOTE."',
+        '@cite_001, unlike @cite_002, holds that "QUOTE" (p. 42).',
+        'As @cite_002 showed, Ek is wrong that "QUOTE" (p. 42) <cite_001>.',
+        "@cite_001 writes, following @cite_002:\n\n> QUOTE (p. 42)",
         'While @cite_001 says "QUOTE", @cite_002 says less.',
         '@cite_001 [p. 42] speaks of "QUOTE"; @cite_002 does not.',
     ],
@@ -461,4 +464,11 @@ A <cite_001>. B.[^1] C.[^2] D.[^3] E.[^4]
 [^4]: Ibid., 4."""
     cite(work, text, NO_DOI | {"type": "book", "URL": f"{url}/gone"})
     assert work.run("verify", "--remove-invalid", status=1).stderr.count("Kept") == 4
+    assert work.read("a.md") == text + "\n"
+
+
+def test_no_note_is_removed_while_one_is_named_by_its_number(work, serve):
+    url = serve(NO_HITS).allow_links().url
+    text = f"A.[^1] B.[^2] C.[^3]\n\n[^1]: [Old]({url}/gone).\n[^2]: Ek.\n[^3]: See note 1."
+    assert "by its number" in cite(work, text).run("verify", "--remove-invalid", status=1).stderr
     assert work.read("a.md") == text + "\n"

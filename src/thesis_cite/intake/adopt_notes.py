@@ -71,10 +71,17 @@ def read_notes(
             yield SourceNote(note, uses, () if why else found, why)
 
 
+def why_numbers_must_stay(binding: Binding) -> str:
+    """Empty if notes may be renumbered."""
+    note = next((note for note in binding.notes if _BY_NUMBER.search(note.words)), None)
+    return (
+        f"the note at {note.place} names a note by its number, which would change" if note else ""
+    )
+
+
 def _held_in_place(binding: Binding) -> dict[Note, str]:
     """The notes that something else depends on."""
-    if numbered := next((note for note in binding.notes if _BY_NUMBER.search(note.words)), None):
-        why = f"the note at {numbered.place} names a note by its number, which would change"
+    if why := why_numbers_must_stay(binding):
         return dict.fromkeys(binding.notes, why)
     held = {}
     for (_, _, note), (_, _, following) in pairwise(binding.marks):

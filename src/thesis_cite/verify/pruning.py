@@ -10,7 +10,7 @@ from thesis_cite.bibliography import Csl
 from thesis_cite.diagnostics import Place, ToolError
 from thesis_cite.editing.markers import find_markers
 from thesis_cite.editing.recite import lost_marker, remove_keys
-from thesis_cite.intake.adopt_notes import sources_in
+from thesis_cite.intake.adopt_notes import sources_in, why_numbers_must_stay
 from thesis_cite.manuscript.binding import Binding, Note
 from thesis_cite.manuscript.chapter import Chapter, rescan
 from thesis_cite.manuscript.edits import Edit
@@ -66,7 +66,8 @@ def prune(registry: Registry, verification: Verification) -> Pruned:
         for (_, _, note), (_, _, following) in pairwise(binding.marks)
         if following and Use.of(None, following.words, "").is_ibid
     }
-    reasons = {note: _reason_to_keep(note, note in referred) for note in dead}
+    fixed = why_numbers_must_stay(binding)
+    reasons = {note: _reason_to_keep(note, note in referred) or fixed for note in dead}
     gone = [note for note in dead if not reasons[note]]
     kept = [(note.place, reason) for note, reason in reasons.items() if reason]
     if not (keys or gone):

@@ -159,14 +159,14 @@ class _Reader:
         preceding = [found for found in here if found.end <= start]
         inner = self._within(start, end)
         closing = next((s for s in inner if _ADJACENT.fullmatch(text, s.end, end - 1)), None)
-        speaker = next((found for found in reversed(preceding) if found.is_narrative), None)
         if following and self._is_behind(following, end):
             _give(following, quote, text[end : following.start])
         elif closing:
             _give(closing, quote)
-        elif referred := self._referred(quote, end, speaker):
+        elif referred := self._referred(quote, end, here):
             self._stray(referred, sentence)
         elif here:
+            speaker = next((found for found in reversed(preceding) if found.is_narrative), None)
             owner = speaker or following or here[-1]
             between = text[owner.end : start] if owner in preceding else text[end : owner.start]
             is_announced = owner in preceding and _ENDS_WITH_COLON.search(between)
@@ -183,8 +183,11 @@ class _Reader:
         )
         return not is_subject and bool(_ADJACENT.fullmatch(self._text, offset, marker.start))
 
-    def _referred(self, quote: Quote, end: int, speaker: Statement | None) -> Quote | None:
-        """If a page, "ibid." or a note in words stands right behind it, with what that means."""
+    def _referred(self, quote: Quote, end: int, here: Sequence[Statement]) -> Quote | None:
+        """If a page, "ibid." or a note in words stands right behind it, with what that means.
+
+        `here` are the markers of the sentence that holds or announces it.
+        """
         closing = _CLOSING.match(self._text, end)
         end = closing.end() if closing else end
         noted, brackets = self._notes.get(end), _IN_BRACKETS.match(self._text, end)
@@ -192,14 +195,15 @@ class _Reader:
             bond = quote.bond if noted.opens_with_them else Bond.LIKELY
             return replace(quote, bond=bond, borrowed=noted.citations)
         words = noted.note.words if noted else brackets[1] if brackets else ""
-        before = self._within(0, quote.start)
         is_page = bool(_A_PAGE.match(words))
-        if before and (is_page or Use.of(None, words, "").is_ibid):
+        owners = here if is_page and here else self._within(0, quote.start)[-1:]
+        if owners and (is_page or Use.of(None, words, "").is_ibid):
             page = _FROM_A_PAGE.search(words)
-            owner, bond = (
-                (speaker, quote.bond) if is_page and speaker else (before[-1], Bond.LIKELY)
-            )
-            cited = (replace(c, suffix=page[0] if page else "") for c in owner.citations)
+            cited = [
+                replace(c, suffix=page[0] if page else "") for o in owners for c in o.citations
+            ]
+            is_speaker = is_page and len(here) == 1 and here[0].is_narrative
+            bond = quote.bond if is_speaker else Bond.LIKELY
             return replace(quote, bond=bond, borrowed=tuple(cited))
         return replace(quote, bond=Bond.LOOSE) if noted else None
 
@@ -229,7 +233,7 @@ class _Reader:
         quote = Quote(block_words(text[start:stop]), start, is_block=True)
         if signed and re.fullmatch(r"\W*(?i:see|cf|vgl)?\W*|[—–-].{0,80}", text[slice(*below)]):
             self._give_block(signed[0], start, end)
-        elif referred := self._referred(quote, stop, announcing[-1] if announcing else None):
+        elif referred := self._referred(quote, stop, announcing):
             self._stray(referred, (start, end))
         elif announcing and _ENDS_WITH_COLON.search(text, *above):
             # "Following @ek, we ask:" announces the writer's own words.
