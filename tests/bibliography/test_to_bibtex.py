@@ -67,6 +67,12 @@ def test_each_dialect_gets_its_own_fields(biblatex):
     assert [line in text for line in own + classic] == [biblatex] * 3 + [not biblatex] * 3
 
 
+def test_markup_becomes_latex(tmp_path, biblatex):
+    written = entries([{"title": "Growth of <i>E. coli</i> in CO<sub>2</sub>"}])
+    assert r"\emph{E. coli} in CO\textsubscript{2}" in to_bibtex(written, PANDOC, biblatex=biblatex)
+    assert round_trip(tmp_path, written, biblatex) == written
+
+
 def test_a_particle_stays_part_of_the_surname(tmp_path, biblatex):
     (csl,) = round_trip(tmp_path, entries([{"author": "van der Berg, Ann"}]), biblatex)
     assert csl["author"] == [{"family": '"van der Berg"', "given": "Ann"}]

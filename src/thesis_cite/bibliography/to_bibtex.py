@@ -71,7 +71,7 @@ _TEXTS = {
 }
 _DATES = {"accessed": "urldate", "original-date": "origdate", "event-date": "eventdate"}
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
-_NOTE = re.compile(r"(?ms)^@\w+\{t(\d+),\n  note = \{(.*?)\}\n\}$")
+_NOTE = re.compile(r"(?ms)^@\w+\{t(\d+),\n  annote = \{(.*?)\}\n\}$")
 _NEEDS_LATEX = re.compile(r"[^\w ,.;:()/!?+=@-]|_|--|\.\.\.")
 
 
@@ -88,10 +88,10 @@ def to_bibtex(entries: Sequence[Csl], pandoc: Pandoc, *, biblatex: bool = False)
 def _as_latex(texts: list[str], pandoc: Pandoc) -> dict[str, str]:
     if not texts:
         return {}
-    # The word in front keeps citeproc from taking "issued: 2019" for a variable.
-    notes = [{"id": f"t{n}", "type": "book", "note": f"x {text}"} for n, text in enumerate(texts)]
+    # In `note`, pandoc would read no markup.
+    notes = [{"id": f"t{n}", "type": "book", "annote": text} for n, text in enumerate(texts)]
     written = pandoc.run(["--from=csljson", "--to=biblatex", "--wrap=none"], json.dumps(notes)).text
-    return {texts[int(n)]: _balanced(note[2:]) for n, note in _NOTE.findall(written)}
+    return {texts[int(n)]: _balanced(note) for n, note in _NOTE.findall(written)}
 
 
 def _balanced(latex: str) -> str:
