@@ -82,6 +82,13 @@ def test_a_page_is_read_by_its_tags(work, serve):
     )
 
 
+def test_a_byline_and_an_http_date_are_read(work, serve):
+    page = """<title>Tides</title><meta name="author" content="By Ann Ek">
+    <meta name="date" content="Tue, 03 Mar 2020 10:00:00 GMT">"""
+    work.run("add", f"{serve({'/news': page}).allow_links().url}/news")
+    assert "Ek, A. (2020, March 3). Tides." in work.write({"a.md": "<cite_001>"}).text()
+
+
 def test_a_publishers_page_gives_way_to_the_record_of_its_doi(work, serve):
     page = '<title>Dunes</title><meta name="citation_doi" content="10.5555/dunes">'
     server = serve({"/paper": page, "/doi/10.5555/dunes": DUNES}).allow_links()

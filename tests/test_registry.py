@@ -355,6 +355,12 @@ def test_merge_moves_a_page_offset_and_names_the_remarks_that_it_cannot_keep(wor
     assert work.read("thesis.yaml") == "page-offsets:\n  cite_001: 34 # scan\n"
 
 
+def test_a_file_may_end_in_a_block_scalar_without_a_line_end(work):
+    typed = "- id: cite_001\n  title: Reefs\n  note: >\n    Mine."
+    work.write({"references.yaml": typed})
+    assert register(DUNES) == ["cite_002"] and work.read("references.yaml").startswith(typed)
+
+
 def test_merging_two_works_warns_and_mixes_nothing(work):
     assert "two works" in work.thesis("A <cite_001>.").run("merge", "cite_002", "cite_001").stderr
     assert "DOI" not in sources()["cite_002"]

@@ -13,7 +13,8 @@ _TRACKING = re.compile(r"(?i)utm_.*|fbclid|gclid|mc_[ce]id")
 PLACEHOLDER = re.compile(r"XXXXX|(?i:(?<![a-z0-9])x{4,}(?![a-z0-9])|(?<![\w-])example\.com\b)")
 _PARTS_OF_BOOKS = ("chapter", "entry", "entry-dictionary", "entry-encyclopedia", "paper-conference")
 _PAPERS = ("article-journal", "chapter", "paper-conference")
-# Indexes give one such work several dates, and its publisher several pages.
+_NUMBERS = ("number", "collection-number", "version")
+# Indexes give one such work several dates, or its publisher several pages.
 _INDEXED = (*_PAPERS, "article", "book", "review", "thesis")
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
 
@@ -76,7 +77,11 @@ def _are_namesakes(one: Csl, other: Csl) -> bool:
     """Two works with one title, surname and year, as editorials and annual reports have."""
     if any(_differ_in(field, one, other) for field in ("volume", "issue")):
         return True
-    if any(_differ(_digits(one, field), _digits(other, field)) for field in ("number", "version")):
+    if any(_differ(_digits(one, field), _digits(other, field)) for field in _NUMBERS):
+        return True
+    # A journal that numbers its articles begins each on page 1.
+    pages = {_first_page(one), _first_page(other)} - {"1"}
+    if len(pages) == 2 and all(map(str.isdecimal, pages)) and "volume" in one and "volume" in other:
         return True
     if _are_published_apart(one, other):
         return True
@@ -98,12 +103,11 @@ def _are_published_apart(one: Csl, other: Csl) -> bool:
         return True
     if _differ_in("ISBN", one, other) and _differ(_publisher(one), _publisher(other)):
         return True
-    if not kinds.isdisjoint(_INDEXED):
-        return False
     dates = (csl.get("issued", {}).get("date-parts", [[]])[0] for csl in (one, other))
-    ours, theirs = (normal_url(csl.get("URL", "")).partition("/") for csl in (one, other))
-    is_another_page = ours[0] == theirs[0] and _differ(ours[2], theirs[2])
-    return is_another_page or any(a != b for a, b in zip(*dates, strict=False))
+    ours, theirs = (re.split("[/?#]", normal_url(csl.get("URL", ""))) for csl in (one, other))
+    is_another_page = ours[0] == theirs[0] and _differ("/".join(ours[1:]), "/".join(theirs[1:]))
+    signs = is_another_page, any(a != b for a, b in zip(*dates, strict=False))
+    return any(signs) if kinds.isdisjoint(_INDEXED) else all(signs)
 
 
 def _digits(csl: Csl, field: str) -> str:

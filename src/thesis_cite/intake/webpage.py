@@ -1,6 +1,7 @@
 """What a page says about itself in its citation, Dublin Core and Open Graph tags."""
 
 import datetime
+import email.utils
 import re
 from collections import defaultdict
 from typing import Any
@@ -54,7 +55,10 @@ def describe_page(html: str, url: str) -> Csl:
         re.sub(rf"(?i)\s+[-|–—·:]+\s+{re.escape(site)}$", "", title) if site else title
     )
     people = ([name for name in tags[tag] if "://" not in name] for tag in _AUTHOR_TAGS)
-    fields["author"] = list(dict.fromkeys(next(filter(None, people), [])))
+    bylines = next(filter(None, people), [])
+    fields["author"] = list(dict.fromkeys(re.sub(r"(?i)^by:? ", "", name) for name in bylines))
+    if moment := email.utils.parsedate(fields["issued"]):  # as in an HTTP header
+        fields["issued"] = "-".join(map(str, moment[:3]))
     fields["page"] = "-".join(filter(None, map(first, ("citation_firstpage", "citation_lastpage"))))
     fields["type"] = next((kind for tag, kind in _TYPES.items() if tags[tag]), "webpage")
     fields["DOI"] = next(

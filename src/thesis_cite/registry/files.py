@@ -45,7 +45,7 @@ def changed_text(found: SourceList, pending: Pending, added: Sequence[Csl]) -> s
         if added:
             rest = _list_of(TextFile(found.file.path, text)) if edits else found
             text = apply_edits(text, rest.append(added))
-        before, after = found.entries(), _list_of(TextFile(found.file.path, text)).entries()
+        before, after = (_entries(found.file.path, each) for each in (found.file.text, text))
         if _is_faithful(before, after, fields, dropped, [entry["id"] for entry in added]):
             return text
     except InputError:
@@ -57,6 +57,11 @@ def changed_text(found: SourceList, pending: Pending, added: Sequence[Csl]) -> s
 
 def _list_of(file: TextFile) -> SourceList:
     return JsonList(file) if file.path.suffix.lower() == ".json" else YamlList(file)
+
+
+def _entries(path: Path, text: str) -> list[tuple[str, Csl]]:
+    """With a last line end, which a block scalar would gain or lose with what follows it."""
+    return _list_of(TextFile(path, text.removesuffix("\n") + "\n")).entries()
 
 
 def _is_faithful(
