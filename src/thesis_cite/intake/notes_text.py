@@ -8,11 +8,14 @@ from functools import cached_property
 from thesis_cite.bibliography import Csl
 from thesis_cite.diagnostics import Place
 from thesis_cite.intake.typed.lists import Heading, Item, find_headings, read_items
+from thesis_cite.manuscript.keys import addresses
 from thesis_cite.manuscript.masking import Span, Spans, blank, find_spans
 from thesis_cite.manuscript.notes import Definition, find_notes
 from thesis_cite.storage.text import TextFile
 
 MAX_PASSAGE = 6000
+
+_MOST_WORDS_OF_A_FIELD = 4
 
 # Writers set a DOI as code, and models put a fence around their whole answer.
 _IS_NO_CODE = re.compile(
@@ -79,6 +82,7 @@ class NotesText:
         index = bisect_right(self.items, offset, key=lambda item: item.start) - 1
         if index >= 0 and offset < self.items[index].end and self.text[start] != "|":
             start, end = self.items[index].start, self._end_of_children(index)
+        start, end = self._section_of_its_own(start, end) or (start, end)
         # A file without blank lines is one paragraph.
         return max(start, offset - MAX_PASSAGE // 2), min(end, offset + MAX_PASSAGE // 2)
 
@@ -97,6 +101,16 @@ class NotesText:
         end = offset if index < len(places) else len(self.text)
         uses = (at for at in self._uses.get(label, ()) if start < at < end)
         return [self.passage(self.around(at)) for at in uses]
+
+    def _section_of_its_own(self, start: int, end: int) -> Span | None:
+        """Of a line such as "DOI: …", if no other address stands under its heading."""
+        index = bisect_right(self.headings, start, key=lambda heading: heading.start)
+        if not index or len(self.text[start:end].split()) > _MOST_WORDS_OF_A_FIELD:
+            return None
+        last = self.headings[index].start if index < len(self.headings) else len(self.text)
+        first = self.headings[index - 1].start
+        is_its_own = last - first <= MAX_PASSAGE and len(addresses(self.text[first:last])) == 1
+        return (first, last) if is_its_own and addresses(self.text[start:end]) else None
 
     def _end_of_children(self, index: int) -> int:
         def indent(item: Item) -> int:
