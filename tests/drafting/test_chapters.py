@@ -60,9 +60,17 @@ def test_a_draft_that_goes_on_reports_the_whole_length_and_unused_pdfs(work, ser
     assert "of 200 words" in said and "sources/mine.pdf is not used until" in said
 
 
-def test_a_file_with_several_chapters_is_neither_doubled_nor_replaced(work, serve):
+def test_a_file_of_the_outlines_bare_headings_has_no_text(work, serve):
     serve().model(ghostwriter)
-    text = "# Dune\n\nMy words.\n\n# Marsh\n\nMore of mine.\n"
+    coast_project(work).write({"outline.yaml": OUTLINE, "chapters/0.md": "# Dune\n\n# Marsh\n"})
+    work.run("draft")
+    assert all("<cite_001" in work.read(f"chapters/{name}.md") for name in ("0", "02-marsh"))
+
+
+@pytest.mark.parametrize("heading", ["# {}", "## {}", "{}\n====="])
+def test_a_file_with_several_chapters_is_neither_doubled_nor_replaced(work, serve, heading):
+    serve().model(ghostwriter)
+    text = f"{heading}\n\nMy words.\n\n{heading}\n\nMore of mine.\n".format("Dune", "Marsh")
     coast_project(work).write({"outline.yaml": OUTLINE, "chapters/all.md": text}).run("draft")
     for name in ("Dune", "Marsh"):
         assert "several chapters" in work.run("draft", name, "--force", status=2).stderr
@@ -80,3 +88,16 @@ def test_a_chapter_is_known_by_its_title_before_its_files_name(work, serve):
     assert work.read("chapters/01-chapter-new.md").startswith("# Мель")
     assert work.read("chapters/01-chapter.md").startswith("# Дюна")
     assert work.read("chapters/02-chapter.md") == "# Луг\n\nTwo.\n"
+
+
+def test_notes_under_a_heading_belong_to_its_only_source(work, serve):
+    serve({"/doi/*": 503}).model(ghostwriter)
+    points = "".join(f"- {finding}\n" for finding in FINDINGS[:6])
+    others = "## More\nDOI: 10.5555/b\n\nBuy ink.\n\nDOI: 10.5555/c\n"
+    notes = f"## Moving coasts\nDOI: 10.5555/a\n{points}\n{others}"
+    work.write({"notes.md": notes, "outline.yaml": OUTLINE}).run(
+        "extract", "--no-model", "notes.md"
+    )
+    assert FINDINGS[5] in work.read("sources/cite_001.notes.md")
+    assert "ink" not in work.read("sources/cite_002.notes.md")
+    assert "leaves out notes.md" in work.run("draft").stderr

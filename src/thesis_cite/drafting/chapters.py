@@ -3,14 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 from thesis_cite import discovery
 from thesis_cite.bibliography.text import fold
 from thesis_cite.diagnostics import UsageError
 from thesis_cite.diagnostics.hints import shorten
-from thesis_cite.drafting.outline import Outline, Section, is_outline
+from thesis_cite.drafting.outline import Outline, Section, is_outline, with_hashes
 from thesis_cite.drafting.samples import sample_chapters
 from thesis_cite.editing.markers import find_markers
 from thesis_cite.editing.wording import prose_of, words_of
@@ -20,7 +21,7 @@ from thesis_cite.manuscript.notes import HEADING
 from thesis_cite.manuscript.prose import blocks, plain, sentences
 from thesis_cite.project import Project
 from thesis_cite.storage.paths import SOURCES, is_file
-from thesis_cite.storage.text import read_text
+from thesis_cite.storage.text import display_name, read_text
 
 _TELLING_WORDS = 8
 
@@ -30,6 +31,8 @@ class Slot:
     number: int
     plan: Section
     path: Path
+    #: Of the whole outline.
+    titles: frozenset[str]
     chapter: Chapter | None = None
 
     @property
@@ -41,9 +44,8 @@ class Slot:
         """Anything but the outline's own headings, a comment or a label too, is the writer's."""
         if self.chapter is None:
             return False
-        titles = {_bare(section.title) for _, section in self.plan.walk()}
         headings = (heading[2] for heading in HEADING.finditer(self.chapter.text))
-        is_ours = all(_bare(heading) in titles and "{" not in heading for heading in headings)
+        is_ours = all(_bare(heading) in self.titles and "{" not in heading for heading in headings)
         return not is_ours or bool(HEADING.sub("", self.chapter.text).strip())
 
 
@@ -75,11 +77,11 @@ def find_slots(project: Project, outline: Outline) -> list[Slot]:
     free = list(manuscript_of(project, outline))
     # A new `chapters` folder would hide the files that the project has elsewhere.
     folder = free[0].file.path.parent if free else project.root / "chapters"
+    titles = frozenset().union(*map(_titles, outline.chapters))
     slots = [
-        Slot(number, plan, folder / _file_name(number, plan))
+        Slot(number, plan, folder / _file_name(number, plan), titles)
         for number, plan in enumerate(outline.chapters, 1)
     ]
-    whole = list(free)
     for by_name, by_title in ((True, True), (False, True), (True, False)):
         for slot in (slot for slot in slots if slot.chapter is None):
             named = (c for c in free if c.file.path == slot.path or not by_name)
@@ -88,11 +90,11 @@ def find_slots(project: Project, outline: Outline) -> list[Slot]:
                 slot.chapter, slot.path = chapter, chapter.file.path
                 free.remove(chapter)
     loaded = {chapter.file.path for chapter in project.chapters}
+    holders = {_bare(title): slot for slot in slots for title in _further_titles(slot)}
     taken = {slot.path for slot in slots if slot.chapter}
     for slot in (slot for slot in slots if slot.chapter is None):
-        title = _bare(slot.plan.title)
-        if chapter := next((c for c in whole if title in map(_bare, _further_titles(c))), None):
-            slot.chapter, slot.path = chapter, chapter.file.path
+        if holder := holders.get(_bare(slot.plan.title)):
+            slot.chapter, slot.path = holder.chapter, holder.path
             continue
         while slot.path in taken:
             slot.path = slot.path.with_stem(f"{slot.path.stem}-new")
@@ -103,8 +105,8 @@ def find_slots(project: Project, outline: Outline) -> list[Slot]:
 
 def refuse_shared(slot: Slot) -> None:
     """Raises UsageError if replacing the slot's file would take other chapters with it."""
-    if slot.chapter and (further := _further_titles(slot.chapter)) and slot.has_text:
-        message = f"{slot.chapter.file.name} holds several chapters, such as {plain(further[0])}"
+    if further := _further_titles(slot):
+        message = f"{display_name(slot.path)} holds several chapters, such as {plain(further[0])}"
         raise UsageError(message, "Give each chapter a file of its own, so that one is replaced.")
 
 
@@ -169,12 +171,25 @@ def _file_name(number: int, plan: Section) -> str:
 
 
 def _is_titled(chapter: Chapter, title: str) -> bool:
-    heading = HEADING.search(chapter.prose)
-    return heading is not None and _bare(heading[2]) == _bare(title)
+    return any(_bare(first) == _bare(title) for _, first in _headings(chapter)[:1])
 
 
-def _further_titles(chapter: Chapter) -> list[str]:
-    return [match[2] for match in list(HEADING.finditer(chapter.prose))[1:] if len(match[1]) == 1]
+def _further_titles(slot: Slot) -> list[str]:
+    """The headings in its file that rank with the first one, and are no part of this chapter."""
+    headings = _headings(slot.chapter) if slot.chapter and slot.has_text else []
+    peers = [title for marks, title in headings if len(marks) <= len(headings[0][0])]
+    return [title for title in peers if _bare(title) not in _titles(slot.plan) and peers[1:]]
+
+
+@lru_cache(maxsize=128)
+def _headings(chapter: Chapter) -> list[tuple[str, str]]:
+    text = with_hashes(chapter)
+    hashed = chapter if text == chapter.text else scan(replace(chapter.file, text=text))
+    return HEADING.findall(hashed.prose)
+
+
+def _titles(plan: Section) -> set[str]:
+    return {_bare(section.title) for _, section in plan.walk()}
 
 
 def _bare(title: str) -> str:

@@ -10,7 +10,7 @@ import yaml
 
 from thesis_cite.diagnostics import Code, Diagnostic, InputError, Place
 from thesis_cite.diagnostics.hints import did_you_mean
-from thesis_cite.manuscript.chapter import scan
+from thesis_cite.manuscript.chapter import Chapter, scan
 from thesis_cite.manuscript.notes import HEADING
 from thesis_cite.manuscript.prose import plain
 from thesis_cite.storage.text import TextFile, read_text, refuse_conflict
@@ -129,6 +129,16 @@ def is_generated(title: str) -> bool:
     return bool(_GENERATED.fullmatch(plain(title)))
 
 
+def with_hashes(chapter: Chapter) -> str:
+    """Its text, with `#` for headings that are underlined."""
+
+    def hashed(heading: re.Match[str]) -> str:
+        is_prose = chapter.prose[heading.start(2)] == heading[2][0]
+        return f"{'#' if '=' in heading[2] else '##'} {heading[1]}\n" if is_prose else heading[0]
+
+    return _UNDERLINED.sub(hashed, chapter.text)
+
+
 def shares(weights: Sequence[float], total: int) -> list[int]:
     """Whole numbers that add up to `total`."""
     ends = [round(total * sum(weights[: n + 1]) / sum(weights)) for n in range(len(weights))]
@@ -214,11 +224,7 @@ def _text(value: Value) -> str:
 
 def _from_headings(file: TextFile) -> list[Section]:
     """What stands under a heading says what the section is about."""
-    metadata = max((block.end for block in scan(file).blocks), default=0)
-    text = _UNDERLINED.sub(
-        lambda m: f"{'#' if '=' in m[2] else '##'} {m[1]}\n", file.text[metadata:]
-    )
-    file = replace(file, text=file.text[:metadata] + text)
+    file = replace(file, text=with_hashes(scan(file)))
     headings = list(HEADING.finditer(scan(file).prose))
     top = Section("")
     path = [(0, top)]
