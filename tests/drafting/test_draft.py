@@ -85,7 +85,8 @@ def test_a_german_draft_cites_in_german_and_reasoning_needs_no_source():
     "|10.5555/x|so.¹|(ek, 2020)|according to Ek 2020|[Ek20]|(Ek & Oz)|(3, 4).|[source]"
     "|in Coast Review, 66.7 (2015)|in Coasts 12(3), 45"
     "|(Ek, o. D.)|(see Ek and Oz)|(Ek, personal communication)|as Ek shows|and Ek argues so"
-    "|in their book, Ek and Oz show it|according to van Ek|laut Ek|in Ek's study".split("|"),
+    "|in their book, Ek and Oz show it|according to van Ek|laut Ek|in Ek's study|and Ek argued so"
+    "|so, Ek found that|so, Ek zeigt, dass".split("|"),
 )
 def test_whatever_looks_like_a_citation_is_refused(text):
     assert cited(f"Dunes move {text}", 2, QUOTE) is None
@@ -110,6 +111,11 @@ def test_ordinary_prose_is_no_citation(text):
         "As Chapter 2 shows, it moves.",
         "This argues for fences.",
         "Field notes help.",
+        "Forschung und Praxis zeigen, dass sie wandert (siehe Anhang).",
+        "Wie Untersuchungen belegen, wandert sie.",
+        "Schätzungen zufolge wandert sie.",
+        "Dies zeigt, dass sie wandert.",
+        "Researchers found that it moves (see Methods).",
         "Research shows that it moves.",
         "Die Ergebnisse zeigen es, wie der Verlauf belegt.",
         "Laut der Messung wandert sie.",

@@ -68,7 +68,14 @@ def test_polish_keeps_the_original(work, serve, old, new):
 
 
 @pytest.mark.parametrize(
-    ("old", "new"), [("1,250", "1.250"), ("−3", "3"), ("twelve", "twenty"), ("vierzehn", "vierzig")]
+    ("old", "new"),
+    [
+        ("1,250", "1.250"),
+        ("−3", "3"),
+        ("p < 0.05", "p > 0.05"),
+        ("twelve", "twenty"),
+        ("vierzehn", "vierzig"),
+    ],
 )
 def test_polish_keeps_a_number_as_it_is_written(work, serve, old, new):
     text = f"The count on the seaward side of the ridge came to {old} in the end."
@@ -83,6 +90,21 @@ def test_a_block_within_a_paragraph_keeps_its_own_lines(work, serve, block):
     serve().model(lambda _, data, schema: {"text": " ".join(data["passage"].split())})
     assert "line to itself" in work.run("edit", "a.md:1", "Join it", "--write", status=2).stderr
     assert text in work.read("a.md")
+
+
+@pytest.mark.parametrize(
+    "shape", ["a) _\nb) _", "(1) _\n(2) _", "i. _", "(@) _", "-\t_\n-\t_", "a | b\n--|--\n_ | c"]
+)
+def test_polish_leaves_every_kind_of_list_and_table_alone(work, serve, shape):
+    text = shape.replace("_", "we count the young dunes on the beach each autumn, which is slow")
+    assert polished(work, serve, lambda shown: shown.replace("slow", "dull"), text) == (None, [])
+
+
+def test_edit_keeps_the_writers_breaks_spaces_and_joiners(work, serve):
+    text = "Slow sand, z.\u202fB. 5\u2009%,  \nDü\xadne می\u200cرود.\n"
+    serve().model(lambda _, data, schema: {"text": data["passage"].replace("Slow", "Du\u200bll")})
+    work.thesis("").write({"a.md": text}).run("edit", "a.md:1", "Change it", "--write")
+    assert work.read("a.md") == text.replace("Slow", "Dull")
 
 
 def test_two_citations_of_one_sentence_do_not_change_places(work, serve):

@@ -22,7 +22,6 @@ _CITATION = re.compile(
             rf"[(\[{{<]\s*[^\W\d_]+,\s?{_YEAR}|[{{<]\s*{_NAME}\s{_YEAR}|\({_NAME} {_YEAR}",
             rf"\b(?i:according to|laut|gemäß) {_NAMES},? {_YEAR}|\[[^\W\d]+\+?\d{{2,4}}[a-z]?\]",
             rf"\({WORD} & {WORD}\)|\({_NAMES} u\.\s?a\.\)",
-            rf"\((?:see(?: also)?|cf\.|siehe(?: auch)?) (?:{WORD} (?:and|&|und) )?{WORD}\)",
             rf"\({_NAMES}, (?:pers(?:onal|önliche|\.) |unpublished|unveröffentlicht|ohne Jahr)",
             rf"{WORD} (?:and (?:colleagues|co-?workers)|und Kolleg)",
             r"\(\d{1,3}(?:\s?[,;–-]\s?\d{1,3})*\)(?=[.,;]|$)|(?<=[^\W\d]{4})[¹²³⁰-⁹]|⟦",
@@ -45,7 +44,7 @@ _OPENER = re.compile(r"^(?:\(?(?:\d+|[A-Za-z]|[ivxlcIVXLC]+)(?=[.)](?: |$))|(?=[
 _NUMBER = re.compile(r"(?<![^\W\d])\d+(?:[.,]\d+)*")
 # Without "one" and "ein", which are mostly no numbers.
 _FIGURE = re.compile(
-    rf"(?i)(?:(?<![^\s(])[-−–+±≤≥])?{_NUMBER.pattern}"
+    rf"(?i)(?:[<>≤≥≈]=?\s?)?(?:(?<![^\s(<>=])[-−–+±])?{_NUMBER.pattern}"
     r"|\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|half|twice|dozens?"
     r"|(?:twen|thir|four|for|fif|six|seven|eigh|nine)t(?:een|y)|hundreds?|thousands?"
     r"|(?:(?:zwei|drei|vier|fünf|sechs?|sieb(?:en)?|acht|neun|zehn|elf|zwölf|zwan|hundert|tausend"
@@ -53,10 +52,11 @@ _FIGURE = re.compile(
 )
 
 
-def one_line(text: str) -> str:
-    """Without the characters that no reader would see."""
-    spaced = re.sub(r"[^\S\xa0]+", " ", unicodedata.normalize("NFC", text))
-    return "".join(c for c in spaced if unicodedata.category(c) not in _INVISIBLE).strip()
+def one_line(text: str, keep: str = "") -> str:
+    """Without the characters that no reader would see, but for those to `keep`."""
+    spaced = re.sub(rf"[^\S\xa0{re.escape(keep)}]+", " ", unicodedata.normalize("NFC", text))
+    seen = (c for c in spaced if c in keep or unicodedata.category(c) not in _INVISIBLE)
+    return "".join(seen).strip()
 
 
 def lookalikes(text: str) -> list[str]:
@@ -86,4 +86,4 @@ def numbers(text: str) -> list[str]:
 
 def figures(text: str) -> list[str]:
     """Numbers just as they are written, with their signs, and English and German number words."""
-    return [re.sub("[−–]", "-", figure.lower()) for figure in _FIGURE.findall(text)]
+    return [re.sub("[−–]", "-", "".join(f.lower().split())) for f in _FIGURE.findall(text)]

@@ -15,7 +15,7 @@ from thesis_cite.editing.changeset import Changeset
 from thesis_cite.editing.wording import prose_of
 from thesis_cite.manuscript.chapter import Chapter
 from thesis_cite.manuscript.edits import Edit, apply_edits
-from thesis_cite.manuscript.masking import Span
+from thesis_cite.manuscript.masking import LIST_MARKER, Span
 from thesis_cite.manuscript.notes import HEADING
 from thesis_cite.manuscript.prose import blocks, count_words, plain
 from thesis_cite.manuscript.tables import find_tables
@@ -28,8 +28,10 @@ _CONTEXT = 1200
 _FEWEST_WORDS = 12
 # Of a paragraph's words. Outside these bounds, polishing has dropped or added a thought.
 _SHORTEST, _LONGEST = 0.75, 1.4
+# By how it opens, or by a line that is an item, a rule or a table's row, or ends in a break.
 _NOT_A_PARAGRAPH = re.compile(
-    r"[\s#>|:]|[-+*] |\d+[.)] |!\[|\[[^\]]*\]:|Table:|.*\n *[-=:|+ ]{3,}$"
+    r"(?m)\A(?:[\s#>]|!\[|\[[^\]]*\]:|Table:)"
+    rf"|^ *(?:{LIST_MARKER.pattern}|[:|~]|[-=:|+ ]{{3,}}$)|(?:  |\\)$"
 )
 _OPENS_A_BLOCK = re.compile(r"(?m)^ *(?:---|\.\.\.$|===|:::|~~~|```|<<<<)")
 _WHOLE = re.compile(r"(\*{1,3}|(?<!\w)_{1,3})(?=\S)(?:[^\n]|\n(?!\n)){1,500}?(?<=\S)\1|\w+|\\.")
@@ -129,10 +131,7 @@ def _paragraphs(chapter: Chapter) -> Iterator[tuple[Chapter, Span, Shielded, dic
         *(t[:2] for t in find_tables(chapter.prose)),
     ]
     for start, end in blocks(chapter.text):
-        text = chapter.text[start:end]
-        is_plain = not (
-            _NOT_A_PARAGRAPH.match(text) or re.search(r"(?m)(?:  |\\)$|^[:|~]|^ *:::", text)
-        )
+        is_plain = not _NOT_A_PARAGRAPH.search(chapter.text[start:end].replace("\t", " "))
         is_inside = any(first < end and start < last for first, last in others)
         is_cut = any(first < edge < last for first, last in spans for edge in (start, end))
         words = count_words(plain(prose[start:end]))

@@ -42,12 +42,12 @@ class Shielded:
     def restore(self, answer: str) -> str:
         """Signs of markup that the passage did not have are escaped, so that they print."""
         had = set(_MARKUP.findall(self.text))
-        escaped = _MARKUP.sub(lambda m: m[0] if m[0] in had else _escape(m[0]), _tidy(answer))
+        escaped = _MARKUP.sub(lambda m: m[0] if m[0] in had else _escape(m[0]), self._tidy(answer))
         return self._filled(escaped)
 
     def complaint(self, answer: str, allowed: str | None = None) -> str | None:
         """`allowed` is text from which an edit may take numbers and quotes. Polishing has none."""
-        answer = _tidy(answer)
+        answer = self._tidy(answer)
         before, after = (Counter(_TOKEN.findall(text)) for text in (self.text, answer))
         if before != after or re.search("[⟦⟧]", _TOKEN.sub("", answer)):
             return "a citation, a note or another token is lost, repeated or new"
@@ -78,6 +78,16 @@ class Shielded:
         """Tokens such as fenced code, which mean something else within a line."""
         alone = _OWN_LINE.findall(self.text)
         return {number for number in alone if _BLOCK.match(self.kept[int(number) - 1])}
+
+    def _tidy(self, answer: str) -> str:
+        """Indents stay, and so do breaks, special spaces and joiners if the writer has such."""
+        keep = "".join(sign for sign in set(self.text) if not sign.isascii())
+        has_breaks = "  \n" in self.text
+
+        def tidied(line: re.Match[str]) -> str:
+            return guard.one_line(line[0], keep) + "  " * (has_breaks and line[0].endswith("  "))
+
+        return re.sub(r"\S.*", tidied, answer.strip().replace("\r", ""))
 
     def _filled(self, text: str) -> str:
         return _TOKEN.sub(lambda token: self.kept[int(token[1]) - 1], text)
@@ -153,11 +163,6 @@ def shield(text: str, spans: list[Span], start: int, end: int) -> Shielded:
         parts += [text[start:first], f"⟦{len(kept)}⟧"]
         start = last
     return Shielded("".join([*parts, text[start:end]]), tuple(kept))
-
-
-def _tidy(answer: str) -> str:
-    """Indents stay, since they make lists."""
-    return re.sub(r"\S.*", lambda line: guard.one_line(line[0]), answer.strip().replace("\r", ""))
 
 
 def _escape(sign: str) -> str:
