@@ -45,7 +45,9 @@ def changed_text(found: SourceList, pending: Pending, added: Sequence[Csl]) -> s
         if added:
             rest = _list_of(TextFile(found.file.path, text)) if edits else found
             text = apply_edits(text, rest.append(added))
-        before, after = (_entries(found.file.path, each) for each in (found.file.text, text))
+        is_ended = found.file.text.endswith("\n")
+        before = found.entries() if is_ended else _entries(found.file.path, found.file.text)
+        after = _entries(found.file.path, text)
         if _is_faithful(before, after, fields, dropped, [entry["id"] for entry in added]):
             return text
     except InputError:

@@ -32,10 +32,14 @@ def merge(registry: Registry, keep: str, drop: str) -> list[str]:
     registry.retire(drop)
     if aliases:
         registry.add_aliases(keep, aliases)
-    ours, theirs = _own_fields(registry, keep), _own_fields(registry, drop)
+    lists = filter(None, map(open_list, registry.project.bibliography_files))
+    typed = dict(pair for found in lists for pair in found.entries())
+    ours, theirs = (_own_fields(typed.get(key, {})) for key in (keep, drop))
     moved = False
     if is_same:
-        registry.complete(keep, dropped | {n: v for n, v in theirs.items() if n not in ours})
+        new = {name: value for name, value in theirs.items() if name not in ours}
+        registry.complete(keep, dropped | new)
+        ours |= new
         moved = _move_full_texts(registry, keep, drop)
 
     def edits(chapter: Chapter) -> Iterator[Edit]:
@@ -43,11 +47,9 @@ def merge(registry: Registry, keep: str, drop: str) -> list[str]:
         yield from _move_offset(chapter, keep, drop) if moved else ()
 
     _edit_chapters(registry, edits)
-    return ["These look like two works: check the pages that you cite."] * (not is_same) + [
-        f"{keep} does not get the {name} of {drop}: {value}"
-        for name, value in theirs.items()
-        if ours.get(name, value if is_same else None) != value
-    ]
+    warnings = [] if is_same else ["These look like two works: check the pages that you cite."]
+    lost = {name: value for name, value in theirs.items() if ours.get(name) != value}
+    return warnings + [f"{keep} does not get the {n} of {drop}: {v}" for n, v in lost.items()]
 
 
 def remove(registry: Registry, keys: Sequence[str]) -> None:
@@ -76,14 +78,12 @@ def _resolve(registry: Registry, keys: Sequence[str]) -> Iterator[str]:
         yield key
 
 
-def _own_fields(registry: Registry, key: str) -> Csl:
+def _own_fields(entry: Csl) -> Csl:
     """What the writer noted in an entry, as a remark or under names that CSL lacks."""
-    lists = filter(None, map(open_list, registry.project.bibliography_files))
-    typed = dict(pair for found in lists for pair in found.entries())
     nothing = normalise("", {}, Place())
     return {
         name: value
-        for name, value in typed.get(key, {}).items()
+        for name, value in entry.items()
         if value and name not in ("id", ALIASES)
         if name in _REMARKS or normalise("", {name: value}, Place()) == nothing
     }
