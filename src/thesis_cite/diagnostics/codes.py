@@ -68,6 +68,12 @@ class Code(StrEnum):
         _ERROR,
         "The output would silently lack this text: `List<String>`, or raw TeX outside LaTeX.",
     )
+    UNSUPPORTED_MARKUP = (
+        "unsupported-markup",
+        _ERROR,
+        "Another tool's markup would be printed as it is typed, such as `{{< include >}}`, "
+        "`\\@ref(…)` or `[[a note]]`.",
+    )
     UNREADABLE_FILE = (
         "unreadable-file",
         _ERROR,
@@ -96,6 +102,11 @@ class Code(StrEnum):
         _WARNING,
         "A citation is typed as text, like (Smith, 2020), so nothing checks or lists it.",
     )
+    UNPRINTED_LOCATOR = (
+        "unprinted-locator",
+        _WARNING,
+        "The style does not print a citation's page or other locator.",
+    )
     DUPLICATE_SOURCE = "duplicate-source", _WARNING, "One work is cited under two IDs."
     INCOMPLETE_SOURCE = (
         "incomplete-source",
@@ -103,7 +114,8 @@ class Code(StrEnum):
         "A cited entry has no author, no title or no date.",
     )
     UNKNOWN_SETTING = "unknown-setting", _WARNING, "A setting's name is close to a known one."
-    UNUSED_SETTING = "unused-setting", _WARNING, "A setting is given twice, and this one loses."
+    UNUSED_SETTING = "unused-setting", _WARNING, "A setting is overridden, or has no effect."
+    UNUSED_FILE = "unused-file", _WARNING, "A file stands among the chapters, but is not built."
     UNSUPPORTED_CLAIM = (
         "unsupported-claim",
         _WARNING,

@@ -11,10 +11,10 @@ from thesis_cite.manuscript.tables import find_tables
 
 _GLUE = "\ua78f"
 # Lines that all start with a letter are no heading and no definition of a link.
-_PARAGRAPH = re.compile(r"(?<=\n\n)(?:[^\W\d_][^\n\\]*+\n)++(?=\n|\Z)")
+_PARAGRAPH = re.compile(r"(?<=\n\n)(?>(?:[^\W\d_][^\n\\]*+\n)+)(?=\n|\Z)")
 # Labels, addresses, tags and attributes depend on their spaces.
 _ENCLOSED = re.compile(r"""\[[^][]*+\](?:\([^()"']*+\)|(?!\())|<[^<>"']*+>|\{[^{}"']*+\}""")
-_WORDS = re.compile(rf"{_ENCLOSED.pattern}|(?<= )(?P<run>[^\W\d_]++(?: [^\W\d_]++(?= ))++)")
+_WORDS = re.compile(rf"{_ENCLOSED.pattern}|(?<= )(?P<run>[^\W\d_]++(?: [^\W\d_]++(?= ))+)")
 
 
 def glue_words(text: str) -> str | None:

@@ -11,7 +11,7 @@ MISSING = re.compile(r"<\s*(?i:cite_MISSING)\b[^>]*>|\{\s*(?i:cite_MISSING)\b[^{
 # Pandoc reads only a label of one word. Phrases and lists (`[^my note]`, `[^1,^2]`) are matched
 # too, or they would be printed unnoticed. `[^14^C]` is a superscript in brackets.
 _WORD = r"[^\]\[\s^\0]++"
-_PHRASE = r'(?! *[\]^])(?:[^\]\[\n^\0`$|<>\\"]|\^(?=[,;])|(?<=[,; ])\^(?!\]))++'
+_PHRASE = r'(?! *[\]^])(?>(?:[^\]\[\n^\0`$|<>\\"]|\^(?=[,;])|(?<=[,; ])\^(?!\]))+)'
 #: `MARK` without its groups, for use in other patterns.
 ANY_MARK = rf"\[\^(?:{_WORD}|{_PHRASE})\^?\]"
 MARK = re.compile(rf"\[\^(?P<label>{_WORD}|{_PHRASE})(?P<caret>\^?)\]")

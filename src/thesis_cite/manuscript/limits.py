@@ -23,7 +23,7 @@ _NO_TAG = re.compile(r"<(?<!\\<)(?<!\]\(<)(?<!\]: <)(?=cite_\d+[,;] [^<>\n]*>)")
 _SPAN = re.compile(r"(?i)\\.|(?P<opens><span\b)|(?P<closes></span>)")
 _QUOTE = re.compile(r"""\\.|(?<![^\s(])(?P<opens>["'“‘])(?=[^\s\d])|(?<=\S)(?P<closes>["'”’“‘])""")
 _DIV = re.compile(r"(?im)(?P<opens>^:{3,} *[^:\s]|<div\b)|(?P<closes>^:{3,} *$|</div>)")
-_LINE_OPENERS = re.compile(r"(?m)^([ \t]*+)((?:(?:>|[-+*] |\d+[.)] )[ \t]*+)++)(?![-*\s]*$)")
+_LINE_OPENERS = re.compile(r"(?m)^([ \t]*+)((?>(?:(?:>|[-+*] |\d+[.)] )[ \t]*+)+))(?![-*\s]*$)")
 
 
 def idle_openers(text: str) -> Iterator[int]:

@@ -18,11 +18,11 @@ Element = Any
 Inlines = list[Element]
 Parents = tuple[Element, ...]
 
-_STR = r'\{"t":"Str","c":"((?:[^"\\]++|\\.)*+)"\}'
+_STR = r'\{"t":"Str","c":"((?>(?:[^"\\]++|\\.)*))"\}'
 _JOINT = '"},{"t":"Space"},{"t":"Str","c":"'
-_RUN = re.compile(rf'{_STR}(?:,\{{"t":"Space"\}},{_STR})++')
+_RUN = re.compile(rf'{_STR}(?:,\{{"t":"Space"\}},{_STR})+')
 _PIECE = re.compile(rf'{_STR}|\{{"t":"Space"\}}')
-_PIECES = re.compile(rf"(?:{_PIECE.pattern})(?:,(?:{_PIECE.pattern}))++")
+_PIECES = re.compile(rf"(?:{_PIECE.pattern})(?:,(?:{_PIECE.pattern}))+")
 _ANY_STR = re.compile(_STR)
 _EMPTY_STR = '{"t":"Str","c":""}'
 

@@ -11,7 +11,7 @@ from thesis_cite.bibliography.model import Csl, EntryList, Source
 from thesis_cite.bibliography.normalise import normalise
 from thesis_cite.storage.text import TextFile
 
-_HEAD = re.compile(r"@[ \t]*([A-Za-z][A-Za-z_]*)\s*([{(])(?:\s|%.*)*+([^\s,{}=]*+)")
+_HEAD = re.compile(r"@[ \t]*([A-Za-z][A-Za-z_]*)\s*([{(])(?>(?:\s|%.*)*)([^\s,{}=]*+)")
 _DELIMITER = re.compile(r'\\.|^[ \t]*%.*|[{}")]', re.MULTILINE)
 _PARENTS = re.compile(r'(?i)\b(?:crossref|xdata)\s*=\s*[{"]([^{}"]*)')
 _MACRO = re.compile(r'[=#]\s*([^\s,{}"#=()]+)')

@@ -13,7 +13,7 @@ from thesis_cite.bibliography.text import NOCASE
 CSL_TYPE = "csltype"
 
 _HEAD = re.compile(r"@(\w+)\{([^,]*),")
-_NAME = re.compile(r"(?:[\s,]|%.*)*+([^\s,={}\"]++)\s*=")
+_NAME = re.compile(r"(?>(?:[\s,]|%.*)*)([^\s,={}\"]++)\s*=")
 _SIGN = re.compile(r'\\.|[{}",]', re.DOTALL)
 # Mendeley's and EndNote's, with the CSL type where BibLaTeX's does not give it.
 _TYPES = {

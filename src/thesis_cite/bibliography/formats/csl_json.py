@@ -17,7 +17,7 @@ _AS_TYPED: dict[str, Any] = {"parse_int": str, "parse_float": str, "strict": Fal
 VALUES = json.JSONDecoder(**_AS_TYPED)
 _PAIRS = json.JSONDecoder(**_AS_TYPED, object_pairs_hook=list)
 _SPACE = re.compile(r"\s*")
-_STRING_OR_TRAILING_COMMA = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|,(?=\s*[\]}])', re.DOTALL)
+_STRING_OR_TRAILING_COMMA = re.compile(r'("(?>(?:[^"\\]++|\\.)*)"?)|,(?=\s*[\]}])', re.DOTALL)
 _HINT = "Look for a missing comma, bracket or double quote here or at the end of the line above."
 _CAUSES = {
     "```|~~~": "This is a markdown code fence. Delete the first and the last line of the block.",
