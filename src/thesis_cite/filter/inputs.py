@@ -15,6 +15,7 @@ from thesis_cite.diagnostics import (
     Place,
     UsageError,
 )
+from thesis_cite.filter.includes import labels_are_unique, with_includes
 from thesis_cite.invocation import Invocation
 from thesis_cite.languages import Language, language
 from thesis_cite.manuscript.binding import Binding
@@ -49,9 +50,10 @@ class Input:
 
     @cached_property
     def files(self) -> list[Path]:
-        return [Path(name) for name in self.texts("thesis-cite-sources")] or list(
-            () if self.quarto else self.invocation.files
-        )
+        named = [Path(name) for name in self.texts("thesis-cite-sources")]
+        if self.quarto:
+            return with_includes(named, Path(next(iter(self.texts("thesis-cite-project")), "")))
+        return named or list(self.invocation.files)
 
     @cached_property
     def binding(self) -> Binding | None:
@@ -60,7 +62,11 @@ class Input:
             return None
         if not all(f.is_file() and not str(f).startswith(("/dev/", "/proc/")) for f in self.files):
             return None
-        return Binding(scan_files(self.files), self.settings.notes.document_scope)
+        chapters = scan_files(self.files)
+        # A note may be defined in the file that includes its mark, or the other way round.
+        has_includes = self.quarto and len(chapters) > len(self.texts("thesis-cite-sources"))
+        is_one_text = has_includes and labels_are_unique(chapters)
+        return Binding(chapters, self.settings.notes.document_scope or is_one_text)
 
     @cached_property
     def bibliography(self) -> Bibliography:

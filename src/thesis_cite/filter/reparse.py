@@ -18,8 +18,7 @@ from thesis_cite.diagnostics import (
 from thesis_cite.examination import parsing
 from thesis_cite.filter.inputs import Input
 from thesis_cite.manuscript.binding import Binding
-from thesis_cite.manuscript.gaps import chapter_gaps
-from thesis_cite.manuscript.joining import join, join_apart
+from thesis_cite.manuscript.joining import join, join_apart, needs_joining
 from thesis_cite.manuscript.links import colliding_links
 from thesis_cite.passes.tree import (
     Element,
@@ -43,8 +42,7 @@ class Reparser:
         if self.input.binding is None or self.input.quarto:
             return None
         chapters = self.input.binding.chapters
-        needy = ("[^" in c.text or c.spans.rules or any(chapter_gaps(c)) for c in chapters)
-        if not (any(needy) or colliding_links(chapters)):
+        if not (any(map(needs_joining, chapters)) or colliding_links(chapters)):
             return None
         parse = (
             self._parse_apart
@@ -113,7 +111,7 @@ class Reparser:
         if self.input.invocation.is_set("file-scope"):
             return
         if self.input.quarto:
-            hint = "Quarto joins the chapters before any filter runs. Give each note its own label."
+            hint = "Quarto joins the files before any filter runs. Give each note its own label."
         else:
             hint = "Put --filter thesis-cite first: it cannot mend notes after another filter."
         for note, rival in self.input.binding.collisions:

@@ -18,6 +18,7 @@ from thesis_cite.filter.reparse import Reparser
 from thesis_cite.invocation import Invocation, pandoc_version
 from thesis_cite.manuscript.limits import depth_limited
 from thesis_cite.passes.files import unmark_files
+from thesis_cite.passes.groups import lift_references
 from thesis_cite.passes.notes import consolidate_notes
 from thesis_cite.passes.tree import (
     clone,
@@ -73,6 +74,7 @@ class _Filter:
             quarto=self.input.quarto,
             reads_citations=self.input.quarto or self.input.invocation.reads_citations,
             raw_format=family(self.target),
+            reads_more=self.input.invocation.reads_more,
         )
         faults = list(reparser.unrepaired()) if repaired is None else []
         examined = examine(
@@ -83,6 +85,8 @@ class _Filter:
         if examined.report().errors and not draft:
             return Filtered(examined.report(), None)
         self._render(examined)
+        if examined.report().errors and not draft:  # `rules` may make an error of a late warning
+            return Filtered(examined.report(), None)
         if has_numbers:
             self._write_numbers(doc)
         self._take_out_our_keys(doc)
@@ -127,10 +131,13 @@ class _Filter:
         for key, kind in ours.items():
             if isinstance(self.input.values.get(key), kind) and not self.input.quarto:
                 del meta(doc)[key]
+        for key in ("host", "sources", "project") if self.input.quarto else ():
+            meta(doc).pop(f"thesis-cite-{key}", None)  # Word would keep the paths as properties
 
     def _render(self, examined: Examined) -> None:
         doc = examined.doc
         unmark_files(doc)
+        lift_references(doc)
         formats = self.input.flag("thesis-cite-citeproc", default=not self.input.quarto)
         formats = formats and not self.input.invocation.leaves_citations_to_tex
         style = self.input.style if formats else Style()
@@ -147,13 +154,14 @@ class _Filter:
             citing = Citing(
                 examined.sources,
                 style,
-                self.input.language,
+                self.input.language if self.input.texts("lang") else style.default_language,
                 pandoc,
                 adjust_native=False,
                 notes=replace(self.input.settings.notes, repeat=repeat),
             )
-            reference_list, warnings = format_citations(doc, citing)
-            examined.add_warnings(warnings)
-            insert_reference_list(doc, reference_list)
+            formatted = format_citations(doc, citing)
+            examined.add_warnings(formatted.warnings)
+            examined.add(examined.resolved.with_faults(formatted.faults))
+            insert_reference_list(doc, formatted.reference_list)
         part_adjacent_marks(doc)
         lower_spans(doc, self.target, citeproc_macro=pandoc_version() >= (3, 1, 8))

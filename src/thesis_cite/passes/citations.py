@@ -1,17 +1,18 @@
 """Every cited key is looked up. An unknown one is never guessed, only suggested."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 import panflute as pf
 
 from thesis_cite.bibliography import Bibliography
 from thesis_cite.diagnostics import Code
 from thesis_cite.diagnostics.hints import did_you_mean
-from thesis_cite.manuscript.keys import ID, reference_kind
-from thesis_cite.passes.findings import Fault, Finding, missing
+from thesis_cite.manuscript.keys import ID, PANDOC_KEY, reference_kind
+from thesis_cite.passes.findings import Fault, Finding, Sighting, missing
 from thesis_cite.passes.flat import Flat, Replacement
 from thesis_cite.passes.groups import untangle_groups
 from thesis_cite.passes.leftovers import not_an_id
@@ -21,6 +22,9 @@ from thesis_cite.passes.tree import Element, Inlines, inline_lists, meta, plain_
 _QUARTO_REFERENCE = re.compile(
     r"(?i)(thm|lem|cor|prp|cnj|def|exm|exr|sol|rem|alg|tip|nte|wrn|imp|cau|apx)-."
 )
+# Pandoc's own rule for a key, which also lets a few signs pass that no marker can hold.
+_READ = re.compile(rf"{PANDOC_KEY}(?:(?:[<>]|[:/]+/){PANDOC_KEY})*")
+_UNSMART = str.maketrans({"–": "--", "—": "---", "…": "...", "’": "'", "‘": "'"})
 
 
 @dataclass
@@ -30,6 +34,17 @@ class Cited:
     keys: dict[str, None] = field(default_factory=dict)
     """The known keys as they were written, in order."""
     findings: list[Finding] = field(default_factory=list)
+    sightings: list[tuple[Element, Sighting]] = field(default_factory=list)
+    """Each Citation as it was written, for faults that show only once it is formatted."""
+
+    def with_faults(self, faults: Sequence[tuple[Element, Fault]]) -> list[Finding]:
+        """Return a finding for every citation, since the sound ones help to place the others."""
+        found = {id(citation): fault for citation, fault in faults}
+        findings = [Finding(seen, found.pop(id(c), None)) for c, seen in self.sightings]
+        # The rest are copies, as in a repeated note. Mostly their original is reported.
+        told = {finding.fault for finding in findings}
+        copies = [(c, fault) for c, fault in faults if id(c) in found and fault not in told]
+        return findings + [Finding(Sighting(citation.id), fault) for citation, fault in copies]
 
 
 def resolve_citations(doc: pf.Doc, known: Bibliography, *, quarto: bool = False) -> Cited:
@@ -44,6 +59,7 @@ def resolve_citations(doc: pf.Doc, known: Bibliography, *, quarto: bool = False)
     cited = Cited()
     faults: dict[str, Fault] = {}
     nocite = meta(doc).get("nocite")
+    long_keys = cache(lambda: _keys_by_what_pandoc_reads(known))
     for inlines, parents in inline_lists(doc):
         if not any(isinstance(inline, pf.Cite) for inline in inlines.list):
             continue
@@ -55,7 +71,13 @@ def resolve_citations(doc: pf.Doc, known: Bibliography, *, quarto: bool = False)
             for citation in cite.citations.list if isinstance(cite, pf.Cite) else ():
                 key = citation.id
                 fault = None
-                if key in known and within(parents, pf.Cite):
+                after = _text_after_key(flat, offset, citation)
+                if after and (meant := _uncut(key, after, long_keys()[key], key in known)):
+                    unknown.append(citation)
+                    message = f"pandoc reads only @{key} of @{meant}"
+                    cut = Fault(Code.MALFORMED_CITATION, message, f"Write @{{{meant}}}.")
+                    cited.findings.append(Finding(_sighting_of(meant, key, flat, offset), cut))
+                elif key in known and within(parents, pf.Cite):
                     unknown.append(citation)
                     hint = "Part the sources with a semicolon, outside any emphasis."
                     fault = Fault(
@@ -77,11 +99,52 @@ def resolve_citations(doc: pf.Doc, known: Bibliography, *, quarto: bool = False)
                 needle = key if key.startswith("cite_") else f"@{key}"
                 sighting = flat.sighting(offset, offset + 1, needle)
                 cited.findings.append(Finding(sighting, fault))
+                cited.sightings.append((citation, sighting))
             if unknown:
                 replacements.append((offset, offset + 1, list(_without(cite, unknown))))
         if replacements:
             inlines.list = flat.replace(replacements)
     return cited
+
+
+def _keys_by_what_pandoc_reads(known: Bibliography) -> defaultdict[str, list[str]]:
+    """Index the keys that pandoc cuts short, longest first."""
+    keys = defaultdict(list)
+    for key in sorted([*known, *known.aliases], key=len, reverse=True):
+        if (read := _READ.match(key)) and read[0] != key:
+            keys[read[0]].append(key)
+    return keys
+
+
+def _text_after_key(flat: Flat, offset: int, citation: Element) -> str:
+    """Return what touches the key, as it was typed. In brackets it ends with the bracket."""
+    written = plain_text([flat.nodes[offset]])
+    if written == f"@{citation.id}":
+        after = flat.plain(offset + 1, offset + 80)
+    elif f"@{citation.id}" in written:
+        after = plain_text(citation.suffix.list) + "]"
+    else:
+        return ""
+    return "" if re.match(r"\s|\]$|,\s", after) else after.translate(_UNSMART)
+
+
+def _uncut(key: str, after: str, longer: list[str], is_known: bool) -> str | None:
+    """Return the key of the bibliography that the writer typed, if pandoc read only its start."""
+    for candidate in longer:
+        rest = candidate[len(key) :].translate(_UNSMART)
+        # A key "roe-" is not what starts "@roe--and so on".
+        if not re.match(rf"{re.escape(rest)}(?!\w|(?<=-)-)", after):
+            continue
+        # The stop in "as @roe." is the sentence's, even if there is a key "roe." too.
+        if not (is_known and rest in tuple(".,:;?!)") and not after.endswith("]")):
+            return candidate
+    return None
+
+
+def _sighting_of(meant: str, key: str, flat: Flat, offset: int) -> Sighting:
+    if f"@{meant}" in plain_text([flat.nodes[offset]]):
+        return flat.sighting(offset, offset + 1, f"@{meant}")
+    return flat.sighting(offset, offset + 1 + len(meant) - len(key), f"@{meant}")
 
 
 def _without(cite: Element, unknown: list[Element]) -> Iterator[Element]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import groupby
+from itertools import groupby, product
 
 import panflute as pf
 
@@ -37,7 +37,8 @@ def trimmed(flat: Flat, start: int, end: int, *, left: bool) -> Inlines:
 def untangle_groups(doc: pf.Doc, is_reference: Callable[[str], object]) -> None:
     """In `[@a, @b]` pandoc takes b for a's suffix, and then prints b alone.
 
-    A group of both sources and cross-references becomes one Cite for each kind.
+    A cross-reference among sources becomes a remark beside one of them. Only those that open the
+    group without a prefix get a Cite of their own: "Figure 1 (Smith, 2020)".
     """
 
     def is_source(inline: Element) -> bool:
@@ -50,14 +51,51 @@ def untangle_groups(doc: pf.Doc, is_reference: Callable[[str], object]) -> None:
             for old in cite.citations.list
             for new in _hoisted(old, _is_cite if is_reference(old.id) else is_source)
         ]
-        kinds = [list(run) for _, run in groupby(citations, lambda c: bool(is_reference(c.id)))]
-        if len(kinds) == 1:
+        if len({bool(is_reference(citation.id)) for citation in citations}) == 1:
             cite.citations.list = citations
             return None
-        cites = (pf.Cite(*cite.content.list, citations=run) for run in kinds)
-        return [inline for new in cites for inline in (pf.Space(), new)][1:]
+        sources: list[Element] = []
+        opening: Inlines = []
+        for are_references, group in groupby(citations, lambda c: bool(is_reference(c.id))):
+            run = list(group)
+            if not are_references:
+                sources += run
+                continue
+            references = pf.Cite(*cite.content.list, citations=run)
+            if sources:
+                sources[-1].suffix = [*sources[-1].suffix.list, pf.Str("; "), references]
+            else:
+                opening = [references]
+        cite.citations.list = sources
+        if opening and citations[0].prefix.list:
+            prefix = sources[0].prefix.list
+            sources[0].prefix = [*opening, pf.Str(";"), *[pf.Space()] * bool(prefix), *prefix]
+            return None
+        return [*opening, *[pf.Space()] * bool(opening), cite]
 
     rewrite(doc, pf.Cite, untangle)
+
+
+def lift_references(doc: pf.Doc) -> None:
+    """Move cross-references that are left to another filter behind the citation that holds them.
+
+    Quarto does not look for them in there, and citeproc would print them instead of the source.
+    """
+
+    def lift(cite: Element) -> Inlines | None:
+        lifted: Inlines = []
+        for citation, side in product(cite.citations.list, ("prefix", "suffix")):
+            if any(map(_is_cite, inlines := getattr(citation, side).list)):
+                flat = Flat(inlines)
+                first = next(offset for offset, node in flat.nodes.items() if _is_cite(node))
+                cut = max(flat.text.rfind(sign, 0, first) for sign in ";,") * (side == "suffix")
+                setattr(citation, side, flat.slice(0, max(cut, 0)))
+                start = cut + 1 if side == "suffix" else 0
+                remark = trimmed(flat, start, len(flat.text.rstrip(";,")), left=True)
+                lifted += [pf.Space(), pf.Str("("), *remark, pf.Str(")")]
+        return [cite, *lifted] if lifted else None
+
+    rewrite(doc, pf.Cite, lift)
 
 
 def drop_repeats(cite: Element) -> None:

@@ -15,7 +15,11 @@ from thesis_cite.passes.tree import Element, inline_lists, plain_text
 _MARKER = r"<[^<>]*>|\{(?:[^{}]|\{[^{}]*\})*\}"
 _CANDIDATE = re.compile(_MARKER)
 CANDIDATE_OR_NATIVE = re.compile(rf"{_MARKER}|\[[^\[\]]*@[^\[\]]*\]|(?<![\w@/])@{PANDOC_KEY}")
-KEY = re.compile(rf"(?<![^\s;,])(?P<dash>-?)(?:@?(?P<id>cite_\w+)|@(?P<key>{PANDOC_KEY}))")
+_BRACKETS = re.compile(r"\[[^\[\];]*;[^\[\]]*\]")
+KEY = re.compile(
+    r"(?<![^\s;,])(?P<dash>-?)(?:@?(?P<id>cite_\w+)|@(?P<brace>\{)?"
+    rf"(?P<key>(?(brace)[^\s{{}}]+|{PANDOC_KEY}))(?(brace)\}}))"
+)
 _HTML_TAG = re.compile(r"""<[^\s<>]+(?:\s+[\w:-]+)*\s+[\w:-]+\s*=|</|<!|.*\n\s*\n""", re.DOTALL)
 # Each of these names further sources. Read as a locator or a suffix, it would lose them.
 _SHORTHAND = re.compile(
@@ -47,7 +51,8 @@ def convert_markers(doc: pf.Doc, known: Container[str], *, native_too: bool = Fa
         if is_autolink(parents[-1]) or not any(map(_may_cite, inlines.list)):
             continue
         flat = Flat(inlines.list, marker_text)
-        if markers := list(_join_neighbours(flat.text, _markers(flat, pattern, known))):
+        markers = list(_join_neighbours(flat.text, _markers(flat, pattern, known)))
+        if markers := [*markers, *_broken_groups(flat, known)]:
             inlines.list = flat.replace(_replacement(flat, marker) for marker in markers)
 
 
@@ -116,8 +121,30 @@ def _markers(flat: Flat, pattern: re.Pattern[str], known: Container[str]) -> Ite
         position = end if citations else start + 1
 
 
+def _broken_groups(flat: Flat, known: Container[str]) -> Iterator[_Marker]:
+    """Find `[@a; own data]`. Pandoc reads no group where a part between semicolons has no key."""
+    for match in _BRACKETS.finditer(flat.text) if flat.nodes else ():
+        start, end = match.span()
+        cites = [n for i, n in flat.nodes.items() if start < i < end and isinstance(n, pf.Cite)]
+        if any(plain_text([cite]).startswith("[") for cite in cites):
+            continue
+        if any(cite.citations.list[0].id in known for cite in cites):
+            body = Flat(flat.slice(start + 1, end - 1), _cite_text)
+            keys = list(KEY.finditer(without_addresses(body.text)))
+            is_whole = sum("@" in key[0] for key in keys) == len(cites)
+            if is_whole and (citations := _citations(body, keys, known)):
+                yield _Marker(start, end, citations)
+
+
 def _cite_text(inline: Element) -> str | None:
-    return plain_text([inline]) if isinstance(inline, pf.Cite) else None
+    """Return a Cite as it was written. Pandoc's copy of that lacks a dash and braces."""
+    if not isinstance(inline, pf.Cite):
+        return None
+    text, first = plain_text([inline]), inline.citations.list[0]
+    if not text.startswith("@"):
+        return text
+    key = first.id if re.fullmatch(PANDOC_KEY, first.id) else f"{{{first.id}}}"
+    return "-" * (first.mode == "SuppressAuthor") + f"@{key}{text[1 + len(first.id) :]}"
 
 
 def _is_meant(

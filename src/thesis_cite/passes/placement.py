@@ -8,17 +8,18 @@ from dataclasses import dataclass, field
 import panflute as pf
 
 from thesis_cite.passes.flat import NODE, Flat, Replacement
-from thesis_cite.passes.tree import Element, Parents, inline_lists, plain_text, within
+from thesis_cite.passes.sentences import ABBREVIATION, Role, find_role
+from thesis_cite.passes.tree import Element, Parents, has_class, inline_lists, plain_text, within
 
 #: A Span around a citation that is printed in the line although the style uses notes.
 INLINE = "thesis-cite-inline"
+#: A Span around a citation in a note that the writer wrote, in a note style.
+IN_NOTE = "thesis-cite-in-note"
+#: Citing this ID between two citations keeps the second from being an "ibid." of the first.
+BARRIER = "thesis-cite-barrier"
 
 _SOURCE_LINE = re.compile(r"(?i)\W*(?:(?:daten)?quellen?|(?:data )?sources?|fuentes?)\s?:|Note\.")
 _PARENTHESISED = re.compile(rf"\({NODE}(?:[,;]?\s*{NODE})*\)")
-_ABBREVIATION = re.compile(
-    r"(?i)(?:\b(?:al|etc|usw|vgl|cf|vs|bzw|ca|ff|inc|ltd|co|jr|sr|dr|prof|jh|mio|mrd)"
-    r"|(?:\b[^\W\d]\.\s?)+[^\W\d]|\bs|\.)\.\s*$"
-)
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Placed:
     """The ids of Cite elements that `finishing` has more to do for."""
 
     in_parentheses: set[int] = field(default_factory=set)
+    roles: dict[int, Role] = field(default_factory=dict)
 
 
 def place_citations(doc: pf.Doc, form: Form, applies: Callable[[Element], bool]) -> Placed:
@@ -54,11 +56,23 @@ def place_citations(doc: pf.Doc, form: Form, applies: Callable[[Element], bool])
             continue
         placed.in_parentheses.update(enclosed & set(map(id, cites.values())))
         inline = form.notes and _has_no_room_for_notes(parents)
-        replacements = [
-            replacement
-            for offset, cite in cites.items()
-            for replacement in _place(flat, offset, cite, form, parents, inline)
-        ]
+        replacements: list[Replacement] = []
+        for offset, cite in cites.items():
+            role = None
+            if form.notes and within(parents, pf.Note):
+                role = placed.roles[id(cite)] = find_role(
+                    flat.plain(offset - 160, offset),
+                    flat.plain(offset + 1, offset + 24),
+                    cite.citations.list[0].mode,
+                    enclosed=id(cite) in enclosed,
+                    outermost=isinstance(parents[-1], pf.Block),
+                )
+                replacements.append(_place_in_note(flat, offset, role))
+            else:
+                replacements += _place(flat, offset, cite, form, parents, inline)
+            if form.names_in_notes and not (role and role.parenthetical):
+                for citation in cite.citations.list:
+                    citation.mode = citation.mode.replace("SuppressAuthor", "NormalCitation")
         if replacements:
             inlines.list = flat.replace(replacements)
     return placed
@@ -72,7 +86,9 @@ def is_source_line(block: Element) -> bool:
 
 
 def _is_placed(parents: Parents) -> bool:
-    return any(isinstance(p, pf.Cite) or INLINE in getattr(p, "classes", ()) for p in parents)
+    return any(
+        isinstance(p, pf.Cite) or has_class(p, INLINE) or has_class(p, IN_NOTE) for p in parents
+    )
 
 
 def _has_no_room_for_notes(parents: Parents) -> bool:
@@ -113,6 +129,19 @@ def _place(
         yield start, end, nodes
 
 
+def _place_in_note(flat: Flat, offset: int, role: Role) -> Replacement:
+    """Give the citation a note of its own, since pandoc adds nothing to one that opens a note."""
+    cite = flat.nodes[offset]
+    if (first := cite.citations.list[0]).mode == "AuthorInText":
+        first.mode = "NormalCitation"
+        if plain_text(first.suffix.list)[:1].isalnum():
+            first.suffix = [pf.Str(", "), *first.suffix.list]
+    before, after = (pf.Cite(citations=[pf.Citation(BARRIER)]) for _ in range(2))
+    cites = [*[before] * role.needs_name, cite, *[after] * role.place_follows]
+    span = pf.Span(*(pf.Note(pf.Para(each)) for each in cites), classes=[IN_NOTE])
+    return offset, offset + 1, [*[pf.Space()] * _needs_space(flat.text[offset - 1 : offset]), span]
+
+
 def _only_citations_enclosed(flat: Flat, offset: int) -> bool:
     opener = flat.text.rfind("(", 0, offset)
     group = _PARENTHESISED.match(flat.text, opener) if opener >= 0 else None
@@ -124,7 +153,7 @@ def _only_citations_enclosed(flat: Flat, offset: int) -> bool:
 def _stop_to_move(before: str, after: str, parents: Parents) -> str | None:
     """The sign in "It works.<cite_001>" belongs behind an in-text citation."""
     match = re.search(r"(?<=\S)([.,;])(\s*)$", before)
-    if match is None or after[:1].strip() or (match[1] == "." and _ABBREVIATION.search(before)):
+    if match is None or after[:1].strip() or (match[1] == "." and ABBREVIATION.search(before)):
         return None
     # A quoted block ends before its citation, and a note may end with one as a sentence of its own.
     if within(parents, pf.Note) or (within(parents, pf.BlockQuote) and not after.strip()):

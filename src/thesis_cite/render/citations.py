@@ -8,6 +8,7 @@ import panflute as pf
 from thesis_cite.bibliography import Csl
 from thesis_cite.languages import Language
 from thesis_cite.pandoc import Pandoc
+from thesis_cite.passes.findings import Fault
 from thesis_cite.passes.finishing import finish_citations
 from thesis_cite.passes.groups import drop_repeats
 from thesis_cite.passes.locators import normalise_locator
@@ -15,7 +16,8 @@ from thesis_cite.passes.markers import is_marker
 from thesis_cite.passes.memo import share_notes, split_groups
 from thesis_cite.passes.narrative import name_authors
 from thesis_cite.passes.notes import REPEAT, consolidate_notes
-from thesis_cite.passes.placement import INLINE, Form, place_citations
+from thesis_cite.passes.placement import BARRIER, INLINE, Form, place_citations
+from thesis_cite.passes.places import fold_places, unfold_places
 from thesis_cite.passes.tree import Element, Inlines, dumps, find, has_class, loads, meta, rewrite
 from thesis_cite.render.citeproc import Citeproc
 from thesis_cite.render.shortcut import format_blocks
@@ -31,8 +33,7 @@ _OPTIONS = (
     "notes-after-punctuation suppress-bibliography"
 ).split()
 _CONSUMED = ("bibliography", "references", "nocite", "csl", "citation-style")
-# Citing this between two citations keeps the second from being an "ibid." of the first.
-_BARRIER: Csl = {"id": "thesis-cite-barrier", "type": "book", "title": "\U0010fffd"}
+_BARRIER: Csl = {"id": BARRIER, "type": "book", "title": "\U0010fffd"}
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,18 @@ class Citing:
     cache: Cache = field(default_factory=Cache)
 
 
-def format_citations(doc: pf.Doc, citing: Citing) -> tuple[Element, tuple[str, ...]]:
-    """Each Cite becomes a Span. Returns the reference list and citeproc's warnings."""
-    form = citing.style.form
+@dataclass(frozen=True)
+class Formatted:
+    reference_list: Element
+    warnings: tuple[str, ...]
+    """Citeproc's own."""
+    faults: list[tuple[Element, Fault]]
+    """Each with the Citation that it is about."""
+
+
+def format_citations(doc: pf.Doc, citing: Citing) -> Formatted:
+    """Turn each Cite into a Span with the style's text, and make the reference list."""
+    style, form = citing.style, citing.style.form
     cites = [cite for cite in find(doc, pf.Cite) if _is_citation(cite, citing)]
     ours = {
         id(cite)
@@ -61,8 +71,8 @@ def format_citations(doc: pf.Doc, citing: Citing) -> tuple[Element, tuple[str, .
         drop_repeats(cite)
         for citation in cite.citations.list:
             normalise_locator(citation, citing.language)
-            if form.names_in_notes and citation.mode == "SuppressAuthor":
-                citation.mode = "NormalCitation"
+    citations = [citation for cite in cites for citation in cite.citations.list]
+    tokens = fold_places(citations, citing.language) if style.has_ibid else {}
     if citing.adjust_native and not (form.notes or form.author_date):
         name_authors(doc, citing.sources, citing.language, lambda cite: id(cite) in ours)
     placed = place_citations(doc, form, lambda cite: id(cite) in ours)
@@ -74,7 +84,17 @@ def format_citations(doc: pf.Doc, citing: Citing) -> tuple[Element, tuple[str, .
         return _is_citation(element, citing) or (form.notes and has_class(element, REPEAT))
 
     reference_list, warnings = _run(doc, list(find_runs(doc, matters)), citing)
-    finish_citations(doc, form, placed, citing.language, lambda cite: id(cite) in ours)
+    if form.one_note_per_source:  # its groups were split into new Cites
+        cites = [cite for cite in find(doc, pf.Cite) if _is_citation(cite, citing)]
+    faults = list(unfold_places(cites, tokens, citing.language, has_ibid=style.has_ibid))
+    finish_citations(
+        doc,
+        form,
+        placed,
+        citing.language,
+        lambda cite: id(cite) in ours,
+        punctuation_in_quote=style.puts_punctuation_in_quote(citing.language),
+    )
     if form.one_note_per_source:
         share_notes(doc, citing.sources)
     rewrite(doc, (pf.Cite, pf.Span), lambda element: _as_span(element, citing))
@@ -82,7 +102,8 @@ def format_citations(doc: pf.Doc, citing: Citing) -> tuple[Element, tuple[str, .
         consolidate_notes(doc, repeat=citing.notes.repeat, citations_are_notes=False)
     for key in _CONSUMED:
         meta(doc).pop(key, None)
-    return reference_list, warnings
+    # The default style is inside pandoc, so it has no marks. It prints every locator.
+    return Formatted(reference_list, warnings, faults if style.xml else [])
 
 
 def _is_citation(element: Element, citing: Citing) -> bool:
@@ -105,10 +126,13 @@ def _count_notes(doc: pf.Doc, form: Form) -> None:
         number += not isinstance(element, pf.Span)
         inner = list(find(element, (pf.Note, pf.Cite)))
         counted.update(map(id, inner))
-        for cite in (e for e in [element, *inner] if isinstance(e, pf.Cite)):
-            for citation in cite.citations.list:
-                # Only notes depend on the number; without it, more edits leave the input alone.
-                citation.note_num = max(number, 1) if form.notes else 0
+        cites = [e for e in [element, *inner] if isinstance(e, pf.Cite)]
+        for citation in (citation for cite in cites for citation in cite.citations.list):
+            # Only notes depend on the number; without it, more edits leave the input alone.
+            citation.note_num = max(number, 1) if form.notes else 0
+        # As a second citation of this note, a barrier would also cost the next note its "ibid.".
+        if cites and (first := cites[0].citations.list[0]).id == BARRIER:
+            first.note_num = number - 1
 
 
 def _is_inline(element: Element) -> bool:
@@ -119,11 +143,13 @@ def _run(doc: pf.Doc, runs: list[Run], citing: Citing) -> tuple[Element, tuple[s
     if not citing.sources:
         return pf.Div(identifier="refs"), ()
     blocks = list(_skeleton(runs, citing))
-    has_barrier = any(isinstance(block, pf.Para) for block in blocks)
+    has_barrier = citing.style.form.notes and any(
+        citation.id == BARRIER for block in blocks for citation in find(block, pf.Citation)
+    )
     options = {key: dumps(value) for key, value in meta(doc).items() if key in _OPTIONS}
     citeproc = Citeproc(
         [*citing.sources.values(), *[_BARRIER] * has_barrier],
-        citing.style,
+        citing.style.marking_locators(),
         options,
         doc.api_version,
         citing.pandoc,
@@ -135,7 +161,7 @@ def _run(doc: pf.Doc, runs: list[Run], citing: Citing) -> tuple[Element, tuple[s
     for run in runs:
         run.fill([_adopt(window.inlines, next(results)) for window in run.windows])
     entries = reference_list.content.list if has_class(reference_list, "csl-bib-body") else []
-    reference_list.content.list = [e for e in entries if not e.identifier.endswith(_BARRIER["id"])]
+    reference_list.content.list = [e for e in entries if not e.identifier.endswith(BARRIER)]
     return reference_list, tuple(answer.warnings)
 
 
@@ -165,7 +191,7 @@ def _skeleton(runs: list[Run], citing: Citing) -> Iterator[Element]:
 
 
 def _barrier(number: int) -> Element:
-    return pf.Para(pf.Cite(citations=[pf.Citation(_BARRIER["id"], note_num=number)]))
+    return pf.Para(pf.Cite(citations=[pf.Citation(BARRIER, note_num=number)]))
 
 
 def _adopt(asked: Inlines, answer: Element) -> Inlines:

@@ -9,7 +9,9 @@ from pathlib import Path
 
 from thesis_cite.diagnostics import UsageError
 from thesis_cite.diagnostics.hints import did_you_mean
+from thesis_cite.languages import Language
 from thesis_cite.passes.placement import Form
+from thesis_cite.passes.places import LOCATOR_MARK
 from thesis_cite.storage.paths import find_file, is_file
 from thesis_cite.storage.resources import resource
 from thesis_cite.storage.text import read_text
@@ -49,6 +51,37 @@ class Style:
             names_in_notes="<id>thesis-cite:deutsche-zitierweise<" in self.xml,
             one_note_per_source="<id>thesis-cite:memo<" in self.xml,
         )
+
+    @cached_property
+    def has_ibid(self) -> bool:
+        return bool(re.search(r"""position=["'][^"']*ibid""", self.xml or ""))
+
+    @property
+    def default_language(self) -> Language:
+        """The language in which citeproc prints a document that names none."""
+        locale = re.search(r"""default-locale=["']([^"']+)""", self.xml or "")
+        return Language(locale[1]) if locale else Language()
+
+    def marking_locators(self) -> "Style":
+        """Return the style with `LOCATOR_MARK` before each locator that it prints."""
+
+        def mark(tag: re.Match[str]) -> str:
+            marked, count = re.subn(r"""(\sprefix=(["']).*?)\2""", rf"\1{LOCATOR_MARK}\2", tag[0])
+            return marked if count else f'{tag[1]} prefix="{LOCATOR_MARK}"{tag[2]}'
+
+        pattern = r"""(<(?:text|number))(\s[^>]*?\bvariable=["']locator["'][^>]*>)"""
+        return Style(self.xml and re.sub(pattern, mark, self.xml))
+
+    def puts_punctuation_in_quote(self, language: Language) -> bool:
+        """Tell whether the locale has “Title.” and not “Title”. The style may overrule it."""
+        xml, tag, code = self.xml or "", language.tag, language.code
+        options = {}
+        for attributes, body in re.findall(r"(?s)<locale\b([^>]*)(?<!/)>(.*?)</locale>", xml):
+            if option := re.search(r"""punctuation-in-quote=["'](\w+)""", body):
+                lang = re.search(r"""lang=["']([^"']+)""", attributes)
+                options[lang[1] if lang else ""] = option[1] == "true"
+        chosen = (options[name] for name in (tag, code, "") if name in options)
+        return next(chosen, code == "en" and tag.lower() != "en-gb")
 
 
 def find_style(name: str, folders: Sequence[Path]) -> Style:

@@ -17,5 +17,6 @@ end
 function Pandoc(doc)
   doc.meta["thesis-cite-host"] = "quarto"
   doc.meta["thesis-cite-sources"] = sources(doc.meta)
+  doc.meta["thesis-cite-project"] = quarto.project.directory
   return pandoc.utils.run_json_filter(doc, "thesis-cite")
 end
