@@ -107,7 +107,7 @@ def test_in_place_the_file_stays_a_chapter_as_it_was_saved(work):
 def test_a_file_with_text_of_its_own_needs_force(work):
     work.write({"a.md": "One.", "b.md": "Two.", "c.md": "One.\n\nMy third chapter."})
     work.run("assemble", "a.md", "b.md", "-o", "c.md", status=1)
-    assert "rollback 1" in work.run("assemble", "a.md", "b.md", "-o", "c.md", "--force").stderr
+    assert "--only 1" in work.run("assemble", "a.md", "b.md", "-o", "c.md", "--force").stderr
 
 
 def test_the_output_is_never_one_of_several_inputs(work):

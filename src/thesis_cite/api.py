@@ -7,10 +7,13 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from thesis_cite.diagnostics import InputError, Report, UsageError
+from thesis_cite.diagnostics import Diagnostic, InputError, Report, UsageError
 from thesis_cite.render.formats import EXTENSIONS, Format, format_of, named_format
+
+if TYPE_CHECKING:
+    from thesis_cite.project import Project
 
 StrPath = str | os.PathLike[str]
 Paths = StrPath | Iterable[StrPath]
@@ -24,18 +27,19 @@ class Result(Report):
     outputs: tuple[Path, ...] = ()
     text: str | None = None
     version: int | None = None
-    """The version to roll back, where a file of the writer's was replaced."""
+    """The version in the history that keeps a file of the writer's which was replaced."""
 
 
 def check(paths: Paths = ".", *, bibliography: Paths = (), to: str | Iterable[str] = ()) -> Result:
     """Run the build's gate. With `to`, also render those formats, for the faults of each."""
     from thesis_cite import pipeline
+    from thesis_cite.editing.branches import check_merges
     from thesis_cite.project import Overrides, load_project
 
     try:
         project = load_project(_paths(paths), Overrides(_paths(bibliography)))
         outputs = _outputs(project.root, _names(to), None) if to else {}
-        report = pipeline.run_build(project, outputs).report
+        report = _with(pipeline.run_build(project, outputs).report, check_merges(project))
     except InputError as error:
         return Result(error.diagnostics)
     return Result(report.diagnostics, report.summary, ok=not report.errors)
@@ -62,8 +66,9 @@ def build(
     Either every file is written or, if the gate finds an error and this is no draft, none.
     """
     from thesis_cite import unchanged
+    from thesis_cite.editing.branches import check_merges
+    from thesis_cite.editing.outputs import refuse_inputs, write_outputs
     from thesis_cite.project import Overrides, load_project
-    from thesis_cite.storage.atomic import write_files
 
     found = [str(Path(name).absolute()) if Path(name).is_file() else name for name in filters]
     given: dict[str, object] = {"filters": found, "pandoc-args": list(pandoc_args)}
@@ -72,16 +77,21 @@ def build(
     overrides = Overrides(_paths(bibliography), style, lang, settings, cache)
     try:
         project = load_project(_paths(paths), overrides)
-        outputs = _outputs(project.root, _names(to), Path(output) if output else None)
-        for path in outputs:
-            project.refuse_to_overwrite(path)
         chapter = None if only is None else project.find_chapter(os.fspath(only))
-        built = unchanged.build_or_recall(project, outputs, draft=draft, only=chapter)
+        stem = "thesis" if chapter is None else _excerpt_stem(project, chapter)
+        outputs = _outputs(project.root, _names(to), Path(output) if output else None, stem)
+        refuse_inputs(project, outputs)
+        merged = check_merges(project)
+        formats = {} if Report(merged).errors and not draft else outputs
+        built = unchanged.build_or_recall(project, formats, draft=draft, only=chapter)
     except InputError as error:
         return Result(error.diagnostics)
-    report, files = built.report, built.files
-    write_files(files)
-    return Result(report.diagnostics, report.summary, bool(files), tuple(outputs) if files else ())
+    report, files = _with(built.report, merged), built.files
+    if not files:
+        return Result(report.diagnostics, report.summary)
+    refuse_inputs(project, outputs, built.inputs)
+    version = write_outputs(project, files, outputs)
+    return Result(report.diagnostics, report.summary, True, tuple(outputs), version=version)
 
 
 def assemble(
@@ -141,6 +151,10 @@ def compile_markdown(
     return Result(report.diagnostics, report.summary, bool(files), text=compiled)
 
 
+def _with(report: Report, faults: Sequence[Diagnostic]) -> Report:
+    return Report((*faults, *report.diagnostics), report.summary)
+
+
 def _paths(paths: Paths) -> list[Path]:
     return [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
 
@@ -149,11 +163,20 @@ def _names(to: str | Iterable[str]) -> list[str]:
     return [name for names in ([to] if isinstance(to, str) else to) for name in names.split(",")]
 
 
-def _outputs(root: Path, names: list[str], output: Path | None) -> dict[Path, Format]:
+def _excerpt_stem(project: "Project", index: int) -> str:
+    """Name a chapter's own output, with its folder where another chapter has the same name."""
+    path = project.chapters[index].file.path.absolute()
+    is_shared = sum(chapter.file.path.stem == path.stem for chapter in project.chapters) > 1
+    return f"thesis-{path.parent.name}-{path.stem}" if is_shared else f"thesis-{path.stem}"
+
+
+def _outputs(
+    root: Path, names: list[str], output: Path | None, stem: str = "thesis"
+) -> dict[Path, Format]:
     formats = list(dict.fromkeys(map(named_format, names)))
     if output is None:
         return {
-            root / "build" / f"thesis{EXTENSIONS[name]}": Format(name)
+            root / "build" / f"{stem}{EXTENSIONS[name]}": Format(name)
             for name in formats or ["pdf"]
         }
     if formats and formats != [format_of(output)]:

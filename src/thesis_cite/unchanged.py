@@ -12,7 +12,7 @@ from dataclasses import astuple
 from importlib.util import find_spec
 from pathlib import Path
 
-from thesis_cite.bibliography.lock import LOCK_FILE
+from thesis_cite.bibliography.lock import LOCK_FILE, record_cited
 from thesis_cite.diagnostics import Code, Diagnostic, Place, Report, Severity, Summary
 from thesis_cite.project import Project
 from thesis_cite.render.formats import Built, Format
@@ -30,21 +30,31 @@ def build_or_recall(
     project: Project, formats: Mapping[Path, Format], *, draft: bool, only: int | None
 ) -> Built:
     key = _key(project, formats, draft, only)
-    if key and (built := _recall(project, key)):
+    if key and (built := _recall(project, _with_lock(key, project))):
         return built
     from thesis_cite.pipeline import run_build
 
+    lock = content_digest(project.root / LOCK_FILE)
     built = run_build(project, formats, draft=draft, only=only)
     # A file that was saved during the build may or may not be in it.
     inputs = {path: content_digest(path) for path in built.inputs}
     is_whole = built.files and built.repeatable and built.inputs == inputs
-    if key and is_whole and key == _key(project, formats, draft, only):
-        _remember(project, key, built)
+    is_whole = is_whole and key and key == _key(project, formats, draft, only)
+    is_whole = is_whole and lock == content_digest(project.root / LOCK_FILE)
+    if built.files:
+        record_cited(project.root, project.bibliography, built.cited)
+    if key and is_whole:
+        _remember(project, _with_lock(key, project), built)
     return built
 
 
+def _with_lock(key: str, project: Project) -> str:
+    """Add the lock to a key. It stands apart because the build itself may write the lock."""
+    return digest(key, content_digest(project.root / LOCK_FILE))
+
+
 def _key(project: Project, formats: Mapping[Path, Format], *options: object) -> str | None:
-    """A digest of all inputs but the files that the text names. None if it cannot be had."""
+    """Digest all inputs but the lock and the files that the text names, where that can be done."""
     if project.cache.folder is None or any(name in project.values for name in _OPEN_ENDED):
         return None
     if project.settings.layout.engine != "typst":
@@ -57,8 +67,7 @@ def _key(project: Project, formats: Mapping[Path, Format], *options: object) -> 
         (Path.cwd(), project.root, formats, options, project.overrides, len(project.appendices)),
         *(part for chapter in project.chapters for part in (chapter.file.path, chapter.file.data)),
         [(path, content_digest(path)) for path in project.bibliography_files],
-        content_digest(project.root / LOCK_FILE),
-        project.chosen_style,
+        (project.chosen_style, project.unbuilt),
         prints_today and datetime.date.today(),
         os.environ.get("SOURCE_DATE_EPOCH"),
         [stamp(project.pandoc.executable), sys.version, *_installation()],
@@ -82,7 +91,8 @@ def _recall(project: Project, key: str) -> Built | None:
         Diagnostic(Code(code), Place(*place), message, hint, adjusted and Severity(adjusted))
         for code, place, message, hint, adjusted in record["diagnostics"]
     )
-    return Built(Report(diagnostics, Summary(*record["summary"])), files)
+    inputs = {Path(name): seen for name, seen in record["inputs"].items()}
+    return Built(Report(diagnostics, Summary(*record["summary"])), files, inputs)
 
 
 def _remember(project: Project, key: str, built: Built) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import watchfiles
 
+from thesis_cite.bibliography.lock import LOCK_FILE, Lock, read_lock
 from thesis_cite.diagnostics import InputError, ThesisCiteError
 from thesis_cite.discovery import find_root
 from thesis_cite.project import Overrides, load_project
@@ -27,6 +28,7 @@ def saves(
         file.parent for file in _inputs(paths, bibliography) if not file.is_relative_to(root)
     }
     ordinary = watchfiles.DefaultFilter()
+    known_lock = None
 
     def is_input(change: watchfiles.Change, name: str) -> bool:
         path = Path(name)
@@ -35,6 +37,8 @@ def saves(
         hidden = any(part.startswith((".", "~$")) for part in parts)
         if ours or hidden or not ordinary(change, name):
             return False
+        if path == root / LOCK_FILE:
+            return known_lock is None or known_lock != _lock(root)
         # A folder that is moved here brings its files without a word about them.
         is_moved_in = change is watchfiles.Change.added and not any(
             output.is_relative_to(path) for output in outputs
@@ -53,7 +57,17 @@ def saves(
     )
     for count, changes in enumerate(batches):
         if changes or not count:
+            before = _lock(root)
             yield
+            # The IDs that the build itself has added to the lock call for no second build.
+            after = _lock(root)
+            known_lock = after if before and after and before.since(after) == Lock() else before
+
+
+def _lock(root: Path) -> Lock | None:
+    with contextlib.suppress(ThesisCiteError, InputError):
+        return read_lock(root)
+    return None
 
 
 def _inputs(paths: Sequence[Path], bibliography: Sequence[Path]) -> list[Path]:

@@ -1,15 +1,19 @@
 """`references.lock`: the work that each ID means, and the IDs that are retired."""
 
+import contextlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from rapidfuzz.distance import DamerauLevenshtein
+
 from thesis_cite.bibliography.formats import unreadable
-from thesis_cite.bibliography.likeness import Fingerprint
-from thesis_cite.bibliography.model import Csl
-from thesis_cite.diagnostics import ToolError
-from thesis_cite.storage.text import TextFile, read_text, refuse_conflict
+from thesis_cite.bibliography.likeness import Fingerprint, similar_titles
+from thesis_cite.bibliography.model import Bibliography, Csl
+from thesis_cite.diagnostics import InputError, ToolError
+from thesis_cite.storage.atomic import read_or_none, write_files
+from thesis_cite.storage.text import TextFile, decode, read_text, refuse_conflict
 
 LOCK_FILE = "references.lock"
 
@@ -28,7 +32,7 @@ class Lock:
         return self.sources.get(key) or self.retired.get(key)
 
     def is_changed(self, key: str, csl: Csl) -> bool:
-        return (meant := self.meaning(key)) is not None and not meant.fits(csl)
+        return (meant := self.meaning(key)) is not None and not is_still(meant, csl)
 
     def recording(self, entries: Mapping[str, Csl], *, accept: bool = False) -> "Lock":
         """An ID that has become another work keeps its old meaning, unless that is accepted."""
@@ -50,6 +54,13 @@ class Lock:
             self, sources={**sources, **other.sources}, retired={**retired, **other.retired}
         )
 
+    def since(self, older: "Lock") -> "Lock":
+        """Return the IDs that this lock has differently from an older one."""
+        return Lock(
+            {key: work for key, work in self.sources.items() if older.sources.get(key) != work},
+            {key: work for key, work in self.retired.items() if older.retired.get(key) != work},
+        )
+
     def text(self) -> str:
         """One line an ID, so that git can show and merge changes."""
 
@@ -66,6 +77,41 @@ class Lock:
 
         parts = [f'"version": {_FORMAT}', *(f'"{p}": {lines(getattr(self, p))}' for p in _PARTS)]
         return "{\n  " + ",\n  ".join(parts) + "\n}\n"
+
+
+def is_still(meant: Fingerprint, csl: Csl) -> bool:
+    """Return whether an entry is the work that its ID meant, perhaps mended."""
+    if meant.fits(csl):
+        return True
+    # "Lind" and "Lund" are two authors, but not of one title in one year.
+    now = Fingerprint.of(csl)
+    is_slip = DamerauLevenshtein.distance(meant.author, now.author) == 1
+    is_slip &= meant.year == now.year and bool(now.title) and similar_titles(meant.title, now.title)
+    return is_slip and replace(meant, author=now.author).fits(csl)
+
+
+def record_cited(root: Path, bibliography: Bibliography, cited: Iterable[str]) -> None:
+    """Add to the lock what a build's keys mean. A lock that cannot be written stays as it is."""
+    path = root / LOCK_FILE
+    with contextlib.suppress(InputError, ToolError, OSError):
+        before = read_or_none(path)
+        lock = Lock() if before is None else parse_lock(decode(path, before))
+        works = {}
+        for key in (key for key in cited if key in bibliography):
+            source = bibliography[key]
+            if not (source.problems or lock.is_changed(key, source.csl)):
+                # A field that is gone stays on record, or a work could be swapped in two steps.
+                stated = {name: v for name, v in vars(Fingerprint.of(source.csl)).items() if v}
+                works[key] = replace(lock.meaning(key) or Fingerprint(), **stated)
+        if (recorded := lock.under(Lock(works))) != lock:
+            write_files({path: recorded.text().encode()}, lambda _, data: data == before)
+
+
+def lock_in(data: bytes | None) -> Lock:
+    """Parse the bytes of a lock. One that is absent or damaged is empty."""
+    with contextlib.suppress(InputError):
+        return parse_lock(decode(Path(LOCK_FILE), data or b""))
+    return Lock()
 
 
 def read_lock(root: Path) -> Lock:

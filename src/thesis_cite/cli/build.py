@@ -7,7 +7,7 @@ import click
 
 from thesis_cite import api
 from thesis_cite.cli import options
-from thesis_cite.cli.output import FAILED, show_report
+from thesis_cite.cli.output import FAILED, show_report, show_undo
 from thesis_cite.storage.text import display_name
 
 
@@ -25,7 +25,7 @@ from thesis_cite.storage.text import display_name
 @click.option("--style", metavar="NAME", help="A citation style's name, or a .csl file.")
 @click.option("--lang", metavar="TAG", help="The document's language, such as de or en-GB.")
 @click.option("--draft", is_flag=True, help="Highlight faults instead of failing.")
-@click.option("--only", metavar="CHAPTER", help="One chapter, with the whole thesis's numbers.")
+@click.option("--only", metavar="CHAPTER", help="One chapter in its own file, with its numbers.")
 @click.option(
     "--pdf-engine", metavar="NAME", help="typst (the default), xelatex, pdflatex, lualatex."
 )
@@ -60,6 +60,8 @@ def command(paths: tuple[Path, ...], watch: bool, **given: Any) -> int:
         for output in result.outputs:
             kind = "a draft, " if result.errors else ""
             click.echo(f"Wrote {kind}{display_name(output)}", err=True)
+        if result.version:
+            _show_kept(result.version, paths)
         if not result.ok and result.summary.words:
             click.echo("Nothing was written. --draft builds with the faults marked.", err=True)
         return result
@@ -70,3 +72,14 @@ def command(paths: tuple[Path, ...], watch: bool, **given: Any) -> int:
         rebuild_on_change(build, paths, given["bibliography"])
         return 0
     return 0 if build().ok else FAILED
+
+
+def _show_kept(version: int, paths: tuple[Path, ...]) -> None:
+    from thesis_cite.discovery import find_root
+    from thesis_cite.storage.history import History
+
+    root = find_root(paths or [Path()])
+    for path in History(root).changes_of(version):
+        name = display_name(path)
+        click.echo(f"The old {name} may hold someone's work, so the history keeps it.", err=True)
+    show_undo(version, root, "To undo this, and get it back")

@@ -38,16 +38,20 @@ def history(folder: Path, report: str) -> None:
 @click.command("rollback")
 @click.argument("version", type=int)
 @_folder
-def rollback(version: int, folder: Path) -> None:
+@click.option("--only", is_flag=True, help="Undo just VERSION, and keep all later writing.")
+def rollback(version: int, folder: Path, only: bool) -> None:
     """Restore the text and the bibliography as they were just before VERSION.
 
     What you have typed since is saved first, so a rollback can be rolled back.
     """
     from thesis_cite.discovery import find_root
     from thesis_cite.editing.versions import roll_back
+    from thesis_cite.registry.undo import undo
 
     root = find_root([folder])
-    if saved := roll_back(root, version):
+    if saved := (undo if only else roll_back)(root, version):
         show_version(saved, root)
+    elif only:
+        click.echo(f"Nothing of version {version} is left to undo.", err=True)
     else:
         click.echo(f"The files are already as they were before version {version}.", err=True)

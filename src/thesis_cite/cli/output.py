@@ -34,9 +34,9 @@ def show_version(version: Version, root: Path) -> None:
     show_undo(version.number, root)
 
 
-def show_undo(version: int, root: Path) -> None:
+def show_undo(version: int, root: Path, lead: str = "To undo this") -> None:
     folder = "" if root.resolve() == Path.cwd() else f" {shlex.quote(str(root))}"
-    click.echo(f"To undo this: thesis-cite rollback {version}{folder}", err=True)
+    click.echo(f"{lead}: thesis-cite rollback --only {version}{folder}", err=True)
 
 
 def show_tokens(usage: "Usage") -> None:

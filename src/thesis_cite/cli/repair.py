@@ -1,13 +1,19 @@
 """`thesis-cite repair`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from thesis_cite.cli import options
 from thesis_cite.cli.output import FAILED, show_diff, show_report, show_version
 from thesis_cite.diagnostics import Report
+from thesis_cite.storage.text import display_name
+
+if TYPE_CHECKING:
+    from thesis_cite.registry.settling import Settlement
+
+_NOT_WRITTEN = "Nothing was changed. Add --write to make these changes."
 
 
 @click.command("repair")
@@ -26,11 +32,18 @@ from thesis_cite.diagnostics import Report
 def command(
     paths: tuple[Path, ...], bibliography: tuple[Path, ...], write: bool, **given: Any
 ) -> int:
-    """Mend broken footnotes. Missing colons and lists such as [^1, 2] are always mended."""
+    """Mend broken footnotes, or settle a git merge in which both sides added sources.
+
+    Missing colons and lists such as [^1, 2] are always mended.
+    """
     from thesis_cite.editing.repair import Choice, plan_repair
     from thesis_cite.editing.versions import save
     from thesis_cite.project import Overrides, load_project
+    from thesis_cite.registry.settling import plan_settlement
 
+    if settlement := plan_settlement(paths, bibliography):
+        _settle(settlement, write=write)
+        return 0
     project = load_project(paths, Overrides(bibliography))
     repair = plan_repair(project, Choice(**given))
     show_diff(repair.changeset.diff())
@@ -50,5 +63,24 @@ def command(
     if write:
         show_version(save(project, "repair", repair.changeset.changes()), project.root)
     else:
-        click.echo("Nothing was changed. Add --write to make these changes.", err=True)
+        click.echo(_NOT_WRITTEN, err=True)
     return 0
+
+
+def _settle(settlement: "Settlement", *, write: bool) -> None:
+    from thesis_cite.editing.versions import save
+
+    changeset, project = settlement.changeset, settlement.project
+    show_diff(changeset.diff())
+    for remark in settlement.remarks:
+        click.echo(remark, err=True)
+    if write:
+        show_version(save(project, "repair", changeset.changes()), project.root)
+        click.echo("The sources of both sides are kept. Give these files to `git add`.", err=True)
+        return
+    texts = {file.path for file in changeset.texts}
+    for path, change in changeset.changes().items():
+        if path not in texts:
+            verb = "remove" if change.after is None else "write"
+            click.echo(f"Would {verb} {display_name(path)}", err=True)
+    click.echo(_NOT_WRITTEN, err=True)

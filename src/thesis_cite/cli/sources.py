@@ -103,13 +103,15 @@ def remove(keys: tuple[str, ...]) -> None:
 
 
 @click.command("lock")
-def lock() -> None:
+@options.paths
+@options.bibliography
+def lock(paths: tuple[Path, ...], bibliography: tuple[Path, ...]) -> None:
     """Record in references.lock which work each ID means now."""
     from thesis_cite.bibliography.likeness import Fingerprint
     from thesis_cite.registry import open_registry
 
-    with open_registry() as registry:
-        for key, csl in registry.sources.items():
+    with open_registry(paths, bibliography) as registry:
+        for key, csl in registry.meanings().items():
             if registry.lock.is_changed(key, csl):
                 old, new = registry.lock.meaning(key), Fingerprint.of(csl)
                 click.echo(f"{key} was {old}, and now means {new}.", err=True)

@@ -100,8 +100,16 @@ def _in_effect(versions: Sequence[Version]) -> list[Version]:
     standing: list[Version] = []
     for version in versions:
         before[version.number] = standing
-        undone = re.fullmatch(r"rollback (\d+)", version.command)
-        standing = before.get(int(undone[1]), standing) if undone else [*standing, version]
+        undone = re.fullmatch(r"(rollback|undo) (\d+)", version.command)
+        if undone is None:
+            standing = [*standing, version]
+        elif undone[1] == "rollback":
+            standing = before.get(int(undone[2]), standing)
+        else:
+            then, after = (before.get(int(undone[2]) + step, []) for step in (0, 1))
+            standing = [
+                v for v in versions if (v in then if (v in then) != (v in after) else v in standing)
+            ]
     return standing
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import panflute as pf
 
 from thesis_cite.diagnostics import InputError, Report, UsageError
+from thesis_cite.editing.branches import check_merges
 from thesis_cite.editing.overwriting import lost_notes, lost_text
 from thesis_cite.editing.versions import save
 from thesis_cite.examination import parsing
@@ -45,6 +46,7 @@ def assemble(project: Project, output: Path, *, named: bool, toc: bool, force: b
             raise UsageError(f"{output} is one of the chapters to assemble", hint)
         project = replace(project, chapters=tuple(c for c in project.chapters if c is not own))
     report = run_gate(project).report()
+    report = replace(report, diagnostics=check_merges(project) + report.diagnostics)
     if report.errors and not force:
         return Assembly(report)
 

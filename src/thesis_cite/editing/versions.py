@@ -16,7 +16,7 @@ from thesis_cite.storage.text import decode
 def save(
     project: Project, command: str, changes: Mapping[Path, Change], model: str = ""
 ) -> Version:
-    files = [*_files_of(project), *_files_in(project.root)]
+    files = [*_files_of(project), *files_in(project.root)]
     return History(project.root).commit(command, changes, files, model)
 
 
@@ -24,7 +24,7 @@ def roll_back(root: Path, number: int) -> Version | None:
     """The rollback is a version too, which keeps what was typed since. None if nothing differs."""
     history = History(root)
     wanted = history.state_before(number)
-    present = _files_in(root)
+    present = files_in(root)
     chapters = (path for path in present if path.suffix.lower() in discovery.SUFFIXES)
     wanted = dict.fromkeys(history.added_since(number, chapters)) | wanted
     lock = history.root / LOCK_FILE
@@ -55,14 +55,14 @@ def _lock_after_rollback(path: Path, wanted: Mapping[Path, bytes | None]) -> byt
 
 def current_state(root: Path, known: Iterable[Path]) -> dict[Path, bytes | None]:
     """The project's files and those that a version knows, as they are now."""
-    return {path.resolve(): read_or_none(path) for path in [*_files_in(root), *known]}
+    return {path.resolve(): read_or_none(path) for path in [*files_in(root), *known]}
 
 
 def _files_of(project: Project) -> Iterable[Path]:
     return [*(chapter.file.path for chapter in project.chapters), *project.bibliography_files]
 
 
-def _files_in(root: Path) -> list[Path]:
+def files_in(root: Path) -> list[Path]:
     """A project that no longer loads is the one most in need of a rollback."""
     with contextlib.suppress(InputError, UsageError):
         return list(_files_of(load_project([root], Overrides(), empty=True)))

@@ -31,7 +31,7 @@ def check_lock(bibliography: Bibliography, cited: Collection[str], lock: Lock) -
     locked = [key for key in cited if lock.meaning(key) and key in bibliography]
     hint = (
         "Restore the entry, or check each citation of it and accept the change "
-        "with `thesis-cite lock`."
+        "with `thesis-cite lock`. After a git merge, run `thesis-cite repair` instead."
     )
     return [
         Diagnostic(
@@ -61,7 +61,8 @@ def _duplicate_ids(first: Source, repeats: list[Source]) -> Iterator[Diagnostic]
                 Code.DUPLICATE_ID,
                 repeat.place,
                 f"{first.id} is both {_title(repeat)} and {_title(first)}{where}",
-                "Give one of them a new ID, and check which work each citation means.",
+                "Give one of them a new ID, and check which work each citation means. "
+                "After a git merge, `thesis-cite repair` does that.",
             )
 
 

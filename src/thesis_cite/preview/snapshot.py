@@ -9,6 +9,7 @@ from typing import Any
 
 import lxml.html
 
+from thesis_cite.bibliography.lock import record_cited
 from thesis_cite.diagnostics import (
     Code,
     Diagnostic,
@@ -20,6 +21,7 @@ from thesis_cite.diagnostics import (
 )
 from thesis_cite.drafting.brief import read_brief
 from thesis_cite.drafting.outline import is_outline
+from thesis_cite.editing.branches import check_merges
 from thesis_cite.evidence.fulltext import Library
 from thesis_cite.evidence.record import read_evidence
 from thesis_cite.manuscript.chapter import Chapter
@@ -114,15 +116,17 @@ def take_snapshot(root: Path, last: Snapshot) -> Snapshot:
             return Snapshot(snapshot.revision, project)
         output = root / "build" / "preview.html"
         built = run_build(project, {output: Format("html")}, draft=True)
+        report = Report(check_merges(project) + built.report.diagnostics, built.report.summary)
     except InputError as error:
         snapshot.report = Report(error.diagnostics)
     except (ThesisCiteError, OSError) as error:
         fault = Diagnostic(Code.UNREADABLE_FILE, Place(), str(error), getattr(error, "hint", ""))
         snapshot.report = Report((fault,))
     else:
-        snapshot.report, snapshot.blocks = built.report, BlockIndex.of(project.chapters)
+        snapshot.report, snapshot.blocks = report, BlockIndex.of(project.chapters)
         snapshot.is_outdated, snapshot.words = False, built.report.summary.words
         _dress(snapshot, built.files[output])
+        record_cited(root, project.bibliography, built.cited)
     return snapshot
 
 

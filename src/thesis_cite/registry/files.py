@@ -30,7 +30,7 @@ def open_list(path: Path) -> SourceList | None:
         return None
     file = read_text(path) if path.exists() else TextFile(path, "")
     refuse_conflict(file)
-    found = _list_of(file)
+    found = list_of(file)
     return found if isinstance(found, YamlList) or found.is_csl else None
 
 
@@ -43,7 +43,7 @@ def changed_text(found: SourceList, pending: Pending, added: Sequence[Csl]) -> s
     text = apply_edits(found.file.text, edits)
     try:
         if added:
-            rest = _list_of(TextFile(found.file.path, text)) if edits else found
+            rest = list_of(TextFile(found.file.path, text)) if edits else found
             text = apply_edits(text, rest.append(added))
         is_ended = found.file.text.endswith("\n")
         before = found.entries() if is_ended else _entries(found.file.path, found.file.text)
@@ -57,13 +57,13 @@ def changed_text(found: SourceList, pending: Pending, added: Sequence[Csl]) -> s
     raise UsageError(message, hint)
 
 
-def _list_of(file: TextFile) -> SourceList:
+def list_of(file: TextFile) -> SourceList:
     return JsonList(file) if file.path.suffix.lower() == ".json" else YamlList(file)
 
 
 def _entries(path: Path, text: str) -> list[tuple[str, Csl]]:
     """With a last line end, which a block scalar would gain or lose with what follows it."""
-    return _list_of(TextFile(path, text.removesuffix("\n") + "\n")).entries()
+    return list_of(TextFile(path, text.removesuffix("\n") + "\n")).entries()
 
 
 def _is_faithful(

@@ -130,7 +130,7 @@ class Registry(Changeset):
         self._pending.dropped.add(key)
 
     def accept_changes(self) -> None:
-        self.lock = self.lock.recording(self._meanings(), accept=True)
+        self.lock = self.lock.recording(self.meanings(), accept=True)
 
     def diff(self) -> Iterator[str]:
         yield from super().diff()
@@ -143,14 +143,15 @@ class Registry(Changeset):
             file = found.file
             before = file.data if file.path.exists() else None
             self.stage(file.path, Change(before, encode_like(file, text, or_utf8=True)))
-        lock = self.lock.recording(self._meanings())
+        lock = self.lock.recording(self.meanings())
         if lock != self.project.lock:
             self.put(self.project.root / LOCK_FILE, lock.text().encode())
         return save(self.project, command, self.changes(), model) if self else None
 
-    def _meanings(self) -> dict[str, Csl]:
-        ours = {a: self.sources[key] for a, key in self.aliases.items() if ID.fullmatch(a)}
-        return self.sources | ours
+    def meanings(self) -> dict[str, Csl]:
+        """Return the entry of each key that belongs in the lock."""
+        locked = (a for a in self.aliases if ID.fullmatch(a) or self.lock.meaning(a))
+        return self.sources | {alias: self.sources[self.aliases[alias]] for alias in locked}
 
     def _matches(self, csl: Csl, preferred: str = "") -> Iterator[str]:
         keys = sorted(_keys(csl), key=lambda key: _CERTAINTY.index(key[0]))

@@ -1,24 +1,46 @@
 """Writes that leave the old content or the new, never a part of it."""
 
+import contextlib
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from thesis_cite.diagnostics import ToolError
 from thesis_cite.storage.text import display_name
 
+#: Says whether a file may be replaced while it holds these bytes. None is no file.
+Guard = Callable[[Path, bytes | None], bool]
+
+
+class Conflict(ToolError):
+    """A file is no longer as the command read it."""
+
+    def __init__(self, path: Path) -> None:
+        message = f"{display_name(path)} has changed since it was read"
+        super().__init__(message, "Nothing was written. Run the command again.")
+
+
+def read_or_none(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+
 
 def remove_leftovers(folders: Iterable[Path]) -> None:
-    """The staged files of a process that was killed."""
+    """Delete the staged files of a process that was killed."""
     for folder in set(folders):
         for path in folder.glob(".thesis-cite-*.tmp"):
             path.unlink(missing_ok=True)
 
 
-def write_files(contents: Mapping[Path, bytes]) -> None:
-    """Every file is on the disk in full before the first takes its place."""
+def write_files(contents: Mapping[Path, bytes | None], may_replace: Guard | None = None) -> None:
+    """Put every file on the disk in full before the first takes its place. None removes a file.
+
+    Raises Conflict at the first file that the guard refuses, and leaves that file as it is.
+    """
     staged: dict[Path, Path] = {}
     path = Path()
     try:
@@ -26,16 +48,21 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
             target = path.resolve()  # a symbolic link stays a link
             if target.is_dir():
                 raise ToolError(f"{display_name(path)} is a folder", "Name a file.")
+            if data is None:
+                continue
             target.parent.mkdir(parents=True, exist_ok=True)
-            staged[target] = target.with_name(f".thesis-cite-{secrets.token_hex(6)}.tmp")
-            with staged[target].open("xb") as stream:
+            staged[path] = _temporary(target)
+            with staged[path].open("xb") as stream:
                 stream.write(data)
                 stream.flush()
                 os.fsync(stream.fileno())
             if target.exists():
-                shutil.copymode(target, staged[target])
-        for path, temporary in staged.items():
-            temporary.replace(path)
+                shutil.copymode(target, staged[path])
+        for path in sorted(contents, key=lambda path: path not in staged):
+            if may_replace:
+                _replace_guarded(path, staged.get(path), may_replace)
+            else:
+                _replace(path.resolve(), staged.get(path))
     except OSError as error:
         raise ToolError(
             f"cannot write {display_name(path)}: {error.strerror}",
@@ -45,3 +72,31 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
         for temporary in staged.values():
             if temporary.exists():
                 temporary.unlink()
+
+
+def _replace_guarded(path: Path, new: Path | None, may_replace: Guard) -> None:
+    """Check the old file before and after it is replaced, since an editor takes no lock."""
+    target = path.resolve()
+    if not may_replace(path, read_or_none(target)):
+        raise Conflict(path)
+    old = _temporary(target)
+    try:
+        with contextlib.suppress(OSError):  # there is no file yet, or the disk has no hard links
+            os.link(target, old)
+        _replace(target, new)
+        if old.exists() and not may_replace(path, old.read_bytes()):
+            old.replace(target)
+            raise Conflict(path)
+    finally:
+        old.unlink(missing_ok=True)
+
+
+def _replace(target: Path, new: Path | None) -> None:
+    if new:
+        new.replace(target)
+    else:
+        target.unlink(missing_ok=True)
+
+
+def _temporary(target: Path) -> Path:
+    return target.with_name(f".thesis-cite-{secrets.token_hex(6)}.tmp")

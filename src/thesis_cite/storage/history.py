@@ -17,17 +17,15 @@ from datetime import datetime
 from pathlib import Path
 
 from thesis_cite.diagnostics import ToolError, UsageError
-from thesis_cite.storage.atomic import remove_leftovers, write_files
+from thesis_cite.storage.atomic import Conflict, read_or_none, remove_leftovers, write_files
 from thesis_cite.storage.text import display_name
+
+__all__ = ["FOLDER", "Change", "Conflict", "History", "Version", "read_or_none"]
 
 FOLDER = ".thesis-cite"
 
 _FORMAT = 1
 _LOCK_SECONDS = 60
-
-
-class Conflict(ToolError):
-    """A file is no longer as the command read it."""
 
 
 @dataclass(frozen=True)
@@ -71,8 +69,7 @@ class History:
             changes = {path.resolve(): change for path, change in changes.items()}
             for path, change in changes.items():
                 if read_or_none(path) != change.before:
-                    message = f"{display_name(path)} has changed since it was read"
-                    raise Conflict(message, "Nothing was written. Run the command again.")
+                    raise Conflict(path)
             before = dict(_readable(project))
             before |= {path: change.before for path, change in changes.items()}
             after = {path: change.after for path, change in changes.items()}
@@ -89,11 +86,23 @@ class History:
             record = {"version": _FORMAT} | {k: v for k, v in vars(version).items() if v != ""}
             write_files({pending: json.dumps(record, indent=1).encode()})
             try:
-                _put(after)
+                _apply(changes)
                 pending.replace(pending.with_suffix(".json"))
+            except Conflict:
+                self._take_back(version)
+                pending.unlink()
+                raise
             finally:
                 self._undo_pending()
         return version
+
+    def changes_of(self, number: int) -> dict[Path, Change]:
+        """Return what one version did to each file that it changed."""
+        version = self._since(number)[0]
+        return {
+            self._path(name): Change(self.content(version.before[name]), self.content(digest))
+            for name, digest in version.changed.items()
+        }
 
     def state_before(self, number: int) -> dict[Path, bytes | None]:
         """Every file that the history knows of, as it was just before a version."""
@@ -141,14 +150,21 @@ class History:
     def _undo_pending(self) -> None:
         for pending in self._records("pending"):
             version = _read(pending)
+            self._take_back(version)
             now = {name: _digest(read_or_none(self._path(name))) for name in version.changed}
-            written = [name for name, digest in version.changed.items() if now[name] == digest]
-            _put({self._path(name): self.content(version.before[name]) for name in written})
             remove_leftovers(self._path(name).parent for name in version.changed)
-            if all(name in written or now[name] == version.before[name] for name in now):
+            if all(now[name] == version.before[name] for name in now):
                 pending.unlink()
             else:  # The writer has edited a file since; its earlier text stays within reach.
                 pending.replace(pending.with_suffix(".json"))
+
+    def _take_back(self, version: Version) -> None:
+        """Restore those files that still are as an unfinished version wrote them."""
+        for name, digest in version.changed.items():
+            path = self._path(name)
+            if _digest(now := read_or_none(path)) == digest:
+                with contextlib.suppress(Conflict):
+                    _apply({path: Change(now, self.content(version.before[name]))})
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -197,23 +213,15 @@ class History:
         return data
 
 
-def read_or_none(path: Path) -> bytes | None:
-    try:
-        return path.read_bytes()
-    except FileNotFoundError:
-        return None
-
-
 def _readable(paths: Iterable[Path]) -> Iterator[tuple[Path, bytes | None]]:
     for path in paths:
         with contextlib.suppress(OSError):
             yield path.resolve(), read_or_none(path)
 
 
-def _put(contents: Mapping[Path, bytes | None]) -> None:
-    write_files({path: data for path, data in contents.items() if data is not None})
-    for path in (path for path, data in contents.items() if data is None):
-        path.unlink(missing_ok=True)
+def _apply(changes: Mapping[Path, Change]) -> None:
+    after = {path: change.after for path, change in changes.items()}
+    write_files(after, lambda path, data: data == changes[path].before)
 
 
 def _digest(data: bytes | None) -> str | None:

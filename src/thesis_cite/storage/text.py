@@ -127,6 +127,9 @@ def refuse_conflict(file: TextFile, visible: str | None = None) -> None:
     """Raises InputError at a merge conflict. `visible` is the text with its code blanked."""
     text = file.text if visible is None else visible
     if "<<<<<<<" in text and (match := re.search(r"(?m)^<{7}(?: |$)", text)):
-        hint = "Keep one side, and delete the lines of <<<<<<<, ======= and >>>>>>>."
+        hint = (
+            "Run `thesis-cite repair --write` first: it keeps the sources of both sides, each "
+            "under its own ID. Then join any text that is still between <<<<<<< and >>>>>>>."
+        )
         place = file.place(match.start())
         raise InputError(Diagnostic(Code.UNREADABLE_FILE, place, "unresolved merge conflict", hint))
