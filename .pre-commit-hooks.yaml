@@ -4,4 +4,5 @@
   entry: thesis-cite check
   language: python
   pass_filenames: false
-  files: \.(md|markdown|ya?ml|json|bib|csl)$
+  # A pattern in `files` never matches a deleted file, and deleting one can break the thesis.
+  always_run: true

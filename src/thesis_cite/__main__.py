@@ -21,7 +21,9 @@ def main() -> None:
     atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            # Windows gives a file or a pipe its code page, which lacks most letters.
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     first = sys.argv[1] if len(sys.argv) == 2 else "-"
     from_pandoc = "PANDOC_VERSION" in os.environ and not first.startswith("-")
     if first in _FORMATS or (from_pandoc and first not in COMMANDS):

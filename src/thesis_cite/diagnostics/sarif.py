@@ -9,7 +9,8 @@ from thesis_cite._version import __version__
 from thesis_cite.diagnostics.model import Diagnostic, Report
 
 
-def render(report: Report) -> str:
+def render(report: Report, fallback: str = ".") -> str:
+    """Put a diagnostic that has no file at `fallback`: GitHub rejects a result without one."""
     rules = [
         {
             "id": code,
@@ -21,26 +22,19 @@ def render(report: Report) -> str:
     run = {
         "tool": {"driver": {"name": "thesis-cite", "version": __version__, "rules": rules}},
         "columnKind": "unicodeCodePoints",
-        "results": [_result(diagnostic) for diagnostic in report.diagnostics],
+        "results": [_result(diagnostic, fallback) for diagnostic in report.diagnostics],
     }
     schema = "https://json.schemastore.org/sarif-2.1.0.json"
     return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
-def _result(diagnostic: Diagnostic) -> dict[str, Any]:
-    result: dict[str, Any] = {
+def _result(diagnostic: Diagnostic, fallback: str) -> dict[str, Any]:
+    path = Path(diagnostic.file or fallback)
+    uri = path.as_uri() if path.is_absolute() else quote(path.as_posix(), errors="replace")
+    region = {"startLine": diagnostic.line or 1, "startColumn": diagnostic.column or 1}
+    return {
         "ruleId": diagnostic.code,
         "level": diagnostic.severity,
         "message": {"text": f"{diagnostic.message}\n{diagnostic.hint}".strip()},
+        "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}],
     }
-    if diagnostic.file:
-        path = Path(diagnostic.file)
-        uri = path.as_uri() if path.is_absolute() else quote(path.as_posix(), errors="replace")
-        location: dict[str, Any] = {"artifactLocation": {"uri": uri}}
-        if diagnostic.line:
-            location["region"] = {
-                "startLine": diagnostic.line,
-                "startColumn": diagnostic.column or 1,
-            }
-        result["locations"] = [{"physicalLocation": location}]
-    return result

@@ -1,5 +1,7 @@
 """The application: the API, the page's own files, and errors as JSON."""
 
+import mimetypes
+
 from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -20,6 +22,13 @@ from thesis_cite.storage.resources import resource
 from thesis_cite.storage.text import encodable
 
 _STATUS = (((Stale, Conflict), 409), ((Unavailable, BadAnswer), 502), ((UsageError,), 400))
+# Python takes these from Windows's registry, where `.js` may be plain text. No browser runs that.
+_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".mjs": "text/javascript",
+}
 
 
 def create_app(session: Session, token: str, port: int) -> ASGIApp:
@@ -36,6 +45,8 @@ def create_app(session: Session, token: str, port: int) -> ASGIApp:
     app.state.session = session
     for module in (document, sources, evidence, edits, versions, thesis, jobs):
         app.include_router(module.router, prefix="/api", tags=[module.__name__.rpartition(".")[2]])
+    for extension, media_type in _TYPES.items():
+        mimetypes.add_type(media_type, extension)
     app.mount("/", StaticFiles(directory=resource("templates", "preview"), html=True))
     for kind in (ThesisCiteError, InputError, OSError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _problem)

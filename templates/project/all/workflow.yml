@@ -12,15 +12,15 @@ jobs:
   build:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       - name: Install thesis-cite
         run: pip install "${THESIS_CITE_SOURCE:?set it in this file or as a repository variable}"
       - run: thesis-cite check --format github
       - run: thesis-cite build --to pdf,docx
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: thesis
           path: build/

@@ -26,7 +26,11 @@ _PLACES_CONTENTS = re.compile(r"\$\{?\s*(?:table-of-contents|toc)\s*[$}]")
 
 def render(job: Job) -> Files:
     own = job.own_template("html")
-    args = ["--mathml", "--wrap=none", "--eol=lf"]
+    args = [
+        f"--defaults={resource('templates', 'html', 'defaults.yaml')}",
+        "--wrap=none",
+        "--eol=lf",
+    ]
     # Each further walk is taken only if this one found work for it.
     found = dress_blocks(job.doc)
     if found.formulas:
