@@ -16,7 +16,15 @@ local function skip_highlight(element)
   if element.t == "Strong" or element.classes:includes("mark") then return element, false end
 end
 
+-- Markdown's front matter would show every key, also those that only the filters were to read.
+local function drop_private(meta)
+  for _, key in ipairs(meta["thesis-cite-private"] or {}) do meta[key] = nil end
+  meta["thesis-cite-private"] = nil
+  return meta
+end
+
 return {
+  { Meta = drop_private },
   {
     traverse = "topdown",
     Span = skip_highlight,

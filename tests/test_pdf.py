@@ -9,7 +9,6 @@ import typst
 from support import PANDOC, pages_of
 
 import thesis_cite
-from thesis_cite.diagnostics import ToolError
 
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="{}" height="{}"/>'
 THESIS = "title: Tides\nauthor: Ida Abel\nlayout: thesis\n"
@@ -215,9 +214,8 @@ def test_typst_reads_only_the_project(work, path):
             (work.folder / path).symlink_to(work.folder.parent / "beside.txt")
         except OSError:
             pytest.skip("symbolic links are not allowed here")
-    with pytest.raises(ToolError) as error:
-        printed(work, raw(f'#read("{path}")'))
-    assert "only files inside the project" in error.value.hint
+    (error,) = thesis_cite.build(work.thesis(raw(f'#read("{path}")')).folder).errors
+    assert "only files inside the project" in error.hint
 
 
 def test_typst_fetches_no_package(work, monkeypatch):
@@ -227,8 +225,8 @@ def test_typst_fetches_no_package(work, monkeypatch):
             monkeypatch.delenv(name, raising=False)
         monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{proxy.getsockname()[1]}")
         monkeypatch.setenv("THESIS_CITE_TIMEOUT", "30")
-        with pytest.raises(ToolError, match="loads no Typst packages"):
-            printed(work, raw('#import "@preview/example:0.1.0"'))
+        work.thesis(raw('#import "@preview/example:0.1.0"'))
+        assert "loads no Typst packages" in thesis_cite.build(".").errors[0].message
         proxy.setblocking(False)
         with pytest.raises(BlockingIOError):
             proxy.accept()

@@ -4,6 +4,7 @@ import contextlib
 import os
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -18,6 +19,9 @@ Done = subprocess.CompletedProcess[bytes]
 Command = Sequence[str | Path]
 
 _SECONDS_BETWEEN_LOOKS = 0.25
+
+#: Held while PDFium runs. It runs in our own process, and two threads in it crash.
+PDFIUM = threading.Lock()
 
 
 def run_program(

@@ -1,5 +1,6 @@
 """Every image is a file that can be read. A remote one is never fetched."""
 
+import contextlib
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -11,7 +12,8 @@ from thesis_cite.diagnostics import Code
 from thesis_cite.diagnostics.hints import did_you_mean
 from thesis_cite.passes.files import file_started_by
 from thesis_cite.passes.findings import Fault, Finding, Sighting, missing
-from thesis_cite.passes.tree import Element, find, plain_text, rewrite
+from thesis_cite.passes.tree import Element, block_lists, find, meta, plain_text, rewrite
+from thesis_cite.programs import PDFIUM
 from thesis_cite.storage.images import image_type
 from thesis_cite.storage.paths import is_file, spellings
 
@@ -29,6 +31,8 @@ def resolve_images(
     findings = []
     absent = {}
     places: set[Path] = set()
+    pdfs = []
+    logos = set(map(id, find(meta(doc).get("logo", pf.MetaList()), pf.Image)))
     file = None
     for element in find(doc, (pf.Div, pf.Image)):
         if isinstance(element, pf.Div):
@@ -44,13 +48,64 @@ def resolve_images(
         path = next(filter(is_file, possible), None)
         if path and (pandocs or image_type(path)):
             element.url = (path if pandocs else path.absolute()).as_posix()
+            if not pandocs and id(element) not in logos and image_type(path) == "pdf":
+                pdfs.append((element, Sighting(unquote(url).strip(), "](", ")")))
             continue
         needle = unquote(url).strip() or "![" + plain_text(element.content.list)[:20].strip()
         findings.append(Finding(Sighting(needle, "](", ")"), _fault(url, path, folders(file))))
         absent[id(element)] = [missing(unquote(url) or "image")]
     if absent:
         rewrite(doc, pf.Image, lambda image: _in_place_of(image, absent.get(id(image))))
-    return findings, places
+    return findings + (_spread_pages(doc, pdfs) if pdfs else []), places
+
+
+def _spread_pages(doc: pf.Doc, pdfs: list[tuple[Element, Sighting]]) -> list[Finding]:
+    """Give each page of a PDF a paragraph, or report the pages for which there is no room."""
+    # A figure, a cell or a note may not break across pages.
+    alone = {
+        id(block.content.list[0]): (blocks, block)
+        for blocks, parents in block_lists(doc)
+        if all(isinstance(parent, pf.Doc | pf.Div) for parent in parents)
+        for block in blocks.list
+        if isinstance(block, pf.Para | pf.Plain) and len(block.content.list) == 1
+    }
+    findings = []
+    for image, sighting in pdfs:
+        count, name, fault = _count_pages(image.url), sighting.needle, None
+        if (page := image.attributes.get("page")) is not None:
+            if count and page not in map(str, range(1, count + 1)):
+                hint = f"Give one number from 1 to {count}."
+                fault = Fault(Code.MISSING_IMAGE, f"{name} has no page {page}", hint)
+                del image.attributes["page"]
+        elif count > 1 and id(image) in alone:
+            blocks, block = alone[id(image)]
+            after = next(i for i, other in enumerate(blocks.list, 1) if other is block)
+            blocks.list[after:after] = [_page(image, number) for number in range(2, count + 1)]
+        elif count > 1:
+            message = f"{name} has {count} pages, and only the first would be printed"
+            hint = (
+                f"To print them all, write ![]({name}) as a paragraph of its own, with no caption. "
+                "To print one, put {page=1} after it."
+            )
+            fault = Fault(Code.LOST_CONTENT, message, hint)
+        findings.append(Finding(sighting, fault))
+    return findings
+
+
+def _page(image: Element, number: int) -> Element:
+    attributes = {**image.attributes, "page": str(number)}
+    return pf.Para(pf.Image(url=image.url, classes=image.classes, attributes=attributes))
+
+
+def _count_pages(path: str) -> int:
+    """Return 0 for a file that cannot be read, which the formats report."""
+    import pypdfium2
+
+    try:
+        with PDFIUM, contextlib.closing(pypdfium2.PdfDocument(Path(path).read_bytes())) as pdf:
+            return len(pdf)
+    except (OSError, pypdfium2.PdfiumError):
+        return 0
 
 
 def _places(url: str, folders: Sequence[Path]) -> list[Path]:

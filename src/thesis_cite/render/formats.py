@@ -29,6 +29,8 @@ class Built:
     """The digest of each file that the text names, and None where one was looked for in vain."""
     repeatable: bool = True
     """False if a program failed that may work the next time."""
+    cited: tuple[str, ...] = ()
+    """The keys that the text cites, as it has them."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,10 @@ class Format:
         render: Callable[[Job], Files] = getattr(
             import_module(f"{__package__}.{module}"), self.function
         )
+        from thesis_cite.render.private import drop_private_keys
+
+        if not (job.has_own_options or self.target(job.layout) in job.layout.templates):
+            drop_private_keys(job.doc)
         return render(job)
 
 

@@ -21,6 +21,14 @@ from thesis_cite.storage.resources import resource
 
 Files = dict[Path, bytes]
 
+# As JSON spells them. The group is an escaped backslash, which starts no other escape.
+_NOT_XML = re.compile(r"(\\\\)|\\[bf]|\\u00[01].|[\ufffe\uffff]")
+# What stands around the writer's TeX in such a warning may be ours.
+_UNCONVERTED = re.compile(
+    r"Could not convert TeX math (?:\\begin\{(?:aligned|gathered)\} ?)?(\S.*?)"
+    r"(?: ?\\end\{(?:aligned|gathered)\}|\\qquad.*?)?, rendering as TeX"
+)
+
 
 @dataclass
 class Job:
@@ -45,6 +53,11 @@ class Job:
     @property
     def layout(self) -> Layout:
         return self.settings.layout
+
+    @property
+    def has_own_options(self) -> bool:
+        """Whether the writer's filters or options go to pandoc, and may read any metadata."""
+        return bool(self._filters() or self.settings.pandoc_args)
 
     def own_template(self, name: str) -> Path | None:
         """The writer's template for typst, latex or html, or their reference document for docx."""
@@ -87,7 +100,14 @@ class Job:
         # These writers print a Str with spaces as they print its words, and read it much faster.
         takes_folded = target == "docx" or (target in ("html", "latex") and "--wrap=none" in args)
         ast = dumps(doc or self.doc, unfold=bool(own) or not takes_folded)
-        self.warnings += self.pandoc.run(command, ast, cwd=self.root).warnings
+        if target == "docx":  # pandoc leaves them in attributes, such as an image's description
+            ast = _NOT_XML.sub(r"\1", ast)
+        for warning in self.pandoc.run(command, ast, cwd=self.root).warnings:
+            if formula := _UNCONVERTED.match(warning):
+                hint = "Check its braces, and define commands of your own with \\newcommand."
+                self.report(Code.TOOL_WARNING, formula[1], warning, hint)
+            else:
+                self.warnings.append(warning)
         return file.read_bytes()
 
     def _filters(self) -> list[str]:

@@ -11,6 +11,7 @@ from thesis_cite.passes.tree import Element, find, meta, rewrite
 from thesis_cite.render.captions import write_numbers
 from thesis_cite.render.job import Files, Job
 from thesis_cite.render.parts import ABSTRACT, PARTS, SIGNATURE
+from thesis_cite.render.private import private_keys
 
 _UNWRAPPED = {*PARTS, ABSTRACT, SIGNATURE, LISTING, CAPTION, PAGE_BREAK, "nocase"}
 # Simple and multiline tables are read by few programs but pandoc.
@@ -18,6 +19,10 @@ _TARGET = "markdown-citations-simple_tables-multiline_tables-smart"
 
 
 def render(job: Job) -> Files:
+    if job.has_own_options and not any("--template" in a for a in job.settings.pandoc_args):
+        # guard.lua removes these once the writer's filters have run.
+        keys = map(pf.MetaString, private_keys(job.doc))
+        meta(job.doc)["thesis-cite-private"] = pf.MetaList(*keys)
     job.doc.content.list.insert(0, pf.RawBlock(GENERATED, "markdown"))
     return _write(job, ["--standalone"])
 
@@ -35,10 +40,10 @@ def _write(job: Job, args: list[str]) -> Files:
             image.url = os.path.relpath(image.url, job.output.parent).replace(os.sep, "/")
     for figure in find(job.doc, pf.Figure):
         # Pandoc writes a figure as HTML unless its caption is its image's text.
-        images, caption = list(find(figure, pf.Image)), figure.caption.content.list
+        images = [image for block in figure.content.list for image in find(block, pf.Image)]
+        caption = figure.caption.content.list
         if len(images) == len(caption) == 1:
             images[0].content.list = caption[0].content.list
-    meta(job.doc).pop("link-citations", None)
     return {job.output: job.write(_TARGET, ["--wrap=none", "--eol=lf", *args])}
 
 

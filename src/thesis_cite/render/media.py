@@ -32,8 +32,9 @@ def stage_images(
         try:
             data = _read(image.url)
             kind = image_type(data)
-            if kind not in accepted:
-                data, kind = _convert(data, kind, "pdf" if "pdf" in accepted else "png")
+            page = int(image.attributes.pop("page", 1)) if kind == "pdf" else 1
+            if kind not in accepted or page > 1:
+                data, kind = _convert(data, kind, "pdf" if "pdf" in accepted else "png", page)
         except (OSError, ValueError, RuntimeError) as error:
             name = "data:" if image.url.startswith("data:") else Path(image.url).name
             message = f"the image {name} cannot be read: {getattr(error, 'message', error)}"
@@ -60,7 +61,7 @@ def _read(url: str) -> bytes:
         raise ValueError(str(error)) from None
 
 
-def _convert(data: bytes, kind: str | None, target: str) -> tuple[bytes, str]:
+def _convert(data: bytes, kind: str | None, target: str, page: int) -> tuple[bytes, str]:
     import typst
 
     if kind is None:
@@ -70,7 +71,13 @@ def _convert(data: bytes, kind: str | None, target: str) -> tuple[bytes, str]:
         source = Path(folder, "image.typ")
         source.write_text(
             "#set document(date: none)\n"  # with a date, each build would give it a new name
-            f'#set page(width: auto, height: auto, margin: 0pt)\n#image("image.{kind}")'
+            "#set page(width: auto, height: auto, margin: 0pt)\n"
+            f'#image("image.{kind}", page: {page})'
         )
-        result = typst.compile(str(source), format="pdf" if target == "pdf" else "png", ppi=200)
+        result = typst.compile(
+            str(source),
+            format="pdf" if target == "pdf" else "png",
+            ppi=200,
+            ignore_system_fonts=kind != "svg",  # looking for them takes longer than a page does
+        )
     return result if isinstance(result, bytes) else result[0], target

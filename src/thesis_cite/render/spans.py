@@ -9,6 +9,8 @@ from thesis_cite.passes.notes import FIRST, REPEAT
 from thesis_cite.passes.tree import Element, Inlines, clone, find, has_class, rewrite
 from thesis_cite.render.citations import CITATION
 
+#: How the label of a repeated note starts. A writer may have a label such as `note:1`.
+TYPST_NOTE = "thesis-cite-note:"
 _FAMILIES = {
     "html": ("html", "html4", "html5"),
     "latex": ("latex", "beamer", "pdf"),
@@ -51,7 +53,7 @@ def lower_spans(
 
 def _anchored(note: Element, number: int, target: str) -> Inlines:
     if target == "typst":
-        return [note, pf.RawInline(f"<note:{number}>", "typst")]
+        return [note, pf.RawInline(f"<{TYPST_NOTE}{number}>", "typst")]
     if target == "docx":
         key = _FIRST_BOOKMARK + number
         start = f'<w:bookmarkStart w:id="{key}" w:name="_Ref{key}"/>'
@@ -96,7 +98,7 @@ _REFERENCES: dict[str, Callable[[int], Element]] = {
     "html": _html_reference,
     "docx": _word_reference,
     "latex": lambda number: pf.RawInline(f"\\protect\\footref{{note:{number}}}", "latex"),
-    "typst": lambda number: pf.RawInline(f"#footnote(<note:{number}>);", "typst"),
+    "typst": lambda number: pf.RawInline(f"#footnote(<{TYPST_NOTE}{number}>);", "typst"),
     "markdown": lambda number: pf.RawInline(f"[^{number}]", "markdown"),
     "plain": lambda number: pf.Str(f"[{number}]"),
 }

@@ -7,6 +7,7 @@ the finished file is then done in its XML: numbering, sections, tables and page 
 from lxml import etree
 
 from thesis_cite.diagnostics import ToolError
+from thesis_cite.passes.tree import meta
 from thesis_cite.render.docx import contents, paragraphs
 from thesis_cite.render.docx.assembly import assemble
 from thesis_cite.render.docx.bookmarks import settle_bookmarks
@@ -17,9 +18,15 @@ from thesis_cite.render.docx.marks import Anchors
 from thesis_cite.render.docx.package import Package
 from thesis_cite.render.docx.page_numbers import fill_in_page_numbers
 from thesis_cite.render.docx.pictures import fit_pictures
+from thesis_cite.render.docx.raw import refuse_broken_xml
 from thesis_cite.render.docx.reference import Reference, prepare_reference
+from thesis_cite.render.docx.relationships import complete_relationships
 from thesis_cite.render.docx.sections import write_sections
-from thesis_cite.render.docx.settings import write_properties, write_settings
+from thesis_cite.render.docx.settings import (
+    drop_private_properties,
+    write_properties,
+    write_settings,
+)
 from thesis_cite.render.docx.styles import number_in
 from thesis_cite.render.docx.tables import lay_out_tables
 from thesis_cite.render.job import Files, Job
@@ -32,7 +39,9 @@ __all__ = ["render"]
 
 def render(job: Job) -> Files:
     reference = prepare_reference(job)
+    given = set(meta(job.doc))  # a key that a filter adds is meant to be a property
     _stage_images(job)
+    refuse_broken_xml(job)
     upgrade_figures(job.doc)
     simplify_formulas(job.doc)
     anchors, title = Anchors(), title_of(job.doc)
@@ -50,6 +59,8 @@ def render(job: Job) -> Files:
     write_sections(job, package, reference, sections)
     write_settings(job, package, is_own=reference.is_own)
     write_properties(package, title)
+    drop_private_properties(package, given)
+    complete_relationships(package, reference.package)
     fill_in_page_numbers(job, package)
     return {job.output: package.save()}
 
@@ -65,7 +76,7 @@ def _finish_text(package: Package, reference: Reference) -> None:
     try:
         stories = package.stories
     except etree.XMLSyntaxError as error:
-        hint = "Look for an unclosed tag in a block marked as {=openxml}."
+        hint = "Look for an unclosed tag in the {=openxml} code of your filters and your text."
         raise ToolError(f"the Word file's XML is not well-formed: {error.msg}", hint) from None
     paragraphs.use_our_style_ids(package, reference)
     for story in stories:

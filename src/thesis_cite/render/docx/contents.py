@@ -2,7 +2,7 @@
 
 import panflute as pf
 
-from thesis_cite.passes.tree import Element, Inlines, rewrite
+from thesis_cite.passes.tree import Element, Inlines, find, rewrite
 from thesis_cite.render.docx import marks
 from thesis_cite.render.docx.marks import Anchors, paragraph, raw, raw_block
 from thesis_cite.render.job import Job
@@ -57,4 +57,6 @@ def _line(style: str, text: Inlines, entry: Entry, anchors: Anchors) -> Element:
     link = [raw(f'<w:hyperlink w:anchor="{name}">'), *text, marks.tab(), *page]
     line = paragraph(style, [*link, raw("</w:hyperlink>")])
     rewrite(line, pf.LineBreak, lambda _: [pf.Space()])
+    for math in find(line, pf.Math):  # pandoc would end the paragraph inside our link
+        math.format = "InlineMath"
     return line

@@ -3,6 +3,7 @@
 import io
 import posixpath
 import zipfile
+from collections.abc import Collection, Iterator
 
 from lxml import etree
 
@@ -10,6 +11,8 @@ from thesis_cite.render.docx.ooxml import Node, R, put_in_order, w
 
 _TYPE = "application/vnd.openxmlformats-officedocument.wordprocessingml.{}+xml"
 _RELATIONSHIPS = "word/_rels/document.xml.rels"
+_TYPES = "[Content_Types].xml"
+_LINKS = "http://schemas.openxmlformats.org/package/2006/relationships"
 _PARSER = etree.XMLParser(resolve_entities=False, huge_tree=True)
 
 
@@ -42,13 +45,46 @@ class Package:
         targets = {n.get("Id"): n.get("Target") for n in self.tree(_RELATIONSHIPS)}
         return self.tree(posixpath.join("/word", targets[key])[1:])
 
+    def __contains__(self, path: str) -> bool:
+        return path in self._files
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(list(self._files))
+
+    def links(self, path: str) -> Node:
+        """Return a part's relationships, or with "" the package's. Changes to them are saved."""
+        name = _links_path(path)
+        self._files.setdefault(name, f'<Relationships xmlns="{_LINKS}"/>'.encode())
+        return self.tree(name)
+
+    def copy(self, path: str, other: "Package") -> None:
+        """Take a part from another package, with its content type."""
+        self._files[path] = other._files[path]
+        given = {n.get("PartName") or n.get("Extension", "").lower(): n for n in other.tree(_TYPES)}
+        found = given.get(f"/{path}", given.get(path.rpartition(".")[2].lower(), {}))
+        kind = found.get("ContentType", "application/octet-stream")
+        self._forget_types({path})
+        _append(self.tree(_TYPES), "Override", PartName=f"/{path}", ContentType=kind)
+
+    def keep_only(self, paths: Collection[str]) -> None:
+        """Remove all other parts, and the lists of relationships that are empty."""
+        links = [_links_path(path) for path in paths if len(self.links(path))]
+        gone = self._files.keys() - {_TYPES, *paths, *links}
+        self._forget_types(gone)
+        self._files = {path: data for path, data in self._files.items() if path not in gone}
+        self._trees = {path: root for path, root in self._trees.items() if path not in gone}
+
+    def _forget_types(self, paths: Collection[str]) -> None:
+        types = self.tree(_TYPES)
+        types[:] = [node for node in types if node.get("PartName", "")[1:] not in paths]
+
     def add(self, kind: str, root: Node) -> str:
         """A header or a footer. Returns the id by which the document refers to it."""
         names = (f"{kind}{serial}.xml" for serial in range(1, len(self._files) + 2))
         name = next(name for name in names if f"word/{name}" not in self._files)
         self._files[f"word/{name}"], self._trees[f"word/{name}"] = b"", root
         key = f"rId-{name.removesuffix('.xml')}"
-        types = self.tree("[Content_Types].xml")
+        types = self.tree(_TYPES)
         _append(types, "Override", PartName=f"/word/{name}", ContentType=_TYPE.format(kind))
         relationships = self.tree(_RELATIONSHIPS)
         _append(relationships, "Relationship", Id=key, Type=f"{R}/{kind}", Target=name)
@@ -68,6 +104,11 @@ class Package:
                 entry.create_system = 0
                 archive.writestr(entry, data, zipfile.ZIP_DEFLATED, 3)
         return buffer.getvalue()
+
+
+def _links_path(path: str) -> str:
+    folder, name = posixpath.split(path)
+    return posixpath.join(folder, "_rels", f"{name}.rels")
 
 
 def _append(parent: Node, name: str, **attributes: str) -> None:

@@ -11,16 +11,19 @@ from lxml import etree
 from thesis_cite.diagnostics import UsageError
 from thesis_cite.render.docx.ooxml import Node, R, merge, remove, style_of, value_of, w
 from thesis_cite.render.docx.package import Package
+from thesis_cite.render.docx.relationships import fit_links, references
 from thesis_cite.render.docx.styles import Measures, add_styles, replace_styles
 from thesis_cite.render.job import Job
 from thesis_cite.settings import Layout
 
 _OPTION = "--reference-doc"
+_XML_PART = re.compile(r"word/.*\.(?:xml|rels)|docProps/\w+\.xml")
 
 
 @dataclass(frozen=True)
 class Reference:
     path: Path
+    package: Package
     is_own: bool
     has_marginals: bool
     """Whether it brings a header or a footer."""
@@ -36,6 +39,7 @@ def prepare_reference(job: Job) -> Reference:
         package = _open(own)
     else:
         package = Package(job.pandoc.run(["--print-default-data-file", "reference.docx"]).data)
+    linked = references(package)
     section = merge(package.body, {"sectPr": {}}).find(w("sectPr"))
     # Pandoc takes the first section that it finds, and a cover sheet's is not the text's.
     package.body[:] = [section]
@@ -47,10 +51,16 @@ def prepare_reference(job: Job) -> Reference:
     ids = (add_styles if own else replace_styles)(styles, job.layout, measures)
     if own and _has_our_running_head(package, section, ids["RunningHead"]):
         remove(section, "headerReference", "footerReference", "titlePg")
+    # These name the printer, the folders and the address lists of whoever made the template.
+    remove(section, "printerSettings")
+    if "word/settings.xml" in package:
+        remove(package.part("settings"), "attachedTemplate", "mailMerge", "saveThroughXslt")
+        package.links("word/settings.xml").clear()
+    fit_links(package, linked)
     path = job.scratch / "reference.docx"
     path.write_bytes(package.save())
     has_marginals = bool(list(section.iter(w("headerReference"), w("footerReference"))))
-    return Reference(path, bool(own), has_marginals, measures, ids)
+    return Reference(path, package, bool(own), has_marginals, measures, ids)
 
 
 def _from_arguments(job: Job) -> Path | None:
@@ -71,6 +81,8 @@ def _open(path: Path) -> Package:
     hint = "Name a file that Word saved as .docx or .dotx, without a password."
     try:
         package = Package(path.read_bytes())
+        for name in ("[Content_Types].xml", *filter(_XML_PART.fullmatch, package)):
+            package.tree(name)
         if package.body is not None and package.part("styles") is not None:
             return package
     except OSError as error:

@@ -1,9 +1,12 @@
 """What holds for the whole file: Word's settings, and the properties that name the document."""
 
+import re
+from collections.abc import Collection
+
 from lxml import etree
 
 from thesis_cite.passes.tree import plain_text
-from thesis_cite.render.docx.ooxml import legal, merge, remove, w
+from thesis_cite.render.docx.ooxml import Node, W, legal, merge, remove, w
 from thesis_cite.render.docx.package import Package
 from thesis_cite.render.job import Job
 from thesis_cite.render.parts import Title
@@ -15,12 +18,19 @@ _MODE = {
     "_uri": "http://schemas.microsoft.com/office/word",
     "_val": 15,
 }
+_HOLDS_TEXT = re.compile(r"word/(?:document|footnotes|header\w*|footer\w*)\.xml")
+_FIELDS: Node = etree.XPath(
+    "//w:instrText/text() | //w:fldSimple/@w:instr | //w:dataBinding/@w:xpath", namespaces={"w": W}
+)
+# A field's code, or the path to which a content control is bound.
+_PROPERTY = re.compile(r'(?i)DOCPROPERTY\s+(?:"([^"]*)"|([\w.-]+))|Properties\[1\]/\w+:(\w+)')
 
 
 def write_settings(job: Job, package: Package, *, is_own: bool) -> None:
     settings = package.part("settings")
     # It would tell Word that spelling and grammar have been checked.
     remove(settings, "proofState", "footnotePr")
+    remove(settings, "endnotePr")  # it names notes of the template, which pandoc does not copy
     notes = package.part("footnotes")
     separators = [{"_id": note.get(w("id"))} for note in notes if note.get(w("type"))]
     merge(settings, {"footnotePr": {"numStart": job.first_note, "footnote": separators}})
@@ -39,3 +49,15 @@ def write_properties(package: Package, title: Title) -> None:
     authors = "; ".join(map(plain_text, title.authors))
     for name, text in (("title", plain_text(title.title)), ("creator", authors)):
         etree.SubElement(core, f"{{{_DUBLIN_CORE}}}{name}").text = legal(text)[:255]
+
+
+def drop_private_properties(package: Package, private: Collection[str]) -> None:
+    """Remove the writer's own keys and the template's company, unless a field prints them."""
+    parts = filter(_HOLDS_TEXT.fullmatch, package)
+    fields = "".join(code for path in parts for code in _FIELDS(package.tree(path)))
+    printed = {"".join(names).casefold() for names in _PROPERTY.findall(fields)}
+    custom, program = package.tree("docProps/custom.xml"), package.tree("docProps/app.xml")
+    names = ((node, node.get("name")) for node in custom)
+    custom[:] = [node for node, name in names if name not in private or name.casefold() in printed]
+    kept = {"application", "appversion", *printed}
+    program[:] = [n for n in program.iterfind("{*}*") if etree.QName(n).localname.lower() in kept]

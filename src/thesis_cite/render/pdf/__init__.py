@@ -4,10 +4,9 @@ from pathlib import Path
 
 import panflute as pf
 
-from thesis_cite.diagnostics import ToolError
 from thesis_cite.passes.tree import find
 from thesis_cite.render.job import Files, Job
-from thesis_cite.render.pdf import compiler, faults
+from thesis_cite.render.pdf import compiler, faults, raw
 from thesis_cite.render.pdf.formulas import convert_formulas
 from thesis_cite.render.pdf.source import write_source
 
@@ -25,12 +24,16 @@ def render(job: Job) -> Files:
     # Pandoc writes some formulas that Typst refuses, and an image may be damaged past its header.
     pieces = {tex: f"$ {typst} $" for tex, typst in formulas.typst.items()}
     pieces |= {url: f'#image("{url}")' for url in images}
-    outcome = compiler.run(job, write_source(job, formulas), pieces)
-    if outcome.refused:
-        faults.mark_refused(job, outcome.refused)
-        outcome = compiler.run(job, write_source(job, formulas), {})
-    if outcome.pdf is None:
-        raise ToolError(*outcome.failure)
+    while True:
+        source = write_source(job, formulas)
+        outcome = compiler.run(job, source, pieces | raw.own_code(job))
+        if outcome.pdf is not None:
+            break
+        if pieces.keys() & outcome.refused:
+            faults.mark_refused(job, outcome.refused)
+        elif not raw.remove_faulty_code(job, source, outcome):
+            raise compiler.failure(job, outcome.errors[0])
+        pieces = {}
     faults.report_missing_glyphs(job, outcome.missing)
     job.warnings += outcome.warnings
     return {job.output: outcome.pdf}

@@ -6,8 +6,8 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from thesis_cite.diagnostics import ToolError
@@ -22,11 +22,24 @@ OURS = "thesis-cite"
 #: The wheel bundles it.
 DEFAULT_FONT = "Libertinus Serif"
 
+_MAIN = "thesis-cite-main.typ"
 _PRELUDE = f"""#import "/{OURS}/elements.typ" as tc: horizontalrule
 #import "/{OURS}/pages.typ" as tc-pages
 #show: tc.prepare
 """
-_PLACE = re.compile(r"┌─ (.*):(\d+):\d+\n.*\n *\d+ │(.*)")
+_QUOTED = re.compile(r"┌─ .*\n.*\n *\d+ │(.*)")
+_PLACE = re.compile(rf"{re.escape(_MAIN)}:(\d+):(\d+)")
+
+
+@dataclass(frozen=True)
+class Error:
+    reason: str
+    hint: str
+    """Empty unless the reason tells what to do."""
+    quoted: str
+    """The line of code, which is in a file that the writer never sees."""
+    places: list[tuple[int, int]]
+    """Lines and columns in the document's source, from 0: the error's, and those of its callers."""
 
 
 @dataclass(frozen=True)
@@ -37,8 +50,8 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
     refused: Mapping[str, str] = field(default_factory=dict)
     """The pieces that fail by themselves, each with Typst's reason."""
-    failure: tuple[str, str] = ("", "")
-    """A message and a hint."""
+    errors: Sequence[Error] = ()
+    """Why there is no PDF."""
 
 
 def stage(job: Job, images: Mapping[str, bytes]) -> None:
@@ -56,7 +69,7 @@ def folder(job: Job) -> Path:
 def run(job: Job, source: str, pieces: Mapping[str, str]) -> Outcome:
     """`pieces` are parts of the source, by name, to try one by one if the whole fails."""
     root, output = folder(job).parent, job.scratch / "typst-output"
-    main = root / _template_folder(job) / "thesis-cite-main.typ"
+    main = root / _template_folder(job) / _MAIN
     main.parent.mkdir(parents=True, exist_ok=True)
     main.write_bytes((_PRELUDE + source).encode())
     request = {
@@ -77,12 +90,13 @@ def run(job: Job, source: str, pieces: Mapping[str, str]) -> Outcome:
         raise ToolError(f"Typst failed: {last or f'exit status {done.returncode}'}")
     reply = json.loads(done.stdout)
     if "error" in reply:
-        return Outcome(None, refused=reply["refused"], failure=_explain(reply["error"], root))
+        return Outcome(None, refused=reply["refused"], errors=_errors(reply["error"], root))
     warnings = _warnings(reply["warnings"], job.layout.font, reply["families"])
     if "not_standard" in reply:
-        message = _explain(reply["not_standard"], root)[0]
         if not reply["missing"]:
-            return Outcome(None, failure=(message, "Mend that, or take out pdf-standard."))
+            hint = "Mend that, or take out pdf-standard."
+            errors = _errors(reply["not_standard"], root)
+            return Outcome(None, errors=[replace(error, hint=hint) for error in errors])
         warnings.append("the PDF is no PDF/A, because it lacks characters")
     return Outcome(output.read_bytes(), reply["missing"], warnings)
 
@@ -126,17 +140,30 @@ def _warnings(messages: list[str], font: str | None, families: Collection[str]) 
     return warnings
 
 
-def _explain(diagnostic: str, root: Path) -> tuple[str, str]:
-    """The first error. Its place is in a file that the writer never sees, so its line is quoted."""
-    diagnostic = re.split(r"(?m)^error: ", diagnostic, maxsplit=1)[-1]
-    reason = diagnostic.partition("\n")[0]
-    reason = reason.replace(f"{root.resolve()}{os.sep}", "")
-    hint = "Look for it in your Typst template and in blocks marked as {=typst}."
-    if "package" in reason:
-        reason = "a build loads no Typst packages"
-        hint = "Copy the package's files into the project, and import them by their path."
-    elif re.search("file not found|project root|access denied", reason):
-        hint = "Typst reads only files inside the project. Copy the file there."
-    if place := _PLACE.search(diagnostic):
-        reason += f", at: {shorten(place[3].strip(' ╭│'), 120)}"
-    return f"Typst failed: {reason}", hint
+def _errors(diagnostic: str, root: Path) -> list[Error]:
+    errors = []
+    for text in re.split(r"(?m)^error: ", diagnostic)[1:] or [diagnostic]:
+        reason, hint = text.partition("\n")[0].replace(f"{root.resolve()}{os.sep}", ""), ""
+        if "package" in reason:
+            reason = "a build loads no Typst packages"
+            hint = "Copy the package's files into the project, and import them by their path."
+        elif re.search("file not found|project root|access denied", reason):
+            hint = "Typst reads only files inside the project. Copy the file there."
+        quoted = shorten(line[1].strip(" ╭│"), 120) if (line := _QUOTED.search(text)) else ""
+        first = _PRELUDE.count("\n") + 1
+        places = [(int(row) - first, int(column)) for row, column in _PLACE.findall(text)]
+        errors.append(Error(reason, hint, quoted, places))
+    return errors
+
+
+def failure(job: Job, error: Error) -> ToolError:
+    """Explain an error that no part of the writer's text accounts for."""
+    suspects = ["your Typst template"] * bool(job.own_template("typst"))
+    suspects += ["what your filters and pandoc options add"] * job.has_own_options
+    hint = (
+        f"Look for it in {' and in '.join(suspects)}."
+        if suspects
+        else "This is a fault of thesis-cite. Reword that passage, or set pdf-engine to xelatex."
+    )
+    place = f", at: {error.quoted}" if error.quoted else ""
+    return ToolError(f"Typst failed: {error.reason}{place}", error.hint or hint)

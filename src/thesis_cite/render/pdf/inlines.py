@@ -28,9 +28,14 @@ def lower_inline(element: Element, targets: set[str]) -> Inlines | None:
     name, element.identifier = element.identifier, ""
     if isinstance(element, pf.Span):
         content = element.content.list
-        if has_class(element, EQUATION) and isinstance(content[0], pf.Math):
-            number = code.string(element.attributes["number"])
-            return code.around_inlines(f"tc.equation({number})", [*content, *_label(name)])
+        if has_class(element, EQUATION):
+            number = element.attributes["number"]
+            if isinstance(content[0], pf.Math):
+                call = f"tc.equation({code.string(number)})"
+                return code.around_inlines(call, [*content, *_label(name)])
+            # A draft prints the TeX of a formula that was refused, and references lead there.
+            anchor = [code.inline(code.anchor(name))] * bool(name)
+            return [*anchor, *content, pf.Str(f" ({number})")]
         if has_class(element, "csl-left-margin"):
             result = code.around_inlines("tc.entry-label", content)
         elif has_class(element, "csl-block") or has_class(element, "csl-indent"):
@@ -53,6 +58,12 @@ def _label(name: str) -> Inlines:
     return [code.inline(f"#label({code.string(name)});")] if name else []
 
 
+def join_lines(block: Element) -> list[Element]:
+    """Make a line block the paragraph that pandoc would, so that `escape_text` meets its breaks."""
+    inlines = [i for line in block.content.list for i in (pf.LineBreak(), *line.content.list)]
+    return [pf.Para(*inlines[1:])]
+
+
 def escape_text(root: Element) -> None:
     """Pandoc's escaping misses text that follows a call or opens a cell, a note or a link."""
     for inlines, parents in inline_lists(root):
@@ -60,6 +71,10 @@ def escape_text(root: Element) -> None:
             continue
         result: Inlines = []
         for item in inlines.list:
+            if isinstance(item, pf.LineBreak):
+                # Pandoc trims the space after a last backslash, which then escapes the bracket.
+                result += [item, code.inline("/**/")]
+                continue
             if not (isinstance(item, pf.Str) and _MISREAD.search(item.text)):
                 result.append(item)
                 continue

@@ -6,6 +6,7 @@ from thesis_cite.passes.notes import FIRST, REPEAT
 from thesis_cite.passes.tree import Element, find, has_class, inline_lists, meta, rewrite
 from thesis_cite.render.parts import TITLE_KEYS
 from thesis_cite.render.pdf import code
+from thesis_cite.render.spans import TYPST_NOTE
 
 
 def keep_notes_in_place(holder: Element) -> None:
@@ -44,7 +45,7 @@ def _move_out_of_head(table: Element, numbers: dict[int, int]) -> None:
                 number = numbers[id(item)]
                 moved += [code.inline(code.anchor(f"head-note:{number}")), item]
                 inlines.list[index] = code.inline(f"#tc.head-mark({number});")
-            elif isinstance(item, pf.RawInline) and item.text.startswith("<note:"):
+            elif isinstance(item, pf.RawInline) and item.text.startswith(f"<{TYPST_NOTE}"):
                 moved.append(item)
                 inlines.list[index] = code.inline("")
     if moved:
