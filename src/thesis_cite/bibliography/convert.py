@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from thesis_cite.bibliography.model import Csl
+from thesis_cite.bibliography.tex import without_tex
 from thesis_cite.bibliography.text import NOCASE, SMALL_CAPS
 from thesis_cite.diagnostics import ToolError
 from thesis_cite.pandoc import Pandoc
@@ -130,7 +131,9 @@ def _inline(node: dict[str, Any]) -> str:
                 _inlines(content[1])
             )
         case "Span":
-            return (NOCASE if "nocase" in content[0][1] else "{}").format(_inlines(content[1]))
+            text = _inlines(content[1])
+            has_case = text.lower() != text.upper()
+            return NOCASE.format(text) if "nocase" in content[0][1] and has_case else text
         case "Link" | "Image" | "Cite":
             return _inlines(content[1])
         case "Code":
@@ -139,7 +142,10 @@ def _inline(node: dict[str, Any]) -> str:
             return f"\0{' '.join(content[1].split())}\0"
         case "RawInline":
             # Word would drop it: `List<String>`, `C:\Users`. Of `\unknown{text}` the text is kept.
-            return re.sub(r"^\\[A-Za-z]+\*?\{([^{}]*)\}$", r"\1", content[1])
+            text = without_tex(content[1])
+            if command := re.fullmatch(r"\\[A-Za-z]+\*?(\{.+\})", text):
+                return re.sub("[{}]", "", command[1].replace("}{", " "))
+            return text
         case "Note":
             return "".join(f"^[{_inlines(b['c'])}]" for b in content if b["t"] in ("Para", "Plain"))
     return " "

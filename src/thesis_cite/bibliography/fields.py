@@ -36,8 +36,8 @@ TEXTS = _words("""
     volume-title-short year-suffix
 """)
 _VERBATIM = _words("DOI ISBN ISSN PMCID PMID URL citation-key language page page-first type")
-# Not CSL: these end up in `issued` and `title`.
-_PARTS = _words("year month day subtitle")
+# Not CSL: these end up in `issued`, `title` and `page`.
+_PARTS = _words("year month day subtitle eid")
 VARIABLES = NAMES | DATES | TEXTS | _VERBATIM
 _FIELDS = _spellings(
     VARIABLES | _PARTS,
@@ -48,6 +48,7 @@ _FIELDS = _spellings(
         "container-title": "booktitle conference journal journalname journaltitle venue website",
         "container-title-short": "journalabbreviation shortcontainertitle shortjournal",
         "editor": "editors",
+        "eid": "articleno articlenumber artnum artnumber elocationid",
         "issued": "date publicationdate published",
         "keyword": "keywords",
         "page": "pages",

@@ -4,6 +4,7 @@ import re
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from thesis_cite.bibliography.model import Csl
+from thesis_cite.bibliography.tex import link_without_tex
 from thesis_cite.bibliography.text import fold
 
 _DOI = re.compile(
@@ -21,7 +22,7 @@ _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", 
 
 def bare_doi(text: str) -> str | None:
     """`10.1000/Ab` from any spelling of it, in the case that it was written in."""
-    text = text.strip().replace("\\_", "_")
+    text = link_without_tex(text.strip())
     match = _DOI.fullmatch(unquote(text) if "doi.org/" in text.lower() else text)
     return match[1].rstrip(".,;") if match else None
 

@@ -14,6 +14,7 @@ from thesis_cite.bibliography.identify import (
     year_of,
 )
 from thesis_cite.bibliography.model import Csl
+from thesis_cite.bibliography.tex import without_tex
 from thesis_cite.bibliography.text import fold, strip_markup
 from thesis_cite.diagnostics.hints import shorten
 
@@ -86,7 +87,7 @@ def have_one_title(one: Csl, other: Csl) -> bool:
 
 def similar_titles(one: str, other: str) -> bool:
     """But for typos, articles and a subtitle. "Part I" and "Part II" are two titles."""
-    one, other = strip_markup(one), strip_markup(other)
+    one, other = (strip_markup(without_tex(title)) for title in (one, other))
     pairs = [(one, other)]
     for short, long in ((one, other), (other, one)):
         pairs += [(short, long[: cut.start()]) for cut in _SUBTITLE.finditer(long)]

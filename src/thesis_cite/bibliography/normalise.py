@@ -5,18 +5,19 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from thesis_cite.bibliography import cells
 from thesis_cite.bibliography.dates import parse_date, says_undated
 from thesis_cite.bibliography.fields import DATES, ID_KEYS, NAMES, TEXTS, field_name, type_name
 from thesis_cite.bibliography.identify import bare_doi
 from thesis_cite.bibliography.model import Csl, FieldError, Source
 from thesis_cite.bibliography.names import parse_names
-from thesis_cite.bibliography.text import NOCASE, is_list, rich_text, scalar
+from thesis_cite.bibliography.tex import link_without_tex, without_tex
+from thesis_cite.bibliography.text import is_list, scalar, strip_markup, with_csl_tags
 from thesis_cite.diagnostics import Place
 
 # Exports fill these with anything, and they are hardly ever printed.
 _INCIDENTAL = ("abstract", "annote", "keyword", "language", "references", "source")
 _IDENTIFYING = {"title", "container-title", "DOI", "URL", "ISBN", "number", "note", *NAMES}
-_NOTHING = re.compile(r"(?i)n/a|none|null|-")
 _PAGE_LABEL = re.compile(r"(?i)^(?:(?:pp?|s)\.|(?:pp|pages?|seiten?)\b)\s*(?=\w)")
 _PAGE_DASH = re.compile(r"(?<=\w) ?(?:--?-?|[‐‑‒–—−]) ?(?=\w)")
 # Citeproc takes leading `name: value` lines of a note for variables; Zotero writes them so.
@@ -62,8 +63,12 @@ def normalise(
     *,
     converted: bool = False,
     note_fields: bool = True,
+    is_markdown: bool = False,
 ) -> Source:
-    """`converted` entries come from pandoc, whose reading of their type and names stands."""
+    """`converted` entries come from pandoc, whose reading of their names stands.
+
+    Where the values are markdown, the caller resolves that and then calls `make_printable`.
+    """
     values = _by_variable(fields)
     if note_fields and not converted:
         _lift_note_fields(values)
@@ -82,10 +87,10 @@ def normalise(
     subtitle = csl.pop("subtitle", "")
     if subtitle and subtitle not in csl.get("title", ""):
         csl["title"] = ": ".join(filter(None, [csl.get("title"), subtitle]))
-    if _NOTE_FIELD.match(csl.get("note", "")):
-        csl["note"] = NOCASE.format(csl["note"])
-    if not converted:
-        csl["type"] = _type(csl, names_journal=any(str(k).lower() == "journal" for k in fields))
+    _place_article_number(csl)
+    if not is_markdown:
+        make_printable(csl)
+    csl["type"] = _type(csl, names_journal=any(str(k).lower() == "journal" for k in fields))
     undated = says_undated(values.get("issued"))
     if _IDENTIFYING.isdisjoint(csl):
         faults = faults or ["it has no title, author or link"]
@@ -94,11 +99,45 @@ def normalise(
     return Source(key, csl, place, tuple(faults), undated)
 
 
+def make_printable(csl: Csl) -> None:
+    """Replace the TeX and the tags in an entry that citeproc would print as they stand."""
+
+    def plain(text: str) -> str:
+        return strip_markup(with_csl_tags(without_tex(text)))
+
+    for name, value in list(csl.items()):
+        if name in NAMES or name in DATES:
+            for parts in value if name in NAMES else [value]:
+                parts |= {k: plain(v) for k, v in parts.items() if isinstance(v, str)}
+        elif name == "note":
+            # Citeproc reads no markup here. The space keeps it from taking the text for a variable.
+            note = " ".join(plain(value).split())
+            csl[name] = f" {note}" if _NOTE_FIELD.match(note) else note
+        elif name in TEXTS:
+            csl[name] = with_csl_tags(without_tex(value))
+        if name != "id" and not csl[name]:
+            del csl[name]
+
+
+def _place_article_number(csl: Csl) -> None:
+    """Put it in place of the pages if there are none, because every style prints those."""
+    number = csl.pop("eid", "")
+    # Scopus calls the number of its own record an EID.
+    if (
+        number
+        and not number.startswith("2-s2.0-")
+        and number not in re.split("[-:]", csl.get("page", ""))
+    ):
+        csl.setdefault("number" if "page" in csl else "page", number)
+
+
 def _by_variable(fields: Mapping[str, Any]) -> dict[str, Any]:
     """CSL's own name for a field wins over any other."""
     values: dict[str, Any] = {}
-    for written, value in fields.items():
+    kind = type_name(str(fields.get("type") or fields.get("source_type")))
+    for written, typed in fields.items():
         name = field_name(str(written))
+        value = name and cells.mend(name, typed, kind)
         if name and value not in (None, "", [], {}) and (name == written or name not in values):
             values[name] = value
     return values
@@ -127,13 +166,14 @@ def _convert(name: str, value: Any, converted: bool) -> Any:
         return parse_names(value, converted)
     if name in DATES:
         return parse_date(value, converted)
-    clean = rich_text if name in TEXTS or name == "subtitle" else scalar
-    texts = [text for item in (value if is_list(value) else [value]) if (text := clean(item))]
+    texts = [text for item in (value if is_list(value) else [value]) if (text := scalar(item))]
     # Crossref lists alternatives: a title and its translation, a series and the book in it.
     single = name.endswith(("title", "title-short")) or name in ("DOI", "URL", "type")
     text = ", ".join(texts[:1] if single else texts)
-    if name in ("DOI", "URL", "page", "volume", "issue") and _NOTHING.fullmatch(text):
-        return None
+    if name not in TEXTS and name != "subtitle":
+        text = link_without_tex(text)
+        # An old DOI may hold anything in angle brackets.
+        text = text if name in ("DOI", "URL") else strip_markup(with_csl_tags(text))
     if name == "DOI":
         return bare_doi(text) or text
     if name == "page":

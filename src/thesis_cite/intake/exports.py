@@ -2,19 +2,15 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from thesis_cite.bibliography import Csl, Source
+from thesis_cite.bibliography import Source
 from thesis_cite.bibliography.convert import Converter
-from thesis_cite.bibliography.dates import YEAR
-from thesis_cite.bibliography.fields import DATES, language_tag
-from thesis_cite.bibliography.formats import exported, salvage, unreadable
+from thesis_cite.bibliography.formats import bibtex, exported, salvage, unreadable
 from thesis_cite.bibliography.model import EntryList
-from thesis_cite.bibliography.normalise import Flawed, normalise
-from thesis_cite.bibliography.text import is_list, scalar
+from thesis_cite.bibliography.normalise import Flawed
+from thesis_cite.bibliography.tidy import tidy, tidy_links
 from thesis_cite.diagnostics import Code, Diagnostic, InputError, Place, Severity
 from thesis_cite.pandoc import Pandoc
 from thesis_cite.storage.text import TextFile, read_text, refuse_conflict
@@ -28,9 +24,7 @@ _NO_KEY = re.compile(
     r"\d+|\w+://.*|10\.\d{4,9}/.*|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
     r"|\d+/[A-Z0-9]{8}|ITEM-\d+|(?:WOS|ISI):.*|.*\s.*"
 )
-_LOCAL = re.compile(r"(?i)(?:file|internal-pdf|zotero):|[a-z]:[\\/]|/(?!/)|~/|\\\\|<Go to")
 _MAX_EXCERPT = 2000
-_LINK_FIELDS = ("URL", "archive_location", "source")
 
 
 @dataclass(frozen=True)
@@ -54,12 +48,19 @@ class _ExportFile(TextFile):
         return Place(self.name, line, offset - start + 1)
 
 
-def read_export(path: Path, pandoc: Pandoc) -> Export:
-    """Raises InputError for a file that holds no export."""
+def read_export(
+    path: Path, pandoc: Pandoc, lang: str | None = None, *, is_own: bool = False
+) -> Export:
+    """Raises InputError for a file that holds no export.
+
+    `lang` is the project's language. A file that `is_own` is read exactly as a build reads it.
+    """
     file = _ExportFile(path, read_text(path).text)
     refuse_conflict(file)
     reader = exported.reader_for(file)
-    entries, faults = _find_entries(file, reader, Converter(pandoc))
+    is_bibtex = reader is exported.read_bibtex
+    reader = bibtex.read if is_bibtex and is_own else reader
+    entries, faults = _find_entries(file, reader, Converter(pandoc, lang))
     if not entries.ids and not faults:
         raise unreadable(file.place(0), "the file holds no sources", exported.FORMATS_HINT)
     sources = []
@@ -68,9 +69,10 @@ def read_export(path: Path, pandoc: Pandoc) -> Export:
             faults.append(_fault(source))
         if isinstance(source, Flawed) or not source.problems:
             # In BibTeX even a number is a key that texts cite.
-            key = source.id if reader is exported.read_bibtex else _citation_key(source)
-            csl = normalise(key, _tidy(source), source.place, note_fields=False).csl
-            sources.append(Source(key, csl, source.place, undated=source.undated))
+            key = source.id if is_bibtex else _citation_key(source)
+            sources.append(
+                tidy(key, source if is_own else replace(source, csl=tidy_links(source.csl)))
+            )
     faults.sort(key=lambda fault: fault.line or 0)
     return Export(sources, faults, list(entries.aliases()))
 
@@ -113,30 +115,3 @@ def _fault(source: Source) -> Diagnostic:
 def _citation_key(source: Source) -> str:
     keys = (source.id, source.csl.get("citation-key", ""))
     return next((key for key in keys if key and not _NO_KEY.fullmatch(key)), "")
-
-
-def _tidy(source: Source) -> Csl:
-    csl = dict(source.csl)
-    csl.pop("citation-key", None)
-    for field in _LINK_FIELDS:
-        if _LOCAL.match(csl.get(field, "")):
-            del csl[field]
-    if "URL" in csl:
-        # Mendeley lists every address that it has seen.
-        csl["URL"] = re.sub(r"^(?=www\.)", "https://", re.split(r";? (?=https?://)", csl["URL"])[0])
-    # Styles change the case of a title only if its language is an English tag, or absent.
-    csl["language"] = language_tag(csl.get("language")) or csl.get("language")
-    for field, value in source.rejected if isinstance(source, Flawed) else ():
-        text = ("-" if field in DATES else ", ").join(_texts(value))
-        csl["annote"] = "; ".join(filter(None, [csl.get("annote"), f"{field}: {text}"]))
-        if field in DATES and (year := YEAR.search(text)):
-            csl[field] = year[0]
-    return csl
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, Mapping) or is_list(value):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _texts(item)
-    elif text := scalar(value):
-        yield text

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from thesis_cite import discovery
 from thesis_cite.bibliography import Csl, Source
-from thesis_cite.bibliography.identify import doi_of, surnames
+from thesis_cite.bibliography.identify import doi_of, same_work, surnames
 from thesis_cite.bibliography.likeness import Fingerprint, have_one_title
 from thesis_cite.diagnostics import Code, Diagnostic, InputError, Severity, UsageError
+from thesis_cite.intake.corrections import Corrections, Memory, UpdatingRegistry
 from thesis_cite.intake.exports import Export, read_export
 from thesis_cite.manuscript.edits import Edit, apply_edits
-from thesis_cite.pandoc import Pandoc
 from thesis_cite.project import Project
 from thesis_cite.registry import Registry, locked_project
 from thesis_cite.registry.catalogue import Catalogue
@@ -33,51 +33,85 @@ class Imported:
     converted: list[Path]
     """Files that were the project's bibliography until now."""
     version: Version | None
+    remarks: list[str]
+    """On the known entries that were updated, or that keep the writer's values."""
 
 
-def import_files(paths: Sequence[Path]) -> Imported:
+def import_files(paths: Sequence[Path], *, update: bool = False) -> Imported:
+    """Register the records. With `update`, their fields also replace those the writer changed."""
     for path in paths:
         if not path.is_file():
             raise UsageError(f"no such file: {path}", "Name an export of your reference manager.")
-    exports = [(path.resolve(), read_export(path, Pandoc.find())) for path in paths]
-    faults = [fault for _, export in exports for fault in export.faults]
     with locked_project() as project:
+        memory = Memory.read(project.root)
+        named = {path.resolve(): path for path in paths}
         files = project.bibliography_files
-        converted = [f for f in files if f.resolve() in dict(exports) and not open_list(f)]
+        converted = [f for f in files if f.resolve() in named and not open_list(f)]
         own = {file.resolve() for file in converted}
-        registry = _converting(project, converted) if converted else Registry(project)
-        for _, export in exports:
+        memory.converted = sorted({*memory.converted, *(file.name for file in own)})
+        lang = project.language.tag if "lang" in project.values else None
+        exports = {
+            path: read_export(given, project.pandoc, lang, is_own=path.name in memory.converted)
+            for path, given in named.items()
+        }
+        faults = [fault for export in exports.values() for fault in export.faults]
+        registry = _converting(project, converted) if converted else UpdatingRegistry(project)
+        corrections = Corrections(registry, memory, take_all=update)
+        for export in exports.values():
             registry.reserve([*(source.id for source in export.sources), *dict(export.aliases)])
         # The project's own keys are what its text cites, so no other file may take them first.
         entered = {
-            path: list(_enter(registry, export, faults, is_own=path in own))
-            for path, export in sorted(dict(exports).items(), key=lambda pair: pair[0] not in own)
+            path: list(_enter(registry, corrections, export, path.name, faults, is_own=path in own))
+            for path, export in sorted(exports.items(), key=lambda pair: pair[0] not in own)
         }
-        keys = [key for path, _ in exports for key in entered[path]]
+        for path, pairs in entered.items():
+            faults += corrections.lookalikes(pairs, path.name)
+        keys = [key for path in paths for key, _ in entered[path.resolve()]]
         faults += _keep_made_keys(registry) if converted else ()
         if converted and any(fault.severity is Severity.ERROR for fault in faults):
             raise InputError(*faults)  # the project would lose the entries that did not come in
         version = registry.commit("import")
-    return Imported(project.root, keys, len(registry.added), faults, converted, version)
+        memory.write(project.root)
+    added = len(registry.added)
+    return Imported(project.root, keys, added, faults, converted, version, corrections.remarks)
 
 
 def _enter(
-    registry: Registry, export: Export, faults: list[Diagnostic], *, is_own: bool
-) -> Iterator[str]:
-    """The ID of each record. `is_own` says that the file was the project's bibliography."""
+    registry: UpdatingRegistry,
+    corrections: Corrections,
+    export: Export,
+    file: str,
+    faults: list[Diagnostic],
+    *,
+    is_own: bool,
+) -> Iterator[tuple[str, Source]]:
+    """Yield each record with its ID. `is_own` says that the file was the project's bibliography."""
     cited = Catalogue(registry.project).places if is_own else {}
     for source in export.sources:
-        may_be = partial(have_one_title, source.csl) if is_own else partial(_may_be, source)
+        may_be = partial(_stays_one, registry, source) if is_own else partial(_may_be, source)
+        earlier = corrections.earlier_entry(source, file)
+        holder = registry.aliases.get(source.id, source.id)
+        if (
+            is_own
+            and holder in registry.sources
+            and same_work(registry.sources[holder], source.csl)
+        ):
+            # Of two entries under one key a build takes the first, and nothing from the second.
+            earlier = holder if have_one_title(source.csl, registry.sources[holder]) else None
         try:
-            key = registry.register(source.csl, source.id, may_be)
+            key = earlier or registry.register(source.csl, source.id, may_be)
         except InputError as error:
             faults += (replace(fault, place=source.place) for fault in error.diagnostics)
             continue
+        faults += corrections.compare(key, source, file)
+        if is_own and source.undated and key in registry.added:
+            registry.mark_undated(key)
         others = (alias for alias, owner in export.aliases if owner == source.id)
         if free := [alias for alias in others if registry.is_free(alias, source.csl)]:
             registry.add_aliases(key, free)
         holder = registry.aliases.get(source.id, source.id)
-        if holder in registry.sources or registry.lock.meaning(holder) is not None:
+        is_taken = holder in registry.lock.retired or registry.lock.is_changed(holder, source.csl)
+        if holder in registry.sources or is_taken:
             faults += [_lost_key(source, key, source.id in cited)] * (holder != key)
         elif is_own and source.id:
             registry.add_aliases(key, [source.id])  # such as `eq:smith`, which looks like a label
@@ -87,7 +121,7 @@ def _enter(
             faults.append(
                 Diagnostic(Code.DUPLICATE_SOURCE, source.place, message, hint, Severity.WARNING)
             )
-        yield key
+        yield key, source
 
 
 def _keep_made_keys(registry: Registry) -> Iterator[Diagnostic]:
@@ -104,6 +138,13 @@ def _keep_made_keys(registry: Registry) -> Iterator[Diagnostic]:
             message = f"the text cites {key}, and no imported record is clearly that work"
             hint = f"Give its record the line `ID  - {key}`, and import again."
             yield Diagnostic(Code.INVALID_SOURCE, source.place, message, hint)
+
+
+def _stays_one(registry: Registry, source: Source, entry: Csl) -> bool:
+    """Say whether a converted record may join an entry. What printed as two entries stays two."""
+    key = entry["id"]
+    was_apart = key in registry.added or key in registry.project.bibliography
+    return not was_apart and have_one_title(source.csl, entry)
 
 
 def _may_be(source: Source, entry: Csl) -> bool:
@@ -123,12 +164,12 @@ def _lost_key(source: Source, key: str, is_cited: bool) -> Diagnostic:
     return Diagnostic(Code.DUPLICATE_ID, source.place, message, hint, Severity.WARNING)
 
 
-def _converting(project: Project, converted: Sequence[Path]) -> Registry:
+def _converting(project: Project, converted: Sequence[Path]) -> UpdatingRegistry:
     """A registry on a new list, with the project's settings pointed at that list."""
     target = project.root / DEFAULT_FILE
     others = [file for file in project.bibliography_files if file not in converted]
     is_listed = any(file.resolve() == target.resolve() for file in others)
-    registry = Registry(project, others if is_listed else [target, *others])
+    registry = UpdatingRegistry(project, others if is_listed else [target, *others])
     old = project.read_sources([file for file in converted if file.suffix == ".json"])
     defaults = {"style": None if project.chosen_style else old.style}
     defaults["lang"] = None if "lang" in project.values else old.lang

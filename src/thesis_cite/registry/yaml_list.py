@@ -9,7 +9,7 @@ import yaml
 from thesis_cite.bibliography import Csl
 from thesis_cite.bibliography.fields import NAMES, TEXTS
 from thesis_cite.bibliography.formats.csl_yaml import find_blocks, find_entries
-from thesis_cite.bibliography.markdown import as_markdown
+from thesis_cite.bibliography.markdown import as_markdown, is_markdown_name
 from thesis_cite.manuscript.edits import Edit
 from thesis_cite.manuscript.masking import Span, blank
 from thesis_cite.storage.text import TextFile
@@ -116,10 +116,13 @@ def _escaped(entry: Mapping[str, Any]) -> Csl:
     def escape(name: str, value: Any) -> Any:
         if name in NAMES:
             return [
-                {k: as_markdown(v) if isinstance(v, str) else v for k, v in n.items()}
+                {
+                    k: as_markdown(v, keep_quotes='"' in v) if is_markdown_name(v) else v
+                    for k, v in n.items()
+                }
                 for n in value
             ]
-        return as_markdown(value) if name in TEXTS else value
+        return as_markdown(value, keep_quotes=name == "note") if name in TEXTS else value
 
     return {name: escape(name, value) for name, value in entry.items()}
 

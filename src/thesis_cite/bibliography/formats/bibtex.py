@@ -1,17 +1,20 @@
 """BibTeX and BibLaTeX. We only find the entries; pandoc reads those that are asked for."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from thesis_cite.bibliography.convert import Converter
 from thesis_cite.bibliography.formats import unreadable
-from thesis_cite.bibliography.formats.bibtex_dialects import with_known_type
-from thesis_cite.bibliography.model import Csl, EntryList, Source
+from thesis_cite.bibliography.formats.bibtex_dialects import complete, prepare, protects_capitals
+from thesis_cite.bibliography.model import EntryList, Source
 from thesis_cite.bibliography.normalise import normalise
 from thesis_cite.storage.text import TextFile
 
-_HEAD = re.compile(r"@[ \t]*([A-Za-z][A-Za-z_]*)\s*([{(])(?>(?:\s|%.*)*)([^\s,{}=]*+)")
+# Scopus makes keys of names, with their spaces.
+_HEAD = re.compile(
+    r"@[ \t]*([A-Za-z][A-Za-z_]*)\s*([{(])(?>(?:\s|%.*)*)([^\n,{}=%@]{1,200}+(?=,)|[^\s,{}=]*+)"
+)
 _DELIMITER = re.compile(r'\\.|^[ \t]*%.*|[{}")]', re.MULTILINE)
 _PARENTS = re.compile(r'(?i)\b(?:crossref|xdata)\s*=\s*[{"]([^{}"]*)')
 _MACRO = re.compile(r'[=#]\s*([^\s,{}"#=()]+)')
@@ -26,7 +29,7 @@ class _Entry:
 
     @property
     def key(self) -> str:
-        return "" if self._lacks_key else self.head[3]
+        return "" if self._lacks_key else "".join(self.head[3].split())
 
     @property
     def _lacks_key(self) -> bool:
@@ -48,13 +51,8 @@ class _Entry:
         return f"@{self.head[1]}{{{key or self.key}{rest}}}\n"
 
 
-def read(
-    file: TextFile,
-    converter: Converter,
-    prepare: Callable[[str], str] = with_known_type,
-    complete: Callable[[str, Csl], Csl] = lambda _, fields: fields,
-) -> EntryList:
-    """`prepare` changes an entry's text for pandoc; `complete` gets that entry and the result."""
+def read(file: TextFile, converter: Converter, *, is_export: bool = False) -> EntryList:
+    """Find the entries. An export that ignores BibTeX's rules for braces keeps its capitals."""
     heads = list(_heads(file.text))
     if not heads and (stray := re.search(r"(?m)^[ \t]*[^%\s]", file.text)):
         hint = "An entry looks like @book{cite_001, title = {…}}."
@@ -68,6 +66,7 @@ def read(
         elif head[1].lower() not in ("comment", "preamble"):
             entries.append(entry)
     by_key = {entry.key: entry for entry in reversed(entries) if entry.key}
+    as_typed = is_export and not protects_capitals(entry.text() for entry in entries)
     dialect = ".bibtex" if file.path.suffix.lower() == ".bibtex" else ".bib"
 
     def excerpt(indexes: Sequence[int]) -> str:
@@ -75,7 +74,7 @@ def read(
         # Numbered keys keep two entries with one key apart.
         texts = [entries[index].text(_stand_in(index)) for index in indexes]
         needed = _needed(chosen, by_key, macros)
-        return "".join(map(prepare, [*(entry.text() for entry in needed), *texts]))
+        return "".join(prepare(text, as_typed) for text in [*(e.text() for e in needed), *texts])
 
     def sources(indexes: Sequence[int]) -> list[Source]:
         faults = {index: fault for index in indexes if (fault := _brace_fault(entries[index]))}
@@ -87,7 +86,7 @@ def read(
         for index in indexes:
             key, place = entries[index].key, file.place(entries[index].head.start())
             if fields := converted.get(_stand_in(index)):
-                fields = complete(entries[index].text(), fields)
+                fields = complete(entries[index].text(), fields, as_typed)
                 found.append(normalise(key, fields, place, converted=True))
             else:
                 fault = faults.get(index, "pandoc does not take it for a work")

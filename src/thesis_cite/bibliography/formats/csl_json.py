@@ -13,9 +13,9 @@ from thesis_cite.diagnostics import Code, Diagnostic, InputError
 from thesis_cite.storage.text import TextFile
 
 # Numbers stay as typed (1.10), and a line break inside a string is let through.
-_AS_TYPED: dict[str, Any] = {"parse_int": str, "parse_float": str, "strict": False}
-VALUES = json.JSONDecoder(**_AS_TYPED)
-_PAIRS = json.JSONDecoder(**_AS_TYPED, object_pairs_hook=list)
+_AS_TYPED: dict[str, Any] = {"parse_int": str, "parse_float": str, "parse_constant": str}
+VALUES = json.JSONDecoder(**_AS_TYPED, strict=False)
+_PAIRS = json.JSONDecoder(**_AS_TYPED, strict=False, object_pairs_hook=list)
 _SPACE = re.compile(r"\s*")
 _STRING_OR_TRAILING_COMMA = re.compile(r'("(?>(?:[^"\\]++|\\.)*)"?)|,(?=\s*[\]}])', re.DOTALL)
 _HINT = "Look for a missing comma, bracket or double quote here or at the end of the line above."

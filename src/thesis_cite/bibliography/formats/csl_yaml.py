@@ -98,7 +98,7 @@ def _source(key: str, entry: Value) -> Source:
         return Source(key, {"id": key}, entry.place, (error.diagnostics[0].message,))
     problems = find_repeats([(_scalar(name), value.plain()) for name, value in entry.pairs()])
     problems += _cut_values(entry)
-    return normalise(key, fields, entry.place, problems, note_fields=False)
+    return normalise(key, fields, entry.place, problems, note_fields=False, is_markdown=True)
 
 
 def _cut_values(entry: Value) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from thesis_cite.bibliography.cells import is_empty
 from thesis_cite.bibliography.fields import language_tag
 from thesis_cite.bibliography.given_names import GIVEN_NAMES
 from thesis_cite.bibliography.names import ET_AL, INITIALS, is_organisation
@@ -32,7 +33,7 @@ def translate(entry: dict[str, Any]) -> dict[str, Any]:
     fields = entry | {"language": language_tag(entry.get("language"))}
     authors = entry.get("authors")
     if isinstance(authors, list) and all(isinstance(author, str) for author in authors):
-        names = [name for author in authors if (name := author.strip())]
+        names = [name for author in authors if (name := author.strip()) and not is_empty(name)]
         people = [name for name in names if not ET_AL.fullmatch(name)]
         more = ["et al."] if people != names else []
         if _alternate(people, from_index=bool(entry.get("api_source") or entry.get("doi"))):

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from thesis_cite.bibliography.convert import Converter
 from thesis_cite.bibliography.formats import (
     bibtex,
-    bibtex_dialects,
     csl_json,
     csl_yaml,
     endnote,
@@ -30,7 +29,7 @@ FORMATS_HINT = (
 
 
 def read_bibtex(file: TextFile, converter: Converter) -> EntryList:
-    return bibtex.read(file, converter, bibtex_dialects.prepare, bibtex_dialects.complete)
+    return bibtex.read(file, converter, is_export=True)
 
 
 def read_ris(file: TextFile, _: Converter) -> EntryList:

@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 
 from thesis_cite.bibliography.convert import Converter
-from thesis_cite.bibliography.formats import unreadable
-from thesis_cite.bibliography.formats.tagged import Record, find_tags
+from thesis_cite.bibliography.formats import ris_fields, unreadable
+from thesis_cite.bibliography.formats.tagged import Record, entry_list, find_tags
 from thesis_cite.bibliography.model import EntryList, Source
-from thesis_cite.bibliography.normalise import entry_id, normalise
+from thesis_cite.bibliography.normalise import Flawed, entry_id
+from thesis_cite.bibliography.tidy import tidy
 from thesis_cite.diagnostics import ToolError
 from thesis_cite.storage.text import TextFile
 
@@ -41,7 +42,7 @@ def find_records(file: TextFile) -> list[Record]:
 
 
 def read(file: TextFile, converter: Converter) -> EntryList:
-    """For a build. Texts cite the IDs that pandoc makes up, so it converts the whole file."""
+    """Read the records as an import does, but under the IDs that pandoc makes up for them."""
     records = [record for record in find_records(file) if record.first("TY")]
 
     def excerpt(indexes: Sequence[int]) -> str:
@@ -63,13 +64,17 @@ def read(file: TextFile, converter: Converter) -> EntryList:
         entry_id(converted.get(index)) or record.first("ID") for index, record in enumerate(records)
     ]
 
-    def source(index: int) -> Source:
-        key, place = ids[index], file.place(records[index].start)
-        if index in converted:
-            return normalise(key, converted[index], place, converted=True)
-        return Source(key, {"id": key}, place, (refused[index],))
+    exported = entry_list(file, records, ris_fields.translate)
 
-    return EntryList(ids, lambda indexes: [source(index) for index in indexes])
+    def source(key: str, found: Source) -> Source:
+        if isinstance(found, Flawed) or not found.problems:
+            return tidy(key, found)
+        return Source(key, {"id": key}, found.place, found.problems)
+
+    def sources(indexes: Sequence[int]) -> list[Source]:
+        return list(map(source, (ids[index] for index in indexes), exported.read(indexes)))
+
+    return EntryList(ids, sources)
 
 
 def _tidy(record: Record) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from thesis_cite.bibliography.cells import is_empty, mend
 from thesis_cite.bibliography.dates import YEAR, Date, parse_date
 from thesis_cite.bibliography.model import EntryList, FieldError, Source
 from thesis_cite.bibliography.normalise import Flawed, normalise
@@ -14,6 +15,8 @@ from thesis_cite.storage.text import TextFile
 # RIS writes year/month/day/anything, and may leave any part empty.
 _SLASHED = re.compile(r"(\d{4})/(\d{0,2})/(\d{0,2})(?:/.*)?")
 _SECOND_MONTH = re.compile(r"(?<=[A-Za-z]{3}) ?[-/–] ?[A-Za-z]{3,9}\b")
+# A work may be called "None".
+_TITLES = ("TI", "T1")
 _JOINED = "it has two titles, so two records ran together"
 
 
@@ -28,7 +31,8 @@ class Record:
     def all(self, tags: str) -> list[str]:
         """The values of these tags that are not empty, in file order."""
         wanted = tags.split()
-        return [text for tag, value in self.pairs if tag in wanted and (text := value.strip())]
+        texts = ((tag, value.strip()) for tag, value in self.pairs if tag in wanted)
+        return [text for tag, text in texts if text and (tag in _TITLES or not is_empty(text))]
 
     def first(self, tags: str) -> str:
         """The value of the first of these tags that has one."""
@@ -74,7 +78,7 @@ def entry_list(
 
 def best_date(texts: Sequence[str]) -> Date | str | None:
     """The first date with a year, made exact by those that agree with it or lack a year."""
-    texts = [_SECOND_MONTH.sub("", scalar(text)) for text in texts]
+    texts = [_SECOND_MONTH.sub("", mend("issued", scalar(text))) for text in texts]
     year = next((found[0] for text in texts if (found := YEAR.search(text))), None)
     if year is None:
         return next((text for text in texts if text.strip("/")), None)
