@@ -143,8 +143,8 @@ def test_what_a_table_leaves_behind_is_mended(tmp_path, empty):
         "citation_database.json": f'{{"citations": [{{{fields}}}]}}',
         "r.bib": f"""@article{{a, title = {{Heat}}, author = {{Nan}}, journal = {{Cells}},
           year = {{2019.0}}, month = {{{empty}}}, volume = 12.0, number = {empty},
-         
-          editor = {{{empty}}}, pages = {{5.0--{empty}}}, doi = {{{empty}}}, publisher = "{empty}"}}""",
+          editor = {{{empty}}}, pages = {{5.0--{empty}}}, doi = {{{empty}}},
+          publisher = "{empty}"}}""",
         "r.ris": "TY  - JOUR\nID  - a\nTI  - Heat\nAU  - Nan\nJF  - Cells\nPY  - 2019.0\n"
         + "".join(f"{tag}  - {empty}\n" for tag in ("AU", "IS", "EP", "DO", "PB", "DA"))
         + "VL  - 12.0\nSP  - 5.0\nER  - \n",
