@@ -144,7 +144,8 @@ def _cite_text(inline: Element) -> str | None:
     if not text.startswith("@"):
         return text
     key = first.id if re.fullmatch(PANDOC_KEY, first.id) else f"{{{first.id}}}"
-    return "-" * (first.mode == "SuppressAuthor") + f"@{key}{text[1 + len(first.id) :]}"
+    dash = "-" if first.mode == "SuppressAuthor" else ""
+    return f"{dash}@{key}{text[1 + len(first.id) :]}"
 
 
 def _is_meant(
