@@ -145,13 +145,13 @@ def test_a_wrong_rule_names_its_place(work):
 
 
 def test_a_near_miss_of_a_setting(work):
-    work.thesis("A.", "title: T\nstlye: ieee\ncolorlinks: true")
+    work.thesis("A.", "title: T\nstlye: ieee\ntide-gauge: true")
     assert work.faults() == [("unknown-setting", "thesis.yaml", 2)]
 
 
 def test_an_open_comment_or_fence_cannot_swallow_the_next_chapter(work):
     work.write({"a.md": "A.\n\n<!-- to do\n", "b.md": "Kept. <!-- done -->\n"})
-    assert work.text().endswith("to do Kept.")
+    assert work.text(draft=True).endswith("to do Kept.")
     work.write({"a.md": "A.\n\n```\nto do\n", "b.md": "B.\n\n```\ndone\n```\n"})
     assert work.faults() == [("unreadable-file", "a.md", 3)]
 

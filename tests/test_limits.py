@@ -44,6 +44,7 @@ def test_openers_that_close_nothing_are_printed(work, frame, piece):
         "<span>a " * 30,
         "\"a 'b " * 30,
         ">" * 2000 + " a",
+        "> " * 51 + "a",
         "- " * 500 + "a",
         "".join(f"{'  ' * n}- a\n" for n in range(100)),
         "::: a\n" * 200 + "a\n" + ":::\n" * 200,

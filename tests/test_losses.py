@@ -116,9 +116,10 @@ def test_a_vague_heading_takes_the_references_only_at_the_end(work, middle, is_i
 
 
 def test_a_link_to_a_chapters_file_leads_into_that_chapter(work):
-    work.write({"b c.md": "# Two\n\n## Summary\n"})
-    page = work.thesis("# Summary\n\n[x](b%20c.md) [y](<./b c.md#summary>) [z](other.md)").html()
-    assert re.findall(r'href="([^"]*)">[xyz]<', page) == ["#two", "#summary-1", "other.md"]
+    work.write({"b c.md": "# Two\n\n## Summary\n", "notes/other.md": "Aside.\n"})
+    links = "[x](b%20c.md) [y](<./b c.md#summary>) [z](notes/other.md)"
+    page = work.thesis(f"# Summary\n\n{links}").html()
+    assert re.findall(r'href="([^"]*)">[xyz]<', page) == ["#two", "#summary-1", "notes/other.md"]
 
 
 @pytest.mark.parametrize("text", ["[x](a.md#gone)", "[x](#ref-gone)", "[x]{#fig:x} @fig:x"])

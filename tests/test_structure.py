@@ -81,7 +81,7 @@ def test_an_article_numbers_its_sections_only_if_it_refers_to_one(work):
         ),
         ("# A|## 1 Million|## 1.5 Degrees", "# 1 A|## 1.1 1 Million|## 1.2 1.5 Degrees"),
         ("# 3 - 5 years|# Appendix 1 of it", "# 1 3 - 5 years|# 2 Appendix 1 of it"),
-        ("# 4 Aim|## 4.3 Why|## 7 How|## 8 When", "# 1 Aim|## 1.1 Why|## 1.2 How|## 1.3 When"),
+        ("# 4 Aim|## 4.3 Why|## 7. How|## 8. When", "# 1 Aim|## 1.1 Why|## 1.2 How|## 1.3 When"),
         ("# Aim|# Appendix: Data|# Appendix B: Code", "# 1 Aim|# A Data|# B Code"),
         ("# Aim|\\appendix|# Data|## A.1 Raw", "# 1 Aim|# A Data|## A.1 Raw"),
     ],

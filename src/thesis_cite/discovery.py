@@ -4,7 +4,7 @@ import contextlib
 import glob
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from thesis_cite.diagnostics import InputError, UsageError
@@ -17,7 +17,9 @@ from thesis_cite.storage.text import read_text
 SETTINGS_FILE = "thesis.yaml"
 
 _CHAPTER_FOLDERS = ("chapters", "sections", "2-sections")
-SUFFIXES = (".md", ".markdown")
+#: Quarto's and R Markdown's files. Each may have a `.md` beside it, with its cells run.
+WITH_CELLS = (".qmd", ".rmd")
+SUFFIXES = (".md", ".markdown", *WITH_CELLS)
 _BIBLIOGRAPHIES = (
     *(f"references.{suffix}" for suffix in ("yaml", "yml", "json", "bib")),
     "citation_database.json",
@@ -75,10 +77,30 @@ def _listed(root: Path, key: str) -> list[Path]:
 
 def chapters_in(folder: Path) -> list[Path]:
     for name in _CHAPTER_FOLDERS:
-        if found := _markdown((folder / name).rglob("*"), folder):
+        if found := _markdown(files_below(folder / name), folder):
             return found
-    is_chapters = folder.resolve().name in _CHAPTER_FOLDERS
-    return _markdown(folder.rglob("*") if is_chapters else folder.glob("*"), folder)
+    if folder.resolve().name in _CHAPTER_FOLDERS:
+        return _markdown(files_below(folder), folder)
+    # Beside markdown files in the project's own folder, a notebook may be just an analysis.
+    found = _markdown(folder.glob("*"), folder)
+    return [path for path in found if path.suffix.lower() not in WITH_CELLS] or found
+
+
+def files_below(folder: Path) -> Iterator[Path]:
+    """Yield the files of a folder and of its subfolders, linked ones too."""
+    seen = {parent.resolve() for parent in (folder, folder.absolute().parent)}
+    for top, subfolders, names in os.walk(folder, followlinks=True):
+        places = {Path(top, name).resolve(): name for name in sorted(subfolders, reverse=True)}
+        subfolders[:] = [name for place, name in places.items() if place not in seen]
+        seen.update(places)
+        yield from (Path(top, name) for name in names)
+
+
+def is_visible(path: Path, base: Path | None) -> bool:
+    """Leave out read-me files, and what editors and file managers hide among the chapters."""
+    parts = path.relative_to(base).parts if base else [path.name]
+    is_hidden = any(part.startswith((".", "~$")) for part in parts)
+    return not (is_hidden or path.name.lower().startswith("readme."))
 
 
 def expand(setting: Setting, root: Path) -> list[Path]:
@@ -98,24 +120,19 @@ def _named(name: str, root: Path) -> list[Path]:
     if is_file(path):
         return [path]
     if os.path.isdir(path):  # noqa: PTH112 - unlike Path's, it takes a name of any length
-        return _markdown(path.rglob("*"), path)
+        return _markdown(files_below(path), path)
     matches = glob.glob(name, root_dir=root, recursive=True)  # noqa: PTH207
     return _markdown((root / match for match in matches), None)
 
 
 def _markdown(paths: Iterable[Path], base: Path | None) -> list[Path]:
-    """Without read-me files, and without what editors and file managers hide among the chapters."""
+    found = {p for p in paths if p.suffix.lower() in SUFFIXES and is_visible(p, base)}
 
     def is_chapter(path: Path) -> bool:
-        parts = path.relative_to(base).parts if base else [path.name]
-        return (
-            path.suffix.lower() in SUFFIXES
-            and not path.name.lower().startswith("readme.")
-            and not any(part.startswith((".", "~$")) for part in parts)
-            and not path.is_dir()
-        )
+        is_spare = path.name.startswith("_") or path.with_suffix(".md") in found
+        return not (path.is_dir() or (path.suffix.lower() in WITH_CELLS and is_spare))
 
-    return sorted(filter(is_chapter, paths), key=_natural_order)
+    return sorted(filter(is_chapter, found), key=_natural_order)
 
 
 def _natural_order(path: Path) -> tuple[list[list[int | str]], Path]:

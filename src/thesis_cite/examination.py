@@ -1,6 +1,7 @@
 """From the parse to the gate. The build, `check` and the filter all take this one way."""
 
 import contextlib
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,14 +17,19 @@ from thesis_cite.gate.cells import surplus_cells
 from thesis_cite.gate.handwritten import find_handwritten
 from thesis_cite.gate.locating import Locator
 from thesis_cite.gate.losses import lost_keys, lost_notes
+from thesis_cite.gate.misplaced import find_misplaced_markers
 from thesis_cite.gate.sources import check_aliases, check_lock, check_sources
 from thesis_cite.gate.verdict import judge, place_findings
 from thesis_cite.manuscript.binding import Binding
+from thesis_cite.manuscript.chapter import Chapter
+from thesis_cite.manuscript.fences import mend_fences
+from thesis_cite.manuscript.foreign import find_included_code, mend_foreign_markup
 from thesis_cite.manuscript.glue import glue_words, part_words
 from thesis_cite.manuscript.joining import Joined
 from thesis_cite.manuscript.prose import count_words
+from thesis_cite.manuscript.slips import mend_slips
 from thesis_cite.pandoc import Pandoc
-from thesis_cite.passes.citations import resolve_citations
+from thesis_cite.passes.citations import Cited, resolve_citations
 from thesis_cite.passes.figures import alt_texts_detached
 from thesis_cite.passes.files import mark_files
 from thesis_cite.passes.findings import FAULT, Finding
@@ -33,6 +39,7 @@ from thesis_cite.passes.markers import convert_markers, restore_addresses
 from thesis_cite.passes.markup import convert_code_tags, convert_markup
 from thesis_cite.passes.notes import find_stray_marks, identify_notes
 from thesis_cite.passes.placeholders import find_placeholders
+from thesis_cite.passes.private import remove_comments, take_hidden
 from thesis_cite.passes.raw import find_lost_content
 from thesis_cite.passes.tree import has_class, inline_lists, loads, within
 from thesis_cite.settings import Settings
@@ -55,6 +62,10 @@ class Origin:
     """Whether the reader knows `[@key]`."""
     raw_format: str | None = None
     """The filter's target. HTML and LaTeX take their own markup as it is."""
+    built_as: str | None = None
+    """The build's format, which decides what is hidden. The filter hides nothing."""
+    reads_more: bool = False
+    """Whether the reader or another filter may know markup that pandoc's markdown lacks."""
 
     @cached_property
     def locator(self) -> Locator:
@@ -70,6 +81,8 @@ class Examined:
     summary: Summary = field(default_factory=Summary)
     diagnostics: list[Diagnostic] = field(default_factory=list)
     image_places: set[Path] = field(default_factory=set)
+    resolved: Cited = field(default_factory=Cited)
+    cited: tuple[str, ...] = ()
 
     @property
     def locator(self) -> Locator:
@@ -122,11 +135,18 @@ def examine(
     binding = origin.binding
     if binding and origin.joined:
         _refuse_swallowed_files(binding, mark_files(doc))
+    findings: list[Finding] = []
+    reached: Counter[int] = Counter()
+    if origin.built_as:
+        hidden, findings = take_hidden(doc, origin.built_as)
+        reached = identify_notes(hidden)
+        findings += _keys_in(hidden, bibliography)
+        remove_comments(doc)
     with alt_texts_detached(doc):
-        reached = identify_notes(doc)
+        reached += identify_notes(doc)
         restore_addresses(doc, bibliography)
         convert_code_tags(doc)
-        findings = find_placeholders(doc)
+        findings += find_placeholders(doc)
         convert_markers(doc, bibliography, native_too=not origin.reads_citations)
         findings += find_leftovers(doc)
         if origin.raw_format != "html" and not origin.quarto:
@@ -143,19 +163,41 @@ def examine(
         words=_count_words(doc),
     )
     sources = {source.id: source.csl for source in bibliography.select(cited.counts)}
-    examined = Examined(doc, origin, settings, sources, summary)
+    examined = Examined(doc, origin, settings, sources, summary, resolved=cited)
     if binding:
         left_as_text = {finding.sighting.needle for finding in stray_marks}
         examined.diagnostics += binding.diagnostics(left_as_text if origin.joined else None)
         lost = list(lost_keys(doc, findings, examined.locator, bibliography))
         lost += lost_notes(doc, binding, reached) if origin.joined else ()
         lost += [fault for chapter in binding.chapters for fault in surplus_cells(chapter)]
+        for chapter in binding.chapters:
+            examined.diagnostics += _faults_of_text(chapter, origin, bibliography)
         examined.diagnostics += lost if lost and origin.is_whole() else ()
     examined.add(findings)
     examined.diagnostics += check_sources(bibliography, cited.counts)
     examined.diagnostics += check_aliases(bibliography, cited.keys)
     examined.diagnostics += check_lock(bibliography, cited.keys, lock)
+    examined.cited = tuple(cited.keys)
     return examined
+
+
+def _keys_in(hidden: pf.Doc, bibliography: Bibliography) -> list[Finding]:
+    """Find the keys in hidden content, so that they are not reported as lost."""
+    with alt_texts_detached(hidden):
+        findings = find_placeholders(hidden)
+        convert_markers(hidden, bibliography)
+        findings += [*find_leftovers(hidden), *resolve_citations(hidden, bibliography).findings]
+    return [Finding(finding.sighting) for finding in findings]
+
+
+def _faults_of_text(chapter: Chapter, origin: Origin, known: Bibliography) -> Iterator[Diagnostic]:
+    """Report what the text shows, but its parse does not."""
+    mends = [*mend_slips(chapter), *(() if origin.quarto else mend_fences(chapter))]
+    if not (origin.quarto or origin.reads_more):
+        mends += mend_foreign_markup(chapter)
+        yield from find_included_code(chapter)
+    yield from (mend.fault for mend in mends if mend.fault)
+    yield from find_misplaced_markers(chapter, known)
 
 
 def _refuse_swallowed_files(binding: Binding, found: set[int]) -> None:

@@ -55,6 +55,12 @@ class Invocation:
         return "citations" in _reader_options().get("extensions", ["citations"])
 
     @property
+    def reads_more(self) -> bool:
+        """Whether the reader or another filter may know markup that pandoc's markdown lacks."""
+        is_richer = re.search(r"^gfm|^commonmark|\+(?:wikilinks|mark|alerts)", self.reader)
+        return bool(is_richer) or "include" in str(self.options.get("filters"))
+
+    @property
     def runs_crossref(self) -> bool:
         return "pandoc-crossref" in str(self.options.get("filters"))
 
@@ -140,7 +146,7 @@ def _read_options(args: Sequence[str]) -> dict[str, Any]:
     """Under the names that defaults files use. The command line wins over those."""
     parser = argparse.ArgumentParser(add_help=False, exit_on_error=False, allow_abbrev=False)
     parser.add_argument("-f", "-r", "--from", "--read", dest="from")
-    parser.add_argument("-F", "--filter", dest="filters", action="append")
+    parser.add_argument("-F", "--filter", "-L", "--lua-filter", dest="filters", action="append")
     parser.add_argument("-d", "--defaults", action="append")
     parser.add_argument("--resource-path", dest="resource-path", action="append")
     for name in (*(n for n in _VALUED if n != "resource-path"), *_FLAGS):

@@ -7,13 +7,16 @@ from pathlib import Path
 
 import panflute as pf
 
+from thesis_cite.diagnostics import Report
 from thesis_cite.examination import Examined, Origin, examine, parsing
+from thesis_cite.gate.verdict import judge
 from thesis_cite.manuscript.joining import join
 from thesis_cite.manuscript.keys import ID
 from thesis_cite.manuscript.limits import depth_limited
 from thesis_cite.passes.files import file_started_by, link_files, unmark_files
 from thesis_cite.passes.headings import APPENDICES
 from thesis_cite.passes.notes import consolidate_notes
+from thesis_cite.passes.private import DEPENDS_ON_FORMAT
 from thesis_cite.passes.tree import clone, has_class, meta
 from thesis_cite.passes.typography import (
     localise_quotes,
@@ -29,13 +32,14 @@ from thesis_cite.render.parts import add_front_matter, arrange
 from thesis_cite.render.reference_list import insert_reference_list
 from thesis_cite.settings import near_misses
 from thesis_cite.storage.cache import content_digest
-from thesis_cite.structure import check_images, structure_for_build
+from thesis_cite.structure import check_images, check_linked_files, structure_for_build
 
 
 @depth_limited()
-def run_gate(project: Project) -> Examined:
-    joined = join(project.binding, project.metadata)
-    origin = Origin(project.binding, joined=True)
+def run_gate(project: Project, built_as: str = "pdf") -> Examined:
+    includes = any("include" in name for name in project.settings.filters)
+    joined = join(project.binding, project.metadata, marks_foreign=not includes)
+    origin = Origin(project.binding, joined=True, built_as=built_as, reads_more=includes)
     with parsing(joined, project.pandoc) as parsed:
         _ = project.style, project.language  # a wrong one fails `check` as it fails the build
         # These are needed later, and cost nothing while pandoc has the other core.
@@ -45,11 +49,14 @@ def run_gate(project: Project) -> Examined:
         meta(doc)["logo"] = pf.MetaInlines(pf.Image(url=logo.text()))
     examined = examine(doc, origin, project.bibliography, project.lock, project.settings)
     paths = [chapter.file.path for chapter in project.chapters]
-    link_files(doc, paths, first=int(project.chapters[0].is_settings))
+    links = link_files(doc, paths, first=int(project.chapters[0].is_settings))
     _mark_appendices(project, doc)
-    structure_for_build(examined, project.bibliography, project.language)
+    structure_for_build(examined, project.bibliography, project.language, project.style.form.notes)
     check_images(examined, project.image_folders)
-    examined.diagnostics += [*near_misses(project.values), *project.metadata.overridden]
+    if project.entries is None:
+        check_linked_files(examined, links, project.root)
+    examined.diagnostics += [*near_misses(project.values), *project.idle_settings]
+    examined.diagnostics += [*project.metadata.overridden, *project.unbuilt]
     return examined
 
 
@@ -65,7 +72,32 @@ def run_build(
 
     `only` is an index into the project's chapters.
     """
-    examined = run_gate(project)
+    if not any(DEPENDS_ON_FORMAT.search(chapter.text) for chapter in project.chapters):
+        return _build(project, run_gate(project), formats, draft, only)
+    # Each format then has a text of its own, with its own numbers and sources.
+    wanted = [(chosen.name, {path: chosen}) for path, chosen in formats.items()]
+    builds = [
+        _build(project, run_gate(project, name), one, draft, only)
+        for name, one in wanted or [(name, {}) for name in ("pdf", "docx", "html")]
+    ]
+    found = dict.fromkeys(fault for built in builds for fault in built.report.diagnostics)
+    files = {path: data for built in builds for path, data in built.files.items()}
+    return Built(
+        Report(judge(found, project.chapters, project.settings.rules), builds[0].report.summary),
+        files if all(built.files for built in builds) else {},
+        {path: seen for built in builds for path, seen in built.inputs.items()},
+        all(built.repeatable for built in builds),
+        tuple(dict.fromkeys(key for built in builds for key in built.cited)),
+    )
+
+
+def _build(
+    project: Project,
+    examined: Examined,
+    formats: Mapping[Path, Format],
+    draft: bool,
+    only: int | None,
+) -> Built:
     if not formats:
         return Built(examined.report())
     if examined.report().errors and not draft:
@@ -92,7 +124,8 @@ def run_build(
         examined.add(job.findings)
         examined.add_warnings(job.warnings)
     report = examined.report()
-    return Built(report, {} if report.errors and not draft else files, inputs, repeatable)
+    files = {} if report.errors and not draft else files
+    return Built(report, files, inputs, repeatable, examined.cited)
 
 
 def _mark_appendices(project: Project, doc: pf.Doc) -> None:
@@ -121,8 +154,10 @@ def _finish(project: Project, examined: Examined, only: int | None) -> int:
         notes=settings.notes,
         cache=project.cache,
     )
-    reference_list, warnings = format_citations(doc, citing)
-    examined.add_warnings(warnings)
+    formatted = format_citations(doc, citing)
+    reference_list = formatted.reference_list
+    examined.add_warnings(formatted.warnings)
+    examined.add(examined.resolved.with_faults(formatted.faults))
     first_note = 1
     if only is not None:
         first = int(project.chapters[0].is_settings)

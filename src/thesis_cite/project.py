@@ -18,11 +18,12 @@ from thesis_cite.manuscript.front_matter import yield_to_assembly
 from thesis_cite.manuscript.merging import Metadata, merge_metadata
 from thesis_cite.pandoc import Pandoc
 from thesis_cite.render.styles import Style, find_style
-from thesis_cite.settings import PROGRAM_KEYS, Setting, Settings, read_settings
+from thesis_cite.settings import PROGRAM_KEYS, Setting, Settings, idle_settings, read_settings
 from thesis_cite.storage.cache import Cache
 from thesis_cite.storage.history import History
-from thesis_cite.storage.paths import find_file
+from thesis_cite.storage.paths import find_file, is_file
 from thesis_cite.storage.text import TextFile, read_text
+from thesis_cite.unbuilt import find_unbuilt
 
 _BUILT = re.compile(rb"(?m)^(?:<!--|%) " + re.escape(NOTICE.encode()))
 _NOT_MARKDOWN = (".docx", ".odt", ".pdf", ".tex", ".html", ".yaml", ".yml", ".json", ".bib")
@@ -49,6 +50,8 @@ class Project:
     overrides: Overrides = Overrides()
     entries: Sequence[Mapping[str, object]] | None = None
     """The sources of a project that is in memory, and has no files."""
+    unbuilt: tuple[Diagnostic, ...] = ()
+    """A warning for each file that stands among the chapters, but is none."""
 
     @cached_property
     def pandoc(self) -> Pandoc:
@@ -75,6 +78,18 @@ class Project:
     @cached_property
     def settings(self) -> Settings:
         return read_settings(self.values)
+
+    @property
+    def idle_settings(self) -> list[Diagnostic]:
+        settings = self.settings
+        names = [*(t.text() for t in settings.layout.templates.values()), *settings.filters]
+        files = [find_file(name, [self.root]) for name in names]
+        if settings.pandoc_args or not all(files):  # a program may read any setting
+            return []
+        # A template's partials stand beside it, and share its extension.
+        parts = {p for f in files if f for p in (f, *f.parent.glob(f"*.{f.suffix[1:]}"))}
+        code = b"".join(part.read_bytes() for part in parts if is_file(part))
+        return list(idle_settings(self.values, code.decode(errors="replace")))
 
     @cached_property
     def binding(self) -> Binding:
@@ -206,11 +221,9 @@ def load_project(paths: Sequence[Path], overrides: Overrides, *, empty: bool = F
         else:
             files.append(path)
     named = {path.resolve() for path in paths}
-    chapters = [
-        chapter
-        for chapter in scan_files({file.resolve(): file for file in files}.values())
-        if chapter.file.path.resolve() in named or not is_generated(chapter)
-    ]
+    scanned = scan_files({file.resolve(): file for file in files}.values())
+    generated = [c for c in scanned if is_generated(c) and c.file.path.resolve() not in named]
+    chapters = [chapter for chapter in scanned if chapter not in generated]
     if not chapters and not empty:
         hint = "Put .md files there or in chapters/, or start a project: thesis-cite init DIR"
         raise UsageError(f"no chapters in {paths[0].resolve()}", hint)
@@ -218,7 +231,13 @@ def load_project(paths: Sequence[Path], overrides: Overrides, *, empty: bool = F
     by_path = {chapter.file.path.resolve(): chapter for chapter in chapters}
     appendices = [by_path[p.resolve()] for p in listed("appendices") if p.resolve() in by_path]
     main = [chapter for chapter in chapters if chapter not in appendices]
-    return Project(root, (*front, *main, *appendices), tuple(appendices), overrides)
+    listing = values["chapters"].texts() if "chapters" in values else ["."]
+    is_searched = any(map(Path.is_dir, paths)) and not all(is_file(root / n) for n in listing)
+    unbuilt = find_unbuilt(root, [*front, *chapters], generated) if is_searched else ()
+    ordered = (*front, *main, *appendices)
+    return Project(
+        root, ordered, tuple(appendices), overrides, unbuilt=tuple(dict.fromkeys(unbuilt))
+    )
 
 
 def project_of_text(

@@ -1,22 +1,32 @@
 """The gate's second half: headings, labels, cross-references and images."""
 
+import re
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
+from urllib.parse import unquote
 
 import panflute as pf
 
+from thesis_cite.diagnostics import Code
+from thesis_cite.diagnostics.hints import did_you_mean
+from thesis_cite.discovery import SUFFIXES
 from thesis_cite.examination import Examined
 from thesis_cite.languages import Language
 from thesis_cite.manuscript.keys import reference_kind
 from thesis_cite.passes.crossrefs import Wording, refers_to_sections, resolve_references
 from thesis_cite.passes.figures import alt_texts_detached, print_citing_alt_texts
+from thesis_cite.passes.findings import Fault, Finding, Sighting, missing
 from thesis_cite.passes.headings import close_level_gaps, find_appendices, number_headings
 from thesis_cite.passes.images import resolve_images
 from thesis_cite.passes.labels import find_targets, number_labelled, shape_labelled
-from thesis_cite.passes.tree import find
+from thesis_cite.passes.tree import Element, find
+from thesis_cite.render.reference_list import find_unfilled_lists
+from thesis_cite.storage.paths import is_file, spellings
 
 
-def structure_for_build(examined: Examined, known: Collection[str], language: Language) -> None:
+def structure_for_build(
+    examined: Examined, known: Collection[str], language: Language, cites_in_notes: bool
+) -> None:
     doc, layout = examined.doc, examined.settings.layout
     for element in find(doc, (pf.Header, pf.Figure, pf.Table)):
         element.attributes.pop("number", None)  # ours, from here on
@@ -28,7 +38,9 @@ def structure_for_build(examined: Examined, known: Collection[str], language: La
         numbered = layout.by_chapter or (layout.name != "apa" and refers_to_sections(doc, known))
     if numbered:
         number_headings(doc)
-    _resolve(examined, known, Wording(language, layout.name == "thesis"), numbers=True)
+    wording = Wording(language, layout.name == "thesis", cites_in_notes)
+    _resolve(examined, known, wording, numbers=True)
+    examined.add(find_unfilled_lists(doc) if examined.sources else [])
 
 
 def structure_for_filter(
@@ -55,6 +67,30 @@ def check_images(
     examined.add(findings)
 
 
+def check_linked_files(
+    examined: Examined, links: Sequence[tuple[Element, Path]], root: Path
+) -> None:
+    """Report each link to a markdown file that does not exist."""
+    findings = []
+    for link, folder in links:
+        written = unquote(link.url)
+        name = written.partition("#")[0]
+        if not name.lower().endswith(SUFFIXES) or re.match(r"[a-zA-Z][\w+.-]+:|//|www\.", name):
+            continue
+        places = [
+            base / spelled.lstrip("/") for base in (folder, root) for spelled in spellings(name)
+        ]
+        examined.image_places.update(places)
+        if not any(map(is_file, places)):
+            names = [chapter.file.path.name for chapter in examined.locator.chapters]
+            hint = f"{did_you_mean(places[0].name, names)}A path starts beside this chapter."
+            fault = Fault(Code.UNDEFINED_REFERENCE, f"the link to {name} leads to no file", hint)
+            findings.append(Finding(Sighting(written, "](", ")"), fault))
+            link.url = ""
+            link.content.list += [pf.Space(), missing(name)]
+    examined.add(findings)
+
+
 def _resolve(
     examined: Examined, known: Collection[str], wording: Wording, *, numbers: bool
 ) -> None:
@@ -64,4 +100,4 @@ def _resolve(
         if numbers:
             number_labelled(doc, by_chapter=examined.settings.layout.by_chapter)
         targets, findings = find_targets(doc)
-        examined.add(findings + resolve_references(doc, targets, known, wording))
+        examined.add(findings + resolve_references(doc, targets, known, examined.sources, wording))

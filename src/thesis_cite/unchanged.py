@@ -38,12 +38,11 @@ def build_or_recall(
     built = run_build(project, formats, draft=draft, only=only)
     # A file that was saved during the build may or may not be in it.
     inputs = {path: content_digest(path) for path in built.inputs}
-    is_whole = built.files and built.repeatable and built.inputs == inputs
-    is_whole = is_whole and key and key == _key(project, formats, draft, only)
-    is_whole = is_whole and lock == content_digest(project.root / LOCK_FILE)
+    is_whole = bool(built.files) and built.repeatable and built.inputs == inputs
+    is_whole &= lock == content_digest(project.root / LOCK_FILE)
     if built.files:
         record_cited(project.root, project.bibliography, built.cited)
-    if key and is_whole:
+    if key and is_whole and key == _key(project, formats, draft, only):
         _remember(project, _with_lock(key, project), built)
     return built
 

@@ -74,6 +74,11 @@ class Code(StrEnum):
         "Another tool's markup would be printed as it is typed, such as `{{< include >}}`, "
         "`\\@ref(…)` or `[[a note]]`.",
     )
+    NOT_COMPUTED = (
+        "not-computed",
+        _ERROR,
+        "The text needs the result of a code cell or an inline expression. No code is ever run.",
+    )
     UNREADABLE_FILE = (
         "unreadable-file",
         _ERROR,
@@ -97,6 +102,13 @@ class Code(StrEnum):
         _WARNING,
         "An unindented sentence directly under a footnote's definition is printed in the note.",
     )
+    RUN_ON_COMMENT = (
+        "run-on-comment",
+        _WARNING,
+        "A comment ends only where the next comment of its paragraph ends.",
+    )
+    OPEN_REVIEW = "open-review", _WARNING, "A tracked change or a reviewer's comment is still open."
+    EMPTY_SECTION = "empty-section", _WARNING, "A heading for a reference list gets no list."
     HANDWRITTEN_CITATION = (
         "handwritten-citation",
         _WARNING,

@@ -10,9 +10,11 @@ import unicodedata
 from collections.abc import Hashable, Iterable
 
 from thesis_cite.diagnostics import Code, Diagnostic, InputError, Place
+from thesis_cite.manuscript.keys import FAULT
 
 _FIRST, _LAST = 0xF0000, 0x10FFFD
 _PRIVATE = f"[{chr(_FIRST)}-{chr(_LAST)}]"
+_WORD = re.compile(r'\{"t":"Str","c":"((?>(?:[^"\\]+|\\.)*))"\}')
 
 
 class Disguise:
@@ -21,12 +23,19 @@ class Disguise:
         self._free = (c for c in map(chr, range(_FIRST, _LAST + 1)) if c not in taken)
         self._chars: dict[Hashable, str] = {}
         self._originals: dict[str, str] = {}
+        self._faults: set[str] = set()
         self._padding = self._char("padding", "")
         self._caret = self._char("caret", "")
 
     def hide(self, text: str, identity: Hashable = None) -> str:
         """Equal texts get equal stand-ins unless their identities differ."""
         return self._char((text, identity), text) + self._padding * (width(text) - 1)
+
+    def literal(self, text: str, columns: int, *, is_fault: bool) -> str:
+        """Return a stand-in of that width for other text. A fault's comes back highlighted."""
+        char = self._char((text, is_fault), text)
+        self._faults.update(char * is_fault)
+        return char + self._padding * (columns - 1)
 
     def mark(self, label: str, identity: Hashable, caret: bool) -> str:
         """Pandoc does not read `[^7^]`, so the second caret waits outside the bracket."""
@@ -39,7 +48,19 @@ class Disguise:
         ast = ast.replace("]" + self._caret, "^]")
         # Left behind as an empty word, it would hide that two marks stand side by side.
         ast = ast.replace(f',{{"t":"Str","c":"{self._caret}"}}', "")
+        if self._faults:
+            ast = _WORD.sub(self._highlight, ast)
         return re.sub(_PRIVATE, lambda match: self._originals.get(match[0], match[0]), ast)
+
+    def _highlight(self, word: re.Match[str]) -> str:
+        if self._faults.isdisjoint(word[1]):
+            return word[0]
+        nodes = []
+        for piece in filter(None, re.split(f"({_PRIVATE}){self._padding}*", word[1])):
+            node = f'{{"t":"Str","c":"{piece}"}}'
+            span = f'{{"t":"Span","c":[["",["{FAULT}"],[]],[{node}]]}}'
+            nodes.append(span if piece in self._faults else node)
+        return ",".join(nodes)
 
     def _char(self, key: Hashable, original: str) -> str:
         if key not in self._chars:

@@ -6,12 +6,13 @@ from itertools import accumulate
 
 from thesis_cite.manuscript.chapter import Chapter
 from thesis_cite.manuscript.edits import Edit
+from thesis_cite.manuscript.keys import QUOTE_MARKS
 from thesis_cite.manuscript.masking import LIST_MARKER, blank
 from thesis_cite.manuscript.notes import HEADING
 from thesis_cite.manuscript.openers import RULE, opens_heading, opens_list
 from thesis_cite.manuscript.tables import find_tables
 
-_QUOTE = re.compile(r"(?: {0,3}> ?)*")
+_QUOTE = re.compile(QUOTE_MARKS)
 _CANDIDATE = re.compile(r"\S[ \t]*\n[ \t>]*(?:#+|[-+*]|\d+[.)])[ \t]")
 _ENVIRONMENT = re.compile(r"(?s)\\begin\{([^{}]+)\}.{0,20000}?\\end\{\1\}")
 _LOOKAHEAD = 40

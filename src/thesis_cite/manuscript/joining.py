@@ -3,11 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from thesis_cite.manuscript.binding import Binding, Note
 from thesis_cite.manuscript.chapter import Chapter
-from thesis_cite.manuscript.disguise import Disguise
+from thesis_cite.manuscript.disguise import Disguise, width
 from thesis_cite.manuscript.edits import Edit, apply_edits
+from thesis_cite.manuscript.fences import mend_fences
+from thesis_cite.manuscript.foreign import mend_foreign_markup
 from thesis_cite.manuscript.gaps import chapter_gaps, missing_gaps
 from thesis_cite.manuscript.keys import MARK
 from thesis_cite.manuscript.limits import idle_openers, refuse_excess
@@ -15,6 +18,7 @@ from thesis_cite.manuscript.links import LINK_LABEL, colliding_links, fold
 from thesis_cite.manuscript.masking import blank, find_spans
 from thesis_cite.manuscript.merging import Metadata
 from thesis_cite.manuscript.notes import format_definition
+from thesis_cite.manuscript.slips import mend_slips
 from thesis_cite.settings import OWN_KEYS
 
 # Paragraphs that carry through the parse what the AST would forget. U+FDD0 is a noncharacter.
@@ -32,10 +36,15 @@ class Joined:
     disguise: Disguise
 
 
-def join(binding: Binding, metadata: Metadata | None = None) -> Joined:
-    """With `metadata`, that takes the place of the chapters' own YAML blocks."""
+def join(
+    binding: Binding, metadata: Metadata | None = None, *, marks_foreign: bool = False
+) -> Joined:
+    """With `metadata`, that takes the place of the chapters' own YAML blocks.
+
+    `marks_foreign` highlights other tools' markup, which no later filter can then read.
+    """
     refuse_excess(binding.chapters)
-    joiner = _Joiner(binding)
+    joiner = _Joiner(binding, marks_foreign=marks_foreign)
     parts: list[str] = []
     for index, chapter in enumerate(binding.chapters):
         if not chapter.is_settings:
@@ -60,20 +69,27 @@ def join_apart(binding: Binding) -> tuple[list[str], Disguise]:
     return texts, joiner.disguise
 
 
+def needs_joining(chapter: Chapter) -> bool:
+    """Whether pandoc may misread the file as it is."""
+    edits = chain(chapter_gaps(chapter), mend_fences(chapter), mend_slips(chapter))
+    return "[^" in chapter.text or bool(chapter.spans.rules) or any(edits)
+
+
 class _Joiner:
-    def __init__(self, binding: Binding) -> None:
+    def __init__(self, binding: Binding, *, marks_foreign: bool = False) -> None:
         self.binding = binding
         self.disguise = Disguise(chapter.text for chapter in binding.chapters)
         self.notes: dict[Chapter, list[tuple[int, Note]]] = {}
         for index, note in enumerate(binding.notes):
             self.notes.setdefault(note.chapter, []).append((index, note))
         self.links = colliding_links(binding.chapters)
+        self.mends = {c: list(self._mends(c, marks_foreign)) for c in binding.chapters}
 
     def chapter(self, chapter: Chapter, metadata: Metadata | None) -> str:
         # Marks in code are renamed too, in case pandoc does not take that for code.
         marks = MARK.finditer(chapter.text)
         edits = [Edit(*mark.span(), self._mark(chapter, mark)) for mark in marks]
-        edits += self._links(chapter)
+        edits += [*self.mends[chapter], *self._links(chapter)]
         edits += self._defuse(blank(chapter.prose, [(b.start, b.end) for b in chapter.blocks]))
         edits += self._definitions(chapter)
         edits += chapter_gaps(chapter)
@@ -114,7 +130,10 @@ class _Joiner:
                 yield self._definition(index, note)
 
     def _definition(self, index: int, note: Note, prefix: str = "") -> str:
-        body = note.body
+        body, written = note.body, note.definition
+        if mends := self.mends[note.chapter]:
+            span = written.body_start, written.end
+            body = written.dedent(apply_edits(note.chapter.text, mends, *span))
         if "\n" in body:
             spans = find_spans(body, lambda _: None)
             prose = blank(body, [*spans.code, *spans.comments, *spans.raw])
@@ -122,6 +141,14 @@ class _Joiner:
         label = self.disguise.hide(note.definition.label, note)
         tagged = f"{NOTE_TAG}{index}\n\n{self._rename(note.chapter, body)}"
         return format_definition(label, tagged, prefix)
+
+    def _mends(self, chapter: Chapter, marks_foreign: bool) -> Iterator[Edit]:
+        foreign = mend_foreign_markup(chapter) if marks_foreign else ()
+        for mend in (*mend_fences(chapter), *mend_slips(chapter), *foreign):
+            text, columns = mend.text, width(chapter.text[mend.start : mend.end])
+            if mend.literal:
+                text = self.disguise.literal(text, columns, is_fault=bool(mend.fault))
+            yield Edit(mend.start, mend.end, text)
 
     def _links(self, chapter: Chapter, text: str | None = None) -> Iterator[Edit]:
         labels = self.links.get(chapter, {})

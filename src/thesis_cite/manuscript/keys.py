@@ -3,6 +3,10 @@
 import re
 from collections.abc import Container, Iterator
 
+#: The class of a Span that a draft prints in a fault's place.
+FAULT = "thesis-cite-fault"
+#: The `>` signs that open a line. The group is atomic, since a space may belong to either of two.
+QUOTE_MARKS = r"(?>(?: {0,3}> ?)*)"
 #: Pandoc's rule for a key: punctuation counts only between letters or digits.
 PANDOC_KEY = r"\w+(?:[:.#$%&+?~/-]\w+)*"
 ID = re.compile(r"cite_\d+")

@@ -8,11 +8,21 @@ from itertools import count
 
 from thesis_cite.manuscript.chapter import Chapter
 from thesis_cite.manuscript.edits import Edit
+from thesis_cite.manuscript.keys import ANY_MARK, QUOTE_MARKS
 
 LINK_LABEL = re.compile(r"\[(?![\s^@])([^\[\]\n\0]+)\]")
 _DEFINITION = re.compile(
-    rf"""(?m)^(?: {{0,3}}> ?)* {{0,3}}{LINK_LABEL.pattern}:(\s*(\S+).*(?:\n +["'(].*["')] *$)?)"""
+    rf"(?m)^{QUOTE_MARKS}[ \t]*(?:(?:[-+*]|\d+[.)]) +|{ANY_MARK}: *)?{LINK_LABEL.pattern}:"
+    r"""(\s*(\S*).*(?:\n +["'(].*["')] *$)?)"""
 )
+# An address, and then at most a title and attributes. Pandoc would take any words for an address.
+_TARGET = re.compile(
+    r"""\s*(?:<[^<>]*>|(?:[a-z][a-z0-9+.-]*:|[#/@]|\.\.?/|www\.)\S*"""
+    r"""|\S*\w(?:/\S*|\.[A-Za-z]\w{1,7}(?:[#?]\S*)?)|[^\s,;:].*\w\.(?i:png|jpe?g|svg|pdf|md))"""
+    r"""\s*(?:["'(].*["')])?\s*(?:\{.*\})?\s*"""
+)
+# People write a comment as a definition that no link uses.
+_COMMENT_LABELS = ("//", "#", "_", "comment", "todo")
 
 
 @dataclass(frozen=True)
@@ -29,9 +39,27 @@ def fold(label: str) -> str:
 
 def link_definitions(chapter: Chapter) -> dict[str, LinkDefinition]:
     """By folded label."""
-    matches = _DEFINITION.finditer(chapter.prose) if "]:" in chapter.text else ()
+    matches = (match for match in _definitions(chapter) if _defines_link(chapter, match))
     text = chapter.text
     return {fold(m[1]): LinkDefinition(m[1], m[3], text[slice(*m.span(2))]) for m in matches}
+
+
+def false_definitions(chapter: Chapter) -> list[int]:
+    """Return the offset of the colon in each line such as `[Anna]: The rent went up.`"""
+    return [m.start(2) - 1 for m in _definitions(chapter) if not _defines_link(chapter, m)]
+
+
+def _definitions(chapter: Chapter) -> Iterator[re.Match[str]]:
+    start = 0
+    while "]:" in chapter.text and (match := _DEFINITION.search(chapter.prose, start)):
+        yield match
+        start = match.start(2)  # where the colon ends its line, the next may be a definition too
+
+
+def _defines_link(chapter: Chapter, match: re.Match[str]) -> bool:
+    target = chapter.text[slice(*match.span(2))]
+    is_apart = re.match(r"\s*\n\s*\n", target)
+    return fold(match[1]) in _COMMENT_LABELS or bool(_TARGET.fullmatch(target) and not is_apart)
 
 
 def labels_in(text: str) -> list[str]:

@@ -8,8 +8,9 @@ which text `assemble` and `repair` may change.
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from thesis_cite.manuscript.keys import ANY_MARK
+from thesis_cite.manuscript.keys import ANY_MARK, QUOTE_MARKS
 
 Span = tuple[int, int]
 
@@ -19,7 +20,7 @@ _TABLE_RULE = re.compile(r"\s*-+(?: +-+)+\s*$")
 _OPENER = re.compile(
     r"^(?P<dashes>---[ \t]*\n(?=[ \t]*\S))"
     r"|^[ \t>]*(?:(?:[-+*]|\d+[.)]) +)?(?P<fence>`{3,}(?=[^`\n]*$)|~{3,})(?P<info>.*)$"
-    r"|^(?P<indented>(?: {0,3}> ?)*(?: {4}|\t))"
+    rf"|^(?P<indented>{QUOTE_MARKS}(?: {{4}}|\t|(?<= ) {{3}}))"
     r"|(?P<verb>\\verb\*?(?P<bar>[^\w\s*]).*?(?P=bar))"
     r"|\\begin\{(?P<verbatim>[Vv]erbatim|lstlisting|minted)\}"
     r"|\\[^\n]|(?P<ticks>`+)|(?P<comment><!--)|(?P<dollars>\$\$?)"
@@ -32,6 +33,15 @@ _BLANK_LINE = re.compile(r"\n[ \t>]*\n")
 _BLOCK_END = re.compile(rf"\n[ \t>]*(?:\n|(?:[-+*]|\d+[.)]) |{ANY_MARK}:)")
 
 
+class Fence(NamedTuple):
+    """The offsets of a fenced block's opener, its language and options, its code and its end."""
+
+    start: int
+    info: int
+    body: int
+    end: int
+
+
 @dataclass
 class Spans:
     code: list[Span] = field(default_factory=list)
@@ -40,6 +50,11 @@ class Spans:
     """Math, and code marked for a format: printed, but not read as markdown."""
     rules: list[int] = field(default_factory=list)
     """The ends of `---` lines that pandoc would take for the start of metadata or a table."""
+    fences: list[Fence] = field(default_factory=list)
+    indented: list[Span] = field(default_factory=list)
+    """The lines that are code only because of their indent."""
+    open_comments: list[int] = field(default_factory=list)
+    """Each `<!--` that nothing closes, or only the end of a later paragraph's comment."""
 
 
 def find_spans(text: str, metadata_end: Callable[[int], int | None]) -> Spans:
@@ -67,16 +82,21 @@ def find_spans(text: str, metadata_end: Callable[[int], int | None]) -> Spans:
                 position = block_end or position
         elif start in indented:
             end = indented[start]
+            spans.indented.append((start, end))
         elif fence := match["fence"]:
             start = match.start("fence")
             end = find(rf"(?m)^[ \t>]*{fence}{fence[0]}*[ \t]*$", position)
             kind = spans.raw if match["info"].strip().startswith("{=") else kind
+            spans.fences += [Fence(start, match.start("info"), position + 1, end)] if end else []
         elif match["verb"]:
             end = position
         elif name := match["verbatim"]:
             end = find(rf"\\end\{{{name}\}}", position)
         elif match["comment"]:
             end, kind = find("-->", position), spans.comments
+            if end is None or _BLANK_LINE.search(text, position, text.rfind("<!--", start, end)):
+                spans.open_comments.append(start)
+                end = None
         elif tag := match["tag"]:
             end = find(f"(?i)</{tag}>", position)
         elif match["dollars"] == "$$":
@@ -107,7 +127,7 @@ def _indented_code(text: str) -> Iterator[Span]:
     lines = text.split("\n")
     for line, following in zip(lines, [*lines[1:], ""], strict=True):
         start, offset = offset, offset + len(line) + 1
-        unquoted = re.sub(r"^(?: {0,3}> ?)+", "", line).expandtabs(4)
+        unquoted = re.sub(QUOTE_MARKS, "", line, count=1).expandtabs(4)
         content = unquoted.lstrip(" ")
         if not content:
             may_open = True

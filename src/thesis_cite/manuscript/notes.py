@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from thesis_cite.manuscript.keys import ANY_MARK, MARK, without_addresses
+from thesis_cite.manuscript.keys import ANY_MARK, MARK, QUOTE_MARKS, without_addresses
 from thesis_cite.manuscript.masking import Span, blank
 from thesis_cite.manuscript.openers import ITEM, RULE, announces, opens_list
 
@@ -14,7 +14,7 @@ HEADING = re.compile(r"(?m)^(#{1,6})[ \t]+(.*?)[ \t#]*$")
 
 _BULLET = r"(?:[-+*]|\d+[.)])[ \t]+"
 _DEFINITION = re.compile(
-    rf"(?m)^(?P<quote>(?: {{0,3}}> ?)*)(?P<indent>[ \t]*)(?P<bullet>(?:{_BULLET})?){MARK.pattern}:"
+    rf"(?m)^(?P<quote>{QUOTE_MARKS})(?P<indent>[ \t]*)(?P<bullet>(?:{_BULLET})?){MARK.pattern}:"
 )
 _ENDS_DEFINITION = re.compile(
     rf"#{{1,6}}[ \t]|:::|{RULE.pattern}| {{0,3}}(?:{ANY_MARK}|{_BULLET}{ANY_MARK}:)"

@@ -24,7 +24,7 @@ _TYPED_NAME = re.compile(
     r"|formel|(?:abb|tab|fig|eq|gl|sec|kap|chap|abschn)s?\.)\s$"
 )
 # What the output has although the parsed document has not.
-_GENERATED = re.compile(r"|top|refs|bibliography|TOC|fn(?:ref)?\d+")
+_GENERATED = re.compile(r"|top|refs|bibliography|TOC")
 _HTML_ID = re.compile(r"""\b(?:id|name)=["']([^"']+)|\\(?:label|hypertarget)\{([^}]+)""")
 
 
@@ -32,6 +32,8 @@ _HTML_ID = re.compile(r"""\b(?:id|name)=["']([^"']+)|\\(?:label|hypertarget)\{([
 class Wording:
     language: Language
     has_chapters: bool = False
+    cites_in_notes: bool = True
+    """Whether a citation may become a note."""
 
 
 def refers_to_sections(doc: pf.Doc, known: Collection[str]) -> bool:
@@ -39,13 +41,18 @@ def refers_to_sections(doc: pf.Doc, known: Collection[str]) -> bool:
 
 
 def resolve_references(
-    doc: pf.Doc, targets: Mapping[str, Target], known: Collection[str], wording: Wording
+    doc: pf.Doc,
+    targets: Mapping[str, Target],
+    known: Collection[str],
+    cited: Collection[str],
+    wording: Wording,
 ) -> list[Finding]:
     findings: list[Finding] = []
     raw = (element.text for element in find(doc, (pf.RawInline, pf.RawBlock)))
     anchors = {"".join(groups) for text in raw for groups in _HTML_ID.findall(text)}
-    entries = (link.url[1:] for link in find(doc, pf.Link) if link.url.startswith("#ref-"))
-    anchors |= {name for name in entries if name.removeprefix("ref-") in known}
+    anchors |= {f"ref-{key}" for key in cited}
+    if any(link.url.startswith("#fn") for link in find(doc, pf.Link)):
+        anchors |= _note_anchors(doc, cited if wording.cites_in_notes else ())
     for inlines, _ in inline_lists(doc):
         if not any(isinstance(inline, pf.Cite | pf.Link) for inline in inlines.list):
             continue
@@ -61,6 +68,16 @@ def resolve_references(
         if replacements:
             inlines.list = flat.replace(replacements)
     return findings
+
+
+def _note_anchors(doc: pf.Doc, cited: Collection[str]) -> set[str]:
+    notes = list(find(doc, pf.Note))
+    inner = {id(cite) for note in notes for cite in find(note, pf.Cite)}
+    cites = [
+        c for c in find(doc, pf.Cite) if id(c) not in inner and c.citations.list[0].id in cited
+    ]
+    numbers = range(1, len(notes) + len(cites) + 1)
+    return {f"{name}{number}" for name in ("fn", "fnref") for number in numbers}
 
 
 def _references(

@@ -34,8 +34,12 @@ def file_started_by(element: Element) -> int | None:
     return int(element.attributes["index"]) if has_class(element, _START) else None
 
 
-def link_files(doc: pf.Doc, paths: Sequence[Path], first: int) -> None:
-    """A link to another chapter's file becomes one to its first heading, or to the part named."""
+def link_files(doc: pf.Doc, paths: Sequence[Path], first: int) -> list[tuple[Element, Path]]:
+    """Make a link to a chapter's file lead to its first heading, or to the part that it names.
+
+    Return the other links, each with the folder that its path starts from.
+    """
+    others = []
     indexes = {os.path.abspath(path): index for index, path in enumerate(paths)}  # noqa: PTH100
     identifiers, links, file = defaultdict(list), [], first
     for element in find(doc, (pf.Block, pf.Span, pf.Link, pf.Image)):
@@ -51,6 +55,9 @@ def link_files(doc: pf.Doc, paths: Sequence[Path], first: int) -> None:
             # Pandoc has added a number to a heading's identifier if an earlier file has it too.
             alike = (name for name in names if re.fullmatch(rf"{re.escape(part)}-\d+", name))
             link.url = "#" + (part if part in names else next(alike, part or names[0]))
+        elif index is None:
+            others.append((link, paths[file].parent))
+    return others
 
 
 def unmark_files(doc: pf.Doc) -> None:

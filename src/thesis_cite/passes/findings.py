@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import panflute as pf
 
 from thesis_cite.diagnostics import Code
+from thesis_cite.manuscript.keys import FAULT
 from thesis_cite.passes.tree import Element
 
-FAULT = "thesis-cite-fault"
+__all__ = ["FAULT", "Fault", "Finding", "Sighting", "highlight", "missing"]
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,8 @@ from thesis_cite.passes.typed_numbers import drop_start, drop_typed_numbers
 APPENDICES = "thesis-cite-appendices"
 
 _REFERENCES = re.compile(
-    r"(?i)[\d.\s]*(?:references|reference list|bibliography|works cited|literaturverzeichnis"
+    r"(?i)[\d.\s]*(?:(?:references|works|literature|sources) cited|cited (?:references|literature)"
+    r"|references|reference list|bibliography|literaturverzeichnis"
     r"|quellenverzeichnis|(?:literatur- und quellen|quellen- und literatur)verzeichnis|referenzen"
     r"|bibliogra(?:ph|f)(?:ie|ía)|références|referencias|(?P<vague>sources|literature?|quellen)):?\s*"
 )

@@ -16,10 +16,21 @@ import panflute as pf
 from thesis_cite.diagnostics import Code
 from thesis_cite.languages import spellings
 from thesis_cite.passes.figures import cites
-from thesis_cite.passes.findings import Fault, Finding, Sighting
+from thesis_cite.passes.findings import FAULT, Fault, Finding, Sighting
 from thesis_cite.passes.flat import NODE, Flat, Replacement, words
+from thesis_cite.passes.markup import HTML_IMAGE
+from thesis_cite.passes.notes import REPEAT
 from thesis_cite.passes.placement import is_source_line
-from thesis_cite.passes.tree import Element, find, has_class, inline_lists, plain_text, rewrite
+from thesis_cite.passes.tree import (
+    Element,
+    block_lists,
+    find,
+    has_class,
+    holds,
+    inline_lists,
+    plain_text,
+    rewrite,
+)
 
 EQUATION, LISTING, CAPTION = "thesis-cite-equation", "thesis-cite-listing", "thesis-cite-caption"
 #: The attribute that holds the number of a figure inside another, such as "2a".
@@ -32,7 +43,11 @@ _ENVIRONMENT = re.compile(
     r"(?P<body>.*)(?P<closer>\\end\{\2\})\s*"
 )
 _LINE_TOKEN = re.compile(r"\\(?:begin|end)\b|(?P<end>\\\\(?:\[[^\]]*\])?)|\\.|[{}]")
-_GAPS = (pf.Space, pf.SoftBreak, pf.LineBreak)
+_LINE_ENDS = (pf.SoftBreak, pf.LineBreak)
+_GAPS = (pf.Space, *_LINE_ENDS)
+_CAPTION_LINE = re.compile(r"(?:Listing)?:\s")
+# More words than these, behind an image, are the next paragraph and not the image's source.
+_MOST_SOURCE_WORDS = 12
 _TYPED_NUMBER = re.compile(
     rf"(?i)(?:{spellings('fig', 'tbl')}|abb\.|tab\.|fig\.)\s\d+(?:\.\d+)?"
     r"\s?(?:[:.]\s+(?=\S)|[–—-]\s+(?=[^\s\d]))"
@@ -56,7 +71,12 @@ def shape_labelled(doc: pf.Doc) -> None:
                 inlines.list = flat.replace(equations)
     if doc.api_version >= (1, 23):  # before that, pandoc has no Figure
         rewrite(doc, (pf.Para, pf.Div), _as_figure)
-    rewrite(doc, (pf.Table, pf.CodeBlock), _read_caption)
+    for blocks, _ in block_lists(doc):
+        if any(isinstance(block, pf.CodeBlock) for block in blocks.list):
+            blocks.list = _with_listings(blocks.list)
+    for table in find(doc, pf.Table):
+        for last in table.caption.content.list[-1:]:
+            table.identifier = _take_label(last, "tbl") or table.identifier
 
 
 def kind_of(element: Element) -> str | None:
@@ -118,7 +138,8 @@ def find_targets(doc: pf.Doc) -> tuple[dict[str, Target], list[Finding]]:
     targets: dict[str, Target] = {}
     sightings: dict[str, list[Finding]] = {}
     for element in find(doc):
-        if not (name := getattr(element, "identifier", "")):
+        # The two ends of a reviewer's comment share their identifier.
+        if not (name := getattr(element, "identifier", "")) or has_class(element, "comment-end"):
             continue
         sighting = Sighting(f"#{name}", "{", "}")
         if name in targets:
@@ -174,30 +195,51 @@ def _as_figure(block: Element) -> list[Element] | None:
         return _from_div(block)
     # No blank line parts these from their paragraph, but their text is meant as a caption.
     for index, image in enumerate(content):
-        if isinstance(image, pf.Image) and (
-            re.match(r"fig[:-]", image.identifier) or cites(image) or _has_source(content, index)
-        ):
-            caption = pf.Caption(pf.Plain(*image.content.list))
+        if not isinstance(image, pf.Image):
+            continue
+        end = _end_of_caption(content, index)
+        if end or re.match(r"fig[:-]", image.identifier) or cites(image):
+            end = end or index + 1
+            caption = pf.Caption(pf.Plain(*image.content.list, *content[index + 1 : end]))
             figure = pf.Figure(pf.Plain(image), caption=caption, identifier=image.identifier)
             image.identifier, image.content.list = "", words(plain_text(image.content.list))
             before = pf.Para(*content[:index])
-            after = pf.Para(*dropwhile(lambda i: isinstance(i, _GAPS), content[index + 1 :]))
+            after = pf.Para(*dropwhile(lambda i: isinstance(i, _GAPS), content[end:]))
             blocks = [before, figure, *(_as_figure(after) or [after])]
             return [b for b in blocks if not isinstance(b, pf.Para) or _has_content(b)]
     return None
 
 
-def _has_source(inlines: list[Element], index: int) -> bool:
-    """Whether the image has a caption, and a source line directly under it."""
-    image, *rest = inlines[index:]
-    ends_line = bool(rest) and isinstance(rest[0], pf.SoftBreak | pf.LineBreak)
-    return ends_line and bool(image.content.list) and is_source_line(pf.Para(*rest[1:]))
+def _end_of_caption(inlines: list[Element], index: int) -> int | None:
+    """Return where a figure ends, if the image opens a line that holds at most its source."""
+    image = inlines[index]
+    opens_line = not index or isinstance(inlines[index - 1], _LINE_ENDS)
+    if not (opens_line and image.content.list):
+        return None
+    ends = (i for i in range(index + 1, len(inlines)) if isinstance(inlines[i], _LINE_ENDS))
+    end = next(ends, len(inlines))
+    rest = pf.Para(*inlines[index + 1 : end])
+    text = Flat(rest.content.list).text
+    if is_source_line(rest) or (not text and is_source_line(pf.Para(*inlines[end + 1 :]))):
+        return index + 1
+    if has_class(image, HTML_IMAGE) or holds(rest, pf.Image):
+        return None
+    if not text.strip(" "):  # a backslash behind the image is pandoc's way to keep it in the line
+        return None if end == len(inlines) - 1 else end
+    is_marked = any(has_class(s, REPEAT) or has_class(s, FAULT) for s in find(rest, pf.Span))
+    is_source = is_marked or holds(rest, (pf.Cite, pf.Note)) or re.match(r" *\(.*\)\.? *$", text)
+    is_short = len(text.split()) < _MOST_SOURCE_WORDS and text.count("(") <= text.count(")")
+    return None if not is_source else end if is_short else index + 1
 
 
 def _from_div(div: Element) -> list[Element] | None:
     content = div.content.list
     if any(name.startswith("callout") for name in div.classes) and "title" in div.attributes:
         content.insert(0, pf.Para(pf.Strong(pf.Str(div.attributes.pop("title")))))
+    if re.match(r"lst[:-]", div.identifier) and len(content) == 2:
+        code, text = sorted(content, key=lambda block: not isinstance(block, pf.CodeBlock))
+        if isinstance(code, pf.CodeBlock) and isinstance(text, pf.Para):
+            return [_listing(code, div.identifier, text.content.list)]
     if not re.match(r"(?:fig|tbl)[:-]", div.identifier) or not content:
         return None
     has_caption = len(content) > 1 and isinstance(content[-1], pf.Para)
@@ -217,21 +259,56 @@ def _has_content(paragraph: Element) -> bool:
     return bool(Flat(paragraph.content.list).text.strip())
 
 
-def _read_caption(block: Element) -> list[Element] | None:
-    if isinstance(block, pf.CodeBlock):
-        if not re.match(r"lst[:-]", block.identifier):
-            return None
-        text = block.attributes.pop("caption", "") or block.attributes.pop("lst-cap", "")
-        caption = pf.Div(pf.Para(*words(text)), classes=[CAPTION])
-        listing = pf.Div(caption, block, identifier=block.identifier, classes=[LISTING])
-        block.identifier = ""
-        return [listing]
-    for last in block.caption.content.list[-1:]:
-        flat = Flat(last.content.list if isinstance(last, pf.Plain | pf.Para) else [])
-        if label := re.search(rf"{_LABEL}\s*$", flat.text):
-            block.identifier = label[1]
-            last.content.list = flat.slice(0, label.start())
-    return None
+def _with_listings(blocks: list[Element]) -> list[Element]:
+    """Join each code block with its caption, which is a line beside it or an attribute."""
+    result: list[Element] = []
+    blocks = blocks[::-1]
+    while blocks:
+        code = blocks.pop()
+        if isinstance(code, pf.CodeBlock):
+            found = _take_caption_line(blocks, code) or _take_caption_line(result, code)
+            if found:
+                code = _listing(code, *found)
+            elif re.match(r"lst[:-]", code.identifier):
+                text = code.attributes.pop("caption", "") or code.attributes.pop("lst-cap", "")
+                code = _listing(code, code.identifier, words(text))
+        result.append(code)
+    return result
+
+
+def _take_caption_line(blocks: list[Element], code: Element) -> tuple[str, list[Element]] | None:
+    """Take `: Caption {#lst:x}` from the end of the blocks. Return its label and its text."""
+    line = blocks[-1] if blocks else None
+    if not isinstance(line, pf.Para) or not _CAPTION_LINE.match(Flat(line.content.list).text):
+        return None
+    own = code.identifier if re.match(r"lst[:-]", code.identifier) else None
+    if not (label := _take_label(line, "lst") or own):
+        return None
+    flat = Flat(blocks.pop().content.list)
+    return label, flat.slice(len(flat.text) - len(flat.text.partition(":")[2].lstrip()))
+
+
+def _listing(code: Element, label: str, text: list[Element]) -> Element:
+    caption = pf.Div(pf.Para(*text), classes=[CAPTION])
+    code.identifier = ""
+    return pf.Div(caption, code, identifier=label, classes=[LISTING])
+
+
+def _take_label(caption: Element, kind: str) -> str | None:
+    """Take a label from a caption: `{#tbl:x}` at its end, `[]{#tbl:x}` or `\\label{tbl:x}`."""
+    flat = Flat(caption.content.list if isinstance(caption, pf.Plain | pf.Para) else [])
+    for offset, node in flat.nodes.items():
+        tex = _TEX_LABEL.fullmatch(node.text) if isinstance(node, pf.RawInline) else None
+        is_empty = isinstance(node, pf.Span) and not node.content.list
+        label: str = tex[1] if tex else node.identifier if is_empty else ""
+        if re.match(f"{kind}[:-]", label):
+            caption.content.list = flat.replace(
+                [(len(flat.text[:offset].rstrip()), offset + 1, [])]
+            )
+            return label
+    if typed := re.search(rf"{_LABEL}\s*$", flat.text):
+        caption.content.list = flat.slice(0, typed.start())
+    return typed[1] if typed else None
 
 
 def _is_old_figure(element: Element) -> bool:

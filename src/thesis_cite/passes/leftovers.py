@@ -25,7 +25,6 @@ _UNPRINTED = re.compile(
     r"|\\begin\{(verbatim|lstlisting|minted|comment)\}.*?\\end\{\2\}|\\verb(.).*?\3"
 )
 _KEY_AS_TARGET = re.compile(r"(?:%7B)?(cite_\d+)(?:%7D|[,;].*)?")
-_PRINTED_ATTRIBUTES = ("caption", "lst-cap", "title")
 _OPAQUE = (pf.Math, pf.RawInline, pf.RawBlock)
 
 
@@ -95,17 +94,7 @@ def _check_nodes(flat: Flat, findings: list[Finding]) -> Iterator[Replacement]:
             yield offset, offset + 1, _shown(node, found)
 
 
-def _check_attributes(block: Element) -> Iterator[Finding]:
-    for name in _PRINTED_ATTRIBUTES if isinstance(block, pf.CodeBlock | pf.Div) else ():
-        text = block.attributes.get(name, "")
-        for match in _STRAY.finditer(without_addresses(text)):
-            message = f"{match[0]} is not cited, because it stands in the attribute {name}"
-            fault = Fault(Code.MALFORMED_CITATION, message, "Move it into the text beside that.")
-            yield Finding(Sighting(match[0], text[: match.start()], text[match.end() :]), fault)
-
-
 def _check_block(block: Element, findings: list[Finding]) -> list[Element]:
-    findings += _check_attributes(block)
     found = list(_check_opaque(block))
     findings += found
     return [pf.Para(*_shown(block, found))] if found else [block]

@@ -13,6 +13,8 @@ from thesis_cite.passes.tree import Element, Inlines, block_lists, inline_lists,
 
 #: An empty Div.
 PAGE_BREAK = "thesis-cite-page-break"
+#: The class of an Image whose text only describes it, and is no caption.
+HTML_IMAGE = "thesis-cite-img"
 
 _TAG = re.compile(r"<(/?)([a-zA-Z][\w:.-]*)((?:\s[^<>]*?)?)\s*/?>")
 _ATTRIBUTE = re.compile(r"""([\w:-]+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']+))""")
@@ -101,7 +103,7 @@ def _wrap(tag: Tag, content: Inlines) -> Element:
 def _image(tag: Tag) -> Element:
     sizes = {k: v for k, v in tag.attributes.items() if k in ("width", "height") and v != "auto"}
     alt = [pf.Str(tag.attributes["alt"])] if tag.attributes.get("alt") else []
-    return pf.Image(*alt, url=tag.attributes["src"], attributes=sizes)
+    return pf.Image(*alt, url=tag.attributes["src"], classes=[HTML_IMAGE], attributes=sizes)
 
 
 def _block(block: Element, tex: bool) -> Element:

@@ -32,6 +32,8 @@ _CHILDREN = {pf.Table: ("caption", "head", "content", "foot"), pf.TableBody: ("h
 _ONE_LIST = frozenset(
     kind for kind in vars(pf).values() if getattr(kind, "_children", None) == ["content"]
 ) - {pf.MetaMap}
+# Pandoc takes any number of `#`, and panflute no more than this.
+_DEEPEST_HEADING = 10
 # Metadata that names files or holds data rather than the document's text.
 _DATA_KEYS = frozenset(("references", "bibliography", "csl", "citation-style", "css"))
 
@@ -76,6 +78,8 @@ def fold_fully(ast: str) -> str:
 def _element(data: dict[str, Any]) -> Any:
     if (tag := data.get("t")) == "Str":
         return pf.Str(data["c"])
+    if tag == "Header":
+        data["c"][0] = min(data["c"][0], _DEEPEST_HEADING)
     # A metadata map may have a key "t", or one of the other names that panflute goes by.
     if isinstance(tag, str) or isinstance(data.get("pandoc-api-version"), list):
         return from_json(data)

@@ -62,6 +62,9 @@ def drop_typed_numbers(headings: Sequence[tuple[Element, Number]]) -> None:
             or any(child[:-1] == n for child in families[ours])
             for n in own.readings
         )
+        siblings = [other for at, other in typed.items() if at[:-1] == ours[:-1] and at != ours]
+        if _is_word_of_title(own, ours[1:], siblings):
+            continue
         if is_in_series or _is_number_by_itself(own, ours[1:]):
             drop_start(heading, _TYPED)
 
@@ -71,6 +74,32 @@ def drop_start(heading: Element, pattern: re.Pattern[str] = _TYPED) -> None:
     flat = Flat(holder.content.list)
     if match := pattern.match(flat.text):
         holder.content.list = flat.slice(match.end())
+
+
+def _is_word_of_title(typed: _Typed, ours: Number, siblings: Sequence[_Typed]) -> bool:
+    """Tell a count or an initial from a number, even in a series: "2 weeks", "B. subtilis"."""
+    word, written, stop = typed.match.groups()
+    first_word = typed.title.split()[0] if typed.title.split() else ""
+    is_lower = first_word.islower() and first_word[0].isalpha()
+    if word or written.count(".") > 1 or (stop and not (stop == "." and written.isalpha())):
+        return False
+    if "." in written:  # "1.5 mg" and "1.6 mg"
+        return is_lower and (ours not in typed.readings or _shares_unit(typed, siblings))
+    if is_lower or not first_word[:1].isalpha():
+        return True
+    # A section that is not the one of its number: "2 Wochen danach" as the first.
+    is_misplaced = len(ours) > 1 and not any(
+        reading == (1,) for each in (typed, *siblings) for reading in each.readings
+    )
+    return is_misplaced or (not stop and _shares_unit(typed, siblings))
+
+
+def _shares_unit(typed: _Typed, siblings: Sequence[_Typed]) -> bool:
+    """Whether all headings of a series count one thing, as "1 Woche" and "2 Wochen" do."""
+    units = [re.split(r"\W", each.title.casefold())[0] for each in (typed, *siblings)]
+    unit = min(units, key=len)
+    is_article = unit in ("the", "a", "an", "der", "die", "das", "ein", "la", "le", "el")
+    return bool(siblings) and not is_article and all(u.startswith(unit) for u in units)
 
 
 def _is_number_by_itself(typed: _Typed, ours: Number) -> bool:

@@ -5,6 +5,8 @@ from itertools import takewhile
 
 import panflute as pf
 
+from thesis_cite.diagnostics import Code
+from thesis_cite.passes.findings import Fault, Finding, Sighting
 from thesis_cite.passes.headings import APPENDICES, is_back_matter, is_reference_heading, sections
 from thesis_cite.passes.tree import (
     Element,
@@ -25,7 +27,7 @@ def insert_reference_list(
 
     Without a `title` this is what pandoc does. `before` is an index to use instead of the end.
     """
-    holders = [div for div in find(doc, pf.Div) if re.fullmatch("(.*__)?refs", div.identifier)]
+    holders = _holders(doc)
     for div in holders:
         own = [block for block in div.content.list if not has_class(block, "csl-entry")]
         div.content.list = own + clone(reference_list.content.list)
@@ -52,12 +54,41 @@ def insert_reference_list(
         blocks.append(reference_list)
 
 
+def find_unfilled_lists(doc: pf.Doc) -> list[Finding]:
+    """Report the headings and divs that wait for a reference list of their own."""
+    hint = "The thesis has one list, with all of its sources. Take this out, or move the list here."
+    blocks = doc.content.list
+    chosen = None if _holders(doc) else _own_section(blocks)
+    findings = []
+    for start, heading in enumerate(blocks):
+        if is_reference_heading(heading, surely=True):
+            section = pf.Div(*blocks[start + 1 : _section_end(blocks, start)])
+            title = plain_text([heading]).strip()
+            is_filled = (chosen and chosen[0] == start) or _holders(section, "(?:-.+)?")
+            fault = Fault(Code.EMPTY_SECTION, f'no list is printed under "{title}"', hint)
+            is_idle = _is_empty(section) and not is_filled
+            findings.append(Finding(Sighting(title, "# "), fault if is_idle else None))
+    for div in _holders(doc, "[-_].+"):
+        fault = Fault(Code.EMPTY_SECTION, f"no list is printed in #{div.identifier}", hint)
+        findings += [Finding(Sighting(f"#{div.identifier}"), fault)] * _is_empty(div)
+    return findings
+
+
+def _holders(root: Element, suffix: str = "") -> list[Element]:
+    name = re.compile(f"(?:.*__)?refs{suffix}")
+    return [div for div in find(root, pf.Div) if name.fullmatch(div.identifier)]
+
+
+def _section_end(blocks: list[Element], start: int) -> int:
+    later = range(start + 1, len(blocks))
+    return next((i for i in later if _ends_section(blocks[i], blocks[start])), len(blocks))
+
+
 def _own_section(blocks: list[Element]) -> tuple[int, int] | None:
     """The last section that the writer has titled for the list. It may hold a typed list too."""
     for start in reversed(range(len(blocks))):
         if is_reference_heading(heading := blocks[start]):
-            ends = (i for i in range(start + 1, len(blocks)) if _ends_section(blocks[i], heading))
-            end = next(ends, len(blocks))
+            end = _section_end(blocks, start)
             is_main = heading.level == 1 or end == len(blocks)
             is_empty = _is_empty(pf.Div(*blocks[start + 1 : end]))
             if is_reference_heading(heading, surely=True):
