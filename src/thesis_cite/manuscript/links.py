@@ -18,7 +18,8 @@ _DEFINITION = re.compile(
 # An address, and then at most a title and attributes. Pandoc would take any words for an address.
 _TARGET = re.compile(
     r"""\s*(?:<[^<>]*>|(?:[a-z][a-z0-9+.-]*:|[#/@]|\.\.?/|www\.)\S*"""
-    r"""|\S*\w(?:/\S*|\.[A-Za-z]\w{1,7}(?:[#?]\S*)?)|[^\s,;:].*\w\.(?i:png|jpe?g|svg|pdf|md))"""
+    r"""|(?=\S*\w(?:/|\.[A-Za-z]\w{1,7}(?:[#?\s]|$)))\S++"""
+    r"""|[^\s,;:].*\w\.(?i:png|jpe?g|svg|pdf|md))"""
     r"""\s*(?:["'(].*["')])?\s*(?:\{.*\})?\s*"""
 )
 # People write a comment as a definition that no link uses.
