@@ -1,7 +1,7 @@
 """Knowing a citation again in a later text, by the words around it."""
 
 import re
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from rapidfuzz.distance import Indel
@@ -33,11 +33,11 @@ class Mention(NamedTuple):
 
 
 def find_mentions(
-    file: str, text: str, side: str = "", keys: Container[str] | None = None
+    file: str, text: str, side: str = "", keys: Collection[str] | None = None
 ) -> Iterator[Mention]:
     """Yield each of the keys in a text. Each half of a conflict is read without the other."""
-    conflicts = list(CONFLICT.finditer(text))
-    for match in _KEY.finditer(text):
+    conflicts = list(CONFLICT.finditer(text)) if "<<<<<<<" in text else []
+    for match in _KEY.finditer(text) if keys is None else _find(keys, text):
         key, (start, end) = match[0].replace("\\", ""), match.span()
         if keys is not None and key not in keys:
             continue
@@ -53,6 +53,14 @@ def find_mentions(
             " ".join(_BLANK_LINE.split(after)[0].split())[: _NEAR // 2],
         )
         yield Mention(key, file, start, end, wrote, line, near, (before, after))
+
+
+def _find(keys: Collection[str], text: str) -> Iterator[re.Match[str]]:
+    """Search for a few keys, which is much faster than to search for any."""
+    spelled = "|".join(re.escape(key).replace("_", r"\\?_") for key in keys)
+    for found in re.finditer(spelled, text) if keys else ():
+        if match := _KEY.match(text, found.start()):
+            yield match
 
 
 def likeness(old: Mention, new: Mention) -> float:

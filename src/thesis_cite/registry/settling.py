@@ -337,8 +337,13 @@ class _Settler:
         return next((s for s in SIDES if now and self.added.works[s].get(key) == now), "")
 
     def _is_settled(self, key: str) -> bool:
-        target = self.targets["theirs"].get(key, key)
-        return target != key and self.added.works["theirs"][key] in self.held.get(target, ())
+        """Return whether an earlier repair has moved a work from this key, or to it."""
+        ours = self.targets["ours"].values()
+        return any(
+            key in (old, new) and self.added.works[side][old] in self.held.get(new, ())
+            for side, old, new in self._moves()
+            if new not in ours
+        )
 
     def _edited(self, file: TextFile, edits: list[Edit]) -> str:
         if file.path == discovery.settings_file(self.project.root):

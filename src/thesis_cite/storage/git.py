@@ -12,8 +12,9 @@ from pathlib import Path
 from thesis_cite.storage.atomic import read_or_none
 
 _COMMITS = 2000
-_MERGES = 20
-_REBASES = 5
+# A merge that misbinds fails every build, so it is settled before many others follow.
+_MERGES = 6
+_REBASES = 3
 _REBASE_START = re.compile(r"\S+ (?:rebase|pull)\b[^:]*(?:\(start\))?: checkout ")
 _COMMIT = re.compile(rb"\b[0-9a-f]{40,64}\b")
 # A build neither takes git's locks nor lets a partial clone go to the network.
