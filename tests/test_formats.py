@@ -207,6 +207,32 @@ def test_wrong_typst_code_is_reported_at_its_line_and_sound_code_stays(work, cod
     assert faults == [("lost-content", line)] and "So lala." in printed
 
 
+def test_a_label_in_a_heading_or_a_caption_is_not_copied_into_the_contents(work):
+    text = "# One [two]{#h}\n\n![Map [key]{#c}](a.svg)\n\nSee [this](#h) and [that](#c)."
+    assert draft(work.write({"a.svg": SVG}), text, settings="layout: thesis\n")[0] == []
+
+
+def test_a_caption_may_hold_an_image_or_a_displayed_formula(work):
+    text = "![A ![](a.svg) $$x$$](none.png)\n\n![So $$x$$ &#1;\uffff](a.svg)"
+    work.thesis(text, "layout: thesis\n").write({"a.svg": SVG})
+    assert len(thesis_cite.build(".", to=EXTENSIONS, draft=True).outputs) == len(EXTENSIONS)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[Kept $$y$$ {#eq:a}](#eq:a)",
+        "`` ```` `` ` `<code></code><code></code> Kept",
+        "---\ntitle: T\nsubtitle: S[^a]\n---\n\nText[^a].\n\n[^a]: Kept",
+        "---\nkeywords: K[^a]\n---\n\nText[^a].\n\n[^a]: Kept",
+        "---\ntodo: K[^a]\n---\n\nText[^a].\n\n[^a]: Kept",
+        "---\ninclude-before: |\n  | a |\n  |---|\n  | b |\n\n  : Kept\n---\n\nText.",
+    ],
+)
+def test_text_in_an_odd_place_is_printed_once(work, text):
+    assert draft(work, text, settings="layout: apa\n")[1].count("Kept") == 1
+
+
 def test_a_wrong_typst_attribute_is_reported(work):
     faults, text = draft(work, "[Red]{typst:text:fill=red}\n\n[Odd]{typst:text:size=huge}")
     assert faults == [("lost-content", 3)] and "Red Odd" in text

@@ -177,9 +177,9 @@
 #let mark-missing(body) = {
   if "missing" not in sys.inputs { return body }
   let number(char) = upper(str(char.to-unicode(), base: 16))
-  // The noncharacter keeps the class from being empty.
+  // A class may not be empty, so it starts with one that matches nothing.
   let any-of(chars) = regex(
-    "[\\x{FFFF}" + chars.codepoints().map(char => "\\x{" + number(char) + "}").join() + "]",
+    "[[^\\s\\S]" + chars.codepoints().map(char => "\\x{" + number(char) + "}").join() + "]",
   )
   show any-of(sys.inputs.found): set text(font: json(bytes(sys.inputs.families)))
   show any-of(sys.inputs.missing): it => highlight("[U+" + number(it.text) + "]")

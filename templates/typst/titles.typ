@@ -27,7 +27,7 @@
   v(2fr)
   block(below: 1.8em, text(size: 1.2em, lines(field("degree"))))
   block(text(size: 1.9em, weight: "bold", title(head)))
-  block(above: 1.2em, text(size: 1.3em, head.subtitle))
+  block(above: 1.2em, text(size: 1.3em, with-asides(head.subtitle)))
   v(2fr)
   if head.authors != () {
     block(below: 0.7em, words.by)
@@ -50,7 +50,7 @@
   set par(leading: leading, spacing: leading)
   logo(head)
   v(3 * (1em + leading))
-  block(below: 1em + 2 * leading, strong(lines(title(head), head.subtitle)))
+  block(below: 1em + 2 * leading, strong(with-asides(lines(title(head), head.subtitle))))
   block(lines(
     listed(head.authors),
     head.affiliations,
@@ -63,7 +63,7 @@
 #let title-block(head) = block(width: 100%, below: 2.2em, {
   logo(head)
   block(text(size: 1.7em, weight: "bold", title(head)))
-  if head.subtitle != none { block(above: 0.8em, text(size: 1.2em, head.subtitle)) }
+  if head.subtitle != none { block(above: 0.8em, text(size: 1.2em, with-asides(head.subtitle))) }
   let names = labelled("student-id", "supervisor", "second-supervisor")
   let rest = lines(
     listed(head.authors),

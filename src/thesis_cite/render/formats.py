@@ -57,10 +57,11 @@ class Format:
         render: Callable[[Job], Files] = getattr(
             import_module(f"{__package__}.{module}"), self.function
         )
-        from thesis_cite.render.private import drop_private_keys
+        from thesis_cite.render.private import drop_keys, private_keys
 
         if not (job.has_own_options or self.target(job.layout) in job.layout.templates):
-            drop_private_keys(job.doc)
+            # Pandoc prints a note even from a value that no template names.
+            drop_keys(job.doc, private_keys(job.doc))
         return render(job)
 
 

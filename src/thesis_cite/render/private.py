@@ -1,15 +1,18 @@
 """Keys of the metadata that are the writer's own, and so are not meant for readers."""
 
+from collections.abc import Iterable
+
 import panflute as pf
 
-from thesis_cite.passes.notes import FIRST
-from thesis_cite.passes.tree import find, has_class, meta
+from thesis_cite.passes.notes import FIRST, REPEAT
+from thesis_cite.passes.tree import Element, find, has_class, meta, rewrite
 from thesis_cite.settings.layout import TITLE_FIELDS
 
 #: What our templates print, and what pandoc's manual gives as a document's properties.
 _PUBLIC = frozenset(TITLE_FIELDS) | frozenset(
-    "title subtitle author date thanks logo lang dir keywords subject description category "
-    "pagetitle description-meta toc-title css header-includes include-before include-after".split()
+    "title subtitle author institute date thanks logo lang dir keywords subject description "
+    "category pagetitle description-meta toc-title css header-includes include-before "
+    "include-after".split()
 )
 
 
@@ -18,10 +21,14 @@ def private_keys(doc: pf.Doc) -> list[str]:
     return [key for key in meta(doc) if key not in _PUBLIC]
 
 
-def drop_private_keys(doc: pf.Doc) -> None:
-    """Remove them, since pandoc prints a note even from a value that no template names."""
-    values = meta(doc)
-    for key in private_keys(doc):
-        # The text may repeat a note that is first marked here.
-        if not any(has_class(span, FIRST) for span in find(values[key], pf.Span)):
-            del values[key]
+def drop_keys(doc: pf.Doc, keys: Iterable[str]) -> None:
+    """Remove metadata. A note that the text repeats from there moves to its next mark."""
+    dropped = pf.MetaList(*map(meta(doc).pop, keys))
+    notes = {s.attributes["note"]: s for s in find(dropped, pf.Span) if has_class(s, FIRST)}
+
+    def move(span: Element) -> list[Element] | None:
+        name = span.attributes.get("note")
+        return [notes.pop(name)] if has_class(span, REPEAT) and name in notes else None
+
+    if notes:
+        rewrite(doc, pf.Span, move)

@@ -13,7 +13,7 @@ def settle_bookmarks(stories: tuple[Node, ...]) -> None:
     taken: set[str] = set()
     open_ids: dict[str, str] = {}
     for serial, mark in enumerate(marks):
-        name, old = mark.get(w("name")), mark.get(w("id"))
+        name, old = mark.get(w("name"), ""), mark.get(w("id"))
         if mark.tag == w("bookmarkEnd") and old in open_ids:
             mark.set(w("id"), open_ids.pop(old))
         elif mark.tag == w("bookmarkEnd") or name in names:

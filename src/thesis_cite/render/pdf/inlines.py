@@ -6,7 +6,7 @@ import panflute as pf
 
 from thesis_cite.languages import language
 from thesis_cite.passes.labels import EQUATION
-from thesis_cite.passes.tree import Element, Inlines, has_class, inline_lists
+from thesis_cite.passes.tree import Element, Inlines, find, has_class, inline_lists
 from thesis_cite.render.pdf import code
 
 # Typst refuses a longer one.
@@ -46,6 +46,8 @@ def lower_inline(element: Element, targets: set[str]) -> Inlines | None:
             result = code.around_inlines(call, [element])
         elif not (has_class(element, "mark") or any("typst:" in key for key in element.attributes)):
             result = content
+    elif isinstance(element, pf.Code) and not element.text:
+        result = []  # beside other code, its backticks would open a block
     elif isinstance(element, pf.Link) and len(element.url.encode()) > _LONGEST_URL:
         result = element.content.list
     if name in targets:
@@ -56,6 +58,13 @@ def lower_inline(element: Element, targets: set[str]) -> Inlines | None:
 
 def _label(name: str) -> Inlines:
     return [code.inline(f"#label({code.string(name)});")] if name else []
+
+
+def free_formulas(link: Element) -> Inlines | None:
+    """Unlink text that holds a displayed formula, which Typst cannot set inside a link."""
+    if any(math.format == "DisplayMath" for math in find(link, pf.Math)):
+        return [pf.Span(*link.content.list, identifier=link.identifier)]
+    return None
 
 
 def join_lines(block: Element) -> list[Element]:

@@ -10,16 +10,23 @@ from thesis_cite.render.spans import TYPST_NOTE
 
 
 def keep_notes_in_place(holder: Element) -> None:
-    """Contents, running heads and bookmarks copy a heading or a caption, but not its notes."""
+    """Contents, running heads and bookmarks copy a heading or a caption, but not its notes.
+
+    Nor its labels: Typst refuses a link to a label that occurs twice.
+    """
+    noted = {id(element) for note in find(holder, pf.Note) for element in find(note)}
 
     def set_aside(element: Element) -> list[Element] | None:
         is_comma = isinstance(element, pf.Superscript) and element.content.list == [pf.Str(",")]
         is_shared = has_class(element, FIRST) or has_class(element, REPEAT)
         if is_comma or is_shared or isinstance(element, pf.Note):
             return code.around_inlines("tc.aside", [element])
+        if getattr(element, "identifier", "") and id(element) not in noted:
+            anchor, element.identifier = pf.Span(identifier=element.identifier), ""
+            return [*code.around_inlines("tc.aside", [anchor]), element]
         return None
 
-    rewrite(holder, (pf.Note, pf.Span, pf.Superscript), set_aside)
+    rewrite(holder, pf.Inline, set_aside)
 
 
 def number_notes(doc: pf.Doc, first: int) -> None:

@@ -32,12 +32,14 @@ from thesis_cite.render.parts import (
 from thesis_cite.render.pdf import code, compiler
 from thesis_cite.render.pdf.blocks import NEW_PAGE, Blocks
 from thesis_cite.render.pdf.formulas import Formulas
-from thesis_cite.render.pdf.inlines import escape_text, join_lines, lower_inline
+from thesis_cite.render.pdf.inlines import escape_text, free_formulas, join_lines, lower_inline
 from thesis_cite.render.pdf.notes import keep_notes_in_place, number_notes
+from thesis_cite.render.private import drop_keys
 from thesis_cite.render.spans import lower_spans
 from thesis_cite.storage.resources import resource
 
 _PRINTED = "title subtitle author affiliation date thanks include-before include-after".split()
+_AS_WORDS = frozenset(("toc-title", "keywords", "subject", "description"))
 _WORDS = (
     "contents figures tables fig tbl lst colon by programme course student-id supervisor "
     "second-supervisor"
@@ -50,7 +52,7 @@ def write_source(job: Job, formulas: Formulas) -> str:
     template = job.own_template("typst")
     settings = json.dumps(_settings(job, doc, own=bool(template)), ensure_ascii=False)
     (compiler.folder(job) / "settings.json").write_bytes(settings.encode(errors="replace"))
-    args = _for_own_template(job, doc, template) if template else _for_our_template(doc)
+    args = _for_own_template(job, doc, template) if template else _for_our_template(job, doc)
     _lower(job, doc, own=bool(template))
     if formulas.mended:
         rewrite(doc, pf.Math, formulas.lower)
@@ -86,7 +88,10 @@ def _settings(job: Job, doc: pf.Doc, *, own: bool) -> dict[str, object]:
     }
 
 
-def _for_our_template(doc: pf.Doc) -> list[str]:
+def _for_our_template(job: Job, doc: pf.Doc) -> list[str]:
+    if not job.has_own_options:
+        # The settings hold their words, and a link to a label in them would lead nowhere.
+        drop_keys(doc, meta(doc).keys() & _AS_WORDS)
     title, values = title_of(doc), meta(doc)
     for key, inlines in (
         ("title", title.title),
@@ -99,7 +104,8 @@ def _for_our_template(doc: pf.Doc) -> list[str]:
     details = (p.content.dict.get("affiliation") for p in people if isinstance(p, pf.MetaMap))
     values["affiliation"] = pf.MetaList(*(d for d in details if isinstance(d, pf.MetaInlines)))
     values["author"] = pf.MetaList(*(pf.MetaInlines(*author) for author in title.authors))
-    keep_notes_in_place(values["title"])
+    for key in ("title", "subtitle"):
+        keep_notes_in_place(values[key])
     return [f"--template={resource('templates', 'typst', 'thesis.typst')}"]
 
 
@@ -122,6 +128,7 @@ def _for_own_template(job: Job, doc: pf.Doc, template: Path) -> list[str]:
 
 def _lower(job: Job, doc: pf.Doc, *, own: bool) -> None:
     rewrite(doc, pf.LineBlock, join_lines)
+    rewrite(doc, pf.Link, free_formulas)
     for image in find(doc, pf.Image):  # it is written as a string, where no label counts
         image.content.list = [pf.Str(plain_text(image.content.list))] * bool(image.content.list)
     for holder in list(find(doc, (pf.Header, pf.Caption))):
@@ -142,6 +149,9 @@ def _lower(job: Job, doc: pf.Doc, *, own: bool) -> None:
             start = f"#show: tc-pages.main-matter.with(tc-heading, has-front: {has_front})"
             doc.content.list.append(code.block(start))
         doc.content.list += blocks.lower(content, top=True)
+    for key, value in ((key, meta(doc)[key]) for key in _PRINTED if key in meta(doc)):
+        for text in find(pf.MetaList(value), pf.MetaBlocks):
+            text.content.list = blocks.lower(text.content.list, top=key.startswith("include-"))
     kinds = (pf.Span, pf.Link, pf.Code, pf.Image)
     rewrite(doc, kinds, lambda element: lower_inline(element, targets))
     # What is left has an identifier that pandoc does not write, as a table's cell has.
