@@ -212,6 +212,11 @@ def test_a_label_in_a_heading_or_a_caption_is_not_copied_into_the_contents(work)
     assert draft(work.write({"a.svg": SVG}), text, settings="layout: thesis\n")[0] == []
 
 
+def test_a_label_in_a_repeated_table_head_occurs_once(work):
+    rows = "| Row |\n" * 70
+    assert draft(work, f"| [Head]{{#h}} |\n|---|\n{rows}\nSee [it](#h).")[0] == []
+
+
 def test_a_caption_may_hold_an_image_or_a_displayed_formula(work):
     text = "![A ![](a.svg) $$x$$](none.png)\n\n![So $$x$$ &#1;\uffff](a.svg)"
     work.thesis(text, "layout: thesis\n").write({"a.svg": SVG})
@@ -221,6 +226,8 @@ def test_a_caption_may_hold_an_image_or_a_displayed_formula(work):
 @pytest.mark.parametrize(
     "text",
     [
+        "[x]{.mark}[.]{}Kept",
+        "[[Kept]{#a}](#a)",
         "[Kept $$y$$ {#eq:a}](#eq:a)",
         "`` ```` `` ` `<code></code><code></code> Kept",
         "---\ntitle: T\nsubtitle: S[^a]\n---\n\nText[^a].\n\n[^a]: Kept",

@@ -54,7 +54,9 @@ class Package:
     def links(self, path: str) -> Node:
         """Return a part's relationships, or with "" the package's. Changes to them are saved."""
         name = _links_path(path)
-        self._files.setdefault(name, f'<Relationships xmlns="{_LINKS}"/>'.encode())
+        if name not in self._files:
+            self._files[name] = b""
+            self._trees[name] = etree.fromstring(f'<Relationships xmlns="{_LINKS}"/>')
         return self.tree(name)
 
     def copy(self, path: str, other: "Package") -> None:
@@ -67,8 +69,12 @@ class Package:
         _append(self.tree(_TYPES), "Override", PartName=f"/{path}", ContentType=kind)
 
     def keep_only(self, paths: Collection[str]) -> None:
-        """Remove all other parts, and the lists of relationships that are empty."""
-        links = [_links_path(path) for path in paths if len(self.links(path))]
+        """Remove all other parts, and the lists of relationships that were only looked at."""
+        links = [
+            _links_path(path)
+            for path in paths
+            if len(self.links(path)) or self._files[_links_path(path)]
+        ]
         gone = self._files.keys() - {_TYPES, *paths, *links}
         self._forget_types(gone)
         self._files = {path: data for path, data in self._files.items() if path not in gone}

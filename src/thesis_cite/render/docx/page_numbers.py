@@ -1,5 +1,6 @@
 """The page numbers of the contents, as LibreOffice lays the document out."""
 
+import contextlib
 import os
 import re
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from lxml import etree
 
 from thesis_cite.diagnostics import InputError, ToolError
-from thesis_cite.programs import run_program
+from thesis_cite.programs import PDFIUM, run_program
 from thesis_cite.render.docx.ooxml import Node, W, merge, w
 from thesis_cite.render.docx.package import Package
 from thesis_cite.render.job import Job
@@ -99,14 +100,14 @@ def _answers(pdf: Path, count: int) -> dict[str, str]:
     import pypdfium2
 
     pages: dict[str, str] = {}
-    try:
-        document = pypdfium2.PdfDocument(pdf.read_bytes())
-    except (OSError, pypdfium2.PdfiumError):
-        return pages
-    for index in reversed(range(len(document))):
-        text = document[index].get_textpage().get_text_range()
-        pages.update(_ANSWER.findall("".join(text.split())))
-        if len(pages) >= count:
-            break
-    document.close()
+    with (
+        PDFIUM,
+        contextlib.suppress(OSError, pypdfium2.PdfiumError),
+        contextlib.closing(pypdfium2.PdfDocument(pdf.read_bytes())) as document,
+    ):
+        for index in reversed(range(len(document))):
+            text = document[index].get_textpage().get_text_range()
+            pages.update(_ANSWER.findall("".join(text.split())))
+            if len(pages) >= count:
+                break
     return pages

@@ -13,7 +13,9 @@ from thesis_cite.render.pdf import code
 _LONGEST_URL = 8000
 # After a call, `.x` is a field. At the start of any content, `1.`, `-`, `+`, `=` and `/` begin a
 # list or a heading. Anywhere, `--`, `...` and `-?` are shorthands, which may span two Str.
-_MISREAD = re.compile(r"(^\.(?=[^\W\d]|\.)|^[+=/?]|^-(?!\d)|(?<=-)[-?]|(?<=\.)\.|(?<=\d)\.(?= |$))")
+_MISREAD = re.compile(
+    r"(^\.(?=[^\W\d]|\.|$)|^[+=/?]|^-(?!\d)|(?<=-)[-?]|(?<=\.)\.|(?<=\d)\.(?= |$))"
+)
 
 
 def language_call(element: Element) -> str | None:
@@ -31,8 +33,8 @@ def lower_inline(element: Element, targets: set[str]) -> Inlines | None:
         if has_class(element, EQUATION):
             number = element.attributes["number"]
             if isinstance(content[0], pf.Math):
-                call = f"tc.equation({code.string(number)})"
-                return code.around_inlines(call, [*content, *_label(name)])
+                numbered = f"tc.equation({code.string(number)})"
+                return code.around_inlines(numbered, [*content, *_label(name)])
             # A draft prints the TeX of a formula that was refused, and references lead there.
             anchor = [code.inline(code.anchor(name))] * bool(name)
             return [*anchor, *content, pf.Str(f" ({number})")]
@@ -60,10 +62,15 @@ def _label(name: str) -> Inlines:
     return [code.inline(f"#label({code.string(name)});")] if name else []
 
 
-def free_formulas(link: Element) -> Inlines | None:
-    """Unlink text that holds a displayed formula, which Typst cannot set inside a link."""
-    if any(math.format == "DisplayMath" for math in find(link, pf.Math)):
-        return [pf.Span(*link.content.list, identifier=link.identifier)]
+def unlink(link: Element) -> Inlines | None:
+    """Drop a link around a displayed formula, or an internal link around a label.
+
+    Typst lays out a link's text only once it has found the target, which may be in that text.
+    """
+    for element in find(link):
+        is_target = link.url.startswith("#") and getattr(element, "identifier", "")
+        if is_target or getattr(element, "format", "") == "DisplayMath":
+            return [pf.Span(*link.content.list, identifier=link.identifier)]
     return None
 
 

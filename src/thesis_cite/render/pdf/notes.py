@@ -14,19 +14,30 @@ def keep_notes_in_place(holder: Element) -> None:
 
     Nor its labels: Typst refuses a link to a label that occurs twice.
     """
-    noted = {id(element) for note in find(holder, pf.Note) for element in find(note)}
+    labelled = set(map(id, _labelled(holder)))
 
     def set_aside(element: Element) -> list[Element] | None:
         is_comma = isinstance(element, pf.Superscript) and element.content.list == [pf.Str(",")]
         is_shared = has_class(element, FIRST) or has_class(element, REPEAT)
         if is_comma or is_shared or isinstance(element, pf.Note):
             return code.around_inlines("tc.aside", [element])
-        if getattr(element, "identifier", "") and id(element) not in noted:
-            anchor, element.identifier = pf.Span(identifier=element.identifier), ""
-            return [*code.around_inlines("tc.aside", [anchor]), element]
+        if id(element) in labelled:
+            return [*code.around_inlines("tc.aside", _take_label(element)), element]
         return None
 
     rewrite(holder, pf.Inline, set_aside)
+
+
+def _labelled(holder: Element) -> list[Element]:
+    """List the inlines that have a label, but for those in notes, which move with them."""
+    noted = {id(element) for note in find(holder, pf.Note) for element in find(note)}
+    inlines = (inline for inline in find(holder, pf.Inline) if id(inline) not in noted)
+    return [inline for inline in inlines if getattr(inline, "identifier", "")]
+
+
+def _take_label(inline: Element) -> list[Element]:
+    name, inline.identifier = inline.identifier, ""
+    return [pf.Span(identifier=name)]
 
 
 def number_notes(doc: pf.Doc, first: int) -> None:
@@ -41,11 +52,11 @@ def number_notes(doc: pf.Doc, first: int) -> None:
 
 
 def _move_out_of_head(table: Element, numbers: dict[int, int]) -> None:
-    """A head is repeated on every page, and so would its notes be. It keeps only their marks."""
+    """A head is repeated on every page, and so would its notes and labels be. Its marks stay."""
     cells = (cell for body in table.content.list for cell in find(body, pf.TableCell))
     if (first := next(cells, None)) is None:
         return
-    moved: list[Element] = []
+    moved = [anchor for inline in _labelled(table.head) for anchor in _take_label(inline)]
     for inlines, _ in inline_lists(table.head):
         for index, item in enumerate(inlines.list):
             if isinstance(item, pf.Note):

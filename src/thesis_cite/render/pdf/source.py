@@ -32,7 +32,7 @@ from thesis_cite.render.parts import (
 from thesis_cite.render.pdf import code, compiler
 from thesis_cite.render.pdf.blocks import NEW_PAGE, Blocks
 from thesis_cite.render.pdf.formulas import Formulas
-from thesis_cite.render.pdf.inlines import escape_text, free_formulas, join_lines, lower_inline
+from thesis_cite.render.pdf.inlines import escape_text, join_lines, lower_inline, unlink
 from thesis_cite.render.pdf.notes import keep_notes_in_place, number_notes
 from thesis_cite.render.private import drop_keys
 from thesis_cite.render.spans import lower_spans
@@ -128,7 +128,7 @@ def _for_own_template(job: Job, doc: pf.Doc, template: Path) -> list[str]:
 
 def _lower(job: Job, doc: pf.Doc, *, own: bool) -> None:
     rewrite(doc, pf.LineBlock, join_lines)
-    rewrite(doc, pf.Link, free_formulas)
+    rewrite(doc, pf.Link, unlink)
     for image in find(doc, pf.Image):  # it is written as a string, where no label counts
         image.content.list = [pf.Str(plain_text(image.content.list))] * bool(image.content.list)
     for holder in list(find(doc, (pf.Header, pf.Caption))):
