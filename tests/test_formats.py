@@ -227,6 +227,7 @@ def test_a_caption_may_hold_an_image_or_a_displayed_formula(work):
     "text",
     [
         "[x]{.mark}[.]{}Kept",
+        "<u>**$$,$${cite_002, p. 3}**</u>~ Kept",
         "[[Kept]{#a}](#a)",
         "[Kept $$y$$ {#eq:a}](#eq:a)",
         "`` ```` `` ` `<code></code><code></code> Kept",

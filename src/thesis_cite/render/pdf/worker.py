@@ -18,6 +18,8 @@ from typing import Any
 import typst
 
 _NOT_FOUND = re.compile(r"(?m)^error: file not found \(searched at (.*)\)")
+# Typst loses track of some links, such as one beside an underlined, displayed formula.
+_UNTAGGABLE = re.compile(r"in (?:the tag|logical) tree")
 _UNSHOWN = re.compile(r'(?m)^error: .*? the text `"(.*)"` could not be displayed')
 # With the letter before them, which a combining mark needs.
 _UNUSUAL = re.compile(r"[A-Za-z0-9]?[^\t-\r -~]+")
@@ -33,6 +35,7 @@ class Session:
         self.timestamp = request["timestamp"]
         self.fonts = typst.Fonts(font_paths=request["font_folders"])
         self.inputs: dict[str, str] = {}
+        self.tagged = True
 
     def compile(self, source: Any, standard: Any = None) -> tuple[Any, list[typst.TypstWarning]]:
         nowhere = self.root / "no-packages"
@@ -43,10 +46,15 @@ class Session:
             )
             try:
                 return compiler.compile_with_warnings(
-                    pdf_standards=[standard] if standard else [], timestamp=self.timestamp
+                    pdf_standards=[standard] if standard else [],
+                    timestamp=self.timestamp,
+                    pdf_tags=self.tagged,
                 )
-            except typst.TypstError as error:
-                if not sum(self._fetch(Path(p)) for p in _NOT_FOUND.findall(error.diagnostic)):
+            except BaseException as error:  # a panic in Rust is no Exception
+                diagnostic = getattr(error, "diagnostic", "")
+                if self.tagged and _UNTAGGABLE.search(str(error)):
+                    self.tagged = False
+                elif not sum(self._fetch(Path(p)) for p in _NOT_FOUND.findall(diagnostic)):
                     raise
 
     def missing_glyphs(self, source: Path | bytes) -> str:
@@ -104,7 +112,8 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
             reply["not_standard" if standard else "error"] = error.diagnostic
         else:
             Path(request["output"]).write_bytes(pdf)
-            return reply | {"warnings": [warning.message for warning in warnings]}
+            untagged = [] if session.tagged else ["the text cannot be tagged for screen readers"]
+            return reply | {"warnings": [*(warning.message for warning in warnings), *untagged]}
     reasons = {name: session.refusal(piece) for name, piece in request["pieces"].items()}
     return reply | {"refused": {name: reason for name, reason in reasons.items() if reason}}
 
