@@ -445,3 +445,16 @@ def test_tracked_changes_are_named_and_only_word_shows_them(work):
 
 def test_a_draft_does_not_print_another_tools_comment(work):
     assert "Hush" not in printed(work, "A %%Hush%% b {>>Hush<<}.", draft=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("Ebb[^a]\n\n[^a]: ~ about ten", "~ about ten"),
+        ("<code>[^a]</code> Ebb[^a]\n\n[^a]: Noted", "[^a] Ebb"),
+        ("[[@fig:a] and more](#a)", "[MISSING: fig:a] and more"),
+    ],
+)
+def test_odd_notes_and_links_give_a_draft(work, text, shown):
+    work.write({"b.md": ": Flow\n"})
+    assert shown in printed(work, text, "out.pdf", draft=True)

@@ -13,7 +13,7 @@ from thesis_cite.bibliography.lock import Lock, read_lock
 from thesis_cite.diagnostics import Code, Diagnostic, InputError, Place, UsageError
 from thesis_cite.languages import Language, language
 from thesis_cite.manuscript.binding import Binding
-from thesis_cite.manuscript.chapter import NOTICE, Chapter, is_generated, scan, scan_settings
+from thesis_cite.manuscript.chapter import Chapter, is_generated, scan, scan_settings
 from thesis_cite.manuscript.front_matter import yield_to_assembly
 from thesis_cite.manuscript.merging import Metadata, merge_metadata
 from thesis_cite.pandoc import Pandoc
@@ -25,7 +25,6 @@ from thesis_cite.storage.paths import find_file, is_file
 from thesis_cite.storage.text import TextFile, read_text
 from thesis_cite.unbuilt import find_unbuilt
 
-_BUILT = re.compile(rb"(?m)^(?:<!--|%) " + re.escape(NOTICE.encode()))
 _NOT_MARKDOWN = (".docx", ".odt", ".pdf", ".tex", ".html", ".yaml", ".yml", ".json", ".bib")
 
 
@@ -172,18 +171,6 @@ class Project:
                 return found[0]
         names = ", ".join(path.name for path in texts.values())
         raise UsageError(f"{name} does not name one chapter", f"The chapters are: {names}.")
-
-    def refuse_to_overwrite(self, output: Path) -> None:
-        if not output.is_file() or not output.stat().st_size:
-            return
-        inputs = [*(c.file.path for c in self.chapters), *self.bibliography_files]
-        # Markdown and LaTeX are written by hand too, so only what we wrote may be replaced.
-        by_hand = output.suffix.lower() in (*discovery.SUFFIXES, ".tex")
-        if any(path.exists() and output.samefile(path) for path in inputs) or (
-            by_hand and not _BUILT.search(output.read_bytes())
-        ):
-            hint = "Choose another name for the output, or delete the file first."
-            raise UsageError(f"{output} holds text that a build did not write", hint)
 
     def beside(self, chapter: Chapter, name: str, place: Place) -> Path:
         if path := find_file(os.path.expanduser(name), (chapter.file.path.parent, self.root)):  # noqa: PTH111

@@ -47,7 +47,8 @@ class Code(StrEnum):
     CHANGED_SOURCE = (
         "changed-source",
         _ERROR,
-        "A cited ID no longer means the work that `references.lock` has for it.",
+        "A cited ID no longer means the work that `references.lock` has for it, "
+        "or a git merge gave it to another work.",
     )
     INVALID_SOURCE = "invalid-source", _ERROR, "A cited entry cannot be printed."
     PLACEHOLDER_SOURCE = (
@@ -66,7 +67,8 @@ class Code(StrEnum):
     LOST_CONTENT = (
         "lost-content",
         _ERROR,
-        "The output would silently lack this text: `List<String>`, or raw TeX outside LaTeX.",
+        "The output would silently lack this text: `List<String>`, raw TeX outside LaTeX, "
+        "what follows an unclosed comment, further pages of a PDF, or raw code that is refused.",
     )
     UNSUPPORTED_MARKUP = (
         "unsupported-markup",
@@ -119,7 +121,11 @@ class Code(StrEnum):
         _WARNING,
         "The style does not print a citation's page or other locator.",
     )
-    DUPLICATE_SOURCE = "duplicate-source", _WARNING, "One work is cited under two IDs."
+    DUPLICATE_SOURCE = (
+        "duplicate-source",
+        _WARNING,
+        "One work is cited under two IDs, or an imported record differs from its entry.",
+    )
     INCOMPLETE_SOURCE = (
         "incomplete-source",
         _WARNING,

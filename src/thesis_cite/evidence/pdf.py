@@ -1,7 +1,6 @@
 """The text of a PDF, page by page."""
 
 import contextlib
-import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
@@ -14,12 +13,11 @@ import pypdfium2.raw
 from thesis_cite.diagnostics import Code, Diagnostic, InputError, Place
 from thesis_cite.evidence.pages import Sheet
 from thesis_cite.evidence.pdf_lines import read_lines
+from thesis_cite.programs import PDFIUM
 
 MAX_BYTES = 200_000_000
 MAX_PAGES = 5000
 
-# PDFium must not be called from two threads at once, even for different documents.
-_PDFIUM = threading.Lock()
 _LETTERS_OF_A_PAGE = 20
 # Libraries stamp their name and the reader's on each page of a scan.
 _SIGNS_OF_A_STAMP = 300
@@ -54,7 +52,7 @@ def read_bytes(path: Path, name: str) -> bytes:
 
 def read_pdf(data: bytes, name: str, first: int = MAX_PAGES) -> Pdf:
     """The first pages. Raises InputError for a file that is damaged, locked or without text."""
-    with _PDFIUM, _opened(data, name) as document:
+    with PDFIUM, _opened(data, name) as document:
         numbers = range(min(first, len(document)))
         pdf = Pdf(
             tuple(_text(document[number]) for number in numbers),
@@ -68,7 +66,7 @@ def read_pdf(data: bytes, name: str, first: int = MAX_PAGES) -> Pdf:
 
 def read_sheets(data: bytes, name: str) -> list[Sheet]:
     """Every page's lines with their places. Raises InputError as `read_pdf` does."""
-    with _PDFIUM, _opened(data, name) as document:
+    with PDFIUM, _opened(data, name) as document:
         sheets = [_sheet(document, number) for number in range(len(document))]
     _refuse_scan(("".join(line.text for line in sheet.lines) for sheet in sheets), name)
     return sheets

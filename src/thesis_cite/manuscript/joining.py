@@ -22,8 +22,9 @@ from thesis_cite.manuscript.slips import mend_slips
 from thesis_cite.settings import OWN_KEYS
 
 # Paragraphs that carry through the parse what the AST would forget. U+FDD0 is a noncharacter.
-FILE_TAG = "\ufdd0file"
-NOTE_TAG = "\ufdd0note"
+# The number stands on a second line, or a `: text` below it would make the tag a term.
+FILE_TAG = "\ufdd0file\n"
+NOTE_TAG = "\ufdd0note\n"
 
 _NOT_FOR_PANDOC = OWN_KEYS | {"references", "bibliography", "csl", "citation-style"}
 
@@ -87,7 +88,9 @@ class _Joiner:
 
     def chapter(self, chapter: Chapter, metadata: Metadata | None) -> str:
         # Marks in code are renamed too, in case pandoc does not take that for code.
-        marks = MARK.finditer(chapter.text)
+        # In <code> it does not, but we do.
+        tagged = [span for span in chapter.spans.code if chapter.text.startswith("<code", span[0])]
+        marks = MARK.finditer(blank(chapter.text, tagged))
         edits = [Edit(*mark.span(), self._mark(chapter, mark)) for mark in marks]
         edits += [*self.mends[chapter], *self._links(chapter)]
         edits += self._defuse(blank(chapter.prose, [(b.start, b.end) for b in chapter.blocks]))

@@ -145,4 +145,4 @@ def _check_link(
     hint = f"{did_you_mean(name, targets)}Give the heading that label: # Title {{#{name}}}."
     fault = Fault(Code.UNDEFINED_REFERENCE, f"the link to #{name} leads nowhere", hint)
     found.append(Finding(flat.link_sighting(offset, written), fault))
-    return [*link.content.list, pf.Space(), missing(f"#{name}")]
+    return [pf.Span(*link.content.list), pf.Space(), missing(f"#{name}")]

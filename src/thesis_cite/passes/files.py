@@ -10,6 +10,7 @@ from urllib.parse import unquote
 import panflute as pf
 
 from thesis_cite.manuscript.joining import FILE_TAG
+from thesis_cite.passes.flat import Flat
 from thesis_cite.passes.tree import Element, find, has_class, rewrite
 
 _START = "thesis-cite-file"
@@ -20,8 +21,8 @@ def mark_files(doc: pf.Doc) -> set[int]:
     found = set()
 
     def convert(block: Element) -> list[Element] | None:
-        first = block.content.list[0] if len(block.content.list) == 1 else None
-        if isinstance(first, pf.Str) and (match := re.fullmatch(rf"{FILE_TAG}(\d+)", first.text)):
+        is_short = len(block.content.list) == 3
+        if is_short and (match := re.fullmatch(rf"{FILE_TAG}(\d+)", Flat(block.content.list).text)):
             found.add(int(match[1]))
             return [pf.Div(classes=[_START], attributes={"index": match[1]})]
         return None

@@ -39,7 +39,7 @@ def identify_notes(doc: pf.Doc) -> Counter[int]:
     nested = {id(inner) for note in find(doc, pf.Note) for inner in find(note, pf.Note)}
 
     def wrap(note: Element) -> list[Element] | None:
-        tag = plain_text(note.content.list[:1]).strip()
+        tag = Flat(p for block in note.content.list[:1] for p in find(block, pf.Inline)).text
         if not tag.startswith(NOTE_TAG):
             return None
         del note.content.list[0]

@@ -25,6 +25,12 @@ _ALIASES = {
     "chicago": "chicago-author-date",
     "chicago-notes": "chicago-notes-bibliography",
 }
+# APA prints this word before an undated link even if the group with its date and "from" is empty.
+_RETRIEVED = re.compile(
+    r'(<text\b[^>]*\bterm="retrieved"[^>]*/>)'
+    r'(\s*<group\b[^>]*>\s*<date\b[^>]*\bvariable="accessed"[^>]*/>'
+    r'\s*<text term="from"/>\s*</group>)'
+)
 _HINT = (
     "Name a .csl file, or a style such as apa, harvard, mla, ieee, chicago, chicago-notes, "
     "deutsche-zitierweise or memo."
@@ -99,7 +105,7 @@ def find_style(name: str, folders: Sequence[Path]) -> Style:
         address = re.search(r"""href=["']([^"']*)""", parent[0])
         parent_name = address[1].rpartition("/")[2] if address else ""
         return find_style(parent_name, [path.parent] if parent_name != path.stem else [])
-    return Style(xml)
+    return Style(_RETRIEVED.sub(r'<choose><if variable="accessed">\1</if></choose>\2', xml))
 
 
 def _named(name: str) -> Path | None:

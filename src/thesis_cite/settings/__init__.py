@@ -51,6 +51,7 @@ _IDLE = {
     "biblatexoptions natbiboptions",
     "Set `reference-section-title`.": "biblio-title",
     "Set `university` or `faculty`.": "institute institution department",
+    "Set `place`.": "location",
     "Set `supervisor`.": "advisor supervisors examiner",
     "The words of a cross-reference follow `lang`.": "crossref figPrefix tblPrefix eqnPrefix "
     "secPrefix lstPrefix figureTitle tableTitle listingTitle",

@@ -13,6 +13,8 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v7
+        with:
+          fetch-depth: 0  # the check reads past merges, in which two works may have got one ID
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
