@@ -1,5 +1,7 @@
 """Random manuscripts: markers print as pandoc's own syntax does; `check` agrees with `build`."""
 
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -54,6 +56,10 @@ def twins(draw):
 )
 @given(texts=twins())
 def test_markers_print_as_pandocs_own_syntax(work, style, texts):
+    if "notes" in style:
+        # We differ on purpose in a note's own sentence, and after a place that is no locator.
+        texts = [re.sub(r"(?s)Noted\.\^\[(.*?)\](?=\n\n|\Z)", r"\1", text) for text in texts]
+        texts = [re.sub(", passim| and more", "", text) for text in texts]
     work.thesis(texts[0]).write({"twin.txt": texts[1]})
     args = ("--bibliography", "references.yaml", "--csl", work.style_file(style), "-t", "plain")
     expected = work.call(PANDOC, "twin.txt", "--citeproc", *args, "--wrap=none").stdout
