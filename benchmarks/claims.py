@@ -10,13 +10,20 @@ from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
 
-from thesis_cite.evidence.claims import DEFAULT, Label, Thresholds, decide, open_judge
-from thesis_cite.evidence.entailment import Reading, read
-from thesis_cite.evidence.index import PassageIndex
-from thesis_cite.evidence.local_models import LocalModel, is_local
-from thesis_cite.evidence.pages import FullText, Kind, Page
-from thesis_cite.evidence.passages import Passage
-from thesis_cite.project import Overrides, load_project
+from thesis_cite.project.loading import Overrides, load_project
+from thesis_cite.services.models.local import LocalModel, is_local
+from thesis_cite.sources.evidence.claims import (
+    DEFAULT,
+    Label,
+    Reading,
+    Thresholds,
+    decide,
+    open_judge,
+    read,
+)
+from thesis_cite.sources.evidence.index import PassageIndex
+from thesis_cite.sources.evidence.passages import Passage
+from thesis_cite.sources.fulltext.pages import FullText, Kind, Page
 
 LABELS = {
     "SUPPORT": Label.SUPPORTED,

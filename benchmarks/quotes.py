@@ -11,8 +11,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from thesis_cite.evidence.fulltext import full_text_of
-from thesis_cite.evidence.quotes import find_quote
+from thesis_cite.sources.evidence.quotes import find_quote
+from thesis_cite.sources.fulltext.library import full_text_of
 
 COLUMNS = ("sampled", "found", "right sheet", "right page", "unknown page", "wrong page", "refused")
 OTHER_WORDS = ("never", "often", "small", "several", "method", "because", "immer", "kein")

@@ -14,12 +14,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from thesis_cite.bibliography import Csl, read_bibliography
-from thesis_cite.bibliography.identify import doi_of
-from thesis_cite.pandoc import Pandoc
-from thesis_cite.services import Work
-from thesis_cite.services.crossref import read_record
-from thesis_cite.verify import matching
+from thesis_cite.bibliography.identity import doi_of
+from thesis_cite.bibliography.model import Csl
+from thesis_cite.bibliography.read import read_bibliography
+from thesis_cite.core.programs import Pandoc
+from thesis_cite.services.catalogues.crossref import read_record
+from thesis_cite.services.catalogues.work import Work
+from thesis_cite.sources.verify import works
 
 Row = dict[str, Any]
 
@@ -86,13 +87,11 @@ def corruptions(entry: Csl, other: Csl, chance: random.Random) -> dict[str, Csl]
 def outcome(entry: Csl, index: list[Work]) -> str:
     """What `verify` would say if the valid entries were all the works that there are."""
     if not doi_of(entry):
-        return (
-            "confirmed" if any(matching.is_match(entry, work) for work in index) else "not checked"
-        )
+        return "confirmed" if any(works.is_match(entry, work) for work in index) else "not checked"
     record = next((work for work in index if doi_of(work.csl) == doi_of(entry)), None)
     if record is None:
         return "DOI not in the index"
-    return "mismatch" if matching.differences(entry, record) else "confirmed"
+    return "mismatch" if works.differences(entry, record) else "confirmed"
 
 
 def main() -> None:
@@ -104,15 +103,15 @@ def main() -> None:
     valid = [entry for row, entry in pairs if row["label"] == "VALID"]
 
     trials = [(entry, record) for entry in valid for record in records_of(entry)]
-    accused = {entry["id"] for entry, record in trials if matching.differences(entry, record)}
-    matched = sum(matching.is_match(*trial) for trial in trials)
+    accused = {entry["id"] for entry, record in trials if works.differences(entry, record)}
+    matched = sum(works.is_match(*trial) for trial in trials)
     print(f"Valid entries accused by any of their records: {len(accused)} of {len(valid)}")
     print(f"Records that a search would accept: {matched} of {len(trials)}\n")
 
     chance, caught = random.Random(0), Counter[str]()
     for entry, other in zip(valid, valid[1:] + valid[:1], strict=True):
         for kind, corrupt in corruptions(entry, other, chance).items():
-            caught[kind] += bool(matching.differences(corrupt, next(records_of(entry))))
+            caught[kind] += bool(works.differences(corrupt, next(records_of(entry))))
     for kind, number in caught.items():
         print(f"{kind:32} {number:3} of {len(valid)} are a mismatch")
 

@@ -14,8 +14,8 @@ from pathlib import Path
 import generator
 import psutil
 
-from thesis_cite.pandoc import Pandoc
-from thesis_cite.render.styles import find_style
+from thesis_cite.bibliography.styles import find_style
+from thesis_cite.core.programs import Pandoc
 
 PANDOC = Pandoc.find().executable
 PROGRAM = str(Path(sys.executable).with_name("thesis-cite"))

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from thesis_cite.diagnostics import Code
+from thesis_cite.core.codes import Code
 
 HEADER = "| Code | Default | When |\n|---|---|---|\n"
 

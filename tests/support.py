@@ -15,8 +15,8 @@ import pytest
 from lxml import etree
 
 import thesis_cite
-from thesis_cite.pandoc import Pandoc
-from thesis_cite.render.styles import find_style
+from thesis_cite.bibliography.styles import find_style
+from thesis_cite.core.programs import Pandoc
 
 ROOT = Path(__file__).resolve().parent.parent
 PANDOC = Pandoc.find().executable

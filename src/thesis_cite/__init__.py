@@ -4,8 +4,8 @@ The names listed here are the whole public API; see `docs/api.md`.
 """
 
 from thesis_cite._version import __version__
-from thesis_cite.api import Result, assemble, build, check, compile_markdown
-from thesis_cite.diagnostics import Diagnostic, ThesisCiteError
+from thesis_cite.compiler.api import Result, assemble, build, check, compile_markdown
+from thesis_cite.core.diagnostics import Diagnostic, ThesisCiteError
 
 __all__ = [
     "Diagnostic",

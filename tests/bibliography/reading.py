@@ -3,8 +3,8 @@
 import json
 import re
 
-from thesis_cite.bibliography import read_bibliography
-from thesis_cite.pandoc import Pandoc
+from thesis_cite.bibliography.read import read_bibliography
+from thesis_cite.core.programs import Pandoc
 
 PANDOC = Pandoc.find()
 

@@ -4,9 +4,9 @@ from bibliography.reading import from_entries, printed_from, read
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from thesis_cite.bibliography.fields import VARIABLES
-from thesis_cite.diagnostics import InputError
-from thesis_cite.gate.sources import check_sources
+from thesis_cite.bibliography.checks import check_sources
+from thesis_cite.bibliography.model import VARIABLES
+from thesis_cite.core.diagnostics import InputError
 
 
 def joined(pieces, size):

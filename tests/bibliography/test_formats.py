@@ -3,10 +3,10 @@ import json
 import pytest
 from bibliography.reading import PANDOC, printed, printed_from, read
 
-from thesis_cite.bibliography import read_bibliography
-from thesis_cite.diagnostics import InputError
-from thesis_cite.storage.text import TextFile
-from thesis_cite.storage.yaml import compose
+from thesis_cite.bibliography.read import read_bibliography
+from thesis_cite.core.diagnostics import InputError
+from thesis_cite.core.text import TextFile
+from thesis_cite.core.yaml import compose
 
 YAML = """\
 references:

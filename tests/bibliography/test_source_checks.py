@@ -1,8 +1,8 @@
 import pytest
 from bibliography.reading import from_entries, read, source
 
-from thesis_cite.bibliography.identify import same_work
-from thesis_cite.gate.sources import check_sources
+from thesis_cite.bibliography.checks import check_sources
+from thesis_cite.bibliography.identity import same_work
 
 BOOK = {"id": "a", "type": "book", "title": "Tides", "author": "Ek, Bo", "issued": 1776}
 PAGE = {"type": "webpage"}

@@ -3,10 +3,10 @@ from bibliography.reading import PANDOC, source
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thesis_cite.bibliography.fields import TYPES
-from thesis_cite.bibliography.identify import same_work
-from thesis_cite.bibliography.to_bibtex import to_bibtex
-from thesis_cite.intake.exports import read_export
+from thesis_cite.bibliography.formats.to_bibtex import to_bibtex
+from thesis_cite.bibliography.identity import same_work
+from thesis_cite.bibliography.model import TYPES
+from thesis_cite.sources.importing import read_export
 
 pytestmark = pytest.mark.parametrize("biblatex", [False, True])
 

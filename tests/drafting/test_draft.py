@@ -11,11 +11,11 @@ from loopback import Said
 from support import squeeze
 
 import thesis_cite
+from thesis_cite.core.languages import Language
 from thesis_cite.drafting.grounding import Grounds, Refused, Sentence
 from thesis_cite.drafting.guard import as_paragraph, as_text, lookalikes, one_line
-from thesis_cite.evidence.fulltext import FullText, Kind, Page
-from thesis_cite.evidence.passages import passages_of
-from thesis_cite.languages import Language
+from thesis_cite.sources.evidence.passages import passages_of
+from thesis_cite.sources.fulltext.pages import FullText, Kind, Page
 
 PAGES = (
     Page("Grass holds the sand on the seaward side of the ridge and", 1, "41"),

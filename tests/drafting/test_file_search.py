@@ -7,12 +7,12 @@ import pytest
 from loopback import Response
 from support import SOURCES
 
-from thesis_cite.diagnostics import UsageError
+from thesis_cite.core.diagnostics import UsageError
+from thesis_cite.core.progress import Progress
 from thesis_cite.drafting.author import Author
 from thesis_cite.drafting.retrieval import open_retriever
-from thesis_cite.progress import Progress
-from thesis_cite.project import Overrides, load_project
-from thesis_cite.services import Unavailable
+from thesis_cite.project.loading import Overrides, load_project
+from thesis_cite.services.environment import Unavailable
 
 MARSH = "The marsh rises by four millimetres a year where the tide brings enough silt."
 CREEK = "Creeks cut back into the platform whenever the ebb runs faster than the flood."

@@ -4,11 +4,11 @@ import pytest
 from ghostwriter import coast_project, ghostwriter
 from loopback import Said
 
-from thesis_cite.diagnostics import InputError, UsageError
+from thesis_cite.core.diagnostics import InputError, UsageError
 from thesis_cite.drafting.brief import read_brief, source_count
 from thesis_cite.drafting.draft import planned
 from thesis_cite.drafting.outline import is_closing, outline_name
-from thesis_cite.project import Overrides, load_project
+from thesis_cite.project.loading import Overrides, load_project
 
 
 def project():

@@ -7,11 +7,12 @@ import pytest
 from documents import PROSE, article, pdf_of
 from loopback import KEY, Response, Said
 
+from thesis_cite.core.progress import Progress
 from thesis_cite.drafting.author import Author
-from thesis_cite.drafting.research import choosing, count_sources, research
-from thesis_cite.progress import Progress
-from thesis_cite.project import Overrides, load_project
-from thesis_cite.storage.history import History
+from thesis_cite.drafting.research import choosing
+from thesis_cite.drafting.research.run import count_sources, research
+from thesis_cite.project.history import History
+from thesis_cite.project.loading import Overrides, load_project
 
 OUTLINE = "# Dunes\n\n# Marshes\n\n# Conclusion\n"
 PAGE = f"<html><head><title>Küstenschutz on the islands</title></head><p>{PROSE * 3}</p></html>"

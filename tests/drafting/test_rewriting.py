@@ -5,11 +5,11 @@ import threading
 
 import pytest
 
+from thesis_cite.core.progress import Progress
 from thesis_cite.drafting import rewriting
 from thesis_cite.drafting.author import Author
-from thesis_cite.progress import Progress
-from thesis_cite.project import Overrides, load_project
-from thesis_cite.services import Unavailable
+from thesis_cite.project.loading import Overrides, load_project
+from thesis_cite.services.environment import Unavailable
 
 TEXT = (
     'Salt marshes grow by 4 mm in "an ordinary year" <cite_001, p. 3>. '

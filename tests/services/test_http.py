@@ -11,9 +11,10 @@ from types import SimpleNamespace
 import pytest
 from loopback import HANG_UP, KEY, STALL, Raw, Response, drip, in_turn, redirect
 
-from thesis_cite.diagnostics import UsageError
-from thesis_cite.services import Unavailable, http, pacing
-from thesis_cite.storage import cache
+from thesis_cite.core import cache
+from thesis_cite.core.diagnostics import UsageError
+from thesis_cite.services import http, pacing
+from thesis_cite.services.environment import Unavailable
 
 DOI = "10.5555/marsh"
 RECORD = {"message": {"DOI": DOI, "title": ["Salt marsh growth"]}}

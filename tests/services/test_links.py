@@ -3,7 +3,8 @@ import socket
 import pytest
 from loopback import Response, drip, in_turn, redirect
 
-from thesis_cite.services import Unavailable, guard
+from thesis_cite.services import wire
+from thesis_cite.services.environment import Unavailable
 from thesis_cite.services.web import Page
 
 PRIVATE = """
@@ -19,8 +20,8 @@ def site(serve):
 
 
 def test_only_public_addresses_are_public():
-    assert not list(filter(guard.is_public, PRIVATE))
-    assert all(map(guard.is_public, ["93.184.0.1", "2a00::1", "64:ff9b::5db8:1"]))
+    assert not list(filter(wire.is_public, PRIVATE))
+    assert all(map(wire.is_public, ["93.184.0.1", "2a00::1", "64:ff9b::5db8:1"]))
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost", "2130706433", "user@127.1"])
@@ -48,7 +49,7 @@ def test_a_redirect_to_a_file_is_not_followed(work, site, run):
 
 def test_each_redirect_is_checked(serve, site, run, monkeypatch):
     first = serve({"/away": redirect(f"{site.url}/here")}, services=False)
-    monkeypatch.setattr(guard, "is_public", in_turn(True, False))
+    monkeypatch.setattr(wire, "is_public", in_turn(True, False))
     with pytest.raises(Unavailable, match="not a public address"):
         run().web.get(f"{first.url}/away")
     assert first.requests and not site.requests
@@ -69,7 +70,7 @@ def test_the_address_that_was_checked_is_the_one_connected_to(site, run, monkeyp
         return resolve("127.0.0.1", *args, **options)
 
     monkeypatch.setattr(socket, "getaddrinfo", look_up)
-    monkeypatch.setattr(guard, "is_public", lambda _: True)
+    monkeypatch.setattr(wire, "is_public", lambda _: True)
     link = site.url.replace("127.0.0.1", "küste.test") + "/here"
     assert run().web.get(link).text == "<title>Here</title>"
     assert names == ["xn--kste-0ra.test", "127.0.0.1"]

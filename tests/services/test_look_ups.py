@@ -3,8 +3,8 @@ import json
 import pytest
 from loopback import KEY, redirect
 
-from thesis_cite.services import Unavailable
-from thesis_cite.services.perplexity import sources_of
+from thesis_cite.services.catalogues.perplexity import sources_of
+from thesis_cite.services.environment import Unavailable
 
 DOI = "10.5555/marsh"
 ARTICLE = {

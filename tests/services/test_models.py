@@ -6,16 +6,10 @@ import pytest
 from loopback import HANG_UP, KEY, Response, Said, in_turn, redirect
 from pydantic import BaseModel
 
-from thesis_cite.diagnostics import InputError, UsageError
-from thesis_cite.services.models import (
-    BadAnswer,
-    PromptTooLong,
-    Unavailable,
-    is_configured,
-    open_embedder,
-    open_model,
-)
-from thesis_cite.services.models.prompts import prompt
+from thesis_cite.core.diagnostics import InputError, UsageError
+from thesis_cite.services.environment import BadAnswer, PromptTooLong, Unavailable
+from thesis_cite.services.models import is_configured, open_embedder, open_model
+from thesis_cite.services.models.model import prompt
 
 GEMINI = "/gemini/v1/models/test:generateContent"
 
@@ -229,7 +223,7 @@ def test_one_vector_for_two_texts_is_refused(serve, provider):
 
 
 def test_a_project_replaces_a_prompt(work, tmp_path, monkeypatch):
-    monkeypatch.setattr("thesis_cite.storage.resources._ROOT", work.folder / "shipped")
+    monkeypatch.setattr("thesis_cite.core.files._ROOT", work.folder / "shipped")
     work.write({"shipped/templates/prompts/gauge.md": "Ours.\n"})
     assert prompt(work.folder, "gauge") == "Ours."
     work.write({"prompts/gauge.md": "Höhe {x}\r\n".encode("utf-16"), "prompts/empty.md": "\n"})

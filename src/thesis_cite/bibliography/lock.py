@@ -9,11 +9,11 @@ from pathlib import Path
 from rapidfuzz.distance import DamerauLevenshtein
 
 from thesis_cite.bibliography.formats import unreadable
-from thesis_cite.bibliography.likeness import Fingerprint, similar_titles
+from thesis_cite.bibliography.identity import Fingerprint, similar_titles
 from thesis_cite.bibliography.model import Bibliography, Csl
-from thesis_cite.diagnostics import InputError, ToolError
-from thesis_cite.storage.atomic import read_or_none, write_files
-from thesis_cite.storage.text import TextFile, decode, read_text, refuse_conflict
+from thesis_cite.core.diagnostics import InputError, ToolError
+from thesis_cite.core.files import read_or_none, write_files
+from thesis_cite.core.text import TextFile, decode, read_text, refuse_conflict
 
 LOCK_FILE = "references.lock"
 

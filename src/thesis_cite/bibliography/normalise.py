@@ -1,19 +1,78 @@
-"""One entry as it was typed, into CSL-JSON that citeproc accepts."""
+"""One entry as it was typed or exported, into CSL-JSON that citeproc accepts."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from thesis_cite.bibliography import cells
-from thesis_cite.bibliography.dates import parse_date, says_undated
-from thesis_cite.bibliography.fields import DATES, ID_KEYS, NAMES, TEXTS, field_name, type_name
-from thesis_cite.bibliography.identify import bare_doi
-from thesis_cite.bibliography.model import Csl, FieldError, Source
+from thesis_cite.bibliography.dates import YEAR, parse_date, says_undated
+from thesis_cite.bibliography.identity import bare_doi
+from thesis_cite.bibliography.model import (
+    DATES,
+    ID_KEYS,
+    NAMES,
+    TEXTS,
+    Csl,
+    FieldError,
+    Source,
+    field_name,
+    language_tag,
+    type_name,
+)
 from thesis_cite.bibliography.names import parse_names
-from thesis_cite.bibliography.tex import link_without_tex, without_tex
-from thesis_cite.bibliography.text import is_list, scalar, strip_markup, with_csl_tags
-from thesis_cite.diagnostics import Place
+from thesis_cite.bibliography.text import (
+    is_list,
+    link_without_tex,
+    scalar,
+    strip_markup,
+    with_csl_tags,
+    without_tex,
+)
+from thesis_cite.core.diagnostics import Place
+
+# Case counts: Nan, Na and Null are names of people and places.
+_EMPTY = r"NaN|\.?nan|\.NaN|NaT|None|null|NULL|#?N/A|n/a|<NA>|undefined"
+_EMPTY_TEXT = re.compile(_EMPTY)
+_EMPTY_NUMBER = re.compile(rf"(?i){_EMPTY}|na|n\.a\.|-+")
+_EMPTY_TITLE = re.compile(r"\.?nan|#N/A|<NA>")
+_DASH = re.compile(r"\s*[-–—]+\s*")
+_FLOAT = re.compile(r"(\d+)\.0+")
+_COUNTS = DATES | {
+    *"year month day volume issue page page-first eid chapter-number collection-number".split(),
+    *"number-of-pages number-of-volumes PMID ISBN ISSN".split(),
+}
+# A program or a standard may be numbered 2.0.
+_VERSIONED = ("software", "dataset", "standard", "webpage")
+_NUMBERED = {"edition": _VERSIONED, "number": (*_VERSIONED, "report", "legislation", "regulation")}
+
+
+def is_empty(text: str) -> bool:
+    """Say whether a text stands for an empty cell."""
+    return bool(_EMPTY_TEXT.fullmatch(text.strip()))
+
+
+def mend(name: str, value: Any, kind: str | None = None) -> Any:
+    """Return the value of a CSL variable without these traces. `kind` is the entry's type."""
+    if isinstance(value, Mapping):
+        return {part: mend(name, item, kind) for part, item in value.items()}
+    if is_list(value):
+        return [mend(name, item, kind) for item in value]
+    if not isinstance(value, str | float):
+        return value
+    text = str(value).strip()
+    is_count = name in _COUNTS or (name in _NUMBERED and kind not in _NUMBERED[name])
+    if is_count or name in ("DOI", "URL", "version", *_NUMBERED):
+        ends = _DASH.split(text) if name in ("page", "volume", "issue") else [text]
+        kept = [end for end in ends if not _EMPTY_NUMBER.fullmatch(end)]
+        if is_count:
+            kept = [whole[1] if (whole := _FLOAT.fullmatch(end)) else end for end in kept]
+        return value if kept == ends else "-".join(kept)
+    if name in NAMES:
+        return "" if all(map(is_empty, re.split("[,;]", text))) else value
+    return "" if (_EMPTY_TITLE if name == "title" else _EMPTY_TEXT).fullmatch(text) else value
+
+
+# One entry as it was typed, into CSL-JSON that citeproc accepts.
 
 # Exports fill these with anything, and they are hardly ever printed.
 _INCIDENTAL = ("abstract", "annote", "keyword", "language", "references", "source")
@@ -137,7 +196,7 @@ def _by_variable(fields: Mapping[str, Any]) -> dict[str, Any]:
     kind = type_name(str(fields.get("type") or fields.get("source_type")))
     for written, typed in fields.items():
         name = field_name(str(written))
-        value = name and cells.mend(name, typed, kind)
+        value = name and mend(name, typed, kind)
         if name and value not in (None, "", [], {}) and (name == written or name not in values):
             values[name] = value
     return values
@@ -196,3 +255,41 @@ def _type(csl: Csl, names_journal: bool) -> str:
     if "publisher" in csl or "ISBN" in csl:
         return "book"
     return "webpage" if "URL" in csl else "document"
+
+
+# Last changes to an exported record: its links, its language, and what cannot be printed.
+
+_LOCAL = re.compile(r"(?i)(?:file|internal-pdf|zotero):|[a-z]:[\\/]|/(?!/)|~/|\\\\|<Go to")
+_LINK_FIELDS = ("URL", "archive_location", "source")
+
+
+def tidy_links(csl: Csl) -> Csl:
+    """Return the entry with one URL, and without paths to files on the writer's computer."""
+    csl = {k: v for k, v in csl.items() if k not in _LINK_FIELDS or not _LOCAL.match(v)}
+    if "URL" in csl:
+        # Mendeley lists every address that it has seen.
+        csl["URL"] = re.sub(r"^(?=www\.)", "https://", re.split(r";? (?=https?://)", csl["URL"])[0])
+    return csl
+
+
+def tidy(key: str, source: Source) -> Source:
+    """Return the source without problems. What cannot be printed goes to `annote`."""
+    csl = dict(source.csl)
+    csl.pop("citation-key", None)
+    # Styles change the case of a title only if its language is an English tag, or absent.
+    csl["language"] = language_tag(csl.get("language")) or csl.get("language")
+    for field, value in source.rejected if isinstance(source, Flawed) else ():
+        text = ("-" if field in DATES else ", ").join(_texts(value))
+        csl["annote"] = "; ".join(filter(None, [csl.get("annote"), f"{field}: {text}"]))
+        if field in DATES and (year := YEAR.search(text)):
+            csl[field] = year[0]
+    csl = normalise(key, csl, source.place, note_fields=False).csl
+    return Source(key, csl, source.place, undated=source.undated)
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, Mapping) or is_list(value):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts(item)
+    elif text := scalar(value):
+        yield text

@@ -8,10 +8,10 @@ from thesis_cite.bibliography.convert import Converter
 from thesis_cite.bibliography.formats import bibtex, csl_json, csl_yaml, ris, unreadable
 from thesis_cite.bibliography.model import Bibliography, EntryList
 from thesis_cite.bibliography.normalise import entry_id, normalise
-from thesis_cite.diagnostics import Diagnostic, InputError, Place
-from thesis_cite.pandoc import Pandoc
-from thesis_cite.storage.text import display_name, read_text, refuse_conflict
-from thesis_cite.storage.yaml import Value
+from thesis_cite.core.diagnostics import Diagnostic, InputError, Place
+from thesis_cite.core.programs import Pandoc
+from thesis_cite.core.text import display_name, read_text, refuse_conflict
+from thesis_cite.core.yaml import Value
 
 _READERS = {
     ".yaml": csl_yaml.read,

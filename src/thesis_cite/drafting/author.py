@@ -1,21 +1,55 @@
-"""The model as drafting uses it: by a prompt's name, and never paid twice for one answer."""
+"""The model as drafting uses it: by a prompt's name, within bounds, and never paid twice."""
 
 import contextlib
 import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, cast
 
 from pydantic import BaseModel, ValidationError
 
-from thesis_cite.drafting.limits import limited
-from thesis_cite.project import Project
-from thesis_cite.services.models import BadAnswer, Model, PromptTooLong, open_model
-from thesis_cite.services.models.prompts import prompt
-from thesis_cite.storage.cache import Cache, digest
+from thesis_cite.core.cache import Cache, digest
+from thesis_cite.project.loading import Project
+from thesis_cite.services.environment import BadAnswer, PromptTooLong
+from thesis_cite.services.models import open_model
+from thesis_cite.services.models.model import Model, prompt
+
+# Bounds in a schema. A server that enforces them keeps a weak model from running on.
+#
+# They are not checked here: an answer is not worthless for having one sentence too many.
 
 T = TypeVar("T", bound=BaseModel)
+
+#: Of any text that has no limit of its own.
+CHARACTERS = 400
+#: Llama.cpp makes a rule of each character, and refuses a grammar with too many.
+_MOST = 1500
+
+
+def limited(schema: type[T], limits: Mapping[str, int | None]) -> type[T]:
+    """A limit is named `field` or `Model.field`, and counts a text's characters or a list's items.
+
+    None, or more than a server can enforce, leaves the field open.
+    """
+    shape = schema.model_json_schema()
+    for model in (shape, *shape.get("$defs", {}).values()):
+        for name, member in model.get("properties", {}).items():
+            usual = CHARACTERS if member.get("type") == "string" else None
+            _bound(member, limits.get(f"{model['title']}.{name}", limits.get(name, usual)))
+    members = {"model_json_schema": classmethod(lambda _: shape), "__module__": __name__}
+    return cast(type[T], type(schema.__name__, (schema,), members))
+
+
+def _bound(field: dict[str, Any], most: int | None) -> None:
+    if field.get("type") == "array":
+        _bound(field["items"], CHARACTERS)
+    keyword = {"array": "maxItems", "string": "maxLength"}.get(field.get("type", ""))
+    if keyword and most and most <= _MOST and "enum" not in field:
+        field[keyword] = most
+
+
+# The model as drafting uses it: by a prompt's name, and never paid twice for one answer.
 
 # Before what is remembered of a request that got no usable answer.
 _FAILED = b"!"

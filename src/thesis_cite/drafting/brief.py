@@ -3,11 +3,16 @@
 import math
 import re
 from dataclasses import dataclass
+from functools import cache
 
-from thesis_cite.diagnostics import UsageError
-from thesis_cite.languages import Language
-from thesis_cite.project import Project
-from thesis_cite.settings import Setting
+import yaml
+
+from thesis_cite.core.diagnostics import UsageError
+from thesis_cite.core.files import resource
+from thesis_cite.core.languages import Language
+from thesis_cite.core.settings import Setting
+from thesis_cite.markdown.syntax import Syntax
+from thesis_cite.project.loading import Project
 
 WORDS_A_PAGE = 300
 MIN_WORDS, MAX_WORDS = 100, 200_000
@@ -100,3 +105,33 @@ def _words(setting: Setting) -> int:
     if not MIN_WORDS <= words <= MAX_WORDS:
         setting.refuse(f"A draft has {MIN_WORDS} to {MAX_WORDS:,} words, at {WORDS_A_PAGE} a page.")
     return words
+
+
+# What `init` wrote as an example. While it is unchanged, it is not the writer's text.
+
+# The only chapter of a project that was made around a bibliography.
+_EMPTY = "# 1\n"
+
+
+def sample_chapters(project: Project) -> list[Syntax]:
+    """None where the settings list the chapters, since those files must go on existing."""
+    listed = "chapters" in project.values
+    return [] if listed else [c for c in project.chapters if c.text in _chapters()]
+
+
+def is_unset(project: Project, name: str) -> bool:
+    setting = project.values.get(name)
+    return setting is None or str(setting.value).strip() in _values(name)
+
+
+@cache
+def _chapters() -> set[str]:
+    paths = resource("templates", "project").glob("*/chapters/*.md")
+    return {_EMPTY, *(path.read_text(encoding="utf-8") for path in paths)}
+
+
+def _values(name: str) -> set[str]:
+    paths = resource("templates", "project").glob("*/thesis.yaml")
+    # `@lang@` is a blank to fill in, and no YAML.
+    texts = (path.read_text(encoding="utf-8").replace("@", "") for path in paths)
+    return {yaml.safe_load(text)[name].strip() for text in texts}

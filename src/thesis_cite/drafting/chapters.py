@@ -7,21 +7,19 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
-from thesis_cite import discovery
 from thesis_cite.bibliography.text import fold
-from thesis_cite.diagnostics import UsageError
-from thesis_cite.diagnostics.hints import shorten
+from thesis_cite.core.diagnostics import UsageError, shorten
+from thesis_cite.core.files import SOURCES, is_file
+from thesis_cite.core.text import display_name, read_text
+from thesis_cite.drafting.brief import sample_chapters
 from thesis_cite.drafting.outline import Outline, Section, is_outline, with_hashes
-from thesis_cite.drafting.samples import sample_chapters
-from thesis_cite.editing.markers import find_markers
-from thesis_cite.editing.wording import prose_of, words_of
-from thesis_cite.evidence.fulltext import NOTES_SUFFIX
-from thesis_cite.manuscript.chapter import Chapter, scan
-from thesis_cite.manuscript.notes import HEADING
-from thesis_cite.manuscript.prose import blocks, plain, sentences
-from thesis_cite.project import Project
-from thesis_cite.storage.paths import SOURCES, is_file
-from thesis_cite.storage.text import display_name, read_text
+from thesis_cite.markdown.markers import find_markers, prose_of, words_of
+from thesis_cite.markdown.notes import HEADING
+from thesis_cite.markdown.prose import blocks, plain, sentences
+from thesis_cite.markdown.syntax import Syntax, scan
+from thesis_cite.project import discovery
+from thesis_cite.project.loading import Project
+from thesis_cite.sources.fulltext.library import NOTES_SUFFIX
 
 _TELLING_WORDS = 8
 
@@ -33,7 +31,7 @@ class Slot:
     path: Path
     #: Of the whole outline.
     titles: frozenset[str]
-    chapter: Chapter | None = None
+    chapter: Syntax | None = None
 
     @property
     def words(self) -> int:
@@ -49,7 +47,7 @@ class Slot:
         return not is_ours or bool(HEADING.sub("", self.chapter.text).strip())
 
 
-def own_chapters(project: Project) -> list[Chapter]:
+def own_chapters(project: Project) -> list[Syntax]:
     others = [*project.appendices, *sample_chapters(project)]
     return [
         chapter
@@ -58,7 +56,7 @@ def own_chapters(project: Project) -> list[Chapter]:
     ]
 
 
-def manuscript_of(project: Project, outline: Outline) -> list[Chapter]:
+def manuscript_of(project: Project, outline: Outline) -> list[Syntax]:
     """None in a bare folder whose markdown is research notes, and no chapter of the outline."""
     own = own_chapters(project)
     if "chapters" in project.values or any(c.file.path.parent != project.root for c in own):
@@ -136,13 +134,13 @@ def is_in_order(project: Project, slots: Sequence[Slot]) -> bool:
     return [path for path in built if path in planned] == [p for p in planned if p in built]
 
 
-def cited_in(project: Project, chapters: Sequence[Chapter]) -> list[str]:
+def cited_in(project: Project, chapters: Sequence[Syntax]) -> list[str]:
     markers = (marker for chapter in chapters for marker in find_markers(chapter))
     keys = {citation.key for marker in markers for citation in marker.citations}
     return sorted({owner for key in keys for owner in project.bibliography.owners(key)})
 
 
-def gist(chapters: Sequence[Chapter], room: int) -> list[str]:
+def gist(chapters: Sequence[Syntax], room: int) -> list[str]:
     """Each heading and the first sentence of each paragraph, thinned out to fit."""
     lines = []
     for text in map(prose_of, chapters):
@@ -154,7 +152,7 @@ def gist(chapters: Sequence[Chapter], room: int) -> list[str]:
     return lines[:: sum(map(len, lines)) // room + 1]
 
 
-def _has_notes(project: Project, chapters: Sequence[Chapter]) -> bool:
+def _has_notes(project: Project, chapters: Sequence[Syntax]) -> bool:
     """Whether `extract` has taken passages from one of them."""
     texts = [" ".join(chapter.text.split()) for chapter in chapters]
     for path in filter(is_file, (project.root / SOURCES).glob(f"*{NOTES_SUFFIX}") if texts else ()):
@@ -170,7 +168,7 @@ def _file_name(number: int, plan: Section) -> str:
     return f"{number:02}-{_slug(plan.title)}.md"
 
 
-def _is_titled(chapter: Chapter, title: str) -> bool:
+def _is_titled(chapter: Syntax, title: str) -> bool:
     return any(_bare(first) == _bare(title) for _, first in _headings(chapter)[:1])
 
 
@@ -182,7 +180,7 @@ def _further_titles(slot: Slot) -> list[str]:
 
 
 @lru_cache(maxsize=128)
-def _headings(chapter: Chapter) -> list[tuple[str, str]]:
+def _headings(chapter: Syntax) -> list[tuple[str, str]]:
     text = with_hashes(chapter)
     hashed = chapter if text == chapter.text else scan(replace(chapter.file, text=text))
     return HEADING.findall(hashed.prose)

@@ -5,20 +5,19 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from thesis_cite import discovery
-from thesis_cite.diagnostics import UsageError
+from thesis_cite.core.cache import content_digest
+from thesis_cite.core.diagnostics import UsageError
+from thesis_cite.core.text import decode, display_name
 from thesis_cite.drafting.chapters import is_listed, own_chapters
 from thesis_cite.drafting.guard import as_text
-from thesis_cite.editing.changeset import Changeset
-from thesis_cite.editing.settings import set_settings
-from thesis_cite.editing.versions import save
-from thesis_cite.manuscript.chapter import Chapter, scan, scan_settings
-from thesis_cite.manuscript.notes import HEADING
-from thesis_cite.manuscript.prose import plain
-from thesis_cite.project import Project
-from thesis_cite.storage.cache import content_digest
-from thesis_cite.storage.history import History, Version
-from thesis_cite.storage.text import decode, display_name
+from thesis_cite.markdown.notes import HEADING
+from thesis_cite.markdown.prose import plain
+from thesis_cite.markdown.syntax import Syntax, scan, scan_settings
+from thesis_cite.project import discovery
+from thesis_cite.project.history import History, Version
+from thesis_cite.project.loading import Project
+from thesis_cite.project.settings import set_settings
+from thesis_cite.project.versions import Changeset, save
 
 DECLARATION_FILE = "appendices/use-of-models.md"
 
@@ -125,7 +124,7 @@ def _present(project: Project) -> set[Titles]:
     return {titles for chapter in own_chapters(project) for titles, _ in _sections(chapter)}
 
 
-def _sections(chapter: Chapter) -> Iterator[tuple[Titles, str]]:
+def _sections(chapter: Syntax) -> Iterator[tuple[Titles, str]]:
     """Each with its own text. What stands before the first heading goes by the file's name."""
     above: dict[int, str] = {}
     start = 0

@@ -1,12 +1,16 @@
-"""`draft`: chapter by chapter, each saved as a version as soon as it is written."""
+"""`draft`: chapter by chapter, each saved as a version, and then the abstract."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from thesis_cite.diagnostics import UsageError
-from thesis_cite.drafting.abstract import write_abstract
+from pydantic import BaseModel
+
+from thesis_cite.core.diagnostics import UsageError
+from thesis_cite.core.progress import Progress
+from thesis_cite.core.text import TextFile, display_name
+from thesis_cite.drafting import guard
 from thesis_cite.drafting.author import Author
-from thesis_cite.drafting.brief import Brief, read_brief
+from thesis_cite.drafting.brief import Brief, is_unset, read_brief, sample_chapters
 from thesis_cite.drafting.chapters import (
     Slot,
     choose_slots,
@@ -20,21 +24,74 @@ from thesis_cite.drafting.chapters import (
     refuse_shared,
 )
 from thesis_cite.drafting.grounding import Tally
+from thesis_cite.drafting.guard import new_names
 from thesis_cite.drafting.outline import Outline, Section, is_outline, load_outline
 from thesis_cite.drafting.research.own import unregistered_pdfs
 from thesis_cite.drafting.retrieval import open_retriever
-from thesis_cite.drafting.samples import is_unset, sample_chapters
 from thesis_cite.drafting.writing import LEAST, MOST, Writer
-from thesis_cite.editing.changeset import Changeset
-from thesis_cite.editing.versions import save
-from thesis_cite.evidence.record import EVIDENCE_FILE, Evidence, evidence_text, read_evidence
-from thesis_cite.manuscript.chapter import Chapter, scan
-from thesis_cite.manuscript.prose import count_words, plain
-from thesis_cite.progress import Progress
-from thesis_cite.project import Project, load_project
-from thesis_cite.services.models import BadAnswer
-from thesis_cite.storage.history import Change, History, Version
-from thesis_cite.storage.text import TextFile, display_name
+from thesis_cite.markdown.markers import prose_of
+from thesis_cite.markdown.prose import count_words, plain, quotations
+from thesis_cite.markdown.syntax import Syntax, scan
+from thesis_cite.project.history import Change, History, Version
+from thesis_cite.project.loading import Project, load_project
+from thesis_cite.project.settings import set_settings
+from thesis_cite.project.versions import Changeset, save
+from thesis_cite.services.environment import BadAnswer
+from thesis_cite.sources.evidence.record import (
+    EVIDENCE_FILE,
+    Evidence,
+    evidence_text,
+    read_evidence,
+)
+
+# Three times what a word takes.
+_CHARACTERS_A_WORD = 22
+
+
+class Abstract(BaseModel):
+    text: str
+
+
+def write_abstract(
+    project: Project, brief: Brief, author: Author, progress: Progress
+) -> Version | None:
+    chapters = own_chapters(project)
+    prose = "\n".join(map(prose_of, chapters))
+    known = set(guard.numbers(prose))
+
+    words = min(250, max(50, brief.words // 25))
+    longest = words * _CHARACTERS_A_WORD
+
+    def complaint(abstract: Abstract) -> str | None:
+        text = guard.one_line(abstract.text)
+        if len(abstract.text) >= longest:
+            return f"it is far longer than {words} words"
+        if found := guard.lookalikes(text):
+            return f"it holds a citation or a link: {found[0]}"
+        if names := new_names(text, prose):
+            return f"the thesis does not name {names[0]}"
+        if new := set(guard.numbers(text)) - known:
+            return f"the thesis does not have the number {min(new)}"
+        if any(count_words(text[slice(*span)]) > 2 for span in quotations(text)):
+            return "an abstract quotes nothing"
+        return None if count_words(text) else "it is empty"
+
+    data = {"thesis": brief.for_model(), "contents": gist(chapters, 8000), "words": words}
+    try:
+        with author.attempt():
+            text = author.ask("abstract", data, Abstract, complaint, limits={"text": longest}).text
+    except BadAnswer as error:
+        progress.say(f"No abstract was written: {error.message}.")
+        return None
+    changes, settings = Changeset(), {"abstract": guard.as_paragraph(guard.as_text(text))}
+    if brief.topic and is_unset(project, "title"):  # the outline was the writer's own
+        settings["title"] = guard.as_text(brief.topic)
+    set_settings(changes, project, settings)
+    progress.say("Wrote the abstract to thesis.yaml.")
+    return save(project, "draft", changes.changes(), author.model.name)
+
+
+# `draft`: chapter by chapter, each saved as a version as soon as it is written.
 
 _GIST, _GIST_FOR_CLOSING = 3000, 8000
 # What a chapter's own text must come to, above its first section, to be worth writing.
@@ -143,7 +200,7 @@ def draft(
     return result
 
 
-def _strays(project: Project, manuscript: Sequence[Chapter]) -> Iterator[str]:
+def _strays(project: Project, manuscript: Sequence[Syntax]) -> Iterator[str]:
     if names := [c.file.name for c in own_chapters(project) if c not in manuscript]:
         yield f"The draft goes into chapters/, so a build then leaves out {', '.join(names)}."
     outlines = [c.file.name for c in project.chapters if is_outline(c.file.path)]
@@ -171,8 +228,8 @@ class _Run:
     slots: list[Slot]
     writer: Writer
     #: They go with the first chapter that is written.
-    samples: list[Chapter]
-    manuscript: list[Chapter]
+    samples: list[Syntax]
+    manuscript: list[Syntax]
 
     def write(self, slot: Slot, owed: int) -> Version:
         """What one chapter or section lacks or has too much, the next makes up for."""
@@ -206,7 +263,7 @@ class _Run:
             )
         return self._save(slot, "\n\n".join(blocks) + "\n", evidence)
 
-    def _others(self, slot: Slot) -> list[Chapter]:
+    def _others(self, slot: Slot) -> list[Syntax]:
         """The body as it is now: the outline's chapters in order, then the writer's others."""
         paths = {each.path for each in self.slots}
         written = [
@@ -215,7 +272,7 @@ class _Run:
         return [*written, *(c for c in self.manuscript if c.file.path not in paths)]
 
     def _task(
-        self, slot: Slot, section: Section, written: list[Chapter], closing: bool
+        self, slot: Slot, section: Section, written: list[Syntax], closing: bool
     ) -> dict[str, object]:
         return {
             "thesis": self.brief.for_model(),
@@ -248,5 +305,5 @@ class _Run:
         return version
 
 
-def _scan(text: str) -> Chapter:
+def _scan(text: str) -> Syntax:
     return scan(TextFile.of(text, "<draft>"))

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from thesis_cite.diagnostics.hints import count
+from thesis_cite.core.diagnostics import count
+from thesis_cite.core.progress import Progress
 from thesis_cite.drafting.author import Author
 from thesis_cite.drafting.chapters import cited_in, find_slots, own_chapters
 from thesis_cite.drafting.draft import save_with_evidence
@@ -14,18 +15,16 @@ from thesis_cite.drafting.grounding import Support
 from thesis_cite.drafting.outline import load_outline
 from thesis_cite.drafting.retrieval import Retriever, open_retriever
 from thesis_cite.drafting.writing import numbered
-from thesis_cite.editing.changeset import Changeset
-from thesis_cite.editing.wording import prose_of
-from thesis_cite.evidence.record import Evidence, read_evidence
-from thesis_cite.manuscript.chapter import Chapter, paragraph_at
-from thesis_cite.manuscript.edits import Edit
-from thesis_cite.manuscript.keys import MISSING
-from thesis_cite.manuscript.prose import count_words, plain, quotations, sentences
-from thesis_cite.manuscript.tables import crosses_cells, edit_chapter
-from thesis_cite.progress import Progress
-from thesis_cite.project import Project
-from thesis_cite.services.models import BadAnswer
-from thesis_cite.storage.history import Version
+from thesis_cite.markdown.edits import Edit, crosses_cells, edit_chapter
+from thesis_cite.markdown.markers import prose_of
+from thesis_cite.markdown.patterns import MISSING
+from thesis_cite.markdown.prose import count_words, plain, quotations, sentences
+from thesis_cite.markdown.syntax import Syntax, paragraph_at
+from thesis_cite.project.history import Version
+from thesis_cite.project.loading import Project
+from thesis_cite.project.versions import Changeset
+from thesis_cite.services.environment import BadAnswer
+from thesis_cite.sources.evidence.record import Evidence, read_evidence
 
 _PASSAGES = 6
 _MOST_WORDS_OF_A_SIGNAL = 2
@@ -48,7 +47,7 @@ class Filled:
 
 
 def fill_missing(
-    project: Project, chapters: Sequence[Chapter], author: Author, progress: Progress
+    project: Project, chapters: Sequence[Syntax], author: Author, progress: Progress
 ) -> Filled:
     gaps = [(chapter, gap) for chapter in chapters for gap in MISSING.finditer(chapter.prose)]
     if not gaps:
@@ -58,7 +57,7 @@ def fill_missing(
     slots = find_slots(project, outline) if outline else []
     closing = [slot.chapter for slot in slots if slot.plan.closing]
     cited = cited_in(project, [c for c in own_chapters(project) if c not in closing])
-    edits: dict[Chapter, list[Edit]] = {}
+    edits: dict[Syntax, list[Edit]] = {}
     evidence: list[Evidence] = []
     with open_retriever(project, author, progress) as retriever:
         for chapter, gap in progress.over("Looking for evidence", gaps):
@@ -81,7 +80,7 @@ def fill_missing(
     return Filled(filled, len(gaps) - filled, version)
 
 
-def _sentence_at(chapter: Chapter, offset: int) -> str:
+def _sentence_at(chapter: Syntax, offset: int) -> str:
     text = prose_of(chapter)
     start, end = paragraph_at(chapter.text, offset)
     spans = sentences(text, start, end, list(quotations(text, start, end)))

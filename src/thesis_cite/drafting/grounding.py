@@ -8,20 +8,20 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from thesis_cite.diagnostics.hints import shorten
+from thesis_cite.core.diagnostics import shorten
+from thesis_cite.core.languages import Language
 from thesis_cite.drafting import guard
-from thesis_cite.drafting.attribution import new_names
-from thesis_cite.drafting.limits import CHARACTERS
-from thesis_cite.editing.recite import missing_marker
-from thesis_cite.evidence.fulltext import FullText, Kind
-from thesis_cite.evidence.passages import Passage
-from thesis_cite.evidence.quotes import Hit, find_quote
-from thesis_cite.evidence.record import Evidence
-from thesis_cite.evidence.tokens import letters
-from thesis_cite.languages import Language
-from thesis_cite.manuscript.keys import ID
-from thesis_cite.manuscript.masking import blank
-from thesis_cite.manuscript.prose import count_words, plain, quotations, sentences
+from thesis_cite.drafting.author import CHARACTERS
+from thesis_cite.drafting.guard import new_names
+from thesis_cite.markdown.patterns import ID
+from thesis_cite.markdown.prose import count_words, plain, quotations, sentences
+from thesis_cite.markdown.verbatim import blank
+from thesis_cite.project.rekeying import missing_marker
+from thesis_cite.sources.evidence.passages import Passage
+from thesis_cite.sources.evidence.pattern import letters
+from thesis_cite.sources.evidence.quotes import Hit, find_quote
+from thesis_cite.sources.evidence.record import Evidence
+from thesis_cite.sources.fulltext.pages import FullText, Kind
 
 # Fewer words are found anywhere, and so prove nothing.
 FEWEST_QUOTED_WORDS = 4

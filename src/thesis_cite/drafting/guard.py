@@ -1,10 +1,11 @@
-"""What may not pass from a model into a chapter: anything like a citation, and any markup."""
+"""What may not pass from a model into a chapter: citations, markup and names without a source."""
 
 import html
 import re
 import unicodedata
 
-from thesis_cite.gate.handwritten import WORD
+from thesis_cite.bibliography.text import fold
+from thesis_cite.markdown.typed import PARTICLE, WORD
 
 _YEAR = r"(?:(?:1[5-9]|2[01])\d\d[a-z]?\b|n\.\s?d\.|o\.\s?[JD]\.|in press|forthcoming|im Druck)"
 _NAME = rf"(?:{WORD}|[^\x00-\u024f\W]+)"
@@ -87,3 +88,51 @@ def numbers(text: str) -> list[str]:
 def figures(text: str) -> list[str]:
     """Numbers just as they are written, with their signs, and English and German number words."""
     return [re.sub("[−–]", "-", "".join(f.lower().split())) for f in _FIGURE.findall(text)]
+
+
+# The people to whom a sentence ascribes something: a citation that needs no year or bracket.
+
+_PERSON = rf"(?:{PARTICLE} )?{WORD}\b(?! \d)"
+_PAIR = rf"{_PERSON} (?:and|und|&) {_PERSON}"
+_PERSONS = rf"(?:{_PAIR}|{_PERSON})"
+# What only people do. Data and tables "show" and "suggest" too.
+_SAYS = r"(?:argue[sd]|writes|wrote|contend(?:s|ed)|assert(?:s|ed)|point(?:s|ed) out)\b"
+_SHOWS = (
+    r"(?:(?:ha(?:s|ve) )?(?:show|find|found|argu|writ|wrote|claim|conten|not[ei]|observ|report"
+    r"|demonstrat|suggest|conclud|point|describ|put|maintain)\w*"
+    r"|(?:zeig|argumentier|schreib|beton|behaupt|beleg|bericht|fand|beschreib|nachw)\w*)"
+)
+_WORK = r"(?:book|study|paper|article|essay|monograph|survey|Buch|Studie|Aufsatz|Artikel)"
+# What else is capitalised in these places: a sentence's first word, and every German noun.
+_NO_NAME = re.compile(
+    r"(?i)\w{3,}(?:ung|heit|keit|schaft|tion|ität|nis|nisse|ie|ik|tur|yse|ment|ist|ence)(?:e?n|e|s)?"
+    r"|\w*(?:search(?:ers)?|forsch\w+|daten|werte|befunde?|stud(?:y|ies)|analys[ie]s|findings)"
+    r"|it|this|that|these|those|s?he|we|they|one|each|both|all|some|many|others|who|what|i"
+    r"|dies(?:es?)?|das|e[rs]|sie|wir|man|beide[sn]?|viele|einige|andere|(?:erst|letzt)eres"
+    r"|data|results?|work|theory|practice|history|scholars|critics|experts|authors|tests|models"
+    r"|praxis|experten|kritiker|autoren|modelle|zahlen|beispiele?|versuche|quellen|berichten?"
+    r"|appendix|anhang|methods?|methoden?|discussion|diskussion|conclusions?|fazit|glossar[y]?"
+)
+_FRAMES = [
+    re.compile(frame)
+    for frame in (
+        rf"\b(?:[Aa]ccording to|[Ll]aut) (?!de[mnr] )({_PERSONS})",
+        rf"\b(?:[Aa]s|[Ww]ie) (?!de[mnr] )({_PERSONS}) {_SHOWS}",
+        rf"({_PAIR}) {_SHOWS}",
+        rf"(?<![\w-])({_PERSON}) {_SAYS}",
+        rf"(?:^|[,.] )({_PERSON}) {_SHOWS}(?: that|, dass)\b",
+        rf"\((?:see(?: also)?|cf\.|siehe(?: auch)?) ({_PERSONS})\)",
+        rf"(?:^|[,.] )({_PERSONS}) zufolge",
+        rf"\b{_WORK} (?:by|von) ({_PERSONS})",
+        rf"({_PERSON})['’]s {_WORK}",
+    )
+]
+
+
+def new_names(text: str, known: str) -> list[str]:
+    """Those that `known` does not mention. Only English and German phrases are seen."""
+    phrases = (phrase for frame in _FRAMES for phrase in frame.findall(text.replace("*", "")))
+    names = [name for phrase in phrases for name in re.findall(WORD, phrase)]
+    names = [name for name in names if not _NO_NAME.fullmatch(name)]
+    mentioned = {fold(word) for word in re.findall(r"[^\W\d_]+", known)} if names else ()
+    return [name for name in names if fold(re.split(r"[-’']", name)[0]) not in mentioned]

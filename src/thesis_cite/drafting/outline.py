@@ -8,13 +8,13 @@ from typing import Any
 
 import yaml
 
-from thesis_cite.diagnostics import Code, Diagnostic, InputError, Place
-from thesis_cite.diagnostics.hints import did_you_mean
-from thesis_cite.manuscript.chapter import Chapter, scan
-from thesis_cite.manuscript.notes import HEADING
-from thesis_cite.manuscript.prose import plain
-from thesis_cite.storage.text import TextFile, read_text, refuse_conflict
-from thesis_cite.storage.yaml import Value, compose
+from thesis_cite.core.codes import Code
+from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, did_you_mean
+from thesis_cite.core.text import TextFile, read_text, refuse_conflict
+from thesis_cite.core.yaml import Value, compose
+from thesis_cite.markdown.notes import HEADING
+from thesis_cite.markdown.prose import plain
+from thesis_cite.markdown.syntax import Syntax, scan
 
 OUTLINE_FILES = ("outline.yaml", "outline.yml", "outline.md")
 MAX_SECTIONS = 500
@@ -129,7 +129,7 @@ def is_generated(title: str) -> bool:
     return bool(_GENERATED.fullmatch(plain(title)))
 
 
-def with_hashes(chapter: Chapter) -> str:
+def with_hashes(chapter: Syntax) -> str:
     """Its text, with `#` for headings that are underlined."""
 
     def hashed(heading: re.Match[str]) -> str:

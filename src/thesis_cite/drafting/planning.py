@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel, Field
 
+from thesis_cite.core.files import read_or_none
 from thesis_cite.drafting.author import Author
-from thesis_cite.drafting.brief import Brief
+from thesis_cite.drafting.brief import Brief, is_unset
 from thesis_cite.drafting.guard import as_text, lookalikes, one_line
 from thesis_cite.drafting.outline import (
     OUTLINE_FILES,
@@ -16,14 +17,12 @@ from thesis_cite.drafting.outline import (
     is_generated,
     shares,
 )
-from thesis_cite.drafting.samples import is_unset
-from thesis_cite.editing.changeset import Changeset
-from thesis_cite.editing.settings import set_settings
-from thesis_cite.editing.versions import save
-from thesis_cite.manuscript.prose import count_words
-from thesis_cite.project import Project
-from thesis_cite.services.models import BadAnswer
-from thesis_cite.storage.history import Change, Version, read_or_none
+from thesis_cite.markdown.prose import count_words
+from thesis_cite.project.history import Change, Version
+from thesis_cite.project.loading import Project
+from thesis_cite.project.settings import set_settings
+from thesis_cite.project.versions import Changeset, save
+from thesis_cite.services.environment import BadAnswer
 
 # From these lengths on, chapters have sections, and sections have subsections.
 _LEVELS_FROM = (0, 2500, 15_000)

@@ -7,20 +7,19 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
-from thesis_cite.diagnostics import Place, ThesisCiteError, UsageError
+from thesis_cite.core.diagnostics import Place, ThesisCiteError, UsageError
+from thesis_cite.core.progress import Progress, in_threads
 from thesis_cite.drafting.author import Author
 from thesis_cite.drafting.guard import as_paragraph
 from thesis_cite.drafting.shield import Shielded, protected, quoted_spans, shield
-from thesis_cite.editing.changeset import Changeset
-from thesis_cite.editing.wording import prose_of
-from thesis_cite.manuscript.chapter import Chapter
-from thesis_cite.manuscript.edits import Edit, apply_edits
-from thesis_cite.manuscript.masking import LIST_MARKER, Span
-from thesis_cite.manuscript.notes import HEADING
-from thesis_cite.manuscript.prose import blocks, count_words, plain
-from thesis_cite.manuscript.tables import find_tables
-from thesis_cite.progress import Progress, in_threads
-from thesis_cite.services.models import BadAnswer
+from thesis_cite.markdown.edits import Edit, apply_edits, find_tables
+from thesis_cite.markdown.markers import prose_of
+from thesis_cite.markdown.notes import HEADING
+from thesis_cite.markdown.prose import blocks, count_words, plain
+from thesis_cite.markdown.syntax import Syntax
+from thesis_cite.markdown.verbatim import LIST_MARKER, Span
+from thesis_cite.project.versions import Changeset
+from thesis_cite.services.environment import BadAnswer
 
 MAX_EDITED_WORDS = 1500
 
@@ -53,7 +52,7 @@ class Polished:
         return f"Paragraphs changed: {self.changed}. Changes refused: {len(self.kept)}."
 
 
-def whole_span(chapter: Chapter, start: int, end: int) -> Span:
+def whole_span(chapter: Syntax, start: int, end: int) -> Span:
     """Without the space at its ends, and grown so that it cuts no word or markup in two."""
     wholes = (match.span() for match in _WHOLE.finditer(chapter.prose))
     for first, last in [*wholes, *protected(chapter)]:
@@ -62,7 +61,7 @@ def whole_span(chapter: Chapter, start: int, end: int) -> Span:
     return start + len(text) - len(text.lstrip()), start + len(text.rstrip())
 
 
-def edit(chapter: Chapter, span: Span, instruction: str, author: Author) -> str:
+def edit(chapter: Syntax, span: Span, instruction: str, author: Author) -> str:
     """The text to stand in place of a whole span. Raises BadAnswer if the guard refuses it."""
     start, end = span
     shielded = shield(chapter.text, protected(chapter), start, end)
@@ -92,11 +91,11 @@ def edit(chapter: Chapter, span: Span, instruction: str, author: Author) -> str:
     return shielded.restore(answer.text)
 
 
-def polish(chapters: Sequence[Chapter], author: Author, progress: Progress) -> Polished:
+def polish(chapters: Sequence[Syntax], author: Author, progress: Progress) -> Polished:
     """An outage or a spent budget is raised once the answers under way, which cost, are in."""
     failures: list[ThesisCiteError] = []
 
-    def improve(task: tuple[Chapter, Span, Shielded, dict[str, str]]) -> str | BadAnswer:
+    def improve(task: tuple[Syntax, Span, Shielded, dict[str, str]]) -> str | BadAnswer:
         try:
             return "" if failures else _polished(*task[2:], author)
         except BadAnswer as error:
@@ -122,7 +121,7 @@ def polish(chapters: Sequence[Chapter], author: Author, progress: Progress) -> P
     return result
 
 
-def _paragraphs(chapter: Chapter) -> Iterator[tuple[Chapter, Span, Shielded, dict[str, str]]]:
+def _paragraphs(chapter: Syntax) -> Iterator[tuple[Syntax, Span, Shielded, dict[str, str]]]:
     """Plain paragraphs only: no heading, list, table, quotation, note, metadata or code block."""
     spans, prose = protected(chapter), prose_of(chapter)
     others = [(d.start, d.end) for d in chapter.notes.definitions]

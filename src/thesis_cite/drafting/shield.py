@@ -9,16 +9,15 @@ from itertools import permutations
 
 from rapidfuzz import fuzz
 
-from thesis_cite.diagnostics import InputError
-from thesis_cite.diagnostics.hints import shorten
+from thesis_cite.core.diagnostics import InputError, shorten
+from thesis_cite.core.text import TextFile
 from thesis_cite.drafting import guard
-from thesis_cite.drafting.attribution import new_names
-from thesis_cite.editing.markers import find_markers
-from thesis_cite.manuscript.chapter import Chapter, scan
-from thesis_cite.manuscript.keys import ANY_MARK, MISSING
-from thesis_cite.manuscript.masking import Span
-from thesis_cite.manuscript.prose import blocks, count_words, plain, quotations, sentences
-from thesis_cite.storage.text import TextFile
+from thesis_cite.drafting.guard import new_names
+from thesis_cite.markdown.markers import find_markers
+from thesis_cite.markdown.patterns import ANY_MARK, MISSING
+from thesis_cite.markdown.prose import blocks, count_words, plain, quotations, sentences
+from thesis_cite.markdown.syntax import Syntax, scan
+from thesis_cite.markdown.verbatim import Span
 
 _TOKEN = re.compile(r"⟦(\d+)⟧")
 _OWN_LINE = re.compile(r"(?m)^[ \t>]*⟦(\d+)⟧[ \t]*$")
@@ -143,7 +142,7 @@ def quoted_spans(text: str) -> Iterator[Span]:
         yield from [(start, end)] if is_block else quotations(text, start, end)
 
 
-def protected(chapter: Chapter) -> list[Span]:
+def protected(chapter: Syntax) -> list[Span]:
     """In order, and none inside another."""
     spans = [*chapter.spans.code, *chapter.spans.comments, *chapter.spans.raw]
     spans += ((marker.start, marker.end) for marker in find_markers(chapter))

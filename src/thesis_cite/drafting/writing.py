@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from pydantic import BaseModel
 
 from thesis_cite.bibliography.text import fold, strip_markup
-from thesis_cite.diagnostics.hints import shorten
+from thesis_cite.core.diagnostics import shorten
+from thesis_cite.core.progress import Progress
 from thesis_cite.drafting.author import Author
 from thesis_cite.drafting.grounding import Cited, Grounds, Refused, Sentence, Tally
 from thesis_cite.drafting.guard import as_paragraph
 from thesis_cite.drafting.retrieval import Retriever
-from thesis_cite.evidence.passages import Passage
-from thesis_cite.progress import Progress
-from thesis_cite.services.models import BadAnswer, PromptTooLong
+from thesis_cite.services.environment import BadAnswer, PromptTooLong
+from thesis_cite.sources.evidence.passages import Passage
 
 LEAST, MOST = 0.95, 1.05
 RETRIES = 2

@@ -6,11 +6,7 @@
 from pathlib import Path
 from typing import Self
 
-from thesis_cite.services.errors import Unavailable
-from thesis_cite.services.work import Work
-from thesis_cite.storage.cache import Cache
-
-__all__ = ["Services", "Unavailable", "Work"]
+from thesis_cite.core.cache import Cache
 
 
 class Services:
@@ -18,18 +14,17 @@ class Services:
 
     def __init__(self, root: Path) -> None:
         # They load httpx, which a command that asks nobody has no use for.
-        from thesis_cite.services import (
+        from thesis_cite.services import http, web
+        from thesis_cite.services.catalogues import (
             arxiv,
             crossref,
             doi,
-            http,
             openalex,
             openlibrary,
             perplexity,
             pubmed,
             semantic_scholar,
             unpaywall,
-            web,
         )
 
         self._cache = Cache.of(root).shelf("services")

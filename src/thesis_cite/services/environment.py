@@ -1,11 +1,11 @@
-"""Keys, addresses and waits. They come from the environment, never from a project's files."""
+"""Keys, addresses and waits, which come from the environment, and how asking fails."""
 
 import math
 import os
 import re
 from urllib.parse import quote, urlsplit
 
-from thesis_cite.diagnostics import UsageError
+from thesis_cite.core.diagnostics import ToolError, UsageError
 
 KEYS = (
     "GEMINI_API_KEY",
@@ -87,3 +87,38 @@ def _number(name: str, default: float) -> float:
     if not 0 <= number <= 100_000:
         raise UsageError(f"{name} is not a number from 0 to 100000", "Correct it or unset it.")
     return number
+
+
+# How asking fails.
+
+
+class Unavailable(ToolError):
+    """The question got no answer, which says nothing about what was asked for."""
+
+    def __init__(self, service: str, cause: str, hint: str = "") -> None:
+        super().__init__(f"could not ask {service}: {cause}", hint or "Try again later.")
+        self.service = service
+        self.cause = cause
+
+
+class BadAnswer(ToolError):
+    """A model answered, but with nothing that can be used."""
+
+
+class PromptTooLong(BadAnswer):
+    """The model refused the prompt for its length, or read only a part of it."""
+
+
+class Failure(Exception):
+    """One exchange failed. The client decides whether to try again, and names the service."""
+
+    def __init__(
+        self, cause: str, hint: str = "", *, passing: bool = False, wait: float = 0
+    ) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.hint = hint
+        #: An outage, which another try may outlast.
+        self.passing = passing
+        #: The seconds that the server asked for.
+        self.wait = wait

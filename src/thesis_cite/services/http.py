@@ -12,11 +12,11 @@ from urllib.parse import quote, urlencode
 import httpx
 
 from thesis_cite._version import __version__
-from thesis_cite.services import environment, guard
-from thesis_cite.services.errors import Failure, Unavailable
+from thesis_cite.core.cache import Cache, digest
+from thesis_cite.services import environment
+from thesis_cite.services.environment import Failure, Unavailable
 from thesis_cite.services.pacing import Lane, Slots
-from thesis_cite.services.wire import Reply, exchange
-from thesis_cite.storage.cache import Cache, digest
+from thesis_cite.services.wire import Reply, exchange, public_addresses, web_url
 
 T = TypeVar("T")
 
@@ -104,8 +104,8 @@ class Http:
     ) -> Reply:
         """The reply after redirects and retries, of any status but an outage's. Never cached."""
         with understanding(service):
-            home = _origin(guard.web_url(service.base)) if service.base else None
-            target = guard.web_url(url)
+            home = _origin(web_url(service.base)) if service.base else None
+            target = web_url(url)
             method = method or ("GET" if content is None else "POST")
             # Publishers redirect for ever unless their cookie comes back.
             cookies = httpx.Cookies()
@@ -124,12 +124,12 @@ class Http:
                 cookies.extract_cookies(
                     httpx.Response(reply.status, headers=reply.headers, request=request)
                 )
-                target = guard.web_url(reply.headers["location"], target)
+                target = web_url(reply.headers["location"], target)
             raise Failure(f"more than {MAX_REDIRECTS} redirects", "Open the link in a browser.")
 
     def _hop(self, service: Service, request: httpx.Request, is_home: bool) -> Reply:
         is_guarded = not is_home and not environment.allows_private()
-        addresses = guard.public_addresses(request.url) if is_guarded else []
+        addresses = public_addresses(request.url) if is_guarded else []
         seconds = environment.timeout(service.seconds)
         # A link's host has one lane, whichever link led there.
         server = service.name if service.base else "", _origin(request.url)

@@ -8,10 +8,10 @@ from email.message import EmailMessage
 from email.utils import formatdate, getaddresses, make_msgid
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from thesis_cite.diagnostics import UsageError
+from thesis_cite.core.diagnostics import UsageError
+from thesis_cite.core.text import encodable
 from thesis_cite.services import environment
-from thesis_cite.services.errors import Unavailable
-from thesis_cite.storage.text import encodable
+from thesis_cite.services.environment import Unavailable
 
 _SERVER = "THESIS_CITE_SMTP_URL"
 _PORTS = {"smtp": 587, "smtps": 465}

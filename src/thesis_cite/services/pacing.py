@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from email.utils import mktime_tz, parsedate_tz
 
 from thesis_cite.services import environment
-from thesis_cite.services.errors import Failure
+from thesis_cite.services.environment import Failure
 from thesis_cite.services.wire import Reply
 
 RETRY_WAITS = (2, 4, 8)

@@ -8,9 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from thesis_cite.diagnostics import InputError
+from thesis_cite.core.diagnostics import InputError
+from thesis_cite.core.text import decode
 from thesis_cite.services.http import Http, Service, quotable, refusal
-from thesis_cite.storage.text import decode
 
 MAX_BYTES = 100_000_000
 

@@ -1,7 +1,8 @@
 """One module per file format. Each finds the entries of a file and reads them on demand."""
 
 from thesis_cite.bibliography.model import Source
-from thesis_cite.diagnostics import Code, Diagnostic, InputError, Place
+from thesis_cite.core.codes import Code
+from thesis_cite.core.diagnostics import Diagnostic, InputError, Place
 
 #: The keys under which YAML and JSON files keep their entries.
 LIST_KEYS = ("references", "items", "citations")

@@ -1,15 +1,219 @@
-"""BibTeX and BibLaTeX. We only find the entries; pandoc reads those that are asked for."""
+"""BibTeX and BibLaTeX. We find the entries and mend their dialects; pandoc reads them."""
 
+import contextlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from thesis_cite.bibliography.convert import Converter
+from thesis_cite.bibliography.dates import YEAR, parse_date
 from thesis_cite.bibliography.formats import unreadable
-from thesis_cite.bibliography.formats.bibtex_dialects import complete, prepare, protects_capitals
-from thesis_cite.bibliography.model import EntryList, Source
-from thesis_cite.bibliography.normalise import normalise
-from thesis_cite.storage.text import TextFile
+from thesis_cite.bibliography.model import (
+    TYPES,
+    Csl,
+    EntryList,
+    FieldError,
+    Source,
+    field_name,
+    language_tag,
+    type_name,
+)
+from thesis_cite.bibliography.names import is_organisation
+from thesis_cite.bibliography.normalise import mend, normalise, tidy_links
+from thesis_cite.bibliography.text import NOCASE, for_pandoc, link_without_tex, without_tex
+from thesis_cite.core.text import TextFile
+
+# What we make of the BibTeX of reference managers and databases, beyond pandoc's reading.
+#
+# `as_typed` is for an export that does not follow BibTeX's rules: it has no braces around the
+# capitals of names in titles, nor around organisations.
+
+#: Our own field, for a type that BibTeX has no word for.
+CSL_TYPE = "csltype"
+
+_NORMAL_HEAD = re.compile(r"@(\w+)\{([^,]*),")
+# Scopus has fields such as `funding_text 1`.
+_NAME = re.compile(r"(?>(?:[\s,]|%.*)*)([^\n,={}\"]++)\s*=")
+_SIGN = re.compile(r'\\.|[{}",]', re.DOTALL)
+# Mendeley's and EndNote's, with the CSL type where BibLaTeX's does not give it.
+_TYPES = {
+    "book_section": ("incollection", ""),
+    "computer_program": ("software", ""),
+    "conference_proceedings": ("inproceedings", ""),
+    "encyclopedia_article": ("inreference", ""),
+    "film": ("movie", ""),
+    "generic": ("misc", ""),
+    "journal_article": ("article", ""),
+    "magazine_article": ("article", "article-magazine"),
+    "newspaper_article": ("article", "article-newspaper"),
+    "web_page": ("online", ""),
+    "working_paper": ("report", ""),
+}
+_FIELDS = {"city": "address", "websites": "url", "publication": "journal"}
+# Pandoc lowers the capitals of English titles, names and German nouns with them, for good.
+_KEEP_CASE = "{latin}"
+_LINK = re.compile(r"(?:\\url\{)?(https?://[^\s{}]+)\}?")
+# Pandoc reads no TeX in these.
+_VERBATIM = "url doi eprint isbn issn pmid pmcid file ids crossref xdata xref".split()
+_PROTECTED_WORD = re.compile(r"(?:^|[\s(/-])\{+[^\W\d_]")
+_IN_BRACES = re.compile(r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}")
+_PROTECTED = re.compile(NOCASE.format("([A-Z][^<>]*)"))
+_RECORD_NUMBER = re.compile(r"(?:^|; )ID: \S+$")
+_PLAIN_NAME = re.compile(r"[^\\{}]+")
+
+
+def protects_capitals(entries: Iterable[str]) -> bool:
+    """Say whether a fair share of the titles have braces around single words."""
+    heads = filter(None, map(_NORMAL_HEAD.match, entries))
+    titles = [_bare(_fields(head.string, head.end())[0].get("title", "")) for head in heads]
+    protecting = [t for t in titles if _PROTECTED_WORD.search(t) and not _IN_BRACES.fullmatch(t)]
+    return 5 * len(protecting) >= len(titles)
+
+
+def prepare(entry: str, as_typed: bool) -> str:
+    """Return the entry in a form that pandoc reads without loss."""
+    head = _NORMAL_HEAD.match(entry)
+    if entry.lower().startswith("@string"):
+        name, equals, value = entry.partition("=")
+        return entry if "://" in value else name + equals + for_pandoc(value)
+    if not head:
+        return entry
+    fields, rest = _fields(entry, head.end())
+    for own, name in _FIELDS.items():
+        if own in fields:
+            fields.setdefault(name, fields.pop(own))
+    if as_typed:
+        fields["langid"] = _KEEP_CASE
+        for role in fields.keys() & {"author", "editor"}:
+            fields[role] = _with_organisations(fields[role])
+    # Pandoc stops at the underscore of `@web_page`.
+    kind = _TYPES.get(head[1].lower(), ("misc" if "_" in head[1] else head[1],))[0]
+    kept = (
+        f"{name} = {value if name in _VERBATIM else _with_signs(value)},\n"
+        for name, value in fields.items()
+        if re.fullmatch(r"[\w:+-]+", name)
+    )
+    return f"@{kind}{{{head[2]},\n{''.join(kept)}{rest}"
+
+
+def complete(entry: str, csl: Csl, as_typed: bool) -> Csl:
+    """Add to pandoc's reading of the prepared entry what it passes over."""
+    if not (head := _NORMAL_HEAD.match(entry)):
+        return csl
+    typed = {name: _bare(value) for name, value in _fields(entry, head.end())[0].items()}
+    # Pandoc writes `url` and `doi`.
+    csl = {field_name(k) or k: _unprotected(v) if as_typed else v for k, v in csl.items()}
+    if "title" in typed and not csl.get("title"):
+        # Pandoc drops a value that it cannot read as TeX.
+        csl["title"] = re.sub("[{}]", "", without_tex(typed["title"]))
+    if as_typed:
+        csl["language"] = typed.get("langid") or typed.get("language")
+    csl["language"] = language_tag(csl.get("language")) or csl.get("language")
+    csl["event-title"] = csl.pop("event", None)
+    csl["note"] = _RECORD_NUMBER.sub("", csl.get("note", ""))
+    for name in ("PMID", "PMCID", "issue"):
+        csl[name] = csl.get(name) or typed.get(name.lower(), "").strip("{}")
+    csl["eid"] = next((v.strip("{}") for k, v in typed.items() if field_name(k) == "eid"), "")
+    published = link_without_tex(typed.get("howpublished", ""))
+    if not csl.get("URL") and (link := _LINK.fullmatch(published)):
+        csl["URL"] = link[1]
+        if csl.get("publisher") and "publisher" not in typed:
+            del csl["publisher"]
+    csl |= _type(head[1].lower(), typed, csl) | _dates(typed, csl, as_typed)
+    if not as_typed:
+        csl["type"] = csl["type"] or "document"
+    return tidy_links(csl)
+
+
+def _with_signs(value: str) -> str:
+    if quoted := re.fullmatch(r'"((?:[^"\\]|\\.)*)"\s*', value, re.DOTALL):
+        # A quotation mark that takes the place of a command must not end the value.
+        value = f"{{{quoted[1]}}}"
+    # What follows the last brace or quote may be a comment.
+    end = max(value.rfind("}"), value.rfind('"')) + 1
+    return for_pandoc(value[:end]) + value[end:]
+
+
+def _type(kind: str, typed: dict[str, str], csl: Csl) -> Csl:
+    if typed.get(CSL_TYPE) in TYPES:
+        return {"type": typed[CSL_TYPE], "genre": typed.get("type") and csl.get("genre")}
+    name = _TYPES.get(kind, ("", ""))[1] or csl.get("type") or type_name(kind)
+    # EndNote writes `type = {Journal Article}`, which styles would print after the title.
+    genre = csl.get("genre", "")
+    repeats = name not in ("thesis", "report") and type_name(genre) in (name, type_name(kind))
+    return {"type": name, "genre": None if repeats and type_name(genre) else genre}
+
+
+def _dates(typed: dict[str, str], csl: Csl, as_typed: bool) -> Csl:
+    """Read dates that are not in ISO form. Only `as_typed` refuses an impossible one."""
+    dates: Csl = {}
+    accessed = [("accessed", field) for field in typed if field_name(field) == "accessed"]
+    for name, field in (("issued", "year"), ("issued", "date"), *accessed):
+        text = typed.get(field, "")
+        is_date = re.fullmatch(r"[\w ,.]+|\d+[-/]\d+(?:[-/]\d+)?", text) and not text.isdecimal()
+        if is_date and (field != "year" or (YEAR.search(text) and "date" not in typed)):
+            with contextlib.suppress(FieldError):
+                dates[name] = text if as_typed else parse_date(text) or csl.get(name)
+    return dates
+
+
+def _unprotected(value: object) -> object:
+    """Citavi puts whole values in braces, which are in the right case already."""
+    whole = _PROTECTED.fullmatch(value) if isinstance(value, str) else None
+    return whole[1] if whole else value
+
+
+def _fields(entry: str, start: int) -> tuple[dict[str, str], str]:
+    """The values as typed, and the text from where no more fields follow."""
+    fields: dict[str, str] = {}
+    while name := _NAME.match(entry, start):
+        end = next(_ends(entry, name.end()), None)
+        if end is None:
+            break
+        key, value = name[1].strip().lower(), entry[name.end() : end].lstrip()
+        start = end
+        # `number` is the issue of an article.
+        is_issue = key == "number" and entry.lower().startswith("@article")
+        variable = "issue" if is_issue else field_name(key) or key
+        kind = type_name(entry[1:].partition("{")[0])
+        if (mended := mend(variable, _bare(value), kind)) != _bare(value):
+            if not mended:
+                continue
+            value = f"{{{mended}}}"
+        if key == "keywords" and key in fields:
+            value = f"{{{_bare(fields[key])}, {_bare(value)}}}"
+        if _bare(value) or key not in fields:
+            fields[key] = value
+    return fields, entry[start:].lstrip(", \t\n")
+
+
+def _ends(entry: str, start: int) -> Iterator[int]:
+    depth, quoted = 0, False
+    for sign in _SIGN.finditer(entry, start):
+        if sign[0] in ",}" and not depth and not quoted:
+            yield sign.start()
+        depth += (sign[0] == "{") - (sign[0] == "}")
+        quoted ^= sign[0] == '"' and not depth
+
+
+def _bare(value: str) -> str:
+    value = value.strip()
+    return (value[1:-1] if value.startswith(("{", '"')) else value).strip()
+
+
+def _with_organisations(value: str) -> str:
+    """Without braces of its own, "World Health Organization" would print as "Organization, W."."""
+    text = " ".join(_bare(value).split())
+    if not value.startswith("{") or not _PLAIN_NAME.fullmatch(text):
+        return value
+    names = [
+        f"{{{name}}}" if "," not in name and "." not in name and is_organisation(name) else name
+        for name in text.split(" and ")
+    ]
+    return f"{{{' and '.join(names)}}}"
+
+
+# BibTeX and BibLaTeX. We only find the entries; pandoc reads those that are asked for.
 
 # Scopus makes keys of names, with their spaces.
 _HEAD = re.compile(

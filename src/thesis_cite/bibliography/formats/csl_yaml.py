@@ -3,15 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from thesis_cite.bibliography.convert import Converter
-from thesis_cite.bibliography.fields import ID_KEYS, field_name
+from thesis_cite.bibliography.convert import Converter, resolve_markdown
 from thesis_cite.bibliography.formats import LIST_KEYS, no_entry, unreadable
-from thesis_cite.bibliography.markdown import resolve_markdown
-from thesis_cite.bibliography.model import ALIASES, EntryList, Source
+from thesis_cite.bibliography.model import ALIASES, ID_KEYS, EntryList, Source, field_name
 from thesis_cite.bibliography.normalise import find_repeats, normalise
-from thesis_cite.diagnostics import InputError
-from thesis_cite.storage.text import TextFile
-from thesis_cite.storage.yaml import Value, compose
+from thesis_cite.core.diagnostics import InputError
+from thesis_cite.core.text import TextFile
+from thesis_cite.core.yaml import Value, compose
 
 
 def read(file: TextFile, converter: Converter) -> EntryList:

@@ -6,11 +6,11 @@ from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from thesis_cite.bibliography.convert import Converter
 from thesis_cite.bibliography.formats import unreadable
-from thesis_cite.bibliography.formats.ris_fields import translate
+from thesis_cite.bibliography.formats.ris import translate
 from thesis_cite.bibliography.formats.tagged import Record, entry_list, find_tags
 from thesis_cite.bibliography.model import EntryList
 from thesis_cite.bibliography.text import fold
-from thesis_cite.storage.text import TextFile
+from thesis_cite.core.text import TextFile
 
 # RIS tag, path in the XML, sign in the tagged text.
 _FIELDS = (

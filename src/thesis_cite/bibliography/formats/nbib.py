@@ -14,7 +14,7 @@ from thesis_cite.bibliography.formats.tagged import (
 )
 from thesis_cite.bibliography.model import EntryList
 from thesis_cite.bibliography.names import Name, one_name
-from thesis_cite.storage.text import TextFile
+from thesis_cite.core.text import TextFile
 
 _TAG = re.compile(r"(?m)^([A-Z]{2,4}) {0,2}-(?!\S)")
 

@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from thesis_cite.bibliography.cells import is_empty, mend
 from thesis_cite.bibliography.dates import YEAR, Date, parse_date
 from thesis_cite.bibliography.model import EntryList, FieldError, Source
-from thesis_cite.bibliography.normalise import Flawed, normalise
+from thesis_cite.bibliography.normalise import Flawed, is_empty, mend, normalise
 from thesis_cite.bibliography.text import scalar
-from thesis_cite.storage.text import TextFile
+from thesis_cite.core.text import TextFile
 
 # RIS writes year/month/day/anything, and may leave any part empty.
 _SLASHED = re.compile(r"(\d{4})/(\d{0,2})/(\d{0,2})(?:/.*)?")

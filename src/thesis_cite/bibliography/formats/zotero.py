@@ -7,7 +7,7 @@ from thesis_cite.bibliography.formats.tagged import best_date
 from thesis_cite.bibliography.model import EntryList, Source
 from thesis_cite.bibliography.normalise import normalise
 from thesis_cite.bibliography.text import is_list
-from thesis_cite.storage.text import TextFile
+from thesis_cite.core.text import TextFile
 
 # Only those that `normalise` does not know by their Zotero name.
 _TYPES = {

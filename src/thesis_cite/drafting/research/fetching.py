@@ -4,24 +4,19 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from thesis_cite.bibliography import Csl
-from thesis_cite.bibliography.identify import doi_of, surnames
-from thesis_cite.bibliography.likeness import have_one_title
+from thesis_cite.bibliography.identity import doi_of, have_one_title, surnames
+from thesis_cite.bibliography.model import Csl
 from thesis_cite.bibliography.text import fold
-from thesis_cite.diagnostics import InputError
-from thesis_cite.drafting.research.candidates import (
-    TELLING_WORDS,
-    Candidate,
-    is_retracted,
-    joined,
-)
-from thesis_cite.evidence.fulltext import full_text_of
-from thesis_cite.evidence.pdf import is_pdf, read_pdf
-from thesis_cite.evidence.terms import coverage
-from thesis_cite.intake import first_page
-from thesis_cite.intake.webpage import describe_page
-from thesis_cite.services import Services, Unavailable, Work
+from thesis_cite.core.diagnostics import InputError
+from thesis_cite.drafting.research.searching import TELLING_WORDS, Candidate, is_retracted, joined
+from thesis_cite.services import Services
+from thesis_cite.services.catalogues.work import Work
+from thesis_cite.services.environment import Unavailable
 from thesis_cite.services.web import Page
+from thesis_cite.sources.evidence.passages import coverage
+from thesis_cite.sources.fulltext.library import full_text_of
+from thesis_cite.sources.fulltext.pdf import is_pdf, read_pdf
+from thesis_cite.sources.identifying import PAGES, describe_page, is_titled
 
 MAX_FILE_BYTES = 50_000_000
 MOST_LINKS = 5
@@ -129,14 +124,14 @@ def _is_the_pdf(data: bytes, csl: Csl) -> bool:
     if not is_pdf(data):
         return False
     try:
-        pdf = read_pdf(data, "download.pdf", first_page.PAGES)
+        pdf = read_pdf(data, "download.pdf", PAGES)
     except InputError:
         return False
     opening, names = fold(" ".join(pdf.pages)), surnames(csl)
     # A short title may be a mere heading in another work.
     is_telling = len(csl["title"].split()) >= TELLING_WORDS
     is_theirs = is_telling or any(fold(name) in opening for name in names)
-    return is_theirs and first_page.is_titled(pdf, csl["title"]) and bool(_text(data, ".pdf", csl))
+    return is_theirs and is_titled(pdf, csl["title"]) and bool(_text(data, ".pdf", csl))
 
 
 def _text(data: bytes, suffix: str, csl: Csl) -> str:

@@ -3,20 +3,20 @@
 from dataclasses import replace
 from pathlib import Path
 
-from thesis_cite.diagnostics import InputError
+from thesis_cite.core.cache import Cache, content_digest, digest
+from thesis_cite.core.diagnostics import InputError
+from thesis_cite.core.files import SOURCES, is_file
+from thesis_cite.core.progress import Progress
+from thesis_cite.core.text import display_name
 from thesis_cite.drafting.author import Author
-from thesis_cite.evidence.fulltext import Library
-from thesis_cite.evidence.pdf import read_bytes, read_pdf
-from thesis_cite.intake import first_page
-from thesis_cite.intake.adding import Finder, Found, Upload, enter
-from thesis_cite.manuscript.keys import ID
-from thesis_cite.progress import Progress
-from thesis_cite.project import Project
-from thesis_cite.registry import Registry
+from thesis_cite.markdown.patterns import ID
+from thesis_cite.project.loading import Project
+from thesis_cite.project.registry.registry import Registry
 from thesis_cite.services import Services
-from thesis_cite.storage.cache import Cache, content_digest, digest
-from thesis_cite.storage.paths import SOURCES, is_file
-from thesis_cite.storage.text import display_name
+from thesis_cite.sources.adding import Finder, Found, Upload, enter
+from thesis_cite.sources.fulltext.library import Library
+from thesis_cite.sources.fulltext.pdf import read_bytes, read_pdf
+from thesis_cite.sources.identifying import PAGES
 
 
 def unregistered_pdfs(project: Project, progress: Progress) -> list[Path]:
@@ -70,7 +70,7 @@ def _opening(path: Path, progress: Progress) -> str:
     """A digest of the first pages' text. Empty if there is none."""
     name = display_name(path)
     try:
-        return digest(read_pdf(read_bytes(path, name), name, first_page.PAGES).pages)
+        return digest(read_pdf(read_bytes(path, name), name, PAGES).pages)
     except InputError as error:
         progress.say(f"{name} is not used: {error.diagnostics[0].message}.")
         return ""

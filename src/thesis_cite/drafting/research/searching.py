@@ -1,14 +1,186 @@
-"""Every query to every service that can be asked."""
+"""What to search for, every query to every service, and their hits with each work once."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
-from thesis_cite.diagnostics import ToolError
-from thesis_cite.drafting.research.candidates import Candidate, distinct
-from thesis_cite.progress import Progress, in_threads
-from thesis_cite.services import Services, Unavailable, Work, environment
+from pydantic import BaseModel, Field
+
+from thesis_cite.bibliography.identity import (
+    has_placeholder,
+    have_one_title,
+    same_work,
+    similar_names,
+    surnames,
+    work_keys,
+)
+from thesis_cite.bibliography.model import Csl
+from thesis_cite.bibliography.text import fold, strip_markup
+from thesis_cite.core.diagnostics import ToolError
+from thesis_cite.core.progress import Progress, in_threads
+from thesis_cite.drafting.author import Author
+from thesis_cite.drafting.brief import Brief
+from thesis_cite.drafting.outline import Outline, Section
+from thesis_cite.drafting.retrieval import interleave
+from thesis_cite.markdown.prose import plain
+from thesis_cite.services import Services, environment
+from thesis_cite.services.catalogues.work import Work
+from thesis_cite.services.environment import BadAnswer, Unavailable
+from thesis_cite.sources.evidence.passages import terms
+
+_A_LANGUAGE = 2
+_LONGEST = 200
+# OpenAlex wants every word, so a long query finds nothing.
+_WORDS_OF_A_STAND_IN = 6
+
+
+class SearchQueries(BaseModel):
+    native: list[str] = Field(description="Two, in the thesis's language", max_length=8)
+    english: list[str] = Field(description="Two others, in English", max_length=8)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A chapter that needs sources."""
+
+    title: str
+    about: str = ""
+    sections: tuple[str, ...] = ()
+
+
+def subjects_of(brief: Brief, outline: Outline | None) -> list[Subject]:
+    """Raises UsageError if there is neither a chapter to search for nor a topic."""
+    if chapters := [c for c in (outline.chapters if outline else []) if not c.closing]:
+        return list(map(_subject, chapters))
+    brief.require_topic()
+    return [Subject(brief.topic)]
+
+
+def queries_for(subject: Subject, brief: Brief, author: Author, progress: Progress) -> list[str]:
+    """The languages in turn, so that a budget which ends early has served both."""
+    try:
+        answer = author.ask(
+            "queries", brief.for_model() | {"chapter": vars(subject)}, SearchQueries
+        )
+    except BadAnswer as error:
+        progress.say(f'"{subject.title}" is searched for by its title: {error.message}.')
+        answer = SearchQueries(native=[], english=[])
+    given = interleave([_usable(answer.native), _usable(answer.english)])
+    topic, title = _keywords(brief.topic), _keywords(subject.title)
+    half = _WORDS_OF_A_STAND_IN // 2
+    stand_ins = [" ".join(dict.fromkeys(topic[:half] + title[:half])), " ".join(topic or title)]
+    return list(dict.fromkeys(given or filter(None, stand_ins)))
+
+
+def _subject(chapter: Section) -> Subject:
+    titles = [plain(section.title) for _, section in chapter.walk()]
+    return Subject(titles[0], chapter.about, tuple(titles[1:]))
+
+
+def _usable(queries: list[str]) -> list[str]:
+    lines = (" ".join(query.split())[:_LONGEST] for query in queries if terms(query))
+    return list(dict.fromkeys(lines))[:_A_LANGUAGE]
+
+
+def _keywords(text: str) -> list[str]:
+    words = re.findall(r"[^\W\d][\w-]*", text)
+    return list(filter(terms, words))[:_WORDS_OF_A_STAND_IN]
+
+
+# The hits of all searches, each work once.
+
+#: Shorter titles, such as "Book review", are shared by many works.
+TELLING_WORDS = 4
+
+_WITHDRAWN = re.compile(
+    r"(?i)\W*(?:retracted(?: article| chapter)?|retraction(?: note| notice)?(?: to)?|withdrawn)"
+    r"\s*[:\]]"
+)
+_MARKED = re.compile(r"\W*(?:RETRACTED|WITHDRAWN)\b")
+
+
+@dataclass(eq=False)
+class Candidate:
+    work: Work
+    #: The chapters, from 0, whose queries found it.
+    chapters: set[int] = field(default_factory=set)
+    #: Whether a service that knows of retractions has described it.
+    is_vetted: bool = False
+    #: Only a web search found it, so its description is a search engine's.
+    is_web: bool = False
+    #: A search engine's cut of a page. It serves to rank, and is no evidence.
+    snippet: str = ""
+
+
+def is_retracted(work: Work) -> bool:
+    """Publishers also say so in the title, of the work and of the notice."""
+    title = strip_markup(work.csl.get("title", ""))
+    return work.retracted or bool(_WITHDRAWN.match(title) or _MARKED.match(title))
+
+
+def are_versions(one: Csl, other: Csl) -> bool:
+    """One work, or a preprint and its article."""
+    if same_work(one, other) and have_one_title(one, other):
+        return True
+    title = one.get("title", "")
+    if len(title.split()) < TELLING_WORDS or fold(title) != fold(other.get("title", "")):
+        return False
+    names = surnames(one), surnames(other)
+    return not all(names) or similar_names(names[0][0], names[1][0])
+
+
+def joined(first: Work, second: Work) -> Work:
+    """Two records of one work. The first one's fields stand."""
+    return replace(
+        first,
+        csl=second.csl | first.csl,
+        retracted=is_retracted(first) or is_retracted(second),
+        pdf_urls=tuple(dict.fromkeys(first.pdf_urls + second.pdf_urls)),
+    )
+
+
+def distinct(hits: Iterable[Candidate]) -> list[Candidate]:
+    """In the order of their first hits, without retracted works and their other versions.
+
+    A preprint stays beside its article: its PDF must not lend the article its page numbers.
+    """
+    found: list[Candidate] = []
+    index: defaultdict[tuple[str, ...], list[Candidate]] = defaultdict(list)
+    for hit in hits:
+        csl = hit.work.csl
+        if "title" not in csl or has_placeholder(csl):
+            continue
+        keys = sorted(work_keys(csl))
+        alike = (c for key in keys for c in index[key] if same_work(c.work.csl, csl))
+        if known := next((c for c in alike if _may_join(c, hit)), None):
+            _join(known, hit)
+        else:
+            found.append(known := hit)
+        for key in keys:
+            if known not in index[key]:
+                index[key].append(known)
+    retracted = [c.work.csl for c in found if is_retracted(c.work)]
+    return [c for c in found if not any(are_versions(c.work.csl, csl) for csl in retracted)]
+
+
+def _may_join(known: Candidate, hit: Candidate) -> bool:
+    """A web page's title and a retracted work's have additions. Other records must agree."""
+    is_loose = any(c.is_web or is_retracted(c.work) for c in (known, hit))
+    return is_loose or have_one_title(known.work.csl, hit.work.csl)
+
+
+def _join(known: Candidate, hit: Candidate) -> None:
+    first, second = sorted((known, hit), key=lambda c: (c.is_web, not c.is_vetted))
+    known.work = joined(first.work, second.work)
+    known.chapters |= hit.chapters
+    known.is_vetted |= hit.is_vetted
+    known.is_web &= hit.is_web
+
+
+# Every query to every service that can be asked.
 
 HITS = 20
 #: Of about 100 a day. The rest is left for `verify`.

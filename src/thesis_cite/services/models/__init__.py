@@ -2,27 +2,9 @@
 
 import re
 
-from thesis_cite.diagnostics import UsageError
+from thesis_cite.core.diagnostics import UsageError
 from thesis_cite.services import environment
-from thesis_cite.services.errors import BadAnswer, PromptTooLong, Unavailable
-from thesis_cite.services.models.embedder import Embedder
-from thesis_cite.services.models.model import Model, Usage
-from thesis_cite.services.models.provider import Answer, Backend, Provider, Request
-
-__all__ = [
-    "Answer",
-    "BadAnswer",
-    "Embedder",
-    "Model",
-    "PromptTooLong",
-    "Provider",
-    "Request",
-    "Unavailable",
-    "Usage",
-    "is_configured",
-    "open_embedder",
-    "open_model",
-]
+from thesis_cite.services.models.model import Backend, Embedder, Model
 
 _FORMS = "gemini/NAME, or openai/NAME for any OpenAI-compatible server"
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from google.genai import types
 
+from thesis_cite.core.text import encodable
 from thesis_cite.services import pacing
-from thesis_cite.services.errors import Unavailable
+from thesis_cite.services.environment import Unavailable
 from thesis_cite.services.http import quotable, understanding
 from thesis_cite.services.models.gemini import Gemini
-from thesis_cite.services.models.provider import Answer
-from thesis_cite.storage.text import encodable
+from thesis_cite.services.models.model import Answer
 
 STORE_NAME = re.compile(r"fileSearchStores/[\w-]{1,200}", re.ASCII)
 WAIT_SECONDS = 600

@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING
 
 import httpx
 
-from thesis_cite.diagnostics import UsageError
+from thesis_cite.core.diagnostics import UsageError
 from thesis_cite.services import environment
 from thesis_cite.services.http import Http, Service, understanding
-from thesis_cite.services.models.provider import LENGTH, SECONDS, STOP, Answer, Request
-from thesis_cite.services.models.refusals import model_refusal
+from thesis_cite.services.models.model import LENGTH, SECONDS, STOP, Answer, Request, model_refusal
 
 if TYPE_CHECKING:
     from google import genai

@@ -1,20 +1,65 @@
-"""Asking a model for a value of a given type, and refusing whatever else it says."""
+"""Asking a model for a value of a given type or for vectors, and what a provider implements."""
 
 import json
 import logging
+import math
 import re
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_jsonable_python
 
-from thesis_cite.services.errors import BadAnswer, PromptTooLong
-from thesis_cite.services.http import quotable
-from thesis_cite.services.models.provider import LENGTH, STOP, Answer, Provider, Request
-from thesis_cite.storage.text import encodable
+from thesis_cite.core.diagnostics import ToolError, UsageError
+from thesis_cite.core.files import resource
+from thesis_cite.core.text import display_name, encodable, read_text
+from thesis_cite.services.environment import BadAnswer, PromptTooLong
+from thesis_cite.services.http import Service, explanation, quotable, refusal
+from thesis_cite.services.wire import Reply
+
+#: A local model on a laptop needs minutes for one answer.
+SECONDS = 600
+STOP = "stop"
+LENGTH = "length"
+
+
+@dataclass(frozen=True)
+class Request:
+    """Plain values only, so that its `repr` says all about it."""
+
+    instructions: str
+    #: The user's and the model's in turn; the first and the last are the user's.
+    messages: tuple[str, ...]
+    schema: dict[str, Any]
+    max_tokens: int
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    #: STOP for a whole answer, LENGTH for one that was cut off, else the provider's own word.
+    finish: str = STOP
+    #: 0 where the server does not count.
+    input_tokens: int = 0
+    output_tokens: int = 0
+    #: The model that answered, in the server's words.
+    model: str = ""
+
+
+class Provider(Protocol):
+    def complete(self, request: Request) -> Answer:
+        """One answer, however bad. Raises Unavailable or PromptTooLong. Safe for threads."""
+
+
+class Backend(Provider, Protocol):
+    def embed(self, texts: Sequence[str]) -> list[list[float]]:
+        """One batch."""
+
+
+# Asking a model for a value of a given type, and refusing whatever else it says.
 
 T = TypeVar("T", bound=BaseModel)
 
@@ -147,3 +192,60 @@ def _as_json(value: object) -> str:
 def _describe(error: ValidationError) -> str:
     faults = error.errors(include_input=False)[:5]
     return "; ".join(f"{'.'.join(map(str, f['loc'])) or 'the answer'}: {f['msg']}" for f in faults)
+
+
+# Texts into vectors, by a service.
+
+BATCH = 100
+
+
+@dataclass(frozen=True)
+class Embedder:
+    name: str
+    embed_batch: Callable[[Sequence[str]], list[list[float]]]
+
+    def embed(self, texts: Iterable[str]) -> list[list[float]]:
+        """One vector for each text, in order. Raises Unavailable or BadAnswer."""
+        # Both services refuse a whole batch for one empty text.
+        wanted = [encodable(text) or " " for text in texts]
+        vectors: list[list[float]] = []
+        for start in range(0, len(wanted), BATCH):
+            batch = wanted[start : start + BATCH]
+            found = self.embed_batch(batch)
+            vectors += found
+            if len(found) != len(batch) or not all(
+                vector and len(vector) == len(vectors[0]) and all(map(math.isfinite, vector))
+                for vector in found
+            ):
+                message = f"{self.name} did not give one vector of one length for each text"
+                raise BadAnswer(message, "Check that it is an embedding model.")
+        return vectors
+
+
+# The instructions that models get. A project can replace each with its own.
+
+
+def prompt(root: Path, name: str) -> str:
+    """`prompts/NAME.md` of the project, else ours. Raises InputError if it is not text."""
+    own = root / "prompts" / f"{name}.md"
+    path = own if own.exists() else resource("templates", "prompts", own.name)
+    # Its text is sent away, and a project may come from anyone.
+    if path == own and not own.resolve().is_relative_to(root.resolve()):
+        raise UsageError(f"{display_name(own)} leads out of the project", "Copy the file there.")
+    if not (text := read_text(path).text.strip()):
+        raise UsageError(f"{display_name(path)} is empty", "Write instructions, or delete it.")
+    return text
+
+
+# What both providers make of a server's refusal.
+
+_TOO_LONG = re.compile(
+    rb"(?i)context[ _](?:size|length|window)|prompt (?:is )?too long|token count.{0,40}exceeds"
+)
+
+
+def model_refusal(service: Service, reply: Reply) -> ToolError:
+    if reply.status == 413 or (reply.status == 400 and _TOO_LONG.search(reply.data)):
+        said = explanation(reply) or f"HTTP {reply.status}"
+        return PromptTooLong(f"the prompt is too long for {service.name}: {said}", MORE_CONTEXT)
+    return refusal(service, reply, "Check the model's name and the server's address.")

@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
 
-from thesis_cite.diagnostics import UsageError
+from thesis_cite.core.diagnostics import UsageError
 from thesis_cite.services import environment
+from thesis_cite.services.catalogues.work import dig
 from thesis_cite.services.http import Http, Service, understanding
-from thesis_cite.services.models.provider import SECONDS, Answer, Request
-from thesis_cite.services.models.refusals import model_refusal
+from thesis_cite.services.models.model import SECONDS, Answer, Request, model_refusal
 from thesis_cite.services.wire import Reply
-from thesis_cite.services.work import dig
 
 _KEY = "OPENAI_API_KEY"
 _ADDRESS = "OPENAI_BASE_URL"

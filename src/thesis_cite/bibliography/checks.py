@@ -1,0 +1,122 @@
+"""Faults in the entries that the text cites. An uncited entry never fails a build."""
+
+from collections.abc import Collection, Iterator
+
+from thesis_cite.bibliography.identity import PLACEHOLDER, Fingerprint, same_work, work_keys
+from thesis_cite.bibliography.lock import LOCK_FILE, Lock
+from thesis_cite.bibliography.model import NAMES, Bibliography, Source
+from thesis_cite.bibliography.text import strip_markup
+from thesis_cite.core.codes import Code
+from thesis_cite.core.diagnostics import Diagnostic, shorten
+
+# Styles cite these by title or by court.
+_AUTHORLESS = ("bill", "hearing", "legal_case", "legislation", "regulation", "treaty")
+
+
+def check_sources(bibliography: Bibliography, cited: Collection[str]) -> list[Diagnostic]:
+    """Keys that the bibliography lacks are passed over."""
+    sources = bibliography.select(cited)
+    diagnostics: list[Diagnostic] = []
+    for source in sources:
+        diagnostics += _duplicate_ids(source, bibliography.repeats(source.id))
+        diagnostics += _invalid(source) if source.problems else _incomplete(source)
+        diagnostics += filter(None, [find_placeholder(source)])
+    return [*diagnostics, *_duplicate_sources(sources)]
+
+
+def check_lock(bibliography: Bibliography, cited: Collection[str], lock: Lock) -> list[Diagnostic]:
+    """`cited` are the keys as the text has them, aliases included."""
+    locked = [key for key in cited if lock.meaning(key) and key in bibliography]
+    hint = (
+        "Restore the entry, or check each citation of it and accept the change "
+        "with `thesis-cite lock`. After a git merge, run `thesis-cite repair` instead."
+    )
+    return [
+        Diagnostic(
+            Code.CHANGED_SOURCE,
+            source.place,
+            f"{key} is now {Fingerprint.of(source.csl)}, but {LOCK_FILE} has {lock.meaning(key)}",
+            hint,
+        )
+        for key in locked
+        if lock.is_changed(key, (source := bibliography[key]).csl)
+    ]
+
+
+def check_aliases(bibliography: Bibliography, cited: Collection[str]) -> Iterator[Diagnostic]:
+    for key in cited:
+        first, *others = bibliography.select(bibliography.owners(key))
+        for other in (other for other in others if not is_one_work(first, other)):
+            message = f"{key} is an alias of both {first.id} and {other.id}"
+            yield Diagnostic(Code.DUPLICATE_ID, other.place, message, "Delete one of the aliases.")
+
+
+def _duplicate_ids(first: Source, repeats: list[Source]) -> Iterator[Diagnostic]:
+    for repeat in repeats:
+        if not is_one_work(first, repeat):
+            where = f" at {first.place.file}:{first.place.line}" if first.place.file else ""
+            yield Diagnostic(
+                Code.DUPLICATE_ID,
+                repeat.place,
+                f"{first.id} is both {_title(repeat)} and {_title(first)}{where}",
+                "Give one of them a new ID, and check which work each citation means. "
+                "After a git merge, `thesis-cite repair` does that.",
+            )
+
+
+def is_one_work(one: Source, other: Source) -> bool:
+    """A shared address is not enough: works share a portal's link, or a DOI that was made up."""
+    return same_work(one.csl, other.csl) and Fingerprint.of(one.csl).fits(other.csl)
+
+
+def _invalid(source: Source) -> Iterator[Diagnostic]:
+    message = f"{source.id} cannot be printed: {'; '.join(source.problems)}"
+    yield Diagnostic(Code.INVALID_SOURCE, source.place, message, "Correct the entry.")
+
+
+def _incomplete(source: Source) -> Iterator[Diagnostic]:
+    csl = source.csl
+    present = {
+        "author": not NAMES.isdisjoint(csl) or csl.get("type") in _AUTHORLESS,
+        "title": "title" in csl,
+        "date": "issued" in csl or source.undated,
+    }
+    if missing := [name for name, found in present.items() if not found]:
+        hint = "Add what is missing."
+        if "date" in missing:
+            hint += ' If the work has no date, give "n.d." as its date.'
+        message = f"{source.id} has no {' and no '.join(missing)}"
+        yield Diagnostic(Code.INCOMPLETE_SOURCE, source.place, message, hint)
+
+
+def find_placeholder(source: Source) -> Diagnostic | None:
+    if fields := [f for f in ("DOI", "URL") if PLACEHOLDER.search(source.csl.get(f, ""))]:
+        values = " and ".join(f"{field} {shorten(source.csl[field])}" for field in fields)
+        message = f"{source.id} has the placeholder {values}"
+        hint = "Check that the work exists, and enter its real address."
+        return Diagnostic(Code.PLACEHOLDER_SOURCE, source.place, message, hint)
+    return None
+
+
+def _duplicate_sources(sources: list[Source]) -> Iterator[Diagnostic]:
+    seen: dict[tuple[str, ...], list[Source]] = {}
+    for source in sources:
+        if source.problems or find_placeholder(source):
+            continue
+        keys = sorted(work_keys(source.csl))
+        candidates = (earlier for key in keys for earlier in seen.get(key, ()))
+        if twin := next((c for c in candidates if same_work(c.csl, source.csl)), None):
+            yield Diagnostic(
+                Code.DUPLICATE_SOURCE,
+                source.place,
+                f"{source.id} is the same work as {twin.id}, {_title(twin)}",
+                f"Cite {twin.id} in both places, or the reference list shows the work twice.",
+            )
+        else:
+            for key in keys:
+                seen.setdefault(key, []).append(source)
+
+
+def _title(source: Source) -> str:
+    title = source.csl.get("title")
+    return f'"{shorten(strip_markup(title))}"' if title else "an untitled work"

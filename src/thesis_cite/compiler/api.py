@@ -1,0 +1,185 @@
+"""The Python API. Nothing here prints or exits.
+
+The pipeline is imported on first use, so that `import thesis_cite` and `--help` stay quick.
+"""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from thesis_cite.core.diagnostics import Diagnostic, InputError, Report, UsageError
+from thesis_cite.writers.formats import EXTENSIONS, Format, format_of, named_format
+
+if TYPE_CHECKING:
+    from thesis_cite.project.loading import Project
+
+StrPath = str | os.PathLike[str]
+Paths = StrPath | Iterable[StrPath]
+
+
+@dataclass(frozen=True)
+class Result(Report):
+    """`ok` says that the work was done: there were no errors, or it was a draft."""
+
+    ok: bool = False
+    outputs: tuple[Path, ...] = ()
+    text: str | None = None
+    version: int | None = None
+    """The version in the history that keeps a file of the writer's which was replaced."""
+
+
+def check(paths: Paths = ".", *, bibliography: Paths = (), to: str | Iterable[str] = ()) -> Result:
+    """Run the build's gate. With `to`, also render those formats, for the faults of each."""
+    from thesis_cite.compiler import build
+    from thesis_cite.project.git.branches import check_merges
+    from thesis_cite.project.loading import Overrides, load_project
+
+    try:
+        project = load_project(_paths(paths), Overrides(_paths(bibliography)))
+        outputs = _outputs(project.root, _names(to), None) if to else {}
+        report = _with(build.run_build(project, outputs).report, check_merges(project))
+    except InputError as error:
+        return Result(error.diagnostics)
+    return Result(report.diagnostics, report.summary, ok=not report.errors)
+
+
+def build(
+    paths: Paths = ".",
+    *,
+    to: str | Iterable[str] = (),
+    output: StrPath | None = None,
+    bibliography: Paths = (),
+    style: str | None = None,
+    lang: str | None = None,
+    draft: bool = False,
+    only: StrPath | None = None,
+    pdf_engine: str | None = None,
+    pdf_standard: str | None = None,
+    filters: Sequence[str] = (),
+    pandoc_args: Sequence[str] = (),
+    cache: bool = True,
+) -> Result:
+    """Write `output`, or `build/thesis.*` in the project for each format of `to` (PDF by default).
+
+    Either every file is written or, if the gate finds an error and this is no draft, none.
+    """
+    from thesis_cite.compiler import unchanged
+    from thesis_cite.project.git.branches import check_merges
+    from thesis_cite.project.loading import Overrides, load_project
+    from thesis_cite.project.outputs import refuse_inputs, write_outputs
+
+    found = [str(Path(name).absolute()) if Path(name).is_file() else name for name in filters]
+    given: dict[str, object] = {"filters": found, "pandoc-args": list(pandoc_args)}
+    given |= {"pdf-engine": pdf_engine, "pdf-standard": pdf_standard}
+    settings = {name: value for name, value in given.items() if value}
+    overrides = Overrides(_paths(bibliography), style, lang, settings, cache)
+    try:
+        project = load_project(_paths(paths), overrides)
+        chapter = None if only is None else project.find_chapter(os.fspath(only))
+        stem = "thesis" if chapter is None else _excerpt_stem(project, chapter)
+        outputs = _outputs(project.root, _names(to), Path(output) if output else None, stem)
+        refuse_inputs(project, outputs)
+        merged = check_merges(project)
+        formats = {} if Report(merged).errors and not draft else outputs
+        built = unchanged.build_or_recall(project, formats, draft=draft, only=chapter)
+    except InputError as error:
+        return Result(error.diagnostics)
+    report, files = _with(built.report, merged), built.files
+    if not files:
+        return Result(report.diagnostics, report.summary)
+    refuse_inputs(project, outputs, built.inputs)
+    version = write_outputs(project, files, {path: f.name for path, f in outputs.items()})
+    return Result(report.diagnostics, report.summary, True, tuple(outputs), version=version)
+
+
+def assemble(
+    paths: Paths,
+    output: StrPath,
+    *,
+    bibliography: Paths = (),
+    toc: bool = False,
+    force: bool = False,
+) -> Result:
+    """Join the chapters into one markdown file, with its notes numbered from 1 at the end.
+
+    Unless forced, it refuses a manuscript with errors, and an output that would lose definitions.
+    """
+    from thesis_cite.compiler.assemble.command import assemble
+    from thesis_cite.project.loading import Overrides, load_project
+
+    inputs, file = _paths(paths), Path(output)
+    named = file.resolve() in [path.resolve() for path in inputs]
+    try:
+        project = load_project(inputs, Overrides(_paths(bibliography)))
+        assembly = assemble(project, file, named=named, toc=toc, force=force)
+    except InputError as error:
+        return Result(error.diagnostics)
+    report, outputs = assembly.report, (file,) if assembly.done else ()
+    return Result(
+        report.diagnostics, report.summary, assembly.done, outputs, version=assembly.version
+    )
+
+
+def compile_markdown(
+    text: str,
+    sources: Iterable[Mapping[str, Any]],
+    *,
+    style: str | None = None,
+    lang: str | None = None,
+    draft: bool = False,
+) -> Result:
+    """Markdown with markers becomes markdown with citations and a reference list, in `text`.
+
+    `sources` are CSL-JSON items, or entries as in a `citation_database.json`.
+    """
+    from thesis_cite.compiler import build
+    from thesis_cite.project.loading import Overrides, project_of_text
+
+    entries = list(sources) if isinstance(sources, Iterable) else [sources]
+    if not all(isinstance(entry, Mapping) for entry in entries):
+        raise UsageError("sources must be a list of entries", "Each is a mapping with an id.")
+    try:
+        project = project_of_text(text, entries, Overrides(style=style, lang=lang))
+        formats = {Path(): Format("markdown", "render_fragment")}
+        built = build.run_build(project, formats, draft=draft)
+    except InputError as error:
+        return Result(error.diagnostics)
+    report, files = built.report, built.files
+    compiled = files[Path()].decode() if files else None
+    return Result(report.diagnostics, report.summary, bool(files), text=compiled)
+
+
+def _with(report: Report, faults: Sequence[Diagnostic]) -> Report:
+    return Report((*faults, *report.diagnostics), report.summary)
+
+
+def _paths(paths: Paths) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
+
+
+def _names(to: str | Iterable[str]) -> list[str]:
+    return [name for names in ([to] if isinstance(to, str) else to) for name in names.split(",")]
+
+
+def _excerpt_stem(project: "Project", index: int) -> str:
+    """Name a chapter's own output, with its folder where another chapter has the same name."""
+    path = project.chapters[index].file.path.absolute()
+    is_shared = sum(chapter.file.path.stem == path.stem for chapter in project.chapters) > 1
+    return f"thesis-{path.parent.name}-{path.stem}" if is_shared else f"thesis-{path.stem}"
+
+
+def _outputs(
+    root: Path, names: list[str], output: Path | None, stem: str = "thesis"
+) -> dict[Path, Format]:
+    formats = list(dict.fromkeys(map(named_format, names)))
+    if output is None:
+        return {
+            root / "build" / f"{stem}{EXTENSIONS[name]}": Format(name)
+            for name in formats or ["pdf"]
+        }
+    if formats and formats != [format_of(output)]:
+        hint = "Leave out one of the two: an output file's extension names its format."
+        raise UsageError(f"{output} cannot hold {' and '.join(formats)}", hint)
+    return {output: Format(format_of(output))}

@@ -1,0 +1,1 @@
+"""Joins the chapters into one markdown file."""

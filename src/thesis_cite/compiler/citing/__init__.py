@@ -1,0 +1,1 @@
+"""Formats citations and the reference list with citeproc."""

@@ -1,0 +1,122 @@
+"""Where the reference list goes, and under which heading."""
+
+import re
+from itertools import takewhile
+
+import panflute as pf
+
+from thesis_cite.compiler.passes.headings import is_back_matter
+from thesis_cite.core.codes import Code
+from thesis_cite.markdown.nodes import APPENDICES, Fault, Finding, is_reference_heading, sections
+from thesis_cite.markdown.tree import (
+    Element,
+    Sighting,
+    add_class,
+    clone,
+    find,
+    has_class,
+    holds,
+    meta,
+    plain_text,
+)
+
+
+def insert_reference_list(
+    doc: pf.Doc, reference_list: Element, title: str | None = None, before: int | None = None
+) -> None:
+    """Into every `#refs` Div, else under the writer's own heading for it, else at the end.
+
+    Without a `title` this is what pandoc does. `before` is an index to use instead of the end.
+    """
+    holders = _holders(doc)
+    for div in holders:
+        own = [block for block in div.content.list if not has_class(block, "csl-entry")]
+        div.content.list = own + clone(reference_list.content.list)
+        div.classes = list(dict.fromkeys(div.classes + reference_list.classes))
+        div.attributes = div.attributes | reference_list.attributes
+    if holders or not reference_list.content.list:
+        return
+    blocks = doc.content.list
+    chosen = meta(doc).get("reference-section-title")
+    end = len(blocks) if before is None else before
+    section = _own_section(blocks) if title else None
+    if not (title or chosen) and blocks and isinstance(blocks[-1], pf.Header):
+        section = (end - 1, end)
+    if section:
+        heading = blocks[section[0]]
+        if "number" not in heading.attributes:
+            add_class(heading, "unnumbered")
+        blocks.insert(section[1], reference_list)
+    elif chosen or title:
+        text = pf.Str(plain_text([chosen]).strip() if chosen else title)
+        heading = pf.Header(text, identifier=_free_id(doc), classes=["unnumbered"])
+        blocks[end:end] = [heading, reference_list]
+    else:
+        blocks.append(reference_list)
+
+
+def find_unfilled_lists(doc: pf.Doc) -> list[Finding]:
+    """Report the headings and divs that wait for a reference list of their own."""
+    hint = "The thesis has one list, with all of its sources. Take this out, or move the list here."
+    blocks = doc.content.list
+    chosen = None if _holders(doc) else _own_section(blocks)
+    findings = []
+    for start, heading in enumerate(blocks):
+        if is_reference_heading(heading, surely=True):
+            section = pf.Div(*blocks[start + 1 : _section_end(blocks, start)])
+            title = plain_text([heading]).strip()
+            is_filled = (chosen and chosen[0] == start) or _holders(section, "(?:-.+)?")
+            fault = Fault(Code.EMPTY_SECTION, f'no list is printed under "{title}"', hint)
+            is_idle = _is_empty(section) and not is_filled
+            findings.append(Finding(Sighting(title, "# "), fault if is_idle else None))
+    for div in _holders(doc, "[-_].+"):
+        fault = Fault(Code.EMPTY_SECTION, f"no list is printed in #{div.identifier}", hint)
+        findings += [Finding(Sighting(f"#{div.identifier}"), fault)] * _is_empty(div)
+    return findings
+
+
+def _holders(root: Element, suffix: str = "") -> list[Element]:
+    name = re.compile(f"(?:.*__)?refs{suffix}")
+    return [div for div in find(root, pf.Div) if name.fullmatch(div.identifier)]
+
+
+def _section_end(blocks: list[Element], start: int) -> int:
+    later = range(start + 1, len(blocks))
+    return next((i for i in later if _ends_section(blocks[i], blocks[start])), len(blocks))
+
+
+def _own_section(blocks: list[Element]) -> tuple[int, int] | None:
+    """The last section that the writer has titled for the list. It may hold a typed list too."""
+    for start in reversed(range(len(blocks))):
+        if is_reference_heading(heading := blocks[start]):
+            end = _section_end(blocks, start)
+            is_main = heading.level == 1 or end == len(blocks)
+            is_empty = _is_empty(pf.Div(*blocks[start + 1 : end]))
+            if is_reference_heading(heading, surely=True):
+                is_meant = is_empty or is_main
+            else:
+                is_meant = is_empty and _is_end_of_text(blocks[end:])
+            if is_meant:
+                return start, end
+    return None
+
+
+def _is_empty(section: Element) -> bool:
+    return not (plain_text([section]).strip() or holds(section, (pf.Image, pf.CodeBlock)))
+
+
+def _is_end_of_text(following: list[Element]) -> bool:
+    later = list(takewhile(lambda block: not has_class(block, APPENDICES), sections(following)))
+    if later and later[0].level > 1:
+        return False
+    return all(has_class(h, "unnumbered") or is_back_matter(h) for h in later if h.level == 1)
+
+
+def _ends_section(block: Element, heading: Element) -> bool:
+    is_sibling = isinstance(block, pf.Header) and block.level <= heading.level
+    return is_sibling or has_class(block, APPENDICES)
+
+
+def _free_id(doc: pf.Doc) -> str:
+    taken = any(getattr(element, "identifier", "") == "bibliography" for element in find(doc))
+    return "reference-list" if taken else "bibliography"

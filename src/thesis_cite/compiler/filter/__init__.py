@@ -1,0 +1,1 @@
+"""`pandoc --filter thesis-cite`: joins the pipeline after the parse."""

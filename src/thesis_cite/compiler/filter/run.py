@@ -1,0 +1,156 @@
+"""The gate, the passes and citeproc, on a tree from pandoc."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import panflute as pf
+
+from thesis_cite.bibliography.styles import Style
+from thesis_cite.compiler.checking import CheckedDocument, Origin, check_document
+from thesis_cite.compiler.citing.formatting import Citing, format_citations
+from thesis_cite.compiler.citing.reference_list import insert_reference_list
+from thesis_cite.compiler.filter.inputs import Input
+from thesis_cite.compiler.filter.invocation import Invocation, pandoc_version
+from thesis_cite.compiler.filter.reparse import Reparser
+from thesis_cite.compiler.passes.crossrefs import unmark_files
+from thesis_cite.compiler.passes.markers import lift_references
+from thesis_cite.compiler.passes.notes import consolidate_notes
+from thesis_cite.compiler.passes.typography import part_adjacent_marks
+from thesis_cite.compiler.structure import check_images, structure_for_filter
+from thesis_cite.core.diagnostics import InputError, Place, Report, ToolError
+from thesis_cite.core.text import display_name
+from thesis_cite.markdown.limits import depth_limited
+from thesis_cite.markdown.tree import clone, dumps, loads, meta
+from thesis_cite.project import discovery
+from thesis_cite.project.history import History
+from thesis_cite.writers.spans import family, lower_spans, refer_by_tex, write_numbers
+
+
+@dataclass(frozen=True)
+class Filtered:
+    report: Report
+    ast: str | None
+    """None if the gate stopped the document."""
+
+
+def run_filter(ast: str, target: str, invocation: Invocation) -> Filtered:
+    try:
+        with depth_limited():
+            return _Filter(Input(loads(ast), invocation), target).run()
+    except InputError as error:
+        return Filtered(Report(error.diagnostics), None)
+
+
+@dataclass
+class _Filter:
+    input: Input
+    target: str
+
+    def run(self) -> Filtered:
+        self._refuse_half_written_files()
+        draft = self.input.flag("thesis-cite-draft", default=False)
+        reparser = Reparser(self.input)
+        repaired = reparser.repaired()
+        doc = self.input.doc if repaired is None else repaired
+        pristine = clone(self.input.doc) if self.input.binding and repaired is None else None
+        origin = Origin(
+            self.input.binding,
+            joined=repaired is not None,
+            is_whole=lambda: pristine is None or reparser.is_parse_of_files(pristine),
+            fallback=Place(
+                display_name(self.input.files[0]) if len(self.input.files) == 1 else None
+            ),
+            quarto=self.input.quarto,
+            reads_citations=self.input.quarto or self.input.invocation.reads_citations,
+            raw_format=family(self.target),
+            reads_more=self.input.invocation.reads_more,
+        )
+        faults = list(reparser.unrepaired()) if repaired is None else []
+        examined = check_document(
+            doc, origin, self.input.bibliography, self.input.lock, self.input.settings
+        )
+        examined.diagnostics += faults
+        has_numbers = not self.input.quarto and self._check_structure(examined)
+        if examined.report().errors and not draft:
+            return Filtered(examined.report(), None)
+        self._render(examined)
+        if examined.report().errors and not draft:  # `rules` may make an error of a late warning
+            return Filtered(examined.report(), None)
+        if has_numbers:
+            self._write_numbers(doc)
+        self._take_out_our_keys(doc)
+        return Filtered(examined.report(), dumps(doc))
+
+    def _refuse_half_written_files(self) -> None:
+        """Pandoc has read the files before we can put them back."""
+        folders = {file.parent: file for file in self.input.files if file.is_file()}
+        roots = {discovery.find_root([file]) for file in folders.values()}
+        if [root for root in roots if History(root).recover()]:
+            message = "an earlier thesis-cite was cut off while it wrote these files"
+            raise ToolError(message, "The old files are back. Run pandoc again.")
+
+    def _check_structure(self, examined: CheckedDocument) -> bool:
+        """Returns whether we number the captions."""
+        invocation = self.input.invocation
+        has_numbers = False
+        if self.input.flag("thesis-cite-crossref", default=not invocation.runs_crossref):
+            numbered = invocation.is_set("number-sections")
+            has_numbers = structure_for_filter(
+                examined, self.input.bibliography, self.input.language, numbered=numbered
+            )
+        if self.input.binding:  # other input may carry its images inside it
+            beside = [file.parent for file in self.input.files]
+            output = Path(invocation.options.get("output-file", "-")).parent
+            pandocs = [*invocation.folders, *[output] * (family(self.target) == "html")]
+            check_images(examined, lambda index: [beside[index or 0], *beside], pandocs)
+        tex_cites = invocation.leaves_citations_to_tex
+        examined.add_lost_content(examined.doc, family(self.target), tex_cites=tex_cites)
+        return has_numbers
+
+    def _write_numbers(self, doc: pf.Doc) -> None:
+        if family(self.target) == "latex":
+            refer_by_tex(doc)
+        elif self.target == "typst":
+            doc.content.list.insert(0, pf.RawBlock("#set figure(numbering: none)", "typst"))
+        write_numbers(doc, self.input.language, headings=False)
+
+    def _take_out_our_keys(self, doc: pf.Doc) -> None:
+        """Only where the value shows that it is ours: pandoc-crossref has a `chapters` too."""
+        ours = {"notes": dict, "rules": dict, "chapters": list, "appendices": list}
+        for key, kind in ours.items():
+            if isinstance(self.input.values.get(key), kind) and not self.input.quarto:
+                del meta(doc)[key]
+        for key in ("host", "sources", "project") if self.input.quarto else ():
+            meta(doc).pop(f"thesis-cite-{key}", None)  # Word would keep the paths as properties
+
+    def _render(self, examined: CheckedDocument) -> None:
+        doc = examined.doc
+        unmark_files(doc)
+        lift_references(doc)
+        formats = self.input.flag("thesis-cite-citeproc", default=not self.input.quarto)
+        formats = formats and not self.input.invocation.leaves_citations_to_tex
+        style = self.input.style if formats else Style()
+        # Where someone else adds notes after us, we cannot know the number that a repeat shows.
+        counted = formats or family(self.target) in ("latex", "typst")
+        repeat = (
+            self.input.settings.notes.repeat
+            or not counted
+            or "id-prefix" in self.input.invocation.options
+        )
+        consolidate_notes(doc, repeat=repeat, citations_are_notes=style.form.notes)
+        if formats:
+            pandoc = self.input.invocation.pandoc
+            citing = Citing(
+                examined.sources,
+                style,
+                self.input.language if self.input.texts("lang") else style.default_language,
+                pandoc,
+                adjust_native=False,
+                notes=replace(self.input.settings.notes, repeat=repeat),
+            )
+            formatted = format_citations(doc, citing)
+            examined.add_warnings(formatted.warnings)
+            examined.add(examined.resolved.with_faults(formatted.faults))
+            insert_reference_list(doc, formatted.reference_list)
+        part_adjacent_marks(doc)
+        lower_spans(doc, self.target, citeproc_macro=pandoc_version() >= (3, 1, 8))

@@ -1,0 +1,1 @@
+"""Changes to pandoc's tree, each with the faults that it finds."""

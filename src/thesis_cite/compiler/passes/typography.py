@@ -1,0 +1,43 @@
+"""The last touches before a format's own: quotation marks, adjacent marks and idle links."""
+
+import panflute as pf
+
+from thesis_cite.core.languages import Language
+from thesis_cite.markdown.nodes import REPEAT
+from thesis_cite.markdown.tree import Element, find, has_class, inline_lists, rewrite
+
+
+def localise_quotes(doc: pf.Doc, language: Language) -> None:
+    """Most of pandoc's writers print English quotation marks in any language."""
+
+    def spell(quoted: Element) -> list[Element]:
+        opener, closer = language.quotes(inner=quoted.quote_type == "SingleQuote")
+        return [pf.Str(opener), *quoted.content.list, pf.Str(closer)]
+
+    rewrite(doc, pf.Quoted, spell)
+
+
+def part_adjacent_marks(doc: pf.Doc) -> None:
+    """Notes 1 and 2 side by side would read as note 12."""
+    for inlines, _ in inline_lists(doc):
+        items = inlines.list
+        for index in reversed(range(1, len(items))):
+            if _is_mark(items[index]) and _is_mark(items[index - 1]):
+                items.insert(index, pf.Superscript(pf.Str(",")))
+
+
+def unlink_absent_targets(doc: pf.Doc) -> None:
+    """A link out of an excerpt, or to an anchor in raw HTML, has no target in most formats."""
+    present = {getattr(element, "identifier", "") for element in find(doc)} - {""}
+
+    def unlink(link: Element) -> list[Element] | None:
+        is_idle = not link.url or (link.url.startswith("#") and link.url[1:] not in present)
+        return list(link.content.list) if is_idle else None
+
+    rewrite(doc, pf.Link, unlink)
+
+
+def _is_mark(inline: Element) -> bool:
+    if isinstance(inline, pf.Span) and len(inline.content.list) == 1:
+        return _is_mark(inline.content.list[0])
+    return isinstance(inline, pf.Note) or has_class(inline, REPEAT)

@@ -1,0 +1,1 @@
+"""Files, processes, settings and diagnostics: what every other package stands on."""

@@ -1,0 +1,172 @@
+"""Pandoc and other programs, each run within a time and a memory limit."""
+
+import contextlib
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from thesis_cite.core.codes import Code
+from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, ToolError, UsageError
+
+if TYPE_CHECKING:
+    import psutil
+
+Done = subprocess.CompletedProcess[bytes]
+Command = Sequence[str | Path]
+
+_SECONDS_BETWEEN_LOOKS = 0.25
+
+#: Held while PDFium runs. It runs in our own process, and two threads in it crash.
+PDFIUM = threading.Lock()
+
+
+def run_program(
+    command: Command,
+    data: bytes = b"",
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+) -> Done:
+    with start_program(command, data, cwd, env) as wait:
+        return wait()
+
+
+@contextlib.contextmanager
+def start_program(
+    command: Command,
+    data: bytes = b"",
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+) -> Iterator[Callable[[], Done]]:
+    """Gives a function that waits for the program, and raises InputError past a limit.
+
+    `env` adds to our own variables. No descendant outlives the block, not even after Ctrl-C.
+    """
+    name = Path(command[0]).stem
+    seconds = _limit("THESIS_CITE_TIMEOUT", 300)
+    megabytes = _limit("THESIS_CITE_MEMORY_MB", 8192)
+    deadline = time.monotonic() + seconds
+    # With files rather than pipes, the program gets on while we do something else.
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as answer:
+        given.write(data)
+        given.seek(0)
+        try:
+            child = subprocess.Popen(
+                command,
+                cwd=cwd,
+                env={**os.environ, **(env or {})},
+                stdin=given,
+                stdout=answer,
+                stderr=subprocess.PIPE,
+            )
+        except OSError as error:
+            raise ToolError(f"cannot start {command[0]}: {error.strerror}") from None
+
+        def wait() -> Done:
+            while True:
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    log = child.communicate(timeout=_SECONDS_BETWEEN_LOOKS)[1]
+                    answer.seek(0)
+                    return Done(command, child.returncode, answer.read(), log)
+                if time.monotonic() > deadline:
+                    raise _over_limit(f"{name} took over {seconds} s", "THESIS_CITE_TIMEOUT")
+                if sum(_each_process(child.pid, lambda p: p.memory_info().rss)) > megabytes << 20:
+                    raise _over_limit(f"{name} needs over {megabytes} MB", "THESIS_CITE_MEMORY_MB")
+
+        with child:
+            try:
+                yield wait
+            finally:
+                if child.poll() is None:
+                    _each_process(child.pid, lambda process: process.kill())
+                    child.wait()
+
+
+def _each_process(pid: int, action: Callable[["psutil.Process"], int | None]) -> list[int]:
+    """The process and its descendants, any of which may end meanwhile."""
+    import psutil
+
+    results = []
+    with contextlib.suppress(psutil.Error):
+        parent = psutil.Process(pid)
+        for process in [parent, *parent.children(recursive=True)]:
+            with contextlib.suppress(psutil.Error):
+                results.append(action(process) or 0)
+    return results
+
+
+def _limit(variable: str, default: int) -> int:
+    value = os.environ.get(variable) or str(default)
+    if not value.isdecimal() or int(value) == 0:
+        raise UsageError(f"{variable} is {value!r}", "Set it to a positive whole number.")
+    return int(value)
+
+
+def _over_limit(message: str, variable: str) -> InputError:
+    hint = f"Look for many unclosed brackets, quotes or tags in one paragraph, or raise {variable}."
+    return InputError(Diagnostic(Code.OVER_LIMIT, Place(), message, hint))
+
+
+# Finding and running pandoc.
+
+_WARNING = re.compile(r"(?m)^\[WARNING\] (.*(?:\n  .*)*)")
+
+
+@dataclass(frozen=True)
+class Output:
+    data: bytes
+    warnings: tuple[str, ...]
+
+    @property
+    def text(self) -> str:
+        return self.data.decode().replace("\r\n", "\n")
+
+
+@dataclass(frozen=True)
+class Pandoc:
+    executable: str
+
+    @classmethod
+    def find(cls) -> "Pandoc":
+        """The one that THESIS_CITE_PANDOC names, else the one that pypandoc bundles."""
+        if chosen := os.environ.get("THESIS_CITE_PANDOC"):
+            if found := shutil.which(chosen):
+                return cls(str(Path(found).absolute()))
+            raise UsageError(
+                f"THESIS_CITE_PANDOC names {chosen}, which is no program",
+                "Correct it, or unset it to use the bundled pandoc.",
+            )
+        # Importing pypandoc and letting it probe every pandoc on PATH would slow each start.
+        spec = find_spec("pypandoc")
+        folder = Path(spec.origin).parent / "files" if spec and spec.origin else None
+        if found := (folder and shutil.which("pandoc", path=folder)) or shutil.which("pandoc"):
+            return cls(found)
+        raise ToolError("pandoc was not found", "Install it with: pip install pypandoc-binary")
+
+    def run(self, args: Command, text: str = "", *, cwd: Path | None = None) -> Output:
+        with self.start(args, text, cwd=cwd) as wait:
+            return wait()
+
+    @contextlib.contextmanager
+    def start(
+        self, args: Command, text: str = "", *, cwd: Path | None = None
+    ) -> Iterator[Callable[[], Output]]:
+        """Gives a function that waits for the output."""
+        with start_program([self.executable, *args], text.encode(errors="replace"), cwd) as wait:
+            yield lambda: _output(wait())
+
+
+def _output(done: Done) -> Output:
+    log = done.stderr.decode(errors="replace").replace("\r\n", "\n")
+    if done.returncode:
+        reason = _WARNING.sub("", log).strip() or f"exit status {done.returncode}"
+        raise ToolError(f"pandoc failed: {reason}")
+    return Output(done.stdout, tuple(" ".join(w.split()) for w in _WARNING.findall(log)))

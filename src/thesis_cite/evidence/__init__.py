@@ -1,1 +1,0 @@
-"""What the sources say, and on which page."""

@@ -1,1 +1,0 @@
-"""The checks that a manuscript must pass, and the places of what they find."""

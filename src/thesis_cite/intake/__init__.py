@@ -1,1 +1,0 @@
-"""Ways in for sources: identifiers, exports, research notes and typed citations."""

@@ -1,1 +1,0 @@
-"""The chapters as text: scanned with positions, and joined for one parse by pandoc."""

@@ -1,0 +1,1 @@
+"""Scans and parses a chapter's text, and defines the tree."""

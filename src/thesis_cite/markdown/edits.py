@@ -1,0 +1,157 @@
+"""Changes to a chapter's text that leave the rest, and the columns of its tables, as they are."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import accumulate
+from typing import NamedTuple
+
+from thesis_cite.markdown.syntax import Syntax, paragraph_at
+from thesis_cite.markdown.verbatim import LIST_MARKER, Span
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    text: str = ""
+
+
+def apply_edits(text: str, edits: Iterable[Edit], start: int = 0, end: int | None = None) -> str:
+    """The text between two offsets. An edit inside a wider one is left out."""
+    end = len(text) if end is None else end
+    parts = []
+    position = start
+    for edit in sorted(edits, key=lambda e: (e.start, e.end > e.start, -e.end)):
+        if edit.start >= position and edit.end <= end:
+            parts += [text[position : edit.start], edit.text]
+            position = edit.end
+    return "".join([*parts, text[position:end]])
+
+
+def width(text: str) -> int:
+    """In columns, as pandoc counts them in a table."""
+    return sum(
+        2 if unicodedata.east_asian_width(char) in "WF" else 1
+        for char in text
+        if not unicodedata.combining(char)
+    )
+
+
+# Edits that keep the columns of grid, simple and multiline tables in line.
+
+_GRID = re.compile(r"(?m)^[ >]*\+[-=:+]+\+ *\n(?:[ >]*[+|].*\n)*[ >]*\+[-=:+]+\+ *$")
+_COLUMNS = re.compile(r"(?m)^ *-{2,}(?: +-{2,})+ *$")
+_DASHES = re.compile(r"(?m)^ *-{2,}[- ]*$")
+_CLOSING_DASHES = re.compile(r"(?m)^ *-{2,}[- ]*$(?=\n *$|\Z)")
+
+
+def edit_chapter(
+    chapter: Syntax, edits: Sequence[Edit], start: int = 0, end: int | None = None
+) -> str:
+    """As `apply_edits`. Pandoc reads these tables by position, so one more letter moves a cell."""
+    tables = []
+    for first, last, is_grid in find_tables(chapter.prose):
+        inside = [edit for edit in edits if first <= edit.start and edit.end <= last]
+        if inside and all("\n" not in chapter.text[e.start : e.end] + e.text for e in inside):
+            tables.append(Edit(first, last, _realign(chapter.text, first, last, inside, is_grid)))
+    return apply_edits(chapter.text, [*tables, *edits], start, end)
+
+
+@lru_cache(maxsize=1)
+def find_tables(prose: str) -> Sequence[tuple[int, int, bool]]:
+    """The offsets of each table that is read by position, and whether it is a grid."""
+    tables = [(*grid.span(), True) for grid in _GRID.finditer(prose)]
+    end = 0
+    for rule in _COLUMNS.finditer(prose):
+        if rule.start() >= end:
+            start, end = paragraph_at(prose, rule.start())
+            if _DASHES.match(prose, start) and (last := _CLOSING_DASHES.search(prose, rule.end())):
+                end = last.end()
+            tables.append((start, end, False))
+    return tables
+
+
+def crosses_cells(chapter: Syntax, start: int, end: int) -> bool:
+    """Whether replacing this span could take the words of other cells with it."""
+    is_spread = re.search(r"\n|  ", chapter.text[start:end])
+    return bool(is_spread) and any(a <= start < b for a, b, _ in find_tables(chapter.prose))
+
+
+def _realign(text: str, start: int, end: int, edits: list[Edit], is_grid: bool) -> str:
+    lines = text[start:end].split("\n")
+    starts = list(accumulate((len(line) + 1 for line in lines), initial=start))
+    if is_grid:
+        borders = [line for line in lines if line.lstrip(" >").startswith("+")]
+        columns = {width(line[: m.start()]) for line in borders for m in re.finditer(r"\+", line)}
+    else:
+        rule = next(line for line in lines if _COLUMNS.match(line))
+        columns = {match.start() for match in re.finditer(r"(?<=- )-|(?<=  )-", rule)}
+    built, taken = [""] * len(lines), [0] * len(lines)
+    shift = 0
+    for column in sorted(columns):
+        cuts = {}
+        for row, line in enumerate(lines):
+            cut = _index_at(line, column)
+            if cut is not None and (line[cut] in "+|" if is_grid else line[cut - 1] == " "):
+                cuts[row] = cut
+                built[row] += apply_edits(text, edits, starts[row] + taken[row], starts[row] + cut)
+                taken[row] = cut
+        needed = (width(built[row].rstrip()) + built[row].endswith(" ") for row in cuts)
+        shift = max([shift, *(extent - column for extent in needed)])
+        for row in cuts:
+            built[row] = _fill(built[row], column + shift, bool(_is_border(lines[row], cuts[row])))
+    return "\n".join(
+        built[row] + apply_edits(text, edits, starts[row] + taken[row], starts[row + 1] - 1)
+        for row in range(len(lines))
+    )
+
+
+def _index_at(line: str, column: int) -> int | None:
+    widths = accumulate(map(width, line), initial=0)
+    return next((i for i, w in enumerate(widths) if w == column and line[i : i + 1]), None)
+
+
+def _is_border(line: str, cut: int) -> re.Match[str] | None:
+    return _COLUMNS.match(line) or (
+        re.search(r"\+[-=:]+$", line[:cut]) if line[cut] == "+" else None
+    )
+
+
+def _fill(cells: str, target: int, is_border: bool) -> str:
+    if is_border and (line := re.search(r"[-=](?=:? *$)", cells)):
+        return cells[: line.start()] + line[0] * (target - width(cells)) + cells[line.start() :]
+    return cells.rstrip() + " " * (target - width(cells.rstrip()))
+
+
+# Taking whole lines out of markdown without changing how the rest is read.
+
+_LINE_ENDS = re.compile(r"(?:[ \t]*(?:\n|\Z))*")
+# Pandoc's way to keep two lists, or a list and indented code, apart.
+_DIVIDER = "<!-- -->"
+
+
+def remove_blocks(text: str, spans: Iterable[Span]) -> Iterator[Edit]:
+    """Each span goes with the blank lines after it."""
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        end = match.end() if (match := _LINE_ENDS.match(text, end)) else end
+        if merged and start <= merged[-1][1]:
+            start, earlier = merged.pop()
+            end = max(end, earlier)
+        merged.append((start, end))
+    for start, end in merged:
+        last = len(text[:start].rstrip())
+        if end == len(text):
+            yield Edit(min(text.find("\n", last) + 1, start) if last else 0, end)
+        elif last == 0:
+            yield Edit(start, end)
+        else:
+            gap = "\n" * (text.count("\n", last, start) < 2 and not text.startswith(">", end))
+            above = text[paragraph_at(text, last - 1)[0] : last]
+            joins = _is_item(above) and _is_item(text[end : end + 20])
+            yield Edit(start, end, f"{gap}{_DIVIDER}\n\n" if joins and text[start] == "[" else gap)
+
+
+def _is_item(block: str) -> bool:
+    return block.startswith((" ", "\t")) or bool(LIST_MARKER.match(block.partition("\n")[0] + "x"))

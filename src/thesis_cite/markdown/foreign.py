@@ -1,0 +1,122 @@
+"""Other tools' markup, which pandoc would print as it is typed or would drop."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from thesis_cite.core.codes import Code
+from thesis_cite.core.diagnostics import Diagnostic, shorten
+from thesis_cite.markdown.mends import Mend
+from thesis_cite.markdown.patterns import without_addresses
+from thesis_cite.markdown.syntax import Syntax
+from thesis_cite.markdown.verbatim import blank
+
+
+@dataclass(frozen=True)
+class _Markup:
+    sign: str
+    """Text that every match holds. Looking for it is much quicker than the pattern."""
+    pattern: str
+    name: str
+    hint: str
+    shown: str | None = None
+    """What a draft prints for a private remark. Any other markup is printed as typed."""
+
+
+_AS_CHAPTER = "Make that file a chapter, or paste its text here."
+_AS_MARKER = "Cite with a marker, as <cite_001>, and refer with @fig:label or @sec:label."
+_AS_COMMENT = "Write a private remark as <!-- remark -->."
+_SETTLE = "Make the change or undo it, and take the marks out."
+# The first match at a place wins. Code is blanked by NULs.
+_MARKUP = (
+    _Markup("{{<", r"\{\{<\s*(?:include|embed)\s[^\n]*?>\}\}", "an include", _AS_CHAPTER),
+    _Markup("{{", r"\{\{[<%].{1,300}?[>%]\}\}", "a shortcode", "Write out what it stands for."),
+    _Markup("{%", r"\{%-? [a-z][^\n]{0,300}?%\}", "a template tag", "Write out its result."),
+    _Markup("include", r"(?m)^(?:!include[\w-]*|#include) +[^\s<].*", "an include", _AS_CHAPTER),
+    _Markup("\\@ref", r"\\@ref\([^()\s]+\)", "bookdown's reference", _AS_MARKER),
+    _Markup("(ref:", r"(?<!\])\(ref:[\w-]+\)", "bookdown's text reference", "Write the text here."),
+    _Markup(
+        "# (",
+        r"(?<=# )\((?:PART\\?\*?|APPENDIX)\)",
+        "bookdown's division",
+        "Take it out. Appendices start at \\appendix, or with the `appendices` setting.",
+    ),
+    _Markup("}\0", r"(?<![\w\])}\0])\{(?!cite_)[a-z][a-z:+-]*\}\0+", "a MyST role", _AS_MARKER),
+    _Markup(":\0", r"(?<!\S):(?:cite|ref|numref|eq|doc)(?::[a-z]+)?:\0+", "a role", _AS_MARKER),
+    _Markup(")=", r"(?m)^\([\w:.-]+\)= *$", "a MyST label", "Write {#sec:label} after a heading."),
+    _Markup(
+        ":::",
+        r"(?m)^:{3,} *\{[a-z][\w:-]*\} +[^\s:].*",
+        "a MyST directive",
+        "Open a div with `::: name`, and write its title on the next line.",
+    ),
+    _Markup(
+        "![[",
+        r"!\[\[[^\[\]\n]+\]\](?![(\[])",
+        "Obsidian's embed",
+        f"Write an image as ![caption](file.png). For a note: {_AS_CHAPTER.lower()}",
+    ),
+    _Markup(
+        "[[",
+        r"(?<![\w\])/=\0])\[\[(?!\^)(?=[^\[\]\n]*[^\W\d_])[^\[\]\n]+\]\](?![(\[{])",
+        "Obsidian's link",
+        "Write a link as [text](file.md) and a citation as [@key]. Write \\[ to print a bracket.",
+    ),
+    _Markup(
+        "%%",
+        r"(?<![\d%])%%(?:[^%]|%(?!%)){1,20000}%%(?!%)",
+        "Obsidian's comment",
+        f"{_AS_COMMENT} Write \\% to print the sign.",
+        "%%…%%",
+    ),
+    _Markup("[!", r"(?<=> )\[![A-Za-z]+\][+-]?(?![(\[])", "a callout", "Write its title in bold."),
+    _Markup("==", r"(?<!\S)==(?=\w)[^=\n]+(?<=\S)==(?![\w=])", "a highlight", "Write [it]{.mark}."),
+    _Markup("{>>", r"(?s)\{>>.{0,5000}?<<\}", "a review comment", _AS_COMMENT, "{>>…<<}"),
+    _Markup("{", r"(?s)\{(\+\+|--|~~|==)(?=\W*\w).{1,5000}?\1\}", "a review mark", _SETTLE),
+    _Markup(" #", r"\{[^{}\n]+, \d{4} #\d+[^{}\n]*\}", "EndNote's placeholder", _AS_MARKER),
+    _Markup("†", r"【[\d:]+†[^】\n]*】", "a chat's source mark", _AS_MARKER),
+    _Markup("oaicite", r":contentReference\[oaicite:\d+\]\{[^{}]*\}", "a chat's mark", _AS_MARKER),
+    _Markup(
+        "\ue200", r"\ue200[a-z]*cite\ue202[\w\ue202]+\ue201", "a chat's mark", _AS_MARKER, "cite"
+    ),
+)
+_PAGE_BREAK = re.compile(r"(?m)^\{\{<\s*pagebreak\s*>\}\}[ \t]*$")
+_INCLUDES_CODE = re.compile(r"""[{\s](?:include|file)=["']?([^\s"'}]+)""")
+# Other values, such as an Obsidian note's properties, are never printed.
+_PRINTED_KEYS = ("title", "subtitle", "abstract", "acknowledgements", "declaration", "thanks")
+
+
+def mend_foreign_markup(chapter: Syntax) -> Iterator[Mend]:
+    unprinted = [
+        span
+        for entry in chapter.entries
+        if entry.name not in _PRINTED_KEYS
+        for span in entry.value.scalar_spans()
+    ]
+    prose = blank(chapter.prose, unprinted)
+    yield from (Mend(*found.span(), "\n\\newpage\n") for found in _PAGE_BREAK.finditer(prose))
+    prose = blank(prose, [found.span() for found in _PAGE_BREAK.finditer(prose)])
+    for markup in _MARKUP:
+        found = list(re.finditer(markup.pattern, prose)) if markup.sign in prose else []
+        words = without_addresses(prose) if found else ""
+        for start, end in (match.span() for match in found):
+            if words[start] == "\0" or prose.endswith("\\", 0, start):
+                continue
+            typed = markup.shown or " ".join(chapter.text[start:end].split())
+            message = f"{shorten(typed, 120)} is {markup.name}, which thesis-cite does not read"
+            place = chapter.file.place(start)
+            fault = Diagnostic(Code.UNSUPPORTED_MARKUP, place, message, markup.hint)
+            yield Mend(start, end, typed, literal=True, fault=fault)
+        prose = blank(prose, [match.span() for match in found])
+
+
+def find_included_code(chapter: Syntax) -> Iterator[Diagnostic]:
+    """Report the fences that name a file in place of holding its code."""
+    for fence in chapter.spans.fences:
+        named = _INCLUDES_CODE.search(chapter.text, fence.info, fence.body)
+        is_empty = not chapter.text[fence.body : fence.end].strip(" \t\n>`~")
+        if named and (is_empty or "include=" in named[0]) and re.search(r"[./]", named[1]):
+            message = f"the code in {named[1]} is not included"
+            hint = "Paste the code between the fences."
+            place = chapter.file.place(fence.start)
+            yield Diagnostic(Code.UNSUPPORTED_MARKUP, place, message, hint)

@@ -1,0 +1,107 @@
+"""Link labels such as `[1]: https://…`, which collide between files just as footnote labels do."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+from thesis_cite.markdown.edits import Edit
+from thesis_cite.markdown.patterns import ANY_MARK, QUOTE_MARKS
+from thesis_cite.markdown.syntax import Syntax
+
+LINK_LABEL = re.compile(r"\[(?![\s^@])([^\[\]\n\0]+)\]")
+_DEFINITION = re.compile(
+    rf"(?m)^{QUOTE_MARKS}[ \t]*(?:(?:[-+*]|\d+[.)]) +|{ANY_MARK}: *)?{LINK_LABEL.pattern}:"
+    r"""(\s*(\S*).*(?:\n +["'(].*["')] *$)?)"""
+)
+# An address, and then at most a title and attributes. Pandoc would take any words for an address.
+_TARGET = re.compile(
+    r"""\s*(?:<[^<>]*>|(?:[a-z][a-z0-9+.-]*:|[#/@]|\.\.?/|www\.)\S*"""
+    r"""|(?=\S*\w(?:/|\.[A-Za-z]\w{1,7}(?:[#?\s]|$)))\S++"""
+    r"""|[^\s,;:].*\w\.(?i:png|jpe?g|svg|pdf|md))"""
+    r"""\s*(?:["'(].*["')])?\s*(?:\{.*\})?\s*"""
+)
+# People write a comment as a definition that no link uses.
+_COMMENT_LABELS = ("//", "#", "_", "comment", "todo")
+
+
+@dataclass(frozen=True)
+class LinkDefinition:
+    label: str
+    address: str
+    rest: str
+    """All that follows the colon."""
+
+
+def fold(label: str) -> str:
+    return " ".join(label.casefold().split())
+
+
+def link_definitions(chapter: Syntax) -> dict[str, LinkDefinition]:
+    """By folded label."""
+    matches = (match for match in _definitions(chapter) if _defines_link(chapter, match))
+    text = chapter.text
+    return {fold(m[1]): LinkDefinition(m[1], m[3], text[slice(*m.span(2))]) for m in matches}
+
+
+def false_definitions(chapter: Syntax) -> list[int]:
+    """Return the offset of the colon in each line such as `[Anna]: The rent went up.`"""
+    return [m.start(2) - 1 for m in _definitions(chapter) if not _defines_link(chapter, m)]
+
+
+def _definitions(chapter: Syntax) -> Iterator[re.Match[str]]:
+    start = 0
+    while "]:" in chapter.text and (match := _DEFINITION.search(chapter.prose, start)):
+        yield match
+        start = match.start(2)  # where the colon ends its line, the next may be a definition too
+
+
+def _defines_link(chapter: Syntax, match: re.Match[str]) -> bool:
+    target = chapter.text[slice(*match.span(2))]
+    is_apart = re.match(r"\s*\n\s*\n", target)
+    return fold(match[1]) in _COMMENT_LABELS or bool(_TARGET.fullmatch(target) and not is_apart)
+
+
+def labels_in(text: str) -> list[str]:
+    """Folded. Any text in brackets may be one."""
+    return [fold(label) for label in LINK_LABEL.findall(text)]
+
+
+def colliding_links(chapters: Sequence[Syntax]) -> dict[Syntax, dict[str, str]]:
+    """For each file, its labels that another file gives another address: folded, and as written."""
+    found = [(c, *entry) for c in chapters for entry in link_definitions(c).items()]
+    addresses = defaultdict(set)
+    for _, folded, definition in found:
+        addresses[folded].add(definition.address)
+    labels: dict[Syntax, dict[str, str]] = defaultdict(dict)
+    for chapter, folded, definition in found:
+        if len(addresses[folded]) > 1:
+            labels[chapter][folded] = definition.label
+    return labels
+
+
+def fresh_labels(labels: Iterable[str], taken: set[str]) -> dict[str, str]:
+    """A new label for each folded one. They are added to `taken`."""
+    fresh = {}
+    for label in labels:
+        fresh[label] = next(new for n in count(1) if (new := f"{label}-{n}") not in taken)
+        taken.add(fresh[label])
+    return fresh
+
+
+def rename_links(prose: str, labels: Mapping[str, str]) -> Iterator[Edit]:
+    """`[1]` becomes `[1][1-2]`, so that the link's text stays. `labels` has folded keys."""
+    defined = {match.start(1) for match in _DEFINITION.finditer(prose)}
+    for use in LINK_LABEL.finditer(prose):
+        start, end = use.span()
+        if (new := labels.get(fold(use[1]))) is None or prose.endswith(("\\", "^"), 0, start):
+            continue
+        before = prose[max(0, prose.rfind("[", 0, start)) : start]
+        follows_text = before.endswith("]") and not before.startswith("[^")
+        if use.start(1) in defined or follows_text:
+            yield Edit(*use.span(1), new)
+        elif prose.startswith("[]", end):
+            yield Edit(end, end + 2, f"[{new}]")
+        elif not re.match(r"[({]|\[(?!\^)", prose[end : end + 2]):
+            yield Edit(end - 1, end, f"][{new}]")

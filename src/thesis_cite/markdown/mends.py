@@ -1,0 +1,113 @@
+"""Changes that pandoc needs in order to read a chapter as its writer meant it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+
+from thesis_cite.core.codes import Code
+from thesis_cite.core.diagnostics import Diagnostic
+from thesis_cite.markdown.edits import Edit, find_tables
+from thesis_cite.markdown.links import false_definitions
+from thesis_cite.markdown.notes import HEADING
+from thesis_cite.markdown.patterns import QUOTE_MARKS, RULE, opens_heading, opens_list
+from thesis_cite.markdown.syntax import Syntax
+from thesis_cite.markdown.verbatim import LIST_MARKER, blank
+
+
+@dataclass(frozen=True)
+class Mend:
+    """Pandoc reads `text` in place of the span. The writer's file stays as it is."""
+
+    start: int
+    end: int
+    text: str
+    literal: bool = False
+    """Whether `text` is printed as it is, and not read as markdown."""
+    fault: Diagnostic | None = None
+    """A literal text with a fault is highlighted."""
+
+
+# Ordinary text that pandoc takes for markup, and would hide.
+
+_ROW_OF_HASHES = re.compile(r"(?m)^[ \t>]*(#{3,})[ \t#]*$")
+_DIV_FENCE = re.compile(r"(?m)^[ \t>]*:{3,}[ \t]*(?P<attributes>[^:\s].*)?$")
+_HIDES = re.compile(r"\b(?:content-visible|hidden)\b")
+
+
+def mend_slips(chapter: Syntax) -> Iterator[Mend]:
+    prose = chapter.prose
+    for colon in false_definitions(chapter):
+        yield Mend(colon, colon + 1, ":", literal=True)
+    for row in _ROW_OF_HASHES.finditer(prose) if "###" in prose else ():
+        yield Mend(*row.span(1), row[1], literal=True)
+    for start in chapter.spans.open_comments:
+        message = "this comment is not closed, so it would take in the text below it"
+        hint = "End it with -->. A comment cannot hold another."
+        fault = Diagnostic(Code.LOST_CONTENT, chapter.file.place(start), message, hint)
+        yield Mend(start, start + len("<!--"), "<!--", literal=True, fault=fault)
+    for start, end in chapter.spans.comments:
+        if re.search(r"\w", chapter.text[start + 4 : end].rpartition("<!--")[0]):
+            message = "this comment runs on to the end of the next one"
+            hint = "End it with -->, or take out the second <!-- if all of it is a comment."
+            fault = Diagnostic(Code.RUN_ON_COMMENT, chapter.file.place(start), message, hint)
+            yield Mend(start, start, "", fault=fault)
+    yield from _open_hidden_divs(chapter)
+
+
+def _open_hidden_divs(chapter: Syntax) -> Iterator[Mend]:
+    """Pandoc closes a div at the end of the document, so one that is hidden hides all the rest."""
+    opened = []
+    for fence in _DIV_FENCE.finditer(chapter.prose) if ":::" in chapter.prose else ():
+        if fence["attributes"]:
+            opened.append(fence)
+        elif opened:
+            opened.pop()
+    for fence in opened:
+        if _HIDES.search(fence["attributes"]):
+            message = "this div is not closed, so it would hide all the text below it"
+            place = chapter.file.place(fence.start())
+            fault = Diagnostic(Code.LOST_CONTENT, place, message, "End it with a line of :::.")
+            yield Mend(*fence.span(), fence[0], literal=True, fault=fault)
+
+
+# Where pandoc needs a blank line that the writer left out: above a heading or a list.
+
+_QUOTE = re.compile(QUOTE_MARKS)
+_CANDIDATE = re.compile(r"\S[ \t]*\n[ \t>]*(?:#+|[-+*]|\d+[.)])[ \t]")
+_ENVIRONMENT = re.compile(r"(?s)\\begin\{([^{}]+)\}.{0,20000}?\\end\{\1\}")
+_LOOKAHEAD = 40
+
+
+def chapter_gaps(chapter: Syntax) -> Iterator[Edit]:
+    """Outside its footnotes."""
+    others = [(block.start, block.end) for block in chapter.blocks]
+    others += [(definition.start, definition.end) for definition in chapter.notes.definitions]
+    return missing_gaps(blank(chapter.prose, others))
+
+
+def missing_gaps(prose: str) -> Iterator[Edit]:
+    """`prose` is markdown with its code blanked."""
+    if not _CANDIDATE.search(prose):
+        return
+    rigid = [(start, end) for start, end, _ in find_tables(prose)]
+    written = blank(prose, [*rigid, *(m.span() for m in _ENVIRONMENT.finditer(prose))]).split("\n")
+    lines = [_QUOTE.sub("", line, count=1) for line in written]
+    starts = accumulate((len(line) + 1 for line in written), initial=0)
+    # In a list, pandoc needs no gap above an item, and one would space out the whole list.
+    in_list = False
+    above = ""
+    for index, (line, start) in enumerate(zip(lines, starts, strict=False)):
+        quote = written[index].removesuffix(line).rstrip()
+        gap = Edit(start, start, f"{quote}\n")
+        if not above.strip() or HEADING.match(above):
+            if line.strip():
+                is_item = LIST_MARKER.match(line.lstrip()) and not RULE.match(line)
+                in_list = bool(is_item) or (in_list and line[0] in " \t\0")
+        elif opens_heading(above, line):
+            in_list = False
+            yield gap
+        elif not in_list and opens_list(above, line, lines[index + 1 : index + _LOOKAHEAD]):
+            in_list = True
+            yield gap
+        above = line

@@ -1,0 +1,170 @@
+"""Our own nodes in pandoc's tree, which the compiler makes and the writers read."""
+
+import html
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import panflute as pf
+
+from thesis_cite.core.codes import Code
+from thesis_cite.core.languages import spellings
+from thesis_cite.markdown.patterns import FAULT
+from thesis_cite.markdown.tree import Element, Sighting, has_class, plain_text
+
+
+@dataclass(frozen=True)
+class Fault:
+    code: Code
+    message: str
+    hint: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A sighting without a fault is a key that was found in good order."""
+
+    sighting: Sighting
+    fault: Fault | None = None
+
+
+def highlight(text: str) -> Element:
+    """What is printed in a fault's place, if the build goes on."""
+    return pf.Span(pf.Str(text), classes=[FAULT])
+
+
+def missing(what: str) -> Element:
+    return highlight(f"[MISSING: {what}]")
+
+
+# A table's cells on their grid. HTML allows short rows and long spans; pandoc's writers do not.
+
+
+def square(table: Element) -> list[tuple[int, int, Element]]:
+    """Gives every row all columns. Returns the cells that it had, each after its row and column."""
+    bodies = (rows for body in table.content.list for rows in (body.head, body.content))
+    groups = [table.head.content, *bodies, table.foot.content]
+    rows = [(row, len(group.list) - i) for group in groups for i, row in enumerate(group.list)]
+    cells = []
+    taken: list[set[int]] = [set() for _ in rows]
+    for index, (row, rows_left) in enumerate(rows):
+        column = 0
+        for cell in row.content.list:
+            while column in taken[index]:
+                column += 1
+            cells.append((index, column, cell))
+            free = (later - column for later in taken[index] if later > column)
+            cell.colspan = min([cell.colspan, *free])
+            cell.rowspan = min(cell.rowspan, rows_left)
+            for spanned in taken[index : index + cell.rowspan]:
+                spanned.update(range(column, column + cell.colspan))
+    columns = max([len(table.colspec), *(max(used, default=0) + 1 for used in taken)])
+    table.colspec += [("AlignDefault", "ColWidthDefault")] * (columns - len(table.colspec))
+    for (row, _), used in zip(rows, taken, strict=True):
+        row.content.list += [pf.TableCell() for _ in range(columns - len(used))]
+    return cells
+
+
+#: A Link with the attributes `kind` and `number`. Its text is "Figure 1", or only the number.
+CROSSREF = "thesis-cite-crossref"
+
+
+#: An empty Div where the appendices begin.
+APPENDICES = "thesis-cite-appendices"
+
+_REFERENCES = re.compile(
+    r"(?i)[\d.\s]*(?:(?:references|works|literature|sources) cited|cited (?:references|literature)"
+    r"|references|reference list|bibliography|literaturverzeichnis"
+    r"|quellenverzeichnis|(?:literatur- und quellen|quellen- und literatur)verzeichnis|referenzen"
+    r"|bibliogra(?:ph|f)(?:ie|ía)|références|referencias|(?P<vague>sources|literature?|quellen)):?\s*"
+)
+_FRONT = re.compile(
+    rf"(?i)(?:{spellings('abstract', 'acknowledgements')}|acknowledgments|kurzfassung|preface"
+    r"|vorwort|sperrvermerk|(?:list of )?abbreviations|acronyms|abkürzung(?:en|sverzeichnis))\s*"
+)
+
+
+def sections(blocks: list[Element]) -> Iterator[Element]:
+    """The headings that structure the document, and the start of the appendices among them."""
+    for block in blocks:
+        if isinstance(block, pf.Header) or has_class(block, APPENDICES):
+            yield block
+        elif isinstance(block, pf.Div) and not any(c.startswith("callout") for c in block.classes):
+            yield from sections(block.content.list)
+
+
+def is_reference_heading(block: Element, *, surely: bool = False) -> bool:
+    """ "Literature" may also be a chapter that reviews it."""
+    match = isinstance(block, pf.Header) and _REFERENCES.fullmatch(plain_text(block.content.list))
+    return bool(match and not (surely and match["vague"]))
+
+
+def is_front_matter(heading: Element) -> bool:
+    return bool(_FRONT.fullmatch(plain_text(heading.content.list)))
+
+
+EQUATION, LISTING, CAPTION = "thesis-cite-equation", "thesis-cite-listing", "thesis-cite-caption"
+
+
+def kind_of(element: Element) -> str | None:
+    if isinstance(element, pf.Header):
+        return "sec"
+    if isinstance(element, pf.Table):
+        return "tbl" if element.caption.content.list or element.identifier else None
+    if isinstance(element, pf.Figure) or _is_old_figure(element):
+        return "fig"
+    return "eq" if has_class(element, EQUATION) else "lst" if has_class(element, LISTING) else None
+
+
+def caption_of(element: Element) -> Element | None:
+    """The element whose content are the first inlines of a caption."""
+    if isinstance(element, pf.Figure | pf.Table):
+        return next(iter(element.caption.content.list), None)
+    if has_class(element, LISTING):
+        return element.content.list[0].content.list[0]
+    return element if isinstance(element, pf.Image) else None
+
+
+def _is_old_figure(element: Element) -> bool:
+    return isinstance(element, pf.Image) and element.title.startswith("fig:")
+
+
+#: An empty Div.
+PAGE_BREAK = "thesis-cite-page-break"
+
+_TAG = re.compile(r"<(/?)([a-zA-Z][\w:.-]*)((?:\s[^<>]*?)?)\s*/?>")
+_ATTRIBUTE = re.compile(r"""([\w:-]+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']+))""")
+
+
+@dataclass(frozen=True)
+class Tag:
+    name: str
+    closes: bool
+    attributes: dict[str, str]
+    words: list[str]
+    """What else stands in the tag. In `a<b and c>d`, that is the writer's text."""
+
+
+def read_tag(element: Element) -> Tag | None:
+    is_html = isinstance(element, pf.RawInline | pf.RawBlock) and element.format == "html"
+    if not is_html or not (match := _TAG.fullmatch(element.text.strip())):
+        return None
+    pairs = {m[0].lower(): html.unescape("".join(m[1:])) for m in _ATTRIBUTE.findall(match[3])}
+    return Tag(match[2].lower(), bool(match[1]), pairs, _ATTRIBUTE.sub("", match[3]).split())
+
+
+#: A Span around a Note that is referred to again, and the empty Span of such a reference.
+FIRST, REPEAT = "thesis-cite-note", "thesis-cite-repeat"
+
+
+_SOURCE_LINE = re.compile(r"(?i)\W*(?:(?:daten)?quellen?|(?:data )?sources?|fuentes?)\s?:|Note\.")
+
+
+def is_source_line(block: Element) -> bool:
+    """Whether a paragraph is the "Source: …" under a table or a figure."""
+    return isinstance(block, pf.Para | pf.Plain) and bool(
+        _SOURCE_LINE.match(plain_text(block.content.list[:2]))
+    )
+
+
+CITATION = "citation"

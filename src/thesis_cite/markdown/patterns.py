@@ -1,0 +1,117 @@
+"""What keys, note marks, addresses, headings and list items look like in markdown."""
+
+import re
+from collections.abc import Container, Iterable, Iterator
+
+#: The class of a Span that a draft prints in a fault's place.
+FAULT = "thesis-cite-fault"
+#: The `>` signs that open a line. The group is atomic, since a space may belong to either of two.
+QUOTE_MARKS = r"(?>(?: {0,3}> ?)*)"
+#: Pandoc's rule for a key: punctuation counts only between letters or digits.
+PANDOC_KEY = r"\w+(?:[:.#$%&+?~/-]\w+)*"
+ID = re.compile(r"cite_\d+")
+MISSING = re.compile(r"<\s*(?i:cite_MISSING)\b[^>]*>|\{\s*(?i:cite_MISSING)\b[^{}]*\}")
+
+# Pandoc reads only a label of one word. Phrases and lists (`[^my note]`, `[^1,^2]`) are matched
+# too, or they would be printed unnoticed. `[^14^C]` is a superscript in brackets.
+_WORD = r"[^\]\[\s^\0]++"
+_PHRASE = r'(?! *[\]^])(?>(?:[^\]\[\n^\0`$|<>\\"]|\^(?=[,;])|(?<=[,; ])\^(?!\]))+)'
+#: `MARK` without its groups, for use in other patterns.
+ANY_MARK = rf"\[\^(?:{_WORD}|{_PHRASE})\^?\]"
+MARK = re.compile(rf"\[\^(?P<label>{_WORD}|{_PHRASE})(?P<caret>\^?)\]")
+
+_CROSS_REFERENCE = re.compile(r"(?i)(fig|tbl|sec|eq|lst)[:-].")
+_ADDRESS = re.compile(
+    # A brace belongs to the address only as a placeholder in its path or query.
+    r"(?:\b[a-z][a-z0-9+]{1,9}://|\bwww\.)(?:[^\s<>{}\[\]\ufffc\0]|(?<=[/=#?&_-])\{[^\s{}]*\}"
+    # What looks like a mark belongs to it only as a query's value, or where the address goes on.
+    rf"|(?<==)(?!\[\^\d+\^?\])\[\^{_WORD}\]|\[\^{_WORD}\](?=[A-Za-z0-9/+&=%]))+"
+    r"|(?<![\w.+-])[\w.+-]+@[\w-]+\.[a-z]{2,}"
+)
+# An address that a link shows may be cut short. Its target is what counts.
+_LINK_TEXT = re.compile(r"[^\[\]]{0,200}\]\(")
+_SOURCE = re.compile(
+    r"""(?i)(?:https?://|\bwww\.|\b(?=10\.\d{4,9}/))((?:[^\s<>()\[\]"]|\(\S*?\))+)"""
+)
+
+
+def reference_kind(key: str, known: Container[str]) -> str | None:
+    """ "fig" for `@fig:x`, `@Fig:x` and `@fig-x`, unless a source has that very key."""
+    match = _CROSS_REFERENCE.match(key)
+    return match[1].lower() if match and key not in known else None
+
+
+def without_addresses(text: str) -> str:
+    """The text at the same offsets, with URLs and e-mail addresses filled by NULs."""
+    if "://" not in text and "www." not in text and "@" not in text:
+        return text
+    return _ADDRESS.sub(lambda match: "\0" * len(match[0]), text)
+
+
+def written_addresses(text: str) -> Iterator[tuple[int, str]]:
+    """The URLs and DOIs in markdown, each with its offset, as a reader would follow them."""
+    for match in _SOURCE.finditer(text):
+        if not _LINK_TEXT.match(text, match.end()):
+            yield match.start(), re.sub(r"\\(?=\W|_)", "", match[0].rstrip(".,;:!?*_'’”“»\0"))
+
+
+def addresses(text: str) -> frozenset[str]:
+    """The URLs and DOIs in a text, each in one spelling."""
+    found = (match[1].casefold().rstrip(".,;:/*_") for match in _SOURCE.finditer(text))
+    return frozenset(re.sub(r"^www\.|^(?:dx\.)?doi\.org/", "", address) for address in found)
+
+
+# Whether a line directly under text opens a heading or a list, or only wraps there.
+
+RULE = re.compile(r" {0,3}([-*_])(?: *\1){2,}[ \t]*$")
+ITEM = re.compile(r" {0,3}(?:(?P<bullet>[-+*])|(?P<number>\d{1,2})[.)])(?P<gap>[ \t]+)(?=\S)")
+
+_HEADING = re.compile(r"(#{1,6})[ \t]+(?=\S)")
+_CLOSERS = rf"""(?:[\s*_"'”“’»«)]|{ANY_MARK}|[<{{][^<>{{}}]*[>}}])*$"""
+_ENDS_SENTENCE = re.compile(rf"[.!?。！？]{_CLOSERS}")
+_ANNOUNCES = re.compile(rf"[:：]{_CLOSERS}|^\s*(?:\*\*[^*]+\*\*|__[^_]+__)\s*$")
+
+
+def ends_sentence(line: str) -> bool:
+    return bool(_ENDS_SENTENCE.search(line[-200:]))
+
+
+def announces(line: str) -> bool:
+    """Whether a line ends with a colon, or is a title in bold."""
+    return bool(_ANNOUNCES.search(line[-200:]))
+
+
+def opens_heading(above: str, line: str) -> bool:
+    """One `#` may be a number sign: "# of cases", "# 5"."""
+    if (match := _HEADING.match(line)) is None:
+        return False
+    title = line[match.end() :]
+    is_number_sign = title[0].islower() or re.match(r"\d+(?![\d.]| +[A-ZÄÖÜ])", title)
+    return len(match[1]) > 1 or not is_number_sign or ends_sentence(above)
+
+
+def opens_list(above: str, line: str, below: Iterable[str]) -> bool:
+    """One item alone may be a dash, a minus or an ordinal: "- as we saw", "1. Januar"."""
+    item = ITEM.match(line)
+    if item is None or RULE.match(line):
+        return False
+    is_announced = announces(above)
+    after_stop = is_announced or ends_sentence(above)
+    if after_stop and (item["gap"] != " " or line.startswith("**", item.end())):
+        return True
+    if item["bullet"] and (is_announced or (after_stop and item["bullet"] != "-")):
+        return True
+    after_blank = False
+    for other in below:
+        if (sibling := ITEM.match(other)) and _follows(item, sibling):
+            return True
+        if not other.startswith((" ", "\t")) and (not after_stop or (after_blank and other)):
+            return False
+        after_blank = not other.strip()
+    return False
+
+
+def _follows(item: re.Match[str], other: re.Match[str]) -> bool:
+    if item["bullet"]:
+        return item["bullet"] == other["bullet"]
+    return other["number"] == str(int(item["number"]) + 1)

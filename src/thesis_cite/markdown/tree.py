@@ -1,0 +1,347 @@
+"""Pandoc's JSON as a panflute document, and ways to walk it and to match its text."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import panflute as pf
+from panflute.containers import ListContainer
+from panflute.elements import from_json
+from panflute.utils import check_type
+
+# Pandoc's JSON as a panflute document, and ways to walk it.
+#
+# Panflute costs by the node, so a run of plain words is folded into one Str on the way in and
+# unfolded on the way out. Every pass therefore meets spaces inside Str elements.
+
+Element = Any
+Inlines = list[Element]
+Parents = tuple[Element, ...]
+
+_STR = r'\{"t":"Str","c":"((?>(?:[^"\\]++|\\.)*))"\}'
+_JOINT = '"},{"t":"Space"},{"t":"Str","c":"'
+_RUN = re.compile(rf'{_STR}(?:,\{{"t":"Space"\}},{_STR})+')
+_PIECE = re.compile(rf'{_STR}|\{{"t":"Space"\}}')
+_PIECES = re.compile(rf"(?:{_PIECE.pattern})(?:,(?:{_PIECE.pattern}))+")
+_ANY_STR = re.compile(_STR)
+_EMPTY_STR = '{"t":"Str","c":""}'
+
+# Panflute lists a table's caption last, but every writer prints it, and numbers its notes, first.
+# The content of a Cite is only a copy of its source text.
+_CHILDREN = {pf.Table: ("caption", "head", "content", "foot"), pf.TableBody: ("head", "content")}
+_ONE_LIST = frozenset(
+    kind for kind in vars(pf).values() if getattr(kind, "_children", None) == ["content"]
+) - {pf.MetaMap}
+# Pandoc takes any number of `#`, and panflute no more than this.
+_DEEPEST_HEADING = 10
+# Metadata that names files or holds data rather than the document's text.
+_DATA_KEYS = frozenset(("references", "bibliography", "csl", "citation-style", "css"))
+
+
+class _AnyFormat:
+    def __contains__(self, name: object) -> bool:
+        return True
+
+
+def _make_list(self: Any, *items: Element, oktypes: Any = object, parent: Element = None) -> None:
+    self.oktypes, self.parent, self.location = oktypes, parent, None
+    self.list = [i if isinstance(i, oktypes) else check_type(i, oktypes) for i in items]
+
+
+# Panflute's own makes four calls for each item, which is a third of the time to load a document.
+ListContainer.__init__ = _make_list
+# Panflute refuses documents that pandoc accepts: raw Typst, and tables with a short first row.
+pf.elements.RAW_FORMATS = _AnyFormat()
+pf.Table._validate_cols = lambda *_: None
+pf.Table._validate_colspec = lambda *_: None
+
+
+def loads(ast: str) -> Any:
+    """Elements from any piece of pandoc's JSON."""
+    return json.loads(fold(ast), object_hook=_element)
+
+
+def fold(ast: str) -> str:
+    return _RUN.sub(lambda run: run[0].replace(_JOINT, " "), ast)
+
+
+def fold_fully(ast: str) -> str:
+    """Also joins words that touch, and spaces at a run's edges. Citeproc writes many of both."""
+
+    def joined(run: re.Match[str]) -> str:
+        text = "".join(word[1] if word[1] is not None else " " for word in _PIECE.finditer(run[0]))
+        return f'{{"t":"Str","c":"{text}"}}' if text.strip() else run[0]
+
+    return _PIECES.sub(joined, ast)
+
+
+def _element(data: dict[str, Any]) -> Any:
+    if (tag := data.get("t")) == "Str":
+        return pf.Str(data["c"])
+    if tag == "Header":
+        data["c"][0] = min(data["c"][0], _DEEPEST_HEADING)
+    # A metadata map may have a key "t", or one of the other names that panflute goes by.
+    if isinstance(tag, str) or isinstance(data.get("pandoc-api-version"), list):
+        return from_json(data)
+    return data
+
+
+def dumps(value: Any, *, unfold: bool = True) -> str:
+    ast = json.dumps(
+        value,
+        default=lambda element: element.to_json(),
+        ensure_ascii=False,
+        check_circular=False,
+        separators=(",", ":"),
+    )
+    # Writers know a task list by a box that is a word of its own.
+    return _ANY_STR.sub(_unfold, ast) if unfold or "☐" in ast or "☒" in ast else ast
+
+
+def _unfold(match: re.Match[str]) -> str:
+    if " " not in match[1]:
+        return match[0]
+    nodes = match[0].replace(" ", _JOINT)
+    return nodes.replace(_EMPTY_STR + ",", "").replace("," + _EMPTY_STR, "")
+
+
+def clone(value: Any) -> Any:
+    return json.loads(dumps(value, unfold=False), object_hook=_element)
+
+
+def _meta_values(element: Element) -> list[Element]:
+    top, values = isinstance(element.parent, pf.Doc), element.content.dict
+    return [values[key] for key in sorted(values) if not (top and key in _DATA_KEYS)]
+
+
+def _parts(element: Element) -> Sequence[Element]:
+    """What is directly below an element: its lists, and the elements that stand in none."""
+    kind = type(element)
+    if kind in _ONE_LIST:
+        return (element._content,)
+    if kind is pf.Citation:
+        return element._prefix, element._suffix
+    if kind is pf.Cite:
+        return (element._citations,)
+    if kind is pf.MetaMap:
+        return _meta_values(element)
+    parts = (getattr(element, name) for name in _CHILDREN.get(kind, element._children))
+    return [part for part in parts if part is not None]
+
+
+def _below(element: Element) -> list[Element]:
+    kind = type(element)
+    if kind in _ONE_LIST:
+        return element._content.list  # type: ignore[no-any-return]
+    if kind is pf.Cite:
+        return element._citations.list  # type: ignore[no-any-return]
+    if kind is pf.Citation:
+        return element._prefix.list + element._suffix.list  # type: ignore[no-any-return]
+    return [e for p in _parts(element) for e in (p.list if type(p) is ListContainer else (p,))]
+
+
+def lists(root: Element) -> Iterator[tuple[ListContainer, Parents]]:
+    """Every list with items, in reading order, outer before inner. The caller may change it."""
+    stack: list[tuple[Iterator[Element], Parents]] = [(iter((root,)), ())]
+    while stack:
+        items, parents = stack[-1]
+        for item in items:
+            if type(item) is not ListContainer:
+                if item._children:
+                    stack.append((iter(_parts(item)), (*parents, item)))
+                    break
+            elif item.list:
+                yield item, parents
+                stack.append((iter(item.list), parents))
+                break
+        else:
+            stack.pop()
+
+
+def inline_lists(root: Element) -> Iterator[tuple[ListContainer, Parents]]:
+    return (pair for pair in lists(root) if pair[0].oktypes is pf.Inline)
+
+
+def block_lists(root: Element) -> Iterator[tuple[ListContainer, Parents]]:
+    return (pair for pair in lists(root) if pair[0].oktypes is pf.Block)
+
+
+def find(root: Element, kind: type | tuple[type, ...] = object) -> Iterator[Element]:
+    """The elements of a kind below `root`, in reading order."""
+    stack = [iter(_below(root))]
+    while stack:
+        for element in stack[-1]:
+            if isinstance(element, kind):
+                yield element
+            if element._children and (below := _below(element)):
+                stack.append(iter(below))
+                break
+        else:
+            stack.pop()
+
+
+def holds(element: Element, kind: type | tuple[type, ...]) -> bool:
+    return isinstance(element, kind) or next(find(element, kind), None) is not None
+
+
+def rewrite(
+    root: Element, kind: type | tuple[type, ...], action: Callable[[Element], list[Element] | None]
+) -> None:
+    """Replace each element of a kind, inner before outer, by what `action` returns, if anything."""
+    for part in _parts(root):
+        if type(part) is not ListContainer:
+            rewrite(part, kind, action)
+        elif part.list:
+            result = []
+            for element in part.list:
+                if element._children:
+                    rewrite(element, kind, action)
+                if isinstance(element, kind) and (replacement := action(element)) is not None:
+                    result += replacement
+                else:
+                    result.append(element)
+            part.list = result
+
+
+def within(parents: Parents, kind: type | tuple[type, ...]) -> bool:
+    return any(isinstance(parent, kind) for parent in parents)
+
+
+def has_class(element: Element, name: str) -> bool:
+    return name in getattr(element, "classes", ())
+
+
+def add_class(element: Element, name: str) -> None:
+    if name not in element.classes:
+        element.classes = [*element.classes, name]
+
+
+def plain_text(elements: Iterable[Element]) -> str:
+    """The words, without notes or raw markup."""
+    return "".join(map(_plain_text, elements))
+
+
+def _plain_text(element: Element) -> str:
+    if isinstance(element, (pf.Str, pf.Code, pf.Math, pf.MetaString)):
+        return str(element.text)
+    if isinstance(element, (pf.Space, pf.SoftBreak, pf.LineBreak)):
+        return " "
+    if isinstance(element, pf.Note) or not element._children:
+        return ""
+    text = plain_text(element.content.list if isinstance(element, pf.Cite) else _below(element))
+    if isinstance(element, pf.Quoted):
+        return f"“{text}”" if element.quote_type == "DoubleQuote" else f"‘{text}’"
+    return text if isinstance(element, pf.Inline) else text.strip() + " "
+
+
+def meta_value(value: Element) -> Any:
+    """Dicts, lists and strings from a metadata value."""
+    if isinstance(value, pf.MetaMap):
+        return {key: meta_value(item) for key, item in value.content.dict.items()}
+    if isinstance(value, pf.MetaList):
+        return [meta_value(item) for item in value.content.list]
+    if isinstance(value, pf.MetaBool):
+        return str(value.boolean).lower()
+    return plain_text([value]).strip()
+
+
+def meta(doc: pf.Doc) -> dict[str, Element]:
+    """The document's metadata, to read or to change."""
+    values: dict[str, Element] = doc.metadata.content.dict
+    return values
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """`needle` is as the writer typed it; `before` and `after` tell its occurrences apart."""
+
+    needle: str
+    before: str = ""
+    after: str = ""
+    paragraph: str = ""
+    """For ignore comments where there is no source file to look in."""
+
+
+# A list of inlines as one string, so that a pattern can match across its nodes.
+
+NODE = "\ufffc"
+_CONTEXT = 48
+
+Replacement = tuple[int, int, Inlines]
+
+
+class Flat:
+    """Words, spaces and line ends are text; any other inline is one `NODE` character."""
+
+    def __init__(
+        self, inlines: Iterable[Element], as_text: Callable[[Element], str | None] | None = None
+    ) -> None:
+        """`as_text` may answer the text that some other inline should count as."""
+        self.nodes: dict[int, Element] = {}
+        parts = []
+        length = 0
+        for inline in inlines:
+            kind = type(inline)
+            if kind is pf.Str:
+                text = inline.text
+            elif kind is pf.Space:
+                text = " "
+            elif kind is pf.SoftBreak:
+                text = "\n"
+            elif (text := as_text(inline) if as_text else None) is None:
+                self.nodes[length] = inline
+                text = NODE
+            parts.append(text)
+            length += len(text)
+        self.text = "".join(parts)
+
+    def slice(self, start: int, end: int | None = None) -> Inlines:
+        end = len(self.text) if end is None else end
+        inlines: Inlines = []
+        position = start
+        while (position := self.text.find(NODE, position, end)) >= 0:
+            if position in self.nodes:
+                inlines += [*words(self.text[start:position]), self.nodes[position]]
+                start = position + 1
+            position += 1
+        return inlines + words(self.text[start:end])
+
+    def replace(self, replacements: Iterable[Replacement]) -> Inlines:
+        """A replacement that overlaps an earlier one is left out."""
+        inlines: Inlines = []
+        position = 0
+        for start, end, new in sorted(replacements, key=lambda r: r[:2]):
+            if start >= position:
+                inlines += self.slice(position, start) + new
+                position = end
+        return inlines + self.slice(position)
+
+    def plain(self, start: int, end: int) -> str:
+        start = max(start, 0)
+        text = self.text[start:end]
+        return plain_text(self.slice(start, end)) if NODE in text else text
+
+    def sighting(self, start: int, end: int, needle: str | None = None) -> Sighting:
+        """For a node, `needle` is looked for in its text."""
+        written = self.plain(start, end)
+        needle = needle or written
+        head, _, tail = written.partition(needle)
+        before = self.plain(start - _CONTEXT, start) + head
+        return Sighting(needle, before, tail + self.plain(end, end + _CONTEXT), self._comments)
+
+    def link_sighting(self, offset: int, url: str) -> Sighting:
+        seen = self.sighting(offset, offset + 1, url)
+        return Sighting(url, f"{seen.before}](", f"){seen.after}", seen.paragraph)
+
+    @cached_property
+    def _comments(self) -> str:
+        return " ".join(n.text for n in self.nodes.values() if isinstance(n, pf.RawInline))
+
+
+def words(text: str) -> Inlines:
+    if "\n" not in text:
+        return [pf.Str(text)] if text else []
+    return [inline for line in text.split("\n") for inline in (pf.SoftBreak(), *words(line))][1:]

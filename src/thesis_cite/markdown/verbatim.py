@@ -1,0 +1,159 @@
+"""Where a markdown file holds code, comments, math and metadata.
+
+These spans are a guess at what pandoc will not read as markdown. The gate checks what is found
+outside them against pandoc's parse. But they alone decide what is a footnote's definition, and
+which text `assemble` and `repair` may change.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from thesis_cite.markdown.patterns import ANY_MARK, QUOTE_MARKS
+
+Span = tuple[int, int]
+
+LIST_MARKER = re.compile(r"(?:[-+*:~]|\(?(?:\d+|[a-zA-Z#]|[ivxlc]+|@[\w-]*)[.)])(?: {1,4}|$)")
+_NOTE_OPENER = re.compile(f"{ANY_MARK}:")
+_TABLE_RULE = re.compile(r"\s*-+(?: +-+)+\s*$")
+_OPENER = re.compile(
+    r"^(?P<dashes>---[ \t]*\n(?=[ \t]*\S))"
+    r"|^[ \t>]*(?:(?:[-+*]|\d+[.)]) +)?(?P<fence>`{3,}(?=[^`\n]*$)|~{3,})(?P<info>.*)$"
+    rf"|^(?P<indented>{QUOTE_MARKS}(?: {{4}}|\t|(?<= ) {{3}}))"
+    r"|(?P<verb>\\verb\*?(?P<bar>[^\w\s*]).*?(?P=bar))"
+    r"|\\begin\{(?P<verbatim>[Vv]erbatim|lstlisting|minted)\}"
+    r"|\\[^\n]|(?P<ticks>`+)|(?P<comment><!--)|(?P<dollars>\$\$?)"
+    r"|<(?P<tag>(?i:pre|code|script|style))\b[^<>]*>",
+    re.MULTILINE,
+)
+_INLINE_MATH = re.compile(r"(?![\s$])(?:\\.|[^$\\])*?(?<!\s)\$(?!\d)", re.DOTALL)
+_BLANK_LINE = re.compile(r"\n[ \t>]*\n")
+# Inline code and math also end with their list item.
+_BLOCK_END = re.compile(rf"\n[ \t>]*(?:\n|(?:[-+*]|\d+[.)]) |{ANY_MARK}:)")
+
+
+class Fence(NamedTuple):
+    """The offsets of a fenced block's opener, its language and options, its code and its end."""
+
+    start: int
+    info: int
+    body: int
+    end: int
+
+
+@dataclass
+class Spans:
+    code: list[Span] = field(default_factory=list)
+    comments: list[Span] = field(default_factory=list)
+    raw: list[Span] = field(default_factory=list)
+    """Math, and code marked for a format: printed, but not read as markdown."""
+    rules: list[int] = field(default_factory=list)
+    """The ends of `---` lines that pandoc would take for the start of metadata or a table."""
+    fences: list[Fence] = field(default_factory=list)
+    indented: list[Span] = field(default_factory=list)
+    """The lines that are code only because of their indent."""
+    open_comments: list[int] = field(default_factory=list)
+    """Each `<!--` that nothing closes, or only the end of a later paragraph's comment."""
+
+
+def find_spans(text: str, metadata_end: Callable[[int], int | None]) -> Spans:
+    """`metadata_end` is asked about each `---` line; it answers where that block ends, if any."""
+    spans = Spans()
+    indented = dict(_indented_code(text))
+    unclosed: set[str] = set()
+
+    def find(pattern: str, start: int) -> int | None:
+        # Remembering a failed search keeps many unclosed openers from costing quadratic time.
+        match = None if pattern in unclosed else re.compile(pattern).search(text, start)
+        if match is None:
+            unclosed.add(pattern)
+        return match.end() if match else None
+
+    position = limit = 0
+    while match := _OPENER.search(text, position):
+        start, position = match.span()
+        end: int | None = None
+        kind = spans.code
+        if match["dashes"]:
+            if start == 0 or re.search(r"(?:^|\n)[ \t]*\n\Z", text[max(0, start - 80) : start]):
+                if (block_end := metadata_end(start)) is None:
+                    spans.rules.append(position)
+                position = block_end or position
+        elif start in indented:
+            end = indented[start]
+            spans.indented.append((start, end))
+        elif fence := match["fence"]:
+            start = match.start("fence")
+            end = find(rf"(?m)^[ \t>]*{fence}{fence[0]}*[ \t]*$", position)
+            kind = spans.raw if match["info"].strip().startswith("{=") else kind
+            spans.fences += [Fence(start, match.start("info"), position + 1, end)] if end else []
+        elif match["verb"]:
+            end = position
+        elif name := match["verbatim"]:
+            end = find(rf"\\end\{{{name}\}}", position)
+        elif match["comment"]:
+            end, kind = find("-->", position), spans.comments
+            if end is None or _BLANK_LINE.search(text, position, text.rfind("<!--", start, end)):
+                spans.open_comments.append(start)
+                end = None
+        elif tag := match["tag"]:
+            end = find(f"(?i)</{tag}>", position)
+        elif match["dollars"] == "$$":
+            end, kind = find(r"\$\$", position), spans.raw
+            end = None if end and _BLANK_LINE.search(text, position, end) else end
+        elif match["ticks"] or match["dollars"]:
+            if limit < position:
+                block = _BLOCK_END.search(text, position)
+                limit = block.start() if block else len(text)
+            if ticks := match["ticks"]:
+                closer = re.compile(f"(?<!`){ticks}(?!`)").search(text, position, limit)
+            else:
+                closer = _INLINE_MATH.match(text, position, limit)
+            end = closer.end() if closer else None
+            kind = spans.raw if end and (not ticks or text.startswith("{=", end)) else kind
+        if end is not None:
+            kind.append((start, end))
+            position = end
+    return spans
+
+
+def _indented_code(text: str) -> Iterator[Span]:
+    """Lines indented four further than the list item or note that they stand in."""
+    if "    " not in text and "\t" not in text:
+        return
+    indents = [0]
+    offset, may_open, in_code = 0, True, False
+    lines = text.split("\n")
+    for line, following in zip(lines, [*lines[1:], ""], strict=True):
+        start, offset = offset, offset + len(line) + 1
+        unquoted = re.sub(QUOTE_MARKS, "", line, count=1).expandtabs(4)
+        content = unquoted.lstrip(" ")
+        if not content:
+            may_open = True
+            continue
+        indent = len(unquoted) - len(content)
+        marker = LIST_MARKER.match(content)
+        note = _NOTE_OPENER.match(content)
+        if may_open or in_code or marker or note:
+            while indent < indents[-1]:
+                indents.pop()
+        is_table = _TABLE_RULE.match(following) and not in_code
+        in_code = (may_open or in_code) and indent >= indents[-1] + 4 and not is_table
+        if in_code:
+            yield start, offset - 1
+        elif marker or note:
+            indents.append(indent + (marker.end() if marker else 4))
+        may_open = content.startswith("#")
+
+
+def blank(text: str, spans: Iterable[Span]) -> str:
+    """The text at the same offsets and with the same lines, but with the spans filled by NULs."""
+    parts = []
+    position = 0
+    for start, end in sorted(spans):
+        start = max(start, position)
+        hidden = "\n".join("\0" * len(line) for line in text[start:end].split("\n"))
+        parts += [text[position:start], hidden]
+        position = max(position, end)
+    return "".join([*parts, text[position:]])

@@ -1,1 +1,0 @@
-"""The API, one module a topic. `docs/preview.md` says how to read its OpenAPI description."""

@@ -1,0 +1,1 @@
+"""Holds a writer's files, and changes them safely."""

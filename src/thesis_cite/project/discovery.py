@@ -1,0 +1,198 @@
+"""Which files make up a project, and which stand among its chapters without being built."""
+
+import contextlib
+import glob
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+
+from thesis_cite.core.codes import Code
+from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, UsageError, did_you_mean
+from thesis_cite.core.files import is_file, spellings
+from thesis_cite.core.settings import Setting
+from thesis_cite.core.text import display_name, read_text
+from thesis_cite.markdown.metadata import read_settings_block
+from thesis_cite.markdown.syntax import ASSEMBLED, Syntax
+
+SETTINGS_FILE = "thesis.yaml"
+
+_CHAPTER_FOLDERS = ("chapters", "sections", "2-sections")
+#: Quarto's and R Markdown's files. Each may have a `.md` beside it, with its cells run.
+WITH_CELLS = (".qmd", ".rmd")
+SUFFIXES = (".md", ".markdown", *WITH_CELLS)
+_BIBLIOGRAPHIES = (
+    *(f"references.{suffix}" for suffix in ("yaml", "yml", "json", "bib")),
+    "citation_database.json",
+)
+
+
+def find_root(paths: Sequence[Path]) -> Path:
+    """The folder given or that of the first file, or the project that this is a part of."""
+    for path in paths:
+        if not path.exists():
+            siblings = [sibling.name for sibling in path.parent.glob("*")]
+            hint = did_you_mean(path.name, siblings) + "Name a folder or markdown files."
+            raise UsageError(f"no such file or folder: {path}", hint)
+    folder = paths[0] if paths[0].is_dir() else paths[0].parent
+    absolute, first = folder.resolve(), paths[0].resolve()
+    for depth, parent in enumerate(() if settings_file(folder) else absolute.parents, 1):
+        listed = (file for key in ("chapters", "appendices") for file in _listed(parent, key))
+        if any(file.resolve().is_relative_to(first) for file in listed):
+            return Path(os.path.normpath(folder.joinpath(*[".."] * depth)))
+    if _is_project(folder):
+        return folder
+    for depth, parent in enumerate([absolute, *absolute.parents][:3], 1):
+        if parent.name in _CHAPTER_FOLDERS and (depth == 1 or _is_project(parent.parent)):
+            return Path(os.path.normpath(folder.joinpath(*[".."] * depth)))
+    return folder
+
+
+def _is_project(folder: Path) -> bool:
+    return bool(settings_file(folder) or default_bibliography(folder))
+
+
+def settings_file(root: Path) -> Path | None:
+    return _first_file(root, (SETTINGS_FILE, "thesis.yml"))
+
+
+def default_bibliography(root: Path) -> Path | None:
+    return _first_file(root, _BIBLIOGRAPHIES)
+
+
+def project_chapters(root: Path) -> list[Path]:
+    """As far as they can be found, even where the project does not load."""
+    return [*(_listed(root, "chapters") or chapters_in(root)), *_listed(root, "appendices")]
+
+
+def _listed(root: Path, key: str) -> list[Path]:
+    files: list[Path] = []
+    with contextlib.suppress(InputError, UsageError, OSError):
+        path = settings_file(root)
+        for entry in read_settings_block(read_text(path)).entries if path else ():
+            for name in entry.setting.texts() if entry.name == key else ():
+                with contextlib.suppress(UsageError):
+                    files += expand(Setting(key, name, entry.key.place), root)
+    return files
+
+
+def chapters_in(folder: Path) -> list[Path]:
+    for name in _CHAPTER_FOLDERS:
+        if found := _markdown(files_below(folder / name), folder):
+            return found
+    if folder.resolve().name in _CHAPTER_FOLDERS:
+        return _markdown(files_below(folder), folder)
+    # Beside markdown files in the project's own folder, a notebook may be just an analysis.
+    found = _markdown(folder.glob("*"), folder)
+    return [path for path in found if path.suffix.lower() not in WITH_CELLS] or found
+
+
+def files_below(folder: Path) -> Iterator[Path]:
+    """Yield the files of a folder and of its subfolders, linked ones too."""
+    seen = {parent.resolve() for parent in (folder, folder.absolute().parent)}
+    for top, subfolders, names in os.walk(folder, followlinks=True):
+        places = {Path(top, name).resolve(): name for name in sorted(subfolders, reverse=True)}
+        subfolders[:] = [name for place, name in places.items() if place not in seen]
+        seen.update(places)
+        yield from (Path(top, name) for name in names)
+
+
+def is_visible(path: Path, base: Path | None) -> bool:
+    """Leave out read-me files, and what editors and file managers hide among the chapters."""
+    parts = path.relative_to(base).parts if base else [path.name]
+    is_hidden = any(part.startswith((".", "~$")) for part in parts)
+    return not (is_hidden or path.name.lower().startswith("readme."))
+
+
+def expand(setting: Setting, root: Path) -> list[Path]:
+    """The files that a setting's paths and patterns name, each once."""
+    files = []
+    for written in setting.texts():
+        found = [file for name in spellings(written) for file in _named(name, root)]
+        if not found:
+            message = f"{setting.place}: {setting.name} names {written}, but there is no such file"
+            raise UsageError(message, f"Paths start from the folder of {SETTINGS_FILE}.")
+        files += found
+    return list({file.resolve(): file for file in files}.values())
+
+
+def _named(name: str, root: Path) -> list[Path]:
+    path = root / name
+    if is_file(path):
+        return [path]
+    if os.path.isdir(path):  # noqa: PTH112 - unlike Path's, it takes a name of any length
+        return _markdown(files_below(path), path)
+    matches = glob.glob(name, root_dir=root, recursive=True)  # noqa: PTH207
+    return _markdown((root / match for match in matches), None)
+
+
+def _markdown(paths: Iterable[Path], base: Path | None) -> list[Path]:
+    found = {p for p in paths if p.suffix.lower() in SUFFIXES and is_visible(p, base)}
+
+    def is_chapter(path: Path) -> bool:
+        is_spare = path.name.startswith("_") or path.with_suffix(".md") in found
+        return not (path.is_dir() or (path.suffix.lower() in WITH_CELLS and is_spare))
+
+    return sorted(filter(is_chapter, found), key=_natural_order)
+
+
+def _natural_order(path: Path) -> tuple[list[list[int | str]], Path]:
+    parts = [re.split(r"([0-9]+)", part.casefold()) for part in path.with_suffix("").parts]
+    return [[int(p) if i % 2 else p for i, p in enumerate(pieces)] for pieces in parts], path
+
+
+def _first_file(folder: Path, names: Iterable[str]) -> Path | None:
+    return next((folder / name for name in names if (folder / name).is_file()), None)
+
+
+# Files that stand among the chapters but are not built, so that their text would be lost.
+
+_MARKDOWN = (*WITH_CELLS, ".mdown", ".mkd", ".mdx", ".pandoc")
+# In the project's own folder, these are more likely notes, templates or output.
+_OTHER_TEXT = ".txt .text .docx .doc .odt .rtf .tex .rst .org .typ .adoc .ipynb".split()
+# An assembly repeats the chapters, but for the edits that were made since.
+_LEAST_REPEATED = 0.8
+
+
+def find_unbuilt(
+    root: Path, chapters: Sequence[Syntax], generated: Sequence[Syntax]
+) -> Iterator[Diagnostic]:
+    """`generated` are the markdown files among the chapters that thesis-cite wrote."""
+    built = {chapter.file.path for chapter in chapters if not chapter.is_settings}
+    stems = {path.with_suffix("") for path in built}
+    for folder in sorted({path.parent for path in built}):
+        is_root = folder.resolve() == root.resolve()
+        for path in sorted(folder.glob("*") if is_root else files_below(folder)):
+            suffix = path.suffix.lower()
+            is_text = suffix in _OTHER_TEXT and path.with_suffix("") not in stems
+            is_dangling = path.is_symlink() and not path.exists()
+            if path in built or not is_visible(path, folder):
+                continue
+            is_stray = suffix in _MARKDOWN or (not is_root and (is_text or is_dangling))
+            may_be_included = suffix not in _MARKDOWN or path.name.startswith("_")
+            if is_stray and not (may_be_included and any(path.name in c.text for c in chapters)):
+                hint = "Move it away, or make it a chapter: markdown that `chapters` lists."
+                hint = "It is a link that leads nowhere." if is_dangling else hint
+                yield _warning(display_name(path), "this file is not built", hint)
+    phrases = {phrase for chapter in chapters if generated for phrase in _phrases(chapter.text)}
+    for chapter in generated:
+        own = _phrases(chapter.prose)
+        is_output = chapter.file.path.parent.resolve() == root.resolve()
+        is_output &= ASSEMBLED not in chapter.text
+        if not is_output and len(own & phrases) < _LEAST_REPEATED * len(own):
+            message = "thesis-cite wrote this file, so it is not built, but no chapter has its text"
+            hint = "To make it a chapter, delete the comment that says so. Else move it to build/."
+            yield _warning(chapter.file.name, message, hint)
+
+
+def _phrases(text: str) -> set[tuple[str, str]]:
+    """Return the pairs of words that follow each other in a line."""
+    lines = (
+        re.findall(r"[^\W\d_]+", re.sub(r"\[\^[^\]]*\]", "", line)) for line in text.split("\n")
+    )
+    return {pair for words in lines for pair in pairwise(words)}
+
+
+def _warning(name: str, message: str, hint: str) -> Diagnostic:
+    return Diagnostic(Code.UNUSED_FILE, Place(name, 1), message, hint)

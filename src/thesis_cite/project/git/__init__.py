@@ -1,0 +1,1 @@
+"""What a project's git history says about its IDs."""

@@ -1,0 +1,277 @@
+"""IDs that two git branches gave to different works, and the citations that each side wrote."""
+
+import contextlib
+import json
+import re
+import tempfile
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from rapidfuzz.distance import Indel
+
+from thesis_cite.bibliography.checks import is_one_work
+from thesis_cite.bibliography.identity import Fingerprint
+from thesis_cite.bibliography.lock import LOCK_FILE, is_still
+from thesis_cite.bibliography.model import Bibliography, Csl
+from thesis_cite.bibliography.read import read_bibliography
+from thesis_cite.core.cache import content_digest, digest
+from thesis_cite.core.codes import Code
+from thesis_cite.core.diagnostics import Diagnostic, InputError
+from thesis_cite.core.files import SOURCES
+from thesis_cite.core.text import decode
+from thesis_cite.markdown.patterns import PANDOC_KEY
+from thesis_cite.project import discovery
+from thesis_cite.project.git.repository import Merge, Repository
+from thesis_cite.project.git.threeway import CONFLICT
+from thesis_cite.project.loading import Project
+
+SIDES = ("ours", "theirs")
+#: The share of its surroundings that a citation keeps if it is still the same one.
+ALIKE = 0.75
+
+_KEY = re.compile(rf"(?<![^\W_])cite\\?_\d+(?!\d)|(?<=@)(?<!\w@){PANDOC_KEY}")
+_BLANK_LINE = re.compile(r"\n[ \t]*\n")
+_NEAR, _FAR = 50, 400
+
+
+class Mention(NamedTuple):
+    """A key in a text. Other keys are left out of its surroundings, as they may change."""
+
+    key: str
+    file: str
+    start: int
+    end: int
+    #: The side of a merge that wrote it, where that is known.
+    side: str
+    line: Sequence[str]
+    near: Sequence[str]
+    far: Sequence[str]
+
+
+def find_mentions(
+    file: str, text: str, side: str = "", keys: Collection[str] | None = None
+) -> Iterator[Mention]:
+    """Yield each of the keys in a text. Each half of a conflict is read without the other."""
+    conflicts = list(CONFLICT.finditer(text)) if "<<<<<<<" in text else []
+    for match in _KEY.finditer(text) if keys is None else _find(keys, text):
+        key, (start, end) = match[0].replace("\\", ""), match.span()
+        if keys is not None and key not in keys:
+            continue
+        before, after, wrote = text[max(start - _FAR, 0) : start], text[end : end + _FAR], side
+        for conflict in (c for c in conflicts if c.start() <= start < c.end()):
+            wrote = SIDES[start >= conflict.start("theirs")]
+            before = (text[: conflict.start()] + text[conflict.start(wrote) : start])[-_FAR:]
+            after = (text[end : conflict.end(wrote)] + text[conflict.end() :])[:_FAR]
+        before, after = _KEY.sub("", before), _KEY.sub("", after)
+        line = before.rpartition("\n")[2], after.partition("\n")[0]
+        near = (
+            " ".join(_BLANK_LINE.split(before)[-1].split())[-_NEAR:],
+            " ".join(_BLANK_LINE.split(after)[0].split())[: _NEAR // 2],
+        )
+        yield Mention(key, file, start, end, wrote, line, near, (before, after))
+
+
+def _find(keys: Collection[str], text: str) -> Iterator[re.Match[str]]:
+    """Search for a few keys, which is much faster than to search for any."""
+    spelled = "|".join(re.escape(key).replace("_", r"\\?_") for key in keys)
+    for found in re.finditer(spelled, text) if keys else ():
+        if match := _KEY.match(text, found.start()):
+            yield match
+
+
+def likeness(old: Mention, new: Mention) -> float:
+    if new.side not in ("", old.side):
+        return 0
+    if old.file == new.file and tuple(old.line) == tuple(new.line):
+        return 1
+    return _share(old.near, new.near)
+
+
+def trace(
+    olds: Iterable[Mention], news: Sequence[Mention], least: float = ALIKE
+) -> Iterator[tuple[Mention, Mention]]:
+    """Pair each old mention with the one that it has become, the likest first."""
+    scored = [
+        ((score, old.file == new.file, _share(old.far, new.far), old.key == new.key), old, new)
+        for old in olds
+        for new in news
+        if (score := likeness(old, new)) >= least
+    ]
+    taken: set[int] = set()
+    for _, old, new in sorted(scored, key=lambda row: row[0], reverse=True):
+        if taken.isdisjoint((id(old), id(new))):
+            taken |= {id(old), id(new)}
+            yield old, new
+
+
+def _share(one: Sequence[str], other: Sequence[str]) -> float:
+    length = sum(map(len, (*one, *other)))
+    return sum(map(Indel.similarity, one, other)) / length if length else 0
+
+
+# IDs that two git branches gave to different works, and the citations that a merge misbinds.
+
+_ENTRY_KEY = re.compile(
+    rb"""(?i)(?:\bid["']?\s*:\s*["']?|@\w+\s*[{(]\s*|(?=cite_\d))([^\s"',:}]+)"""
+)
+_HINT = "Run `thesis-cite repair --write`: it keeps both works, each under its own ID."
+_FORMAT = 1
+
+
+@dataclass
+class Additions:
+    """What the two sides of a merge have added."""
+
+    #: The new works by side and key. A work that both added is described as ours has it.
+    works: dict[str, dict[str, Fingerprint]] = field(default_factory=dict)
+    #: Where each side cited them.
+    mentions: list[Mention] = field(default_factory=list)
+
+    @property
+    def collisions(self) -> list[str]:
+        ours, theirs = (self.works.get(side, {}) for side in SIDES)
+        return [key for key, work in theirs.items() if ours.get(key, work) != work]
+
+    def work_in(self, csl: Csl) -> Fingerprint | None:
+        """Return the new work that an entry is, if it is one of them."""
+        works = [work for side in self.works.values() for work in side.values()]
+        if (exact := Fingerprint.of(csl)) in works:
+            return exact
+        return next((work for work in works if is_still(work, csl)), None)
+
+
+def check_merges(project: Project) -> tuple[Diagnostic, ...]:
+    """Report what recent git merges have bound to the other side's work."""
+    files = project.bibliography_files
+    merges = Repository(project.root).merges(files) if files else []
+    if not merges:
+        return ()
+    texts = (part for c in project.chapters for part in (c.file.name, c.file.data))
+    lists = [content_digest(path) for path in (*files, project.root / LOCK_FILE)]
+    all_is_well = digest("merged", _FORMAT, merges, lists, *texts)
+    if project.cache.get(all_is_well) is not None:
+        return ()
+    faults = [f for merge in merges for f in merge_faults(project, merge, _recall(project, merge))]
+    if not faults:
+        project.cache.put(all_is_well, b"")
+        return ()
+    from thesis_cite.markdown.rules import apply_rules
+
+    return apply_rules(faults, project.chapters, project.settings.rules)
+
+
+def merge_faults(project: Project, merge: Merge, added: Additions) -> list[Diagnostic]:
+    if not added.collisions:
+        return []
+    return list(_misbound(project, added)) or list(
+        _dropped(project, added) if merge.is_open else ()
+    )
+
+
+def read_additions(project: Project, merge: Merge) -> Additions:
+    """Compare the sides of a merge with their base. Raise InputError for an unreadable list."""
+    git = Repository(project.root)
+    base = git.base_of(merge)
+    old, *lists = (bibliography_at(project, commit) for commit in (base, merge.ours, merge.theirs))
+    ours, theirs = (found.select(key for key in found if key not in old) for found in lists)
+    added = Additions({"ours": {s.id: Fingerprint.of(s.csl) for s in ours}, "theirs": {}})
+    for source in theirs:
+        twins = [other for other in ours if is_one_work(other, source)]
+        twin = min(twins, key=lambda other: other.id != source.id, default=source)
+        added.works["theirs"][source.id] = Fingerprint.of(twin.csl)
+    for side, commit in zip(SIDES, (merge.ours, merge.theirs), strict=True):
+        for path in (path for path in git.changed(base, commit) if may_cite(project, path)):
+            with contextlib.suppress(InputError):
+                text = decode(path, git.read(commit, path) or b"").text
+                added.mentions += find_mentions(git.name(path), text, side, added.works[side])
+    return added
+
+
+def may_cite(project: Project, path: Path) -> bool:
+    is_text = path.suffix.lower() in discovery.SUFFIXES
+    is_text &= not path.is_relative_to(project.root / SOURCES)
+    return is_text or any(path == chapter.file.path for chapter in project.chapters)
+
+
+def bibliography_at(project: Project, commit: str) -> Bibliography:
+    git = Repository(project.root)
+    return bibliography_of(project, {p: git.read(commit, p) for p in project.bibliography_files})
+
+
+def bibliography_of(project: Project, contents: Mapping[Path, bytes | None]) -> Bibliography:
+    """Read the bibliography's files as if they held these bytes."""
+    with tempfile.TemporaryDirectory(prefix="thesis-cite-") as scratch:
+        copies = []
+        for number, (path, data) in enumerate(contents.items()):
+            if data:
+                copies.append(Path(scratch, f"{number}-{path.name}"))
+                copies[-1].write_bytes(data)
+        return read_bibliography(copies, project.pandoc)
+
+
+def _recall(project: Project, merge: Merge) -> Additions:
+    """Return a merge's additions if IDs may collide in it. Commits never change, so keep them."""
+    git, cache = Repository(project.root), project.cache.shelf("merges")
+    key = digest(_FORMAT, merge, list(map(git.name, project.bibliography_files)))
+    if stored := cache.get(key):
+        works, mentions = json.loads(stored)
+        works = {side: {k: Fingerprint(**w) for k, w in new.items()} for side, new in works.items()}
+        return Additions(works, [Mention(*mention) for mention in mentions])
+    base, ours, theirs = (
+        {key for path in project.bibliography_files for key in _keys(git.read(commit, path))}
+        for commit in (git.base_of(merge), merge.ours, merge.theirs)
+    )
+    added = Additions()
+    with contextlib.suppress(InputError):
+        added = read_additions(project, merge) if ours & theirs - base else added
+    cache.put(key, json.dumps([added.works, added.mentions], default=vars).encode())
+    return added
+
+
+def _keys(data: bytes | None) -> Sequence[bytes]:
+    return _ENTRY_KEY.findall((data or b"").replace(b"\0", b""))
+
+
+def _misbound(project: Project, added: Additions) -> Iterator[Diagnostic]:
+    git = Repository(project.root)
+    cited = {mention.key for mention in added.mentions}
+    now = {source.id: added.work_in(source.csl) for source in project.bibliography.select(cited)}
+    # A work that `merge` or `remove` has retired was given up on purpose.
+    retired = project.lock.retired.values()
+    suspects = [
+        old
+        for old in added.mentions
+        if now.get(old.key) not in (None, meant := added.works[old.side][old.key])
+        and meant not in retired
+    ]
+    chapters = {git.name(chapter.file.path): chapter for chapter in project.chapters}
+
+    def present(keys: set[str] | None) -> list[Mention]:
+        return [m for name, c in chapters.items() for m in find_mentions(name, c.text, keys=keys)]
+
+    # Tracing takes time, and after a settled merge nothing looks like a suspect.
+    near = present({old.key for old in suspects}) if suspects else []
+    if not any(likeness(old, new) >= ALIKE for old in suspects for new in near):
+        return
+    for old, new in trace(added.mentions, present(None)):
+        chapter = chapters[new.file]
+        is_printed = chapter.visible[new.start] == chapter.text[new.start]
+        if old.key == new.key and old in suspects and is_printed:
+            message = (
+                f"{new.key} was written here for {added.works[old.side][old.key]}, "
+                f"but since a git merge it is {now[new.key]}"
+            )
+            yield Diagnostic(Code.CHANGED_SOURCE, chapter.file.place(new.start), message, _HINT)
+
+
+def _dropped(project: Project, added: Additions) -> Iterator[Diagnostic]:
+    bibliography = project.bibliography
+    sources = (s for key in bibliography for s in (bibliography[key], *bibliography.repeats(key)))
+    bibliography.select(bibliography)
+    kept = {added.work_in(source.csl) for source in sources} | set(project.lock.retired.values())
+    for key in (key for key in added.collisions if key in bibliography):
+        for work in (new[key] for new in added.works.values() if new[key] not in kept):
+            message = f"the other side of this git merge has {key} for {work}, which would be lost"
+            yield Diagnostic(Code.CHANGED_SOURCE, bibliography[key].place, message, _HINT)

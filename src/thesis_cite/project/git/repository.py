@@ -1,0 +1,132 @@
+"""Reading a project's git history. Without git or a repository, there is none."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+from thesis_cite.core.files import read_or_none
+
+_COMMITS = 2000
+# A merge that misbinds fails every build, so it is settled before many others follow.
+_MERGES = 6
+_REBASES = 3
+_REBASE_START = re.compile(r"\S+ (?:rebase|pull)\b[^:]*(?:\(start\))?: checkout ")
+_COMMIT = re.compile(rb"\b[0-9a-f]{40,64}\b")
+# A build neither takes git's locks nor lets a partial clone go to the network.
+_QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_LITERAL_PATHSPECS": "1"}
+
+
+@dataclass(frozen=True)
+class Merge:
+    """Two commits whose changes meet. `theirs` is the incoming one."""
+
+    ours: str
+    theirs: str
+    is_open: bool = False
+    #: Whether the incoming side is this writer's own work, as in a rebase.
+    is_replay: bool = False
+    #: Empty for the commit at which the two parted.
+    base: str = ""
+
+
+@dataclass(frozen=True)
+class Repository:
+    """All paths start from `root`, which may lie below the top of the repository."""
+
+    root: Path
+
+    def merges(self, files: Sequence[Path]) -> list[Merge]:
+        """Return the open merge, then recent ones in which both sides changed the files."""
+        folders = (self.root.resolve(), *self.root.resolve().parents)
+        if not any(os.path.lexists(folder / ".git") for folder in folders):
+            return []
+        found = self._lines("rev-parse", "--absolute-git-dir", "HEAD")
+        if len(found) != 2:
+            return []
+        commits = self._lines("rev-list", "--topo-order", "--parents", f"-{_COMMITS}", "HEAD")
+        parents = {line.split()[0]: line.split()[1:] for line in commits}
+        current = list(self._open_merge(Path(found[0]), found[1]))[:1]
+        rebases = [
+            rebase
+            for rebase in self._rebases()
+            if rebase.ours in parents and not any(m.ours == rebase.ours for m in current)
+        ]
+        return [*current, *rebases[:_REBASES], *self._committed(parents, files)[:_MERGES]]
+
+    def base_of(self, merge: Merge) -> str:
+        return merge.base or "".join(self._lines("merge-base", merge.ours, merge.theirs))
+
+    def read(self, commit: str, path: Path, *, as_checked_out: bool = False) -> bytes | None:
+        """Return a file's bytes in a commit, or None if it has no such file."""
+        how = "--filters" if as_checked_out else "blob"
+        return self._run("cat-file", how, f"{commit}:./{self.name(path)}") if commit else None
+
+    def changed(self, base: str, commit: str) -> list[Path]:
+        """Return the files that a commit has added or changed since another."""
+        compare = ("diff-tree", "--relative", "--diff-filter=d") if base else ("ls-tree",)
+        names = self._run(*compare, "-r", "-z", "--name-only", *filter(None, (base, commit)))
+        return [self.root / os.fsdecode(name) for name in (names or b"").split(b"\0") if name]
+
+    def name(self, path: Path) -> str:
+        return Path(os.path.relpath(path, self.root)).as_posix()
+
+    def _open_merge(self, folder: Path, head: str) -> Iterator[Merge]:
+        def commit_in(name: str) -> str:
+            match = _COMMIT.search(read_or_none(folder / name) or b"")
+            return match[0].decode() if match else ""
+
+        if theirs := commit_in("MERGE_HEAD") or commit_in("SQUASH_MSG"):
+            yield Merge(head, theirs, is_open=True)
+        onto = commit_in("rebase-merge/onto") or commit_in("rebase-apply/onto")
+        if onto and (theirs := commit_in("REBASE_HEAD")):
+            yield Merge(onto, theirs, is_open=True, is_replay=True)
+        if theirs := commit_in("CHERRY_PICK_HEAD"):
+            yield Merge(head, theirs, is_open=True, base=f"{theirs}^")
+        # A stash that does not apply leaves no trace but its files in the index.
+        if stash := "".join(self._lines("rev-parse", "-q", "--verify", "refs/stash")):
+            for line in (self._run("ls-files", "-u", "-z") or b"").split(b"\0")[:-1]:
+                _, blob, stage, name = os.fsdecode(line).split(maxsplit=3)
+                if stage == "3" and self._lines("rev-parse", f"{stash}:./{name}") == [blob]:
+                    yield Merge(head, stash, is_open=True, is_replay=True, base=f"{stash}^")
+
+    def _rebases(self) -> Iterator[Merge]:
+        """Yield the rebases of this clone, which leave a trace only in the reflog."""
+        for entry, earlier in pairwise(self._lines("reflog", "-200", "--format=%H %gs")):
+            if _REBASE_START.match(entry):
+                yield Merge(entry.split()[0], earlier.split()[0], is_replay=True)
+
+    def _committed(self, parents: dict[str, list[str]], files: Sequence[Path]) -> list[Merge]:
+        if all(len(listed) < 2 for listed in parents.values()):
+            return []
+        names = map(self.name, files)
+        commits = "".join(f"{commit}\n" for commit in parents).encode()
+        touching = set(self._lines("diff-tree", "--stdin", "-r", "-s", "--", *names, data=commits))
+        # Each commit gets one bit for every change to the files that it descends from.
+        changes: dict[str, int] = {}
+        merges = []
+        for bit, (commit, listed) in enumerate(reversed(parents.items())):
+            changes[commit] = (commit in touching) << bit
+            for parent in listed:
+                changes[commit] |= changes.get(parent, 0)
+            if len(listed) > 1:
+                ours, theirs = (changes.get(parent, 0) for parent in listed[:2])
+                merges += [Merge(listed[0], listed[1])] * bool(ours & ~theirs and theirs & ~ours)
+        return merges[::-1]
+
+    def _lines(self, *args: str, data: bytes = b"") -> list[str]:
+        return os.fsdecode(self._run(*args, data=data) or b"").splitlines()
+
+    def _run(self, *args: str, data: bytes = b"") -> bytes | None:
+        if not (git := shutil.which("git")):
+            return None
+        command = [git, "-c", "core.fsmonitor=", "-c", "log.showSignature=false", *args]
+        env = os.environ | _QUIET
+        done = subprocess.run(
+            command, cwd=self.root, env=env, input=data, capture_output=True, check=False
+        )
+        return None if done.returncode else done.stdout

@@ -1,0 +1,247 @@
+"""A project as it is on the disk: its settings, its chapters and its sources."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from thesis_cite.bibliography.lock import Lock, read_lock
+from thesis_cite.bibliography.model import Bibliography
+from thesis_cite.bibliography.read import read_bibliography
+from thesis_cite.bibliography.styles import Style, find_style
+from thesis_cite.core.cache import Cache
+from thesis_cite.core.codes import Code
+from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, UsageError
+from thesis_cite.core.files import find_file, is_file
+from thesis_cite.core.languages import Language, language
+from thesis_cite.core.programs import Pandoc
+from thesis_cite.core.settings import PROGRAM_KEYS, Setting, Settings, idle_settings, read_settings
+from thesis_cite.core.text import TextFile, read_text
+from thesis_cite.markdown.binding import Binding
+from thesis_cite.markdown.merging import Metadata, merge_metadata, yield_to_assembly
+from thesis_cite.markdown.syntax import Syntax, is_generated, scan, scan_settings
+from thesis_cite.project import discovery
+from thesis_cite.project.discovery import find_unbuilt
+from thesis_cite.project.history import History
+
+_NOT_MARKDOWN = (".docx", ".odt", ".pdf", ".tex", ".html", ".yaml", ".yml", ".json", ".bib")
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """What the command line or the API says in place of the project's settings."""
+
+    bibliography: Sequence[Path] = ()
+    style: str | None = None
+    lang: str | None = None
+    settings: Mapping[str, object] = field(default_factory=dict)
+    cache: bool = False
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    chapters: tuple[Syntax, ...]
+    """In order, after `thesis.yaml` if there is one."""
+    appendices: tuple[Syntax, ...] = ()
+    """The last of `chapters`."""
+    overrides: Overrides = Overrides()
+    entries: Sequence[Mapping[str, object]] | None = None
+    """The sources of a project that is in memory, and has no files."""
+    unbuilt: tuple[Diagnostic, ...] = ()
+    """A warning for each file that stands among the chapters, but is none."""
+
+    @cached_property
+    def pandoc(self) -> Pandoc:
+        return Pandoc.find()
+
+    @property
+    def cache(self) -> Cache:
+        return Cache.of(self.root) if self.overrides.cache else Cache()
+
+    @cached_property
+    def metadata(self) -> Metadata:
+        return merge_metadata(self.chapters)
+
+    @cached_property
+    def values(self) -> dict[str, Setting]:
+        written = self.metadata.entries
+        values = {
+            name: entry.setting
+            for name, ((chapter, entry), *_) in written.items()
+            if name != "references" and (chapter.is_settings or name not in PROGRAM_KEYS)
+        }
+        return values | {n: Setting(n, v, Place()) for n, v in self.overrides.settings.items()}
+
+    @cached_property
+    def settings(self) -> Settings:
+        return read_settings(self.values)
+
+    @property
+    def idle_settings(self) -> list[Diagnostic]:
+        settings = self.settings
+        names = [*(t.text() for t in settings.layout.templates.values()), *settings.filters]
+        files = [find_file(name, [self.root]) for name in names]
+        if settings.pandoc_args or not all(files):  # a program may read any setting
+            return []
+        # A template's partials stand beside it, and share its extension.
+        parts = {p for f in files if f for p in (f, *f.parent.glob(f"*.{f.suffix[1:]}"))}
+        code = b"".join(part.read_bytes() for part in parts if is_file(part))
+        return list(idle_settings(self.values, code.decode(errors="replace")))
+
+    @cached_property
+    def binding(self) -> Binding:
+        return Binding(self.chapters, self.settings.notes.document_scope)
+
+    @cached_property
+    def bibliography_files(self) -> list[Path]:
+        if self.entries is not None:
+            return []
+        named = [
+            self.beside(chapter, name, entry.key.place)
+            for chapter, entry in self.metadata.entries.get("bibliography", ())
+            for name in entry.setting.texts()
+        ]
+        default = discovery.default_bibliography(self.root)
+        files = self.overrides.bibliography or named or ([default] if default else [])
+        return list({file.resolve(): file for file in files}.values())
+
+    @cached_property
+    def bibliography(self) -> Bibliography:
+        return self.read_sources(self.bibliography_files)
+
+    def read_sources(self, files: Sequence[Path]) -> Bibliography:
+        """Those of the files, and those of the text's own metadata."""
+        blocks = [entry.value for _, entry in self.metadata.entries.get("references", ())]
+        tag = self._chosen_language.tag if self._chosen_language else None
+        return read_bibliography(files, self.pandoc, blocks, self.entries or (), lang=tag)
+
+    @cached_property
+    def lock(self) -> Lock:
+        return read_lock(self.root) if self.entries is None else Lock()
+
+    @cached_property
+    def style(self) -> Style:
+        return self.chosen_style or find_style(self.bibliography.style or "apa", [])
+
+    @cached_property
+    def chosen_style(self) -> Style | None:
+        if self.overrides.style:
+            return find_style(self.overrides.style, [Path(), self.root])
+        for key in ("style", "csl", "citation-style"):
+            for chapter, entry in self.metadata.entries.get(key, ()):
+                try:
+                    return find_style(entry.setting.text(), [self.root, chapter.file.path.parent])
+                except UsageError as error:
+                    raise UsageError(f"{entry.key.place}: {error.message}", error.hint) from None
+        return None
+
+    @cached_property
+    def language(self) -> Language:
+        return self._chosen_language or language(self.bibliography.lang or "") or Language()
+
+    @cached_property
+    def _chosen_language(self) -> Language | None:
+        given = self.overrides.lang
+        setting = Setting("the language", given, Place()) if given else self.values.get("lang")
+        if setting is None:
+            return None
+        return language(setting.text()) or setting.refuse("Give a tag such as en, en-GB or de.")
+
+    def image_folders(self, index: int | None) -> list[Path]:
+        """Where a chapter's images may be. The first chapter's index is None."""
+        chapter = self.chapters[index or int(self.chapters[0].is_settings)]
+        return [chapter.file.path.parent, self.root]
+
+    def find_chapter(self, name: str) -> int:
+        """The index of the chapter with that path, name, number or position."""
+        texts = {i: c.file.path for i, c in enumerate(self.chapters) if not c.is_settings}
+        paths = (Path(name).resolve(), (self.root / name).resolve())
+        tests: list[Callable[[int, Path], object]] = [
+            lambda _, path: path.resolve() in paths,
+            lambda _, path: name in (path.name, path.stem),
+            lambda _, path: name.isdecimal() and re.match(rf"0*{int(name)}(?!\d)", path.name),
+            lambda position, _: name == str(position),
+            lambda _, path: name.casefold() in path.stem.casefold(),
+        ]
+        for test in tests:
+            found = [i for n, (i, path) in enumerate(texts.items(), 1) if test(n, path)]
+            if len(found) == 1:
+                return found[0]
+        names = ", ".join(path.name for path in texts.values())
+        raise UsageError(f"{name} does not name one chapter", f"The chapters are: {names}.")
+
+    def beside(self, chapter: Syntax, name: str, place: Place) -> Path:
+        if path := find_file(os.path.expanduser(name), (chapter.file.path.parent, self.root)):  # noqa: PTH111
+            return path
+        if self.overrides.bibliography:
+            return Path(name)
+        hint = "Paths start beside this file or at the project's folder."
+        raise InputError(Diagnostic(Code.UNREADABLE_FILE, place, f"there is no file {name}", hint))
+
+
+def load_project(paths: Sequence[Path], overrides: Overrides, *, empty: bool = False) -> Project:
+    """Raises InputError with every file that cannot be read. `empty` allows no chapters."""
+    paths = paths or [Path()]
+    for file in overrides.bibliography:
+        if not file.is_file():
+            raise UsageError(f"no such bibliography: {file}", "Check the path.")
+    root = discovery.find_root(paths)
+    History(root).recover()
+    settings_path = discovery.settings_file(root)
+    front = [scan_settings(read_text(settings_path))] if settings_path else []
+    values = {e.name: e.setting for c in front for e in c.entries if e.setting.value is not None}
+
+    def listed(name: str) -> list[Path]:
+        return discovery.expand(values[name], root) if name in values else []
+
+    files: list[Path] = []
+    for path in paths:
+        if path.is_dir() and path.resolve() == root.resolve():
+            files += [*(listed("chapters") or discovery.chapters_in(path)), *listed("appendices")]
+        elif path.is_dir():
+            files += discovery.chapters_in(path)
+        elif path.suffix.lower() in _NOT_MARKDOWN:
+            hint = "Name the project's folder or its markdown files."
+            raise UsageError(f"{path} is not markdown", hint)
+        else:
+            files.append(path)
+    named = {path.resolve() for path in paths}
+    scanned = scan_files({file.resolve(): file for file in files}.values())
+    generated = [c for c in scanned if is_generated(c) and c.file.path.resolve() not in named]
+    chapters = [chapter for chapter in scanned if chapter not in generated]
+    if not chapters and not empty:
+        hint = "Put .md files there or in chapters/, or start a project: thesis-cite init DIR"
+        raise UsageError(f"no chapters in {paths[0].resolve()}", hint)
+    front = [yield_to_assembly(settings, chapters) for settings in front]
+    by_path = {chapter.file.path.resolve(): chapter for chapter in chapters}
+    appendices = [by_path[p.resolve()] for p in listed("appendices") if p.resolve() in by_path]
+    main = [chapter for chapter in chapters if chapter not in appendices]
+    listing = values["chapters"].texts() if "chapters" in values else ["."]
+    is_searched = any(map(Path.is_dir, paths)) and not all(is_file(root / n) for n in listing)
+    unbuilt = find_unbuilt(root, [*front, *chapters], generated) if is_searched else ()
+    ordered = (*front, *main, *appendices)
+    return Project(
+        root, ordered, tuple(appendices), overrides, unbuilt=tuple(dict.fromkeys(unbuilt))
+    )
+
+
+def project_of_text(
+    text: str, entries: Sequence[Mapping[str, object]], overrides: Overrides
+) -> Project:
+    return Project(Path(), (scan(TextFile.of(text, "<text>")),), (), overrides, entries)
+
+
+def scan_files(paths: Iterable[Path]) -> list[Syntax]:
+    chapters = []
+    faults: list[Diagnostic] = []
+    for path in paths:
+        try:
+            chapters.append(scan(read_text(path)))
+        except InputError as error:
+            faults += error.diagnostics
+    if faults:
+        raise InputError(*faults)
+    return chapters

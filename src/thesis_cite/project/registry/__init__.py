@@ -1,0 +1,1 @@
+"""The one list of sources, and the IDs that it hands out."""

@@ -1,0 +1,137 @@
+"""The sources as a person looks them up: each as a reference, with the places that cite it."""
+
+import io
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from thesis_cite.bibliography.identity import surnames, year_of
+from thesis_cite.bibliography.model import ALIASES, DATES, NAMES, Csl
+from thesis_cite.bibliography.styles import find_style
+from thesis_cite.bibliography.text import fold, strip_markup
+from thesis_cite.core.diagnostics import Place, UsageError, did_you_mean
+from thesis_cite.markdown.markers import find_markers
+from thesis_cite.markdown.patterns import ID
+from thesis_cite.project.loading import Project
+
+_SEARCHED = (
+    "id",
+    ALIASES,
+    "title",
+    "container-title",
+    "publisher",
+    "keyword",
+    "DOI",
+    "URL",
+    "ISBN",
+)
+_DOUBLED_STOP = re.compile(r"(?<=[^.][.?!])\.(?!\.)")
+
+
+def marker_for(key: str) -> str:
+    return f"<{key}>" if ID.fullmatch(key) else f"[@{key}]"
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    project: Project
+
+    @cached_property
+    def entries(self) -> dict[str, Csl]:
+        """CSL-JSON by ID, with each entry's aliases."""
+        bibliography = self.project.bibliography
+        entries = {key: dict(source.csl) for key, source in bibliography.items()}
+        for alias, (owner, *_) in bibliography.aliases.items():
+            entries[owner].setdefault(ALIASES, []).append(alias)
+        return entries
+
+    @cached_property
+    def places(self) -> dict[str, list[Place]]:
+        places = defaultdict(list)
+        for chapter in self.project.chapters:
+            for citation in (c for marker in find_markers(chapter) for c in marker.citations):
+                for key in self.project.bibliography.owners(citation.key)[:1]:
+                    places[key].append(chapter.file.place(citation.key_start))
+        return places
+
+    def resolve(self, written: str) -> str:
+        key = written.strip("<>{}[]@ ")
+        if owners := self.project.bibliography.owners(key):
+            return owners[0]
+        hint = did_you_mean(key, self.project.bibliography.aliases)
+        if retired := self.project.lock.retired.get(key):
+            hint = f"It was {retired}, and is retired. "
+        raise UsageError(
+            f"{key} is not in the bibliography", hint + "`thesis-cite list` shows all."
+        )
+
+    def search(self, query: str) -> list[str]:
+        """The IDs of the entries that hold every word, whatever its case and accents."""
+        words = [fold(word) for word in query.split()]
+        texts = {key: " ".join(map(fold, _searched(csl))) for key, csl in self.entries.items()}
+        return [key for key, text in texts.items() if all(word in text for word in words)]
+
+    def reference(self, key: str) -> str:
+        """In the project's style if that lists by author, else in APA."""
+        csl = self.entries[key]
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                text = _format(csl, self._style)
+        except Exception:  # citeproc-py fails on some valid entries, with errors of any type
+            text = ""
+        return text or _plain(csl)
+
+    @cached_property
+    def _style(self) -> Any:
+        from citeproc import CitationStylesStyle
+
+        style = self.project.style
+        xml = style.xml if style.form.author_date else find_style("apa", []).xml
+        tag = self.project.language.tag
+        return CitationStylesStyle(io.BytesIO(str(xml).encode()), locale=tag, validate=False)
+
+
+def _searched(csl: Csl) -> Iterator[str]:
+    yield from (str(csl.get(field, "")) for field in _SEARCHED)
+    yield year_of(csl)
+    for field in NAMES & csl.keys():
+        yield from (part for name in csl[field] for part in name.values() if isinstance(part, str))
+
+
+def _format(csl: Csl, style: Any) -> str:
+    from citeproc import Citation, CitationItem, CitationStylesBibliography, formatter
+    from citeproc.source.json import CiteProcJSON
+
+    def simple(field: str, value: Any) -> Any:
+        if field in NAMES:
+            return [
+                {"family": n["literal"]}
+                if "literal" in n
+                else n | {"family": n.get("family", "").strip('"')}
+                for n in value
+            ]
+        return value if field in DATES else strip_markup(value)
+
+    entry = {field: simple(field, value) for field, value in csl.items() if field != ALIASES}
+    listing = CitationStylesBibliography(
+        style, CiteProcJSON([entry | {"id": "x"}]), formatter.plain
+    )
+    listing.register(Citation([CitationItem("x")]))
+    text = " ".join("".join(map(str, listing.bibliography())).split())
+    # citeproc-py prints a title again that stood in for the author, and knows no "et al.".
+    if not surnames(csl) and (title := re.escape(" ".join(entry.get("title", "").split()))):
+        text = re.sub(rf"(?i)^(\W?{title}.*?) [“„\"‘]?{title}[.,”“\"’]*", r"\1", text, count=1)
+    text = re.sub(r",? (?:&|and|und) others\b", " et al.", text, count=1)
+    return _DOUBLED_STOP.sub("", text)
+
+
+def _plain(csl: Csl) -> str:
+    byline = f"{', '.join(surnames(csl))} ({year_of(csl) or 'n.d.'})".strip()
+    rest = (
+        strip_markup(csl.get(field, "")) for field in ("title", "container-title", "DOI", "URL")
+    )
+    return ". ".join(filter(None, (byline, *rest)))

@@ -1,0 +1,303 @@
+"""The bibliography files that we may write. Changes are spliced in, so all else stays as typed."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from thesis_cite.bibliography.convert import as_markdown, is_markdown_name
+from thesis_cite.bibliography.formats.csl_json import parse
+from thesis_cite.bibliography.formats.csl_yaml import find_blocks, find_entries
+from thesis_cite.bibliography.model import NAMES, TEXTS, Csl
+from thesis_cite.core.diagnostics import InputError, UsageError
+from thesis_cite.core.text import TextFile, read_text, refuse_conflict
+from thesis_cite.core.yaml import Value
+from thesis_cite.markdown.edits import Edit, apply_edits
+from thesis_cite.markdown.verbatim import Span, blank
+
+_DECODER = json.JSONDecoder(strict=False)
+_NAME = re.compile(r'[\s,{]*("(?:[^"\\]|\\.)*")\s*:\s*')
+
+
+class JsonList:
+    def __init__(self, file: TextFile) -> None:
+        self.file = file
+        self._document = document = parse(file)
+        self._spans = list(zip(document.starts, document.ends, strict=True))
+        self.ids = set(document.ids)
+        self.is_csl = "citations" not in document.members
+
+    def entries(self) -> list[tuple[str, Csl]]:
+        text = self._document.text
+        pairs = zip(self._document.ids, self._document.starts, strict=True)
+        return [(key, _DECODER.raw_decode(text, start)[0]) for key, start in pairs if key]
+
+    def append(self, entries: Sequence[Csl]) -> Iterator[Edit]:
+        text, end = self.file.text, self._document.list_end
+        gap = self._gap_before(self._spans[-1][0]) if self._spans else "\n  "
+        is_spread = not self._spans or "\n" in text[slice(*self._spans[-1])]
+        step = (gap.lstrip("\n") or "  ")[:4] if is_spread else None
+        listed = f",{gap}".join(_as_json(entry, step).replace("\n", gap) for entry in entries)
+        if self._spans and end is None:  # the file is one entry
+            yield Edit(self._spans[0][0], self._spans[0][0], "[")
+            yield Edit(self._spans[0][1], self._spans[0][1], f",{gap}{listed}]")
+        elif self._spans:
+            yield Edit(self._spans[-1][1], self._spans[-1][1], f",{gap}{listed}")
+        elif end is None:
+            yield Edit(0, len(text), f"[{gap}{listed}\n]\n")
+        else:
+            yield Edit(len(text[:end].rstrip()), end, f"{gap}{listed}\n")
+
+    def drop(self, keys: set[str]) -> Iterator[Edit]:
+        ids, spans = self._document.ids, self._spans
+        first = next((index for index, key in enumerate(ids) if key not in keys), None)
+        if first is None and self._document.list_end is None:
+            yield Edit(*spans[0], "[]")
+        elif first is None:
+            yield Edit(len(self.file.text[: spans[0][0]].rstrip()), self._document.list_end or 0)
+        else:
+            yield Edit(spans[0][0], spans[first][0])
+            later = (index for index in range(first + 1, len(ids)) if ids[index] in keys)
+            yield from (Edit(spans[index - 1][1], spans[index][1]) for index in later)
+
+    def set_fields(self, key: str, fields: Mapping[str, Any]) -> Iterator[Edit]:
+        text, new = self._document.text, dict(fields)
+        position, gap = self._spans[self._document.ids.index(key)][0], " "
+        while member := _NAME.match(text, position):
+            position = _DECODER.raw_decode(text, member.end())[1]
+            gap = self._gap_before(member.start(1))
+            if (name := _DECODER.decode(member[1])) in new:
+                yield Edit(member.end(), position, _as_json(new.pop(name)))
+        yield Edit(
+            position, position, "".join(f",{gap}{_as_json(k)}: {_as_json(new[k])}" for k in new)
+        )
+
+    def _gap_before(self, offset: int) -> str:
+        line = self.file.text[self.file.text.rfind("\n", 0, offset) + 1 : offset]
+        return " " if line.strip() else f"\n{line}"
+
+
+def _as_json(value: Any, indent: str | None = None) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=indent)
+
+
+# Changes to a CSL-YAML file, spliced into its text so that all else stays as it was typed.
+
+_DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+_COMMA = re.compile(r"(?:\s|#.*)*,[ \t]*")
+_COMMENT = re.compile(r"(?<!\S)#.*")
+_EMPTY_DOCUMENT = re.compile(r"(?m)^\.\.\.[ \t]*$|\Z")
+
+
+class YamlList:
+    def __init__(self, file: TextFile) -> None:
+        self.file = file
+        self._text = file.text
+        self._blocks = find_blocks(file)
+        self._entries = [(k, e, block) for block in self._blocks for k, e in find_entries(block)]
+        self.ids = {key for key, _, _ in self._entries}
+
+    def entries(self) -> list[tuple[str, Csl]]:
+        return [(key, entry.plain()) for key, entry, _ in self._entries]
+
+    def append(self, entries: Sequence[Csl]) -> Iterator[Edit]:
+        entries = list(map(_escaped, entries))
+        block = self._blocks[-1] if self._blocks else None
+        if block is None:
+            end = next(_EMPTY_DOCUMENT.finditer(self._text)).start()
+            yield self._lines_at(end, ["references:", *_items(entries, "")])
+        elif not block.node.value or not (block.is_list or block.is_mapping):
+            yield from self._fill(block, entries)
+        elif block.is_flow:
+            last = [*(block.elements() if block.is_list else (v for _, v in block.pairs()))][-1]
+            listed = (_flow(e) if block.is_list else f"{e['id']}: {_flow(e)}" for e in entries)
+            yield Edit(last.end, last.end, "".join(f",\n  {entry}" for entry in listed))
+        elif block.is_list:
+            yield self._lines_after(block, _items(entries, self._indent(block.start)))
+        else:
+            indent = self._indent(block.start)
+            named = ([f"{indent}{e['id']}:", *_fields(e, indent + "  ")] for e in entries)
+            yield self._lines_after(block, [line for lines in named for line in lines])
+
+    def drop(self, keys: set[str]) -> Iterator[Edit]:
+        """The comments in an entry stay."""
+        for key, entry, block in self._entries:
+            if key not in keys:
+                continue
+            names = (name for name, value in block.pairs() if value.node is entry.node)
+            start = next(names, entry).start
+            if block.is_flow:
+                comma = _COMMA.match(self._text, entry.end)
+                span = start, comma.end() if comma else entry.end
+                yield Edit(*span, self._comments(entry, span, " ", self._indent(start)))
+                continue
+            if block.is_list:
+                dashes = re.finditer(r"(?m)^[ \t]*-(?=\s)", self._text[:start])
+                start = max((dash.start() for dash in dashes), default=start)
+            span = self._text.rfind("\n", 0, start) + 1, self._line_end(entry.end)
+            yield Edit(*span, self._comments(entry, span))
+
+    def set_fields(self, key: str, fields: Mapping[str, Any]) -> Iterator[Edit]:
+        entry = next(entry for found, entry, _ in self._entries if found == key)
+        pairs = {str(name.node.value): (name, value) for name, value in entry.pairs()}
+        fields = _escaped(fields)
+        for name in fields.keys() & pairs.keys():
+            written, value = pairs[name]
+            span = written.start, max(value.end, written.end + 1)
+            comments = self._comments(entry, span, after=self._indent(written.start))
+            yield Edit(*span, comments + _flow({name: fields[name]})[1:-1])
+        new = {name: value for name, value in fields.items() if name not in pairs}
+        if new and entry.is_flow:
+            end = [value for _, value in entry.pairs()][-1].end
+            yield Edit(end, end, ", " + _flow(new)[1:-1])
+        elif new:
+            yield self._lines_after(entry, _fields(new, self._indent(next(entry.pairs())[0].start)))
+
+    def _fill(self, block: Value, entries: Sequence[Csl]) -> Iterator[Edit]:
+        """In place of `[]`, `null` or nothing."""
+        before = self._text[self._text.rfind("\n", 0, block.start) + 1 : block.start]
+        yield Edit(block.start - (len(before) - len(before.rstrip())), block.end)
+        yield self._lines_at(self._line_end(block.end), _items(entries, ""))
+
+    def _comments(self, entry: Value, span: Span, before: str = "", after: str = "") -> str:
+        """Those in a part of the entry, each on a line of its own."""
+        bare = blank(self._text, entry.scalar_spans())
+        return "".join(f"{before}{comment}\n{after}" for comment in _COMMENT.findall(bare, *span))
+
+    def _lines_after(self, value: Value, lines: Sequence[str]) -> Edit:
+        return self._lines_at(self._line_end(value.end), lines)
+
+    def _lines_at(self, offset: int, lines: Sequence[str]) -> Edit:
+        gap = "\n" * (offset > 0 and self._text[offset - 1] != "\n")
+        return Edit(offset, offset, gap + "".join(f"{line}\n" for line in lines))
+
+    def _line_end(self, offset: int) -> int:
+        if offset and self._text[offset - 1] == "\n":  # a block scalar holds its last line end
+            return offset
+        return self._text.find("\n", offset) + 1 or len(self._text)
+
+    def _indent(self, offset: int) -> str:
+        return " " * (offset - self._text.rfind("\n", 0, offset) - 1)
+
+
+def _escaped(entry: Mapping[str, Any]) -> Csl:
+    def escape(name: str, value: Any) -> Any:
+        if name in NAMES:
+            return [
+                {
+                    k: as_markdown(v, keep_quotes='"' in v) if is_markdown_name(v) else v
+                    for k, v in n.items()
+                }
+                for n in value
+            ]
+        return as_markdown(value, keep_quotes=name == "note") if name in TEXTS else value
+
+    return {name: escape(name, value) for name, value in entry.items()}
+
+
+def _items(entries: Sequence[Csl], indent: str) -> list[str]:
+    lines = []
+    for entry in entries:
+        first, *rest = _fields(entry, indent + "  ")
+        lines += [f"{indent}- {first.lstrip()}", *rest]
+    return lines
+
+
+def _fields(fields: Mapping[str, Any], indent: str) -> list[str]:
+    lines = []
+    for name, value in fields.items():
+        if name in NAMES and len(value) > 1:
+            lines += [f"{name}:", *(f"- {_flow(person)}" for person in value)]
+        elif isinstance(value, str):
+            lines.append(_as_yaml({name: value}, flow=False))
+        else:
+            lines.append(f"{name}: {_flow(value)}")
+    return [indent + line for line in lines]
+
+
+def _flow(value: Any) -> str:
+    return _as_yaml(value, flow=True)
+
+
+def _as_yaml(value: Any, *, flow: bool) -> str:
+    options: dict[str, Any] = {"allow_unicode": True, "sort_keys": False, "width": 10**9}
+    text: str = yaml.dump(value, Dumper=_DUMPER, default_flow_style=flow, **options)
+    return text.rstrip("\n")
+
+
+# The bibliography files that we may write, and the proof that a change did only what it should.
+
+SourceList = YamlList | JsonList
+
+
+@dataclass
+class Pending:
+    """What is to happen to the entries, by ID."""
+
+    added: dict[str, Csl] = field(default_factory=dict)
+    fields: dict[str, dict[str, Any]] = field(default_factory=dict)
+    dropped: set[str] = field(default_factory=set)
+
+
+def open_list(path: Path) -> SourceList | None:
+    """None for a format that we only read. A file that does not exist is empty."""
+    if path.suffix.lower() not in (".yaml", ".yml", ".json"):
+        return None
+    file = read_text(path) if path.exists() else TextFile(path, "")
+    refuse_conflict(file)
+    found = list_of(file)
+    return found if isinstance(found, YamlList) or found.is_csl else None
+
+
+def changed_text(found: SourceList, pending: Pending, added: Sequence[Csl]) -> str:
+    """Raises UsageError for a layout that cannot be changed in place."""
+    fields = {key: new for key, new in pending.fields.items() if key in found.ids}
+    dropped = pending.dropped & found.ids
+    edits = [edit for key, new in fields.items() for edit in found.set_fields(key, new)]
+    edits += found.drop(dropped) if dropped else ()
+    text = apply_edits(found.file.text, edits)
+    try:
+        if added:
+            rest = list_of(TextFile(found.file.path, text)) if edits else found
+            text = apply_edits(text, rest.append(added))
+        is_ended = found.file.text.endswith("\n")
+        before = found.entries() if is_ended else _entries(found.file.path, found.file.text)
+        after = _entries(found.file.path, text)
+        if _is_faithful(before, after, fields, dropped, [entry["id"] for entry in added]):
+            return text
+    except InputError:
+        pass
+    message = f"{found.file.name} is laid out in a way that cannot be changed in place"
+    hint = 'Write it as a plain list under "references:", without anchors, or edit it by hand.'
+    raise UsageError(message, hint)
+
+
+def list_of(file: TextFile) -> SourceList:
+    return JsonList(file) if file.path.suffix.lower() == ".json" else YamlList(file)
+
+
+def _entries(path: Path, text: str) -> list[tuple[str, Csl]]:
+    """With a last line end, which a block scalar would gain or lose with what follows it."""
+    return list_of(TextFile(path, text.removesuffix("\n") + "\n")).entries()
+
+
+def _is_faithful(
+    before: Sequence[tuple[str, Csl]],
+    after: Sequence[tuple[str, Csl]],
+    fields: Mapping[str, Mapping[str, Any]],
+    dropped: set[str],
+    added: Sequence[str],
+) -> bool:
+    def untouched(key: str, entry: Csl) -> tuple[str, Csl]:
+        return key, {
+            name: value for name, value in entry.items() if name not in fields.get(key, ())
+        }
+
+    kept = [untouched(*pair) for pair in before if pair[0] not in dropped]
+    return [untouched(*pair) for pair in after[: len(kept)]] == kept and [
+        key for key, _ in after[len(kept) :]
+    ] == list(added)

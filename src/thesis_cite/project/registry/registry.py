@@ -1,0 +1,262 @@
+"""Every source gets one ID, once, and that ID never changes its meaning."""
+
+import contextlib
+import re
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, count
+from pathlib import Path
+from typing import Any
+
+from thesis_cite.bibliography.identity import (
+    Fingerprint,
+    doi_of,
+    have_one_title,
+    is_only_an_address,
+    same_work,
+    work_keys,
+)
+from thesis_cite.bibliography.lock import LOCK_FILE
+from thesis_cite.bibliography.model import ALIASES, Csl
+from thesis_cite.bibliography.normalise import normalise
+from thesis_cite.core.codes import Code
+from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, UsageError
+from thesis_cite.core.files import SOURCES, read_or_none
+from thesis_cite.core.text import display_name, encode_like
+from thesis_cite.markdown.patterns import ID, PANDOC_KEY, reference_kind
+from thesis_cite.project import discovery
+from thesis_cite.project.history import Change, History, Version
+from thesis_cite.project.loading import Overrides, Project, load_project
+from thesis_cite.project.registry.files import Pending, SourceList, changed_text, open_list
+from thesis_cite.project.versions import Changeset, diff_lines, save
+
+_WRITTEN = re.compile(r"cite\\?_(\d{1,9})(?!\d)")
+
+
+def number_of(key: str) -> int | None:
+    digits = key.removeprefix("cite_")
+    return int(digits) if ID.fullmatch(key) and len(digits) <= 9 else None
+
+
+def mentioned_numbers(project: Project) -> set[int]:
+    """A marker or a full text whose entry is lost must not be bound to the next new work."""
+    texts = [chapter.text for chapter in project.chapters]
+    others = set(discovery.project_chapters(project.root)) - {c.file.path for c in project.chapters}
+    texts += [(read_or_none(path) or b"").decode(errors="replace") for path in others]
+    texts += [path.name for path in (project.root / SOURCES).glob("cite_*")]
+    return {int(digits) for text in texts for digits in _WRITTEN.findall(text)}
+
+
+def highest(keys: Iterable[str]) -> int:
+    return max(filter(None, map(number_of, keys)), default=0)
+
+
+def following(number: int, skipping: Container[int]) -> Iterator[str]:
+    return (f"cite_{n:03}" for n in count(number + 1) if n not in skipping)
+
+
+# Every source gets one ID, once, and that ID never changes its meaning.
+
+DEFAULT_FILE = "references.yaml"
+
+_FIRST_FIELDS = ("id", "type", "author", "editor", "title", "container-title", "issued")
+_CERTAINTY = ("doi", "url", "title", "bare")
+_VAGUE_TYPES = ("document", "webpage")
+
+
+class Registry(Changeset):
+    """The project's sources and all that is staged with them. Only `commit` writes."""
+
+    def __init__(self, project: Project, files: Sequence[Path] | None = None) -> None:
+        """`files` stand in place of the project's bibliography files."""
+        super().__init__()
+        self.project = project
+        self._files = project.bibliography_files if files is None else files
+        bibliography = project.read_sources([file for file in self._files if file.exists()])
+        self.sources: dict[str, Csl] = {key: source.csl for key, source in bibliography.items()}
+        self.aliases = {alias: owners[0] for alias, owners in bibliography.aliases.items()}
+        self.lock = project.lock
+        self._pending = Pending()
+        self._index: dict[tuple[str, ...], list[str]] = {}
+        for key in self.sources:
+            self._enter(key)
+        known = [*self.sources, *self.aliases, *self.lock.sources, *self.lock.retired]
+        self._highest = highest(known)
+        self._mentioned = mentioned_numbers(project)
+
+    @property
+    def added(self) -> list[str]:
+        return list(self._pending.added)
+
+    def find(self, fields: Mapping[str, Any]) -> str | None:
+        """The ID of the entry that is the same work."""
+        return next(self._matches(normalise("", fields, Place()).csl), None)
+
+    def is_free(self, key: str, csl: Csl) -> bool:
+        if key in self.sources or key in self.aliases or key in self.lock.retired:
+            return False
+        can_be_cited = re.fullmatch(PANDOC_KEY, key) and not reference_kind(key, ())
+        return bool(can_be_cited) and not self.lock.is_changed(key, csl)
+
+    def reserve(self, keys: Iterable[str]) -> None:
+        """Keys that a later `register` will ask for, and that no other work should get first."""
+        self._highest = max(self._highest, highest(keys))
+
+    def register(
+        self, fields: Mapping[str, Any], key: str = "", may_be: Callable[[Csl], bool] = bool
+    ) -> str:
+        """The work's ID, old or new. Raises InputError for an entry that cannot be printed.
+
+        `key` is what the work was called elsewhere. If it is free, it becomes the ID or an alias.
+        `may_be` can rule out an entry that would pass for the work.
+        """
+        source = normalise("", fields, Place())
+        if source.problems:
+            message = f"the source cannot be printed: {'; '.join(source.problems)}"
+            raise InputError(Diagnostic(Code.INVALID_SOURCE, Place(), message, "Correct it."))
+        csl = source.csl
+        is_free = self.is_free(key, csl)
+        keeps_id = is_free and bool(ID.fullmatch(key))
+
+        def is_it(entry: Csl) -> bool:
+            # Works share a database's login page, or a DOI that a model made up. One whose ID
+            # texts may cite keeps it on less evidence.
+            fits = have_one_title(csl, entry) if keeps_id else Fingerprint.of(csl).fits(entry)
+            return fits and may_be(entry)
+
+        matches = self._matches(csl, self.aliases.get(key, key))
+        if found := next((match for match in matches if is_it(self.sources[match])), None):
+            is_open = found in self._pending.added or is_only_an_address(self.sources[found])
+            self.complete(found, csl if is_open else _only_doi(csl))
+        else:
+            found = self._add(key if keeps_id else self._new_id(csl), csl)
+        if is_free and key != found:
+            self.add_aliases(found, [key])
+        return found
+
+    def complete(self, key: str, csl: Csl) -> None:
+        """Give an entry those fields that it lacks."""
+        entry = self.sources[key]
+        new = {name: value for name, value in csl.items() if name not in entry}
+        if "title" in new and is_only_an_address(entry) and entry["type"] in _VAGUE_TYPES:
+            new["type"] = csl["type"]
+        if new:
+            self._set(key, new)
+            self.sources[key] = entry | new
+            self._enter(key)
+
+    def add_aliases(self, key: str, aliases: Sequence[str]) -> None:
+        self.aliases |= dict.fromkeys(aliases, key)
+        self._set(key, {ALIASES: self.aliases_of(key)})
+
+    def aliases_of(self, key: str) -> list[str]:
+        return [alias for alias, owner in self.aliases.items() if owner == key]
+
+    def retire(self, key: str) -> None:
+        """Take an entry out. Its ID is never given again."""
+        csl = self.sources.pop(key)
+        for name in [key, *self.aliases_of(key)]:
+            self.aliases.pop(name, None)
+            if name == key or ID.fullmatch(name):
+                self.lock = self.lock.retiring(name, csl)
+        self._pending.dropped.add(key)
+
+    def accept_changes(self) -> None:
+        self.lock = self.lock.recording(self.meanings(), accept=True)
+
+    def diff(self) -> Iterator[str]:
+        yield from super().diff()
+        for found, text in self._list_texts():
+            yield from diff_lines(found.file.name, found.file.text, text)
+
+    def commit(self, command: str, model: str = "") -> Version | None:
+        """Write all that is staged as one version. None if nothing differs."""
+        for found, text in self._list_texts():
+            file = found.file
+            before = file.data if file.path.exists() else None
+            self.stage(file.path, Change(before, encode_like(file, text, or_utf8=True)))
+        lock = self.lock.recording(self.meanings())
+        if lock != self.project.lock:
+            self.put(self.project.root / LOCK_FILE, lock.text().encode())
+        return save(self.project, command, self.changes(), model) if self else None
+
+    def meanings(self) -> dict[str, Csl]:
+        """Return the entry of each key that belongs in the lock."""
+        locked = (a for a in self.aliases if ID.fullmatch(a) or self.lock.meaning(a))
+        return self.sources | {alias: self.sources[self.aliases[alias]] for alias in locked}
+
+    def _matches(self, csl: Csl, preferred: str = "") -> Iterator[str]:
+        keys = sorted(_keys(csl), key=lambda key: _CERTAINTY.index(key[0]))
+        candidates = [preferred, *(found for key in keys for found in self._index.get(key, ()))]
+        return (k for k in candidates if k in self.sources and same_work(self.sources[k], csl))
+
+    def _enter(self, key: str) -> None:
+        for work_key in _keys(self.sources[key]):
+            self._index.setdefault(work_key, []).append(key)
+
+    def _new_id(self, csl: Csl) -> str:
+        """A work whose entry was lost gets its ID back, and so do its markers."""
+        work = Fingerprint.of(csl)
+        lost = (key for key, meant in self.lock.sources.items() if meant == work != Fingerprint())
+        keys = chain(lost, following(self._highest, self._mentioned))
+        return next(key for key in keys if ID.fullmatch(key) and self.is_free(key, csl))
+
+    def _add(self, key: str, csl: Csl) -> str:
+        entry = {name: csl[name] for name in _FIRST_FIELDS if name in csl} | csl | {"id": key}
+        self.sources[key], self._pending.added[key] = entry, dict(entry)
+        self.reserve([key])
+        self._enter(key)
+        return key
+
+    def _set(self, key: str, fields: Csl) -> None:
+        if key in self._pending.added:
+            self._pending.added[key] |= fields
+        else:
+            self._pending.fields.setdefault(key, {}).update(fields)
+
+    def _list_texts(self) -> Iterator[tuple[SourceList, str]]:
+        pending = self._pending
+        if pending == Pending():
+            return
+        files = self._files or [self.project.root / DEFAULT_FILE]
+        lists = [found for found in map(open_list, files) if found]
+        held = {key for found in lists for key in found.ids}
+        if (pending.added and not lists) or not pending.dropped <= held:
+            raise _read_only([file for file in self._files if not open_list(file)])
+        for found in lists:
+            added = list(pending.added.values()) if found is lists[0] else []
+            yield found, changed_text(found, pending, added)
+
+
+@contextlib.contextmanager
+def open_registry(
+    paths: Sequence[Path] = (), bibliography: Sequence[Path] = ()
+) -> Iterator[Registry]:
+    with locked_project(paths, bibliography) as project:
+        yield Registry(project)
+
+
+@contextlib.contextmanager
+def locked_project(
+    paths: Sequence[Path] = (), bibliography: Sequence[Path] = ()
+) -> Iterator[Project]:
+    """No other thesis-cite writes to it meanwhile, so do slow work before."""
+    with History(discovery.find_root(paths or [Path()])).locked():
+        yield load_project(paths, Overrides(bibliography), empty=True)
+
+
+def _keys(csl: Csl) -> set[tuple[str, ...]]:
+    return work_keys(csl) or {("bare",)}
+
+
+def _only_doi(csl: Csl) -> Csl:
+    """The writer's entry stands. But without its DOI it would pass for a work that has another."""
+    return {"DOI": csl["DOI"]} if doi_of(csl) and "DOI" in csl else {}
+
+
+def _read_only(files: Sequence[Path]) -> UsageError:
+    if not files:
+        hint = "Take it out of that `references:` block by hand."
+        return UsageError("the entry stands in a chapter's metadata", hint)
+    name = display_name(files[0])
+    hint = f"Convert it to {DEFAULT_FILE} first; its keys keep working: thesis-cite import {name}"
+    return UsageError(f"{name} can be read, but only CSL-YAML and CSL-JSON can be written", hint)

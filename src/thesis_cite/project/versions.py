@@ -1,0 +1,109 @@
+"""Changes to a writer's files: shown first, saved as a version, and rolled back."""
+
+import contextlib
+import difflib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from thesis_cite.bibliography.lock import LOCK_FILE, Lock, parse_lock
+from thesis_cite.core.diagnostics import InputError, UsageError
+from thesis_cite.core.files import read_or_none
+from thesis_cite.core.text import TextFile, decode, encode_like
+from thesis_cite.markdown.patterns import ID
+from thesis_cite.project import discovery
+from thesis_cite.project.history import Change, History, Version
+from thesis_cite.project.loading import Overrides, Project, load_project
+
+
+def save(
+    project: Project, command: str, changes: Mapping[Path, Change], model: str = ""
+) -> Version:
+    files = [*_files_of(project), *files_in(project.root)]
+    return History(project.root).commit(command, changes, files, model)
+
+
+def roll_back(root: Path, number: int) -> Version | None:
+    """The rollback is a version too, which keeps what was typed since. None if nothing differs."""
+    history = History(root)
+    wanted = history.state_before(number)
+    present = files_in(root)
+    chapters = (path for path in present if path.suffix.lower() in discovery.SUFFIXES)
+    wanted = dict.fromkeys(history.added_since(number, chapters)) | wanted
+    lock = history.root / LOCK_FILE
+    wanted[lock] = _lock_after_rollback(lock, wanted)
+    changes = {path: Change(read_or_none(path), data) for path, data in wanted.items()}
+    changes = {path: change for path, change in changes.items() if change.before != change.after}
+    return history.commit(f"rollback {number}", changes, [*present, *wanted]) if changes else None
+
+
+def _lock_after_rollback(path: Path, wanted: Mapping[Path, bytes | None]) -> bytes | None:
+    """Old IDs get their old meaning back, and no ID that has had one since becomes free."""
+    now, then = read_or_none(path), wanted.get(path)
+    lock = Lock()
+    with contextlib.suppress(InputError):
+        lock = parse_lock(decode(path, now)) if now else lock
+    with contextlib.suppress(InputError, UsageError):
+        project = load_project([path.parent], Overrides(), empty=True)
+        files = [file.resolve() for file in project.bibliography_files]
+        restored = [wanted.get(file, read_or_none(file)) or b"" for file in files]
+        kept = set(ID.findall(b"\n".join(restored).replace(b"\0", b"").decode(errors="replace")))
+        listed = filter(ID.fullmatch, project.bibliography)
+        lost = project.bibliography.select(key for key in listed if key not in kept)
+        lock = lock.recording({source.id: source.csl for source in lost})
+    with contextlib.suppress(InputError):
+        lock = lock.under(parse_lock(decode(path, then))) if then else lock
+    return lock.text().encode() if lock != Lock() else then or now
+
+
+def current_state(root: Path, known: Iterable[Path]) -> dict[Path, bytes | None]:
+    """The project's files and those that a version knows, as they are now."""
+    return {path.resolve(): read_or_none(path) for path in [*files_in(root), *known]}
+
+
+def _files_of(project: Project) -> Iterable[Path]:
+    return [*(chapter.file.path for chapter in project.chapters), *project.bibliography_files]
+
+
+def files_in(root: Path) -> list[Path]:
+    """A project that no longer loads is the one most in need of a rollback."""
+    with contextlib.suppress(InputError, UsageError):
+        return list(_files_of(load_project([root], Overrides(), empty=True)))
+    usual = (discovery.settings_file(root), discovery.default_bibliography(root))
+    return [*(path for path in usual if path), *discovery.project_chapters(root)]
+
+
+# Changes to a writer's files, gathered so that they can be shown first and saved as one.
+
+
+class Changeset:
+    def __init__(self) -> None:
+        self.texts: dict[TextFile, str] = {}
+        self._others: dict[Path, Change] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self.texts or self._others)
+
+    def rewrite(self, file: TextFile, text: str) -> None:
+        if text != file.text:
+            self.texts[file] = text
+
+    def stage(self, path: Path, change: Change) -> None:
+        if change.before != change.after:
+            self._others[path] = change
+
+    def put(self, path: Path, data: bytes | None) -> None:
+        """In place of whatever is there now. None removes the file."""
+        self.stage(path, Change(read_or_none(path), data))
+
+    def changes(self) -> dict[Path, Change]:
+        texts = {f.path: Change(f.data, encode_like(f, text)) for f, text in self.texts.items()}
+        return texts | self._others
+
+    def diff(self) -> Iterator[str]:
+        for file, text in self.texts.items():
+            yield from diff_lines(file.name, file.text, text)
+
+
+def diff_lines(name: str, before: str, after: str) -> Iterator[str]:
+    old, new = (text.removesuffix("\n").split("\n") if text else [] for text in (before, after))
+    return difflib.unified_diff(old, new, name, name, n=1, lineterm="")

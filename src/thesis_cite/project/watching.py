@@ -1,0 +1,78 @@
+"""Waiting for a writer to save a file of the project."""
+
+import contextlib
+import threading
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+import watchfiles
+
+from thesis_cite.bibliography.lock import LOCK_FILE, Lock, read_lock
+from thesis_cite.core.diagnostics import InputError, ThesisCiteError
+from thesis_cite.project.discovery import find_root
+from thesis_cite.project.loading import Overrides, load_project
+
+
+def saves(
+    paths: Sequence[Path],
+    bibliography: Sequence[Path] = (),
+    outputs: Collection[Path] = (),
+    stop: threading.Event | None = None,
+) -> Iterator[None]:
+    """Once when the watch is set up, so that no save is missed, and then after each change.
+
+    `outputs` may grow meanwhile.
+    """
+    root = find_root(paths or [Path()]).resolve()
+    outside = {
+        file.parent for file in _inputs(paths, bibliography) if not file.is_relative_to(root)
+    }
+    ordinary = watchfiles.DefaultFilter()
+    known_lock = None
+
+    def is_input(change: watchfiles.Change, name: str) -> bool:
+        path = Path(name)
+        parts = path.relative_to(root).parts if path.is_relative_to(root) else [path.name]
+        ours = parts[:1] == ("build",) or any(path.is_relative_to(output) for output in outputs)
+        hidden = any(part.startswith((".", "~$")) for part in parts)
+        if ours or hidden or not ordinary(change, name):
+            return False
+        if path == root / LOCK_FILE:
+            return known_lock is None or known_lock != _lock(root)
+        # A folder that is moved here brings its files without a word about them.
+        is_moved_in = change is watchfiles.Change.added and not any(
+            output.is_relative_to(path) for output in outputs
+        )
+        return is_moved_in or not path.is_dir()
+
+    batches = watchfiles.watch(
+        root,
+        *outside,
+        watch_filter=is_input,
+        step=20,
+        rust_timeout=200,
+        yield_on_timeout=True,
+        stop_event=stop,
+        ignore_permission_denied=True,
+    )
+    for count, changes in enumerate(batches):
+        if changes or not count:
+            before = _lock(root)
+            yield
+            # The IDs that the build itself has added to the lock call for no second build.
+            after = _lock(root)
+            known_lock = after if before and after and before.since(after) == Lock() else before
+
+
+def _lock(root: Path) -> Lock | None:
+    with contextlib.suppress(ThesisCiteError, InputError):
+        return read_lock(root)
+    return None
+
+
+def _inputs(paths: Sequence[Path], bibliography: Sequence[Path]) -> list[Path]:
+    files = [*paths, *bibliography]
+    with contextlib.suppress(ThesisCiteError, InputError):
+        project = load_project(paths, Overrides(bibliography))
+        files = [*(chapter.file.path for chapter in project.chapters), *project.bibliography_files]
+    return [file.resolve() for file in files if file.is_file()]

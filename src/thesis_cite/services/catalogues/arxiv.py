@@ -1,0 +1,59 @@
+"""arXiv: preprints by their ID."""
+
+import re
+
+from lxml import etree
+
+from thesis_cite.services import environment
+from thesis_cite.services.catalogues.work import Work, links, people, to_csl
+from thesis_cite.services.http import Http, Service
+from thesis_cite.services.wire import Reply
+
+_ATOM = "{http://www.w3.org/2005/Atom}"
+
+
+class Arxiv:
+    def __init__(self, http: Http) -> None:
+        self._http = http
+        self._service = Service(
+            "arXiv",
+            environment.address("THESIS_CITE_ARXIV_URL", "https://export.arxiv.org/api/query"),
+            per_second=1 / 3,
+            concurrency=1,
+            accept="application/atom+xml, */*",
+            busy=(406,),
+        )
+
+    def work(self, identifier: str) -> Work | None:
+        """The preprint, under arXiv's own DOI: the journal's article is another work."""
+        bare = re.sub(r"(?i)^arxiv:\s*", "", identifier.strip())
+        # A comma would ask for several, and nothing for any.
+        if not re.fullmatch(r"[\w./-]+", bare):
+            return None
+        url = self._service.url("", {"id_list": bare, "max_results": 1})
+        return self._http.look_up(self._service, url, _read, absent=(400,))
+
+
+def _read(reply: Reply) -> Work | None:
+    feed = etree.fromstring(reply.data, etree.XMLParser(resolve_entities=False, no_network=True))
+    if feed.tag != f"{_ATOM}feed":
+        raise ValueError("not a feed")
+    entry = feed.find(f"{_ATOM}entry")
+    # A malformed ID gets an entry too, titled "Error", whose address is no abstract's.
+    if entry is None or not (
+        found := re.search(r"/abs/(.+?)(?:v\d+)?$", entry.findtext(f"{_ATOM}id", "").strip())
+    ):
+        return None
+    fields = {
+        "type": "article",
+        "title": entry.findtext(f"{_ATOM}title"),
+        "author": people(name.text for name in entry.iterfind(f"{_ATOM}author/{_ATOM}name")),
+        "issued": entry.findtext(f"{_ATOM}published", "").strip()[:10],
+        "abstract": entry.findtext(f"{_ATOM}summary"),
+        "publisher": "arXiv",
+        "number": f"arXiv:{found[1]}",
+        "DOI": f"10.48550/arXiv.{found[1]}",
+        "URL": f"https://arxiv.org/abs/{found[1]}",
+    }
+    pdfs = (link.get("href") for link in entry.iterfind(f"{_ATOM}link[@title='pdf']"))
+    return Work(to_csl(fields), pdf_urls=links(pdfs))

@@ -1,0 +1,102 @@
+"""Crossref: the publishers' own records, and their retractions."""
+
+from dataclasses import replace
+from typing import Any
+
+from thesis_cite.bibliography.model import type_name
+from thesis_cite.services import environment
+from thesis_cite.services.catalogues.work import Work, dig, each, to_csl
+from thesis_cite.services.http import Http, Service, path_part
+from thesis_cite.services.wire import Reply
+
+_TEXTS = """
+    title subtitle container-title container-title-short collection-title publisher publisher-place
+    volume issue page edition version genre number language abstract DOI URL
+""".split()
+_TYPES = {"journal": "periodical", "peer-review": "review", "reference-entry": "entry"}
+_RETRACTIONS = ("retraction", "withdrawal", "removal")
+_MAX_QUERY = 1000
+
+
+class Crossref:
+    def __init__(self, http: Http) -> None:
+        self._http = http
+        self._email = environment.email()
+        self._service = Service(
+            "Crossref",
+            environment.address("THESIS_CITE_CROSSREF_URL", "https://api.crossref.org"),
+            per_second=10 if self._email else 5,
+            concurrency=3 if self._email else 1,
+        )
+        self._lists = replace(self._service, kind="search", per_second=3 if self._email else 1)
+
+    def work(self, doi: str) -> Work | None:
+        """None for the DOIs of other agencies too: only doi.org knows whether a DOI exists."""
+
+        def read(reply: Reply) -> Work | None:
+            return read_record(reply.json()["message"]) if reply.ok else None
+
+        url = self._service.url(f"/works/{path_part(doi.lower())}", {"mailto": self._email})
+        return self._http.look_up(self._service, url, read, absent=(404,))
+
+    def search(self, text: str, limit: int = 5) -> list[Work]:
+        """There are nearly always hits, often for another work: compare before you trust one."""
+
+        def read(reply: Reply) -> list[Work]:
+            return [read_record(item) for item in reply.json()["message"]["items"]][:limit]
+
+        if not (words := " ".join(text.split())[:_MAX_QUERY]) or limit < 1:
+            return []
+        query = {"query.bibliographic": words, "rows": min(limit, 100), "mailto": self._email}
+        return self._http.look_up(self._lists, self._lists.url("/works", query), read)
+
+
+def read_record(record: dict[str, Any]) -> Work:
+    """Crossref's record, or what doi.org gives as CSL, which is often the same and no CSL."""
+    if not (record.get("DOI") or record.get("title")):
+        raise ValueError("not a record")
+    fields = {name: record.get(name) for name in (*_TEXTS, "issued")}
+    kind = str(record.get("type"))
+    fields["type"] = _TYPES.get(kind) or type_name(kind) or "document"
+    for role in ("author", "editor", "translator"):
+        fields[role] = [name for name in map(_name, each(record, role)) if name]
+    for number in ("ISBN", "ISSN"):
+        fields[number] = dig(record, number, 0) or record.get(number)
+    fields["publisher-place"] = fields["publisher-place"] or record.get("publisher-location")
+    fields["page"] = fields["page"] or record.get("article-number")
+    if str(record.get("edition-number", "1")) not in ("0", "1"):
+        fields["edition"] = record["edition-number"]
+    if kind in ("posted-content", "dissertation"):
+        # The preprint server or the university. `publisher` is whoever deposited the record.
+        fields["publisher"] = dig(record, "institution", 0, "name") or fields["publisher"]
+    containers = each(record, "container-title")
+    if fields["type"] in ("chapter", "paper-conference") and len(containers) == 2:
+        fields["collection-title"], fields["container-title"] = containers
+    elif fields["type"] == "book" and fields["container-title"]:
+        fields["collection-title"] = fields.pop("container-title")
+    if fields["type"] == "book" and isinstance(fields["version"], str):
+        fields["type"] = "software"  # which DataCite types as a book
+    subtitle = str(dig(record, "subtitle", 0) or fields["subtitle"] or "").strip()
+    # Magazines deposit their teaser, a whole sentence, as the subtitle.
+    if subtitle.endswith(".") and len(subtitle.split()) > 7:
+        del fields["subtitle"]
+    elif subtitle:
+        fields["title-short"] = fields["title"]
+    csl = to_csl(fields)
+    years = {
+        dig(record, f"published-{medium}", "date-parts", 0, 0) for medium in ("print", "online")
+    } - {dig(csl, "issued", "date-parts", 0, 0)}
+    return Work(
+        csl,
+        # `update-to` marks the notice, not the paper that it retracts.
+        retracted=any(dig(update, "type") in _RETRACTIONS for update in each(record, "updated-by")),
+        other_years=tuple(sorted(year for year in years if isinstance(year, int))),
+    )
+
+
+def _name(person: Any) -> dict[str, Any]:
+    if whole := dig(person, "literal") or dig(person, "name"):
+        return {"literal": whole}
+    parts = ("family", "given", "suffix", "dropping-particle", "non-dropping-particle")
+    name = {part: value for part in parts if (value := dig(person, part))}
+    return name if "family" in name or "given" in name else {}

@@ -1,0 +1,1 @@
+"""Adds sources, reads their texts, and verifies them."""

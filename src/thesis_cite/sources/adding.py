@@ -1,0 +1,265 @@
+"""`add`: from an identifier, a link or a PDF to an entry. All of them come in, or none."""
+
+import contextlib
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from thesis_cite.bibliography.identity import doi_of, is_only_an_address
+from thesis_cite.bibliography.model import Csl
+from thesis_cite.bibliography.normalise import normalise
+from thesis_cite.core.cache import content_digest
+from thesis_cite.core.codes import Code
+from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, UsageError
+from thesis_cite.core.files import SOURCES, is_file, read_or_none
+from thesis_cite.core.text import display_name
+from thesis_cite.project.history import Version
+from thesis_cite.project.loading import Overrides, Project, load_project
+from thesis_cite.project.registry.registry import Registry, open_registry
+from thesis_cite.services import Services
+from thesis_cite.services.environment import BadAnswer, Unavailable
+from thesis_cite.services.models import is_configured, open_model
+from thesis_cite.services.models.model import prompt
+from thesis_cite.sources.fulltext.pdf import Pdf, is_pdf, read_bytes, read_pdf
+from thesis_cite.sources.identifying import (
+    PAGES,
+    Ask,
+    Identifier,
+    Kind,
+    describe_page,
+    is_titled,
+    is_valid_isbn,
+    isbn_cores,
+    parse_identifier,
+    printed_identifiers,
+    read_by_model,
+    read_by_rule,
+)
+
+_KINDS = "Give a DOI, an arXiv ID, an ISBN, a PubMed ID, a URL or a PDF file."
+
+
+@dataclass(frozen=True)
+class Upload:
+    name: str
+    data: bytes
+
+
+@dataclass
+class Found:
+    csl: Csl
+    pdf: bytes | None = None
+    remarks: list[str] = field(default_factory=list)
+    key: str = ""
+    is_new: bool = False
+
+
+@dataclass(frozen=True)
+class Added:
+    root: Path
+    works: list[Found]
+    version: Version | None
+
+
+def read_argument(written: str) -> Identifier | Upload:
+    """Raises UsageError for what is neither."""
+    path = Path(written)
+    if is_file(path):
+        data = read_bytes(path, written)
+        if path.suffix.lower() != ".pdf" and not is_pdf(data):
+            raise UsageError(
+                f"{written} is not a PDF", f"For an export: thesis-cite import {written}"
+            )
+        return Upload(written, data)
+    identifier = parse_identifier(written)
+    if identifier is None:
+        what = "no such file" if written.lower().endswith(".pdf") else "this is no identifier"
+        raise UsageError(f"{what}: {written}", _KINDS)
+    return identifier
+
+
+def add_sources(
+    folder: Path, wanted: Sequence[Identifier | Upload], *, in_outage: bool = False
+) -> Added:
+    """Raises InputError for those that do not exist, and Unavailable. See `Finder.of_pdf`."""
+    known = Registry(load_project([folder], Overrides(), empty=True))
+    works: list[Found] = []
+    faults: list[Diagnostic] = []
+    with Services(known.project.root) as services:
+        finder = Finder(known, services, _own_model(known.project))
+        for each in wanted:
+            try:
+                if isinstance(each, Upload):
+                    works.append(finder.of_pdf(each, in_outage=in_outage))
+                else:
+                    works.append(finder.of(each))
+            except InputError as error:
+                faults += error.diagnostics
+    if faults:
+        raise InputError(*faults)
+    return enter(folder, works)
+
+
+def enter(folder: Path, works: list[Found]) -> Added:
+    """Gives each its key, in one version."""
+    with open_registry([folder]) as registry:
+        for work in works:
+            known = len(registry.added)
+            if work.key not in registry.sources:
+                work.key = registry.register(work.csl, may_be=partial(_may_be, registry, work))
+            elif is_only_an_address(registry.sources[work.key]):
+                registry.complete(work.key, work.csl)
+            work.is_new = len(registry.added) > known
+            if work.pdf:
+                _keep_pdf(registry, work, work.pdf)
+        return Added(registry.project.root, works, registry.commit("add"))
+
+
+def _own_model(project: Project) -> Ask | None:
+    """It is opened only if a PDF needs it, so that a DOI can be added without the model's key."""
+    if not is_configured(setting := project.settings.model):
+        return None
+    return lambda name, data, schema, check: open_model(setting).ask(
+        prompt(project.root, name), data, schema, check=check
+    )
+
+
+def _may_be(registry: Registry, work: Found, entry: Csl) -> bool:
+    """Many files are headed "Annual Report", so a title without a year does not join two."""
+    if not work.pdf or "issued" in work.csl or "DOI" in work.csl:
+        return True
+    return _full_text(registry, entry["id"])[1] in (None, work.pdf)
+
+
+def _full_text(registry: Registry, key: str) -> tuple[Path, bytes | None]:
+    path = registry.project.root / SOURCES / f"{key}.pdf"
+    staged = registry.changes().get(path)
+    return path, staged.after if staged else read_or_none(path)
+
+
+def _keep_pdf(registry: Registry, work: Found, data: bytes) -> None:
+    path, held = _full_text(registry, work.key)
+    if held is None:
+        registry.put(path, data)
+    elif held != data:
+        work.remarks.append(f"{display_name(path)} is another file, and stays. Replace it by hand.")
+
+
+@dataclass(frozen=True)
+class Finder:
+    """Raises InputError for what does not exist or cannot be read, and Unavailable."""
+
+    known: Registry
+    services: Services
+    ask: Ask | None
+
+    def of(self, identifier: Identifier) -> Found:
+        kind, value = identifier
+        hint = "Check it for a typing error. A language model may have made it up."
+        if kind is Kind.ISBN and not is_valid_isbn(value):
+            raise _not_found(f"{value} is no ISBN: its check digit is wrong", hint)
+        found = self._find(identifier)
+        if found is None and kind is Kind.ISBN:
+            hint = "Open Library lacks many books. Export this one from a library, and import that."
+        if found is None:
+            raise _not_found(f"the {kind} {value} was not found", hint)
+        return found
+
+    def of_pdf(self, upload: Upload, *, in_outage: bool = False) -> Found:
+        """With `in_outage`, the first page will do if a DOI cannot be looked up."""
+        digest = hashlib.sha256(upload.data).hexdigest()
+        for path in (self.known.project.root / SOURCES).glob("*.pdf"):
+            if path.stem in self.known.sources and content_digest(path) == digest:
+                return Found(self.known.sources[path.stem], key=path.stem)
+        pdf = read_pdf(upload.data, upload.name, PAGES)
+        for identifier in printed_identifiers(pdf):
+            try:
+                found = self._find(identifier)
+            except Unavailable:
+                if not in_outage:
+                    raise
+                return self._of_first_page(upload, pdf, "Its DOI could not be looked up")
+            if found and is_titled(pdf, found.csl.get("title", "")):
+                found.pdf = upload.data
+                return found
+        return self._of_first_page(upload, pdf, "No DOI names this PDF")
+
+    def _of_first_page(self, upload: Upload, pdf: Pdf, reason: str) -> Found:
+        csl = read_by_rule(pdf)
+        if self.ask:
+            with contextlib.suppress(BadAnswer):
+                csl = read_by_model(pdf, self.ask)
+        fields = csl | {"title": csl["title"] or Path(upload.name).stem}
+        remark = f"{reason}, so the entry is from its first page. Check and complete it."
+        return Found(normalise("", fields, Place()).csl, upload.data, [remark])
+
+    def _find(self, identifier: Identifier) -> Found | None:
+        """An entry that is only an address, as an outage leaves it, is looked up again."""
+        key = self._known(identifier) or ""
+        if key and not is_only_an_address(self.known.sources[key]):
+            return Found(self.known.sources[key], key=key)
+        is_link = identifier.kind is Kind.URL
+        try:
+            found = self._of_link(identifier.value) if is_link else self._look_up(identifier)
+        except Unavailable as error:
+            if not key:
+                raise
+            remark = f"It has only an address: {error.message}."
+            return Found(self.known.sources[key], remarks=[remark], key=key)
+        return replace(found, key=key or found.key) if found else None
+
+    def _known(self, identifier: Identifier) -> str | None:
+        kind, value = identifier
+
+        def has_it(csl: Csl) -> bool:
+            if kind is Kind.ISBN:
+                return csl.get("type") == "book" and isbn_cores(value) <= isbn_cores(
+                    csl.get("ISBN", "")
+                )
+            return value in (csl.get("PMID"), csl.get("PMCID"))
+
+        if kind in (Kind.ISBN, Kind.PUBMED):
+            return next((key for key, csl in self.known.sources.items() if has_it(csl)), None)
+        if kind is Kind.URL:
+            return self.known.find({"URL": value})
+        doi = value if kind is Kind.DOI else f"10.48550/arXiv.{value}"
+        # A chapter may carry the DOI of its book, so only the record can tell.
+        holders = [key for key, csl in self.known.sources.items() if doi_of(csl) == doi.lower()]
+        return next((key for key in holders if self.known.sources[key]["type"] != "chapter"), None)
+
+    def _look_up(self, identifier: Identifier) -> Found | None:
+        services = self.services
+        ask = {
+            Kind.DOI: services.doi.work,
+            Kind.ARXIV: services.arxiv.work,
+            Kind.ISBN: services.openlibrary.work,
+            Kind.PUBMED: services.pubmed.work,
+        }
+        work = ask[identifier.kind](identifier.value)
+        if work is None:
+            return None
+        return Found(work.csl, remarks=["This work was retracted."] * work.retracted)
+
+    def _of_link(self, url: str) -> Found | None:
+        page = self.services.web.get(url)
+        if page is None:
+            return None
+        if is_pdf(page.data):
+            found = self.of_pdf(Upload(url, page.data))
+            found.csl = found.csl if "DOI" in found.csl else found.csl | {"URL": url}
+            return found
+        csl = describe_page(page.text, url)
+        try:
+            registered = "DOI" in csl and self._look_up(Identifier(Kind.DOI, csl["DOI"]))
+        except Unavailable:
+            registered = None  # the page's own tags will do
+        if registered:
+            registered.csl = registered.csl | {"URL": url}
+            return registered
+        return Found(csl, remarks=["The page names no title. Add one."] * ("title" not in csl))
+
+
+def _not_found(message: str, hint: str) -> InputError:
+    return InputError(Diagnostic(Code.SOURCE_NOT_FOUND, Place(), message, hint))

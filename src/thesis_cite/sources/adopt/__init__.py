@@ -1,0 +1,1 @@
+"""Turns typed citations and references into markers and entries."""

@@ -1,0 +1,1 @@
+"""Finds quotes and passages in the sources' texts, and judges claims by them."""

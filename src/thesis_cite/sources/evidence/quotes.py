@@ -1,0 +1,295 @@
+"""Finding a quote in a source's text, across whatever the layout puts in between."""
+
+import re
+from bisect import bisect_right
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import accumulate, islice
+from typing import NamedTuple
+
+from rapidfuzz import fuzz
+
+from thesis_cite.markdown.prose import sentences
+from thesis_cite.sources.evidence.pattern import Gap, Pattern, Tokens, letters, pattern_of, tokenise
+from thesis_cite.sources.fulltext.pages import FullText, Page, clean, ends_sentence, paragraphs
+
+#: A sentence may resume this many pages on, after pages of figures.
+PAGES_AHEAD = 3
+
+_ANCHORS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """A paragraph, or the part of it that is in one column."""
+
+    text: str
+    page: int
+    is_aside: bool
+
+    @cached_property
+    def tokens(self) -> Tokens:
+        return tokenise(self.text)
+
+
+class Path(NamedTuple):
+    """It begins at a token of its first block, and ends before a token of its last."""
+
+    blocks: tuple[int, ...]
+    start: int
+    end: int
+
+
+class Document:
+    def __init__(self, pages: Sequence[Page]) -> None:
+        self.pages = pages
+        self.blocks = [
+            Block(text, number, index in page.asides)
+            for number, page in enumerate(pages)
+            for index, text in enumerate(paragraphs(clean(page.text)))
+        ]
+        parts = [letters(block.text) for block in self.blocks]
+        self._letters = "".join(parts)
+        self._ends = list(accumulate(map(len, parts)))
+        self._block_pages = [block.page for block in self.blocks]
+
+    def blocks_with(self, piece: str) -> set[int]:
+        """Those in which these letters begin."""
+        found: set[int] = set()
+        at = self._letters.find(piece)
+        while at >= 0:
+            found.add(index := bisect_right(self._ends, at))
+            at = self._letters.find(piece, self._ends[index])
+        return found
+
+    def blocks_on(self, first: int, last: int) -> range:
+        return range(*(bisect_right(self._block_pages, page) for page in (first - 1, last)))
+
+    def onward(self, index: int) -> Iterator[int]:
+        """The blocks after this one, as far as the next of the main text."""
+        for later in range(index + 1, len(self.blocks)):
+            yield later
+            if not self.blocks[later].is_aside:
+                return
+
+    def successors(self, index: int) -> Iterator[int]:
+        """A sentence that breaks off may resume anywhere near, since files order blocks freely."""
+        block = self.blocks[index]
+        yield from self.onward(index)
+        if self.pages[block.page].sheet and not ends_sentence(block.text):
+            near = self.blocks_on(block.page, block.page + PAGES_AHEAD)
+            yield from (other for other in near if other != index)
+
+    def paths(self, pattern: Pattern) -> list[Path]:
+        """Every occurrence. Of those that run from one page to one place, the shortest."""
+        found: list[Path] = []
+        states: defaultdict[int, set[tuple[int, int, int]]] = defaultdict(set)
+        keys = pattern.keys
+        for index in sorted(self._candidates(pattern), reverse=True):
+            tokens, seen = self.blocks[index].tokens, states[self.blocks[index].page]
+            starts = [
+                i for i, key in enumerate(tokens.keys) if 0 in pattern.gaps or keys.startswith(key)
+            ]
+            for start in reversed(starts):
+                if start not in tokens.bound and (
+                    path := self._follow(pattern, index, start, seen)
+                ):
+                    found.append(path)
+        return sorted(found, key=lambda path: (path.blocks[0], path.start))
+
+    def _candidates(self, pattern: Pattern) -> set[int]:
+        """Where the quote may begin. Breaks can cut two of its pieces, but hardly three."""
+        run = max(pattern.runs, key=len)
+        size = min(len(run) // 2, 16)
+        if size < 2:
+            return set(range(len(self.blocks)))
+        starts = range(0, len(run) - size + 1, size)[:_ANCHORS]
+        pieces = [self.blocks_with(run[start : start + size]) for start in starts]
+        held = set[int]().union(*sorted(pieces, key=len)[:3])
+        reach = PAGES_AHEAD + pattern.runs.index(run)
+        pages = {self.blocks[index].page for index in held}
+        if len(self.pages) == 1:
+            return {near for index in held for near in range(max(index - 10 * reach, 0), index + 1)}
+        return {index for page in pages for index in self.blocks_on(page - reach, page)}
+
+    def _follow(
+        self, pattern: Pattern, index: int, start: int, seen: set[tuple[int, int, int]]
+    ) -> Path | None:
+        """`seen` holds the states that a later start has been in, which would end no better."""
+        keys = pattern.keys
+        queue: deque[tuple[tuple[int, ...], int, int]] = deque([((index,), start, 0)])
+        while queue:
+            blocks, at, done = queue.popleft()
+            if (state := (blocks[-1], at, done)) in seen:
+                continue
+            seen.add(state)
+            tokens = self.blocks[blocks[-1]].tokens
+            if done == len(keys):
+                if at not in tokens.bound:
+                    return Path(blocks, start, at)
+                continue
+            for gap in pattern.gaps.get(done, ()):
+                queue += ((*place, gap.end) for place in self._across(gap, blocks, at))
+            if at == len(tokens.keys):
+                following = self.successors(blocks[-1]) if done else ()
+                queue += (((*blocks, later), 0, done) for later in following)
+                continue
+            if keys.startswith(key := tokens.keys[at], done):
+                queue.append((blocks, at + 1, done + len(key)))
+            if done and at in tokens.marks:
+                queue.append((blocks, tokens.marks[at], done))
+            if done and at in tokens.loose:
+                queue.append((blocks, at + 1, done))
+        return None
+
+    def _across(
+        self, gap: Gap, blocks: tuple[int, ...], at: int
+    ) -> Iterator[tuple[tuple[int, ...], int]]:
+        """The places at which the source may resume after a marked change."""
+        tokens = self.blocks[blocks[-1]].tokens
+        if gap.word:
+            if at < len(tokens.keys) and gap.word.fullmatch(tokens.keys[at]):
+                yield blocks, at + 1
+            return
+        if not gap.is_number:
+            yield blocks, at
+        elif at in tokens.marks.values():
+            return
+        for path, passed, key in islice(self._main_text(blocks, at), gap.most):
+            if gap.is_number and key.startswith("#"):
+                return
+            if passed not in self.blocks[path[-1]].tokens.bound:
+                yield path, passed
+
+    def _main_text(
+        self, blocks: tuple[int, ...], at: int
+    ) -> Iterator[tuple[tuple[int, ...], int, str]]:
+        """Each further token, with the place after it. Asides count only for a quote from one."""
+        in_aside = self.blocks[blocks[-1]].is_aside
+        while True:
+            keys = self.blocks[blocks[-1]].tokens.keys
+            yield from ((blocks, index + 1, keys[index]) for index in range(at, len(keys)))
+            if not (onward := list(self.onward(blocks[-1]))):
+                return
+            blocks, at = (*blocks, onward[0 if in_aside else -1]), 0
+
+
+# Finding a quote in a source's text.
+
+_CONTEXT = 600
+_PIECES = 24
+_NEAR_BLOCKS = 6
+_LONGEST_COMPARED = 2000
+
+_document = lru_cache(maxsize=8)(Document)
+
+
+@dataclass(frozen=True)
+class Hit:
+    passage: str
+    """The source's own words, on one line."""
+    context: str
+    """The passage with the rest of its sentences."""
+    pages: tuple[Page, ...]
+    likeness: float
+    """From 0 to 100."""
+
+
+@dataclass(frozen=True)
+class Search:
+    found: tuple[Hit, ...]
+    """Every exact occurrence."""
+    nearest: Hit | None = None
+    """Only when nothing was found, and the text holds something like it."""
+
+
+def find_quote(text: FullText, quote: str) -> Search:
+    """The quote is plain text, without its outer quotation marks."""
+    document, pattern = _document(text.pages), pattern_of(quote)
+    if not pattern.keys:
+        return Search(())
+    if paths := document.paths(pattern):
+        return Search(tuple(_hit(document, path, 100) for path in paths))
+    return Search((), _nearest(document, pattern))
+
+
+def _nearest(document: Document, pattern: Pattern) -> Hit | None:
+    whole = "".join(pattern.runs)[:_LONGEST_COMPARED]
+    size = max(min(len(whole) // 4, 8), 3)
+    votes: Counter[int] = Counter()
+    for start in range(0, len(whole) - size + 1, max(len(whole) // _PIECES, 2)):
+        held = document.blocks_with(whole[start : start + size])
+        votes.update(dict.fromkeys(sorted(held), 1 + 100 // (len(held) + 1)))
+    wanted = pattern.keys.replace("|", "")[:_LONGEST_COMPARED]
+    paths = (_align(document, index, wanted) for index, _ in votes.most_common(_NEAR_BLOCKS))
+    best = max(filter(None, paths), default=None)
+    return best and _hit(document, best[1], min(round(best[0], 1), 99.9))
+
+
+def _align(document: Document, index: int, wanted: str) -> tuple[float, Path] | None:
+    """The likest stretch of a block and of the main text on both sides of it."""
+    blocks = [*_beside(document, index, -1), index, *_beside(document, index, 1)]
+    places = [(b, at) for b in blocks for at in range(len(document.blocks[b].tokens.keys))]
+    keys = [key for block in blocks for key in document.blocks[block].tokens.keys]
+    text = "".join(keys).ljust(len(wanted) + 1)
+    alignment = fuzz.partial_ratio_alignment(wanted, text)
+    if not keys or not alignment:
+        return None
+    ends = list(accumulate(map(len, keys)))
+    # The window is as long as the quote, so a dropped or added word shifts its ends.
+    first, last = (bisect_right(ends, at) for at in (alignment.dest_start, alignment.dest_end - 1))
+    score, first, last = max(
+        (fuzz.ratio(wanted, "".join(keys[start : end + 1])), start, end)
+        for start in range(max(first - 3, 0), min(first + 4, len(keys)))
+        for end in range(max(last - 3, start), min(last + 4, len(keys)))
+    )
+    spanned = tuple(dict.fromkeys(block for block, _ in places[first : last + 1]))
+    return score, Path(spanned, places[first][1], places[last][1] + 1)
+
+
+def _beside(document: Document, index: int, step: int) -> list[int]:
+    """The block of the same kind before or after, if there is one near."""
+    blocks = document.blocks
+    near = (i for i in range(index + step, index + 40 * step, step) if 0 <= i < len(blocks))
+    return next(([i] for i in near if blocks[i].is_aside == blocks[index].is_aside), [])
+
+
+def _hit(document: Document, path: Path, likeness: float) -> Hit:
+    blocks = [document.blocks[index] for index in path.blocks]
+    first, last = blocks[0], blocks[-1]
+    start = first.tokens.spans[path.start][0]
+    end = last.tokens.spans[path.end - 1][1] if path.end else 0
+    end += last.text.startswith(("]", ")"), end)
+    texts = [block.text for block in blocks]
+    texts[-1] = texts[-1][:end]
+    texts[0] = texts[0][start:]
+    before, after = first.text[:start], last.text[end:]
+    if first.text[0].islower():
+        earlier = [document.blocks[index].text for index in _beside(document, path.blocks[0], -1)]
+        before = _join([*earlier, first.text]).removesuffix(first.text[start:])
+    if not ends_sentence(last.text):
+        later = [document.blocks[index].text for index in _beside(document, path.blocks[-1], 1)]
+        after = _join([last.text, *(text for text in later if text[0].islower())])[end:]
+    passage = _join(texts)
+    pages = tuple(document.pages[page] for page in sorted({block.page for block in blocks}))
+    return Hit(passage, _in_sentences(before, passage, after), pages, likeness)
+
+
+def _in_sentences(before: str, passage: str, after: str) -> str:
+    before, after = before[-_CONTEXT:], after[:_CONTEXT]
+    text = before + passage + after
+    breaks = [end for _, end in sentences(text, 0, len(text))]
+    start = max((at for at in breaks if at <= len(before)), default=0)
+    end = min((at for at in breaks if at >= len(before) + len(passage)), default=len(text))
+    return text[start:end].strip()
+
+
+def _join(texts: list[str]) -> str:
+    """One line, without the hyphen of a word that a column or a page divides."""
+    line = ""
+    for text in texts:
+        is_divided = re.search(r"[^\W\d]-$", line[-2:])
+        line = line[: -1 if text[:1].islower() else None] + text if is_divided else f"{line} {text}"
+    return line[1:]

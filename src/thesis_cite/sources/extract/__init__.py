@@ -1,0 +1,1 @@
+"""Takes the sources out of research notes."""

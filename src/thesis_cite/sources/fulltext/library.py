@@ -1,0 +1,317 @@
+"""The texts of a project's sources, from PDF, plain text, markdown or HTML."""
+
+import json
+import re
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import lxml.html
+import pypdfium2
+from lxml import etree
+from rapidfuzz import fuzz
+
+from thesis_cite.bibliography.model import Csl
+from thesis_cite.bibliography.text import fold, strip_markup
+from thesis_cite.core.cache import Cache, digest, stamp
+from thesis_cite.core.codes import Code
+from thesis_cite.core.diagnostics import Diagnostic, InputError, Place
+from thesis_cite.core.files import SOURCES, is_file, spellings
+from thesis_cite.core.programs import Pandoc
+from thesis_cite.core.settings import Setting
+from thesis_cite.core.text import decode, display_name
+from thesis_cite.project.loading import Project
+from thesis_cite.sources.fulltext.margins import part_margins
+from thesis_cite.sources.fulltext.numbering import Clues, Number, page_range, printed_numbers
+from thesis_cite.sources.fulltext.pages import (
+    RAISED_DIGITS,
+    SENTENCE_END,
+    FullText,
+    Kind,
+    Line,
+    Page,
+    Sheet,
+    body_size,
+    clean,
+    is_caption,
+    is_garbled,
+    lacks_ligatures,
+    lay_out,
+    mark_hyphenation,
+    paragraphs,
+)
+from thesis_cite.sources.fulltext.pdf import is_pdf, read_bytes, read_sheets
+
+# CommonMark, because the time of pandoc's own reader doubles with each open bracket.
+_MARKDOWN = "commonmark+footnotes+pipe_tables+strikeout+superscript+subscript"
+_UNSEEN = frozenset("head script style template nav svg annotation".split())
+_BLOCKS = frozenset(
+    "p div li dt dd tr h1 h2 h3 h4 h5 h6 blockquote pre section article header footer aside "
+    "figure figcaption caption table ul ol hr main".split()
+)
+_RAISED = str.maketrans("0123456789-−", RAISED_DIGITS + "⁻⁻")
+_SIZE = 10
+
+
+def text_sheets(text: str) -> list[Sheet]:
+    """Form feeds part the pages."""
+    return [Sheet(list(_lines(page))) for page in text.rstrip().split("\f")]
+
+
+def _lines(page: str) -> Iterator[Line]:
+    for row, line in enumerate(page.split("\n")):
+        if text := re.sub(r"\s{3,}", "\t", line.strip()):
+            left, right = len(line) - len(line.lstrip()), len(line.rstrip())
+            yield Line(text, left * _SIZE / 2, right * _SIZE / 2, row * 1.2 * _SIZE, _SIZE)
+
+
+def markdown_text(markdown: str) -> str:
+    args = ["--from", _MARKDOWN, "--to", "html", "--wrap=preserve", "--sandbox"]
+    return html_text(Pandoc.find().run(args, markdown).text)
+
+
+def html_text(html: str) -> str:
+    """What a reader sees, with blank lines between the paragraphs."""
+    parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
+    try:
+        page = lxml.html.document_fromstring(html.encode(errors="replace"), parser)
+    except etree.ParserError:
+        return ""
+    etree.strip_elements(page, *_UNSEEN, with_tail=False)
+    parts = []
+    for event, element in etree.iterwalk(page, events=("start", "end")):
+        if element.tag in _BLOCKS:
+            parts.append("\n\n")
+        elif element.tag in ("br", "td", "th"):
+            parts.append(" ")
+        parts.append(_text(element) if event == "start" else _squeezed(element.tail))
+    return "".join(parts).replace("↩︎", "")
+
+
+def _text(element: Any) -> str:
+    text = _squeezed(element.text)
+    if re.fullmatch(r"[-−\d, ]+", text) and element.xpath("ancestor-or-self::sup"):
+        return text.translate(_RAISED)
+    return text
+
+
+def _squeezed(text: str | None) -> str:
+    return re.sub(r"\s+", " ", text or "")
+
+
+# The texts of a project's sources.
+
+MAX_CHARACTERS = 20_000_000
+NOTES_SUFFIX = ".notes.md"
+
+_SUFFIXES = (".pdf", ".txt", ".md", ".html", ".htm")
+_NO_CACHE = Cache()
+_LONGEST_PARAGRAPH = 5000
+_PAGES_OF_A_BOOK = 20
+
+
+class _Parsed(NamedTuple):
+    """What a page's content alone says, and may therefore be cached by it."""
+
+    text: str
+    asides: Sequence[int] = ()
+    seen: Sequence[tuple[int, bool]] = ()
+    label: str = ""
+    is_unreadable: bool = False
+
+
+class Library:
+    """Threads may share one."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._cache = Cache.of(project.root).shelf("texts")
+        self._lock = threading.Lock()
+        self._texts: dict[tuple[str, int, int], FullText] = {}
+
+    def full_text(self, key: str) -> FullText | None:
+        """Raises InputError for a file that is scanned, encrypted or damaged."""
+        with self._lock:
+            names, csl = self._entry(key)
+            path = self._find(names, _SUFFIXES)
+            offset = next((self._offsets[name] for name in names if name in self._offsets), None)
+        return self._read(key, path, csl, offset) if path else None
+
+    def path(self, key: str) -> Path | None:
+        """Of the full text, which is not read."""
+        with self._lock:
+            return self._find(self._entry(key)[0], _SUFFIXES)
+
+    def excerpts(self, key: str) -> list[FullText]:
+        """The entry's abstract and the research notes on it. Neither is the source's full text."""
+        with self._lock:
+            names, csl = self._entry(key)
+            path = self._find(names, [NOTES_SUFFIX])
+        texts = []
+        if abstract := clean(strip_markup(csl.get("abstract", ""))).strip():
+            texts.append(FullText(key, Kind.ABSTRACT, None, (Page(abstract),), digest(abstract)))
+        notes = path and self._read(key, path, {}, None)
+        if notes and any(page.text for page in notes.pages):
+            texts.append(replace(notes, kind=Kind.NOTES))
+        return texts
+
+    def _read(self, key: str, path: Path, csl: Csl, offset: int | None) -> FullText:
+        if (state := stamp(path)) not in self._texts:
+            name = display_name(path)
+            parsed = _cached(read_bytes(path, name), name, self._cache)
+            self._texts[state] = replace(_numbered(key, *parsed, csl, offset), path=path)
+        text = replace(self._texts[state], key=key)
+        return text if path.name.lower().endswith(NOTES_SUFFIX) else _not_empty(text, path)
+
+    def _entry(self, key: str) -> tuple[list[str], Csl]:
+        """Every name that the entry's files may have, and its fields."""
+        bibliography = self._project.bibliography
+        if (source := bibliography.get(key)) is None:
+            return [key], {}
+        aliases = [name for name, ids in bibliography.aliases.items() if ids == [source.id]]
+        return [source.id, *aliases], source.csl
+
+    def _find(self, names: Sequence[str], suffixes: Sequence[str]) -> Path | None:
+        """Looks in the folder's listing, so that a key with `../` in it leads nowhere."""
+        folder = self._project.root / SOURCES
+        spelled = tuple(spelling for name in names for spelling in spellings(name))
+        try:
+            listed = sorted(path.name for path in folder.iterdir() if path.name.startswith(spelled))
+        except OSError:
+            return None
+        paths = (
+            folder / file
+            for suffix in suffixes
+            for name in spelled
+            for file in listed
+            if file.startswith(name) and file[len(name) :].lower() == suffix
+        )
+        return next(filter(is_file, paths), None)
+
+    @cached_property
+    def _offsets(self) -> dict[str, int]:
+        setting = self._project.values.get("page-offsets")
+        if setting is None or not setting.value:
+            return {}
+        if not isinstance(setting.value, dict):
+            setting.refuse("Give indented lines such as `cite_007: 34` below it.")
+        for key, value in setting.value.items():
+            if not re.fullmatch(r"[-+]?[0-9]{1,6}", str(value)):
+                hint = "Give a whole number: a page's printed number less its place in the file."
+                Setting(f"{setting.name}.{key}", value, setting.place).refuse(hint)
+        return {key: int(value) for key, value in setting.value.items()}
+
+
+def full_text_of(key: str, data: bytes, name: str, csl: Csl) -> FullText:
+    """`name` gives the format of anything but a PDF. Raises InputError as `Library` does."""
+    return _not_empty(_numbered(key, *_cached(data, name, _NO_CACHE), csl, None), Path(name))
+
+
+def _not_empty(text: FullText, path: Path) -> FullText:
+    if not any(page.text for page in text.pages):
+        message = "the file's text is garbled" if text.is_partial else "the file holds no text"
+        hint = "Save it again, or run a PDF through text recognition: ocrmypdf --force-ocr"
+        raise InputError(Diagnostic(Code.UNREADABLE_FILE, Place(display_name(path)), message, hint))
+    return text
+
+
+def _cached(data: bytes, name: str, cache: Cache) -> tuple[Kind, list[_Parsed]]:
+    suffix = Path(name).suffix.lower()
+    kind = Kind.PDF if suffix == ".pdf" or (suffix not in _SUFFIXES and is_pdf(data)) else Kind.TEXT
+    code = [stamp(path) for path in sorted(Path(__file__).parent.glob("*.py"))]
+    key = digest(data, suffix, code, str(pypdfium2.PDFIUM_INFO))
+    if stored := cache.get(key):
+        return kind, [_Parsed(*page) for page in json.loads(stored)]
+    pages = _parse(read_sheets(data, name)) if kind is Kind.PDF else _parse_text(data, name)
+    cache.put(key, json.dumps(pages).encode())
+    cache.prune()
+    return kind, pages
+
+
+def _parse_text(data: bytes, name: str) -> list[_Parsed]:
+    text, suffix = decode(Path(name), data).text, Path(name).suffix.lower()
+    if len(text) > MAX_CHARACTERS:
+        message = f"the text has more than {MAX_CHARACTERS:,} characters"
+        hint = "Keep the part that you cite."
+        raise InputError(Diagnostic(Code.OVER_LIMIT, Place(name), message, hint))
+    if suffix == ".md":
+        text = markdown_text(text)
+    elif suffix in (".html", ".htm") or re.match(r"(?i)\s*<(?:!doctype html|html)", text):
+        text = html_text(text)
+    elif "\f" in text.rstrip():
+        return _parse(text_sheets(text))
+    if text.count("\n\n") * _LONGEST_PARAGRAPH < len(text):
+        # A word processor saves each paragraph as one line.
+        text = re.sub(rf"({SENTENCE_END}) *\n", r"\1\n\n", text)
+    parts = paragraphs(mark_hyphenation([clean(text)])[0])
+    return [_Parsed("\n\n".join(parts), [i for i, part in enumerate(parts) if is_caption(part)])]
+
+
+def _parse(sheets: Sequence[Sheet]) -> list[_Parsed]:
+    garbled = [is_garbled(" ".join(line.text for line in sheet.lines)) for sheet in sheets]
+    lines = [
+        [line._replace(text=text) for line in sheet.lines if (text := clean(line.text).strip())]
+        for sheet in sheets
+    ]
+    size = body_size(line for page in lines for line in page)
+    bodies, numbers = part_margins(lines, size)
+    laid = [
+        lay_out([] if is_lost else body, size)
+        for body, is_lost in zip(bodies, garbled, strict=True)
+    ]
+    texts = mark_hyphenation([clean(text) for text, _ in laid])
+    is_misread = lacks_ligatures(texts)
+    return [
+        _Parsed(
+            texts[i],
+            sorted(laid[i][1]),
+            sorted(numbers[i]),
+            sheet.label,
+            is_misread or sheet.is_scan or garbled[i],
+        )
+        for i, sheet in enumerate(sheets)
+    ]
+
+
+def _numbered(
+    key: str, kind: Kind, parsed: Sequence[_Parsed], csl: Csl, offset: int | None
+) -> FullText:
+    if kind is Kind.TEXT and len(parsed) == 1:
+        page = Page(parsed[0].text, asides=frozenset(parsed[0].asides))
+        return FullText(key, kind, None, (page,), digest(page.text))
+    expected = page_range(str(csl.get("page", "")))
+    clues = [Clues([Number(*n) for n in page.seen], page.label, page.text) for page in parsed]
+    numbers = printed_numbers(clues, expected)
+    if offset is not None:
+        # Front matter that the offset puts before page 1 keeps its roman numbers.
+        numbers = [
+            str(sheet + offset) if sheet + offset > 0 else n if n and n.isalpha() else None
+            for sheet, n in enumerate(numbers, 1)
+        ]
+    pages = tuple(
+        Page(page.text, sheet, number, frozenset(page.asides))
+        for sheet, (page, number) in enumerate(zip(parsed, numbers, strict=True), 1)
+    )
+    is_short = expected is not None and len(pages) < 0.75 * len(expected)
+    # A book's covers are pictures too.
+    inner = parsed[1:-1] if len(parsed) > _PAGES_OF_A_BOOK else parsed
+    is_partial = is_short or any(page.is_unreadable for page in inner)
+    content = digest([(page.text, page.printed) for page in pages])
+    return FullText(key, kind, None, pages, content, is_partial)
+
+
+# Whether a document is the work that an entry describes.
+
+_OPENING_PAGES = 3
+_LIKENESS = 92
+
+
+def prints_title(pages: Sequence[str], title: str) -> bool:
+    """Whether the opening pages hold the title, or all of it before a subtitle."""
+    text = fold(" ".join(pages[:_OPENING_PAGES]))
+    main = title.partition(": ")[0]
+    wanted = [fold(title), *[fold(main)] * (len(main.split()) > 3)]
+    return any(0 < len(w) <= len(text) and fuzz.partial_ratio(w, text) >= _LIKENESS for w in wanted)

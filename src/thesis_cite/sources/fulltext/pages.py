@@ -1,0 +1,247 @@
+"""A source's text page by page, in paragraphs, with what typesetting did to its words undone."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+SOFT_HYPHEN = "\xad"
+RAISED_DIGITS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+#: Matches at the end of a sentence, with the quotation marks and note marks that follow it.
+SENTENCE_END = rf"[.!?…。][\"'“”‘’«»)\]]*(?:[{RAISED_DIGITS}][{RAISED_DIGITS},–]*)?"
+
+_CLOSED = re.compile(SENTENCE_END + r"\s*$")
+_PARAGRAPH_BREAK = re.compile(r"\n\s*\n")
+_DASH_AT_LINE_END = re.compile(r"(?<=\S[-‐–—])\n")
+
+
+class Kind(StrEnum):
+    PDF = "pdf"
+    TEXT = "text"
+    ABSTRACT = "abstract"
+    NOTES = "notes"
+
+
+class Line(NamedTuple):
+    """Lengths are in points. A tab in the text stands for a wide gap."""
+
+    text: str
+    left: float
+    right: float
+    y: float
+    """Of the baseline, from the top."""
+    size: float
+    depth: float | None = None
+    """`y` as a share of the page's height. None in a text file."""
+
+
+class Sheet(NamedTuple):
+    """A page as the file has it."""
+
+    lines: list[Line]
+    label: str = ""
+    is_scan: bool = False
+
+
+@dataclass(frozen=True)
+class Page:
+    text: str
+    """Without running heads, feet and page numbers. Blank lines part its paragraphs."""
+    sheet: int | None = None
+    """The physical page, from 1. None in a text without pages."""
+    printed: str | None = None
+    """Arabic or lower-case roman, and None unless it is known firmly."""
+    asides: frozenset[int] = frozenset()
+    """The paragraphs, from 0, that the main text runs past: footnotes, captions, tables."""
+
+
+@dataclass(frozen=True)
+class FullText:
+    key: str
+    kind: Kind
+    path: Path | None
+    pages: tuple[Page, ...]
+    digest: str
+    """Changes when the pages or their numbers do."""
+    is_partial: bool = False
+    """Some of the work cannot be read here, so the lack of a passage proves nothing."""
+
+
+def paragraphs(text: str) -> list[str]:
+    """Each on one line, de-hyphenated."""
+    return [line for part in _PARAGRAPH_BREAK.split(text) if (line := _one_line(part))]
+
+
+def reading_text(page: Page) -> str:
+    """De-hyphenated, with blank lines between the paragraphs."""
+    return "\n\n".join(paragraphs(page.text))
+
+
+def ends_sentence(text: str) -> bool:
+    return bool(_CLOSED.search(text[-30:]))
+
+
+def _one_line(text: str) -> str:
+    text = text.strip()
+    if text.endswith(SOFT_HYPHEN):
+        text = text[:-1] + "-"
+    text = text.replace(SOFT_HYPHEN + "\n", "").replace(SOFT_HYPHEN, "")
+    return " ".join(_DASH_AT_LINE_END.sub("", text).split())
+
+
+# A page's lines, gathered into paragraphs.
+
+_CAPTION = re.compile(
+    r"(?i)(?:fig(?:ure|\.)?|tab(?:le|elle|\.)|abb(?:ildung|\.)|listing)"
+    r" ?\d[\d.]*(?::| +(?-i:[A-Z]))"
+)
+_NOTE = re.compile(rf"[{RAISED_DIGITS}*†‡]+ ?\w|\d{{1,3}}\s*(?=[^\W\d])(?![a-zäöü])")
+
+
+def body_size(lines: Iterable[Line]) -> float:
+    """The size of most of the type, or of a larger type that is nearly as common."""
+    sizes: Counter[float] = Counter()
+    for line in lines:
+        sizes[round(line.size * 2) / 2] += len(line.text)
+    most = max(sizes.values(), default=0)
+    return max((size for size, count in sizes.items() if count >= most / 2), default=1)
+
+
+def is_caption(text: str) -> bool:
+    return bool(_CAPTION.match(text))
+
+
+def lay_out(lines: list[Line], body: float) -> tuple[str, frozenset[int]]:
+    """The text with blank lines between paragraphs, and which of them are asides."""
+    steps = Counter(round(b.y - a.y) for a, b in pairwise(lines) if 0 < b.y - a.y < 3 * body)
+    pitch = max(max(steps, key=steps.__getitem__, default=0) / body, 1.2)
+    blocks: list[list[Line]] = []
+    for line in lines:
+        if blocks and _goes_on(blocks[-1], line, pitch):
+            blocks[-1].append(line)
+        else:
+            blocks.append([line])
+    asides: set[int] = set()
+    for index, block in enumerate(blocks):
+        first = block[0]
+        is_small = max(line.size for line in block) < 0.94 * body
+        is_note = (index and _NOTE.match(first.text)) or first.text.isdecimal()
+        if is_small or is_caption(first.text) or is_note:
+            asides.add(index)
+    return "\n\n".join("\n".join(line.text for line in block) for block in blocks), frozenset(
+        asides
+    )
+
+
+def _goes_on(block: list[Line], line: Line, pitch: float) -> bool:
+    last = block[-1]
+    size, step = max(last.size, line.size), line.y - last.y
+    if abs(line.size - last.size) > 0.06 * size or not -0.5 * size < step < 1.25 * pitch * size:
+        return False
+    if step > 0.5 * size and (line.left > last.right or line.right < last.left):
+        return False
+    if line.text[0] in RAISED_DIGITS or (line.depth is None and _NOTE.match(line.text)):
+        return False
+    if not ends_sentence(last.text):
+        return True
+    if line.text[0].islower():
+        return not is_caption(block[0].text)
+    width = max(line.right, *(other.right for other in block[-3:]))
+    first_word = (line.right - line.left) * (len(line.text.split()[0]) + 2) / len(line.text)
+    is_short = last.right + first_word + size < width
+    return not is_short and line.left - last.left < 0.7 * size
+
+
+# Undoing what typesetting does to words: ligatures, loose accents and hyphenation.
+
+#: Each accent that stands by itself, and its combining form.
+ACCENTS = dict(
+    zip(
+        "¨´`ˆ˜ˇ¸˚˘˝¯",
+        "\u0308\u0301\u0300\u0302\u0303\u030c\u0327\u030a\u0306\u030b\u0304",
+        strict=True,
+    )
+)
+
+_UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f\u200b-\u200f\u2060\ufeff\ufffe\uffff\ud800-\udfff]")
+_LIGATURE = re.compile("[\ufb00-\ufb06]")
+# People type ´ and ` for an apostrophe, so those two count only with a vowel inside a word.
+_LOOSE_ACCENT = re.compile(
+    r"(?i)(¨|˝)([aeıiou])|(?<=\w)(´|`)([aeıiou])|(ˆ|˜|ˇ|¸|˚|˘)([a-zı])|([aou])(¨)"
+)
+# Springer's fonts give these two for opening and closing quotation marks.
+_MISREAD_QUOTES = re.compile(r"(?<![^\s(])B(\w[^\^B]{1,150}[\w.,?])\^(?=[\s.,;:)]|$)")
+_BREAK = re.compile(rf"(?<![^\W_])([^\W_]+)[-‐{SOFT_HYPHEN}][ \t]*\n[ \t]*([^\W_]+)")
+_WORD = re.compile(r"[^\W_]+(?:-[^\W_]+)*")
+_AFTER_SUSPENDED_HYPHEN = frozenset("and or und oder bzw sowie".split())
+_UNREADABLE = re.compile("[\x00-\x08\x0e-\x1f\x80-\x9f\ue000-\uf8ff\ufffd]")
+
+
+def clean(text: str) -> str:
+    """With plain letters for ligatures, and with composed accents."""
+    text = _UNSEEN.sub("", text)
+    text = _LIGATURE.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
+    if any(accent in text for accent in ACCENTS):
+        text = _LOOSE_ACCENT.sub(_compose, text)
+    if "ı" in text:
+        text = re.sub("ı(?=[\u0300-\u036f])", "i", text)
+    if "^" in text:
+        text = _MISREAD_QUOTES.sub(r"“\1”", text)
+    return unicodedata.normalize("NFC", text)
+
+
+def _compose(match: re.Match[str]) -> str:
+    letter, accent = sorted(match[0], key=ACCENTS.__contains__)
+    return letter.replace("ı", "i") + ACCENTS[accent]
+
+
+def mark_hyphenation(texts: Sequence[str]) -> list[str]:
+    """Makes a hyphen at a line's end soft, unless the rest of the document spells it out."""
+    words = {word for text in texts for word in _WORD.findall(_BREAK.sub(" ", text).lower())}
+    compounds = [word.split("-") for word in words if "-" in word]
+    heads = {part for parts in compounds for part in parts[:-1]}
+    tails = {part for parts in compounds for part in parts[1:]}
+    words |= heads | tails
+
+    def mark(match: re.Match[str]) -> str:
+        head, tail = match[1].lower(), match[2].lower()
+        if head + tail in words and head[-1].isalpha():
+            return f"{match[1]}{SOFT_HYPHEN}\n{match[2]}"
+        if tail in _AFTER_SUSPENDED_HYPHEN and (tail != "or" or head in words):
+            return f"{match[1]}- {match[2]}"
+        is_real = (
+            not (head[-1] + tail[0]).isalpha()
+            or match[1][-1].isupper() != match[2][0].isupper()
+            or (head in heads and tail in words and len(tail) > 2)
+            or (tail in tails and head in words and len(head) > 2)
+        )
+        return f"{match[1]}{'-' if is_real else SOFT_HYPHEN}\n{match[2]}"
+
+    return [_BREAK.sub(mark, text) for text in texts]
+
+
+def lacks_ligatures(texts: Sequence[str]) -> bool:
+    """Whether a font gives other signs for fi and fl: no long text does without them."""
+    text = " ".join(texts)
+    is_long = len(re.findall(r"\b(?:the|und)\b", text)) > 200
+    return is_long and len(re.findall("f[il]", text)) * 20_000 < len(text)
+
+
+def is_garbled(text: str) -> bool:
+    """Whether the page's fonts do not say which letters they draw."""
+    signs = "".join(text.split())
+    if len(signs) < 100:
+        return False
+    words = re.findall(r"[A-Za-z]{4,}", text)
+    unspeakable = sum(not re.search("(?i)[aeiouy]", word) for word in words)
+    odd = len(re.findall(r"[!#$%&*+@^~\\]", signs))
+    return (
+        len(_UNREADABLE.findall(signs)) > 0.1 * len(signs)
+        or unspeakable > max(10, 0.25 * len(words))
+        or (odd > 0.25 * len(signs) and len(words) < 10)
+    )

@@ -1,0 +1,310 @@
+"""Typed "(Abel, 2019, p. 4)" and "[3]", and the markers that take their place."""
+
+import re
+from collections.abc import Callable, Container, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from thesis_cite.markdown.links import LINK_LABEL, fold
+from thesis_cite.markdown.patterns import ID, PANDOC_KEY
+from thesis_cite.markdown.typed import AUTHORS, DATES, LEAD, WORD, YEAR
+from thesis_cite.markdown.verbatim import Span
+from thesis_cite.sources.typed.reference import UNDATED
+from thesis_cite.sources.typed.works import Candidate
+
+
+@dataclass(frozen=True)
+class Cite:
+    key: str
+    prefix: str = ""
+    suffix: str = ""
+    year_only: bool = False
+
+
+def marker(cites: Sequence[Cite], following: str = "") -> str:
+    """Keys that are not ours take pandoc's syntax, unless the text after it would make a link."""
+    are_ours = all(ID.fullmatch(cite.key) for cite in cites)
+    is_native = not are_ours and not following.startswith(("(", "[", "{", ":"))
+
+    def write(cite: Cite) -> str:
+        key = cite.key if ID.fullmatch(cite.key) and not is_native else pandoc_key(cite.key)
+        lead = f"{cite.prefix} " * bool(cite.prefix) + "-" * cite.year_only
+        return lead + key + f", {cite.suffix}" * bool(cite.suffix)
+
+    body = "; ".join(map(write, cites))
+    return f"[{body}]" if is_native else f"<{body}>"
+
+
+def narrative(cite: Cite) -> str:
+    return pandoc_key(cite.key) + f" [{cite.suffix}]" * bool(cite.suffix)
+
+
+def pandoc_key(key: str) -> str:
+    return f"@{key}" if re.fullmatch(PANDOC_KEY, key) else f"@{{{key}}}"
+
+
+# Typed "(Abel, 2019, p. 4)" and "Abel (2019)", and the markers for those that are certain.
+
+_PARENTHESES = re.compile(r"\((?:[^()\n]|\n(?![ \t>]*\n)){4,800}\)")
+_WHEN = rf"(?:{YEAR}[a-z]?|{UNDATED})"
+_HAS_DATE = re.compile(_WHEN)
+_SECONDARY = r"(?:as\scited|quoted|zit\.|zitiert)\s"
+_BETWEEN = re.compile(
+    rf";|(?<=\d),(?=\s{_SECONDARY})|(?:(?<=\d{{4}})|(?<=\d{{4}}[a-z])),(?=\s[A-Z][^\d;]+{YEAR})"
+)
+_PART = re.compile(
+    rf"(?P<before>.*?)(?P<comma>,?)\s?(?<![\w/–-])(?P<dates>{_WHEN}(?:,\s?(?:{_WHEN}|[b-h]\b))*)"
+    r"(?:(?:[,:]\s?|\s(?=(?:pp?|S)\.))(?P<suffix>\S.*))?"
+)
+_PAGES = re.compile(r"\b(?:pp?|S)\.\s?[\d\s,–-]+")
+_NOT_IN_A_MARKER = re.compile(rf"[<>{{}}\[\]@|\0\"=\\]|{YEAR}|(?<!\d)0\d\d\b")
+_FREE_LEAD = re.compile(rf".*(?<![^\s,])(?:{LEAD}|(?:in|by|from|nach|bei|an|laut)\s)")
+_NAMES_AT_END = re.compile(rf"(?<![\w.-]){AUTHORS}$")
+_POSSESSIVE = re.compile(r"(?:['’]s|(?<=s)['’])$")
+_LINE_BREAK = re.compile(r"[ \t]*\n[ \t>]*")
+#: A capital word before the names that is none of these may be one more name.
+_OPENERS = re.compile(
+    r"(?i)\w{3,}(?:ly|ing|lich)|as|in|for|by|see|cf|and|but|yet|both|while|whereas|although|when"
+    r"|unlike|like|after|since|per|from|with|even|only|thus|hence|however|moreover|furthermore"
+    r"|further|therefore|nevertheless|nonetheless|indeed|instead|likewise|meanwhile|also|here|then"
+    r"|later|first|second|third|next|again|still|overall|today|laut|nach|wie|auch|so|bei|für|schon"
+    r"|bereits|gemäß|während|vgl|siehe|und|aber|doch|nur|erst|mit|von|obwohl|als"
+)
+_NEIGHBOUR = re.compile(
+    rf"(?:\b(?P<preposition>[Ii]n|[Ff]or|[Ww]ithin|[Aa]cross)\s)?(?<![\w.-])(?P<word>{WORD})"
+    r"(?:(?P<initial>(?<!\w\w)\.)|(?P<comma>,)?(?P<joint>\s(?:&|and|und))?)(?:\s|/)$"
+)
+_MAX_WORDS = 14
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`fitting` are the works with those names and that year; `key` is the one that is meant."""
+
+    fitting: Sequence[Candidate] = ()
+    key: str | None = None
+    why: str = "no source has these names and this year"
+
+
+#: From the names, the year (empty for "n.d.") and its letter.
+Resolve = Callable[[str, str, str], Verdict]
+
+
+@dataclass(frozen=True)
+class Typed:
+    """A citation with the marker for it, or with the reason that there is none."""
+
+    start: int
+    end: int
+    marker: str = ""
+    why: str = ""
+    letters: frozenset[tuple[str, str]] = frozenset()
+    """Years and their letters, which only the typed list explains."""
+
+
+@dataclass(frozen=True)
+class _Part:
+    start: int
+    end: int
+    cites: tuple[Cite, ...] = ()
+    why: str = ""
+    names: str = ""
+    """As typed. Empty where the part is no citation."""
+    lead: str = ""
+    """The writer's words before the names, which stay outside the marker."""
+    letters: frozenset[tuple[str, str]] = frozenset()
+
+
+def find_citations(text: str, resolve: Resolve) -> Iterator[Typed]:
+    """`text` has everything blanked that is not running text."""
+    for match in _PARENTHESES.finditer(text):
+        if not _HAS_DATE.search(match[0]):
+            continue
+        start, end = match.span()
+        parts = list(_parts(text, (start + 1, end - 1), resolve))
+        letters = frozenset().union(*(part.letters for part in parts))
+        if all(part.cites and not part.lead for part in parts):
+            yield replace(_whole(text, match.span(), parts), letters=letters)
+            continue
+        for part in parts:
+            if part.cites:
+                written = part.lead + marker(part.cites)
+                yield Typed(part.start, part.end, written, letters=part.letters)
+            elif part.why:
+                is_named_before = part is parts[0] and text[part.start].isdigit()
+                first = max(0, start - len(part.names) - 1) if is_named_before else part.start
+                last = end if is_named_before and len(parts) == 1 else part.end
+                yield Typed(first, last, why=part.why, letters=part.letters)
+
+
+def read_short_note(note: str, resolve: Resolve) -> list[Cite] | str:
+    """The citations of a note such as "Vgl. Köhler (2015), S. 4.", or why it has to stay.
+
+    No reason is given for a note that says more.
+    """
+    text = re.sub(rf"\s\(({_WHEN}[^()]*)\)", r" \1", note)
+    text = re.sub(r"(?<![\s\d]f)(?<!ff)(?<!\.d)(?<!J)\.$", "", text)
+    parts = list(_parts(text, (0, len(text)), resolve))
+    cites = [cite for part in parts for cite in part.cites]
+    is_bare = all(re.fullmatch(r"|(?:\S{1,9}\s?)?[\d\s,–-]+(?:ff?\.)?", c.suffix) for c in cites)
+    if not (is_bare and all(part.names and not part.lead for part in parts)):
+        return ""
+    return next((part.why for part in parts if part.why), cites)
+
+
+def _whole(text: str, span: Span, parts: Sequence[_Part]) -> Typed:
+    start, end = span
+    cites = [cite for part in parts for cite in part.cites]
+    names = parts[0].names
+    first = start - len(names) - 1
+    # Pandoc would take what follows a bare key for a part of it, or for its locator.
+    is_clear = not re.match(r"\w|[-:.#$%&+?~/<>]\w|\s*\[(?!\^)|[({]", text[end : end + 40])
+    is_clear &= not (cites[0].suffix and text.startswith("[", end))  # it would be a link's text
+    is_plain = text[first:start] == f"{names} " and not re.search(r"[*_\n]|  ", names)
+    stands_free = not text[max(first - 1, 0) : first].strip(' \n(|>"“„—')
+    if len(cites) == 1 and cites[0].year_only and is_clear and is_plain and stands_free:
+        return Typed(first, end, narrative(cites[0]))
+    return Typed(start, end, marker(cites, text[end : end + 1]))
+
+
+def _parts(text: str, span: Span, resolve: Resolve) -> Iterator[_Part]:
+    cuts = [match.start() for match in _BETWEEN.finditer(text, *span)]
+    names = ""
+    for start, end in zip([span[0], *(cut + 1 for cut in cuts)], [*cuts, span[1]], strict=True):
+        written = text[start:end]
+        start += len(written) - len(written.lstrip(" \t\n>"))
+        end = max(start, end - len(written) + len(written.rstrip()))
+        match = _PART.fullmatch(_LINE_BREAK.sub(" ", text[start:end]))
+        if match is None:
+            part = _Part(start, end)
+        elif match["before"] or names:
+            part = _parenthetical(_Part(start, end), match, names, resolve)
+        else:
+            before = text[max(0, start - 200) : start - 1] if start == span[0] > 0 else ""
+            part = _narrative(_Part(start, end), match, before, resolve)
+        names = part.names
+        yield part
+
+
+def _parenthetical(part: _Part, match: re.Match[str], earlier: str, resolve: Resolve) -> _Part:
+    before = match["before"]
+    prefix = lead[0] if (lead := re.match(LEAD, before)) else ""
+    names = before[len(prefix) :] or earlier
+    year = _dates(match)[0][0]
+    if not resolve(names, year, "").fitting and (free := _FREE_LEAD.match(before)):
+        part, prefix, names = replace(part, lead=free[0]), "", before[free.end() :]
+    is_evident = match["comma"] or match["suffix"] or prefix
+    is_date = names.casefold() in DATES and not is_evident
+    if resolve(names, year, "").fitting and not is_date:
+        return _resolved(part, match, names, resolve, Cite("", prefix.strip()))
+    if (found := _NAMES_AT_END.search(names)) and _is_someone(found):
+        is_evident = is_evident or found["more"]
+        return _resolved(part, match, names, resolve, Cite("")) if is_evident else part
+    return part
+
+
+def _narrative(part: _Part, match: re.Match[str], before: str, resolve: Resolve) -> _Part:
+    if not before[-1:].isspace():
+        return part
+    before = _POSSESSIVE.sub("", re.split(r"\n[ \t>]*\n", before)[-1].rstrip(" \n>\xa0"))
+    year = _dates(match)[0][0]
+    starts = [word.start() for word in re.finditer(r"(?<![\w'’-])[^\W\d]", before)]
+    for start in starts[-_MAX_WORDS:]:
+        names = before[start:]
+        is_name = re.fullmatch(r"[\w\s.,&/*'’>-]+(?<![a-km-z]{2}\.)", names) and not names.islower()
+        if not is_name or re.match(r"(?i)(?:and|und|the)\b", names):
+            continue
+        if fitting := resolve(names, year, "").fitting:
+            if other := _further_name(before[:start], fitting):
+                return replace(part, names=names, why=f"{other} may be a part of the names")
+            return _resolved(part, match, names, resolve, Cite("", year_only=True))
+    if (found := _NAMES_AT_END.search(before)) and _is_someone(found):
+        return _resolved(part, match, found[0], lambda *_: Verdict(), Cite(""))
+    return part
+
+
+def _further_name(before: str, fitting: Sequence[Candidate]) -> str | None:
+    """In "Abel and Brandt (2019)", a work by Brandt alone is not meant."""
+    match = _NEIGHBOUR.search(_LINE_BREAK.sub(" ", before).replace("*", "")[-60:])
+    if match is None or (match["comma"] and match["preposition"] and not match["joint"]):
+        return None
+    word = match["word"]
+    if not (match["joint"] or match["initial"]) and _OPENERS.fullmatch(word):
+        return None
+    people = [(c.csl.get("author") or c.csl["editor"])[0] for c in fitting]
+    given = [name for person in people for name in re.findall(r"\w+", person.get("given", ""))]
+    is_given = any(name.startswith(word) or (len(name) == 1 and name == word[0]) for name in given)
+    is_article = word == "The" and all("literal" in person for person in people)
+    return None if (is_given or is_article) and not (match["comma"] or match["joint"]) else word
+
+
+def _resolved(part: _Part, match: re.Match[str], names: str, resolve: Resolve, form: Cite) -> _Part:
+    dates = _dates(match)
+    part = replace(part, names=names, letters=frozenset(date for date in dates if date[1]))
+    suffix = match["suffix"] or ""
+    cites: list[Cite] = []
+    for year, letter in dates:
+        verdict = resolve(names, year, letter)
+        if verdict.key is None:
+            return replace(part, why=verdict.why)
+        cites.append(replace(form, key=verdict.key, prefix="" if cites else form.prefix))
+    if _NOT_IN_A_MARKER.search(_PAGES.sub("", suffix)) or re.search(r"\b0\d\d\b", suffix):
+        return replace(part, why="what follows the year is not understood")
+    return replace(part, cites=(*cites[:-1], replace(cites[-1], suffix=suffix)))
+
+
+def _dates(match: re.Match[str]) -> list[tuple[str, str]]:
+    """ "2019a, b" are two."""
+    dates: list[tuple[str, str]] = []
+    for written in re.split(r",\s?", match["dates"]):
+        if len(written) == 1:
+            dates.append((dates[-1][0], written))
+        else:
+            dates.append((written[:4], written[4:]) if written[0].isdigit() else ("", ""))
+    return dates
+
+
+def _is_someone(names: re.Match[str]) -> bool:
+    return names["first"].split()[-1].casefold() not in DATES
+
+
+# Typed "[3]", "[3, p. 4]", "[1, 4-6]" and "[1]–[3]".
+
+_NUMBERS = re.compile(
+    r"\\?\[(?P<numbers>\d{1,3}(?:\s?(?:[,;–—]|--?)\s?\d{1,3}){0,60})"
+    r"(?:,\s?(?P<suffix>[^\W\d]{1,9}\.?\s?\d[\w\s.,–-]{0,20}))?\\?\]"
+    r"(?:\s?(?:[–—]|--?)\s?\\?\[(?P<last>\d{1,3})\\?\])?"
+)
+_NO_CITATION = re.compile(
+    r"(?i)(?:(?<![\w'’])[^\W\d]|\w_\w*|\b(?:array|list|args|data|arr)"
+    r"|(?:\b(?:interval+s?|range|vector|vektor|array|list|shape|bereich)(?: of| von)?|[=∈×])\s?)$"
+)
+
+
+@dataclass(frozen=True)
+class Numbered:
+    start: int
+    end: int
+    numbers: tuple[int, ...]
+    suffix: str
+    is_doubtful: bool
+    """It may be an index or an interval."""
+
+
+def find_numbered(running: str, text: str, link_labels: Container[str]) -> Iterator[Numbered]:
+    """`running` is `text` with everything blanked that is not running text."""
+    last_end = -1
+    for match in _NUMBERS.finditer(running):
+        start, end = match.span()
+        is_label = text.endswith("]", 0, start) and start != last_end
+        is_label &= not re.search(r"\[\^[^\[\]]*\]$", text[max(0, start - 60) : start])
+        label = LINK_LABEL.match(text, end)
+        is_link = match["numbers"] in link_labels or (label and fold(label[1]) in link_labels)
+        if is_label or is_link or text.startswith(("(", "{."), end):
+            continue
+        last_end = end
+        listed = match["numbers"] + (f"-{match['last']}" if match["last"] else "")
+        ranges = [list(map(int, re.findall(r"\d+", part))) for part in re.split("[,;]", listed)]
+        numbers = tuple(n for ends in ranges for n in range(ends[0], ends[-1] + 1))
+        is_doubtful = any(len(ends) > 2 or ends[0] > ends[-1] for ends in ranges)
+        is_doubtful |= bool(_NO_CITATION.search(text[max(0, start - 30) : start]))
+        yield Numbered(start, end, numbers, match["suffix"] or "", is_doubtful)

@@ -1,0 +1,273 @@
+"""Typed reference lists, and footnotes that are nothing but sources."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import panflute as pf
+
+from thesis_cite.bibliography.dates import parse_date
+from thesis_cite.bibliography.model import Csl
+from thesis_cite.markdown.nodes import is_reference_heading
+from thesis_cite.markdown.notes import HEADING
+from thesis_cite.markdown.patterns import RULE
+from thesis_cite.markdown.syntax import Syntax
+from thesis_cite.markdown.typed import LEAD, YEAR
+from thesis_cite.markdown.verbatim import Span, blank
+from thesis_cite.sources.typed.addresses import find_addresses
+from thesis_cite.sources.typed.reference import (
+    MAX_LENGTH,
+    MONTH,
+    SAME_AUTHORS,
+    Reference,
+    entry,
+    is_date,
+    opens_reference,
+    read_reference,
+    title_of,
+)
+
+_MARKER = re.compile(
+    r"[ \t]*(?:[-+*•][ \t]+)?\\?\[(?P<bracketed>\d{1,4})\\?\]:?[ \t]*"
+    r"|[ \t]*[-+*•][ \t]+| {0,3}\(?(?P<counted>\d{1,3})\\?[.)][ \t]+"
+)
+_OTHER_HEADING = re.compile(
+    r"(?m)(?:\A|(?<=\n\n))(?:(?P<title>[^\n#]{1,80})\n(?:(?P<top>=+)|-+)"
+    r"|\*\*(?P<bold>[^*\n]{1,80})\*\*:?|(?P<plain>\w+):)[ \t]*$"
+)
+_OTHER_TITLES = re.compile(
+    r"(?i)(?:(?:select(?:ed)?|chapter|cited|verwendete|zitierte) )?(?:citations|references"
+    r"|sources|bibliography|literatur|quellen|literature|works)(?: (?:used|cited|consulted))?"
+    r"(?: \(.*\))?|list of references|internetquellen|quellenangaben"
+)
+_NO_TEXT = re.compile(r"[\s\0]*$|:::|\\\w+\s*$|</?div\b[^<>]*>\s*$|\[[^\]\[]+\]:\s*\S+\s*$")
+_FINISHED = re.compile(r"(?:[.)\]>]|\d|://\S+)[\s\\*_]*$")
+_BELOW_ALL = 7
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    """A paragraph, a list item or a line. `start` to `end` are whole lines."""
+
+    start: int
+    end: int
+    text: str
+    number: int | None = None
+    reference: Reference | None = None
+
+
+@dataclass(frozen=True)
+class Heading:
+    start: int
+    end: int
+    level: int
+    title: str
+
+    @property
+    def words(self) -> str:
+        return re.sub(r"\{[^{}]*\}|[*_]|^[\d.\s]+", "", self.title).strip(" :")
+
+    @property
+    def is_real(self) -> bool:
+        return self.level < _BELOW_ALL
+
+    def names_the_list(self, *, surely: bool = False) -> bool:
+        """Whether a build would print its list under this heading."""
+        header = pf.Header(pf.Str(self.words))
+        return self.is_real and is_reference_heading(header, surely=surely)
+
+
+@dataclass(frozen=True, eq=False)
+class TypedList:
+    chapter: Syntax
+    sections: tuple[tuple[Heading, tuple[Item, ...]], ...]
+    """Its own heading first, then those below it, such as "Books"."""
+
+    @property
+    def items(self) -> list[Item]:
+        return [item for _, items in self.sections for item in items]
+
+    @property
+    def span(self) -> Span:
+        return self.sections[0][0].start, self.items[-1].end
+
+
+def find_lists(chapter: Syntax) -> list[TypedList]:
+    notes = [(definition.start, definition.end) for definition in chapter.notes.definitions]
+    prose = blank(chapter.prose, [*notes, *((b.start, b.end) for b in chapter.blocks)])
+    headings = find_headings(prose)
+    ends = [*(heading.start for heading in headings[1:]), len(prose)]
+    lists: list[TypedList] = []
+    for index, heading in enumerate(headings):
+        is_titled = heading.names_the_list() or _OTHER_TITLES.fullmatch(heading.words)
+        if not is_titled or (lists and heading.start < lists[-1].span[1]):
+            continue
+        sections = []
+        for part, end in zip(headings[index:], ends[index:], strict=True):
+            if part is not heading and part.level <= heading.level:
+                break
+            items = tuple(read_items(prose, part.end, end))
+            is_sure = part is heading and heading.names_the_list(surely=True)
+            if items and not _are_references(items, is_sure):
+                break
+            sections.append((part, items))
+        while sections and not sections[-1][1]:
+            sections.pop()
+        lists += [TypedList(chapter, tuple(sections))] * bool(sections)
+    return lists
+
+
+def find_headings(prose: str) -> list[Heading]:
+    """Also a line in bold, or one word with a colon, which writers use as one."""
+    found = [Heading(*match.span(), len(match[1]), match[2]) for match in HEADING.finditer(prose)]
+    for match in _OTHER_HEADING.finditer(prose):
+        level = (1 if match["top"] else 2) if match["title"] else _BELOW_ALL
+        title = match["title"] or match["bold"] or match["plain"]
+        found.append(Heading(*match.span(), level, title))
+    return sorted(found, key=lambda heading: heading.start)
+
+
+def read_items(prose: str, start: int, end: int) -> Iterator[Item]:
+    items = list(_split(prose, start, end))
+    # Markdown counts on where every item is typed as "1.".
+    is_lazy = len(items) > 1 and all(item.number == 1 for item in items)
+    above = ""
+    for position, item in enumerate(items, 1):
+        reference = read_reference(item.text, above)
+        above = above if SAME_AUTHORS.match(item.text) else item.text
+        yield replace(item, number=position if is_lazy else item.number, reference=reference)
+
+
+def _are_references(items: tuple[Item, ...], is_sure: bool) -> bool:
+    """A chapter called "Literature" may review it."""
+    if is_sure:
+        return any(item.reference or item.number for item in items)
+    likely = [item for item in items if item.reference or _is_short_entry(item)]
+    return 2 * len(likely) > len(items)
+
+
+def _is_short_entry(item: Item) -> bool:
+    is_dated = re.match(
+        r"[^.(]{2,80}(?:\w\.[^.(]{0,40}){0,9}\.? \(\d\d\w\w\)(?:$|\.| -)", item.text
+    )
+    return bool(is_dated or (item.number and re.search(r"https?://\S+$", item.text)))
+
+
+def _split(prose: str, start: int, end: int) -> Iterator[Item]:
+    held: Item | None = None
+    offset = start
+    for line in prose[start:end].split("\n"):
+        first, offset = offset, offset + len(line) + 1
+        is_gap = _NO_TEXT.match(line) or RULE.match(line) or HEADING.match(line)
+        marker = _MARKER.match(line)
+        if held and (is_gap or marker or _starts_anew(held, line)):
+            yield held
+            held = None
+        if held:
+            text = held.text if len(held.text) > MAX_LENGTH else f"{held.text} {line.strip()}"
+            held = replace(held, end=offset - 1, text=text)
+        elif not is_gap:
+            number = marker and (marker["bracketed"] or marker["counted"])
+            text = line[marker.end() if marker else 0 :].strip()
+            held = Item(first, offset - 1, text, int(number) if number else None)
+    if held:
+        yield held
+
+
+def _starts_anew(above: Item, line: str) -> bool:
+    """Lists are also typed one reference to a line, with nothing between."""
+    is_finished = _FINISHED.search(above.text[-300:]) and re.search(YEAR, above.text)
+    is_repeat = SAME_AUTHORS.match(line)
+    return bool(is_finished and not line[0].isspace() and (is_repeat or opens_reference(line)))
+
+
+# Footnotes that are nothing but sources: a dated link, an address, or a full reference.
+
+_STAMP = r"\d{4}(?:-\d\d){0,2}|(?i:n/a|none|unknown)"
+_MEMO_START = re.compile(rf"(?:(?P<date>{YEAR}(?:, {MONTH}(?: \d\d?)?)?)|Undated|N/A|n\.d)\. ")
+_MEMO_END = re.compile(
+    r"\.?(?: (?!Published:)(?P<site>[^|\[\]<>]{1,120}?)\.?)?"
+    rf"(?: Published: (?P<published>{_STAMP})(?: \| Updated: (?P<updated>{_STAMP}))?\.?)?"
+)
+_PAGE = re.compile(r",? (?P<page>(?:pp?|S)\. ?\d+(?:[-–]\d+)?(?: ?ff?\.)?)\.?$")
+_NO_TITLE = re.compile(r"(?i)here|hier|link|source|quelle|this(?: \w+)?|website|pdf|\d+")
+
+
+@dataclass(frozen=True)
+class Noted:
+    csl: Csl
+    prefix: str = ""
+    suffix: str = ""
+
+
+def read_source_note(words: str) -> list[Noted]:
+    """Nothing unless the entries hold all that the note says."""
+    if len(words) > MAX_LENGTH or "\0" in words:
+        return []
+    if whole := _source(words):
+        return [whole]
+    parts = re.split(r";\s|(?<=[^\s:]),?\s(?=<?https?://)", words)
+    sources = [found for part in parts if (found := _source(part))]
+    # A link after a reference may be that work's address.
+    are_alike = "; " in words or not any("title" in found.csl for found in sources)
+    return sources if len(sources) == len(parts) and are_alike else []
+
+
+def is_evident(reference: Reference, words: str) -> bool:
+    """Outside a list, "Abel (2019): Prices rose." may be what Abel says, and not a title."""
+    csl = reference.csl
+    has_details = not csl.keys() <= {"author", "editor", "issued", "title", "type"}
+    is_italic = re.search(rf"(?<![*_])[*_]{re.escape(csl['title'][:12])}", words)
+    return bool(has_details or is_italic) and len(csl["title"].split()) <= 40
+
+
+def _source(words: str) -> Noted | None:
+    lead = re.match(rf"{LEAD}|(?:Source|Quelle): ", words)
+    prefix = lead[0].strip() if lead and ":" not in lead[0] else ""
+    words = words[lead.end() if lead else 0 :]
+    if csl := _linked(words):
+        return Noted(csl, prefix)
+    page = _PAGE.search(words)
+    if page and (csl := _linked(words[: page.start()])):
+        return Noted(csl, prefix, page["page"])
+    if page and "f" in page["page"] and (found := _reference(words[: page.start()] + ".")):
+        return Noted(found, prefix, page["page"])
+    if (csl := _reference(words)) is None:
+        return None
+    # In a note, a book's pages and one page of an article are the place that is cited.
+    pages = csl.get("page", "")
+    if re.fullmatch(r"\d{1,4}", pages) or (pages and "container-title" not in csl):
+        del csl["page"]
+        return Noted(csl, prefix, page["page"] if page else pages)
+    return Noted(csl, prefix)
+
+
+def _reference(words: str) -> Csl | None:
+    reference = read_reference(words)
+    is_all = reference and not reference.rest and is_evident(reference, words)
+    return reference.csl if reference and is_all else None
+
+
+def _linked(words: str) -> Csl | None:
+    """ "2024, Mar 05. [Title](link). Site. Published: 2024-03-05 | Updated: N/A", or the link."""
+    addresses = list(find_addresses(words))
+    if len(addresses) != 1 or not (link := addresses[0]).is_plain:
+        return None
+    before, after = words[: link.start], words[link.end :]
+    start, end = _MEMO_START.fullmatch(before), _MEMO_END.fullmatch(after)
+    title = title_of(link.text) if link.text and not _NO_TITLE.fullmatch(link.text) else ""
+    if end is None or title is None or (before and not start):
+        return None
+    if end["site"] and not (end["published"] or (start and len(end["site"].split()) < 5)):
+        return None
+    stamps = [(start and start["date"]) or "", end["published"] or "", end["updated"] or ""]
+    if not all(is_date(stamp) for stamp in stamps if stamp[:1].isdigit()):
+        return None
+    shown, published, updated = (
+        (parse_date(stamp) or {}).get("date-parts", [[]])[0] for stamp in stamps
+    )
+    if published and shown not in (published[: len(shown)], updated):
+        return None
+    fields = {"title": title, "container-title": end["site"], "issued": published or shown}
+    kind = {"type": "webpage"} if "URL" in link.fields else {}
+    return entry(kind | link.fields | fields | {"available-date": updated})

@@ -1,0 +1,281 @@
+"""Whether each direct quote is in its source, and each cited page is right."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from thesis_cite.bibliography.model import Bibliography
+from thesis_cite.bibliography.text import fold
+from thesis_cite.core.codes import Code
+from thesis_cite.core.diagnostics import InputError, shorten
+from thesis_cite.markdown.markers import Citation
+from thesis_cite.sources.evidence.passages import is_foreign, language_of_source
+from thesis_cite.sources.evidence.quotes import Hit, find_quote
+from thesis_cite.sources.evidence.record import Evidence, evidence_for
+from thesis_cite.sources.fulltext.library import Library
+from thesis_cite.sources.fulltext.pages import FullText, Kind
+from thesis_cite.sources.verify.quoting import (
+    Bond,
+    Pages,
+    Quote,
+    changed_negation,
+    cited_pages,
+    page_range,
+)
+from thesis_cite.sources.verify.statements import Statement
+from thesis_cite.sources.verify.verdicts import Check, Status, not_checked
+
+# Shorter ones are terms and scare quotes, unless a page is given right behind them.
+_FEWEST_WORDS, _FEWEST_WITH_A_PAGE = 5, 3
+# From here on, a passage is what the writer meant to quote.
+_ALTERED = 80
+_NAMES_A_THING = re.compile(
+    r"(?i)\b(?:(?:en)?titled|title|called|named|termed|dubbed|known as|so-called|heading|headline"
+    r"|titel|betitelt|überschrift|sogenannte[nmrs]?|sog\.|namens)[ ,]*\Z"
+)
+# 'In her paper "…"' goes on with a title as often as with a quote.
+_MAY_NAME_A_THING = re.compile(
+    r"(?i)\b(?:book|article|paper|essay|chapter|question|query|string|search(?:ed)? for"
+    r"|buch|aufsatz|artikel|kapitel|frage)[ ,]*\Z"
+)
+_TRANSLATED = re.compile(
+    r"(?i)\b(?:my|own|our|author['’]s) translation|translated by|\btransl?\.|\bübers(?:\.|etz)"
+)
+_SMALL_WORDS = frozenset("a an and as at but by for from in into of on or the to with".split())
+_WHERE = {Kind.ABSTRACT: "the abstract of {}", Kind.NOTES: "your notes on {}"}
+
+
+@dataclass
+class QuoteChecker:
+    bibliography: Bibliography
+    library: Library
+    drafted: Sequence[Evidence] = ()
+    _texts: dict[str, FullText | str] = field(default_factory=dict)
+    _languages: dict[str, str] = field(default_factory=dict)
+
+    def checks(self, statement: Statement) -> Iterator[Check]:
+        citations = self._known(statement.citations)
+        checks = [
+            replace(check, place=statement.chapter.file.place(quote.start))
+            for quote in statement.quotes
+            if self._is_quote(quote, cited := self._known(quote.borrowed) or citations)
+            for check in self._check(quote, cited, statement.remarks)
+        ]
+        if not checks:
+            checks = [c for citation in citations for c in self._check_drafted(citation, statement)]
+        yield from checks
+        settled = {check.key for check in checks if check.page}
+        for citation in citations:
+            yield from () if citation.key in settled else self._check_range(citation)
+
+    def full_text(self, key: str) -> FullText | str:
+        """Or why there is none."""
+        if key not in self._texts:
+            try:
+                self._texts[key] = self.library.full_text(key) or f"there is no sources/{key}.pdf"
+            except InputError as error:
+                fault = error.diagnostics[0]
+                self._texts[key] = f"{fault.file}: {fault.message}. {fault.hint}".rstrip(". ")
+        return self._texts[key]
+
+    def excerpts(self, key: str) -> list[FullText]:
+        try:
+            return self.library.excerpts(key)
+        except InputError:
+            return []
+
+    def best_texts(self, key: str) -> list[FullText]:
+        """The full text, else the excerpts."""
+        text = self.full_text(key)
+        return self.excerpts(key) if isinstance(text, str) else [text]
+
+    def is_foreign(self, sentence: str, key: str) -> bool:
+        """Whether it is in another language than the source's text."""
+        texts = self.best_texts(key)
+        if texts and key not in self._languages:
+            self._languages[key] = language_of_source(texts[0])
+        return bool(texts) and is_foreign(sentence, self._languages[key])
+
+    def _all_texts(self, key: str) -> list[FullText]:
+        text = self.full_text(key)
+        return [*([] if isinstance(text, str) else [text]), *self.excerpts(key)]
+
+    def _known(self, citations: Sequence[Citation]) -> list[Citation]:
+        return [
+            replace(citation, key=owners[0])
+            for citation in citations
+            if (owners := self.bibliography.owners(citation.key))
+        ]
+
+    @cached_property
+    def _titles(self) -> set[str]:
+        fields = ("title", "container-title")
+        titles = [s.csl.get(name, "") for s in self.bibliography.values() for name in fields]
+        return {fold(part) for title in titles for part in (title, re.split("[:.] ", title)[0])}
+
+    def _is_quote(self, quote: Quote, citations: Sequence[Citation]) -> bool:
+        words = re.findall(r"[\u3040-\u9fff]|[^\W_]+(?:['’-]\w+)*", quote.text)
+        if quote.is_block:
+            return bool(words)
+        has_page = quote.bond is Bond.FIRM and any(cited_pages(c.suffix) for c in citations)
+        if len(words) < (_FEWEST_WITH_A_PAGE if has_page else _FEWEST_WORDS):
+            return False
+        is_title_case = all(w[0].isupper() or w[0].isdigit() or w in _SMALL_WORDS for w in words)
+        is_title_case &= words[0][0].isupper() and not quote.text.isupper()
+        return not (
+            is_title_case or _NAMES_A_THING.search(quote.lead) or fold(quote.text) in self._titles
+        )
+
+    def _check(self, quote: Quote, citations: Sequence[Citation], remarks: str) -> list[Check]:
+        """One source of a group is enough. A source that is cited twice has both pages."""
+        shown = f'"{shorten(quote.text, 80)}"'
+        if not citations:
+            hint = "`thesis-cite adopt` turns a source note into an entry."
+            message = f"{shown} is not checked: its source is not in the bibliography"
+            return [not_checked(message, hint)]
+        found: list[Check] = []
+        nearest: list[tuple[str, Hit]] = []
+        doubts = []
+        for citation in citations:
+            text = self.full_text(citation.key)
+            if isinstance(text, str):
+                doubts.append(text)
+            elif text.is_partial:
+                doubts.append(f"a part of the full text of {citation.key} is missing or a scan")
+            for each in self._all_texts(citation.key):
+                search = find_quote(each, quote.text)
+                if search.found:
+                    check = _found(each, search.found, citation, self._is_reprint(each))
+                    found.append(_unless_negated(check, quote, search.found))
+                    break
+                nearest += [(citation.key, search.nearest)] if search.nearest else []
+        if found:
+            return [max(found, key=lambda check: list(Status).index(check.status))]
+        key, hit = max(nearest, key=lambda pair: pair[1].likeness, default=(citations[0].key, None))
+        is_near = hit and hit.likeness >= _ALTERED
+        bond = quote.bond
+        if _MAY_NAME_A_THING.search(quote.lead):
+            has_page = any(cited_pages(c.suffix) for c in citations)
+            bond = min(bond, Bond.LIKELY if has_page else Bond.LOOSE)
+        if _TRANSLATED.search(remarks):
+            doubts.append("it is a translation")
+        elif not is_near and any(self.is_foreign(quote.text, c.key) for c in citations):
+            doubts.append("it seems to be in another language than its source")
+        elif bond < (Bond.LIKELY if is_near else Bond.FIRM):
+            doubts.append(f"it is not in {key}, but may not be meant as a quote from it")
+        hint = f'The nearest passage{_at(hit)} is: "{shorten(hit.passage, 400)}"' if hit else ""
+        if doubts:
+            check = not_checked(f"{shown} is not checked: {doubts[0]}", hint if is_near else "")
+            return [_with_passage(check, key, hit if is_near else None)]
+        names = " or ".join(dict.fromkeys(citation.key for citation in citations))
+        hint = hint or "Nothing in the source is like it."
+        check = Check(f"{shown} is not in {names}", Code.QUOTE_NOT_FOUND, hint)
+        return [_with_passage(check, key, hit)]
+
+    def _is_reprint(self, text: FullText) -> bool:
+        """A preprint counts from 1, where the entry gives the journal's first page."""
+        first = self.bibliography[text.key].csl.get("page", "").partition("-")[0]
+        printed = [page.printed for page in text.pages]
+        # Five digits and more are an article's ID.
+        return first.isdecimal() and len(first) < 5 and "1" in printed and first not in printed
+
+    def _check_drafted(self, citation: Citation, statement: Statement) -> Iterator[Check]:
+        """The writer may have changed the sentence or the source since, so this fails nothing."""
+        key, texts = citation.key, self._all_texts(citation.key)
+        pages = cited_pages(citation.suffix)
+        records = evidence_for(self.drafted, key, statement.sentence)
+        # A sentence may have been drafted twice, from two pages.
+        here = [each for each in records if pages and each.page.partition("–")[0] in pages]
+        for evidence in here or records:
+            hits = [hit for each in texts for hit in find_quote(each, evidence.quote).found]
+            hit = _on_pages(hits, pages) or next(iter(hits), None)
+            if hit is None:
+                check = not_checked(f"the words that this was drafted from are not in {key} now")
+                yield replace(check, key=key, passage=evidence.quote)
+            elif pages and hit.pages[0].printed and not _on_pages(hits, pages):
+                message = f"this was drafted from words{_at(hit)} of {key}, but cites another page"
+                yield _with_passage(not_checked(message), key, hit)
+            else:
+                message = f"It was drafted from these words in the {evidence.kind} of {key}."
+                yield _with_passage(Check(message), key, hit)
+
+    def _check_range(self, citation: Citation) -> Iterator[Check]:
+        pages, span = cited_pages(citation.suffix), page_range(self.bibliography[citation.key].csl)
+        if not (pages and pages.is_certain):
+            return
+        if not span:
+            yield from self._check_length(citation.key, pages)
+            return
+        outside = [cited.start for cited in pages.spans if cited.start not in span]
+        text = self.full_text(citation.key) if outside else ""
+        # The writer may be reading a preprint, which counts its own pages.
+        printed = () if isinstance(text, str) else [page.printed for page in text.pages]
+        if any(str(number) not in printed for number in outside):
+            message = (
+                f"{citation.key} has no page {outside[0]}: it runs from {span[0]} to {span[-1]}"
+            )
+            hint = "Cite the number that is printed on the page, or correct the entry's pages."
+            yield Check(message, Code.WRONG_PAGE, hint, key=citation.key)
+
+    def _check_length(self, key: str, pages: Pages) -> Iterator[Check]:
+        """The file may be a part of the work, so this fails nothing."""
+        text = self.full_text(key)
+        last = "" if isinstance(text, str) else text.pages[-1].printed or ""
+        if last.isdecimal() and any(cited.start > int(last) for cited in pages.spans):
+            message = f"page {pages.written} is not checked: the file of {key} ends on page {last}"
+            yield replace(not_checked(message), key=key)
+
+
+def _found(text: FullText, hits: Sequence[Hit], citation: Citation, is_reprint: bool) -> Check:
+    key, pages = citation.key, cited_pages(citation.suffix)
+    where = _WHERE.get(text.kind, "{}").format(key)
+    right = _on_pages(hits, pages)
+    hit = right or hits[0]
+    if text.kind is Kind.NOTES:
+        message = f"the quote is in {where}, but there is no full text to check it in"
+        check = not_checked(message, f"Put the source at sources/{key}.pdf.")
+    elif right or not (pages and pages.is_certain):
+        check = Check(f"The quote is in {where}{_at(hit)}.")
+    elif not is_reprint and all(page.printed for each in hits for page in each.pages):
+        places = " and ".join(dict.fromkeys(map(_numbers, hits[:5])))
+        message = f"the quote is on page {places} of {key}, not on {pages.written}"
+        hint = f"Cite page {_numbers(hit)}. If the file is another edition, see `page-offsets`."
+        check = Check(message, Code.WRONG_PAGE, hint)
+    else:
+        hint = f"If printed = sheet + N, add to thesis.yaml: page-offsets: {{{key}: N}}"
+        message = f"the quote is in {where}{_at(hit)}, but its printed page is not known"
+        check = not_checked(message, hint if hit.pages[0].sheet else "")
+    return _with_passage(check, key, hit)
+
+
+def _unless_negated(check: Check, quote: Quote, hits: Sequence[Hit]) -> Check:
+    """`[…]` and `[insertions]` are allowed, but a short one can turn a statement round."""
+    words = [changed_negation(quote.text, hit.passage) for hit in hits]
+    if check.code or not all(words):
+        return check
+    message = f'the quote is in {check.key}, but a marked change drops or adds "{words[0]}"'
+    hint = f'Make sure that it keeps the sense of: "{shorten(hits[0].passage, 400)}"'
+    return replace(check, message=message, code=Code.NOT_CHECKED, hint=hint)
+
+
+def _on_pages(hits: Sequence[Hit], pages: Pages | None) -> Hit | None:
+    cited = (h for h in hits if pages and any(p.printed and p.printed in pages for p in h.pages))
+    return next(cited, None)
+
+
+def _with_passage(check: Check, key: str, hit: Hit | None) -> Check:
+    if hit is None:
+        return replace(check, key=key)
+    page = hit.pages[0]
+    return replace(check, key=key, passage=hit.context, page=page.printed, sheet=page.sheet)
+
+
+def _numbers(hit: Hit) -> str:
+    return "–".join(dict.fromkeys(str(page.printed) for page in (hit.pages[0], hit.pages[-1])))
+
+
+def _at(hit: Hit) -> str:
+    if all(page.printed for page in hit.pages):
+        return f" on page {_numbers(hit)}"
+    return f" on sheet {hit.pages[0].sheet}" if hit.pages[0].sheet else ""

@@ -1,0 +1,95 @@
+"""What verifying found, and the last verdict on each entry."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+
+from thesis_cite.bibliography.model import Csl
+from thesis_cite.core.cache import Cache, digest
+from thesis_cite.core.codes import Code, Severity
+from thesis_cite.core.diagnostics import Diagnostic, Place
+
+
+class Status(StrEnum):
+    """Worst first."""
+
+    FAILED = "failed"
+    DOUBTFUL = "doubtful"
+    UNCHECKED = "unchecked"
+    CONFIRMED = "confirmed"
+
+
+@dataclass(frozen=True)
+class Check:
+    """One question and its answer. Without a code, all is well."""
+
+    message: str
+    code: Code | None = None
+    hint: str = ""
+    #: The source's own words, and where they are.
+    passage: str = ""
+    key: str = ""
+    page: str | None = None
+    sheet: int | None = None
+    #: Where to report it, if not at the source's entry or at the marker.
+    place: Place | None = None
+
+    @property
+    def status(self) -> Status:
+        if self.code is None:
+            return Status.CONFIRMED
+        if self.code is Code.NOT_CHECKED:
+            return Status.UNCHECKED
+        return Status.FAILED if self.code.severity is Severity.ERROR else Status.DOUBTFUL
+
+
+@dataclass
+class Verdict:
+    place: Place
+    checks: list[Check] = field(default_factory=list)
+
+    @property
+    def status(self) -> Status:
+        found = {check.status for check in self.checks}
+        return next((status for status in Status if status in found), Status.UNCHECKED)
+
+    def diagnostics(self) -> Iterable[Diagnostic]:
+        for check in self.checks:
+            if check.code:
+                yield Diagnostic(check.code, check.place or self.place, check.message, check.hint)
+
+
+@dataclass
+class SourceVerdict(Verdict):
+    #: There is firm evidence against it, and no sign that the work exists.
+    is_invalid: bool = False
+
+
+@dataclass
+class CitationVerdict(Verdict):
+    marker: str = ""
+    keys: tuple[str, ...] = ()
+    sentence: str = ""
+
+
+def not_checked(message: str, hint: str = "", place: Place | None = None) -> Check:
+    return Check(message, Code.NOT_CHECKED, hint, place=place)
+
+
+# The last verdict on each entry, for the preview. A changed entry has none.
+
+
+def remember_verdict(root: Path, csl: Csl, verdict: Verdict) -> None:
+    record = [verdict.status, [check.message for check in verdict.checks]]
+    _shelf(root).put(digest(csl), json.dumps(record).encode())
+
+
+def recall_verdict(root: Path, csl: Csl) -> tuple[Status | None, list[str]]:
+    status, findings = json.loads(_shelf(root).get(digest(csl)) or "[null, []]")
+    return status and Status(status), findings
+
+
+def _shelf(root: Path) -> Cache:
+    return Cache.of(root).shelf("verdicts")

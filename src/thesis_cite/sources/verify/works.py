@@ -1,0 +1,356 @@
+"""Whether the work that an entry describes exists, is that work, and still stands."""
+
+import contextlib
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rapidfuzz import fuzz
+
+from thesis_cite.bibliography.checks import find_placeholder
+from thesis_cite.bibliography.identity import (
+    PLACEHOLDER,
+    Fingerprint,
+    bare_doi,
+    doi_of,
+    similar_names,
+    similar_titles,
+    surnames,
+    year_of,
+)
+from thesis_cite.bibliography.model import Csl, Source
+from thesis_cite.bibliography.names import is_organisation
+from thesis_cite.bibliography.text import fold, strip_markup
+from thesis_cite.core.codes import Code
+from thesis_cite.core.diagnostics import shorten
+from thesis_cite.services import Services
+from thesis_cite.services.catalogues.work import Work
+from thesis_cite.services.environment import Unavailable
+from thesis_cite.sources.evidence.passages import ENGLISH, language_of, script_of
+from thesis_cite.sources.identifying import Kind, parse_identifier
+from thesis_cite.sources.verify.links import check_link, doi_readings, link_readings
+from thesis_cite.sources.verify.verdicts import Check, SourceVerdict, Status, not_checked
+
+# What publishers put before a title.
+_LABEL = re.compile(
+    r"(?i)^\s*(?:(?:retracted|withdrawn)(?: article)?\s*[:.]|(?:chapter )?\d{1,2}[.:]?\s)\s*"
+)
+_MATH = re.compile(r"\$[^$]*\$|\\[a-zA-Z]+|[α-ωΑ-Ω]")
+_SHORTEST_PART = 25
+# Online first, in print a year later.
+_YEARS_APART = 1
+
+
+class Difference(NamedTuple):
+    field: str
+    ours: str
+    theirs: str
+
+    def __str__(self) -> str:
+        return (
+            f'{self.field}: "{shorten(self.ours, 110)}" here, "{shorten(self.theirs, 110)}" there'
+        )
+
+
+def differences(entry: Csl, record: Work) -> list[Difference]:
+    theirs = record.csl
+    # A chapter may be cited under the DOI of its book, whose names are those of the editors.
+    is_part = "container-title" in entry and has_title({"title": entry["container-title"]}, theirs)
+    found = []
+    if not is_part and _titles_differ(entry, theirs):
+        found.append(Difference("title", *(strip_markup(c["title"]) for c in (entry, theirs))))
+    if not is_part and _authors_differ(entry, theirs):
+        found.append(Difference("authors", *(", ".join(_people(c)) for c in (entry, theirs))))
+    if _years_differ(entry, record):
+        found.append(Difference("year", year_of(entry), year_of(theirs)))
+    return found
+
+
+def is_comparable(entry: Csl, record: Csl) -> bool:
+    """If not, the lack of a difference confirms nothing."""
+    ours, theirs = (strip_markup(csl.get("title", "")) for csl in (entry, record))
+    return has_title(entry, record) or bool(
+        ours and theirs and not _may_be_translated(ours, theirs)
+    )
+
+
+def has_title(entry: Csl, record: Csl) -> bool:
+    ours, theirs = (strip_markup(csl.get("title", "")) for csl in (entry, record))
+    pairs = [(ours, theirs), (_LABEL.sub("", ours), _LABEL.sub("", theirs))]
+    return bool(ours and theirs) and any(similar_titles(*pair) for pair in pairs)
+
+
+def is_match(entry: Csl, hit: Work) -> bool:
+    """Whether a search found this very work. A title alone is shared by too many."""
+    has_author = any(_is_among(name, hit.csl) for name in _people(entry))
+    is_distinct = not _people(entry) and len(fold(entry.get("title", ""))) >= _SHORTEST_PART
+    return has_title(entry, hit.csl) and (has_author or is_distinct) and not differences(entry, hit)
+
+
+def nearness(entry: Csl, hit: Work) -> float:
+    """From 0 to 100."""
+    return fuzz.ratio(*(fold(csl.get("title", "")) for csl in (entry, hit.csl)))
+
+
+def _titles_differ(entry: Csl, record: Csl) -> bool:
+    ours, theirs = (strip_markup(csl.get("title", "")) for csl in (entry, record))
+    if not (ours and theirs) or has_title(entry, record) or _may_be_translated(ours, theirs):
+        return False
+    if _MATH.search(ours + theirs):  # each program spells a formula its own way
+        return (
+            fuzz.token_set_ratio(_MATH.sub(" ", ours).lower(), _MATH.sub(" ", theirs).lower()) < 85
+        )
+    # A record may hold the title in two languages, or behind the name of a series.
+    return len(fold(ours)) < _SHORTEST_PART or fold(ours) not in map(fold, _parts(theirs))
+
+
+def _may_be_translated(ours: str, theirs: str) -> bool:
+    """Journals in other languages often deposit only the English title."""
+    languages = {language_of(ours), language_of(theirs)}
+    return len(languages) > 1 and languages != {ENGLISH, ""}
+
+
+def _parts(title: str) -> Iterator[str]:
+    cuts = re.finditer(r"[:.?!/=|]\s|\s[-–—]\s|[(\[]|(?<=[a-z])(?=[A-Z])", title)
+    for cut in cuts:
+        yield from (title[: cut.start()], title[cut.end() :])
+
+
+def _authors_differ(entry: Csl, record: Csl) -> bool:
+    """A list may be cut short or reordered, but not hold many names that the record lacks."""
+    ours, theirs = _people(entry), _people(record)
+    if not (ours and theirs) or script_of(" ".join(ours)) != script_of(" ".join(theirs)):
+        return False
+    # Some records name only the first authors.
+    is_foreign = [not _is_among(name, record) for name in ours[: len(theirs)]]
+    return not any(_is_among(name, record) for name in ours) or (
+        sum(is_foreign) > len(is_foreign) / 3 and (is_foreign[0] or sum(is_foreign) > 1)
+    )
+
+
+def _people(csl: Csl) -> list[str]:
+    """An organisation is often listed in place of its members, or they in place of it."""
+    names = csl.get("author") or csl.get("editor") or []
+    pairs = zip(names, surnames(csl), strict=True)
+    return [s for name, s in pairs if "literal" not in name and not is_organisation(s)]
+
+
+def _is_among(surname: str, record: Csl) -> bool:
+    """Given and family names are often swapped, or split in the wrong place."""
+    names = [*record.get("author", ()), *record.get("editor", ())]
+    parts = ("given", "dropping-particle", "non-dropping-particle", "family", "literal")
+    for name in names:
+        whole = " ".join(str(name[part]).strip('"') for part in parts if part in name)
+        if any(
+            similar_names(surname, word) for word in (whole, *whole.split()) if len(fold(word)) > 1
+        ):
+            return True
+        if len(fold(surname)) > 4 and fold(surname) in fold(whole):
+            return True
+    return False
+
+
+def _years_differ(entry: Csl, record: Work) -> bool:
+    ours, theirs = year_of(entry), year_of(record.csl)
+    if not (ours.isdecimal() and theirs.isdecimal()):
+        return False
+    # Old books get their DOI with a reprint, and a data set's record has its latest version.
+    is_reissued = record.csl.get("type") in ("book", "chapter", "dataset", "software")
+    if is_reissued and int(ours) < int(theirs):
+        return False
+    allowed = _YEARS_APART + 2 * (record.csl.get("type") == "article")  # a preprint waits longer
+    return all(abs(int(ours) - year) > allowed for year in (int(theirs), *record.other_years))
+
+
+# Whether the work that an entry describes exists, is that work, and still stands.
+
+# The indexes hold no such things. For these, a link that answers is all there is to check.
+_UNINDEXED = ("webpage", "post", "post-weblog", "article-newspaper", "software", "broadcast")
+_NEAR_ENOUGH_FOR_A_HINT = 60
+
+
+def is_in_print(csl: Csl) -> bool:
+    """Such a work outlives its link, and many are in no index."""
+    return "ISBN" in csl or csl.get("type") in ("book", "chapter", "thesis")
+
+
+def verify_source(source: Source, services: Services | None) -> SourceVerdict:
+    """Without services, only what the entry itself shows."""
+    verdict = SourceVerdict(source.place)
+    csl = {
+        k: v for k, v in source.csl.items() if not (k in ("DOI", "URL") and PLACEHOLDER.search(v))
+    }
+    if placeholder := find_placeholder(source):
+        verdict.checks.append(Check(placeholder.message, placeholder.code, placeholder.hint))
+    exists = False
+    if services:
+        inquiry = _Inquiry(source.id, csl, services)
+        checks = list(inquiry.checks())
+        verdict.checks += (c for c in checks if not placeholder or c.status is not Status.UNCHECKED)
+        exists = inquiry.exists
+        is_doubtful = inquiry.was_interrupted
+    else:
+        is_doubtful = "DOI" in csl or "URL" in csl
+    fatal = [Code.SOURCE_NOT_FOUND, Code.PLACEHOLDER_SOURCE]
+    fatal += [] if is_in_print(csl) else [Code.DEAD_LINK]
+    has_fatal = any(check.code in fatal for check in verdict.checks)
+    verdict.is_invalid = has_fatal and not (exists or is_doubtful)
+    return verdict
+
+
+@dataclass
+class _Inquiry:
+    key: str
+    csl: Csl
+    services: Services
+    exists: bool = False
+    #: A DOI, a link or an index that might show that the work exists could not be asked.
+    was_interrupted: bool = False
+
+    def checks(self) -> Iterator[Check]:
+        url = self.csl.get("URL", "")
+        written = self.csl.get("DOI", "")
+        dois = doi_readings(doi_of(self.csl) or written)
+        dois = dois or ([written] if written.startswith("10.") else [])
+        doi = dois[0] if dois else ""
+        linked = parse_identifier(url) or parse_identifier(written)
+        try:
+            if doi:
+                yield from self._by_doi(dois)
+            elif linked and linked.kind in (Kind.ARXIV, Kind.PUBMED):
+                ask = self.services.arxiv if linked.kind is Kind.ARXIV else self.services.pubmed
+                yield from self._compare(
+                    f"the {linked.kind} {linked.value}", ask.work(linked.value)
+                )
+                return
+            elif not (url and self.csl.get("type") in _UNINDEXED):
+                yield from self._by_search()
+        except Unavailable as error:
+            self.was_interrupted = True
+            yield not_checked(f"{self.key} is not checked: {error.message}", error.hint)
+        if url and not (doi and (bare_doi(url) or "").lower() == doi):
+            check = check_link(link_readings(url), self.services, f"the link of {self.key}")
+            self.exists |= check.status is Status.CONFIRMED
+            self.was_interrupted |= check.status is Status.UNCHECKED
+            yield check
+
+    def _by_doi(self, readings: list[str]) -> Iterator[Check]:
+        for doi in readings:
+            if record := self._record(doi):
+                break
+        checks = list(self._compare(f"the DOI {doi if record else readings[0]}", record))
+        yield from checks
+        if record and checks[0].status is not Status.FAILED:
+            yield from self._retraction(doi, record)
+
+    def _record(self, doi: str) -> Work | None:
+        try:
+            return self.services.doi.work(doi)
+        except Unavailable:
+            record = self._from_crossref(doi)
+            if record is None and self.services.doi.exists(doi):
+                self.exists = True
+                raise
+            return record
+
+    def _from_crossref(self, doi: str) -> Work | None:
+        with contextlib.suppress(Unavailable):
+            return self.services.crossref.work(doi)
+        return None
+
+    def _compare(self, name: str, record: Work | None) -> Iterator[Check]:
+        if record is None:
+            hint = "Check it for a typing error. If the work was made up, `thesis-cite remove` it."
+            hint = self._real_doi() or hint
+            yield Check(f"{name} of {self.key} does not exist", Code.SOURCE_NOT_FOUND, hint)
+            return
+        self.exists = True
+        if found := differences(self.csl, record):
+            message = (
+                f"{self.key} differs from the record of {name} in {'; '.join(map(str, found))}"
+            )
+            hint = "Correct the entry or its identifier. Either may be made up."
+            yield Check(message, Code.SOURCE_MISMATCH, hint)
+        elif is_comparable(self.csl, record.csl):
+            yield Check(f"The record of {name} matches.")
+        else:
+            message = f"{self.key} is not checked: {name} exists, but the titles cannot be compared"
+            yield not_checked(message, f"Its record is {Fingerprint.of(record.csl)}.")
+
+    def _real_doi(self) -> str | None:
+        name, matches, _ = self._search([])
+        if not matches:
+            return None
+        doi = next((hit.csl["DOI"] for hit in matches if "DOI" in hit.csl), None)
+        return f"{name} has this work under the DOI {doi}." if doi else f"{name} has this work."
+
+    def _retraction(self, doi: str, record: Work) -> Iterator[Check]:
+        """Crossref knows of its own DOIs; OpenAlex stands in when it is down."""
+        try:
+            current = record if record.retracted else self.services.crossref.work(doi)
+        except Unavailable as error:
+            try:
+                current = self.services.openalex.work(doi)
+            except Unavailable:
+                yield not_checked(f"{self.key} may be retracted: {error.message}", error.hint)
+                return
+        if current and current.retracted:
+            yield self._retracted()
+
+    def _retracted(self) -> Check:
+        hint = (
+            "Cite another work. To discuss this one on purpose, put "
+            "<!-- thesis-cite: ignore retracted-source --> in each paragraph that cites it."
+        )
+        message = f"{self.key}, {Fingerprint.of(self.csl)}, was retracted"
+        return Check(message, Code.RETRACTED_SOURCE, hint)
+
+    def _search(self, outages: list[str]) -> tuple[str, list[Work], list[Work]]:
+        """The first index that has the work and its records of it, or else all the hits."""
+        title = strip_markup(self.csl.get("title", ""))
+        searches: dict[str, Callable[[], list[Work]]] = {
+            "Crossref": lambda: self.services.crossref.search(self._description()),
+            "OpenAlex": lambda: self.services.openalex.search(title, 5),
+            "Semantic Scholar": lambda: self.services.semantic_scholar.search(title, 5),
+        }
+        hits: list[Work] = []
+        for name, search in searches.items() if title else ():
+            try:
+                found = search()
+            except Unavailable as error:
+                outages.append(error.message)
+                continue
+            hits += found
+            if matches := [hit for hit in found if is_match(self.csl, hit)]:
+                self.exists = True
+                return name, matches, hits
+        self.was_interrupted |= bool(outages)
+        return "", [], hits
+
+    def _by_search(self) -> Iterator[Check]:
+        outages: list[str] = []
+        name, matches, hits = self._search(outages)
+        if matches:
+            yield Check(f"{name} has this work.")
+            # A retracted paper may have come out again, corrected, under the same title.
+            if all(hit.retracted for hit in matches):
+                yield self._retracted()
+            return
+        hint = "Many books and reports are in no index. Check it yourself, or add its DOI."
+        nearest = max(hits, key=lambda hit: nearness(self.csl, hit), default=None)
+        if nearest:
+            is_near = nearness(self.csl, nearest) >= _NEAR_ENOUGH_FOR_A_HINT
+            doi = f", DOI {nearest.csl['DOI']}" if "DOI" in nearest.csl else ""
+            hint = (
+                f"The nearest hit is {Fingerprint.of(nearest.csl)}{doi}. {'' if is_near else hint}"
+            )
+        cause = "; ".join(outages) or (
+            "no index holds it" if self.csl.get("title") else "it has no title"
+        )
+        yield not_checked(f"{self.key} is not checked: {cause}", hint.strip())
+
+    def _description(self) -> str:
+        return " ".join(
+            [strip_markup(self.csl.get("title", "")), *surnames(self.csl)[:2], year_of(self.csl)]
+        )

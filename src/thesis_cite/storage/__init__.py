@@ -1,1 +1,0 @@
-"""Files: decoding them, writing them atomically, and the data that ships with the package."""

@@ -1,0 +1,200 @@
+"""`init`, `build`, `check` and `serve`."""
+
+import contextlib
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from thesis_cite.compiler import api
+from thesis_cite.compiler.api import Result
+from thesis_cite.core.diagnostics import ThesisCiteError
+from thesis_cite.core.text import display_name
+from thesis_cite.project import discovery
+from thesis_cite.ui.cli.terminal import (
+    FAILED,
+    PATH,
+    bibliography,
+    paths,
+    show_error,
+    show_report,
+    show_undo,
+)
+from thesis_cite.ui.reports import REPORTS, as_sarif
+
+
+def rebuild_on_change(
+    build: Callable[[], Result], paths: Sequence[Path], bibliography: Sequence[Path]
+) -> None:
+    """Until Ctrl-C. A failed build is reported, and the watch goes on."""
+    from thesis_cite.project.watching import saves
+
+    written: set[Path] = set()
+    with contextlib.suppress(KeyboardInterrupt):
+        for _ in saves(paths, bibliography, written):
+            try:
+                written.update(output.resolve() for output in build().outputs)
+            except ThesisCiteError as error:
+                show_error(error)
+            click.echo("Watching for changes. Ctrl-C stops.", err=True)
+
+
+# `thesis-cite build`.
+
+
+@click.command("build")
+@paths
+@click.option(
+    "--to",
+    "-t",
+    multiple=True,
+    metavar="FORMATS",
+    help="pdf (the default), docx, html, latex or markdown; several with commas.",
+)
+@click.option("-o", "--output", type=PATH, metavar="FILE", help="Default: build/thesis.*")
+@bibliography
+@click.option("--style", metavar="NAME", help="A citation style's name, or a .csl file.")
+@click.option("--lang", metavar="TAG", help="The document's language, such as de or en-GB.")
+@click.option("--draft", is_flag=True, help="Highlight faults instead of failing.")
+@click.option("--only", metavar="CHAPTER", help="One chapter in its own file, with its numbers.")
+@click.option(
+    "--pdf-engine", metavar="NAME", help="typst (the default), xelatex, pdflatex, lualatex."
+)
+@click.option(
+    "--pdf-standard", metavar="NAME", help="PDF/A for archiving: a-2b, a-2u, a-3b or a-3u."
+)
+@click.option("--watch", is_flag=True, help="Build again whenever a file is saved.")
+@click.option("--cache/--no-cache", default=True, help="Reuse the results of earlier builds.")
+@click.option(
+    "-F",
+    "--filter",
+    "-L",
+    "--lua-filter",
+    "filters",
+    multiple=True,
+    metavar="PROGRAM",
+    help="A pandoc filter of your own. May be repeated.",
+)
+@click.option(
+    "--pandoc-arg",
+    "pandoc_args",
+    multiple=True,
+    metavar="OPTION",
+    help="An option for pandoc's writer, as in --pandoc-arg=--toc. May be repeated.",
+)
+def build(paths: tuple[Path, ...], watch: bool, **given: Any) -> int:
+    """Build a project's folder, or markdown files in the order given."""
+
+    def build() -> api.Result:
+        result = api.build(paths, **given)
+        show_report(result)
+        for output in result.outputs:
+            kind = "a draft, " if result.errors else ""
+            click.echo(f"Wrote {kind}{display_name(output)}", err=True)
+        if result.version:
+            _show_kept(result.version, paths)
+        if not result.ok and result.summary.words:
+            click.echo("Nothing was written. --draft builds with the faults marked.", err=True)
+        return result
+
+    if watch:
+        rebuild_on_change(build, paths, given["bibliography"])
+        return 0
+    return 0 if build().ok else FAILED
+
+
+def _show_kept(version: int, paths: tuple[Path, ...]) -> None:
+    from thesis_cite.project.discovery import find_root
+    from thesis_cite.project.history import History
+
+    root = find_root(paths or [Path()])
+    for path in History(root).changes_of(version):
+        name = display_name(path)
+        click.echo(f"The old {name} may hold someone's work, so the history keeps it.", err=True)
+    show_undo(version, root, "To undo this, and get it back")
+
+
+# `thesis-cite check`.
+
+
+@click.command("check")
+@paths
+@bibliography
+@click.option("--format", "report", type=click.Choice(list(REPORTS)), default="text")
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@click.option(
+    "--to", multiple=True, metavar="FORMATS", help="Also find the faults of these formats."
+)
+def check(
+    paths: tuple[Path, ...],
+    bibliography: tuple[Path, ...],
+    report: str,
+    strict: bool,
+    to: tuple[str, ...],
+) -> int:
+    """Report every broken citation and note, without building."""
+    result = api.check(paths, bibliography=bibliography, to=to)
+    is_sarif = report == "sarif"
+    text = as_sarif(result, _main_file(paths)) if is_sarif else REPORTS[report](result)
+    click.echo(text, nl=False)
+    return FAILED if result.errors or (strict and result.warnings) else 0
+
+
+def _main_file(paths: tuple[Path, ...]) -> str:
+    """Name the file that stands for the project, for a fault that has no file of its own."""
+    root = discovery.find_root(paths or [Path()])
+    files = [discovery.settings_file(root), *filter(Path.is_file, paths)]
+    return display_name(next(filter(None, [*files, *discovery.project_chapters(root)]), root))
+
+
+# `thesis-cite init`.
+
+
+@click.command("init")
+@click.argument("folder", metavar="DIR", type=PATH, default=".")
+@click.option("--lang", default="en", metavar="TAG", help="The language, such as de or en-GB.")
+@click.option("--style", default="apa", metavar="NAME", help="The citation style.")
+@click.option(
+    "--source",
+    metavar="REQUIREMENT",
+    help="What the CI workflow gives to pip to install thesis-cite, such as git+https://…",
+)
+def init(folder: Path, lang: str, style: str, source: str | None) -> None:
+    """Start a project that builds at once. Existing files are kept."""
+    from thesis_cite.project.scaffold import create_project
+
+    created, kept = create_project(folder, lang, style, source)
+    for path in kept:
+        click.echo(f"Kept    {display_name(path)}", err=True)
+    for path in created:
+        click.echo(f"Created {display_name(path)}", err=True)
+    click.echo(f"Next: thesis-cite build {folder}, or `make pdf` in that folder.", err=True)
+    if not source:
+        hint = "set the repository variable THESIS_CITE_SOURCE to where pip finds thesis-cite."
+        click.echo(f"For the CI workflow, {hint}", err=True)
+
+
+# `thesis-cite serve`.
+
+
+@click.command("serve")
+@click.argument("folder", metavar="[PATH]", type=PATH, default=".")
+@click.option("--port", type=click.IntRange(0, 65535), help="Default: 8765, or any free one.")
+@click.option("--no-browser", is_flag=True, help="Only print the link.")
+def serve_command(folder: Path, port: int | None, no_browser: bool) -> None:
+    """Show the thesis in a browser, with its faults and the evidence behind each citation."""
+    import webbrowser
+
+    from thesis_cite.project.discovery import find_root
+    from thesis_cite.ui.preview.server import serve
+
+    def announce(link: str) -> None:
+        click.echo(link)
+        click.echo("Open this link. It is the key to your project. Ctrl-C stops.", err=True)
+        if sys.stdout.isatty() and not no_browser:
+            threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
+
+    serve(find_root([folder]), port, announce)

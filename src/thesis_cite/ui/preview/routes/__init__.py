@@ -1,0 +1,57 @@
+"""The API, one module a topic, and what all of them use. `docs/preview.md` describes it."""
+
+from typing import Annotated
+
+from fastapi import Depends, Request
+from pydantic import BaseModel, ConfigDict, Field
+
+from thesis_cite.markdown.syntax import Syntax
+from thesis_cite.ui.preview.session import Mark, Session, Stale, word_diff
+from thesis_cite.ui.preview.snapshot import Snapshot
+
+
+def _session(request: Request) -> Session:
+    session: Session = request.app.state.session
+    return session
+
+
+Current = Annotated[Session, Depends(_session)]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Point(Body):
+    """A place on the page."""
+
+    block: int = Field(ge=0)
+    before: str = Field(
+        description="The paragraph's text up to here; U+FFFC for each citation.", max_length=50_000
+    )
+    after: str = Field(max_length=50_000)
+
+
+class Problem(BaseModel):
+    error: str
+    hint: str
+
+
+class Written(BaseModel):
+    version: int | None
+
+
+class Piece(BaseModel):
+    mark: Mark
+    text: str
+
+
+def locate(snapshot: Snapshot, point: Point, *, is_end: bool = False) -> tuple[Syntax, int | None]:
+    if point.block >= len(snapshot.blocks):
+        raise Stale
+    block = snapshot.blocks[point.block]
+    return block.chapter, block.offset(point.before, point.after, is_end=is_end)
+
+
+def pieces(old: str, new: str) -> list[Piece]:
+    return [Piece(mark=mark, text=text) for mark, text in word_diff(old, new)]

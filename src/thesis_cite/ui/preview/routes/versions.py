@@ -1,0 +1,110 @@
+"""The history: saving, listing, comparing and rolling back."""
+
+from collections.abc import Iterator, Mapping
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import Literal
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from thesis_cite.core.diagnostics import InputError
+from thesis_cite.core.text import decode
+from thesis_cite.drafting.guard import one_line
+from thesis_cite.project.history import History
+from thesis_cite.project.versions import current_state, roll_back, save
+from thesis_cite.ui.preview.routes import Body, Current, Piece, Written, pieces
+
+router = APIRouter()
+
+_LONGEST_BY_WORDS = 20_000
+
+
+class Entry(BaseModel):
+    version: int
+    time: str
+    command: str
+    model: str
+    files: list[str]
+
+
+class Name(Body):
+    name: str = Field("", max_length=200)
+
+
+class Hunk(BaseModel):
+    line: int
+    diff: list[Piece]
+
+
+class Compared(BaseModel):
+    file: str
+    hunks: list[Hunk] = Field(description="Empty for a file that is not text.")
+
+
+@router.get("/versions")
+def versions(session: Current) -> list[Entry]:
+    """Oldest first."""
+    return [
+        Entry(
+            version=v.number, time=v.time, command=v.command, model=v.model, files=list(v.changed)
+        )
+        for v in History(session.root).versions()
+    ]
+
+
+@router.post("/versions", status_code=201)
+def save_version(session: Current, given: Name) -> Written:
+    """Remembers the text, the settings and the bibliography as they are now."""
+    return Written(
+        version=save(session.project(), f"save {one_line(given.name)}".strip(), {}).number
+    )
+
+
+@router.get("/versions/{number}/diff")
+def compare(
+    session: Current, number: int, to: Literal["now", "after"] | int = "now"
+) -> list[Compared]:
+    """From just before a version to now, to just after it, or to just before another."""
+    history = History(session.root)
+    before = history.state_before(number)
+    after: Mapping[Path, bytes | None]
+    if to == "now":
+        after = current_state(session.root, before)
+    elif to == "after":
+        (version,) = (version for version in history.versions() if version.number == number)
+        after = before | {
+            (history.root / name).resolve(): history.content(digest)
+            for name, digest in version.changed.items()
+        }
+    else:
+        after = history.state_before(to)
+    changed = (path for path in sorted({*before, *after}) if before.get(path) != after.get(path))
+    return [
+        Compared(
+            file=path.relative_to(history.root).as_posix(),
+            hunks=list(_hunks(path, before.get(path), after.get(path))),
+        )
+        for path in changed
+        if path.is_relative_to(history.root)
+    ]
+
+
+@router.post("/versions/{number}/rollback")
+def rollback(session: Current, number: int) -> Written:
+    """As `thesis-cite rollback`: back to just before that version."""
+    version = roll_back(session.root, number)
+    return Written(version=version.number if version else None)
+
+
+def _hunks(path: Path, *contents: bytes | None) -> Iterator[Hunk]:
+    try:
+        old, new = (decode(path, data or b"").text.split("\n") for data in contents)
+    except InputError:
+        return
+    for tag, first, last, start, end in SequenceMatcher(None, old, new).get_opcodes():
+        removed, added = "\n".join(old[first:last]), "\n".join(new[start:end])
+        if tag != "equal" and min(len(removed), len(added)) > _LONGEST_BY_WORDS:
+            yield Hunk(line=start + 1, diff=[*pieces(removed, ""), *pieces("", added)])
+        elif tag != "equal":
+            yield Hunk(line=start + 1, diff=pieces(removed, added))

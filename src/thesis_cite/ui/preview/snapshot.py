@@ -1,0 +1,183 @@
+"""The project at one moment, built as a draft, with what the page needs to point into it."""
+
+import contextlib
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import lxml.html
+
+from thesis_cite.bibliography.lock import record_cited
+from thesis_cite.compiler.build import run_build
+from thesis_cite.core.cache import digest
+from thesis_cite.core.codes import Code
+from thesis_cite.core.diagnostics import (
+    Diagnostic,
+    InputError,
+    Place,
+    Report,
+    ThesisCiteError,
+    ToolError,
+)
+from thesis_cite.drafting.brief import read_brief
+from thesis_cite.drafting.outline import is_outline
+from thesis_cite.markdown.prose import count_words
+from thesis_cite.markdown.syntax import Syntax
+from thesis_cite.project.git.branches import check_merges
+from thesis_cite.project.loading import Overrides, Project, load_project
+from thesis_cite.project.registry.catalogue import Catalogue
+from thesis_cite.sources.evidence.embeddings import embedder_for
+from thesis_cite.sources.evidence.index import PassageIndex
+from thesis_cite.sources.evidence.record import read_evidence
+from thesis_cite.sources.fulltext.library import Library
+from thesis_cite.sources.fulltext.pages import FullText, Kind, Page
+from thesis_cite.sources.verify.quotes import QuoteChecker
+from thesis_cite.sources.verify.statements import Statement, find_statements
+from thesis_cite.ui.preview.blocks import BlockIndex
+from thesis_cite.ui.preview.mapping import mark_blocks
+from thesis_cite.writers.formats import Format
+
+# The frame's sandbox and the page's policy stop all of these. They go, so that none shows or tries.
+_ACTIVE = "//script | //meta | //base | //link | //iframe | //frame | //object | //embed"
+
+
+@dataclass(frozen=True)
+class Heading:
+    level: int
+    text: str
+    id: str
+
+
+@dataclass
+class Snapshot:
+    revision: int = 0
+    project: Project | None = None
+    report: Report = field(default_factory=Report)
+    html: str = ""
+    #: Whether the page is that of an earlier snapshot.
+    is_outdated: bool = False
+    words: int = 0
+    title: str = ""
+    headings: Sequence[Heading] = ()
+    blocks: BlockIndex = field(default_factory=BlockIndex)
+
+    @property
+    def loaded(self) -> Project:
+        """Raises InputError if the project cannot be read."""
+        if self.project is None:
+            faults = self.report.diagnostics
+            raise InputError(*faults) if faults else ToolError("the project could not be loaded")
+        return self.project
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        return Catalogue(self.loaded)
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        return find_statements(self.loaded.binding)
+
+    @cached_property
+    def library(self) -> Library:
+        return Library(self.loaded)
+
+    @cached_property
+    def checker(self) -> QuoteChecker:
+        project = self.loaded
+        return QuoteChecker(project.bibliography, self.library, read_evidence(project.root))
+
+    @property
+    def target(self) -> int | None:
+        with contextlib.suppress(ThesisCiteError, InputError):
+            brief = read_brief(self.loaded)
+            return brief.words if brief.has_length or brief.type else None
+        return None
+
+    def block_at(self, place: Place) -> int | None:
+        chapter = self._chapters.get(place.file or "")
+        if chapter is None or not place.line:
+            return None
+        return self.blocks.number_at(chapter, chapter.file.offset(place.line, place.column or 1))
+
+    @cached_property
+    def _chapters(self) -> dict[str, Syntax]:
+        return {block.chapter.file.name: block.chapter for block in self.blocks}
+
+
+def take_snapshot(root: Path, last: Snapshot) -> Snapshot:
+    """While the project cannot be built, the last page stays, but nothing points into it."""
+    snapshot = replace(
+        last,
+        revision=last.revision + 1,
+        project=None,
+        is_outdated=bool(last.html),
+        blocks=BlockIndex(),
+    )
+    try:
+        snapshot.project = project = load_project([root], Overrides(cache=True), empty=True)
+        if not any(map(_is_text, project.chapters)):
+            return Snapshot(snapshot.revision, project)
+        output = root / "build" / "preview.html"
+        built = run_build(project, {output: Format("html")}, draft=True)
+        report = Report(check_merges(project) + built.report.diagnostics, built.report.summary)
+    except InputError as error:
+        snapshot.report = Report(error.diagnostics)
+    except (ThesisCiteError, OSError) as error:
+        fault = Diagnostic(Code.UNREADABLE_FILE, Place(), str(error), getattr(error, "hint", ""))
+        snapshot.report = Report((fault,))
+    else:
+        snapshot.report, snapshot.blocks = report, BlockIndex.of(project.chapters)
+        snapshot.is_outdated, snapshot.words = False, built.report.summary.words
+        _dress(snapshot, built.files[output])
+        record_cited(root, project.bibliography, built.cited)
+    return snapshot
+
+
+def _is_text(chapter: Syntax) -> bool:
+    return not chapter.is_settings and not is_outline(chapter.file.path)
+
+
+def _dress(snapshot: Snapshot, html: bytes) -> None:
+    parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True)
+    page: Any = lxml.html.document_fromstring(html, parser)
+    for element in page.xpath(_ACTIVE):
+        element.drop_tree()
+    for element in page.iter("img", "form"):
+        element.attrib.pop("name", "")  # it would hide the document's own member of that name
+    mark_blocks(page, snapshot.blocks, snapshot.loaded.binding)
+    titles = (element for element in page.iter("h1", "h2", "h3") if element.get("id"))
+    snapshot.headings = [
+        Heading(int(element.tag[1]), element.text_content(), element.get("id", ""))
+        for element in titles
+        if not element.get("id", "").endswith("-title")
+    ]
+    snapshot.title = page.findtext("head/title") or ""
+    snapshot.html = lxml.html.tostring(page, encoding="unicode", doctype="<!DOCTYPE html>")
+
+
+# The paragraphs that are about the same thing as a passage.
+
+_MOST = 3
+_FEWEST_WORDS = 8
+
+
+def related_blocks(snapshot: Snapshot, text: str, own: Container[int]) -> list[int]:
+    """A paragraph's key is its content, so the index cuts and embeds only those that changed."""
+    project, blocks = snapshot.loaded, snapshot.blocks
+    numbers = {
+        digest(block.text): number
+        for number, block in enumerate(blocks)
+        if count_words(block.text) >= _FEWEST_WORDS
+    }
+    texts = [
+        FullText(key, Kind.TEXT, None, (Page(blocks[number].text),), key)
+        for key, number in numbers.items()
+    ]
+    others = [key for key, number in numbers.items() if number not in own]
+    with PassageIndex(project.root, embedder_for(project), "paragraphs") as index:
+        index.update(texts)
+        # A long paragraph is several passages.
+        keys = dict.fromkeys(passage.key for passage in index.search(text, others, 3 * _MOST))
+    return [numbers[key] for key in keys][:_MOST]

@@ -1,0 +1,1 @@
+"""Writes a checked document in each output format."""

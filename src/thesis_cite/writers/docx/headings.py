@@ -1,0 +1,144 @@
+"""Headings in Word's heading styles, with list numbering that counts up to our numbers."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from string import ascii_uppercase
+
+import panflute as pf
+
+from thesis_cite.markdown.nodes import sections
+from thesis_cite.markdown.tree import Element, add_class, find, has_class
+from thesis_cite.writers.docx.marks import Anchors, bookmarked, formatted
+from thesis_cite.writers.docx.ooxml import Node, build, merge, properties_of, w
+from thesis_cite.writers.docx.package import Package
+from thesis_cite.writers.docx.styles import Reference
+from thesis_cite.writers.job import Job
+from thesis_cite.writers.parts import lacks_stop
+
+_LEVELS = 4
+_INDENTS = ("3.2em", "3.2em", "3.2em", "4.2em")
+
+
+@dataclass(frozen=True)
+class Heading:
+    bookmark: str
+    level: int
+    number: str | None
+    is_labelled: bool
+    """Whether "Appendix" stands before its number."""
+
+
+def mark_headings(job: Job, anchors: Anchors, labels: dict[str, str]) -> list[Heading]:
+    listed = {id(h) for h in sections(job.doc.content.list) if not has_class(h, "unlisted")}
+    headings = []
+    for heading in list(find(job.doc, pf.Header)):
+        name, number = heading.identifier, heading.attributes.get("number")
+        inlines = heading.content.list
+        if name in labels:
+            inlines[:0] = [*([] if number else [pf.Str(labels[name])]), pf.LineBreak()]
+        if number:
+            inlines = bookmarked(anchors.number(name), inlines)
+        heading.content.list = bookmarked(anchors.entry(name), inlines)
+        if id(heading) not in listed:
+            formatted(heading, pStyle=f"Unlisted{min(heading.level, 6)}")
+        headings.append(Heading(anchors.entry(name), heading.level, number, name in labels))
+        # Otherwise pandoc's --number-sections would print a second number.
+        add_class(heading, "unnumbered")
+    return headings
+
+
+def run_in(blocks: list[Element]) -> None:
+    """In APA, a heading of level 4 or 5 ends in a full stop and its paragraph goes on after it."""
+    for heading, following in pairwise(blocks):
+        if isinstance(heading, pf.Header) and heading.level > 3 and isinstance(following, pf.Para):
+            heading.content.list.append(pf.Str(".\xa0" if lacks_stop(heading) else "\xa0"))
+            formatted(heading, rPr={"vanish": None, "specVanish": None})  # Word's style separator
+
+
+def number_headings(
+    job: Job, package: Package, reference: Reference, headings: list[Heading]
+) -> None:
+    """A list goes on for as long as Word would count as we do. Then another starts."""
+    if not any(heading.number for heading in headings):
+        return
+    starts = package.body.iter(w("bookmarkStart"))
+    paragraphs = {start.get(w("name")): start.getparent() for start in starts}
+    current: _List | None = None
+    for heading in headings:
+        if (paragraph := paragraphs.get(heading.bookmark)) is None:  # a filter's doing
+            continue
+        if heading.number is None:
+            if heading.level <= _LEVELS:
+                merge(properties_of(paragraph), {"numPr": {"numId": 0}})
+            continue
+        if current is None or not current.counts_to(heading.number):
+            is_first = current is None and heading.number[0].isdecimal()
+            current = _List(heading.number)
+            definition = _definition(job, reference, current, heading.is_labelled)
+            current.key = _add_list(package.part("numbering"), definition)
+            if is_first and not reference.is_own:
+                _link_styles(package.part("styles"), definition, current.key)
+        numbering = {"ilvl": heading.level - 1, "numId": current.key}
+        merge(properties_of(paragraph), {"numPr": numbering})
+
+
+class _List:
+    """Word's count in a list that starts at `number`."""
+
+    def __init__(self, number: str) -> None:
+        self.is_lettered = not number[0].isdecimal()
+        self.last = _counters(number)
+        self.starts = [*self.last, *[1] * _LEVELS][:_LEVELS]
+        self.key = 0
+
+    def counts_to(self, number: str) -> bool:
+        wanted = _counters(number)
+        level = len(wanted) - 1
+        step = self.last[level] + 1 if level < len(self.last) else self.starts[level]
+        counted, self.last = [*self.last[:level], step], wanted
+        return counted == wanted and self.is_lettered != number[0].isdecimal()
+
+
+def _counters(number: str) -> list[int]:
+    return [
+        int(part) if part.isdecimal() else ascii_uppercase.index(part[0]) + 26 * len(part) - 25
+        for part in number.split(".")
+    ]
+
+
+def _definition(job: Job, reference: Reference, count: _List, is_labelled: bool) -> Node:
+    levels = []
+    for index, start in enumerate(count.starts):
+        text = ".".join(f"%{level + 1}" for level in range(index + 1))
+        form = "upperLetter" if count.is_lettered and not index else "decimal"
+        level = {"_ilvl": index, "start": start, "numFmt": form, "lvlText": text, "lvlJc": "left"}
+        if is_labelled and not index:
+            level |= {"suff": "space", "lvlText": f"{job.language.word('appendix')}\xa0{text}"}
+        elif job.layout.name == "apa":
+            level |= {"suff": "space"}
+        else:
+            indent = reference.measures.twips(_INDENTS[index])
+            level |= {"pPr": {"ind": {"_left": indent, "_hanging": indent}}}
+        levels.append(level)
+    return build("abstractNum", {"multiLevelType": "multilevel", "lvl": levels})
+
+
+def _add_list(numbering: Node, definition: Node) -> int:
+    def free(name: str) -> int:
+        taken = {node.get(w(f"{name}Id")) for node in numbering.findall(w(name))}
+        return next(key for key in range(1, len(taken) + 2) if str(key) not in taken)
+
+    abstract, key = free("abstractNum"), free("num")
+    # Word takes lists without an identity of their own for one list.
+    definition.insert(0, build("nsid", f"{0x7C170000 + abstract:08X}"))
+    numbering.append(merge(definition, {"_abstractNumId": abstract}))
+    numbering.append(build("num", {"_numId": key, "abstractNumId": abstract}))
+    return key
+
+
+def _link_styles(styles: Node, definition: Node, key: int) -> None:
+    """So that a heading which is added in Word is numbered too."""
+    by_id = {style.get(w("styleId")): style for style in styles}
+    for index, level in enumerate(definition.findall(w("lvl"))):
+        merge(level, {"pStyle": f"Heading{index + 1}"})
+        merge(by_id[f"Heading{index + 1}"], {"pPr": {"numPr": {"ilvl": index, "numId": key}}})

@@ -1,0 +1,146 @@
+"""Raw XML for what pandoc's document cannot say: fields, bookmarks and the writer's own."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import panflute as pf
+from lxml import etree
+
+from thesis_cite.markdown.tree import Element, Inlines, lists
+from thesis_cite.writers.docx.ooxml import Node, build, serialise, w
+from thesis_cite.writers.job import Job, is_raw, refuse_raw
+
+
+def raw(xml: str) -> Element:
+    return pf.RawInline(xml, "openxml")
+
+
+def raw_block(xml: str) -> Element:
+    return pf.RawBlock(xml, "openxml")
+
+
+def tab() -> Element:
+    return raw("<w:r><w:tab/></w:r>")
+
+
+def formatted(block: Element, **properties: Any) -> Element:
+    """Gives a paragraph or a heading further `pPr`, which `paragraphs.adopt_properties` reads."""
+    inlines = block.content.list
+    # Pandoc splits a paragraph around a displayed formula, and the properties are the first part's.
+    shown = (
+        i for i, e in enumerate(inlines) if isinstance(e, pf.Math) and e.format != "InlineMath"
+    )
+    if (end := next(shown, None)) != 0:
+        inlines.insert(end or len(inlines), raw(serialise(build("pPr", properties))))
+    return block
+
+
+def paragraph(style: str, inlines: Iterable[Element] = (), **properties: Any) -> Element:
+    return formatted(pf.Para(*inlines), pStyle=style, **properties)
+
+
+def field_start(instruction: str) -> Element:
+    return raw(
+        '<w:r><w:fldChar w:fldCharType="begin"/></w:r>'
+        f'<w:r><w:instrText xml:space="preserve"> {instruction} </w:instrText></w:r>'
+        '<w:r><w:fldChar w:fldCharType="separate"/></w:r>'
+    )
+
+
+def field_end() -> Element:
+    return raw('<w:r><w:fldChar w:fldCharType="end"/></w:r>')
+
+
+def field(instruction: str, shown: str) -> Inlines:
+    """Pandoc writes the cached value, so it is bold or italic where the text around it is."""
+    return [field_start(instruction), pf.Str(shown), field_end()]
+
+
+def bookmarked(name: str, inlines: Inlines) -> Inlines:
+    """`bookmarks.settle_bookmarks` gives it a number for an id."""
+    start = raw(f'<w:bookmarkStart w:id="{name}" w:name="{name}"/>')
+    return [start, *inlines, raw(f'<w:bookmarkEnd w:id="{name}"/>')]
+
+
+class Anchors:
+    """Word's hidden bookmarks for each labelled element."""
+
+    def __init__(self) -> None:
+        self._serials: dict[str, int] = {}
+
+    def entry(self, identifier: str) -> str:
+        """Around the heading or the caption."""
+        return f"_Toc{self._serial(identifier)}"
+
+    def number(self, identifier: str) -> str:
+        """Around the number, or around a heading, whose number is its paragraph's."""
+        return f"_Ref{self._serial(identifier)}"
+
+    def _serial(self, identifier: str) -> int:
+        return self._serials.setdefault(identifier, 200_000_001 + len(self._serials))
+
+
+# Bookmarks as Word wants them: each id and name once, and names of at most 40 word characters.
+
+_LEGAL = re.compile(r"[A-Za-z_]\w{0,39}", re.ASCII)
+
+
+def settle_bookmarks(stories: tuple[Node, ...]) -> None:
+    marks = [m for story in stories for m in story.iter(w("bookmarkStart"), w("bookmarkEnd"))]
+    names: dict[str, str] = {}
+    taken: set[str] = set()
+    open_ids: dict[str, str] = {}
+    for serial, mark in enumerate(marks):
+        name, old = mark.get(w("name"), ""), mark.get(w("id"))
+        if mark.tag == w("bookmarkEnd") and old in open_ids:
+            mark.set(w("id"), open_ids.pop(old))
+        elif mark.tag == w("bookmarkEnd") or name in names:
+            mark.getparent().remove(mark)
+        else:
+            names[name] = _legal(name, serial, taken)
+            open_ids[old] = str(serial)
+            mark.attrib.update({w("id"): str(serial), w("name"): names[name]})
+    for link in (link for story in stories for link in story.iter(w("hyperlink"))):
+        if (anchor := link.get(w("anchor"))) in names:
+            link.set(w("anchor"), names[anchor])
+
+
+def _legal(name: str, serial: int, taken: set[str]) -> str:
+    new = name if _LEGAL.fullmatch(name) else "_" + re.sub(r"\W", "_", name, flags=re.ASCII)[:39]
+    if new.lower() in taken:  # Word does not tell their cases apart
+        new = f"{new[:30]}_{serial}"
+    taken.add(new.lower())
+    return new
+
+
+# The writer's own `{=openxml}`, which pandoc passes on unread.
+
+# The prefixes that pandoc declares on the document.
+_OPENER = "<x " + " ".join(f'xmlns:{p}="urn:{p}"' for p in "w m r o v w10 a pic wp".split()) + ">"
+_HINT = "Close each tag, in this block or in a later one beside it, and write & as &amp;."
+
+
+def refuse_broken_xml(job: Job) -> None:
+    """Report and highlight the pieces that are not well-formed, alone or with those beside them."""
+    for items, _ in lists(job.doc):
+        places = [i for i, item in enumerate(items.list) if is_raw(item, "openxml")]
+        while places:
+            length = _well_formed_run([items.list[place] for place in places])
+            if not length:
+                raw = items.list[places[0]]
+                items.list[places[0]] = refuse_raw(job, raw, "it is not well-formed XML", _HINT)
+            del places[: length or 1]
+
+
+def _well_formed_run(pieces: list[Element]) -> int:
+    """Count the fewest pieces, from the first, that close what they open. Return 0 if none do."""
+    xml = _OPENER
+    for count, piece in enumerate(pieces, 1):
+        xml += piece.text
+        try:
+            etree.fromstring(f"{xml}</x>")
+        except etree.XMLSyntaxError:
+            continue
+        return count
+    return 0

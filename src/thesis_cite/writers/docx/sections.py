@@ -1,0 +1,154 @@
+"""Page numbers, headers and footers, and the settings and properties of the whole file."""
+
+import re
+from collections.abc import Collection
+from copy import deepcopy
+from dataclasses import dataclass
+from xml.sax.saxutils import escape
+
+from lxml import etree
+
+from thesis_cite.markdown.tree import plain_text
+from thesis_cite.writers.docx.ooxml import Node, R, W, build, legal, merge, remove, w
+from thesis_cite.writers.docx.package import Package
+from thesis_cite.writers.docx.styles import Reference
+from thesis_cite.writers.job import Job
+from thesis_cite.writers.parts import Title
+from thesis_cite.writers.spans import word_field
+
+_PAGE = word_field("PAGE", "1")
+_LONGEST_HEAD = 80
+
+
+@dataclass(frozen=True)
+class Head:
+    text: str
+    number: str | None = None
+    is_heading: bool = False
+    """Whether Word can take it from the chapter's heading."""
+
+
+@dataclass(frozen=True)
+class Section:
+    is_roman: bool = False
+    is_title: bool = False
+    restarts: bool = False
+    head: Head | None = None
+
+
+def write_sections(
+    job: Job, package: Package, reference: Reference, sections: list[Section]
+) -> None:
+    final = package.body.find(w("sectPr"))
+    ends = [end for end in package.body.iter(w("sectPr")) if not len(end)]
+    model = deepcopy(final)
+    for end, section in [*zip(ends, sections[:-1], strict=False), (final, sections[-1])]:
+        end[:] = deepcopy(model)
+        numbers = {"_fmt": "upperRoman" if section.is_roman else "decimal"}
+        merge(end, {"pgNumType": numbers | ({"_start": 1} if section.restarts else {})})
+        if job.first_note > 1:
+            merge(end, {"footnotePr": {"numStart": job.first_note}})
+        if not reference.has_marginals:
+            _add_marginals(job, package, reference, section, end)
+        elif section.is_title and job.layout.name != "apa":
+            merge(end, {"titlePg": None})
+        elif section is not sections[0]:  # a letterhead is for the first page only
+            remove(end, "titlePg")
+
+
+def _add_marginals(
+    job: Job, package: Package, reference: Reference, section: Section, end: Node
+) -> None:
+    def add(kind: str, pages: str, runs: str = "", style: str | None = None) -> None:
+        tag = "hdr" if kind == "header" else "ftr"
+        properties = (
+            f'<w:pPr><w:pStyle w:val="{reference.style_ids[style or kind.title()]}"/></w:pPr>'
+        )
+        root = etree.fromstring(f'<w:{tag} xmlns:w="{W}"><w:p>{properties}{runs}</w:p></w:{tag}>')
+        link = build(f"{kind}Reference", {"_type": pages})
+        link.set(f"{{{R}}}id", package.add(kind, root))
+        end.append(link)
+
+    head = section.head
+    if job.layout.name == "apa":
+        text = _run(_shortened(head.text, 50).upper()) if head else ""
+        add("header", "default", f"{text}<w:r><w:tab/></w:r>{_PAGE}")
+    elif not section.is_title:
+        add("footer", "default", _PAGE)
+        if head:
+            add("header", "default", _running_head(head), "RunningHead")
+            add("header", "first")
+            add("footer", "first", _PAGE)
+            merge(end, {"titlePg": None})
+
+
+def _running_head(head: Head) -> str:
+    # "STYLEREF 1" means the first heading style in a Word of any language.
+    number = word_field("STYLEREF 1 \\n", head.number) + _run("\u2002") if head.number else ""
+    text = _shortened(head.text, _LONGEST_HEAD)
+    is_live = head.is_heading and text == head.text
+    return (number if head.is_heading else "") + (
+        word_field("STYLEREF 1", escape(legal(text))) if is_live else _run(text)
+    )
+
+
+def _shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1].rsplit(" ", 1)[0] + "…"
+
+
+def _run(text: str) -> str:
+    return f'<w:r><w:t xml:space="preserve">{escape(legal(text))}</w:t></w:r>'
+
+
+# What holds for the whole file: Word's settings, and the properties that name the document.
+
+_DUBLIN_CORE = "http://purl.org/dc/elements/1.1/"
+# Without it, Word opens the file in its compatibility mode.
+_MODE = {
+    "_name": "compatibilityMode",
+    "_uri": "http://schemas.microsoft.com/office/word",
+    "_val": 15,
+}
+_HOLDS_TEXT = re.compile(r"word/(?:document|footnotes|header\w*|footer\w*)\.xml")
+_FIELDS: Node = etree.XPath(
+    "//w:instrText/text() | //w:fldSimple/@w:instr | //w:dataBinding/@w:xpath", namespaces={"w": W}
+)
+# A field's code, or the path to which a content control is bound.
+_PROPERTY = re.compile(r'(?i)DOCPROPERTY\s+(?:"([^"]*)"|([\w.-]+))|Properties\[1\]/\w+:(\w+)')
+
+
+def write_settings(job: Job, package: Package, *, is_own: bool) -> None:
+    settings = package.part("settings")
+    # It would tell Word that spelling and grammar have been checked.
+    remove(settings, "proofState", "footnotePr")
+    remove(settings, "endnotePr")  # it names notes of the template, which pandoc does not copy
+    notes = package.part("footnotes")
+    separators = [{"_id": note.get(w("id"))} for note in notes if note.get(w("type"))]
+    merge(settings, {"footnotePr": {"numStart": job.first_note, "footnote": separators}})
+    if not is_own:
+        compatibility = {"doNotExpandShiftReturn": None, "compatSetting": _MODE}
+        merge(settings, {"compat": [compatibility], "themeFontLang": job.language.tag})
+        if job.layout.name != "apa":
+            hyphenation = {"consecutiveHyphenLimit": 3, "doNotHyphenateCaps": None}
+            merge(settings, {"autoHyphenation": None} | hyphenation)
+
+
+def write_properties(package: Package, title: Title) -> None:
+    core = package.tree("docProps/core.xml")
+    for node in list(core.iter("{*}created", "{*}modified", "{*}title", "{*}creator")):
+        core.remove(node)  # the dates would make each build differ
+    authors = "; ".join(map(plain_text, title.authors))
+    for name, text in (("title", plain_text(title.title)), ("creator", authors)):
+        etree.SubElement(core, f"{{{_DUBLIN_CORE}}}{name}").text = legal(text)[:255]
+
+
+def drop_private_properties(package: Package, private: Collection[str]) -> None:
+    """Remove the writer's own keys and the template's company, unless a field prints them."""
+    parts = filter(_HOLDS_TEXT.fullmatch, package)
+    fields = "".join(code for path in parts for code in _FIELDS(package.tree(path)))
+    printed = {"".join(names).casefold() for names in _PROPERTY.findall(fields)}
+    custom, program = package.tree("docProps/custom.xml"), package.tree("docProps/app.xml")
+    names = ((node, node.get("name")) for node in custom)
+    custom[:] = [node for node, name in names if name not in private or name.casefold() in printed]
+    kept = {"application", "appversion", *printed}
+    program[:] = [n for n in program.iterfind("{*}*") if etree.QName(n).localname.lower() in kept]

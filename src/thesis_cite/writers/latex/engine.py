@@ -1,0 +1,158 @@
+"""A PDF by way of TeX, and what its log says in terms that a writer can act on."""
+
+import os
+import re
+import shutil
+import time
+import unicodedata
+from collections import defaultdict
+
+import panflute as pf
+
+from thesis_cite.core.codes import Code
+from thesis_cite.core.diagnostics import ToolError
+from thesis_cite.core.programs import run_program
+from thesis_cite.markdown.tree import find
+from thesis_cite.writers.job import Files, Job
+from thesis_cite.writers.latex import write_source
+
+# PdfTeX names a character as a byte, which it may write as ^^e4.
+_MISSING = re.compile(
+    r"Missing character: (?:There is no (\S)\S* )?(?:\((?:U\+|\")([0-9A-F]+)\) )?in (?!font null)"
+)
+_ERROR = re.compile(r"(?m)^! ?(.*(?:\n\(\w+\) +.*)*)")
+_OWN_WARNING = re.compile(r"Package thesis-cite Warning: (.*)\.")
+_OVERFULL = re.compile(r"Overfull \\([hv])box \((\d+)\.\d+pt too (?:wide|high)\)")
+_UNDEFINED = re.compile(r"LaTeX Warning: (?:Hyper r|R)eference [`'](.*?)' on page")
+# An overhang of fewer points stays inside any margin.
+_OVERHANG = 30
+
+
+class Log:
+    def __init__(self, data: bytes) -> None:
+        self.text = data.decode(errors="replace").replace("\r\n", "\n")
+
+    def missing_characters(self) -> list[str]:
+        found = (chr(int(code, 16)) if code else char for char, code in _MISSING.findall(self.text))
+        return list(dict.fromkeys(found))
+
+    def warnings(self) -> list[str]:
+        found = [f"{text}, so TeX's own is used" for text in _OWN_WARNING.findall(self.text)]
+        found += [f"LaTeX knows no label {name}" for name in _UNDEFINED.findall(self.text)]
+        for match in _OVERFULL.finditer(self.text):
+            if int(match[2]) > _OVERHANG:
+                pages = re.findall(r"\[(\d+)[]\s{<]", self.text[: match.start()])
+                page = int(pages[-1]) + 1 if pages else 1
+                margin = "right" if match[1] == "h" else "bottom"
+                found.append(
+                    f"something runs {match[2]} pt into the {margin} margin near page {page}"
+                )
+        return found
+
+    def failure(self, engine: str, source: str, stderr: str) -> ToolError:
+        error = _ERROR.search(self.text)
+        if error is None:
+            reason = stderr.strip() or self.text.strip()[-300:] or "it wrote no PDF"
+            return ToolError(f"{engine} failed: {reason}", "Check that TeX is fully installed.")
+        reason = " ".join(re.sub(r"\n\(\w+\)", " ", error[1]).split())
+        if "module 'luaotfload-main' not found" in self.text:
+            hint = "Install it (Debian: texlive-luatex), or use xelatex."
+            return ToolError(f"{engine} lacks the package luaotfload", hint)
+        if absent := re.search(r"File [`'](.*?)' not found|Unknown option [`'](.*?)'", reason):
+            hint = (
+                f"Install the TeX package that has {absent[1] or absent[2]}, or correct the name."
+            )
+            return ToolError(f"{engine} failed: {reason}", hint)
+        rest = self.text[error.end() :]
+        if reason.startswith("Undefined control") and (name := re.match(r"\n.*(\\\w+) *\n", rest)):
+            reason = f"the command {name[1]} is not defined"
+        if at := re.search(r"(?m)^l\.(\d+) (.*)", rest):
+            near, number = at[2].strip(), int(at[1])
+            if len(near) < 16:  # only the end of a formula or an environment
+                near = " ".join(source.split("\n")[max(0, number - 3) : number])[-100:]
+            reason += f", near: {near}"
+        hint = (
+            "Look at the math or TeX written there; header-includes can load a package for it. "
+            "--to latex writes the file that TeX read."
+        )
+        return ToolError(f"{engine} failed: {reason}", hint)
+
+
+# A PDF by way of LaTeX.
+
+_NAME = "thesis-cite-document"
+_MOST_RUNS = 6
+_DAY = 86400
+
+
+def render(job: Job) -> Files:
+    engine = job.layout.engine
+    program = shutil.which(engine)
+    if program is None:
+        hint = "Install TeX Live or MiKTeX, or drop pdf-engine to build the PDF with Typst."
+        raise ToolError(f"{engine} was not found", hint)
+    written = " ".join(e.text for e in find(job.doc, (pf.Str, pf.Code, pf.CodeBlock, pf.Math)))
+    text, images = write_source(job, "thesis-cite-images/")
+    for name, data in {f"{_NAME}.tex": text.encode(), **images}.items():
+        (job.scratch / name).parent.mkdir(exist_ok=True)
+        (job.scratch / name).write_bytes(data)
+    log = _compile(job, program, text)
+    _report_missing(job, log.missing_characters(), written)
+    job.warnings += log.warnings()
+    return {job.output: (job.scratch / f"{_NAME}.pdf").read_bytes()}
+
+
+def _compile(job: Job, program: str, text: str) -> Log:
+    """Runs TeX until the contents and the references hold still."""
+    engine = job.layout.engine
+    start = job.scratch / "thesis-cite-start.tex"
+    # TeX goes on at a missing character, so that all are reported and a draft is still written.
+    start.write_text(f"\\def\\thesislenient{{}}\\input{{{_NAME}.tex}}", encoding="utf-8")
+    options = ["-no-shell-escape", "-interaction=nonstopmode", "-halt-on-error"]
+    command = [program, *options, f"-jobname={_NAME}", start.name]
+    before = None
+    for _ in range(_MOST_RUNS):
+        done = run_program(command, cwd=job.scratch, env=_environment(job))
+        file = job.scratch / f"{_NAME}.log"
+        log = Log(file.read_bytes() if file.is_file() else done.stdout)
+        if done.returncode or not file.with_suffix(".pdf").is_file():
+            raise log.failure(engine, text, done.stderr.decode(errors="replace"))
+        kept = (file.with_suffix(suffix) for suffix in (".aux", ".toc", ".lof", ".lot"))
+        state = [path.read_bytes() for path in kept if path.is_file()]
+        if state == before:
+            return log
+        before = state
+    job.warnings.append(f"page numbers still moved after {_MOST_RUNS} runs of {engine}")
+    return log
+
+
+def _environment(job: Job) -> dict[str, str]:
+    """TeX also finds the files beside the template and in the project."""
+    template = job.own_template("latex")
+    folders = [".", *([template.parent] if template else []), job.root.absolute()]
+    # The PDF is dated to the day, so that the same text gives the same file.
+    # For PDF/A, LaTeX takes the time from its log instead.
+    today = str(int(time.time()) // _DAY * _DAY)
+    return {
+        "SOURCE_DATE_EPOCH": os.environ.get("SOURCE_DATE_EPOCH", today),
+        "TEXINPUTS": os.pathsep.join([*map(str, folders), os.environ.get("TEXINPUTS", "")]),
+        "max_print_line": "10000",
+    }
+
+
+def _report_missing(job: Job, chars: list[str], written: str) -> None:
+    engine = job.layout.engine
+    by_word = defaultdict(list)
+    for char in chars:
+        # A place is found for whole words only.
+        pattern = rf"(?<![^\W_])[^\W_]*{re.escape(char)}[^\W_]*"
+        word = re.search(pattern, written) if char.isalnum() else None
+        name = f"U+{ord(char):04X} {unicodedata.name(char, '')}".strip()
+        by_word[word[0] if word else char].append(name)
+    if engine == "pdflatex":
+        hint = "Build with --pdf-engine xelatex or typst, which use the installed fonts."
+    else:
+        hint = "Install a font that has it and name that as `font`, or write it another way."
+    for needle, (name, *others) in by_word.items():
+        more = f" and {len(others)} more in this word" if others else ""
+        job.report(Code.MISSING_GLYPH, needle, f"{engine} has no font with {name}{more}", hint)

@@ -1,0 +1,269 @@
+"""Tables that fit the line, and break between pages under a repeated head."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import panflute as pf
+
+from thesis_cite.markdown.tree import Element, clone, find, holds, plain_text
+from thesis_cite.writers.latex.columns import Cell, Fit, cell_text, fit_columns, width_of
+from thesis_cite.writers.latex.inlines import BREAK, Blocks, Notes, weave
+
+ALIGNMENTS = {"AlignRight": "r", "AlignCenter": "c"}
+_BREAKS = (pf.LineBreak, pf.SoftBreak, pf.Space)
+_LONGEST_SENTENCE = 40
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: list[Cell]
+    notes: Blocks
+
+    def lines(self, fit: Fit) -> float:
+        return max(map(fit.lines, self.cells), default=1) + 0.3
+
+
+def read_rows(
+    rows: list[Element], aligns: list[str], notes: Notes | None, scale: float = 1
+) -> list[Row]:
+    result = []
+    below: list[dict[int, int]] = [{} for _ in rows]
+    for index, row in enumerate(rows):
+        lifted = notes.lift(row) if notes else []
+        cells: list[Cell] = []
+        given = iter(row.content.list)
+        column = 0
+        while column < len(aligns):
+            cell = None if column in below[index] else next(given, None)
+            span = min(cell.colspan if cell else below[index].get(column, 1), len(aligns) - column)
+            align = ALIGNMENTS.get(cell.alignment, aligns[column]) if cell else aligns[column]
+            blocks, text = (cell.content.list, cell_text(cell)) if cell else ([], "")
+            is_bold = cell and holds(cell, pf.Strong)
+            cells.append(Cell(column, span, align, blocks, text, 1.15 if is_bold else scale))
+            for covered in below[index + 1 : index + cell.rowspan] if cell else ():
+                covered[column] = span
+            column += span
+        cells[-1].blocks.extend(block for extra in given for block in extra.content.list)
+        result.append(Row(cells, lifted))
+    return result
+
+
+def split_row(row: Row, fit: Fit, page: float) -> list[Row]:
+    """TeX cannot break a row, so one that is higher than a page becomes several."""
+    if row.lines(fit) < page * 0.7:
+        return [row]
+    parts = [list(_portions(cell, fit, page / 5)) for cell in row.cells]
+    return [
+        Row(
+            [p[n] if n < len(p) else replace(p[0], blocks=[], text="") for p in parts],
+            row.notes * (n == 0),
+        )
+        for n in range(max(map(len, parts)))
+    ]
+
+
+def _portions(cell: Cell, fit: Fit, lines: float) -> Iterator[Cell]:
+    """Whole blocks where they are short enough, and else whole sentences or items."""
+    blocks: Blocks = []
+    for block in cell.blocks:
+        for unit in _units(block):
+            text = cell_text(pf.Div(*blocks))
+            if fit.lines(replace(cell, text=text)) >= lines:
+                yield replace(cell, blocks=blocks, text=text)
+                blocks = []
+            if blocks and type(unit) is pf.Span:
+                blocks[-1].content.list += unit.content.list
+            else:
+                blocks.append(pf.Plain(*unit.content.list) if type(unit) is pf.Span else unit)
+    yield replace(cell, blocks=blocks, text=cell_text(pf.Div(*blocks)))
+
+
+def _units(block: Element) -> Iterator[Element]:
+    """A Span goes on with the paragraph before it."""
+    if isinstance(block, pf.BulletList):
+        yield from (pf.BulletList(item) for item in block.content.list)
+    elif isinstance(block, pf.OrderedList):
+        for number, item in enumerate(block.content.list, block.start):
+            yield pf.OrderedList(item, start=number, style=block.style, delimiter=block.delimiter)
+    elif isinstance(block, pf.Para | pf.Plain):
+        yield pf.Plain()
+        run, depth = pf.Span(), 0
+        for inline in block.content.list:
+            if isinstance(inline, pf.RawInline):
+                depth += inline.text.count("{") - inline.text.count("}")
+            is_text = isinstance(inline, pf.Str)
+            for piece in map(pf.Str, re.split("(?<= )", inline.text)) if is_text else [inline]:
+                run.content.list.append(piece)
+                stops = (" ",) if len(run.content.list) > _LONGEST_SENTENCE else (". ", "? ", "; ")
+                ends = piece.text.endswith(stops) if is_text else isinstance(piece, _BREAKS)
+                if ends and depth == 0:
+                    yield run
+                    run = pf.Span()
+        yield run
+    else:
+        yield block
+
+
+# Tables that fit the line, break between pages under a repeated head, and keep their notes.
+
+_RAGGED = {"l": "\\raggedright", "c": "\\centering", "r": "\\raggedleft"}
+_END = "\\tabularnewline"
+Pieces = list[str | Blocks]
+
+
+@dataclass(frozen=True)
+class Room:
+    """In points. A table inside a note, a cell or a figure is `boxed`: it cannot break."""
+
+    width: float
+    height: float
+    size: float
+    boxed: bool = False
+
+
+class TableWriter:
+    """`caption` and `source` are finished TeX. In a box, the notes are lifted by its owner."""
+
+    def __init__(
+        self, table: Element, caption: Blocks, source: Blocks, room: Room, notes: Notes
+    ) -> None:
+        lift = None if room.boxed else notes
+        self.caption, self.source = pf.Div(*caption), pf.Div(*source)
+        self.early, self.late = (lift.lift(p) if lift else [] for p in (self.caption, self.source))
+        self.aligns = [ALIGNMENTS.get(align, "l") for align, _ in table.colspec]
+        head = read_rows(table.head.content.list, self.aligns, lift, scale=1.15)
+        self.early += [block for row in head for block in row.notes]
+        self.head = head if any(cell.blocks for row in head for cell in row.cells) else []
+        groups = [[*body.head.list, *body.content.list] for body in table.content.list]
+        groups.append(table.foot.content.list)
+        self.body = [row for group in groups for row in read_rows(group, self.aligns, lift)]
+
+        cells = [cell for row in self.head + self.body for cell in row.cells]
+        fit = fit_columns(cells, len(self.aligns), room.width, room.size)
+        is_cramped = fit.is_forced or fit.size < min(8, room.size * 0.8)
+        self.is_turned = is_cramped and not room.boxed and room.height > room.width
+        if self.is_turned:
+            room = replace(room, width=room.height, height=room.width)
+            fit = fit_columns(cells, len(self.aligns), room.width, room.size)
+        if fit.is_forced:
+            _break_words(cells, fit)
+        self.fit = fit if all(map(_is_one_line, cells)) else replace(fit, wraps=True)
+        self.room = room
+        self.page = room.height / (1.2 * fit.size)
+        self.is_long = not room.boxed and self._lines(self.head + self.body) > self.page / 3
+        if self.is_long:
+            self.body = [part for row in self.body for part in split_row(row, self.fit, self.page)]
+
+    @property
+    def start_height(self) -> float:
+        """Longtable prints its head twice if less than this, in points, is left of the page."""
+        if not self.is_long or self.is_turned:
+            return 0
+        rows = self.body[: 1 + self._keeps(0)]
+        beside = [*self.caption.content.list * 2, *self.early, *(b for r in rows for b in r.notes)]
+        text = width_of(plain_text(beside)) * self.fit.size / self.room.width
+        marks = sum("thesisnote" in raw.text for raw in find(pf.Div(*beside), pf.RawInline))
+        lines = self._lines(self.head + rows) + text + marks + 7
+        return min(lines, self.page * 0.9) * 1.2 * self.fit.size
+
+    def write(self) -> Blocks:
+        size = f"{{{self.fit.size:.1f}pt}}{{{self.fit.gap:.2f}}}"
+        return weave(
+            "\\begin{landscape}\n" * self.is_turned + f"\\begin{{thesistable}}{size}\n",
+            *(self._long() if self.is_long else self._short()),
+            "\n\\end{thesistable}" + "\n\\end{landscape}" * self.is_turned,
+        )
+
+    def _short(self) -> Pieces:
+        pieces: Pieces = ["\\begin{thesisbox}{table}\n", self.caption.content.list]
+        pieces += [f"\\par\n\\begin{{tabular}}{self._columns()}\n", *self._heading()]
+        for row in self.body:
+            pieces += [*self._cells(row), f"{_END}\n"]
+        pieces += ["\\bottomrule\n\\end{tabular}\n", self.source.content.list, "\\end{thesisbox}"]
+        notes = [*self.early, *(block for row in self.body for block in row.notes), *self.late]
+        return [*pieces, notes, "\\thesisgap"]
+
+    def _long(self) -> Pieces:
+        caption, source = self.caption.content.list, self.source.content.list
+        again = pf.Div(*clone(weave(*self._heading())))
+        for span in find(again, pf.Span):
+            span.identifier = ""
+        pieces: Pieces = [f"\\begin{{longtable}}{self._columns()}\n"]
+        pieces += [caption, f"{_END}\n" * bool(caption), *self._heading(), "\\endfirsthead\n"]
+        pieces += [again.content.list, "\\endhead\n\\bottomrule\n\\endfoot\n\\endlastfoot\n"]
+        for index, row in enumerate(self.body):
+            kept = self._keeps(index)
+            pieces += [*self._cells(row), _END + "*" * kept + "\n"]
+            if notes := self.early * (index == 0) + row.notes:
+                pieces += ["\\noalign{", notes, "\\nobreak" * kept + "}\n"]
+        pieces.append("\\bottomrule\n")
+        pieces += ["\\noalign{\\nobreak", source, self.late, "}\n"] if source else []
+        # Longtable counts a table even if it has no caption.
+        return [*pieces, "\\end{longtable}" + "\\addtocounter{table}{-1}" * (not caption)]
+
+    def _keeps(self, index: int) -> bool:
+        """Whether a row stays on one page with what follows it."""
+        last = len(self.body) - 1
+        is_low = self._lines(self.body[index : index + 2]) < self.page / 6
+        return index == last or (index in (0, last - 1) and is_low)
+
+    def _lines(self, rows: list[Row]) -> float:
+        return sum(row.lines(self.fit) for row in rows)
+
+    def _heading(self) -> Pieces:
+        rows = [p for row in self.head for p in (*self._cells(row, "\\bfseries "), f"{_END}\n")]
+        return ["\\toprule\n", *rows, "\\midrule\n" * bool(rows)]
+
+    def _columns(self) -> str:
+        return f"{{@{{}}{''.join(map(self._column, self.aligns, self.fit.widths))}@{{}}}}"
+
+    def _column(self, align: str, width: float) -> str:
+        share = math.floor(width * self.fit.em / self.room.width * 1000) / 1000
+        return f">{{{_RAGGED[align]}}}p{{{share}\\linewidth}}" if self.fit.wraps else align
+
+    def _cells(self, row: Row, font: str = "") -> Pieces:
+        pieces: Pieces = []
+        for cell in row.cells:
+            content: Pieces = [font, *self._content(cell)]
+            if cell.span > 1 or cell.align != self.aligns[cell.column]:
+                first, last = cell.column == 0, cell.column + cell.span == len(self.aligns)
+                column = "@{}" * first + self._column(cell.align, self.fit.width(cell))
+                content = [
+                    f"\\multicolumn{{{cell.span}}}{{{column}{'@{}' * last}}}{{",
+                    *content,
+                    "}",
+                ]
+            pieces += [" & " * bool(pieces), *content]
+        return [*pieces, " "]
+
+    def _content(self, cell: Cell) -> Pieces:
+        if not _is_text(cell):
+            return ["\\begin{thesiscell}", cell.blocks, "\\end{thesiscell}"]
+        # TeX hyphenates no first word, and after a row's end would read * or [ as an option.
+        if self.fit.wraps and cell.widest_word(hyphenate=False) > self.fit.width(cell):
+            return ["\\leavevmode\\nobreak\\hskip0pt{}", cell.blocks]
+        return ["{}" * (cell.column == 0 and cell.text[:1] in ("*", "[")), cell.blocks]
+
+
+def _is_text(cell: Cell) -> bool:
+    return all(isinstance(block, pf.Plain | pf.Para) for block in cell.blocks)
+
+
+def _is_one_line(cell: Cell) -> bool:
+    holder = pf.Div(*cell.blocks)
+    raws = (raw.text for raw in find(holder, pf.RawInline))
+    breaks = any(re.search(r"\\\[|\\begin|\\newline", text) for text in raws)
+    is_plain = _is_text(cell) and len(cell.blocks) <= 1
+    return is_plain and not breaks and not holds(holder, (pf.Image, pf.LineBreak))
+
+
+def _break_words(cells: list[Cell], fit: Fit) -> None:
+    for cell in cells:
+
+        def part(word: re.Match[str], room: float = fit.width(cell) / cell.scale) -> str:
+            return BREAK.join(word[0]) if width_of(word[0]) > room else word[0]
+
+        for text in find(pf.Div(*cell.blocks), (pf.Str, pf.Code)):
+            text.text = re.sub(r"\S+", part, text.text)

@@ -1,0 +1,52 @@
+"""Markdown with its citations, cross-references and reference list written out."""
+
+import os
+
+import panflute as pf
+
+from thesis_cite.markdown.nodes import CAPTION, LISTING, PAGE_BREAK
+from thesis_cite.markdown.syntax import GENERATED
+from thesis_cite.markdown.tree import Element, find, meta, rewrite
+from thesis_cite.writers.job import Files, Job, private_keys
+from thesis_cite.writers.parts import ABSTRACT, PARTS, SIGNATURE
+from thesis_cite.writers.spans import write_numbers
+
+_UNWRAPPED = {*PARTS, ABSTRACT, SIGNATURE, LISTING, CAPTION, PAGE_BREAK, "nocase"}
+# Simple and multiline tables are read by few programs but pandoc.
+_TARGET = "markdown-citations-simple_tables-multiline_tables-smart"
+
+
+def render(job: Job) -> Files:
+    if job.has_own_options and not any("--template" in a for a in job.settings.pandoc_args):
+        # guard.lua removes these once the writer's filters have run.
+        keys = map(pf.MetaString, private_keys(job.doc))
+        meta(job.doc)["thesis-cite-private"] = pf.MetaList(*keys)
+    job.doc.content.list.insert(0, pf.RawBlock(GENERATED, "markdown"))
+    return _write(job, ["--standalone"])
+
+
+def render_fragment(job: Job) -> Files:
+    return _write(job, [])
+
+
+def _write(job: Job, args: list[str]) -> Files:
+    job.lower_spans("markdown")
+    write_numbers(job.doc, job.language, headings=True)
+    rewrite(job.doc, (pf.Div, pf.Span, pf.Link), _unwrap)
+    for image in find(job.doc, pf.Image):
+        if not image.url.startswith("data:"):
+            image.url = os.path.relpath(image.url, job.output.parent).replace(os.sep, "/")
+    for figure in find(job.doc, pf.Figure):
+        # Pandoc writes a figure as HTML unless its caption is its image's text.
+        images = [image for block in figure.content.list for image in find(block, pf.Image)]
+        caption = figure.caption.content.list
+        if len(images) == len(caption) == 1:
+            images[0].content.list = caption[0].content.list
+    return {job.output: job.write(_TARGET, ["--wrap=none", "--eol=lf", *args])}
+
+
+def _unwrap(element: Element) -> list[Element] | None:
+    to_entry = isinstance(element, pf.Link) and element.url.startswith("#ref-")
+    if to_entry or any(name in _UNWRAPPED or name.startswith("csl-") for name in element.classes):
+        return list(element.content.list)
+    return None

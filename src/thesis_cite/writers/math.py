@@ -1,0 +1,53 @@
+"""TeX math as people write it, in a form that pandoc can convert."""
+
+import re
+from collections.abc import Callable
+
+import panflute as pf
+
+from thesis_cite.markdown.nodes import EQUATION
+from thesis_cite.markdown.tree import find, has_class
+
+TAG = re.compile(r"\\tag\*?\s*\{([^{}]*)\}")
+_COLOUR = re.compile(r"\\(text)?color\s*(?:\[\w*\])?\{([^{}]*)\}\s*")
+_NESTING = re.compile(r"\\(?:begin|left|end|right)\b|\\.|[{}&]")
+
+
+def simplify_formulas(doc: pf.Doc) -> None:
+    """For a format whose math pandoc writes without our help. Colours are given up."""
+    for element in find(doc, (pf.Span, pf.Math)):
+        if isinstance(element, pf.Math):
+            element.text = make_readable(print_tags(element.text), lambda _, body: body)
+        elif has_class(element, EQUATION):  # the number that references print wins
+            for math in find(element, pf.Math):
+                math.text = TAG.sub("", math.text)
+
+
+def print_tags(tex: str) -> str:
+    """Pandoc drops a `\\tag`."""
+    return TAG.sub(r"\\qquad\\text{(\1)}", tex)
+
+
+def make_readable(tex: str, tint: Callable[[str, str], str]) -> str:
+    """Pandoc refuses `\\textcolor`, and reads several lines only inside an environment.
+
+    `tint` is given a colour and the TeX that has it, and returns what stands in their place.
+    """
+    while colour := _COLOUR.search(tex):
+        rest = tex[colour.end() :]
+        end = _end_of_group(rest[1:]) + 2 if colour[1] and rest[:1] == "{" else _end_of_group(rest)
+        tex = f"{tex[: colour.start()]} {tint(colour[2], rest[:end])}{rest[end:]}"
+    end = _end_of_group(tex)
+    if tex.startswith(("&", "\\\\"), end):
+        name = "aligned" if tex[end] == "&" else "gathered"
+        return f"\\begin{{{name}}}{tex}\n\\end{{{name}}}"
+    return tex
+
+
+def _end_of_group(tex: str) -> int:
+    depth = 0
+    for token in _NESTING.finditer(tex):
+        depth += (token[0] in ("{", "\\begin", "\\left")) - (token[0] in ("}", "\\end", "\\right"))
+        if depth < 0 or (depth == 0 and token[0] in ("&", "\\\\")):
+            return token.start()
+    return len(tex)

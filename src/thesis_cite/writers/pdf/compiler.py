@@ -1,0 +1,168 @@
+"""Running Typst on a folder that holds only what the document needs."""
+
+import datetime
+import json
+import os
+import re
+import shutil
+import sys
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from thesis_cite.core.diagnostics import ToolError, did_you_mean, shorten
+from thesis_cite.core.files import resource
+from thesis_cite.core.programs import run_program
+from thesis_cite.markdown.tree import find
+from thesis_cite.writers.job import Job
+
+#: The folder, in Typst's root, of our modules, the settings and the images.
+OURS = "thesis-cite"
+#: The wheel bundles it.
+DEFAULT_FONT = "Libertinus Serif"
+
+_MAIN = "thesis-cite-main.typ"
+_PRELUDE = f"""#import "/{OURS}/elements.typ" as tc: horizontalrule
+#import "/{OURS}/pages.typ" as tc-pages
+#show: tc.prepare
+"""
+_QUOTED = re.compile(r"┌─ .*\n.*\n *\d+ │(.*)")
+_PLACE = re.compile(rf"{re.escape(_MAIN)}:(\d+):(\d+)")
+
+
+@dataclass(frozen=True)
+class Error:
+    reason: str
+    hint: str
+    """Empty unless the reason tells what to do."""
+    quoted: str
+    """The line of code, which is in a file that the writer never sees."""
+    places: list[tuple[int, int]]
+    """Lines and columns in the document's source, from 0: the error's, and those of its callers."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    pdf: bytes | None
+    missing: str = ""
+    """The printed characters that no font has."""
+    warnings: list[str] = field(default_factory=list)
+    refused: Mapping[str, str] = field(default_factory=dict)
+    """The pieces that fail by themselves, each with Typst's reason."""
+    errors: Sequence[Error] = ()
+    """Why there is no PDF."""
+
+
+def stage(job: Job, images: Mapping[str, bytes]) -> None:
+    folder(job).mkdir(parents=True)
+    for module in resource("templates", "typst").glob("*.typ"):
+        shutil.copyfile(module, folder(job) / module.name)
+    for url, data in images.items():
+        (folder(job) / url.rpartition("/")[2]).write_bytes(data)
+
+
+def folder(job: Job) -> Path:
+    return job.scratch / "typst" / OURS
+
+
+def run(job: Job, source: str, pieces: Mapping[str, str]) -> Outcome:
+    """`pieces` are parts of the source, by name, to try one by one if the whole fails."""
+    root, output = folder(job).parent, job.scratch / "typst-output"
+    main = root / _template_folder(job) / _MAIN
+    main.parent.mkdir(parents=True, exist_ok=True)
+    main.write_bytes((_PRELUDE + source).encode())
+    request = {
+        "root": root,
+        "project": job.root,
+        "main": main,
+        "output": output,
+        "font_folders": [job.root / "fonts"],
+        "standard": job.layout.standard,
+        "timestamp": _timestamp(),
+        "pieces": pieces,
+        "runs_foreign_code": _has_foreign_code(job),
+    }
+    command = [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))]
+    done = run_program(command, json.dumps(request, default=str).encode())
+    if done.returncode:
+        last = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise ToolError(f"Typst failed: {last or f'exit status {done.returncode}'}")
+    reply = json.loads(done.stdout)
+    if "error" in reply:
+        return Outcome(None, refused=reply["refused"], errors=_errors(reply["error"], root))
+    warnings = _warnings(reply["warnings"], job.layout.font, reply["families"])
+    if "not_standard" in reply:
+        if not reply["missing"]:
+            hint = "Mend that, or take out pdf-standard."
+            errors = _errors(reply["not_standard"], root)
+            return Outcome(None, errors=[replace(error, hint=hint) for error in errors])
+        warnings.append("the PDF is no PDF/A, because it lacks characters")
+    return Outcome(output.read_bytes(), reply["missing"], warnings)
+
+
+def _has_foreign_code(job: Job) -> bool:
+    """Whether the source may hold Typst code that neither we nor pandoc wrote."""
+    settings = job.settings
+    return bool(job.own_template("typst") or settings.filters or settings.pandoc_args) or any(
+        getattr(element, "format", "").lower() == "typst"
+        or any(key.startswith("typst:") for key in getattr(element, "attributes", ()))
+        for element in find(job.doc)
+    )
+
+
+def _template_folder(job: Job) -> Path:
+    template, project = job.own_template("typst"), job.root.resolve()
+    beside = template.parent.resolve() if template else project
+    return beside.relative_to(project) if beside.is_relative_to(project) else Path()
+
+
+def _timestamp() -> int:
+    """PDF/A needs a date. The start of the day keeps two builds alike."""
+    if re.fullmatch(r"[0-9]{1,11}", chosen := os.environ.get("SOURCE_DATE_EPOCH", "")):
+        return int(chosen)
+    midnight = datetime.datetime.combine(datetime.date.today(), datetime.time(), datetime.UTC)
+    return int(midnight.timestamp())
+
+
+def _warnings(messages: list[str], font: str | None, families: Collection[str]) -> list[str]:
+    warnings = []
+    for message in dict.fromkeys(messages):
+        name = message.removeprefix("unknown font family: ")
+        if name == message:
+            warnings.append(f"Typst: {message}")
+            continue
+        name = font if font and font.lower() == name else name
+        warnings.append(
+            f"the font {name} is not installed, so the PDF uses {DEFAULT_FONT}. "
+            f"{did_you_mean(name, families)}Install it, or put its files in the folder fonts/."
+        )
+    return warnings
+
+
+def _errors(diagnostic: str, root: Path) -> list[Error]:
+    errors = []
+    for text in re.split(r"(?m)^error: ", diagnostic)[1:] or [diagnostic]:
+        reason, hint = text.partition("\n")[0].replace(f"{root.resolve()}{os.sep}", ""), ""
+        if "package" in reason:
+            reason = "a build loads no Typst packages"
+            hint = "Copy the package's files into the project, and import them by their path."
+        elif re.search("file not found|project root|access denied", reason):
+            hint = "Typst reads only files inside the project. Copy the file there."
+        quoted = shorten(line[1].strip(" ╭│"), 120) if (line := _QUOTED.search(text)) else ""
+        first = _PRELUDE.count("\n") + 1
+        places = [(int(row) - first, int(column)) for row, column in _PLACE.findall(text)]
+        errors.append(Error(reason, hint, quoted, places))
+    return errors
+
+
+def failure(job: Job, error: Error) -> ToolError:
+    """Explain an error that no part of the writer's text accounts for."""
+    suspects = ["your Typst template"] * bool(job.own_template("typst"))
+    suspects += ["what your filters and pandoc options add"] * job.has_own_options
+    hint = (
+        f"Look for it in {' and in '.join(suspects)}."
+        if suspects
+        else "This is a fault of thesis-cite. Reword that passage, or set pdf-engine to xelatex."
+    )
+    place = f", at: {error.quoted}" if error.quoted else ""
+    return ToolError(f"Typst failed: {error.reason}{place}", error.hint or hint)

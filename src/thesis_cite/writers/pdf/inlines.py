@@ -1,0 +1,198 @@
+"""Typst code for the inline elements and notes that pandoc's writer drops or gets wrong."""
+
+import re
+
+import panflute as pf
+
+from thesis_cite.core.languages import language
+from thesis_cite.markdown.nodes import EQUATION, FIRST, REPEAT
+from thesis_cite.markdown.tree import Element, Inlines, find, has_class, inline_lists, meta, rewrite
+from thesis_cite.writers.parts import TITLE_KEYS
+from thesis_cite.writers.spans import TYPST_NOTE
+
+
+def string(text: str) -> str:
+    return '"' + re.sub(r'["\\\x00-\x1f]', lambda char: f"\\u{{{ord(char[0]):x}}}", text) + '"'
+
+
+def flag(value: object) -> str:
+    return "true" if value else "false"
+
+
+def inline_code(code: str) -> Element:
+    return pf.RawInline(code, "typst")
+
+
+def block_code(code: str) -> Element:
+    return pf.RawBlock(code, "typst")
+
+
+def around_inlines(call: str, inlines: Inlines) -> Inlines:
+    """The semicolon keeps a bracket in the text from continuing the call."""
+    return [inline_code(f"#{call}["), *inlines, inline_code("];")]
+
+
+def around_blocks(call: str, blocks: list[Element]) -> list[Element]:
+    return [block_code(f"#{call}["), *blocks, block_code("]")]
+
+
+def anchor_call(identifier: str) -> str:
+    return f"#metadata(none)#label({string(identifier)});"
+
+
+# Inline elements that pandoc's Typst writer drops, or writes so that Typst misreads them.
+
+# Typst refuses a longer one.
+_LONGEST_URL = 8000
+# After a call, `.x` is a field. At the start of any content, `1.`, `-`, `+`, `=` and `/` begin a
+# list or a heading. Anywhere, `--`, `...` and `-?` are shorthands, which may span two Str.
+_MISREAD = re.compile(
+    r"(^\.(?=[^\W\d]|\.|$)|^[+=/?]|^-(?!\d)|(?<=-)[-?]|(?<=\.)\.|(?<=\d)\.(?= |$))"
+)
+
+
+def language_call(element: Element) -> str | None:
+    if chosen := language(element.attributes.get("lang", "")):
+        return f"text(lang: {string(chosen.code)}, region: none)"
+    return None
+
+
+def lower_inline(element: Element, targets: set[str]) -> Inlines | None:
+    """`targets` are the identifiers that still need an anchor."""
+    result = [element]
+    name, element.identifier = element.identifier, ""
+    if isinstance(element, pf.Span):
+        content = element.content.list
+        if has_class(element, EQUATION):
+            number = element.attributes["number"]
+            if isinstance(content[0], pf.Math):
+                numbered = f"tc.equation({string(number)})"
+                return around_inlines(numbered, [*content, *_label(name)])
+            # A draft prints the TeX of a formula that was refused, and references lead there.
+            anchor = [inline_code(anchor_call(name))] * bool(name)
+            return [*anchor, *content, pf.Str(f" ({number})")]
+        if has_class(element, "csl-left-margin"):
+            result = around_inlines("tc.entry-label", content)
+        elif has_class(element, "csl-block") or has_class(element, "csl-indent"):
+            result = [pf.LineBreak()] * has_class(element, "csl-indent") + content
+            result += [pf.LineBreak()] * has_class(element, "csl-block")
+        elif call := language_call(element):
+            del element.attributes["lang"]
+            result = around_inlines(call, [element])
+        elif not (has_class(element, "mark") or any("typst:" in key for key in element.attributes)):
+            result = content
+    elif isinstance(element, pf.Code) and not element.text:
+        result = []  # beside other code, its backticks would open a block
+    elif isinstance(element, pf.Link) and len(element.url.encode()) > _LONGEST_URL:
+        result = element.content.list
+    if name in targets:
+        targets.remove(name)
+        return [inline_code(anchor_call(name)), *result]
+    return result
+
+
+def _label(name: str) -> Inlines:
+    return [inline_code(f"#label({string(name)});")] if name else []
+
+
+def unlink(link: Element) -> Inlines | None:
+    """Drop a link around a displayed formula, or an internal link around a label.
+
+    Typst lays out a link's text only once it has found the target, which may be in that text.
+    """
+    for element in find(link):
+        is_target = link.url.startswith("#") and getattr(element, "identifier", "")
+        if is_target or getattr(element, "format", "") == "DisplayMath":
+            return [pf.Span(*link.content.list, identifier=link.identifier)]
+    return None
+
+
+def join_lines(block: Element) -> list[Element]:
+    """Make a line block the paragraph that pandoc would, so that `escape_text` meets its breaks."""
+    inlines = [i for line in block.content.list for i in (pf.LineBreak(), *line.content.list)]
+    return [pf.Para(*inlines[1:])]
+
+
+def escape_text(root: Element) -> None:
+    """Pandoc's escaping misses text that follows a call or opens a cell, a note or a link."""
+    for inlines, parents in inline_lists(root):
+        if isinstance(parents[-1], pf.Image):  # alt text is written as a string
+            continue
+        result: Inlines = []
+        for item in inlines.list:
+            if isinstance(item, pf.LineBreak):
+                # Pandoc trims the space after a last backslash, which then escapes the bracket.
+                result += [item, inline_code("/**/")]
+                continue
+            if not (isinstance(item, pf.Str) and _MISREAD.search(item.text)):
+                result.append(item)
+                continue
+            for index, part in enumerate(_MISREAD.split(item.text)):
+                result += [inline_code(f"\\{part}") if index % 2 else pf.Str(part)] * bool(part)
+        inlines.list = result
+
+
+# Each note is printed once, and with the number that it has in every format.
+
+
+def keep_notes_in_place(holder: Element) -> None:
+    """Contents, running heads and bookmarks copy a heading or a caption, but not its notes.
+
+    Nor its labels: Typst refuses a link to a label that occurs twice.
+    """
+    labelled = set(map(id, _labelled(holder)))
+
+    def set_aside(element: Element) -> list[Element] | None:
+        is_comma = isinstance(element, pf.Superscript) and element.content.list == [pf.Str(",")]
+        is_shared = has_class(element, FIRST) or has_class(element, REPEAT)
+        if is_comma or is_shared or isinstance(element, pf.Note):
+            return around_inlines("tc.aside", [element])
+        if id(element) in labelled:
+            return [*around_inlines("tc.aside", _take_label(element)), element]
+        return None
+
+    rewrite(holder, pf.Inline, set_aside)
+
+
+def _labelled(holder: Element) -> list[Element]:
+    """List the inlines that have a label, but for those in notes, which move with them."""
+    noted = {id(element) for note in find(holder, pf.Note) for element in find(note)}
+    inlines = (inline for inline in find(holder, pf.Inline) if id(inline) not in noted)
+    return [inline for inline in inlines if getattr(inline, "identifier", "")]
+
+
+def _take_label(inline: Element) -> list[Element]:
+    name, inline.identifier = inline.identifier, ""
+    return [pf.Span(identifier=name)]
+
+
+def number_notes(doc: pf.Doc, first: int) -> None:
+    """Typst would count in the order of its layout, where a caption may precede its image."""
+    values = meta(doc)
+    holders = [*(values[key] for key in TITLE_KEYS if key in values), doc]
+    order = dict.fromkeys(id(note) for holder in holders for note in find(holder, pf.Note))
+    numbers = {note: number for number, note in enumerate(order, first)}
+    for table in find(doc, pf.Table):
+        _move_out_of_head(table, numbers)
+    rewrite(doc, pf.Note, lambda n: [inline_code(f"#tc.next-note({numbers[id(n)]});"), n])
+
+
+def _move_out_of_head(table: Element, numbers: dict[int, int]) -> None:
+    """A head is repeated on every page, and so would its notes and labels be. Its marks stay."""
+    cells = (cell for body in table.content.list for cell in find(body, pf.TableCell))
+    if (first := next(cells, None)) is None:
+        return
+    moved = [anchor for inline in _labelled(table.head) for anchor in _take_label(inline)]
+    for inlines, _ in inline_lists(table.head):
+        for index, item in enumerate(inlines.list):
+            if isinstance(item, pf.Note):
+                number = numbers[id(item)]
+                moved += [inline_code(anchor_call(f"head-note:{number}")), item]
+                inlines.list[index] = inline_code(f"#tc.head-mark({number});")
+            elif isinstance(item, pf.RawInline) and item.text.startswith(f"<{TYPST_NOTE}"):
+                moved.append(item)
+                inlines.list[index] = inline_code("")
+    if moved:
+        if not (first.content.list and isinstance(first.content.list[0], pf.Plain | pf.Para)):
+            first.content.list.insert(0, pf.Plain())
+        first.content.list[0].content.list[:0] = around_inlines("tc.unmarked", moved)

@@ -1,0 +1,232 @@
+"""Neither the cache nor a shortcut changes a result."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from support import SOURCES
+
+import thesis_cite
+from thesis_cite.compiler import build
+from thesis_cite.compiler.citing import citeproc
+from thesis_cite.core import cache
+from thesis_cite.core.programs import Pandoc
+from thesis_cite.markdown.placeholders import glue_words, part_words
+from thesis_cite.markdown.tree import fold
+
+PERSON = st.fixed_dictionaries(
+    {
+        "family": st.sampled_from(["Berg", "Berg", "Lund", "Öst"]),
+        "given": st.sampled_from(["Ann", "Axel", "A.", "Bo"]),
+    },
+    optional={"non-dropping-particle": st.just("van")},
+) | st.fixed_dictionaries({"literal": st.sampled_from(["Berg", "Berg & Lund", "Tide Office"])})
+PEOPLE = st.lists(PERSON, min_size=1, max_size=3)
+WORK = st.tuples(
+    st.fixed_dictionaries(
+        {
+            "type": st.sampled_from(["book", "article-journal", "chapter", "webpage"]),
+            "title": st.sampled_from(["Berg", *(f"{n} tides" for n in range(30))]),
+        },
+        optional={"issued": st.sampled_from(["2019", "2019", "2020"])},
+    ),
+    st.sampled_from([("author",), ("author",), ("editor",), ("author", "editor"), ()]),
+    st.tuples(PEOPLE, PEOPLE),
+).map(lambda drawn: drawn[0] | dict(zip(drawn[1], drawn[2], strict=False)))
+WORKS = 6
+KEY = st.integers(1, WORKS).map("cite_{:03}".format)
+SENTENCE = st.builds(
+    str.format,
+    st.sampled_from(
+        [
+            "Plain words.",
+            "One <{0}>.",
+            "A page <{0}, p. 4>.",
+            "Three <see {0}; {1}, p. 2; {2}>.",
+            "Year <-{0}>.",
+            "Years <{0}; -{1}; {2}>.",
+            "@{0} agree.",
+            'A "quote" (e.g., <{0}>).',
+            "Noted.^[As in <{0}> and <{1}>.]",
+        ]
+    ),
+    KEY,
+    KEY,
+    KEY,
+)
+EDIT = st.tuples(st.integers(0, 20), st.none() | SENTENCE | WORK)
+
+
+@pytest.mark.parametrize("style", ["apa", "ieee", "chicago-notes"])
+@settings(max_examples=settings().max_examples // 3)
+@given(
+    works=st.lists(WORK, min_size=WORKS, max_size=WORKS),
+    text=st.lists(SENTENCE, min_size=4, max_size=12),
+    edits=st.lists(EDIT, min_size=1, max_size=2),
+)
+@example(  # A namesake is cited, and renamed: each time, an older citation changes.
+    works=[{"title": name, "issued": "2019", "author": f"Berg, {name}"} for name in "ABCDEF"],
+    text=["One <cite_001, p. 4>."],
+    edits=[(9, "Two <cite_002>."), (1, {"title": "Sand", "issued": "2019", "author": "Berg, A"})],
+)
+@example(  # Two works sort alike, and one is first cited without its author.
+    works=[{"title": "Tides", "author": "Berg, Ann"}] * WORKS,
+    text=["Years <-cite_004; cite_001>.", "Both <cite_001; cite_004>."],
+    edits=[(0, "Words.")],
+)
+def test_cached_and_incremental_builds_equal_a_plain_one(work, style, works, text, edits):
+    def build(*, quick):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(citeproc, "FEWEST_BLOCKS", 0 if quick else sys.maxsize)
+            result = thesis_cite.build(output="out.html", style=style, cache=quick)
+        return result, work.read("out.html")
+
+    for position, change in [(0, "First."), *edits]:
+        if change is None:
+            del text[position % len(text)]
+        elif isinstance(change, str):
+            text.insert(position, change)
+        else:
+            works[position % WORKS] = change
+        entries = [entry | {"id": f"cite_{n:03}"} for n, entry in enumerate(works, 1)]
+        work.write({"a.md": "\n\n".join(text), "references.json": json.dumps(entries)})
+        assert build(quick=True) == build(quick=True) == build(quick=False)
+
+
+SIGNS = [
+    *"[ ] ]( ) ( < > { } ` $ * _ \" ' ^ ^[ ~ @key | : = \\emph Mr. 3 é ä".split(),
+    *["<b", "<!--", "-->", "<div>", "!["],
+    *["\n", "\n\n", "\n\nSo ", "\n===\n", "\n\n---\n", "\n--- ---\n", "\n: ", "  ", "\n\n# "],
+    *["[a b c d]", "\n\n[a b c d]: u\n\n", "\n\n```\n", "{.x a b c}", "<x a b c>", "[t](a b c d)"],
+    *["\n\nSo a b c> d e f", "\n\nSo a b c --> d e f"],
+]
+
+
+@settings(max_examples=settings().max_examples * 8)
+@given(st.lists(st.sampled_from([*SIGNS, *[" a b c ", " one Zwei drei "] * 12]), max_size=14))
+@example([" one Zwei drei ", "[t](a b c d)", "\n\nSo ", " a b c ", "\n===\n"])
+def test_glued_words_parse_as_the_plain_ones(pieces):
+    def parse(text):
+        return Pandoc.find().run(["-f", "markdown-yaml_metadata_block", "-t", "json"], text).text
+
+    text = f"First.\n\nIt is so {''.join(pieces)}\n"
+    assert fold(part_words(parse(glue_words(text)))) == fold(parse(text))
+
+
+@pytest.fixture
+def builds(monkeypatch):
+    """The builds that were really run."""
+    runs, real = [], build.run_build
+    monkeypatch.setattr(build, "run_build", lambda *a, **k: runs.append(a) or real(*a, **k))
+    return runs
+
+
+def svg(colour):
+    return (
+        '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9">'
+        f'<rect width="9" height="9" fill="{colour}"/></svg>'
+    )
+
+
+def test_an_unchanged_build_gives_its_files_and_warnings_again_without_running(work, builds):
+    work.thesis("A <cite_001>.\n\n[^1]: Unused.")
+    first = thesis_cite.build(to="html,pdf")
+    contents = [path.read_bytes() for path in first.outputs]
+    first.outputs[0].unlink()
+    again = thesis_cite.build(to="html,pdf")
+    assert again == first and again.warnings[0].place.excerpt == "[^1]: Unused."
+    assert [path.read_bytes() for path in again.outputs] == contents
+    assert len(builds) == 1
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"references.yaml": SOURCES.replace("2019", "2018")},
+        {"shore.svg": svg("red")},
+        {"chapters/shore.svg": svg("red")},
+        {"chapters/2.md": "More."},
+        {"thesis.yaml": "style: own.csl\nlang: de\ntitle: T\n"},
+        {"own.csl": lambda style: style.replace('prefix="("', 'prefix="["')},
+    ],
+    ids=["source", "image", "nearer image", "new chapter", "setting", "style"],
+)
+def test_every_input_is_noticed_even_with_its_old_time(work, change):
+    work.write({"own.csl": work.read(work.style_file("apa")), "references.yaml": SOURCES})
+    work.write({"chapters/1.md": "A <cite_001>.\n\n![Shore](shore.svg)", "shore.svg": svg("tan")})
+    before = work.write({"thesis.yaml": "style: own.csl\n"}).html()
+    old = (work.folder / "own.csl").stat()
+    for name, content in change.items():
+        work.write({name: content(work.read(name)) if callable(content) else content})
+        os.utime(name, ns=(old.st_atime_ns, old.st_mtime_ns))
+    assert before != work.html() == work.html(cache=False)
+
+
+def test_a_file_that_only_raw_html_names_is_noticed(work):
+    work.thesis('```{=html}\n<link rel="stylesheet" href="own.css">\n```')
+    for colour in ("peru", "plum"):
+        assert f"color: {colour}" in work.write({"own.css": f"p {{color: {colour}}}"}).html()
+
+
+def test_a_template_and_a_filter_are_read_afresh(work):
+    work.thesis("Word", "templates: {html: own.html}\nfilters: [own.lua]\n")
+    for word in ("one", "two"):
+        lua = f"function Str() return pandoc.Str('f-{word}') end"
+        page = work.write({"own.html": f"t-{word} $body$", "own.lua": lua}).html()
+        assert f"t-{word}" in page and f"f-{word}" in page
+
+
+def test_a_draft_in_the_cache_does_not_pass_for_a_build(work):
+    work.thesis("A <cite_999>.").build("out.html", draft=True)
+    assert not thesis_cite.build(output="out.html").ok
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:90], lambda data: data.replace(b"Ab", b"Ob")]
+)
+def test_a_damaged_cache_is_rebuilt(work, damage):
+    clean = work.thesis("A <cite_001>.").html()
+    entries = list(work.folder.glob(".thesis-cite/cache/*"))
+    for path in entries:
+        path.write_bytes(damage(path.read_bytes()))
+    assert len(entries) > 1 and work.html() == clean
+
+
+def test_a_project_without_room_for_a_cache_builds(work):
+    assert "(Abel" in work.thesis("A <cite_001>.").write({".thesis-cite": "a file"}).text()
+
+
+def test_no_cache_writes_none(work):
+    work.thesis("A <cite_001>.").run("build", "--no-cache", "-o", "out.html")
+    assert not (work.folder / ".thesis-cite").exists()
+
+
+def test_concurrent_builds_agree(work):
+    clean = work.thesis("A <cite_001>.").html(cache=False)
+    command = [sys.executable, "-m", "thesis_cite", "build", "-o", "out.html"]
+    children = [subprocess.Popen(command) for _ in range(4)]
+    assert [child.wait() for child in children] == [0] * 4
+    assert work.read("out.html") == clean == work.html()
+
+
+def test_the_entries_used_longest_ago_make_room(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "MAX_BYTES", 3500)
+    store, keys = cache.Cache(tmp_path), [cache.digest(n) for n in range(4)]
+    for age, key in enumerate(keys[:3]):
+        store.put(key, bytes(1000))
+        os.utime(tmp_path / key, (age, age))
+    store.get(keys[0])
+    store.put(keys[3], bytes(1000))
+    assert [store.get(key) is not None for key in keys] == [True, False, True, True]
+
+
+def test_a_build_in_which_libreoffice_failed_is_not_kept(work, builds, monkeypatch):
+    monkeypatch.setenv("THESIS_CITE_LIBREOFFICE", sys.executable)  # it refuses those options
+    work.thesis("# One", "layout: thesis")
+    for _ in range(2):
+        assert "could not lay" in thesis_cite.build(to="docx").warnings[0].message
+    assert len(builds) == 2

@@ -1,0 +1,151 @@
+"""The server's guards, and its API as a script uses it."""
+
+import threading
+
+import httpx
+import pytest
+from documents import article
+from ghostwriter import coast_project, ghostwriter
+from serving import TOKEN, eventually
+
+from thesis_cite.core.text import TextFile
+from thesis_cite.markdown.syntax import scan
+from thesis_cite.ui.preview.blocks import OBJECT, BlockIndex
+from thesis_cite.ui.preview.session import word_diff
+
+
+def test_only_the_holder_of_the_token_on_this_origin_is_served(work, preview):
+    work.thesis("A.")
+    served = preview()
+    port = httpx.URL(served.url).port
+    with httpx.Client(base_url=served.url, trust_env=False) as browser:
+        for path in ("/", "/main.js", "/api/document", "/api/openapi.json", "/?token=wrong"):
+            assert browser.get(path).status_code == 401
+        cookie = browser.get(f"/?token={TOKEN}").headers["set-cookie"].lower()
+        assert "httponly" in cookie and "samesite=strict" in cookie
+        assert "script-src 'self';" in browser.get("/").headers["content-security-policy"]
+        for header, status in [
+            ({}, 200),
+            ({"Origin": served.url}, 200),
+            ({"Authorization": "Bearer wrong"}, 401),
+            ({"Sec-Fetch-Site": "same-site"}, 401),
+            ({"Origin": "null"}, 403),
+            ({"Origin": f"http://127.0.0.1:{port + 1}"}, 403),
+            ({"Host": f"other.test:{port}"}, 421),
+        ]:
+            assert browser.get("/api/versions", headers=header).status_code == status, header
+
+
+def test_no_path_leaves_the_project(work, preview):
+    (secret := work.folder.parent / "secret.md").write_text("secret")
+    work.thesis("A.").write({"sources/keep": ""})
+    (work.folder / "sources/cite_001.md").symlink_to(secret)
+    (work.folder / "outline.yaml").symlink_to(secret)
+    served = preview()
+    passage = {"file": "../secret.md", "start": 0, "end": 1, "digest": ""}
+    replies = [
+        served.api.get("/sources/cite_001/text"),
+        served.api.get("/sources/..%2F..%2Fsecret/text"),
+        served.api.get(f"{served.url}/%2e%2e/%2e%2e/pyproject.toml"),
+        served.api.post("/sources", json={"identifier": str(secret)}),
+        served.api.post("/edits", json={"passage": passage, "text": "x"}),
+        served.api.put("/thesis", json={"style": str(secret)}),
+        served.api.put("/thesis", json={"outline": "# One"}),
+    ]
+    assert [reply.status_code for reply in replies] == [404, 404, 404, 400, 409, 400, 400]
+    assert secret.read_text() == "secret"
+
+
+def test_bad_requests_get_a_message(work, preview):
+    api = preview().api
+    for status, reply in [
+        (422, api.post("/jobs", json={"command": "rm"})),
+        (422, api.post("/jobs", content=b"{")),
+        (404, api.get("/jobs/none")),
+        (400, api.get("/versions/7/diff")),
+        (400, api.put("/thesis", json={"words": 3})),
+        (400, api.put("/thesis", json={"words": 0})),
+        (404, api.post("/edits/none/approve")),
+        (422, api.put("/thesis", json={"outline": "- ["})),
+        (422, api.post("/sources/pdf", content=b"<html>")),
+    ]:
+        assert (reply.status_code, bool(reply.json()["error"])) == (status, True), reply.text
+    assert not (work.folder / "thesis.yaml").exists()
+
+
+def test_a_pdf_is_added_from_its_first_page_in_an_outage(work, serve, preview):
+    server = serve({"/doi/*": 503})
+    pdf = article("How young dunes move inland", "doi:10.5555/dunes")
+    reply = preview().api.post("/sources/pdf", content=pdf)
+    assert "could not be looked up" in reply.json()["remarks"][0] and server.requests
+    assert (work.folder / "sources" / f"{reply.json()['id']}.pdf").read_bytes() == pdf
+
+
+def test_the_description_names_the_jobs_and_their_states(work, preview):
+    description = preview().api.get("/openapi.json").json()
+    assert {"/api/jobs", "/api/jobs/{name}"} <= description["paths"].keys()
+    states = description["components"]["schemas"]["JobStatus"]["enum"]
+    assert states == ["queued", "running", "done", "failed"]
+
+
+def test_a_build_that_fails_says_why(work, preview):
+    work.thesis("A <cite_999>.")
+    served = preview()
+    job = served.finished(served.api.post("/jobs", json={"command": "build"}).json())
+    assert job["status"] == "failed" and "a.md:1:3: undefined-citation" in job["error"]
+
+
+def test_a_job_survives_a_restart(work, serve, preview):
+    asked, release = [], threading.Event()
+
+    def model(instructions, data, schema):
+        asked.append(schema["title"])
+        if schema["title"] == "Piece":
+            release.wait(60)
+        return ghostwriter(instructions, data, schema)
+
+    serve().model(model)
+    coast_project(work, "length: {words: 300}\nsource-count: 1\n")
+    served = preview()
+    job = served.api.post("/jobs", json={"command": "generate", "to": ["html"]}).json()
+    eventually(lambda: "Piece" in asked)
+    assert served.api.get(f"/jobs/{job['id']}").json()["progress"]["step"] == "draft"
+    served.kill()
+    served.restart()
+    release.set()
+    job = served.finished(job)
+    assert (job["status"], job["outputs"], asked.count("Plan")) == (
+        "done",
+        ["build/thesis.html"],
+        1,
+    )
+
+
+@pytest.mark.parametrize(
+    ("before", "chosen", "after", "written"),
+    [
+        ("A “", "bold", f"” link {OBJECT} – so.", "bold"),
+        ("A “bold” link", f" {OBJECT}", " – so.", "<cite_001, p. 3>"),
+        (f"A “bold” link {OBJECT} – ", "so.", "", "so."),
+        ("", "A “bold”", f" link {OBJECT} – so.", 'A "**bold**"'),
+    ],
+)
+def test_a_point_of_the_page_is_found_in_the_markdown(before, chosen, after, written):
+    text = 'First.\n\n> A "**bold**" [link](https://a.test/so)\n> <cite_001, p. 3> -- so.\n'
+    block = BlockIndex.of([scan(TextFile.of(text, "a.md"))])[1]
+    start = block.offset(before, chosen + after, is_end=False)
+    assert text[start : block.offset(before + chosen, after, is_end=True)] == written
+
+
+def test_words_that_the_block_does_not_have_are_not_guessed():
+    (block,) = BlockIndex.of([scan(TextFile.of("The first half is here.", "a.md"))])
+    assert block.offset("The first half is here. ", "Quite another text.", is_end=False) is None
+
+
+def test_a_diff_shows_a_moved_line_end_only_if_nothing_else_differs():
+    def changed(new):
+        pieces = word_diff("It can\nsettle this old matter", new)
+        return [text for mark, text in pieces if mark != "same"]
+
+    assert changed("It can settle this old question") == ["matter", "question"]
+    assert changed("It can settle this old matter") == ["\nsettle", " settle"]
