@@ -157,6 +157,7 @@ def _build(
         inputs = job.inputs | inputs
         repeatable &= job.repeatable
         examined.add(job.findings)
+        examined.diagnostics += job.faults
         examined.add_warnings(job.warnings)
     report = examined.report()
     files = {} if report.errors and not draft else files

@@ -8,12 +8,17 @@ from thesis_cite.core.codes import Code, Severity
 
 @dataclass(frozen=True)
 class Place:
-    """Lines and columns count from 1. Input that is not a text file has neither."""
+    """Lines and columns count from 1. Input that is not a text file has neither.
+
+    The end is the first place after the fault.
+    """
 
     file: str | None = None
     line: int | None = None
     column: int | None = None
     excerpt: str = field(default="", compare=False, repr=False)
+    end_line: int | None = field(default=None, compare=False, repr=False)
+    end_column: int | None = field(default=None, compare=False, repr=False)
 
     def __str__(self) -> str:
         return ":".join(str(part) for part in (self.file, self.line, self.column) if part)
@@ -42,6 +47,14 @@ class Diagnostic:
     @property
     def column(self) -> int | None:
         return self.place.column
+
+    @property
+    def end_line(self) -> int | None:
+        return self.place.end_line or self.line
+
+    @property
+    def end_column(self) -> int | None:
+        return self.place.end_column or self.column
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ _BOMS = (
 _UTF8_LETTER = re.compile(
     rb"[\xc2-\xc5][\x80-\xbf]|\xe2[\x80-\xbf]{2}|(?:[\xe3-\xe9][\x80-\xbf]{2}){2}"
 )
+_WORD = re.compile(r"\S+")
 _SAVE_AS_UTF8 = "Save the file as UTF-8 text."
 
 
@@ -53,16 +54,50 @@ class TextFile:
     def _line_starts(self) -> list[int]:
         return [0, *(match.end() for match in re.finditer("\n", self.text))]
 
-    def place(self, offset: int) -> Place:
-        line = bisect_right(self._line_starts, offset)
-        start = self._line_starts[line - 1]
-        end = self.text.find("\n", start)
-        excerpt = self.text[start : end if end >= 0 else None]
-        return Place(self.name, line, offset - start + 1, excerpt)
+    def place(self, start: int, end: int | None = None) -> Place:
+        """Return the place of a span of `text`. By default, it ends with its first word."""
+        if end is None:
+            end = word.end() if (word := _WORD.match(self.text, start)) else start
+        line, column, excerpt = self._position(start)
+        return Place(self.name, line, column, excerpt, *self._position(end)[:2])
+
+    def _position(self, offset: int) -> tuple[int, int, str]:
+        """Return a line's number, a column and the line, all as the writer's editor has them."""
+        number = bisect_right(self._line_starts, offset)
+        column = offset - self._line_starts[number - 1]
+        line = self._saved_lines[number - 1]
+        if not line.isascii():
+            lengths = range(len(line) + 1)
+            column = bisect_right(lengths, column, key=lambda n: len(_clean(line[:n]))) - 1
+        return number, column + 1, line
+
+    @cached_property
+    def _saved_lines(self) -> list[str]:
+        saved = self.data[len(self.bom) :].decode(self.encoding)
+        return re.split(r"\r\n?|\n", saved if _clean(saved) == self.text else self.text)
 
     def offset(self, line: int, column: int = 1) -> int:
-        starts = self._line_starts
-        return min(starts[min(line, len(starts)) - 1] + column - 1, len(self.text))
+        """Return the offset in `text` of a line and a column that `place` gave."""
+        index = min(line, len(self._line_starts)) - 1
+        before = _clean(self._saved_lines[index][: column - 1])
+        return self._line_starts[index] + len(before)
+
+
+@dataclass(frozen=True)
+class Range:
+    """A span of a file, in offsets of its `text`."""
+
+    file: TextFile
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return self.file.text[self.start : self.end]
+
+    @property
+    def place(self) -> Place:
+        return self.file.place(self.start, self.end)
 
 
 def encodable(text: str) -> str:

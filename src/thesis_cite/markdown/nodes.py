@@ -2,15 +2,16 @@
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import panflute as pf
 
 from thesis_cite.core.codes import Code
 from thesis_cite.core.languages import spellings
+from thesis_cite.markdown.kinds import Kind
 from thesis_cite.markdown.patterns import FAULT
-from thesis_cite.markdown.tree import Element, Sighting, has_class, plain_text
+from thesis_cite.markdown.tree import Element, Sighting, has_class, is_div, plain_text
 
 
 @dataclass(frozen=True)
@@ -28,20 +29,20 @@ class Finding:
     fault: Fault | None = None
 
 
-def highlight(text: str) -> Element:
+def highlight(text: str) -> pf.Span:
     """What is printed in a fault's place, if the build goes on."""
     return pf.Span(pf.Str(text), classes=[FAULT])
 
 
-def missing(what: str) -> Element:
+def missing(what: str) -> pf.Span:
     return highlight(f"[MISSING: {what}]")
 
 
-# A table's cells on their grid. HTML allows short rows and long spans; pandoc's writers do not.
+def square(table: pf.Table) -> list[tuple[int, int, pf.TableCell]]:
+    """Give every row all columns. Return the cells that it had, each after its row and column.
 
-
-def square(table: Element) -> list[tuple[int, int, Element]]:
-    """Gives every row all columns. Returns the cells that it had, each after its row and column."""
+    HTML allows short rows and long spans, but pandoc's writers do not.
+    """
     bodies = (rows for body in table.content.list for rows in (body.head, body.content))
     groups = [table.head.content, *bodies, table.foot.content]
     rows = [(row, len(group.list) - i) for group in groups for i, row in enumerate(group.list)]
@@ -84,10 +85,10 @@ _FRONT = re.compile(
 )
 
 
-def sections(blocks: list[Element]) -> Iterator[Element]:
+def sections(blocks: list[Element]) -> Iterator[pf.Header | pf.Div]:
     """The headings that structure the document, and the start of the appendices among them."""
     for block in blocks:
-        if isinstance(block, pf.Header) or has_class(block, APPENDICES):
+        if isinstance(block, pf.Header) or is_div(block, APPENDICES):
             yield block
         elif isinstance(block, pf.Div) and not any(c.startswith("callout") for c in block.classes):
             yield from sections(block.content.list)
@@ -99,30 +100,36 @@ def is_reference_heading(block: Element, *, surely: bool = False) -> bool:
     return bool(match and not (surely and match["vague"]))
 
 
-def is_front_matter(heading: Element) -> bool:
+def is_front_matter(heading: pf.Header) -> bool:
     return bool(_FRONT.fullmatch(plain_text(heading.content.list)))
 
 
 EQUATION, LISTING, CAPTION = "thesis-cite-equation", "thesis-cite-listing", "thesis-cite-caption"
+#: The numbered things for which pandoc has no element, by the class of their Div or Span.
+_WRAPPED = {EQUATION: Kind.EQUATION, LISTING: Kind.LISTING}
 
 
-def kind_of(element: Element) -> str | None:
+def kind_of(element: Element) -> Kind | None:
     if isinstance(element, pf.Header):
-        return "sec"
+        return Kind.SECTION
     if isinstance(element, pf.Table):
-        return "tbl" if element.caption.content.list or element.identifier else None
+        return Kind.TABLE if element.caption.content.list or element.identifier else None
     if isinstance(element, pf.Figure) or _is_old_figure(element):
-        return "fig"
-    return "eq" if has_class(element, EQUATION) else "lst" if has_class(element, LISTING) else None
+        return Kind.FIGURE
+    return next((kind for name, kind in _WRAPPED.items() if has_class(element, name)), None)
 
 
-def caption_of(element: Element) -> Element | None:
-    """The element whose content are the first inlines of a caption."""
+def caption_of(element: Element) -> pf.Plain | pf.Para | pf.Image | None:
+    """Return the element whose content are the first inlines of a caption."""
+    blocks: Sequence[Element] = ()
     if isinstance(element, pf.Figure | pf.Table):
-        return next(iter(element.caption.content.list), None)
-    if has_class(element, LISTING):
-        return element.content.list[0].content.list[0]
-    return element if isinstance(element, pf.Image) else None
+        blocks = element.caption.content.list
+    elif isinstance(element, pf.Div) and is_div(
+        first := next(iter(element.content), None), CAPTION
+    ):
+        blocks = first.content.list
+    caption = blocks[0] if blocks else element if isinstance(element, pf.Image) else None
+    return caption if isinstance(caption, pf.Plain | pf.Para | pf.Image) else None
 
 
 def _is_old_figure(element: Element) -> bool:
@@ -146,8 +153,9 @@ class Tag:
 
 
 def read_tag(element: Element) -> Tag | None:
-    is_html = isinstance(element, pf.RawInline | pf.RawBlock) and element.format == "html"
-    if not is_html or not (match := _TAG.fullmatch(element.text.strip())):
+    if not isinstance(element, pf.RawInline | pf.RawBlock) or element.format != "html":
+        return None
+    if not (match := _TAG.fullmatch(element.text.strip())):
         return None
     pairs = {m[0].lower(): html.unescape("".join(m[1:])) for m in _ATTRIBUTE.findall(match[3])}
     return Tag(match[2].lower(), bool(match[1]), pairs, _ATTRIBUTE.sub("", match[3]).split())
@@ -167,4 +175,5 @@ def is_source_line(block: Element) -> bool:
     )
 
 
+#: A Span around a formatted citation, with its keys in `data-cites`.
 CITATION = "citation"

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Container, Iterable, Iterator
 
+from thesis_cite.markdown.kinds import Kind
+
 #: The class of a Span that a draft prints in a fault's place.
 FAULT = "thesis-cite-fault"
 #: The `>` signs that open a line. The group is atomic, since a space may belong to either of two.
@@ -20,7 +22,6 @@ _PHRASE = r'(?! *[\]^])(?>(?:[^\]\[\n^\0`$|<>\\"]|\^(?=[,;])|(?<=[,; ])\^(?!\]))
 ANY_MARK = rf"\[\^(?:{_WORD}|{_PHRASE})\^?\]"
 MARK = re.compile(rf"\[\^(?P<label>{_WORD}|{_PHRASE})(?P<caret>\^?)\]")
 
-_CROSS_REFERENCE = re.compile(r"(?i)(fig|tbl|sec|eq|lst)[:-].")
 _ADDRESS = re.compile(
     # A brace belongs to the address only as a placeholder in its path or query.
     r"(?:\b[a-z][a-z0-9+]{1,9}://|\bwww\.)(?:[^\s<>{}\[\]\ufffc\0]|(?<=[/=#?&_-])\{[^\s{}]*\}"
@@ -35,10 +36,9 @@ _SOURCE = re.compile(
 )
 
 
-def reference_kind(key: str, known: Container[str]) -> str | None:
-    """ "fig" for `@fig:x`, `@Fig:x` and `@fig-x`, unless a source has that very key."""
-    match = _CROSS_REFERENCE.match(key)
-    return match[1].lower() if match and key not in known else None
+def reference_kind(key: str, known: Container[str]) -> Kind | None:
+    """Return the kind that a key such as `fig:x` refers to, unless a source has that very key."""
+    return None if key in known else Kind.of_label(key)
 
 
 def without_addresses(text: str) -> str:

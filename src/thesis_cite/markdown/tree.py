@@ -1,25 +1,48 @@
-"""Pandoc's JSON as a panflute document, and ways to walk it and to match its text."""
+"""Pandoc's JSON as a panflute document, and ways to walk it and to match its text.
+
+Panflute's time grows with the number of nodes, so a run of plain words becomes one Str on the way
+in, and is split again on the way out. Every pass therefore meets spaces inside Str elements.
+The types of panflute's elements are in `stubs/panflute`.
+"""
 
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from itertools import accumulate
+from typing import Any, NamedTuple, Protocol, TypeGuard, TypeVar, overload
 
 import panflute as pf
+from panflute import Element as Element
 from panflute.containers import ListContainer
 from panflute.elements import from_json
 from panflute.utils import check_type
 
-# Pandoc's JSON as a panflute document, and ways to walk it.
-#
-# Panflute costs by the node, so a run of plain words is folded into one Str on the way in and
-# unfolded on the way out. Every pass therefore meets spaces inside Str elements.
+from thesis_cite.core.diagnostics import Place
+from thesis_cite.core.text import Range
 
-Element = Any
 Inlines = list[Element]
+Blocks = list[Element]
 Parents = tuple[Element, ...]
+#: The elements that have an identifier, classes and attributes, but for the parts of a table.
+Attributed = (
+    pf.Div
+    | pf.Span
+    | pf.Header
+    | pf.Link
+    | pf.Image
+    | pf.Figure
+    | pf.Table
+    | pf.Code
+    | pf.CodeBlock
+)
+
+T = TypeVar("T")
+A = TypeVar("A", bound=Element)
+B = TypeVar("B", bound=Element)
+C = TypeVar("C", bound=Element)
+D = TypeVar("D", bound=Element)
 
 _STR = r'\{"t":"Str","c":"((?>(?:[^"\\]++|\\.)*))"\}'
 _JOINT = '"},{"t":"Space"},{"t":"Str","c":"'
@@ -46,17 +69,28 @@ class _AnyFormat:
         return True
 
 
-def _make_list(self: Any, *items: Element, oktypes: Any = object, parent: Element = None) -> None:
+def _make_list(self: Any, *items: Element, oktypes: Any = object, parent: Any = None) -> None:
     self.oktypes, self.parent, self.location = oktypes, parent, None
     self.list = [i if isinstance(i, oktypes) else check_type(i, oktypes) for i in items]
 
 
-# Panflute's own makes four calls for each item, which is a third of the time to load a document.
-ListContainer.__init__ = _make_list
-# Panflute refuses documents that pandoc accepts: raw Typst, and tables with a short first row.
-pf.elements.RAW_FORMATS = _AnyFormat()
-pf.Table._validate_cols = lambda *_: None
-pf.Table._validate_colspec = lambda *_: None
+def _attach(element: Any, parent: Element, location: str, _index: int | None = None) -> Any:
+    element.parent, element.location = parent, location
+    return element
+
+
+def _patch_panflute(panflute: Any) -> None:
+    # Its own makes four calls for each item, which is a third of the time to load a document.
+    panflute.containers.ListContainer.__init__ = _make_list
+    # It refuses documents that pandoc accepts: raw Typst, and tables with a short first row.
+    panflute.elements.RAW_FORMATS = _AnyFormat()
+    panflute.Table._validate_cols = panflute.Table._validate_colspec = lambda *_: None
+    # Elements take no new attributes, so `origin` gets the slot of `index`, which we do not use.
+    panflute.Element.origin = panflute.Element.index
+    panflute.containers.attach = _attach
+
+
+_patch_panflute(pf)
 
 
 def loads(ast: str) -> Any:
@@ -108,16 +142,26 @@ def _unfold(match: re.Match[str]) -> str:
     return nodes.replace(_EMPTY_STR + ",", "").replace("," + _EMPTY_STR, "")
 
 
-def clone(value: Any) -> Any:
-    return json.loads(dumps(value, unfold=False), object_hook=_element)
+def clone(value: T) -> T:
+    """Copy an element or a list of elements, with their origins."""
+    copy: T = json.loads(dumps(value, unfold=False), object_hook=_element)
+    for old, new in zip(_all_of(value), _all_of(copy), strict=False):
+        new.origin = old.origin
+    return copy
 
 
-def _meta_values(element: Element) -> list[Element]:
+def _all_of(value: Any) -> Iterator[Element]:
+    for root in value if isinstance(value, list) else [value]:
+        yield root
+        yield from find(root)
+
+
+def _meta_values(element: pf.MetaMap) -> list[Element]:
     top, values = isinstance(element.parent, pf.Doc), element.content.dict
     return [values[key] for key in sorted(values) if not (top and key in _DATA_KEYS)]
 
 
-def _parts(element: Element) -> Sequence[Element]:
+def _parts(element: Any) -> Sequence[Any]:
     """What is directly below an element: its lists, and the elements that stand in none."""
     kind = type(element)
     if kind in _ONE_LIST:
@@ -132,7 +176,7 @@ def _parts(element: Element) -> Sequence[Element]:
     return [part for part in parts if part is not None]
 
 
-def _below(element: Element) -> list[Element]:
+def _below(element: Any) -> list[Element]:
     kind = type(element)
     if kind in _ONE_LIST:
         return element._content.list  # type: ignore[no-any-return]
@@ -143,9 +187,9 @@ def _below(element: Element) -> list[Element]:
     return [e for p in _parts(element) for e in (p.list if type(p) is ListContainer else (p,))]
 
 
-def lists(root: Element) -> Iterator[tuple[ListContainer, Parents]]:
+def lists(root: Element) -> Iterator[tuple["ListContainer[Element]", Parents]]:
     """Every list with items, in reading order, outer before inner. The caller may change it."""
-    stack: list[tuple[Iterator[Element], Parents]] = [(iter((root,)), ())]
+    stack: list[tuple[Iterator[Any], Parents]] = [(iter((root,)), ())]
     while stack:
         items, parents = stack[-1]
         for item in items:
@@ -161,15 +205,27 @@ def lists(root: Element) -> Iterator[tuple[ListContainer, Parents]]:
             stack.pop()
 
 
-def inline_lists(root: Element) -> Iterator[tuple[ListContainer, Parents]]:
+def inline_lists(root: Element) -> Iterator[tuple["ListContainer[Element]", Parents]]:
     return (pair for pair in lists(root) if pair[0].oktypes is pf.Inline)
 
 
-def block_lists(root: Element) -> Iterator[tuple[ListContainer, Parents]]:
+def block_lists(root: Element) -> Iterator[tuple["ListContainer[Element]", Parents]]:
     return (pair for pair in lists(root) if pair[0].oktypes is pf.Block)
 
 
-def find(root: Element, kind: type | tuple[type, ...] = object) -> Iterator[Element]:
+@overload
+def find(root: Element) -> Iterator[Element]: ...
+@overload
+def find(root: Element, kind: type[A]) -> Iterator[A]: ...
+@overload
+def find(root: Element, kind: tuple[type[A], type[B]]) -> Iterator[A | B]: ...
+@overload
+def find(root: Element, kind: tuple[type[A], type[B], type[C]]) -> Iterator[A | B | C]: ...
+@overload
+def find(
+    root: Element, kind: tuple[type[A], type[B], type[C], type[D]]
+) -> Iterator[A | B | C | D]: ...
+def find(root: Element, kind: Any = object) -> Iterator[Element]:
     """The elements of a kind below `root`, in reading order."""
     stack = [iter(_below(root))]
     while stack:
@@ -184,18 +240,29 @@ def find(root: Element, kind: type | tuple[type, ...] = object) -> Iterator[Elem
 
 
 def holds(element: Element, kind: type | tuple[type, ...]) -> bool:
-    return isinstance(element, kind) or next(find(element, kind), None) is not None
+    return isinstance(element, kind) or any(isinstance(below, kind) for below in find(element))
 
 
+Replaced = Sequence[Element] | None
+
+
+@overload
+def rewrite(root: Element, kind: type[A], action: Callable[[A], Replaced]) -> None: ...
+@overload
 def rewrite(
-    root: Element, kind: type | tuple[type, ...], action: Callable[[Element], list[Element] | None]
-) -> None:
+    root: Element, kind: tuple[type[A], type[B]], action: Callable[[A | B], Replaced]
+) -> None: ...
+@overload
+def rewrite(
+    root: Element, kind: tuple[type[A], type[B], type[C]], action: Callable[[A | B | C], Replaced]
+) -> None: ...
+def rewrite(root: Element, kind: Any, action: Callable[[Any], Replaced]) -> None:
     """Replace each element of a kind, inner before outer, by what `action` returns, if anything."""
     for part in _parts(root):
         if type(part) is not ListContainer:
             rewrite(part, kind, action)
         elif part.list:
-            result = []
+            result: list[Element] = []
             for element in part.list:
                 if element._children:
                     rewrite(element, kind, action)
@@ -210,11 +277,19 @@ def within(parents: Parents, kind: type | tuple[type, ...]) -> bool:
     return any(isinstance(parent, kind) for parent in parents)
 
 
-def has_class(element: Element, name: str) -> bool:
+def has_class(element: Element | None, name: str) -> bool:
     return name in getattr(element, "classes", ())
 
 
-def add_class(element: Element, name: str) -> None:
+def is_div(element: Element | None, name: str) -> TypeGuard[pf.Div]:
+    return isinstance(element, pf.Div) and name in element.classes
+
+
+def is_span(element: Element | None, name: str) -> TypeGuard[pf.Span]:
+    return isinstance(element, pf.Span) and name in element.classes
+
+
+def add_class(element: Attributed, name: str) -> None:
     if name not in element.classes:
         element.classes = [*element.classes, name]
 
@@ -250,8 +325,44 @@ def meta_value(value: Element) -> Any:
 
 def meta(doc: pf.Doc) -> dict[str, Element]:
     """The document's metadata, to read or to change."""
-    values: dict[str, Element] = doc.metadata.content.dict
-    return values
+    return doc.metadata.content.dict
+
+
+class Traceable(Protocol):
+    def trace(self, start: int, end: int) -> Range | None:
+        """Return where a span of this text is written."""
+
+
+class Origin(NamedTuple):
+    """A span of the text that an element was made from. Its range is worked out on demand."""
+
+    text: Traceable
+    start: int
+    end: int
+
+
+def range_of(thing: Element | Origin) -> Range | None:
+    """Return where an element is written. One that a pass made stands where its content does."""
+    origin = thing if isinstance(thing, Origin) else thing.origin
+    if origin:
+        return origin.text.trace(origin.start, origin.end)
+    assert isinstance(thing, Element)
+    return _spanning(range_of, _below(thing) if thing._children else [])
+
+
+def place_of(*things: Element | Origin) -> Place:
+    """Return the place of the first of the things that has one."""
+    found = next(filter(None, map(range_of, things)), None)
+    return found.place if found else Place()
+
+
+def _spanning(locate: Callable[[T], Range | None], pieces: Sequence[T]) -> Range | None:
+    ranges = (locate(piece) for piece in pieces)
+    if (first := next(filter(None, ranges), None)) is None or len(pieces) == 1:
+        return first
+    last = next(filter(None, map(locate, reversed(pieces))))
+    is_after = last.file is first.file and last.end > first.end
+    return Range(first.file, first.start, last.end) if is_after else first
 
 
 @dataclass(frozen=True)
@@ -265,8 +376,6 @@ class Sighting:
     """For ignore comments where there is no source file to look in."""
 
 
-# A list of inlines as one string, so that a pattern can match across its nodes.
-
 NODE = "\ufffc"
 _CONTEXT = 48
 
@@ -274,29 +383,33 @@ Replacement = tuple[int, int, Inlines]
 
 
 class Flat:
-    """Words, spaces and line ends are text; any other inline is one `NODE` character."""
+    """A list of inlines as one string, so that a pattern can match across its nodes.
+
+    Words, spaces and line ends are text; any other inline is one `NODE` character.
+    """
 
     def __init__(
         self, inlines: Iterable[Element], as_text: Callable[[Element], str | None] | None = None
     ) -> None:
         """`as_text` may answer the text that some other inline should count as."""
         self.nodes: dict[int, Element] = {}
-        parts = []
+        self._inlines = list(inlines)
+        self._parts: list[str] = []
         length = 0
-        for inline in inlines:
-            kind = type(inline)
-            if kind is pf.Str:
+        text: str | None
+        for inline in self._inlines:
+            if type(inline) is pf.Str:
                 text = inline.text
-            elif kind is pf.Space:
+            elif type(inline) is pf.Space:
                 text = " "
-            elif kind is pf.SoftBreak:
+            elif type(inline) is pf.SoftBreak:
                 text = "\n"
             elif (text := as_text(inline) if as_text else None) is None:
                 self.nodes[length] = inline
                 text = NODE
-            parts.append(text)
+            self._parts.append(text)
             length += len(text)
-        self.text = "".join(parts)
+        self.text = "".join(self._parts)
 
     def slice(self, start: int, end: int | None = None) -> Inlines:
         end = len(self.text) if end is None else end
@@ -304,10 +417,33 @@ class Flat:
         position = start
         while (position := self.text.find(NODE, position, end)) >= 0:
             if position in self.nodes:
-                inlines += [*words(self.text[start:position]), self.nodes[position]]
+                inlines += [*self._words(start, position), self.nodes[position]]
                 start = position + 1
             position += 1
-        return inlines + words(self.text[start:end])
+        return inlines + self._words(start, end)
+
+    def _words(self, start: int, end: int) -> Inlines:
+        inlines = words(self.text[start:end])
+        for inline in inlines:
+            length = len(inline.text) if type(inline) is pf.Str else 1
+            inline.origin = Origin(self, start, start := start + length)
+        return inlines
+
+    def origin(self, start: int, end: int) -> Origin:
+        return Origin(self, start, end)
+
+    def trace(self, start: int, end: int) -> Range | None:
+        def locate(piece: tuple[Element, str, int]) -> Range | None:
+            inline, text, offset = piece
+            origin = inline.origin
+            if origin and text != NODE and len(text) == origin.end - origin.start:
+                first, last = max(start - offset, 0), min(end - offset, len(text))
+                return origin.text.trace(origin.start + first, origin.start + last)
+            return range_of(inline)
+
+        offsets = accumulate(map(len, self._parts), initial=0)
+        pieces = zip(self._inlines, self._parts, offsets, strict=False)
+        return _spanning(locate, [p for p in pieces if p[2] < end and start < p[2] + len(p[1])])
 
     def replace(self, replacements: Iterable[Replacement]) -> Inlines:
         """A replacement that overlaps an earlier one is left out."""

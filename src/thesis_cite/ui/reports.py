@@ -58,7 +58,17 @@ def _excerpt(line: str, column: int | None) -> list[str]:
 
 # The report for scripts.
 
-_FIELDS = ("code", "severity", "file", "line", "column", "message", "hint")
+_FIELDS = (
+    "code",
+    "severity",
+    "file",
+    "line",
+    "column",
+    "end_line",
+    "end_column",
+    "message",
+    "hint",
+)
 
 
 def as_json(report: Report) -> str:

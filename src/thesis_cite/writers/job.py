@@ -9,7 +9,7 @@ import panflute as pf
 
 from thesis_cite.core.cache import content_digest
 from thesis_cite.core.codes import Code
-from thesis_cite.core.diagnostics import shorten
+from thesis_cite.core.diagnostics import Diagnostic, shorten
 from thesis_cite.core.files import find_file, is_file, resource, spellings
 from thesis_cite.core.languages import Language
 from thesis_cite.core.programs import Pandoc
@@ -45,6 +45,7 @@ class Job:
     first_note: int = 1
     """Higher in an excerpt, whose headings and captions do not start from 1 either."""
     findings: list[Finding] = field(default_factory=list)
+    faults: list[Diagnostic] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     inputs: dict[Path, str | None] = field(default_factory=dict)
     repeatable: bool = True

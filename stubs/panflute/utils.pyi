@@ -1,0 +1,3 @@
+from typing import Any
+
+def check_type(value: object, oktypes: type | tuple[type, ...]) -> Any: ...
