@@ -69,7 +69,7 @@ def edit(chapter: Syntax, span: Span, instruction: str, author: Author) -> str:
         raise UsageError(
             "the passage is empty or too long", f"Choose up to {MAX_EDITED_WORDS} words."
         )
-    settings = [(block.start, block.end) for block in chapter.blocks]
+    settings = [(block.start, block.end) for block in chapter.metadata]
     tables = [table[:2] for table in find_tables(chapter.prose)]
     if any(first < end and start < last for first, last in (*settings, *tables)):
         raise UsageError("the passage touches metadata or an aligned table", "Edit it by hand.")
@@ -126,7 +126,7 @@ def _paragraphs(chapter: Syntax) -> Iterator[tuple[Syntax, Span, Shielded, dict[
     spans, prose = protected(chapter), prose_of(chapter)
     others = [(d.start, d.end) for d in chapter.notes.definitions]
     others += [
-        *((b.start, b.end) for b in chapter.blocks),
+        *((b.start, b.end) for b in chapter.metadata),
         *(t[:2] for t in find_tables(chapter.prose)),
     ]
     for start, end in blocks(chapter.text):

@@ -81,7 +81,7 @@ _LOOKAHEAD = 40
 
 def chapter_gaps(chapter: Syntax) -> Iterator[Edit]:
     """Outside its footnotes."""
-    others = [(block.start, block.end) for block in chapter.blocks]
+    others = [(block.start, block.end) for block in chapter.metadata]
     others += [(definition.start, definition.end) for definition in chapter.notes.definitions]
     return missing_gaps(blank(chapter.prose, others))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic
-from thesis_cite.markdown.metadata import Block, Entry
+from thesis_cite.markdown.metadata import Entry, MetadataBlock
 from thesis_cite.markdown.notes import HEADING
 from thesis_cite.markdown.patterns import MARK
 from thesis_cite.markdown.syntax import Syntax, is_generated
@@ -69,7 +69,7 @@ def _names_the_whole(chapter: Syntax, titled: list[Syntax], texts: list[Syntax])
 
 
 def _opens_with_title(chapter: Syntax) -> bool:
-    heading = HEADING.match(chapter.text[chapter.blocks[0].end :].lstrip())
+    heading = HEADING.match(chapter.text[chapter.metadata[0].end :].lstrip())
     return bool(heading and heading[1] == "#")
 
 
@@ -78,7 +78,7 @@ def yield_to_assembly(settings: Syntax, chapters: Sequence[Syntax]) -> Syntax:
     if not all(map(is_generated, chapters)):
         return settings
     names = {entry.name for chapter in chapters for entry in chapter.entries}
-    (block,) = settings.blocks
+    (block,) = settings.metadata
     entries = tuple(
         entry
         for entry, span, _ in entries_as_typed(settings, block)
@@ -91,7 +91,7 @@ def has_marks(chapter: Syntax, span: Span) -> bool:
     return bool(MARK.search(chapter.prose, *span))
 
 
-def entries_as_typed(chapter: Syntax, block: Block) -> Iterator[tuple[Entry, Span, str]]:
+def entries_as_typed(chapter: Syntax, block: MetadataBlock) -> Iterator[tuple[Entry, Span, str]]:
     """Each with its offsets and its lines of YAML: as typed, where it starts a line."""
     file = chapter.file
     places = [entry.key.place for entry in block.entries]

@@ -34,7 +34,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Block:
+class MetadataBlock:
     start: int
     end: int
     entries: tuple[Entry, ...]
@@ -51,7 +51,7 @@ class Block:
         yield position, self.end
 
 
-def read_block(file: TextFile, start: int) -> Block | None:
+def read_block(file: TextFile, start: int) -> MetadataBlock | None:
     """The metadata that a `---` line opens, or None where that line is a rule above text."""
     first = file.text.index("\n", start) + 1
     closer = _CLOSER.search(file.text, first)
@@ -67,15 +67,15 @@ def read_block(file: TextFile, start: int) -> Block | None:
     if not (known or at_top):
         return None
     try:
-        return Block(start, closer.end(), _entries(compose(file, first, closer.start())))
+        return MetadataBlock(start, closer.end(), _entries(compose(file, first, closer.start())))
     except InputError:
         if known:
             raise
         return None
 
 
-def read_settings_block(file: TextFile) -> Block:
-    return Block(0, len(file.text), _entries(compose(file)))
+def read_settings_block(file: TextFile) -> MetadataBlock:
+    return MetadataBlock(0, len(file.text), _entries(compose(file)))
 
 
 def _entries(documents: Sequence[Value]) -> tuple[Entry, ...]:

@@ -92,14 +92,14 @@ class _Joiner:
         marks = MARK.finditer(blank(chapter.text, tagged))
         edits = [Edit(*mark.span(), self._mark(chapter, mark)) for mark in marks]
         edits += [*self.mends[chapter], *self._links(chapter)]
-        edits += self._defuse(blank(chapter.prose, [(b.start, b.end) for b in chapter.blocks]))
+        edits += self._defuse(blank(chapter.prose, [(b.start, b.end) for b in chapter.metadata]))
         edits += self._definitions(chapter)
         edits += chapter_gaps(chapter)
         edits += [Edit(*span) for span in chapter.notes.headings]
         edits += [Edit(offset, offset, "\n") for offset in chapter.spans.rules]
         heading = ""
         if metadata:
-            edits += [Edit(block.start, block.end) for block in chapter.blocks]
+            edits += [Edit(block.start, block.end) for block in chapter.metadata]
             if title := metadata.headings.get(chapter):
                 heading = f"# {self._rename(chapter, ' '.join(title.setting.text().split()))}\n\n"
         return heading + apply_edits(chapter.text, edits)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from thesis_cite.core.text import TextFile, refuse_conflict
-from thesis_cite.markdown.metadata import Block, Entry, read_block, read_settings_block
+from thesis_cite.markdown.metadata import Entry, MetadataBlock, read_block, read_settings_block
 from thesis_cite.markdown.notes import Notes, find_notes
 from thesis_cite.markdown.verbatim import Span, Spans, blank, find_spans
 
@@ -18,7 +18,7 @@ ASSEMBLED = "<!-- Assembled by thesis-cite. Edit the chapters, not this file. --
 @dataclass(frozen=True, eq=False)
 class Syntax:
     file: TextFile
-    blocks: tuple[Block, ...]
+    metadata: tuple[MetadataBlock, ...]
     spans: Spans
     is_settings: bool = False
 
@@ -28,12 +28,12 @@ class Syntax:
 
     @property
     def entries(self) -> list[Entry]:
-        return [entry for block in self.blocks for entry in block.entries]
+        return [entry for block in self.metadata for entry in block.entries]
 
     @cached_property
     def visible(self) -> str:
         """The text that is meant to be printed: code, comments and settings are blanked."""
-        settings = [span for block in self.blocks for span in block.unprinted()]
+        settings = [span for block in self.metadata for span in block.unprinted()]
         return blank(self.text, [*self.spans.code, *self.spans.comments, *settings])
 
     @cached_property
@@ -44,7 +44,7 @@ class Syntax:
     @cached_property
     def notes(self) -> Notes:
         math = [span for span in self.spans.raw if self.text[span[0]] == "$"]
-        return find_notes(self.text, self.prose, [(b.start, b.end) for b in self.blocks], math)
+        return find_notes(self.text, self.prose, [(b.start, b.end) for b in self.metadata], math)
 
 
 def scan(file: TextFile) -> Syntax:

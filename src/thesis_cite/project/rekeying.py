@@ -26,7 +26,7 @@ def missing_marker(need: str) -> str:
 
 def lost_marker(chapter: Syntax, offset: int, source: str) -> str:
     """What stands where a source was. In YAML, a colon or a quote would break the value."""
-    in_yaml = any(block.start <= offset < block.end for block in chapter.blocks)
+    in_yaml = any(block.start <= offset < block.end for block in chapter.metadata)
     return missing_marker("" if in_yaml else f"was {source}")
 
 

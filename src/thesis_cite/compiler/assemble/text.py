@@ -33,7 +33,7 @@ def gather_metadata(
     texts = [chapter for chapter in chapters if not chapter.is_settings]
     top: list[str] = []
     edits: dict[Syntax, list[Edit]] = {chapter: [] for chapter in texts}
-    for chapter, block in ((c, block) for c in chapters for block in c.blocks):
+    for chapter, block in ((c, block) for c in chapters for block in c.metadata):
         entries = [
             (e, span, relabel(chapter, span, t)) for e, span, t in entries_as_typed(chapter, block)
         ]
@@ -63,8 +63,8 @@ def gather_metadata(
 def add_metadata(chapter: Syntax, yaml: str) -> str:
     """The chapter's text, with more entries in the block at its top."""
     text = chapter.text
-    if chapter.blocks and chapter.blocks[0].start == 0 and not re.match(r"---\s*\{", text):
-        closer = text.rfind("\n", 0, chapter.blocks[0].end) + 1
+    if chapter.metadata and chapter.metadata[0].start == 0 and not re.match(r"---\s*\{", text):
+        closer = text.rfind("\n", 0, chapter.metadata[0].end) + 1
         return text[:closer] + yaml + text[closer:]
     return f"---\n{yaml}---\n\n{text}"
 
@@ -187,7 +187,7 @@ def insert_at_top(chapter: Syntax, block: str) -> str:
     """Below the title and metadata, which must stay first to be read as such."""
     text = chapter.text
     title = re.match(r"%.*(?:\n[% ].*)*", text)
-    top = next((b.end for b in chapter.blocks[:1] if b.start == 0), title.end() if title else 0)
+    top = next((b.end for b in chapter.metadata[:1] if b.start == 0), title.end() if title else 0)
     parts = (text[:top], block, text[top:].strip("\n"))
     return "\n\n".join(part for part in parts if part) + "\n"
 

@@ -104,7 +104,7 @@ class Text:
         headings = [h for h in find_headings(chapter.prose) if h.is_real]
         links = _LINK_TEXT.finditer(chapter.prose)
         return [
-            *(((block.start, block.end), "is in the metadata") for block in chapter.blocks),
+            *(((block.start, block.end), "is in the metadata") for block in chapter.metadata),
             *(((h.start, h.end), "is in a heading, whose ID would change") for h in headings),
             *((link.span(), "is in a link") for link in links if not link[0][1:-1].isdecimal()),
         ]

@@ -94,7 +94,7 @@ class TypedList:
 
 def find_lists(chapter: Syntax) -> list[TypedList]:
     notes = [(definition.start, definition.end) for definition in chapter.notes.definitions]
-    prose = blank(chapter.prose, [*notes, *((b.start, b.end) for b in chapter.blocks)])
+    prose = blank(chapter.prose, [*notes, *((b.start, b.end) for b in chapter.metadata)])
     headings = find_headings(prose)
     ends = [*(heading.start for heading in headings[1:]), len(prose)]
     lists: list[TypedList] = []

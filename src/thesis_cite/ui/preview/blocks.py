@@ -111,7 +111,7 @@ class BlockIndex(tuple[Block, ...]):
 
 def _blocks_of(chapter: Syntax) -> Iterator[Block]:
     """The cells of an aligned table are not in reading order, so no selection is one span there."""
-    left_out = [(block.start, block.end) for block in chapter.blocks]
+    left_out = [(block.start, block.end) for block in chapter.metadata]
     left_out += [(start, end) for start, end, _ in find_tables(chapter.prose)]
     prose = _FRAME.sub(_spaces, _erased(prose_of(chapter), [*left_out, *chapter.spans.comments]))
     for start, end in _spans(prose):
