@@ -52,6 +52,8 @@ class Project:
     """The sources of a project that is in memory, and has no files."""
     unbuilt: tuple[Diagnostic, ...] = ()
     """A warning for each file that stands among the chapters, but is none."""
+    faults: tuple[Diagnostic, ...] = ()
+    """What could not be read: broken YAML, merge conflicts and files that are not text."""
 
     @cached_property
     def pandoc(self) -> Pandoc:

@@ -55,6 +55,7 @@ def untangle_groups(doc: pf.Doc, is_reference: Callable[[str], object]) -> None:
                 sources += run
                 continue
             references = pf.Cite(*cite.content.list, citations=run)
+            references.origin = cite.origin
             if sources:
                 sources[-1].suffix = [*sources[-1].suffix.list, pf.Str("; "), references]
             else:
@@ -222,6 +223,8 @@ def _markers(flat: Flat, pattern: re.Pattern[str], known: Container[str]) -> Ite
             key = match[0][1:]
             is_key = ID.fullmatch(key) or key in known or reference_kind(key, ())
             citations = [pf.Citation(key, "AuthorInText")] if is_key else []
+            for citation in citations:
+                citation.origin = flat.origin(start, end)
         elif nested := re.search(r"[<{]\s*-?cite_", match[0][1:]):
             position = start + 1 + nested.start()
             continue
@@ -295,7 +298,7 @@ def _citations(body: Flat, keys: list[re.Match[str]], known: Container[str]) -> 
     cuts = [divide(text, left.end(), right.start()) for left, right in pairwise(keys)]
     prefix_starts = [0, *(prefix_start for _, prefix_start in cuts)]
     suffix_ends = [*(suffix_end for suffix_end, _ in cuts), len(text.rstrip(SPACE + ";,"))]
-    return [
+    citations = [
         pf.Citation(
             key["id"] or key["key"],
             "SuppressAuthor" if key["dash"] else "NormalCitation",
@@ -304,6 +307,9 @@ def _citations(body: Flat, keys: list[re.Match[str]], known: Container[str]) -> 
         )
         for key, prefix_start, suffix_end in zip(keys, prefix_starts, suffix_ends, strict=True)
     ]
+    for citation, key in zip(citations, keys, strict=True):
+        citation.origin = body.origin(key.end("dash"), key.end())
+    return citations
 
 
 def _join_neighbours(text: str, markers: Iterator[_Marker]) -> Iterator[_Marker]:
@@ -328,6 +334,7 @@ def _are_neighbours(text: str, first: _Marker, second: _Marker) -> bool:
 
 def _replacement(flat: Flat, marker: _Marker) -> Replacement:
     cite = pf.Cite(pf.Str(flat.plain(marker.start, marker.end)), citations=marker.citations)
+    cite.origin = flat.origin(marker.start, marker.end)
     # Pandoc puts a no-break space after an abbreviation such as "et al.", but not before a Cite.
     if flat.text.endswith(".\xa0", 0, marker.start):
         return marker.start - 1, marker.end, [pf.Space(), cite]
