@@ -14,12 +14,10 @@ from thesis_cite.core.diagnostics import Diagnostic
 from thesis_cite.markdown.mends import Mend
 from thesis_cite.markdown.patterns import FAULT
 from thesis_cite.markdown.syntax import Syntax
-from thesis_cite.markdown.verbatim import Fence
+from thesis_cite.markdown.verbatim import CELL, CELL_OPTION, Fence
 
 _ATTRIBUTE = r"""[#.][^\s{}]+|[\w:.-]+=(?:"[^"]*"|'[^']*'|[^\s{}]*)|-"""
 _PANDOC_INFO = re.compile(rf"\{{=[\w-]+\}}|[^\s{{}}]*\s*(?:\{{(?>\s*(?:{_ATTRIBUTE}))*\s*\}})?")
-_CELL = re.compile(r"\{(?P<engine>[A-Za-z][\w:-]*)(?P<options>[\s,].*)?\}(?P<argument>.*)")
-_OPTION_LINE = re.compile(r"\s*(?:#|//|--|%%)\| ?(.*)")
 _KNITR_OPTION = re.compile(r"""([\w.-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^,\s]+))""")
 # MyST's directives and bookdown's blocks look like cells, but hold text or name a file.
 _DIRECTIVES = frozenset(
@@ -38,7 +36,7 @@ def mend_fences(chapter: Syntax) -> Iterator[Mend]:
         info = chapter.text[fence.info : fence.body - 1].strip()
         if _PANDOC_INFO.fullmatch(info):
             continue
-        if (cell := _CELL.fullmatch(info)) is None:
+        if (cell := CELL.fullmatch(info)) is None:
             yield _plain_fence(chapter, fence, info)
         elif cell["engine"] in _DIRECTIVES or ":" in cell["engine"]:
             message = f"the block {{{cell['engine']}}} would be printed as code"
@@ -60,7 +58,7 @@ def mend_fences(chapter: Syntax) -> Iterator[Mend]:
 
 def is_cell(info: str) -> bool:
     """Whether the text behind a fence's opener makes it a cell, as `{r}` does."""
-    return bool(_CELL.fullmatch(info.strip()))
+    return bool(CELL.fullmatch(info.strip()))
 
 
 def _plain_fence(chapter: Syntax, fence: Fence, info: str) -> Mend:
@@ -75,7 +73,7 @@ def _cell(chapter: Syntax, fence: Fence, engine: str, header: str) -> Mend:
     indent = _indent(chapter, fence)
     *lines, closer = chapter.text[fence.body : fence.end].split("\n")
     written = []
-    while lines and (line := _OPTION_LINE.match(lines[0].removeprefix(indent))):
+    while lines and (line := CELL_OPTION.match(lines[0].removeprefix(indent))):
         written.append(line[1])
         del lines[0]
     options = _read_options(header, "\n".join(written))

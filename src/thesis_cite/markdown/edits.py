@@ -1,14 +1,14 @@
 """Changes to a chapter's text that leave the rest, and the columns of its tables, as they are."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, chain, repeat
 from typing import NamedTuple
 
-from thesis_cite.markdown.syntax import Syntax, paragraph_at
-from thesis_cite.markdown.verbatim import LIST_MARKER, Span
+from thesis_cite.markdown.citations import Excerpt
+from thesis_cite.markdown.syntax import Syntax
+from thesis_cite.markdown.tables import COLUMNS, columns_of, cut_at, find_cells, find_tables, width
+from thesis_cite.markdown.verbatim import LIST_MARKER, Span, paragraph_at
 
 
 class Edit(NamedTuple):
@@ -29,23 +29,6 @@ def apply_edits(text: str, edits: Iterable[Edit], start: int = 0, end: int | Non
     return "".join([*parts, text[position:end]])
 
 
-def width(text: str) -> int:
-    """In columns, as pandoc counts them in a table."""
-    return sum(
-        2 if unicodedata.east_asian_width(char) in "WF" else 1
-        for char in text
-        if not unicodedata.combining(char)
-    )
-
-
-# Edits that keep the columns of grid, simple and multiline tables in line.
-
-_GRID = re.compile(r"(?m)^[ >]*\+[-=:+]+\+ *\n(?:[ >]*[+|].*\n)*[ >]*\+[-=:+]+\+ *$")
-_COLUMNS = re.compile(r"(?m)^ *-{2,}(?: +-{2,})+ *$")
-_DASHES = re.compile(r"(?m)^ *-{2,}[- ]*$")
-_CLOSING_DASHES = re.compile(r"(?m)^ *-{2,}[- ]*$(?=\n *$|\Z)")
-
-
 def edit_chapter(
     chapter: Syntax, edits: Sequence[Edit], start: int = 0, end: int | None = None
 ) -> str:
@@ -58,18 +41,21 @@ def edit_chapter(
     return apply_edits(chapter.text, [*tables, *edits], start, end)
 
 
-@lru_cache(maxsize=1)
-def find_tables(prose: str) -> Sequence[tuple[int, int, bool]]:
-    """The offsets of each table that is read by position, and whether it is a grid."""
-    tables = [(*grid.span(), True) for grid in _GRID.finditer(prose)]
-    end = 0
-    for rule in _COLUMNS.finditer(prose):
-        if rule.start() >= end:
-            start, end = paragraph_at(prose, rule.start())
-            if _DASHES.match(prose, start) and (last := _CLOSING_DASHES.search(prose, rule.end())):
-                end = last.end()
-            tables.append((start, end, False))
-    return tables
+def confine_to_cells(chapter: Syntax, edits: Iterable[Edit]) -> list[Edit]:
+    """Restate edits that run over several lines of a table's cell, so that they change no other."""
+    edits = list(edits)
+    wrapped = [edit.start for edit in edits if "\n" in chapter.text[edit.start : edit.end]]
+    tables = find_tables(chapter.prose) if wrapped else ()
+    for lines in (cell for table in tables for cell in find_cells(chapter.text, table)):
+        own = [edit for edit in edits if any(start <= edit.start <= end for start, end in lines)]
+        if any(edit.start in wrapped for edit in own):
+            cell = Excerpt.of_lines(chapter.text, lines)
+            inner = (Edit(cell.position(e.start), cell.position(e.end), e.text) for e in own)
+            # The lines below move up, since an empty one would end the paragraph.
+            texts = chain(apply_edits(cell.text, inner).split("\n"), repeat(""))
+            edits = [edit for edit in edits if edit not in own]
+            edits += (Edit(*line, text) for line, text in zip(lines, texts, strict=False))
+    return edits
 
 
 def crosses_cells(chapter: Syntax, start: int, end: int) -> bool:
@@ -81,19 +67,12 @@ def crosses_cells(chapter: Syntax, start: int, end: int) -> bool:
 def _realign(text: str, start: int, end: int, edits: list[Edit], is_grid: bool) -> str:
     lines = text[start:end].split("\n")
     starts = list(accumulate((len(line) + 1 for line in lines), initial=start))
-    if is_grid:
-        borders = [line for line in lines if line.lstrip(" >").startswith("+")]
-        columns = {width(line[: m.start()]) for line in borders for m in re.finditer(r"\+", line)}
-    else:
-        rule = next(line for line in lines if _COLUMNS.match(line))
-        columns = {match.start() for match in re.finditer(r"(?<=- )-|(?<=  )-", rule)}
     built, taken = [""] * len(lines), [0] * len(lines)
     shift = 0
-    for column in sorted(columns):
+    for column in columns_of(lines, is_grid):
         cuts = {}
         for row, line in enumerate(lines):
-            cut = _index_at(line, column)
-            if cut is not None and (line[cut] in "+|" if is_grid else line[cut - 1] == " "):
+            if (cut := cut_at(line, column, is_grid)) is not None:
                 cuts[row] = cut
                 built[row] += apply_edits(text, edits, starts[row] + taken[row], starts[row] + cut)
                 taken[row] = cut
@@ -107,13 +86,8 @@ def _realign(text: str, start: int, end: int, edits: list[Edit], is_grid: bool) 
     )
 
 
-def _index_at(line: str, column: int) -> int | None:
-    widths = accumulate(map(width, line), initial=0)
-    return next((i for i, w in enumerate(widths) if w == column and line[i : i + 1]), None)
-
-
 def _is_border(line: str, cut: int) -> re.Match[str] | None:
-    return _COLUMNS.match(line) or (
+    return COLUMNS.match(line) or (
         re.search(r"\+[-=:]+$", line[:cut]) if line[cut] == "+" else None
     )
 

@@ -1,33 +1,111 @@
-"""The citations of a chapter as they are written, for commands that read or change them there."""
+"""The grammar of citations. The scanner reads files with it, and the compiler pandoc's tree."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Container
 from itertools import pairwise
+from typing import NamedTuple
 
-from thesis_cite.markdown.patterns import ANY_MARK, MISSING, PANDOC_KEY, without_addresses
-from thesis_cite.markdown.prose import count_words, plain
-from thesis_cite.markdown.syntax import Syntax
-from thesis_cite.markdown.verbatim import blank
+from thesis_cite.markdown.kinds import Kind
+from thesis_cite.markdown.patterns import ANY_MARK, ID, PANDOC_KEY, without_addresses
+from thesis_cite.markdown.verbatim import Span
 
+SPACE = " \n\xa0"
+
+# Pandoc also reads a few signs that no marker in angle brackets can hold.
+_UNBRACED = rf"{PANDOC_KEY}(?:(?:>|<(?!cite_)|[:/]+/){PANDOC_KEY})*"
+_NATIVE = rf"@(?<![^\W_]@)(?:\{{(?P<braced>[^\s{{}}]+)\}}|(?P<key>{_UNBRACED}))"
+_LOCATOR = r"[ \t]*\n?[ \t]*\[(?!\^)(?P<locator>(?:(?!cite_)[^\[\]@])*)\](?![(\[{])"
+#: Our own brackets, whatever they hold.
+MARKER = r"<[^<>]*>|\{(?:[^{}]|\{[^{}]*\})*\}"
+#: Text that may be a citation, ours or pandoc's. `parse_citation` decides.
+CANDIDATE = re.compile(rf"{MARKER}|\[[^\[\]]*@[^\[\]]*\]|{_NATIVE}(?:{_LOCATOR})?")
+#: A key wherever it stands, in a comment or a setting too. The match has no `@` and no braces.
+ANY_KEY = re.compile(
+    rf"(?<![^\W_])cite\\?_\d+(?!\d)|(?<=@)(?<![^\W_]@){_UNBRACED}|(?<=@\{{)[^\s{{}}]+(?=\}})"
+)
+
+_NATIVE_KEY = re.compile(_NATIVE)
+_NARRATIVE = re.compile(rf"(?P<written>{_NATIVE})(?:{_LOCATOR})?")
+_KEY = re.compile(rf"(?<![^\s;,])(?P<dash>-?)(?P<written>(?P<id>cite_\w+)|{_NATIVE})")
+_NO_MARKER = re.compile(r"\n[ \t]*\n|(?i:cite_MISSING)\b")
+_NESTED = re.compile(r"[<{]\s*-?cite_")
+_LEAD_IN = re.compile(r"(?i)\s*(?:(?:see|also|cf\.|e\.g\.,?|vgl\.|siehe|auch)\s+)*")
+_COMPARISON = re.compile(r"[\s=]|-?\.?\d+\b")
+_MISSPELT = re.compile(r"(?i)\bcite[-: ]{0,2}\d")
+# Each of these names further sources. Read as a locator or a suffix, it would lose them.
+_SHORTHAND = re.compile(
+    r"(?i)^[-–—/+]|^\.\w|^\s+(?:-{1,3}|[–—]|to|through|bis)\s*$"
+    r"|(?:^|[;,&]|\band|\bund|\bto)\s*0\d\d\b"
+)
+_CONJUNCTION = re.compile(r"[\s,]*(?:\b(?:and|und|et|y)\s+|&\s+)?$")
+_QUOTED = r"""(?:"[^"\n]*"|'[^'\n]*')"""
 _NOT_A_KEY = re.compile(
-    r"""\]\((?![<{]?cite_\d+[>},;)])[^()\s]*|(?<![\w-])[\w-]+=(?:"[^"\n]*"|'[^'\n]*')"""
+    rf"\]\((?![<{{]?cite_\d+[>}},;)])[^()\s]*(?: +{_QUOTED}(?=\)))?"
+    rf"""|(?<![\w-])[\w-]+={_QUOTED}(?=(?:{_QUOTED}|[^{{}}<>"']){{0,300}}[}}>])"""
     f"|{ANY_MARK}"
-    r"""|(?<=[{ ])[#.][\w:.-]+(?=[^{}\n]*\})"""
-    r"|(?m:^ {0,3}\[[^\]]+\]:[ \t]*(?![<{]\s*cite)\S+)"
+    r"|(?<=[{ ])[#.][\w:.-]+(?=[^{}\n]*\})"
+    r"""|(?m:^ {0,3}\[[^\]@]+\]:[ \t]*(?![<{]\s*cite)\S+(?=[ \t]*(?:$|["'({])))"""
 )
 
 
+class Item(NamedTuple):
+    """One source in a citation. The spans count in the text that was parsed."""
+
+    key: str
+    written: Span
+    """The key with its `@` and its braces."""
+    prefix: Span
+    suffix: Span
+    mode: str
+    """Pandoc's name for it: NormalCitation, SuppressAuthor or AuthorInText."""
+
+
+def parse_citation(
+    text: str, known: Container[str] | None = None, before: str = "", after: str = ""
+) -> list[Item]:
+    """Return the sources that a `CANDIDATE` cites, or none if it is no well-formed citation.
+
+    `before` and `after` are the text beside it. `known` are the bibliography's keys. Without
+    them, any key but a cross-reference is taken for a source's.
+    """
+    if narrative := _NARRATIVE.fullmatch(text):
+        locator = narrative.span("locator") if narrative["locator"] else (len(text), len(text))
+        return [Item(_name(narrative), narrative.span("written"), (0, 0), locator, "AuthorInText")]
+    # With spaces for its brackets, the body has the offsets of the whole.
+    body = f" {without_addresses(text[1:-1])}"
+    keys = list(_KEY.finditer(body))
+    if not keys or _NO_MARKER.search(body):
+        return []
+    if text[0] != "[":
+        in_word = before[-1:].isalnum() and after[:1].isalnum()
+        is_citation = _is_marker(text[0], body, keys, known, in_word)
+    elif _is_other_markup(before, after):
+        return []
+    elif all(map(_NATIVE_KEY.search, body.split(";"))):
+        keys = [key for key in keys if not key["id"]]
+        return _items(body, keys) if len(keys) == len(_NATIVE_KEY.findall(body)) else []
+    else:
+        # `[@a; own data]`. Pandoc reads no group where a part between semicolons has no key.
+        native = [key for key in keys if not key["id"]]
+        is_citation = ";" in body and len(native) == len(_NATIVE_KEY.findall(body))
+        is_citation &= any(_is_source(key, known) for key in native)
+    return _items(body, keys) if is_citation and not _hides_sources(body, keys, known) else []
+
+
+def write_key(key: str, *, native: bool) -> str:
+    """Return a key as a citation holds it. Only an ID in one of our markers needs no `@`."""
+    if not native and ID.fullmatch(key):
+        return key
+    return f"@{key}" if re.fullmatch(PANDOC_KEY, key) else f"@{{{key}}}"
+
+
 def citable_text(text: str) -> str:
+    """Return the text with NULs for what cites nothing: addresses, attributes and note marks."""
     return _NOT_A_KEY.sub(lambda match: "\0" * len(match[0]), without_addresses(text))
 
 
-SPACE = " \n\xa0"
-_CONJUNCTION = re.compile(r"[\s,]*(?:\b(?:and|und|et|y)\s+|&\s+)?$")
-
-
 def divide(text: str, start: int, end: int) -> tuple[int, int]:
-    """Where one citation's suffix ends and the next one's prefix starts."""
+    """Return where one source's suffix ends and the next one's prefix starts."""
     if (cut := text.find(";", start, end)) >= 0:
         return cut, cut + 1
     joint = _CONJUNCTION.search(text, start, end)
@@ -40,119 +118,58 @@ def divide(text: str, start: int, end: int) -> tuple[int, int]:
     return (cut, cut + 1) if cut >= 0 else (start, start)
 
 
-MARKER = r"<[^<>]*>|\{(?:[^{}]|\{[^{}]*\})*\}"
-CANDIDATE_OR_NATIVE = re.compile(rf"{MARKER}|\[[^\[\]]*@[^\[\]]*\]|(?<![\w@/])@{PANDOC_KEY}")
-KEY = re.compile(
-    r"(?<![^\s;,])(?P<dash>-?)(?:@?(?P<id>cite_\w+)|@(?P<brace>\{)?"
-    rf"(?P<key>(?(brace)[^\s{{}}]+|{PANDOC_KEY}))(?(brace)\}}))"
-)
+def _name(key: re.Match[str]) -> str:
+    return key["braced"] or key["key"] or key["id"]
 
 
-# The citations of a chapter as they are written, for commands that read or change them there.
-
-_BLANK_LINE = re.compile(r"\n[ \t]*\n")
-_NESTED = re.compile(r"[<{]\s*-?cite_")
-_NARRATIVE_LOCATOR = re.compile(r" ?\[(?!\^)([^\[\]@]*)\](?![(\[{])")
-_BLOCK_QUOTE = re.compile(r"(?m)^[ \t]*(?:(?:[-+*:]|\d+[.)]|\[\^[^\]\s]+\]:)[ \t]+)*>.*(?:\n.+)*")
-_QUOTE_SIGNS = re.compile(r"(?<=\n)[ \t]*>[ \t>]*")
-_NOT_A_LEAD = re.compile(r"[\s=]|-?\.?\d+\b")
+def _is_source(key: re.Match[str], known: Container[str] | None) -> bool:
+    return not Kind.of_label(_name(key)) if known is None else _name(key) in known
 
 
-@dataclass(frozen=True)
-class Citation:
-    """One source in a marker. Offsets count in the chapter; the key's do not include `@`."""
-
-    key: str
-    key_start: int
-    key_end: int
-    start: int
-    end: int
-    prefix: str = ""
-    suffix: str = ""
+def _is_other_markup(before: str, after: str) -> bool:
+    """Return whether square brackets are those of an inline note, a link or a span."""
+    opens_note = before.endswith("^") and not re.search(r"\^[^\s^\[]+\^$", before)
+    return opens_note or bool(re.match(r"\(|\{[.#]", after))
 
 
-@dataclass(frozen=True)
-class Marker:
-    start: int
-    end: int
-    citations: tuple[Citation, ...]
-    narrative: bool = False
+def _is_marker(
+    opener: str, body: str, keys: list[re.Match[str]], known: Container[str] | None, in_word: bool
+) -> bool:
+    """Return whether our brackets are a citation, and not "n<N, as @smith has it, so m>M"."""
+    if _NESTED.search(body) or not any(
+        ID.fullmatch(_name(k)) or _is_source(k, known) for k in keys
+    ):
+        return False
+    lead = body[1 : keys[0].start()]
+    if _LEAD_IN.fullmatch(lead):
+        return True
+    if not any(key["id"] for key in keys):
+        return False
+    return opener == "{" or not (in_word or _COMPARISON.match(lead))
 
 
-def find_markers(chapter: Syntax) -> list[Marker]:
-    """In order, whether or not their keys are known. Code, comments and links hold none."""
-    return list(markers_in(citable_text(unquoted(chapter.visible)), unquoted(chapter.text)))
+def _hides_sources(body: str, keys: list[re.Match[str]], known: Container[str] | None) -> bool:
+    """Return whether the words around the keys name sources too, as in `<cite_001-003>`."""
+    ends = [*(key.start() for key in keys[1:]), len(body)]
+    tails = [body[key.end() : end] for key, end in zip(keys, ends, strict=True)]
+    words = (word for tail in tails for word in re.findall(rf";\s*({PANDOC_KEY})", tail))
+    return (
+        any(map(_SHORTHAND.search, tails))
+        or any(map(_MISSPELT.search, [body[: keys[0].start()], *tails]))
+        or (known is not None and any(word in known for word in words))
+    )
 
 
-def unquoted(text: str) -> str:
-    """With spaces for the `>` that continues a block quote, which closes no marker."""
-
-    def blanked(quote: re.Match[str]) -> str:
-        return _QUOTE_SIGNS.sub(lambda signs: " " * len(signs[0]), quote[0])
-
-    return _BLOCK_QUOTE.sub(blanked, text)
-
-
-def markers_in(citable: str, text: str) -> Iterator[Marker]:
-    """`citable` is `text` with everything blanked that cannot hold a key."""
-    # An escaped underscore is the same key. The filler keeps the offsets.
-    citable = citable.replace("cite\\_", "cite__")
-    position = 0
-    while match := CANDIDATE_OR_NATIVE.search(citable, position):
-        marker = _narrative(match, text) if match[0][0] == "@" else _bracketed(match, text)
-        if marker:
-            yield marker
-        position = marker.end if marker else match.start() + 1
-
-
-def _narrative(match: re.Match[str], text: str) -> Marker | None:
-    start, end = match.span()
-    if text.endswith("\\", 0, start):
-        return None
-    locator = _NARRATIVE_LOCATOR.match(text, end)
-    last, suffix = (locator.end(), locator[1]) if locator else (end, "")
-    citation = Citation(_key(text, start + 1, end), start + 1, end, start, last, "", suffix)
-    return Marker(start, last, (citation,), narrative=True)
-
-
-def _bracketed(match: re.Match[str], text: str) -> Marker | None:
-    first, body = match.start() + 1, match[0][1:-1]
-    keys = list(KEY.finditer(body))
-    if not keys or _BLANK_LINE.search(body) or _NESTED.search(body):
-        return None
-    if match[0][0] == "[":
-        is_meant = all("@" in key[0] for key in keys) and not text.startswith("(", match.end())
-    else:
-        lead = body[: keys[0].start()]
-        is_meant = any(key["id"] for key in keys) or not lead.strip()
-        is_meant &= not (lead.strip() and match[0][0] == "<" and _NOT_A_LEAD.match(lead))
-    if not is_meant or any((key["id"] or "").lower() == "cite_missing" for key in keys):
-        return None
+def _items(body: str, keys: list[re.Match[str]]) -> list[Item]:
     cuts = [divide(body, left.end(), right.start()) for left, right in pairwise(keys)]
-    starts, ends = [0, *(start for _, start in cuts)], [*(end for end, _ in cuts), len(body)]
-    citations = []
+    starts = [0, *(start for _, start in cuts)]
+    ends = [*(end for end, _ in cuts), len(body.rstrip(SPACE + ";,"))]
+    items = []
     for key, start, end in zip(keys, starts, ends, strict=True):
-        key_start, key_end = (first + offset for offset in key.span("id" if key["id"] else "key"))
-        prefix = text[first + start : first + key.start()].lstrip()
-        suffix = text[key_end : first + end].rstrip()
-        span = first + key.start() - len(prefix), key_end + len(suffix)
-        name = _key(text, key_start, key_end)
-        citations.append(Citation(name, key_start, key_end, *span, prefix, suffix.lstrip(", ")))
-    return Marker(*match.span(), tuple(citations))
-
-
-def _key(text: str, start: int, end: int) -> str:
-    return text[start:end].replace("\\", "")
-
-
-# A chapter's own words, without its citations.
-
-
-def prose_of(chapter: Syntax) -> str:
-    """With its markers blanked."""
-    markers = [(marker.start, marker.end) for marker in find_markers(chapter)]
-    return blank(chapter.prose, [*markers, *(m.span() for m in MISSING.finditer(chapter.prose))])
-
-
-def words_of(chapter: Syntax) -> int:
-    return count_words(plain(prose_of(chapter)))
+        lead = body[start : key.start()].lstrip(SPACE)
+        start = key.start() - len(lead)
+        prefix = start, start + len(lead.rstrip(SPACE))
+        suffix = key.end(), key.end() + len(body[key.end() : end].rstrip(SPACE))
+        mode = "SuppressAuthor" if key["dash"] else "NormalCitation"
+        items.append(Item(_name(key), key.span("written"), prefix, suffix, mode))
+    return items

@@ -7,11 +7,12 @@ from itertools import accumulate
 
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic
-from thesis_cite.markdown.edits import Edit, find_tables
+from thesis_cite.markdown.edits import Edit
 from thesis_cite.markdown.links import false_definitions
 from thesis_cite.markdown.notes import HEADING
 from thesis_cite.markdown.patterns import QUOTE_MARKS, RULE, opens_heading, opens_list
 from thesis_cite.markdown.syntax import Syntax
+from thesis_cite.markdown.tables import find_tables
 from thesis_cite.markdown.verbatim import LIST_MARKER, blank
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError
@@ -14,6 +15,7 @@ from thesis_cite.markdown.verbatim import Span
 _CLOSER = re.compile(r"(?m)^(?:---|\.\.\.)[ \t]*$")
 #: The keys that make a block metadata even where it is not at the top of its file.
 ANYWHERE = frozenset("references nocite bibliography csl title abstract header-includes".split())
+_NO_TEXT = OWN_KEYS | {"references", "bibliography", "csl"}
 _KEY = re.compile(r"""(?m)^["']?([^\W\d][\w.-]*)["']?[ \t]*:(?:\s|$)""")
 
 
@@ -39,16 +41,16 @@ class MetadataBlock:
     end: int
     entries: tuple[Entry, ...]
 
+    @cached_property
+    def printed(self) -> list[Span]:
+        """The values that pandoc reads as the document's text. An alias repeats none of them."""
+        texts = (entry for entry in self.entries if entry.name not in _NO_TEXT)
+        return sorted({span for entry in texts for span in entry.value.scalar_spans()})
+
     def unprinted(self) -> Iterator[Span]:
-        """All of the block but the values that pandoc reads as the document's text."""
-        position = self.start
-        for entry in self.entries:
-            if entry.name not in OWN_KEYS | {"references", "bibliography", "csl"}:
-                for start, end in entry.value.scalar_spans():
-                    if start >= position:
-                        yield position, start
-                        position = end
-        yield position, self.end
+        """Yield all of the block that is not `printed`."""
+        edges = [self.start, *(edge for span in self.printed for edge in span), self.end]
+        return zip(edges[::2], edges[1::2], strict=True)
 
 
 def read_block(file: TextFile, start: int) -> MetadataBlock | None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container, Iterable, Iterator
 
+from thesis_cite.core.identifiers import DOI_HOST, DOI_PREFIX
 from thesis_cite.markdown.kinds import Kind
 
 #: The class of a Span that a draft prints in a fault's place.
@@ -24,15 +25,16 @@ MARK = re.compile(rf"\[\^(?P<label>{_WORD}|{_PHRASE})(?P<caret>\^?)\]")
 
 _ADDRESS = re.compile(
     # A brace belongs to the address only as a placeholder in its path or query.
-    r"(?:\b[a-z][a-z0-9+]{1,9}://|\bwww\.)(?:[^\s<>{}\[\]\ufffc\0]|(?<=[/=#?&_-])\{[^\s{}]*\}"
+    r"\b(?<!@)(?<!@\{)(?:[a-z][a-z0-9+]{1,9}://|www\.)"
+    r"(?:[^\s<>{}\[\]\ufffc\0]|(?<=[/=#?&_-])\{[^\s{}]*\}"
     # What looks like a mark belongs to it only as a query's value, or where the address goes on.
     rf"|(?<==)(?!\[\^\d+\^?\])\[\^{_WORD}\]|\[\^{_WORD}\](?=[A-Za-z0-9/+&=%]))+"
-    r"|(?<![\w.+-])[\w.+-]+@[\w-]+\.[a-z]{2,}"
+    r"|(?<![\w.+-])[\w.+-]+(?<=[^\W_])@[\w-]+\.[a-z]{2,}"
 )
 # An address that a link shows may be cut short. Its target is what counts.
 _LINK_TEXT = re.compile(r"[^\[\]]{0,200}\]\(")
 _SOURCE = re.compile(
-    r"""(?i)(?:https?://|\bwww\.|\b(?=10\.\d{4,9}/))((?:[^\s<>()\[\]"]|\(\S*?\))+)"""
+    rf"""(?i)(?:https?://|\bwww\.|\b(?={DOI_PREFIX}))((?:[^\s<>()\[\]"]|\(\S*?\))+)"""
 )
 
 
@@ -58,7 +60,7 @@ def written_addresses(text: str) -> Iterator[tuple[int, str]]:
 def addresses(text: str) -> frozenset[str]:
     """The URLs and DOIs in a text, each in one spelling."""
     found = (match[1].casefold().rstrip(".,;:/*_") for match in _SOURCE.finditer(text))
-    return frozenset(re.sub(r"^www\.|^(?:dx\.)?doi\.org/", "", address) for address in found)
+    return frozenset(re.sub(rf"^www\.|^{DOI_HOST}", "", address) for address in found)
 
 
 # Whether a line directly under text opens a heading or a list, or only wraps there.

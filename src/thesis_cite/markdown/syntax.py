@@ -1,12 +1,15 @@
 """One file of the manuscript, scanned."""
 
-import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from thesis_cite.core.text import TextFile, refuse_conflict
+from thesis_cite.markdown.blocks import Block, BlockKind, find_blocks
+from thesis_cite.markdown.citations import Citation, Marker, find_markers
 from thesis_cite.markdown.metadata import Entry, MetadataBlock, read_block, read_settings_block
 from thesis_cite.markdown.notes import Notes, find_notes
+from thesis_cite.markdown.patterns import MISSING
+from thesis_cite.markdown.prose import count_words, plain
 from thesis_cite.markdown.verbatim import Span, Spans, blank, find_spans
 
 NOTICE = "Written by thesis-cite. Edit the chapters, not this file."
@@ -40,6 +43,31 @@ class Syntax:
     def prose(self) -> str:
         """The text that pandoc reads as markdown: math and raw blocks are blanked too."""
         return blank(self.visible, self.spans.raw)
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        """The headings, paragraphs, items, rows and so on, in order."""
+        from thesis_cite.markdown.tables import find_tables
+
+        code = [*((fence.start, fence.end) for fence in self.spans.fences), *self.spans.indented]
+        whole = [
+            *((*span, BlockKind.CODE) for span in code),
+            *((start, end, BlockKind.TABLE) for start, end, *_ in find_tables(self.prose)),
+            *((block.start, block.end, BlockKind.MARKUP) for block in self.metadata),
+        ]
+        notes = [(note.start, note.end) for note in self.notes.definitions]
+        return find_blocks(self.file, blank(self.prose, self.spans.comments, " "), whole, notes)
+
+    @cached_property
+    def markers(self) -> tuple[Marker, ...]:
+        """The places that cite, in order. Cross-references such as `@fig:map` are among them."""
+        values = [span for block in self.metadata for span in block.printed]
+        return find_markers(self.file, self.prose, self.spans, values)
+
+    @property
+    def citations(self) -> list[Citation]:
+        """Each key of each marker."""
+        return [citation for marker in self.markers for citation in marker.citations]
 
     @cached_property
     def notes(self) -> Notes:
@@ -82,11 +110,11 @@ def notices(chapter: Syntax) -> list[Span]:
     return [s for s in chapter.spans.comments if chapter.text[slice(*s)] in (GENERATED, ASSEMBLED)]
 
 
-def paragraph_at(text: str, offset: int) -> tuple[int, int]:
-    """The offsets of the lines around `offset` that no blank line parts."""
-    start = offset
-    while (start := text.rfind("\n", 0, start)) > 0:
-        if not text[text.rfind("\n", 0, start) + 1 : start].strip():
-            break
-    after = re.compile(r"\n[ \t]*(?:\n|\Z)").search(text, offset)
-    return start + 1, after.start() if after else len(text)
+def prose_of(chapter: Syntax) -> str:
+    """Return a chapter's own words: its prose, with markers and placeholders blanked."""
+    markers = [span for marker in chapter.markers for span in marker.spans]
+    return blank(chapter.prose, [*markers, *(m.span() for m in MISSING.finditer(chapter.prose))])
+
+
+def words_of(chapter: Syntax) -> int:
+    return count_words(plain(prose_of(chapter)))

@@ -15,6 +15,9 @@ from thesis_cite.markdown.patterns import ANY_MARK, QUOTE_MARKS
 Span = tuple[int, int]
 
 LIST_MARKER = re.compile(r"(?:[-+*:~]|\(?(?:\d+|[a-zA-Z#]|[ivxlc]+|@[\w-]*)[.)])(?: {1,4}|$)")
+#: What follows the fence of a Quarto or R Markdown cell, and a line of the cell's options.
+CELL = re.compile(r"\{(?P<engine>[A-Za-z][\w:-]*)(?P<options>[\s,].*)?\}(?P<argument>.*)")
+CELL_OPTION = re.compile(r"[ \t>]*(?:#|//|--|%%)\| ?(.*)")
 _NOTE_OPENER = re.compile(f"{ANY_MARK}:")
 _TABLE_RULE = re.compile(r"\s*-+(?: +-+)+\s*$")
 _OPENER = re.compile(
@@ -147,13 +150,23 @@ def _indented_code(text: str) -> Iterator[Span]:
         may_open = content.startswith("#")
 
 
-def blank(text: str, spans: Iterable[Span]) -> str:
+def blank(text: str, spans: Iterable[Span], filler: str = "\0") -> str:
     """The text at the same offsets and with the same lines, but with the spans filled by NULs."""
     parts = []
     position = 0
     for start, end in sorted(spans):
         start = max(start, position)
-        hidden = "\n".join("\0" * len(line) for line in text[start:end].split("\n"))
+        hidden = "\n".join(filler * len(line) for line in text[start:end].split("\n"))
         parts += [text[position:start], hidden]
         position = max(position, end)
     return "".join([*parts, text[position:]])
+
+
+def paragraph_at(text: str, offset: int) -> tuple[int, int]:
+    """Return the offsets of the lines around `offset` that no blank line parts."""
+    start = offset
+    while (start := text.rfind("\n", 0, start)) > 0:
+        if not text[text.rfind("\n", 0, start) + 1 : start].strip():
+            break
+    after = re.compile(r"\n[ \t]*(?:\n|\Z)").search(text, offset)
+    return start + 1, after.start() if after else len(text)

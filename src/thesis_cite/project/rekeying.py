@@ -1,17 +1,15 @@
 """Edits that change or take out the keys of markers, and leave the words around them."""
 
 import re
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from thesis_cite.core.diagnostics import UsageError
-from thesis_cite.markdown.edits import Edit, crosses_cells, find_tables
-from thesis_cite.markdown.markers import Citation, Marker, citable_text, find_markers, unquoted
-from thesis_cite.markdown.patterns import ID, PANDOC_KEY
+from thesis_cite.markdown.citations import Citation, Marker
+from thesis_cite.markdown.edits import Edit, confine_to_cells
+from thesis_cite.markdown.markers import write_key
 from thesis_cite.markdown.syntax import Syntax
 from thesis_cite.markdown.typed import LEAD
 
 _NOT_IN_A_NEED = re.compile(r"[<>{}\[\]@|$*`\\^~]|cite_")
-_ANY_KEY = re.compile(rf"\bcite\\?_\d+\b|(?<=@){PANDOC_KEY}")
 _SIGNAL = re.compile(rf"{LEAD}\s*")
 _WHOLE_WORD = re.compile(r"\b[^\W\d_]{2,}\b(?!\.)")
 # Fewer are a locator, or say how the source is meant.
@@ -30,26 +28,33 @@ def lost_marker(chapter: Syntax, offset: int, source: str) -> str:
     return missing_marker("" if in_yaml else f"was {source}")
 
 
-def rename_keys(chapter: Syntax, names: Mapping[str, str]) -> Iterator[Edit]:
-    """A group that would now cite the same thing twice cites it once."""
-    for marker in _editable_markers(chapter, names):
-        if not any(citation.key in names for citation in marker.citations):
-            continue
-        seen = set()
-        for index, citation in enumerate(marker.citations):
-            key = names.get(citation.key, citation.key)
-            if (key, citation.suffix) in seen and not citation.prefix:
-                yield Edit(marker.citations[index - 1].end, citation.end)
-            elif key != citation.key:
-                has_sign = chapter.text[citation.key_start - 1] == "@"
-                written = key if has_sign or ID.fullmatch(key) else f"@{key}"
-                yield Edit(citation.key_start, citation.key_end, written)
-            seen.add((key, citation.suffix))
+def rename_keys(chapter: Syntax, names: Mapping[str, str]) -> list[Edit]:
+    """Give keys their new names. A group that would now cite the same thing twice cites it once."""
+    cited = (m for m in chapter.markers if any(c.key in names for c in m.citations))
+    return confine_to_cells(chapter, (e for marker in cited for e in _renames(marker, names)))
 
 
-def remove_keys(chapter: Syntax, needs: Mapping[str, str]) -> Iterator[Edit]:
-    """A claim that loses its last source gets a placeholder, which says what `needs` has for it."""
-    for group in _groups(chapter, _editable_markers(chapter, needs)):
+def remove_keys(chapter: Syntax, needs: Mapping[str, str]) -> list[Edit]:
+    """Take keys out. A claim that loses its last source gets a placeholder with what it `needs`."""
+    return confine_to_cells(chapter, _removals(chapter, needs))
+
+
+def _renames(marker: Marker, names: Mapping[str, str]) -> Iterator[Edit]:
+    seen = set()
+    for index, citation in enumerate(marker.citations):
+        key, old = names.get(citation.key, citation.key), citation.range
+        if (key, citation.suffix) in seen and not citation.prefix:
+            yield Edit(marker.citations[index - 1].end, citation.end)
+        elif key != citation.key:
+            # Without its braces, a key could run into the word behind it.
+            keeps_braces = old.text.endswith("}") and marker.narrative
+            new = f"@{{{key}}}" if keeps_braces else write_key(key, native=old.text[0] == "@")
+            yield Edit(old.start, old.end, new)
+        seen.add((key, citation.suffix))
+
+
+def _removals(chapter: Syntax, needs: Mapping[str, str]) -> Iterator[Edit]:
+    for group in _groups(chapter):
         citations = [citation for marker in group for citation in marker.citations]
         start, end = group[0].start, group[-1].end
         if all(citation.key in needs for citation in citations):
@@ -68,32 +73,17 @@ def remove_keys(chapter: Syntax, needs: Mapping[str, str]) -> Iterator[Edit]:
                 yield Edit(marker.start, group[index + 1].start)
 
 
-def _editable_markers(chapter: Syntax, keys: Container[str]) -> list[Marker]:
-    """Raises UsageError if one of the keys is in a marker that other cells' words interrupt."""
-    markers = find_markers(chapter)
-    whole = (marker for marker in markers if not crosses_cells(chapter, marker.start, marker.end))
-    safe = {citation.key_start for marker in whole for citation in marker.citations}
-    for start, end, _ in find_tables(chapter.prose):
-        for key in _ANY_KEY.finditer(citable_text(chapter.visible[start:end])):
-            if key[0].replace("\\", "") in keys and (offset := start + key.start()) not in safe:
-                message = f"{chapter.file.place(offset)}: this marker wraps within a table's cell"
-                raise UsageError(message, "Write it on one line, with single spaces.")
-    return markers
-
-
-def _groups(chapter: Syntax, markers: Sequence[Marker]) -> list[list[Marker]]:
-    """Neighbours back one claim, and so do the keys that `nocite` lists."""
+def _groups(chapter: Syntax) -> list[list[Marker]]:
+    """Group the markers that back one claim: neighbours, and the keys that `nocite` lists."""
     groups: list[list[Marker]] = []
-    text = unquoted(chapter.text)
-    for marker in markers:
-        last = groups[-1][-1] if groups else None
-        gap = text[last.end : marker.start] if last else "x"
+    for marker in sorted(chapter.markers, key=lambda marker: marker.excerpt.offsets[0]):
+        last = groups[-1][-1] if groups and groups[-1][-1].excerpt is marker.excerpt else None
+        gap = marker.excerpt.between(last.end, marker.start) if last else "x"
         if _is_listed(chapter, marker.start):
             joins = re.fullmatch(r"[\s,;]*", gap) is not None
         else:
             joins = re.fullmatch(r" *(?:[,;] *)?\n? *", gap) is not None
             joins &= not (marker.narrative or (last and last.narrative))
-            joins &= not (last and crosses_cells(chapter, last.end, marker.start))
         if joins:
             groups[-1].append(marker)
         else:

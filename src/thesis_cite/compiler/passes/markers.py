@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
-from itertools import groupby, pairwise, product
+from itertools import groupby, product
 
 import panflute as pf
 
-from thesis_cite.markdown.markers import CANDIDATE_OR_NATIVE, KEY, MARKER, SPACE, divide
-from thesis_cite.markdown.patterns import ID, PANDOC_KEY, reference_kind, without_addresses
+from thesis_cite.markdown.markers import CANDIDATE, MARKER, SPACE, divide, parse_citation, write_key
+from thesis_cite.markdown.patterns import ID, reference_kind, without_addresses
 from thesis_cite.markdown.tree import (
     Element,
     Flat,
@@ -19,6 +19,11 @@ from thesis_cite.markdown.tree import (
     rewrite,
 )
 
+# Where the reader knows citations, square brackets are ours only around a remark: `[@a; own data]`.
+_CANDIDATE = re.compile(rf"{MARKER}|\[[^\[\];]*;[^\[\]]*\]")
+_HTML_TAG = re.compile(r"""<[^\s<>]+(?:\s+[\w:-]+)*\s+[\w:-]+\s*=|</|<!|.*\n\s*\n""", re.DOTALL)
+_REST_OF_PARENTHESES = re.compile(rf"(?:[,;]?\s*(?:{MARKER}))+\)")
+
 
 def trimmed(flat: Flat, start: int, end: int, *, left: bool) -> Inlines:
     text = flat.text[start:end]
@@ -28,7 +33,7 @@ def trimmed(flat: Flat, start: int, end: int, *, left: bool) -> Inlines:
 
 
 def untangle_groups(doc: pf.Doc, is_reference: Callable[[str], object]) -> None:
-    """In `[@a, @b]` pandoc takes b for a's suffix, and then prints b alone.
+    """Make one group of `[@a, @b]`. Pandoc takes b for a's suffix, and then prints b alone.
 
     A cross-reference among sources becomes a remark beside one of them. Only those that open the
     group without a prefix get a Cite of their own: "Figure 1 (Smith, 2020)".
@@ -37,7 +42,7 @@ def untangle_groups(doc: pf.Doc, is_reference: Callable[[str], object]) -> None:
     def is_source(inline: Element) -> bool:
         return isinstance(inline, pf.Cite) and not is_reference(inline.citations.list[0].id)
 
-    def untangle(cite: Element) -> Inlines | None:
+    def untangle(cite: pf.Cite) -> Inlines | None:
         # A reference may be a source's suffix, as in `[@a, see @fig:x]`, but not a reference's.
         citations = [
             new
@@ -47,7 +52,7 @@ def untangle_groups(doc: pf.Doc, is_reference: Callable[[str], object]) -> None:
         if len({bool(is_reference(citation.id)) for citation in citations}) == 1:
             cite.citations.list = citations
             return None
-        sources: list[Element] = []
+        sources: list[pf.Citation] = []
         opening: Inlines = []
         for are_references, group in groupby(citations, lambda c: bool(is_reference(c.id))):
             run = list(group)
@@ -76,7 +81,7 @@ def lift_references(doc: pf.Doc) -> None:
     Quarto does not look for them in there, and citeproc would print them instead of the source.
     """
 
-    def lift(cite: Element) -> Inlines | None:
+    def lift(cite: pf.Cite) -> Inlines | None:
         lifted: Inlines = []
         for citation, side in product(cite.citations.list, ("prefix", "suffix")):
             if any(map(_is_cite, inlines := getattr(citation, side).list)):
@@ -92,8 +97,8 @@ def lift_references(doc: pf.Doc) -> None:
     rewrite(doc, pf.Cite, lift)
 
 
-def drop_repeats(cite: Element) -> None:
-    """`<cite_001><cite_001>` would print "(Smith, 2020, 2020)"."""
+def drop_repeats(cite: pf.Cite) -> None:
+    """Drop a source that a group names twice, which would print as "(Smith, 2020, 2020)"."""
     bare: set[str] = set()
     kept = []
     for citation in cite.citations.list:
@@ -108,7 +113,8 @@ def _is_cite(inline: Element) -> bool:
     return isinstance(inline, pf.Cite)
 
 
-def _hoisted(citation: Element, is_member: Callable[[Element], bool]) -> Iterator[Element]:
+def _hoisted(citation: pf.Citation, is_member: Callable[[Element], bool]) -> Iterator[pf.Citation]:
+    """Yield a citation and those in its prefix and suffix, each with the words beside it."""
     prefix, suffix = citation.prefix.list, citation.suffix.list
     if not any(map(is_member, prefix + suffix)):
         yield citation
@@ -116,10 +122,12 @@ def _hoisted(citation: Element, is_member: Callable[[Element], bool]) -> Iterato
     citation.prefix, citation.suffix = [], []
     own = pf.Cite(citations=[citation])
     flat = Flat([*prefix, *[pf.Space()] * bool(prefix), own, *suffix])
-    offsets = [offset for offset, node in flat.nodes.items() if node is own or is_member(node)]
+    nodes = flat.nodes.items()
+    cites = {at: n for at, n in nodes if isinstance(n, pf.Cite) and (n is own or is_member(n))}
+    offsets = list(cites)
     prefix_start = 0
     for offset, following in zip(offsets, [*offsets[1:], None], strict=True):
-        members = flat.nodes[offset].citations.list
+        members = cites[offset].citations.list
         lead = trimmed(flat, prefix_start, offset, left=True)
         space = [pf.Space()] * bool(lead and members[0].prefix.list)
         members[0].prefix = [*lead, *space, *members[0].prefix.list]
@@ -128,30 +136,16 @@ def _hoisted(citation: Element, is_member: Callable[[Element], bool]) -> Iterato
             (end, end) if following is None else divide(flat.text, offset + 1, following)
         )
         members[-1].suffix = [*members[-1].suffix.list, *trimmed(flat, offset + 1, end, left=False)]
-        if flat.nodes[offset] is not own and members[0].mode == "AuthorInText":
+        if cites[offset] is not own and members[0].mode == "AuthorInText":
             members[0].mode = "NormalCitation"
         yield from members
-
-
-# Markers such as `<see cite_001, p. 12>` become the Cite elements that pandoc makes of `[@…]`.
-
-_CANDIDATE = re.compile(MARKER)
-_BRACKETS = re.compile(r"\[[^\[\];]*;[^\[\]]*\]")
-_HTML_TAG = re.compile(r"""<[^\s<>]+(?:\s+[\w:-]+)*\s+[\w:-]+\s*=|</|<!|.*\n\s*\n""", re.DOTALL)
-# Each of these names further sources. Read as a locator or a suffix, it would lose them.
-_SHORTHAND = re.compile(
-    r"(?i)^[-–—/+]|^\.\w|^\s+(?:[-–—]|to|through|bis)\s*$|\bcite[-: ]{0,2}\d"
-    r"|(?:^|[;,&]|\band|\bund|\bto)\s*0\d\d\b"
-)
-_LEAD_IN = re.compile(r"(?i)\s*(?:(?:see|also|cf\.|e\.g\.,?|vgl\.|siehe|auch)\s+)*")
-_REST_OF_PARENTHESES = re.compile(rf"(?:[,;]?\s*(?:{MARKER}))+\)")
 
 
 @dataclass
 class _Marker:
     start: int
     end: int
-    citations: list[Element]
+    citations: list[pf.Citation]
 
     @property
     def joinable(self) -> bool:
@@ -159,22 +153,21 @@ class _Marker:
 
 
 def convert_markers(doc: pf.Doc, known: Container[str], *, native_too: bool = False) -> None:
-    """What is not a well-formed marker stays as it is, for `leftovers` to report.
+    """Turn markers into Cite elements. A malformed one stays, for `find_leftovers` to report.
 
     `native_too` is for readers without citations (gfm, docx), which leave `[@key]` as text.
     """
-    pattern = CANDIDATE_OR_NATIVE if native_too else _CANDIDATE
+    pattern = CANDIDATE if native_too else _CANDIDATE
     for inlines, parents in inline_lists(doc):
         if is_autolink(parents[-1]) or not any(map(_may_cite, inlines.list)):
             continue
         flat = Flat(inlines.list, marker_text)
-        markers = list(_join_neighbours(flat.text, _markers(flat, pattern, known)))
-        if markers := [*markers, *_broken_groups(flat, known)]:
+        if markers := list(_join_neighbours(flat.text, _markers(flat, pattern, known))):
             inlines.list = flat.replace(_replacement(flat, marker) for marker in markers)
 
 
 def restore_addresses(doc: pf.Doc, known: Container[str]) -> None:
-    """Pandoc takes the `@name` of `https://host/@name` and of `[@name](url)` for a citation."""
+    """Make text again of the `@name` in `https://host/@name` and in `[@name](url)`."""
     for inlines, parents in inline_lists(doc):
         for index, cite in enumerate(items := inlines.list):
             if not isinstance(cite, pf.Cite) or not (written := plain_text([cite])).startswith("@"):
@@ -182,13 +175,14 @@ def restore_addresses(doc: pf.Doc, known: Container[str]) -> None:
             key = cite.citations.list[0].id
             is_handle = isinstance(parents[-1], pf.Link) and len(items) == 1
             is_handle &= not (key in known or key.startswith("cite_") or reference_kind(key, ()))
-            before = items[index - 1].text if index and isinstance(items[index - 1], pf.Str) else ""
+            before = last.text if index and isinstance(last := items[index - 1], pf.Str) else ""
             if is_handle or without_addresses(before + "@").endswith("\0"):
                 items[index] = pf.Str(written)
+                items[index].origin = cite.origin
 
 
-def is_marker(cite: Element) -> bool:
-    """Whether a Cite was written in our syntax rather than pandoc's."""
+def is_marker(cite: pf.Cite) -> bool:
+    """Return whether a Cite was written in our syntax rather than pandoc's."""
     return plain_text(cite.content.list[:1]).startswith(("<", "{"))
 
 
@@ -200,7 +194,7 @@ def is_autolink(element: Element) -> bool:
 
 
 def marker_text(inline: Element) -> str | None:
-    """Pandoc reads `<cite_001>` and `<see cite_001>` as HTML tags."""
+    """Return the text of a marker that pandoc has read as an HTML tag, as `<see cite_001>`."""
     if isinstance(inline, pf.RawInline) and inline.format == "html":
         text: str = inline.text.replace("\\_", "_")
         if re.search(r"(?i)cite[-_ :]*\d|cite_", text) and not _HTML_TAG.match(text):
@@ -219,40 +213,32 @@ def _markers(flat: Flat, pattern: re.Pattern[str], known: Container[str]) -> Ite
     position = 0
     while match := pattern.search(text, position):
         start, end = match.span()
-        if match[0].startswith("@"):
-            key = match[0][1:]
-            is_key = ID.fullmatch(key) or key in known or reference_kind(key, ())
-            citations = [pf.Citation(key, "AuthorInText")] if is_key else []
-            for citation in citations:
-                citation.origin = flat.origin(start, end)
-        elif nested := re.search(r"[<{]\s*-?cite_", match[0][1:]):
-            position = start + 1 + nested.start()
-            continue
-        else:
-            body = Flat(flat.slice(start + 1, end - 1), _cite_text)
-            keys = list(KEY.finditer(without_addresses(body.text)))
-            is_meant = bool(keys) and _is_meant(
-                text, match, body.text[: keys[0].start()], keys, known
-            )
-            citations = _citations(body, keys, known) if is_meant else []
+        citations = _citations(flat, start, end, known, native_too=pattern is CANDIDATE)
         if citations:
             yield _Marker(start, end, citations)
         position = end if citations else start + 1
 
 
-def _broken_groups(flat: Flat, known: Container[str]) -> Iterator[_Marker]:
-    """Find `[@a; own data]`. Pandoc reads no group where a part between semicolons has no key."""
-    for match in _BRACKETS.finditer(flat.text) if flat.nodes else ():
-        start, end = match.span()
-        cites = [n for i, n in flat.nodes.items() if start < i < end and isinstance(n, pf.Cite)]
-        if any(plain_text([cite]).startswith("[") for cite in cites):
-            continue
-        if any(cite.citations.list[0].id in known for cite in cites):
-            body = Flat(flat.slice(start + 1, end - 1), _cite_text)
-            keys = list(KEY.finditer(without_addresses(body.text)))
-            is_whole = sum("@" in key[0] for key in keys) == len(cites)
-            if is_whole and (citations := _citations(body, keys, known)):
-                yield _Marker(start, end, citations)
+def _citations(
+    flat: Flat, start: int, end: int, known: Container[str], *, native_too: bool
+) -> list[pf.Citation]:
+    """Return the citations in a span, reading the Cite elements in it as they were written."""
+    inlines = flat.slice(start, end)
+    body = Flat(inlines, _cite_text)
+    items = parse_citation(body.text, known, flat.text[:start][-1:], flat.text[end : end + 1])
+    if body.text[0] == "[" and not native_too:
+        # Pandoc has read the groups, and has left `\@key` as text.
+        cites = [inline for inline in inlines if isinstance(inline, pf.Cite)]
+        is_read = any(plain_text([cite]).startswith("[") for cite in cites)
+        if is_read or len(cites) != sum(body.text[item.written[0]] == "@" for item in items):
+            return []
+    citations = []
+    for key, written, prefix, suffix, mode in items:
+        is_key = ID.fullmatch(key) or key in known or reference_kind(key, ())
+        if is_key or mode != "AuthorInText":
+            citations.append(pf.Citation(key, mode, body.slice(*prefix), body.slice(*suffix)))
+            citations[-1].origin = body.origin(*written)
+    return citations
 
 
 def _cite_text(inline: Element) -> str | None:
@@ -262,54 +248,8 @@ def _cite_text(inline: Element) -> str | None:
     text, first = plain_text([inline]), inline.citations.list[0]
     if not text.startswith("@"):
         return text
-    key = first.id if re.fullmatch(PANDOC_KEY, first.id) else f"{{{first.id}}}"
     dash = "-" if first.mode == "SuppressAuthor" else ""
-    return f"{dash}@{key}{text[1 + len(first.id) :]}"
-
-
-def _is_meant(
-    text: str, match: re.Match[str], prefix: str, keys: list[re.Match[str]], known: Container[str]
-) -> bool:
-    """Whether brackets around keys are a citation, and not "n<N, as @smith has it, so m>M"."""
-    if match[0].startswith("["):
-        return all("@" in key[0] for key in keys)
-    names = (key["id"] or key["key"] for key in keys)
-    if not any(ID.fullmatch(name) or name in known for name in names):
-        return False
-    if _LEAD_IN.fullmatch(prefix):
-        return True
-    if all("@" in key[0] for key in keys):
-        return False
-    inside_words = text[match.start() - 1 : match.start()].isalnum() and (
-        text[match.end() : match.end() + 1].isalnum()
-    )
-    return match[0][0] == "{" or not (inside_words or re.match(r"[\s=]|-?\.?\d+\b", prefix))
-
-
-def _citations(body: Flat, keys: list[re.Match[str]], known: Container[str]) -> list[Element]:
-    """Nothing unless the whole body is well formed."""
-    text = body.text
-    tails = [text[a.end() : b.start()] for a, b in pairwise(keys)] + [text[keys[-1].end() :]]
-    strays = (word for tail in tails for word in re.findall(rf";\s*({PANDOC_KEY})", tail))
-    if any(map(_SHORTHAND.search, tails)) or any(word in known for word in strays):
-        return []
-    if re.search(r"(?i)\bcite[-: ]{0,2}\d", text[: keys[0].start()]):
-        return []
-    cuts = [divide(text, left.end(), right.start()) for left, right in pairwise(keys)]
-    prefix_starts = [0, *(prefix_start for _, prefix_start in cuts)]
-    suffix_ends = [*(suffix_end for suffix_end, _ in cuts), len(text.rstrip(SPACE + ";,"))]
-    citations = [
-        pf.Citation(
-            key["id"] or key["key"],
-            "SuppressAuthor" if key["dash"] else "NormalCitation",
-            trimmed(body, prefix_start, key.start(), left=True),
-            trimmed(body, key.end(), suffix_end, left=False),
-        )
-        for key, prefix_start, suffix_end in zip(keys, prefix_starts, suffix_ends, strict=True)
-    ]
-    for citation, key in zip(citations, keys, strict=True):
-        citation.origin = body.origin(key.end("dash"), key.end())
-    return citations
+    return dash + write_key(first.id, native=True) + text[1 + len(first.id) :]
 
 
 def _join_neighbours(text: str, markers: Iterator[_Marker]) -> Iterator[_Marker]:

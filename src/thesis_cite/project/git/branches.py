@@ -21,7 +21,7 @@ from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError
 from thesis_cite.core.files import SOURCES
 from thesis_cite.core.text import decode
-from thesis_cite.markdown.patterns import PANDOC_KEY
+from thesis_cite.markdown.markers import ANY_KEY
 from thesis_cite.project import discovery
 from thesis_cite.project.git.repository import Merge, Repository
 from thesis_cite.project.git.threeway import CONFLICT
@@ -31,7 +31,6 @@ SIDES = ("ours", "theirs")
 #: The share of its surroundings that a citation keeps if it is still the same one.
 ALIKE = 0.75
 
-_KEY = re.compile(rf"(?<![^\W_])cite\\?_\d+(?!\d)|(?<=@)(?<!\w@){PANDOC_KEY}")
 _BLANK_LINE = re.compile(r"\n[ \t]*\n")
 _NEAR, _FAR = 50, 400
 
@@ -55,7 +54,7 @@ def find_mentions(
 ) -> Iterator[Mention]:
     """Yield each of the keys in a text. Each half of a conflict is read without the other."""
     conflicts = list(CONFLICT.finditer(text)) if "<<<<<<<" in text else []
-    for match in _KEY.finditer(text) if keys is None else _find(keys, text):
+    for match in ANY_KEY.finditer(text) if keys is None else _find(keys, text):
         key, (start, end) = match[0].replace("\\", ""), match.span()
         if keys is not None and key not in keys:
             continue
@@ -64,7 +63,7 @@ def find_mentions(
             wrote = SIDES[start >= conflict.start("theirs")]
             before = (text[: conflict.start()] + text[conflict.start(wrote) : start])[-_FAR:]
             after = (text[end : conflict.end(wrote)] + text[conflict.end() :])[:_FAR]
-        before, after = _KEY.sub("", before), _KEY.sub("", after)
+        before, after = ANY_KEY.sub("", before), ANY_KEY.sub("", after)
         line = before.rpartition("\n")[2], after.partition("\n")[0]
         near = (
             " ".join(_BLANK_LINE.split(before)[-1].split())[-_NEAR:],
@@ -77,7 +76,7 @@ def _find(keys: Collection[str], text: str) -> Iterator[re.Match[str]]:
     """Search for a few keys, which is much faster than to search for any."""
     spelled = "|".join(re.escape(key).replace("_", r"\\?_") for key in keys)
     for found in re.finditer(spelled, text) if keys else ():
-        if match := _KEY.match(text, found.start()):
+        if match := ANY_KEY.match(text, found.start()):
             yield match
 
 
@@ -213,7 +212,7 @@ def bibliography_of(project: Project, contents: Mapping[Path, bytes | None]) -> 
 
 def _recall(project: Project, merge: Merge) -> Additions:
     """Return a merge's additions if IDs may collide in it. Commits never change, so keep them."""
-    git, cache = Repository(project.root), project.cache.shelf("merges")
+    git, cache = Repository(project.root), project.cache.namespace("merges")
     key = digest(_FORMAT, merge, list(map(git.name, project.bibliography_files)))
     if stored := cache.get(key):
         works, mentions = json.loads(stored)
@@ -236,8 +235,8 @@ def _keys(data: bytes | None) -> Sequence[bytes]:
 
 def _misbound(project: Project, added: Additions) -> Iterator[Diagnostic]:
     git = Repository(project.root)
-    cited = {mention.key for mention in added.mentions}
-    now = {source.id: added.work_in(source.csl) for source in project.bibliography.select(cited)}
+    keys = {mention.key for mention in added.mentions}
+    now = {source.id: added.work_in(source.csl) for source in project.bibliography.select(keys)}
     # A work that `merge` or `remove` has retired was given up on purpose.
     retired = project.lock.retired.values()
     suspects = [
@@ -257,13 +256,16 @@ def _misbound(project: Project, added: Additions) -> Iterator[Diagnostic]:
         return
     for old, new in trace(added.mentions, present(None)):
         chapter = chapters[new.file]
-        is_printed = chapter.visible[new.start] == chapter.text[new.start]
-        if old.key == new.key and old in suspects and is_printed:
+        if old.key != new.key or old not in suspects:
+            continue
+        if cited := [
+            c.range for c in chapter.citations if c.range.start <= new.start < c.range.end
+        ]:
             message = (
                 f"{new.key} was written here for {added.works[old.side][old.key]}, "
                 f"but since a git merge it is {now[new.key]}"
             )
-            yield Diagnostic(Code.CHANGED_SOURCE, chapter.file.place(new.start), message, _HINT)
+            yield Diagnostic(Code.CHANGED_SOURCE, cited[0].place, message, _HINT)
 
 
 def _dropped(project: Project, added: Additions) -> Iterator[Diagnostic]:

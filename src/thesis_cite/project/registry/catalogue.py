@@ -10,11 +10,12 @@ from functools import cached_property
 from typing import Any
 
 from thesis_cite.bibliography.identity import surnames, year_of
-from thesis_cite.bibliography.model import ALIASES, DATES, NAMES, Csl
+from thesis_cite.bibliography.model import ALIASES, Csl
 from thesis_cite.bibliography.styles import find_style
 from thesis_cite.bibliography.text import fold, strip_markup
+from thesis_cite.bibliography.variables import DATES, NAMES
 from thesis_cite.core.diagnostics import Place, UsageError, did_you_mean
-from thesis_cite.markdown.markers import find_markers
+from thesis_cite.markdown.markers import write_key
 from thesis_cite.markdown.patterns import ID
 from thesis_cite.project.loading import Project
 
@@ -33,7 +34,7 @@ _DOUBLED_STOP = re.compile(r"(?<=[^.][.?!])\.(?!\.)")
 
 
 def marker_for(key: str) -> str:
-    return f"<{key}>" if ID.fullmatch(key) else f"[@{key}]"
+    return f"<{key}>" if ID.fullmatch(key) else f"[{write_key(key, native=True)}]"
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,9 @@ class Catalogue:
     def places(self) -> dict[str, list[Place]]:
         places = defaultdict(list)
         for chapter in self.project.chapters:
-            for citation in (c for marker in find_markers(chapter) for c in marker.citations):
+            for citation in chapter.citations:
                 for key in self.project.bibliography.owners(citation.key)[:1]:
-                    places[key].append(chapter.file.place(citation.key_start))
+                    places[key].append(citation.range.place)
         return places
 
     def resolve(self, written: str) -> str:

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from thesis_cite.bibliography.identity import PLACEHOLDER, bare_doi
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Place, shorten
+from thesis_cite.core.identifiers import DOI
 from thesis_cite.markdown.binding import Binding, Note
 from thesis_cite.markdown.patterns import written_addresses
 from thesis_cite.markdown.syntax import Syntax
@@ -17,7 +18,6 @@ from thesis_cite.services.environment import Unavailable
 from thesis_cite.sources.adopt.lists import sources_in
 from thesis_cite.sources.verify.verdicts import Check, not_checked
 
-_DOI = re.compile(r"10\.\d{4,9}/\S+")
 # What comes along when a DOI is copied from a publisher's address or from BibTeX.
 _AFTER_A_DOI = re.compile(r"(?i)(?:/(?:abstract|full|html|meta|e?pdf)|\.(?:full|pdf)|[/})\].,;])+$")
 _NEXT_ADDRESS = re.compile(r"[,;|](?=https?://)")
@@ -28,7 +28,7 @@ _REST_OF_A_TARGET = re.compile(rf"[{_PUNCTUATION}]{{1,3}}(?=[)>])| [^<>\n]{{1,20
 
 def doi_readings(written: str) -> list[str]:
     """The likeliest first. Empty if it holds no DOI."""
-    match = _DOI.search(re.sub(r"\\(?=\W|_)", "", written))
+    match = re.search(DOI, re.sub(r"\\(?=\W|_)", "", written))
     doi = match[0].lower().rstrip(".,;") if match else ""
     bare = re.sub(r"[?#].*|[{}]", "", unquote(doi))
     return list(dict.fromkeys(filter(None, [doi, _AFTER_A_DOI.sub("", bare)])))

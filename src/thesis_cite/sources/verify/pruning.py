@@ -8,9 +8,9 @@ from itertools import groupby, pairwise
 
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.core.diagnostics import Place, ToolError
+from thesis_cite.core.identifiers import DOI_PREFIX
 from thesis_cite.markdown.binding import Binding, Note, Use
 from thesis_cite.markdown.edits import Edit, edit_chapter, remove_blocks
-from thesis_cite.markdown.markers import find_markers
 from thesis_cite.markdown.patterns import written_addresses
 from thesis_cite.markdown.prose import plain
 from thesis_cite.markdown.syntax import Syntax, rescan
@@ -23,7 +23,7 @@ from thesis_cite.sources.verify.run import Verification
 from thesis_cite.sources.verify.verdicts import Status
 from thesis_cite.sources.verify.works import is_in_print
 
-_ADDRESS = re.compile(r"<?(?:https?://|www\.|doi:\s?|10\.\d{4,9}/)\S+")
+_ADDRESS = re.compile(rf"<?(?:https?://|www\.|doi:\s?|{DOI_PREFIX})\S+")
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def _drop_notes(
     """A mark just goes if another source stands beside it. Else a placeholder takes its place."""
     backing: dict[tuple[int, int], Note | bool] = {
         (marker.start, marker.end): any(citation.key not in needs for citation in marker.citations)
-        for marker in find_markers(chapter)
+        for marker in chapter.markers
     }
     for owner, mark, note in binding.marks:
         if owner is chapter and note:

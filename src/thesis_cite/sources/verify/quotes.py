@@ -9,12 +9,12 @@ from thesis_cite.bibliography.model import Bibliography
 from thesis_cite.bibliography.text import fold
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import InputError, shorten
-from thesis_cite.markdown.markers import Citation
+from thesis_cite.markdown.citations import Citation
 from thesis_cite.sources.evidence.passages import is_foreign, language_of_source
 from thesis_cite.sources.evidence.quotes import Hit, find_quote
 from thesis_cite.sources.evidence.record import Evidence, evidence_for
 from thesis_cite.sources.fulltext.library import Library
-from thesis_cite.sources.fulltext.pages import FullText, Kind
+from thesis_cite.sources.fulltext.pages import FullText, TextKind
 from thesis_cite.sources.verify.quoting import (
     Bond,
     Pages,
@@ -43,7 +43,7 @@ _TRANSLATED = re.compile(
     r"(?i)\b(?:my|own|our|author['’]s) translation|translated by|\btransl?\.|\bübers(?:\.|etz)"
 )
 _SMALL_WORDS = frozenset("a an and as at but by for from in into of on or the to with".split())
-_WHERE = {Kind.ABSTRACT: "the abstract of {}", Kind.NOTES: "your notes on {}"}
+_WHERE = {TextKind.ABSTRACT: "the abstract of {}", TextKind.NOTES: "your notes on {}"}
 
 
 @dataclass
@@ -232,7 +232,7 @@ def _found(text: FullText, hits: Sequence[Hit], citation: Citation, is_reprint: 
     where = _WHERE.get(text.kind, "{}").format(key)
     right = _on_pages(hits, pages)
     hit = right or hits[0]
-    if text.kind is Kind.NOTES:
+    if text.kind is TextKind.NOTES:
         message = f"the quote is in {where}, but there is no full text to check it in"
         check = not_checked(message, f"Put the source at sources/{key}.pdf.")
     elif right or not (pages and pages.is_certain):

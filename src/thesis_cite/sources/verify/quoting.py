@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.core.languages import LOCATORS
-from thesis_cite.markdown.markers import Citation
+from thesis_cite.markdown.citations import Citation
 from thesis_cite.markdown.prose import count_words, is_paragraph, plain, quotations
 from thesis_cite.markdown.verbatim import Span, blank
 from thesis_cite.sources.fulltext import numbering

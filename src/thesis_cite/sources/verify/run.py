@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, Place, Report, Summary, shorten
 from thesis_cite.core.progress import Progress, in_threads
-from thesis_cite.markdown.markers import words_of
 from thesis_cite.markdown.patterns import ID
 from thesis_cite.markdown.rules import apply_rules
+from thesis_cite.markdown.syntax import words_of
 from thesis_cite.project.loading import Project
 from thesis_cite.services import Services
 from thesis_cite.services.environment import BadAnswer, Unavailable
@@ -18,7 +18,7 @@ from thesis_cite.sources.evidence.claims import Judge, Label
 from thesis_cite.sources.evidence.index import PassageIndex
 from thesis_cite.sources.evidence.record import read_evidence
 from thesis_cite.sources.fulltext.library import Library
-from thesis_cite.sources.fulltext.pages import Kind
+from thesis_cite.sources.fulltext.pages import TextKind
 from thesis_cite.sources.verify.links import (
     Link,
     check_link,
@@ -87,7 +87,7 @@ class ClaimChecker:
             return replace(check, key=key, hint=hint)
         best = judgement.passage
         where = f", on page {best.page}," if best.page else ""
-        where = f", in the {best.kind}," if best.kind in (Kind.ABSTRACT, Kind.NOTES) else where
+        where = f", in the {best.kind}," if best.kind in (TextKind.ABSTRACT, TextKind.NOTES) else where
         hint = f'The best passage{where} is: "{shorten(best.text, 400)}"' if check.code else ""
         return replace(
             check, hint=hint, key=key, passage=best.text, page=best.page, sheet=best.sheet

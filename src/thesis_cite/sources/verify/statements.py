@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from thesis_cite.markdown.binding import Binding, Note, Use
-from thesis_cite.markdown.markers import Citation, Marker, find_markers
+from thesis_cite.markdown.citations import Citation, Marker
 from thesis_cite.markdown.patterns import ANY_MARK
 from thesis_cite.markdown.prose import blocks, count_words, plain, quotations, sentences
 from thesis_cite.markdown.syntax import Syntax
@@ -66,7 +66,7 @@ class _Noted(NamedTuple):
 
 
 def find_statements(binding: Binding) -> list[Statement]:
-    markers = {chapter: find_markers(chapter) for chapter in binding.chapters}
+    markers = {chapter: chapter.markers for chapter in binding.chapters}
     anchors: dict[Syntax, list[Statement]] = {chapter: [] for chapter in binding.chapters}
     notes: dict[Syntax, dict[int, _Noted]] = {chapter: {} for chapter in binding.chapters}
     moved: set[tuple[Syntax, Marker]] = set()

@@ -92,4 +92,4 @@ def recall_verdict(root: Path, csl: Csl) -> tuple[Status | None, list[str]]:
 
 
 def _shelf(root: Path) -> Cache:
-    return Cache.of(root).shelf("verdicts")
+    return Cache.of(root).namespace("verdicts")

@@ -28,7 +28,7 @@ from thesis_cite.services import Services
 from thesis_cite.services.catalogues.work import Work
 from thesis_cite.services.environment import Unavailable
 from thesis_cite.sources.evidence.passages import ENGLISH, language_of, script_of
-from thesis_cite.sources.identifying import Kind, parse_identifier
+from thesis_cite.sources.identifying import IdentifierKind, parse_identifier
 from thesis_cite.sources.verify.links import check_link, doi_readings, link_readings
 from thesis_cite.sources.verify.verdicts import Check, SourceVerdict, Status, not_checked
 
@@ -218,8 +218,8 @@ class _Inquiry:
         try:
             if doi:
                 yield from self._by_doi(dois)
-            elif linked and linked.kind in (Kind.ARXIV, Kind.PUBMED):
-                ask = self.services.arxiv if linked.kind is Kind.ARXIV else self.services.pubmed
+            elif linked and linked.kind in (IdentifierKind.ARXIV, IdentifierKind.PUBMED):
+                ask = self.services.arxiv if linked.kind is IdentifierKind.ARXIV else self.services.pubmed
                 yield from self._compare(
                     f"the {linked.kind} {linked.value}", ask.work(linked.value)
                 )

@@ -1,0 +1,207 @@
+"""Where a file cites: its markers as they are written, for commands that read or change them."""
+
+import html
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from thesis_cite.core.text import Range, TextFile
+from thesis_cite.markdown.markers import CANDIDATE, Item, citable_text, parse_citation
+from thesis_cite.markdown.patterns import MISSING
+from thesis_cite.markdown.tables import find_cells, find_tables
+from thesis_cite.markdown.verbatim import (
+    CELL,
+    CELL_OPTION,
+    Fence,
+    Span,
+    Spans,
+    blank,
+    find_spans,
+)
+
+_BLOCK_QUOTE = re.compile(r"(?m)^[ \t]*(?:(?:[-+*:]|\d+[.)]|\[\^[^\]\s]+\]:)[ \t]+)*>.*(?:\n.+)*")
+_QUOTE_SIGNS = re.compile(r"(?<=\n)[ \t]*>[ \t>]*")
+# An escaped bracket or underscore is the same to the build. An escaped `@` cites nothing.
+_ESCAPE = re.compile(r"\\[\\_<>{}@]|&[lg]t;")
+_EXAMPLE = re.compile(
+    r"(?m)(?:\A|\n[ \t>]*\n|^[ \t>]*\(?@[\w-]*[.)] .*\n)[ \t>]*(?=\(?@([\w-]+)[.)]\s)"
+)
+_CAPTION = re.compile(
+    r"(?m)\b(?:fig|tbl|lst)[-.](?:sub)?cap"
+    r"""(?::(.*(?:\n[ \t-].*)*)|\s*=\s*("(?:[^"\\]|\\.)*"|'[^']*'))"""
+)
+
+
+class Excerpt(NamedTuple):
+    """Text that pandoc reads as one, such as a cell, with the file's offset of each character."""
+
+    text: str
+    offsets: Sequence[int]
+    """One more than there are characters: the last is the end."""
+
+    @classmethod
+    def of_lines(cls, text: str, lines: Sequence[Span]) -> "Excerpt":
+        offsets = [offset for start, end in lines for offset in range(start, end + 1)]
+        return cls("\n".join(text[start:end] for start, end in lines), offsets)
+
+    def position(self, offset: int) -> int:
+        """Return the index in `text` of an offset in the file."""
+        return bisect_left(self.offsets, offset)
+
+    def between(self, start: int, end: int) -> str:
+        """Return the text between two offsets of the file."""
+        return self.text[self.position(start) : self.position(end)]
+
+
+@dataclass(frozen=True)
+class Citation:
+    """One source in a marker. `start` and `end` take in its prefix and its suffix."""
+
+    key: str
+    range: Range
+    """The key as it is written, with its `@` and its braces."""
+    start: int
+    end: int
+    prefix: str = ""
+    suffix: str = ""
+
+
+@dataclass(frozen=True)
+class Marker:
+    """What the writer typed to cite in one place: `<cite_001; cite_002>`, `[@a]` or `@a [p. 3]`."""
+
+    start: int
+    end: int
+    citations: tuple[Citation, ...]
+    narrative: bool
+    excerpt: Excerpt = field(compare=False, repr=False)
+
+    @property
+    def text(self) -> str:
+        return self.excerpt.between(self.start, self.end)
+
+    @property
+    def spans(self) -> Iterator[Span]:
+        """Yield its part of each line. Where it wraps in a table, other cells lie between them."""
+        first, offsets = self.excerpt.position(self.start), self.excerpt.offsets
+        for line in re.finditer(".+", self.text):
+            yield offsets[first + line.start()], offsets[first + line.end()]
+
+
+def find_markers(
+    file: TextFile, prose: str, spans: Spans, values: Sequence[Span]
+) -> tuple[Marker, ...]:
+    """Return a file's markers in order, whether or not their keys are known.
+
+    `prose` is the text with all blanked that is not markdown. `values` are the spans of the
+    metadata's values that are printed.
+    """
+    text = file.text
+    if not _may_cite(text):
+        return ()
+    tables = [table for table in find_tables(prose) if _may_cite(text[table.start : table.end])]
+    # Pandoc reads each of these by itself, so code and math in one end with it.
+    apart = [Excerpt.of_lines(text, _lines(text, *value)) for value in values]
+    apart += (Excerpt.of_lines(text, cell) for table in tables for cell in find_cells(text, table))
+    apart += (caption for fence in spans.fences for caption in _captions(text, fence))
+    rest = blank(_with_raw_html(text, prose, spans), [*values, *(t[:2] for t in tables)])
+    markers = list(_markers_in(file, Excerpt(text, range(len(text) + 1)), rest))
+    for excerpt in (excerpt for excerpt in apart if _may_cite(excerpt.text)):
+        own = find_spans(excerpt.text, lambda _: None)
+        words = blank(excerpt.text, [*own.code, *own.comments, *own.raw])
+        markers += _markers_in(file, excerpt, _with_raw_html(excerpt.text, words, own))
+    # Pandoc prints the number of the example `(@label)` in place of `@label`.
+    examples = set(_EXAMPLE.findall(prose)) if "@" in prose else ()
+    kept = (m for m in markers if not (m.narrative and m.citations[0].range.text[1:] in examples))
+    return tuple(sorted(kept, key=lambda marker: marker.start))
+
+
+def _may_cite(text: str) -> bool:
+    return "cite" in text or "@" in text
+
+
+def _lines(text: str, start: int, end: int) -> list[Span]:
+    """Return the lines of a YAML value, without their indent and the sign that opens a block."""
+    lines = re.compile(r"(?m)(?:^[ \t]*|(?:[|>][-+\d]*[ \t]*$)?)(.*)\n?").finditer(text, start, end)
+    return [line.span(1) for line in lines]
+
+
+def _captions(text: str, fence: Fence) -> Iterator[Excerpt]:
+    """Yield the captions among the options of a Quarto or R Markdown cell."""
+    if not CELL.fullmatch(text[fence.info : fence.body].strip()):
+        return
+    lines = [(fence.info, fence.body - 1)]
+    while option := CELL_OPTION.match(text, lines[-1][1] + 1, fence.end):
+        lines.append(option.span(1))
+    options = Excerpt.of_lines(text, lines)
+    for caption in _CAPTION.finditer(options.text):
+        start, end = caption.span(caption.lastindex or 0)
+        value = Excerpt.of_lines(options.text, _lines(options.text, start, end))
+        yield Excerpt(value.text, [options.offsets[index] for index in value.offsets])
+
+
+def _with_raw_html(text: str, prose: str, spans: Spans) -> str:
+    """Put back `<cite_001>`{=html}, which pandoc's markdown writer makes of a marker."""
+    for start, end in spans.raw:
+        if text.startswith("`<", start) and text.startswith(">`{=html}", end - 2):
+            prose = prose[: start + 1] + text[start + 1 : end - 1] + prose[end - 1 :]
+    return prose
+
+
+def _markers_in(file: TextFile, excerpt: Excerpt, prose: str) -> Iterator[Marker]:
+    """Yield the markers in `prose`, which is the excerpt's text with parts of it blanked."""
+    excerpt, prose = _unescaped(Excerpt(_unquoted(excerpt.text), excerpt.offsets), _unquoted(prose))
+    prose = citable_text(MISSING.sub(_filled("\0"), prose))
+    position = 0
+    while match := CANDIDATE.search(prose, position):
+        start, end = match.span()
+        items = parse_citation(
+            match[0], None, prose[max(start - 20, 0) : start], prose[end : end + 2]
+        )
+        # In `[@a and <cite_002>]`, each of the two is read by itself.
+        words = (match[0][slice(*span)] for item in items for span in (item.prefix, item.suffix))
+        if not items or (match[0][0] == "[" and any("cite_" in part for part in words)):
+            position = start + 1
+            continue
+        citations = tuple(_citation(file, excerpt, start, end, item) for item in items)
+        yield Marker(
+            excerpt.offsets[start], excerpt.offsets[end], citations, match[0][0] == "@", excerpt
+        )
+        position = end
+
+
+def _citation(file: TextFile, excerpt: Excerpt, first: int, last: int, item: Item) -> Citation:
+    """Return the citation of an item in the marker between two indexes of the excerpt."""
+    text, offsets = excerpt.text[first:last], excerpt.offsets[first : last + 1]
+    key = Range(file, offsets[item.written[0]], offsets[item.written[1]])
+    end = -1 if item.mode == "AuthorInText" else item.suffix[1]
+    prefix = text[item.prefix[0] : item.written[0] - (item.mode == "SuppressAuthor")]
+    suffix = text[slice(*item.suffix)].lstrip(", \n")
+    return Citation(item.key, key, offsets[item.prefix[0]], offsets[end], prefix, suffix)
+
+
+def _filled(sign: str) -> Callable[[re.Match[str]], str]:
+    return lambda match: sign * len(match[0])
+
+
+def _unquoted(text: str) -> str:
+    """Put spaces for the `>` that continues a block quote, which closes no marker."""
+    return _BLOCK_QUOTE.sub(lambda quote: _QUOTE_SIGNS.sub(_filled(" "), quote[0]), text)
+
+
+def _unescaped(excerpt: Excerpt, prose: str) -> tuple[Excerpt, str]:
+    """Shorten each escape to its character, in both the excerpt and its prose."""
+    if not (escapes := list(_ESCAPE.finditer(prose))):
+        return excerpt, prose
+    starts, ends = [0, *(e.end() for e in escapes)], [e.start() for e in escapes]
+    kept = list(zip(starts, [*ends, len(prose)], strict=True))
+    signs = [html.unescape(escape[0])[-1] for escape in escapes]
+
+    def joined(text: str, signs: Iterable[str]) -> str:
+        return "".join(text[a:b] + sign for (a, b), sign in zip(kept, [*signs, ""], strict=True))
+
+    offsets = [offset for a, b in kept for offset in excerpt.offsets[a : b + 1]]
+    inert = (sign.replace("@", "\0") for sign in signs)
+    return Excerpt(joined(excerpt.text, signs), offsets), joined(prose, inert)
