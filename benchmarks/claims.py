@@ -23,7 +23,7 @@ from thesis_cite.sources.evidence.claims import (
 )
 from thesis_cite.sources.evidence.index import PassageIndex
 from thesis_cite.sources.evidence.passages import Passage
-from thesis_cite.sources.fulltext.pages import FullText, Kind, Page
+from thesis_cite.sources.fulltext.pages import FullText, Page, TextKind
 
 LABELS = {
     "SUPPORT": Label.SUPPORTED,
@@ -39,11 +39,11 @@ Pairs = Sequence[tuple[Label, Label]]
 
 
 def halves(path: Path) -> tuple[list[Case], list[Case]]:
-    """All abstracts are in one index, and each claim is searched for in the one that it cites."""
+    """Put all abstracts in one index, and search for each claim in the one that it cites."""
     rows = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
     with tempfile.TemporaryDirectory() as folder, PassageIndex(Path(folder)) as index:
         index.update(
-            FullText(str(row["doc_id"]), Kind.ABSTRACT, None, (Page(row["text"]),), "")
+            FullText(str(row["doc_id"]), TextKind.ABSTRACT, None, (Page(row["text"]),), "")
             for row in rows
         )
         found = [index.search(row["claim"], [str(row["doc_id"])], PASSAGES) for row in rows]

@@ -22,7 +22,7 @@ def letters(text: str) -> str:
 
 
 def sheets(path: Path) -> list[str]:
-    """Each in two orders of reading, since neither gets every column right."""
+    """Read each page in two orders, since neither gets every column right."""
     readings = (
         subprocess.run(["pdftotext", *mode, path, "-"], capture_output=True, check=True).stdout
         for mode in ([], ["-raw"])

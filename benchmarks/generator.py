@@ -38,7 +38,7 @@ def sources(count: int, rng: random.Random) -> list[dict]:
 
 
 def write(folder: Path, words: int, entries: int, cited: int) -> None:
-    """`folder/thesis` cites twice per 100 words, and each chapter's notes start at [^1]."""
+    """Write `folder/thesis`, with two citations per 100 words. Each chapter starts at [^1]."""
     rng = random.Random(7)
     thesis = folder / "thesis"
     thesis.mkdir(parents=True)

@@ -19,7 +19,7 @@ OTHER_WORDS = ("never", "often", "small", "several", "method", "because", "immer
 
 
 def sentences(path: Path) -> list[tuple[int, str]]:
-    """With its sheet, each stretch of a paragraph that looks like a sentence of 8 to 60 words."""
+    """Find what looks like a sentence of 8 to 60 words, with its sheet."""
     command = ["pdftotext", "-enc", "UTF-8", str(path.absolute()), "-"]
     text = subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stdout
     return [
@@ -32,7 +32,7 @@ def sentences(path: Path) -> list[tuple[int, str]]:
 
 
 def altered(sentence: str, dice: random.Random) -> str:
-    """One digit changed, or one inner word replaced or dropped, or "not" added."""
+    """Change one digit, replace or drop one inner word, or add "not"."""
     digits = [match.start() for match in re.finditer("[0-9]", sentence)]
     if digits and dice.random() < 0.5:
         at = dice.choice(digits)

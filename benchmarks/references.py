@@ -26,10 +26,10 @@ Row = dict[str, Any]
 
 
 def entries_of(rows: list[Row]) -> list[Csl]:
-    """As a writer's BibTeX file would give them."""
+    """Read the rows as a writer's BibTeX file would give them."""
 
     def whole(text: str) -> str:
-        """Three rows are cut off inside a brace."""
+        """Mend the three rows that are cut off inside a brace."""
         return text if text.count("{") == text.count("}") else re.sub(r"\{\\.*|[{}]", "", text)
 
     def record(number: int, row: Row) -> str:
@@ -43,7 +43,7 @@ def entries_of(rows: list[Row]) -> list[Csl]:
 
 
 def records_of(entry: Csl) -> Iterator[Work]:
-    """The ways in which services are known to give a work back."""
+    """List the ways in which services are known to give a work back."""
 
     def ascii_only(text: str) -> str:
         return unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
@@ -85,7 +85,7 @@ def corruptions(entry: Csl, other: Csl, chance: random.Random) -> dict[str, Csl]
 
 
 def outcome(entry: Csl, index: list[Work]) -> str:
-    """What `verify` would say if the valid entries were all the works that there are."""
+    """Return what `verify` would say if the valid entries were all the works that there are."""
     if not doi_of(entry):
         return "confirmed" if any(works.is_match(entry, work) for work in index) else "not checked"
     record = next((work for work in index if doi_of(work.csl) == doi_of(entry)), None)

@@ -28,7 +28,7 @@ class Cost:
 
 
 def measure(folder: Path, *command: str, memory: bool = False) -> Cost:
-    """Memory is the resident size of all processes together. Sampling it costs some time."""
+    """Measure a run. Memory is the resident size of all processes, and sampling it takes time."""
     environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
     start, peak = time.perf_counter(), 0
     with tempfile.TemporaryFile() as log:

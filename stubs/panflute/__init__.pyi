@@ -530,7 +530,7 @@ class Doc(Element):
     def __init__(
         self,
         *args: Element,
-        metadata: Mapping[str, Element] = ...,
+        metadata: MetaMap | Mapping[str, Element] = ...,
         api_version: tuple[int, ...] = ...,
     ) -> None: ...
     @property

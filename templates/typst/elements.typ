@@ -65,7 +65,7 @@
   set figure(numbering: if number != none { (..) => number }, supplement: words.at(kind))
   set figure(outlined: number != none)
   // Pandoc's table inside a figure would otherwise make that a table.
-  set figure(kind: (fig: image, tbl: table, lst: raw).at(kind))
+  set figure(kind: (fig: image, tbl: table, lst: raw).at(kind, default: kind))
   set figure.caption(position: if apa or kind != "fig" { top } else { bottom }) if ours
   // A figure that cannot break prints its last rows over each other.
   show figure: set block(breakable: true)

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from thesis_cite.bibliography.checks import check_sources
-from thesis_cite.bibliography.model import VARIABLES
+from thesis_cite.bibliography.variables import VARIABLES
 from thesis_cite.core.diagnostics import InputError
 
 

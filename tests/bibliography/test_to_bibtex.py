@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from thesis_cite.bibliography.formats.to_bibtex import to_bibtex
 from thesis_cite.bibliography.identity import same_work
-from thesis_cite.bibliography.model import TYPES
+from thesis_cite.bibliography.variables import TYPES
 from thesis_cite.sources.importing import read_export
 
 pytestmark = pytest.mark.parametrize("biblatex", [False, True])

@@ -180,7 +180,7 @@ def test_the_json_report(work):
 def test_text_cannot_forge_a_workflow_command(work):
     work.write({"a,b.md": "A {cite_MISSING: 100%\n::error x}."})
     command, _summary = work.run("check", "--format", "github", status=1).stdout.splitlines()
-    assert command.startswith("::error file=a%2Cb.md,line=1,col=3,title=missing-source::")
+    assert command.startswith("::error file=a%2Cb.md,line=1,col=3,endLine=2,endColumn=11,")
     assert "100%25" in command
 
 
@@ -190,7 +190,7 @@ def test_the_sarif_report(work):
     assert run["tool"]["driver"]["rules"][0]["id"] == run["results"][0]["ruleId"]
     assert run["results"][0]["locations"][0]["physicalLocation"] == {
         "artifactLocation": {"uri": "my%20text.md"},
-        "region": {"startLine": 1, "startColumn": 3},
+        "region": {"startLine": 1, "startColumn": 3, "endLine": 1, "endColumn": 13},
     }
 
 

@@ -15,7 +15,7 @@ from thesis_cite.core.languages import Language
 from thesis_cite.drafting.grounding import Grounds, Refused, Sentence
 from thesis_cite.drafting.guard import as_paragraph, as_text, lookalikes, one_line
 from thesis_cite.sources.evidence.passages import passages_of
-from thesis_cite.sources.fulltext.pages import FullText, Kind, Page
+from thesis_cite.sources.fulltext.pages import FullText, Page, TextKind
 
 PAGES = (
     Page("Grass holds the sand on the seaward side of the ridge and", 1, "41"),
@@ -23,13 +23,13 @@ PAGES = (
         "keeps it there. A dune moves about 4.5 metres in a stormy year near the village.", 2, "42"
     ),
 )
-TEXT = FullText("cite_007", Kind.PDF, None, PAGES, "")
+TEXT = FullText("cite_007", TextKind.PDF, None, PAGES, "")
 QUOTE = "dune moves about 4.5 metres"
 OUTLINE = "# Coasts (300 words)\n## Dunes\n## Marshes\n# Conclusion (100 words)\n"
 
 
 def cited(*args, lang="en", **options):
-    grounds = Grounds(passages_of(TEXT), {("cite_007", Kind.PDF): TEXT}, Language(lang))
+    grounds = Grounds(passages_of(TEXT), {("cite_007", TextKind.PDF): TEXT}, Language(lang))
     result = grounds.cite(Sentence(**sentence(*args, **options)))
     return None if isinstance(result, Refused) else result.markdown
 

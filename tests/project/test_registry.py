@@ -282,6 +282,9 @@ def test_an_entry_that_shares_nothing_with_the_locked_one_is_another_work():
         ("<cite_002; cite_004\n>", "<cite_002\n>"),
         ("<vgl. cite_004, S. 3>", "<cite_MISSING: was vgl. Tidal creeks (Abel, 2019), S. 3>"),
         ("@cite_004 [p. 3]", "<cite_MISSING: was Tidal creeks (Abel, 2019), p. 3>"),
+        ("@{cite_004}s", "<cite_MISSING: was Tidal creeks (Abel, 2019)>s"),
+        ("b^[Cf. @cite_004.]", "b^[Cf. <cite_MISSING: was Tidal creeks (Abel, 2019)>.]"),
+        ("[@cite_004; @cite_002; own data]", "[@cite_002; own data]"),
         ("<cite\\_004>", "<cite_MISSING: was Tidal creeks (Abel, 2019)>"),
         ("`<cite_004>` <!-- <cite_004> --> <cite_0040>", None),
     ],
@@ -292,13 +295,36 @@ def test_remove_takes_the_key_out_of_the_text(work, before, after):
     assert work.read("a.md") == f"A {after or before}.\n"
 
 
-@pytest.mark.parametrize("beside", ["x y z     ", "<cite_001>"])
-@pytest.mark.parametrize("command", [("remove", "cite_004"), ("merge", "cite_002", "cite_004")])
-def test_a_marker_that_wraps_in_a_table_takes_no_other_cell_along(work, command, beside):
-    rule = "+-----------------+------------+\n"
-    table = f"{rule}| A <cite_002;    | {beside} |\n| cite_004, p. 4> | w          |\n{rule}"
-    assert "a.md:3:3" in work.thesis(table).run(*command, status=2).stderr
-    assert table in work.read("a.md") and "cite_004" in sources()
+@pytest.mark.parametrize(
+    ("command", "left"),
+    [
+        (("remove", "cite_004"), ["A <cite_002> b", "c", ""]),
+        (("merge", "cite_003", "cite_004"), ["A <cite_002;", "cite_003, p. 4> b", "c"]),
+    ],
+)
+def test_a_marker_that_wraps_in_a_table_takes_no_other_cell_along(work, command, left):
+    def table(lines):
+        rule = "+-------------------+------------+\n"
+        rows = zip(lines, ["<cite_001>", "x y", "z"], strict=True)
+        return rule + "".join(f"| {a:17} | {b:10} |\n" for a, b in rows) + rule
+
+    work.thesis(table(["A <cite_002;", "cite_004, p. 4> b", "c"]))
+    assert "a.md:3" in work.run("show", "cite_004").stdout
+    work.run(*command)
+    assert work.read("a.md") == table(left) + "\n"
+
+
+def test_merge_reaches_the_caption_of_a_code_cell_but_not_its_code(work):
+    cells = """```{r}
+#| fig-cap: "Tides <cite_004,
+#|   p. 3>"
+plot("<cite_004>")
+```
+
+```{r map, fig.cap="After @cite_004"}
+```"""
+    work.thesis(cells).run("merge", "cite_001", "cite_004")
+    assert work.read("a.md") == cells.replace("004,", "001,").replace('004"}', '001"}') + "\n"
 
 
 def test_markers_in_two_cells_are_no_group(work):

@@ -179,7 +179,7 @@ def test_a_damaged_or_unwritable_cache_is_empty(work, serve, run):
 
 def test_look_ups_and_builds_do_not_push_each_other_out(work, serve, run, monkeypatch):
     monkeypatch.setattr(cache, "MAX_ENTRIES", 1)
-    monkeypatch.setattr(cache, "MAX_SHELF_ENTRIES", 3)
+    monkeypatch.setattr(cache, "MAX_NAMESPACE_ENTRIES", 3)
     serve({"/crossref/*": RECORD})
     builds, key = cache.Cache.of(work.folder), cache.digest("a build")
     with run() as services:

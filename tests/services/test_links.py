@@ -5,7 +5,7 @@ from loopback import Response, drip, in_turn, redirect
 
 from thesis_cite.services import wire
 from thesis_cite.services.environment import Unavailable
-from thesis_cite.services.web import Page
+from thesis_cite.services.web import WebPage
 
 PRIVATE = """
     0.0.0.0 10.1.2.3 100.64.0.1 127.0.0.1 169.254.1.1 172.16.0.1 192.0.0.8 192.168.1.1 224.0.0.1
@@ -103,7 +103,7 @@ def test_a_page_behind_a_cookie_has_its_final_address(site, run):
     again = Response(302, headers={"Location": "ü 1.pdf", "Set-Cookie": "seen=1; Path=/"})
     site.allow_links().route("/a/*", lambda request: pdf if request.headers["Cookie"] else again)
     page = run().web.get(f" {site.url}/a/start#top ")
-    assert page == Page(f"{site.url}/a/%C3%BC%201.pdf", "application/pdf", b"%PDF-1.7")
+    assert page == WebPage(f"{site.url}/a/%C3%BC%201.pdf", "application/pdf", b"%PDF-1.7")
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 from documents import article, pdf_of
 from support import SOURCES
 
-from thesis_cite.sources.identifying import Kind, parse_identifier
+from thesis_cite.sources.identifying import IdentifierKind, parse_identifier
 
 DUNES = {
     "DOI": "10.5555/dunes",
@@ -25,15 +25,15 @@ def added(work):
 @pytest.mark.parametrize(
     ("written", "kind", "value"),
     [
-        ("https://dx.doi.org/10.5555/A%2Fb?via=x", Kind.DOI, "10.5555/A/b"),
-        ("DOI: 10.5555/a.", Kind.DOI, "10.5555/a"),
-        ("arXiv:2101.00001v2", Kind.ARXIV, "2101.00001"),
-        ("https://arxiv.org/pdf/hep-th/9901001v1.pdf", Kind.ARXIV, "hep-th/9901001"),
-        ("ISBN 978-0-306-40615-7", Kind.ISBN, "9780306406157"),
-        ("080442957x", Kind.ISBN, "080442957X"),
-        ("PMID: 123456", Kind.PUBMED, "123456"),
-        ("https://pmc.ncbi.nlm.nih.gov/articles/PMC77/", Kind.PUBMED, "PMC77"),
-        ("coast.test/dunes", Kind.URL, "https://coast.test/dunes"),
+        ("https://dx.doi.org/10.5555/A%2Fb?via=x", IdentifierKind.DOI, "10.5555/A/b"),
+        ("DOI: 10.5555/a.", IdentifierKind.DOI, "10.5555/a"),
+        ("arXiv:2101.00001v2", IdentifierKind.ARXIV, "2101.00001"),
+        ("https://arxiv.org/pdf/hep-th/9901001v1.pdf", IdentifierKind.ARXIV, "hep-th/9901001"),
+        ("ISBN 978-0-306-40615-7", IdentifierKind.ISBN, "9780306406157"),
+        ("080442957x", IdentifierKind.ISBN, "080442957X"),
+        ("PMID: 123456", IdentifierKind.PUBMED, "123456"),
+        ("https://pmc.ncbi.nlm.nih.gov/articles/PMC77/", IdentifierKind.PUBMED, "PMC77"),
+        ("coast.test/dunes", IdentifierKind.URL, "https://coast.test/dunes"),
     ],
 )
 def test_identifiers_in_their_spellings(written, kind, value):

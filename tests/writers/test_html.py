@@ -116,9 +116,9 @@ def test_what_a_host_would_supply_is_left_out_with_a_warning(work):
     )
     work.write({"own.css": "@import url(https://cdn.test/b.css); b { mask: url(//cdn.test/c) }"})
     work.thesis('<iframe src="https://video.test/1"></iframe>', settings)
-    assert [d.code for d in thesis_cite.build(".", output="out.html").diagnostics] == [
-        "tool-warning"
-    ] * 4
+    found = thesis_cite.build(".", output="out.html").diagnostics
+    places = [("thesis.yaml", 1), ("thesis.yaml", 2), ("own.css", 1), ("own.css", 1)]
+    assert [(d.code, d.file, d.line) for d in found] == [("tool-warning", *p) for p in places]
     html = work.read("out.html")
     assert "cdn.test" not in html and '<a href="https://video.test/1">' in html
 

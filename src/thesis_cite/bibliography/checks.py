@@ -1,31 +1,38 @@
 """Faults in the entries that the text cites. An uncited entry never fails a build."""
 
+import json
 from collections.abc import Collection, Iterator
 
 from thesis_cite.bibliography.identity import PLACEHOLDER, Fingerprint, same_work, work_keys
 from thesis_cite.bibliography.lock import LOCK_FILE, Lock
-from thesis_cite.bibliography.model import NAMES, Bibliography, Source
+from thesis_cite.bibliography.model import Bibliography, Source
 from thesis_cite.bibliography.text import strip_markup
+from thesis_cite.bibliography.variables import NAMES
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, shorten
+from thesis_cite.core.garbling import find_garbled, garbled_fault
 
 # Styles cite these by title or by court.
 _AUTHORLESS = ("bill", "hearing", "legal_case", "legislation", "regulation", "treaty")
+_SELDOM_PRINTED = ("abstract", "annote", "keyword")
 
 
 def check_sources(bibliography: Bibliography, cited: Collection[str]) -> list[Diagnostic]:
-    """Keys that the bibliography lacks are passed over."""
+    """Report the faults of the cited entries. Keys that the bibliography lacks are passed over."""
     sources = bibliography.select(cited)
     diagnostics: list[Diagnostic] = []
     for source in sources:
         diagnostics += _duplicate_ids(source, bibliography.repeats(source.id))
         diagnostics += _invalid(source) if source.problems else _incomplete(source)
-        diagnostics += filter(None, [find_placeholder(source)])
+        diagnostics += filter(None, [find_placeholder(source), _garbled(source)])
     return [*diagnostics, *_duplicate_sources(sources)]
 
 
 def check_lock(bibliography: Bibliography, cited: Collection[str], lock: Lock) -> list[Diagnostic]:
-    """`cited` are the keys as the text has them, aliases included."""
+    """Report the keys that now mean another work than the lock says.
+
+    `cited` are the keys as the text has them, aliases included.
+    """
     locked = [key for key in cited if lock.meaning(key) and key in bibliography]
     hint = (
         "Restore the entry, or check each citation of it and accept the change "
@@ -65,7 +72,10 @@ def _duplicate_ids(first: Source, repeats: list[Source]) -> Iterator[Diagnostic]
 
 
 def is_one_work(one: Source, other: Source) -> bool:
-    """A shared address is not enough: works share a portal's link, or a DOI that was made up."""
+    """Return whether two entries are surely one work.
+
+    A shared address is not enough: works share a portal's link, or a DOI that was made up.
+    """
     return same_work(one.csl, other.csl) and Fingerprint.of(one.csl).fits(other.csl)
 
 
@@ -96,6 +106,12 @@ def find_placeholder(source: Source) -> Diagnostic | None:
         hint = "Check that the work exists, and enter its real address."
         return Diagnostic(Code.PLACEHOLDER_SOURCE, source.place, message, hint)
     return None
+
+
+def _garbled(source: Source) -> Diagnostic | None:
+    values = [value for field, value in source.csl.items() if field not in _SELDOM_PRINTED]
+    found = next(find_garbled(json.dumps(values, ensure_ascii=False)), None)
+    return garbled_fault(found, source.place, source.id) if found else None
 
 
 def _duplicate_sources(sources: list[Source]) -> Iterator[Diagnostic]:

@@ -8,9 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from thesis_cite.bibliography.model import NAMES, TEXTS, Csl, Source
+from thesis_cite.bibliography.model import Csl, Source
 from thesis_cite.bibliography.normalise import make_printable
 from thesis_cite.bibliography.text import NOCASE, SMALL_CAPS, with_accents, without_tex
+from thesis_cite.bibliography.variables import NAMES, TEXTS
 from thesis_cite.core.diagnostics import ToolError
 from thesis_cite.core.programs import Pandoc
 
@@ -26,6 +27,24 @@ _MARKUP = {
 }
 _MATH = re.compile("\0([^\0]*)\0")
 
+# Most values hold no markdown, and then pandoc is not started. Abbreviations get a no-break space.
+_ABBREVIATION = re.compile(
+    r"\b(?:Mrs?|Ms|Capt|Dr|Prof|Gen|Gov|e\.g|i\.e|Sgt|St|vol|vs|Sen|Rep|Pres|Hon|Rev|Ph\.D|M\.[DA]"
+    r"|pp?|ch|sec|c[fp])(?=\. )"
+)
+_MARKDOWN = re.compile(rf"""[*_`\\\[<$^~"'“‘]|--|\.\.\.|{_ABBREVIATION.pattern}""")
+# Pandoc's time doubles with each bracket or tag that is left open.
+_MAX_OPEN = 6
+_MAX_SIGNS = 100
+
+_SPECIAL = re.compile(
+    r"</?(?:i|b|sc|sub|sup|span)(?: [^<>]*)?>"
+    r"|(?P<sign>[*`\\$^~]|_(?![^\W_])|(?<![^\W_])_|<(?=[A-Za-z/!?])|(?<!\w)@|(?<=-)-|(?<=\.\.)\."
+    r"|\[(?=[^\]]*\][(\[{]))"
+)
+_SIMPLE_MARKUP = re.compile(r"<(i|b)>(\w(?:[^<>]*\w)?)</\1>(?!<)|<(su[bp])>([^<>\s]+)</\3>(?!<)")
+_SIGNS = {"i": "*", "b": "**", "sup": "^", "sub": "~"}
+
 
 @dataclass(frozen=True)
 class Converter:
@@ -35,7 +54,7 @@ class Converter:
     def read_each(
         self, indexes: Sequence[int], excerpt: Callable[[Sequence[int]], str], suffix: str
     ) -> tuple[list[Csl], dict[int, str]]:
-        """The references in the excerpt for these entries, and why pandoc refuses any entry."""
+        """Return the references for these entries, and why pandoc refuses any entry."""
         if not indexes:
             return [], {}
         try:
@@ -78,7 +97,7 @@ class Converter:
         return references
 
     def _typeset_math(self, references: list[Csl]) -> None:
-        """CSL-JSON has no math, so a formula becomes the text that pandoc sets it in."""
+        """Replace each formula with the text that pandoc sets it in: CSL-JSON has no math."""
         slots = [
             (r, k) for r in references for k, v in r.items() if isinstance(v, str) and "\0" in v
         ]
@@ -151,27 +170,6 @@ def _inline(node: dict[str, Any]) -> str:
     return " "
 
 
-# Pandoc reads the values of CSL-YAML as markdown; CSL-JSON wants tags such as `<i>`.
-
-# Most values hold no markdown, and then pandoc is not started. Abbreviations get a no-break space.
-_ABBREVIATION = re.compile(
-    r"\b(?:Mrs?|Ms|Capt|Dr|Prof|Gen|Gov|e\.g|i\.e|Sgt|St|vol|vs|Sen|Rep|Pres|Hon|Rev|Ph\.D|M\.[DA]"
-    r"|pp?|ch|sec|c[fp])(?=\. )"
-)
-_MARKDOWN = re.compile(rf"""[*_`\\\[<$^~"'“‘]|--|\.\.\.|{_ABBREVIATION.pattern}""")
-# Pandoc's time doubles with each bracket or tag that is left open.
-_MAX_OPEN = 6
-_MAX_SIGNS = 100
-
-_SPECIAL = re.compile(
-    r"</?(?:i|b|sc|sub|sup|span)(?: [^<>]*)?>"
-    r"|(?P<sign>[*`\\$^~]|_(?![^\W_])|(?<![^\W_])_|<(?=[A-Za-z/!?])|(?<!\w)@|(?<=-)-|(?<=\.\.)\."
-    r"|\[(?=[^\]]*\][(\[{]))"
-)
-_SIMPLE_MARKUP = re.compile(r"<(i|b)>(\w(?:[^<>]*\w)?)</\1>(?!<)|<(su[bp])>([^<>\s]+)</\3>(?!<)")
-_SIGNS = {"i": "*", "b": "**", "sup": "^", "sub": "~"}
-
-
 def as_markdown(text: str, *, keep_quotes: bool = False) -> str:
     """Return the value to write in CSL-YAML for a text of CSL-JSON.
 
@@ -192,7 +190,10 @@ def as_markdown(text: str, *, keep_quotes: bool = False) -> str:
 
 
 def resolve_markdown(sources: list[Source], converter: Converter) -> list[Source]:
-    """Changes the sources' values in place. A value that pandoc refuses stays as it was typed."""
+    """Turn markdown in CSL-YAML values into CSL's tags, in place.
+
+    A value that pandoc refuses stays as it was typed.
+    """
     slots = [slot for source in sources for slot in _slots(source.csl)]
     texts = sorted({owner[key] for owner, key in slots if _is_markdown(owner[key])})
 

@@ -37,7 +37,7 @@ _YEAR_LAST = re.compile(r"(?:(\d\d?)([-/.]) ?)?(\d\d?)[-/.] ?(\d{4})")
 
 
 def parse_date(value: Any, converted: bool = False) -> Date | None:
-    """None for no date. Raises FieldError for a date that cannot be."""
+    """Return a CSL date, or None for no date. Raises FieldError for a date that cannot be."""
     if says_undated(value):
         return None
     if isinstance(value, Mapping):
@@ -63,7 +63,7 @@ def parse_date(value: Any, converted: bool = False) -> Date | None:
 
 
 def _range_end(date: Date) -> list[int]:
-    """`season` holds for a whole date, so each end of a range carries its own as a month."""
+    """Return one end of a range, with its season as a month: `season` holds for a whole date."""
     point: list[int] = date["date-parts"][0]
     return [*point, 12 + date["season"]] if "season" in date and len(point) == 1 else point
 
@@ -103,7 +103,10 @@ def _from_mapping(written: Mapping[str, Any], converted: bool) -> Date | None:
 
 
 def _from_points(points: Sequence[Any], converted: bool) -> Date | None:
-    """Each point is year, month and day; a second one ends a range, and is 0 if that is open."""
+    """Make a date of one or two points.
+
+    Each point is year, month and day; a second one ends a range, and is 0 if that is open.
+    """
     found: list[list[int]] = []
     for point in points[:2]:
         texts = [scalar(part) for part in (point if is_list(point) else [point])][:3]

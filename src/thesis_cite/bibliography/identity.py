@@ -9,10 +9,9 @@ from rapidfuzz.distance import DamerauLevenshtein
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.bibliography.text import fold, link_without_tex, strip_markup, without_tex
 from thesis_cite.core.diagnostics import shorten
+from thesis_cite.core.identifiers import DOI, DOI_HOST
 
-_DOI = re.compile(
-    r"(?i)(?:doi:? ?|urn:doi:|info:doi/|(?:https?://)?(?:dx\.|www\.)?doi\.org/)*(10\.\d{4,9}/\S+)"
-)
+_DOI = re.compile(rf"(?i)(?:doi:? ?|urn:doi:|info:doi/|(?:https?://)?{DOI_HOST})*({DOI})")
 _TRACKING = re.compile(r"(?i)utm_.*|fbclid|gclid|mc_[ce]id")
 PLACEHOLDER = re.compile(r"XXXXX|(?i:(?<![a-z0-9])x{4,}(?![a-z0-9])|(?<![\w-])example\.com\b)")
 _PARTS_OF_BOOKS = ("chapter", "entry", "entry-dictionary", "entry-encyclopedia", "paper-conference")
@@ -22,16 +21,25 @@ _NUMBERS = ("number", "collection-number", "version")
 _INDEXED = (*_PAPERS, "article", "book", "review", "thesis")
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
 
+_SUBTITLE = re.compile(r"[:.?!]\s|\s[-–—(\[]|—")
+# A letter counts as a number does: "Hepatitis B". "A" is left out with the articles.
+_NUMBER = re.compile(r"\d+(?:[a-z]\b)?|\b[IVX]{1,4}\b|(?<![^\s(])[B-Zb-z](?![^\s,:;)])")
+_PREFIXES = (
+    "a de dis ex il im in ir non un re pre post endo exo hyper hypo inter intra macro micro"
+).split()
+_ARTICLE = re.compile(r"(?i)\b(?:an?|the|der|die|das|eine?)\b")
+_UMLAUT = re.compile("(?<=[aou])e")
+
 
 def bare_doi(text: str) -> str | None:
-    """`10.1000/Ab` from any spelling of it, in the case that it was written in."""
+    """Return `10.1000/Ab` from any spelling of it, in the case that it was written in."""
     text = link_without_tex(text.strip())
     match = _DOI.fullmatch(unquote(text) if "doi.org/" in text.lower() else text)
     return match[1].rstrip(".,;") if match else None
 
 
 def normal_url(url: str) -> str:
-    """For comparison only: without scheme, `www.`, tracking, anchor and final slash."""
+    """Return a URL for comparison: without scheme, `www.`, tracking, anchor and final slash."""
     try:
         parts = urlsplit(url if "//" in url else f"//{url}")
     except ValueError:
@@ -45,7 +53,10 @@ def normal_url(url: str) -> str:
 
 
 def work_keys(csl: Csl) -> set[tuple[str, ...]]:
-    """Entries for one work share a key, so an index on these finds the pairs worth comparing."""
+    """Return keys of which entries for one work share one.
+
+    An index on them finds the pairs worth comparing.
+    """
     keys: set[tuple[str, ...]] = set()
     title = _folded(csl, "title")
     if (doi := doi_of(csl)) and not PLACEHOLDER.search(doi):
@@ -78,7 +89,7 @@ def same_work(one: Csl, other: Csl) -> bool:
 
 
 def _are_namesakes(one: Csl, other: Csl) -> bool:
-    """Two works with one title, surname and year, as editorials and annual reports have."""
+    """Return whether these are two works with one title, surname and year, as editorials can be."""
     if any(_differ_in(field, one, other) for field in ("volume", "issue")):
         return True
     if any(_differ(_digits(one, field), _digits(other, field)) for field in _NUMBERS):
@@ -99,7 +110,9 @@ def _are_namesakes(one: Csl, other: Csl) -> bool:
 
 
 def _are_published_apart(one: Csl, other: Csl) -> bool:
-    """As two translations, a thesis and the paper made of it, or two posts of one site are."""
+    """Return whether they appeared apart, as two translations, a thesis and its paper, or two posts
+    of one site do.
+    """
     kinds = {one.get("type"), other.get("type")}
     if "thesis" in kinds and not kinds.isdisjoint(_PAPERS):
         return True
@@ -123,7 +136,7 @@ def _translator(csl: Csl) -> str:
 
 
 def _publisher(csl: Csl) -> str:
-    """Only its first word, since "Springer" is "Springer Berlin Heidelberg"."""
+    """Return the publisher's first word, since "Springer" is "Springer Berlin Heidelberg"."""
     return fold(re.split(r"[\s,-]", csl.get("publisher", "").removeprefix("The "))[0])
 
 
@@ -137,7 +150,7 @@ def _first_page(csl: Csl) -> str:
 
 
 def _anchor(csl: Csl) -> str:
-    """Without the words that a browser is told to highlight."""
+    """Return the URL's anchor, without the words that a browser is told to highlight."""
     return str(csl.get("URL", "")).partition("#")[2].partition(":~:")[0]
 
 
@@ -166,14 +179,14 @@ def doi_of(csl: Csl) -> str:
 
 
 def edition_of(csl: Csl) -> str:
-    """A book that names no edition is the first."""
+    """Return the edition's number. A book that names no edition is the first."""
     text = _folded(csl, "edition") or "1"
     words = (str(n) for n, word in enumerate(_ORDINALS, 1) if text.startswith(word))
     return digits[0] if (digits := re.search(r"\d+", text)) else next(words, text)
 
 
 def surnames(csl: Csl) -> list[str]:
-    """Of the authors, else of the editors."""
+    """Return the surnames of the authors, else of the editors."""
     names = csl.get("author") or csl.get("editor") or []
     # Programs disagree on whether "van" is part of the surname.
     return [
@@ -191,18 +204,6 @@ def _first_author(csl: Csl) -> str:
 def year_of(csl: Csl) -> str:
     issued = csl.get("issued", {})
     return str(issued["date-parts"][0][0] if "date-parts" in issued else issued.get("literal", ""))
-
-
-# Whether two descriptions can be of one work, allowing for typos and for fields left out.
-
-_SUBTITLE = re.compile(r"[:.?!]\s|\s[-–—(\[]|—")
-# A letter counts as a number does: "Hepatitis B". "A" is left out with the articles.
-_NUMBER = re.compile(r"\d+(?:[a-z]\b)?|\b[IVX]{1,4}\b|(?<![^\s(])[B-Zb-z](?![^\s,:;)])")
-_PREFIXES = (
-    "a de dis ex il im in ir non un re pre post endo exo hyper hypo inter intra macro micro"
-).split()
-_ARTICLE = re.compile(r"(?i)\b(?:an?|the|der|die|das|eine?)\b")
-_UMLAUT = re.compile("(?<=[aou])e")
 
 
 @dataclass(frozen=True)
@@ -228,7 +229,7 @@ class Fingerprint:
         )
 
     def fits(self, csl: Csl) -> bool:
-        """Whether the entry is still this work, perhaps mended or completed."""
+        """Return whether the entry is still this work, perhaps mended or completed."""
         now = Fingerprint.of(csl)
         if now == self:
             return True
@@ -257,13 +258,16 @@ class Fingerprint:
 
 
 def have_one_title(one: Csl, other: Csl) -> bool:
-    """True too if either has none."""
+    """Return whether the titles are similar, or either entry has none."""
     titles = one.get("title"), other.get("title")
     return not all(titles) or similar_titles(one["title"], other["title"])
 
 
 def similar_titles(one: str, other: str) -> bool:
-    """But for typos, articles and a subtitle. "Part I" and "Part II" are two titles."""
+    """Return whether titles agree but for typos, articles and a subtitle.
+
+    "Part I" and "Part II" are two titles.
+    """
     one, other = (strip_markup(without_tex(title)) for title in (one, other))
     pairs = [(one, other)]
     for short, long in ((one, other), (other, one)):
@@ -272,7 +276,9 @@ def similar_titles(one: str, other: str) -> bool:
 
 
 def similar_names(one: str, other: str) -> bool:
-    """Surnames, but for a typo, a transcribed umlaut, a particle or a second part."""
+    """Return whether surnames agree but for a typo, a transcribed umlaut, a particle or a second
+    part.
+    """
     words = [{fold(word) for word in re.split(r"[\s-]+", name)} for name in (one, other)]
     a, b = (_UMLAUT.sub("", fold(name)) for name in (one, other))
     if not (a and b):
@@ -297,7 +303,10 @@ def _numbers(title: str) -> list[str]:
 
 
 def _stems(title: str, other: str) -> set[str]:
-    """Of the words that the other title lacks. "Inorganic" is no typo for "organic"."""
+    """Return the stems of the words that the other title lacks.
+
+    "Inorganic" is no typo for "organic".
+    """
     ours, theirs = ({fold(word) for word in text.split()} for text in (title, other))
     stems = (word.removeprefix(prefix) for word in ours - theirs for prefix in ["", *_PREFIXES])
     return {stem for stem in stems if len(stem) > 3}

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from rapidfuzz.distance import DamerauLevenshtein
 
-from thesis_cite.bibliography.formats import unreadable
 from thesis_cite.bibliography.identity import Fingerprint, similar_titles
 from thesis_cite.bibliography.model import Bibliography, Csl
 from thesis_cite.core.diagnostics import InputError, ToolError
 from thesis_cite.core.files import read_or_none, write_files
-from thesis_cite.core.text import TextFile, decode, read_text, refuse_conflict
+from thesis_cite.core.stored import stored_json
+from thesis_cite.core.text import TextFile, decode, read_text
 
 LOCK_FILE = "references.lock"
 
@@ -23,7 +23,10 @@ _PARTS = ("sources", "retired")
 
 @dataclass(frozen=True)
 class Lock:
-    """An ID stays in `sources` when its entry is lost, since a text may still cite it."""
+    """Maps each ID to the work that it means.
+
+    An ID stays in `sources` when its entry is lost, since a text may still cite it.
+    """
 
     sources: Mapping[str, Fingerprint] = field(default_factory=dict)
     retired: Mapping[str, Fingerprint] = field(default_factory=dict)
@@ -35,7 +38,10 @@ class Lock:
         return (meant := self.meaning(key)) is not None and not is_still(meant, csl)
 
     def recording(self, entries: Mapping[str, Csl], *, accept: bool = False) -> "Lock":
-        """An ID that has become another work keeps its old meaning, unless that is accepted."""
+        """Return a lock that also holds these entries.
+
+        An ID that has become another work keeps its old meaning, unless that is accepted.
+        """
         fresh = {
             key: Fingerprint.of(csl)
             for key, csl in entries.items()
@@ -47,7 +53,7 @@ class Lock:
         return self.under(Lock(retired={key: self.meaning(key) or Fingerprint.of(csl)}))
 
     def under(self, other: "Lock") -> "Lock":
-        """Every ID of both locks, as the other has it where they differ."""
+        """Return every ID of both locks, as the other has it where they differ."""
         sources = {key: work for key, work in self.sources.items() if key not in other.retired}
         retired = {key: work for key, work in self.retired.items() if key not in other.sources}
         return replace(
@@ -62,7 +68,7 @@ class Lock:
         )
 
     def text(self) -> str:
-        """One line an ID, so that git can show and merge changes."""
+        """Write the lock with one line an ID, so that git can show and merge changes."""
 
         def lines(works: Mapping[str, Fingerprint]) -> str:
             rows = (
@@ -115,23 +121,18 @@ def lock_in(data: bytes | None) -> Lock:
 
 
 def read_lock(root: Path) -> Lock:
-    """Empty if the project has none. Raises InputError for one that is damaged."""
+    """Read the lock, which is empty if the project has none.
+
+    Raises InputError for a damaged one.
+    """
     path = root / LOCK_FILE
     return parse_lock(read_text(path)) if path.exists() else Lock()
 
 
 def parse_lock(file: TextFile) -> Lock:
-    refuse_conflict(file)
-    try:
-        record = json.loads(file.text)
-        if record["version"] > _FORMAT:
-            message = f"{file.name} was written by a newer thesis-cite"
-            raise ToolError(message, "Upgrade thesis-cite.")
+    hint = "Restore it from git. If you delete it instead, retired IDs may be used again."
+    with stored_json(file, _FORMAT, "the lock is damaged", hint) as record:
         return Lock(*({key: _fingerprint(w) for key, w in record[p].items()} for p in _PARTS))
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        hint = "Restore it from git. If you delete it instead, retired IDs may be used again."
-        place = file.place(getattr(error, "pos", 0))
-        raise unreadable(place, "the lock is damaged", hint) from None
 
 
 def _fingerprint(fields: Mapping[str, object]) -> Fingerprint:

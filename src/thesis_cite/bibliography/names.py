@@ -41,7 +41,7 @@ _FLAGS = {"comma-suffix": "commasuffix", "static-ordering": "staticordering"}
 
 
 def parse_names(value: Any, converted: bool = False) -> list[Name]:
-    """Raises FieldError for what is no name."""
+    """Return the CSL names in a field. Raises FieldError for what is no name."""
     names: list[Name] = []
     for item in value if is_list(value) else [value]:
         if isinstance(item, Mapping):
@@ -52,7 +52,9 @@ def parse_names(value: Any, converted: bool = False) -> list[Name]:
 
 
 def one_name(written: str) -> list[Name]:
-    """A field that holds a single name, as in RIS: "Family, Given, Suffix" or an organisation."""
+    """Parse a field that holds a single name, as in RIS: "Family, Given, Suffix" or an
+    organisation.
+    """
     text = scalar(written)
     family, *others = (part.strip() for part in text.split(","))
     if not any(others):
@@ -136,7 +138,9 @@ def _from_list(text: str) -> list[Name]:
 
 
 def _is_inverted(text: str) -> bool:
-    """True of "Bank, Ann"; not of "GitHub, Inc." or "Ministry of Food, Farming and Forests"."""
+    """Return True for "Bank, Ann", but not "GitHub, Inc." or "Ministry of Food, Farming and
+    Forests".
+    """
     family, comma, given = text.partition(",")
     return bool(comma) and not (
         _ORGANISATION.search(given) or (" " in family and is_organisation(family))
@@ -144,7 +148,7 @@ def _is_inverted(text: str) -> bool:
 
 
 def _is_full_name(text: str) -> bool:
-    """Tells "Ann Smith, Bo Jones" from "van der Berg, Anna Maria" and "Toye Scott, Ann B."."""
+    """Tell "Ann Smith, Bo Jones" from "van der Berg, Anna Maria" and "Toye Scott, Ann B."."""
     words = text.split()
     return len(words) > 1 and not words[0].islower() and not re.fullmatch(r"(?:\w\.-?)+", words[-1])
 

@@ -7,18 +7,7 @@ from typing import Any
 
 from thesis_cite.bibliography.dates import YEAR, parse_date, says_undated
 from thesis_cite.bibliography.identity import bare_doi
-from thesis_cite.bibliography.model import (
-    DATES,
-    ID_KEYS,
-    NAMES,
-    TEXTS,
-    Csl,
-    FieldError,
-    Source,
-    field_name,
-    language_tag,
-    type_name,
-)
+from thesis_cite.bibliography.model import Csl, FieldError, Source
 from thesis_cite.bibliography.names import parse_names
 from thesis_cite.bibliography.text import (
     is_list,
@@ -27,6 +16,15 @@ from thesis_cite.bibliography.text import (
     strip_markup,
     with_csl_tags,
     without_tex,
+)
+from thesis_cite.bibliography.variables import (
+    DATES,
+    ID_KEYS,
+    NAMES,
+    TEXTS,
+    field_name,
+    language_tag,
+    type_name,
 )
 from thesis_cite.core.diagnostics import Place
 
@@ -44,6 +42,17 @@ _COUNTS = DATES | {
 # A program or a standard may be numbered 2.0.
 _VERSIONED = ("software", "dataset", "standard", "webpage")
 _NUMBERED = {"edition": _VERSIONED, "number": (*_VERSIONED, "report", "legislation", "regulation")}
+
+# Exports fill these with anything, and they are hardly ever printed.
+_INCIDENTAL = ("abstract", "annote", "keyword", "language", "references", "source")
+_IDENTIFYING = {"title", "container-title", "DOI", "URL", "ISBN", "number", "note", *NAMES}
+_PAGE_LABEL = re.compile(r"(?i)^(?:(?:pp?|s)\.|(?:pp|pages?|seiten?)\b)\s*(?=\w)")
+_PAGE_DASH = re.compile(r"(?<=\w) ?(?:--?-?|[‐‑‒–—−]) ?(?=\w)")
+# Citeproc takes leading `name: value` lines of a note for variables; Zotero writes them so.
+_NOTE_FIELD = re.compile(r"\{:((?:[^\W\d_]|-)+):([^}]*)\}\s*|((?:[^\W\d_]|-)+):(.*)\n?")
+
+_LOCAL = re.compile(r"(?i)(?:file|internal-pdf|zotero):|[a-z]:[\\/]|/(?!/)|~/|\\\\|<Go to")
+_LINK_FIELDS = ("URL", "archive_location", "source")
 
 
 def is_empty(text: str) -> bool:
@@ -72,19 +81,8 @@ def mend(name: str, value: Any, kind: str | None = None) -> Any:
     return "" if (_EMPTY_TITLE if name == "title" else _EMPTY_TEXT).fullmatch(text) else value
 
 
-# One entry as it was typed, into CSL-JSON that citeproc accepts.
-
-# Exports fill these with anything, and they are hardly ever printed.
-_INCIDENTAL = ("abstract", "annote", "keyword", "language", "references", "source")
-_IDENTIFYING = {"title", "container-title", "DOI", "URL", "ISBN", "number", "note", *NAMES}
-_PAGE_LABEL = re.compile(r"(?i)^(?:(?:pp?|s)\.|(?:pp|pages?|seiten?)\b)\s*(?=\w)")
-_PAGE_DASH = re.compile(r"(?<=\w) ?(?:--?-?|[‐‑‒–—−]) ?(?=\w)")
-# Citeproc takes leading `name: value` lines of a note for variables; Zotero writes them so.
-_NOTE_FIELD = re.compile(r"\{:((?:[^\W\d_]|-)+):([^}]*)\}\s*|((?:[^\W\d_]|-)+):(.*)\n?")
-
-
 @dataclass(frozen=True)
-class Flawed(Source):
+class FlawedSource(Source):
     """An entry that names its work in spite of its problems, so that an import can take it."""
 
     #: The fields that `csl` lacks because they cannot be printed, with their values.
@@ -92,7 +90,7 @@ class Flawed(Source):
 
 
 def entry_id(fields: Any) -> str:
-    """Empty if there is none."""
+    """Return the entry's ID, or nothing."""
     if not isinstance(fields, dict | Mapping):
         return ""
     value = fields.get("id")
@@ -103,7 +101,10 @@ def entry_id(fields: Any) -> str:
 
 
 def find_repeats(pairs: Iterable[tuple[str, Any]]) -> list[str]:
-    """A parser would keep the last value, and so give one work's ID or title to another."""
+    """Describe the fields that an entry has twice.
+
+    A parser would keep the last value, and so give one work's ID or title to another.
+    """
     first: dict[str, Any] = {}
     names = [key.lower() for key, value in pairs if first.setdefault(key.lower(), value) != value]
     if "id" in names:
@@ -124,7 +125,9 @@ def normalise(
     note_fields: bool = True,
     is_markdown: bool = False,
 ) -> Source:
-    """`converted` entries come from pandoc, whose reading of their names stands.
+    """Turn an entry's fields into a source.
+
+    `converted` entries come from pandoc, whose reading of their names stands.
 
     Where the values are markdown, the caller resolves that and then calls `make_printable`.
     """
@@ -154,7 +157,7 @@ def normalise(
     if _IDENTIFYING.isdisjoint(csl):
         faults = faults or ["it has no title, author or link"]
     elif rejected and len(rejected) == len(faults):
-        return Flawed(key, csl, place, tuple(faults), undated, tuple(rejected))
+        return FlawedSource(key, csl, place, tuple(faults), undated, tuple(rejected))
     return Source(key, csl, place, tuple(faults), undated)
 
 
@@ -191,7 +194,7 @@ def _place_article_number(csl: Csl) -> None:
 
 
 def _by_variable(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """CSL's own name for a field wins over any other."""
+    """Key the values by CSL variable. CSL's own name for a field wins over any other."""
     values: dict[str, Any] = {}
     kind = type_name(str(fields.get("type") or fields.get("source_type")))
     for written, typed in fields.items():
@@ -257,12 +260,6 @@ def _type(csl: Csl, names_journal: bool) -> str:
     return "webpage" if "URL" in csl else "document"
 
 
-# Last changes to an exported record: its links, its language, and what cannot be printed.
-
-_LOCAL = re.compile(r"(?i)(?:file|internal-pdf|zotero):|[a-z]:[\\/]|/(?!/)|~/|\\\\|<Go to")
-_LINK_FIELDS = ("URL", "archive_location", "source")
-
-
 def tidy_links(csl: Csl) -> Csl:
     """Return the entry with one URL, and without paths to files on the writer's computer."""
     csl = {k: v for k, v in csl.items() if k not in _LINK_FIELDS or not _LOCAL.match(v)}
@@ -278,7 +275,7 @@ def tidy(key: str, source: Source) -> Source:
     csl.pop("citation-key", None)
     # Styles change the case of a title only if its language is an English tag, or absent.
     csl["language"] = language_tag(csl.get("language")) or csl.get("language")
-    for field, value in source.rejected if isinstance(source, Flawed) else ():
+    for field, value in source.rejected if isinstance(source, FlawedSource) else ():
         text = ("-" if field in DATES else ", ").join(_texts(value))
         csl["annote"] = "; ".join(filter(None, [csl.get("annote"), f"{field}: {text}"]))
         if field in DATES and (year := YEAR.search(text)):

@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from thesis_cite.bibliography.convert import Converter
-from thesis_cite.bibliography.formats import bibtex, csl_json, csl_yaml, ris, unreadable
+from thesis_cite.bibliography.formats import bibtex, csl_json, csl_yaml, ris
 from thesis_cite.bibliography.model import Bibliography, EntryList
 from thesis_cite.bibliography.normalise import entry_id, normalise
-from thesis_cite.core.diagnostics import Diagnostic, InputError, Place
+from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, unreadable
 from thesis_cite.core.programs import Pandoc
-from thesis_cite.core.text import display_name, read_text, refuse_conflict
+from thesis_cite.core.text import refuse_conflict, start_of
+from thesis_cite.core.workspace import Workspace
 from thesis_cite.core.yaml import Value
 
 _READERS = {
@@ -31,8 +32,9 @@ def read_bibliography(
     entries: Sequence[Mapping[str, Any]] = (),
     *,
     lang: str | None = None,
+    workspace: Workspace | None = None,
 ) -> Bibliography:
-    """Raises one InputError for all files that cannot be read.
+    """Gather all entries. Raises one InputError for all files that cannot be read.
 
     `blocks` are the values of `references:` keys; `entries` are taken as CSL-JSON. `lang` is the
     document's language: pandoc changes the case of BibTeX titles only in English.
@@ -42,7 +44,7 @@ def read_bibliography(
     faults: list[Diagnostic] = []
     for path in dict.fromkeys(paths):
         try:
-            lists.append(_read_file(path, converter))
+            lists.append(_read_file(workspace or Workspace(), path, converter))
         except InputError as error:
             faults += error.diagnostics
     if faults:
@@ -52,15 +54,15 @@ def read_bibliography(
     return Bibliography(lists)
 
 
-def _read_file(path: Path, converter: Converter) -> EntryList:
+def _read_file(workspace: Workspace, path: Path, converter: Converter) -> EntryList:
     reader = _READERS.get(path.suffix.lower())
     if reader is None:
         raise unreadable(
-            Place(display_name(path), 1),
+            start_of(path),
             "the file's extension names no bibliography format",
             f"Export the sources as CSL or BibTeX. The extensions are {', '.join(_READERS)}.",
         )
-    file = read_text(path)
+    file = workspace.read(path)
     refuse_conflict(file)
     return reader(file, converter)
 

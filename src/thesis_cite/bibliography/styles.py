@@ -77,7 +77,7 @@ class Style:
 
     @property
     def default_language(self) -> Language:
-        """The language in which citeproc prints a document that names none."""
+        """Return the language in which citeproc prints a document that names none."""
         locale = re.search(r"""default-locale=["']([^"']+)""", self.xml or "")
         return Language(locale[1]) if locale else Language()
 
@@ -104,7 +104,7 @@ class Style:
 
 
 def find_style(name: str, folders: Sequence[Path]) -> Style:
-    """A file in one of the folders wins over a style of that name."""
+    """Find a style by name or path. A file in one of the folders wins over a style of that name."""
     path = find_file(name, folders) or find_file(f"{name}.csl", folders) or _named(name)
     if path is None:
         names = [*_ALIASES, *(p.stem for folder in _collections() for p in folder.glob("*.csl"))]

@@ -34,13 +34,18 @@ _STROKED = str.maketrans(
 )
 _TAG = re.compile(r"</?(?:i|b|sc|sub|sup|span)(?: [^<>]*)?>")
 
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho "
+    "varsigma sigma tau upsilon phi chi psi omega"
+).split()
+
 
 def is_list(value: Any) -> bool:
     return isinstance(value, list | tuple)
 
 
 def scalar(value: Any) -> str:
-    """One line of text. Raises FieldError for a list or a mapping."""
+    """Return one line of text. Raises FieldError for a list or a mapping."""
     if is_list(value) or isinstance(value, Mapping):
         raise FieldError("is a list or a mapping, not text")
     text = "" if value is None else str(value)
@@ -94,17 +99,12 @@ def strip_markup(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """Without case, accents, markup, spaces and punctuation. C, C# and C++ stay apart."""
+    """Return text without case, accents, markup, spaces and punctuation.
+
+    C, C# and C++ stay apart.
+    """
     letters = unicodedata.normalize("NFKD", strip_markup(text).replace("&", "and").casefold())
     return "".join(sign for sign in letters if sign.isalnum() or sign in "+#").translate(_STROKED)
-
-
-# TeX commands in the fields of an entry, as the signs that they stand for.
-
-_GREEK = (
-    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho "
-    "varsigma sigma tau upsilon phi chi psi omega"
-).split()
 
 
 def _signs(table: str) -> dict[str, str]:

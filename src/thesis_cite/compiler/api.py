@@ -13,6 +13,7 @@ from thesis_cite.core.diagnostics import Diagnostic, InputError, Report, UsageEr
 from thesis_cite.writers.formats import EXTENSIONS, Format, format_of, named_format
 
 if TYPE_CHECKING:
+    from thesis_cite.core.workspace import Workspace
     from thesis_cite.project.loading import Project
 
 StrPath = str | os.PathLike[str]
@@ -36,12 +37,14 @@ def check(paths: Paths = ".", *, bibliography: Paths = (), to: str | Iterable[st
     from thesis_cite.project.git.branches import check_merges
     from thesis_cite.project.loading import Overrides, load_project
 
+    faults: tuple[Diagnostic, ...] = ()
     try:
-        project = load_project(_paths(paths), Overrides(_paths(bibliography)))
+        project = load_project(_paths(paths), Overrides(_paths(bibliography)), faulty=True)
+        faults = project.faults
         outputs = _outputs(project.root, _names(to), None) if to else {}
         report = _with(build.run_build(project, outputs).report, check_merges(project))
     except InputError as error:
-        return Result(error.diagnostics)
+        return Result((*faults, *error.diagnostics))
     return Result(report.diagnostics, report.summary, ok=not report.errors)
 
 
@@ -60,6 +63,7 @@ def build(
     filters: Sequence[str] = (),
     pandoc_args: Sequence[str] = (),
     cache: bool = True,
+    workspace: "Workspace | None" = None,
 ) -> Result:
     """Write `output`, or `build/thesis.*` in the project for each format of `to` (PDF by default).
 
@@ -75,8 +79,10 @@ def build(
     given |= {"pdf-engine": pdf_engine, "pdf-standard": pdf_standard}
     settings = {name: value for name, value in given.items() if value}
     overrides = Overrides(_paths(bibliography), style, lang, settings, cache)
+    faults: tuple[Diagnostic, ...] = ()
     try:
-        project = load_project(_paths(paths), overrides)
+        project = load_project(_paths(paths), overrides, faulty=True, workspace=workspace)
+        faults = project.faults
         chapter = None if only is None else project.find_chapter(os.fspath(only))
         stem = "thesis" if chapter is None else _excerpt_stem(project, chapter)
         outputs = _outputs(project.root, _names(to), Path(output) if output else None, stem)
@@ -85,7 +91,7 @@ def build(
         formats = {} if Report(merged).errors and not draft else outputs
         built = unchanged.build_or_recall(project, formats, draft=draft, only=chapter)
     except InputError as error:
-        return Result(error.diagnostics)
+        return Result((*faults, *error.diagnostics))
     report, files = _with(built.report, merged), built.files
     if not files:
         return Result(report.diagnostics, report.summary)

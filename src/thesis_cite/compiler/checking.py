@@ -1,8 +1,7 @@
-"""From the parse to the gate. The build, `check` and the filter all take this one way."""
+"""From pandoc's tree to a checked document. The build, `check` and the filter all go this way."""
 
-import contextlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -12,96 +11,86 @@ import panflute as pf
 
 from thesis_cite.bibliography.checks import check_aliases, check_lock, check_sources
 from thesis_cite.bibliography.lock import Lock
-from thesis_cite.bibliography.model import Bibliography, Csl
-from thesis_cite.compiler.locating import Locator, place_findings
-from thesis_cite.compiler.losses import find_misplaced_markers, lost_keys, lost_notes, surplus_cells
-from thesis_cite.compiler.passes.crossrefs import mark_files
-from thesis_cite.compiler.passes.handwritten import find_handwritten
-from thesis_cite.compiler.passes.keys import (
-    Cited,
-    find_leftovers,
-    find_placeholders,
-    resolve_citations,
-)
-from thesis_cite.compiler.passes.labels import alt_texts_detached
-from thesis_cite.compiler.passes.markers import convert_markers, restore_addresses
-from thesis_cite.compiler.passes.markup import convert_code_tags, convert_markup, find_lost_content
-from thesis_cite.compiler.passes.notes import find_stray_marks, identify_notes
-from thesis_cite.compiler.passes.private import remove_comments, take_hidden
+from thesis_cite.bibliography.model import Csl
+from thesis_cite.compiler.index import Index, Numbering, link
+from thesis_cite.compiler.losses import Ledger, find_lost_marks
+from thesis_cite.compiler.passes.images import check_linked_files, resolve_images
+from thesis_cite.compiler.passes.labels import describe_images
+from thesis_cite.compiler.passes.markup import find_lost_content
+from thesis_cite.compiler.resolving import Wording, resolve
+from thesis_cite.compiler.section import Reading, Section, SectionReader
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, Report, Summary
-from thesis_cite.core.programs import Pandoc
 from thesis_cite.core.settings import Settings
 from thesis_cite.markdown.binding import Binding
 from thesis_cite.markdown.cells import mend_fences
 from thesis_cite.markdown.foreign import find_included_code, mend_foreign_markup
-from thesis_cite.markdown.mends import mend_slips
-from thesis_cite.markdown.nodes import Finding
-from thesis_cite.markdown.parsing import Joined
-from thesis_cite.markdown.patterns import FAULT
-from thesis_cite.markdown.placeholders import glue_words, part_words
-from thesis_cite.markdown.prose import count_words
+from thesis_cite.markdown.mends import Mend, mend_slips
+from thesis_cite.markdown.merging import Metadata
+from thesis_cite.markdown.misplaced import find_misplaced_markers
+from thesis_cite.markdown.nodes import APPENDICES, file_started_by, mark_files
+from thesis_cite.markdown.ranges import TITLE_BLOCK, Passage, body_of
 from thesis_cite.markdown.rules import apply_rules
 from thesis_cite.markdown.syntax import Syntax
-from thesis_cite.markdown.tree import Flat, has_class, inline_lists, loads, within
+from thesis_cite.markdown.tree import meta
 
-_MARKDOWN = ("-f", "markdown")
-
-
-@dataclass(frozen=True)
-class Origin:
-    """What a document was parsed from."""
-
-    binding: Binding | None = None
-    joined: bool = False
-    """Whether the document is the parse of `join(binding)`."""
-    is_whole: Callable[[], bool] = lambda: True
-    """Whether the document should hold all of the files: an earlier filter may have cut it."""
-    fallback: Place = field(default_factory=Place)
-    quarto: bool = False
-    reads_citations: bool = True
-    """Whether the reader knows `[@key]`."""
-    raw_format: str | None = None
-    """The filter's target. HTML and LaTeX take their own markup as it is."""
-    built_as: str | None = None
-    """The build's format, which decides what is hidden. The filter hides nothing."""
-    reads_more: bool = False
-    """Whether the reader or another filter may know markup that pandoc's markdown lacks."""
-
-    @cached_property
-    def locator(self) -> Locator:
-        return Locator(self.binding)
+#: A section's tree, the passages that it was parsed from, and the index of its first file.
+Part = tuple[pf.Doc, list[Passage], int]
 
 
 @dataclass
 class CheckedDocument:
+    """Its sections are one tree again in `doc`, once `join_sections` has run."""
+
     doc: pf.Doc
-    origin: Origin
+    sections: Sequence[Section]
+    chapters: Sequence[Syntax]
     settings: Settings
-    sources: dict[str, Csl] = field(default_factory=dict)
-    summary: Summary = field(default_factory=Summary)
-    diagnostics: list[Diagnostic] = field(default_factory=list)
-    image_places: set[Path] = field(default_factory=set)
-    resolved: Cited = field(default_factory=Cited)
-    cited: tuple[str, ...] = ()
+    sources: dict[str, Csl]
+    """The entries that the reference list will hold."""
+    cited: tuple[str, ...]
+    """The known keys as they were written, in order."""
+    summary: Summary
+    diagnostics: list[Diagnostic]
+    named_files: set[Path] = field(default_factory=set)
+    """Every place where an image or a linked file may be."""
 
-    @property
-    def locator(self) -> Locator:
-        return self.origin.locator
+    def link(self, numbering: Numbering, wording: Wording, paths: Sequence[Path] = ()) -> Index:
+        """Give out the numbers, and resolve the cross-references and links."""
+        index = link([s.facts for s in self.sections], numbering, self.sources, paths)
+        self.diagnostics += index.diagnostics
+        resolve(self.sections, index, numbering, wording)
+        return index
 
-    def add(self, findings: Sequence[Finding]) -> None:
-        if any(finding.fault for finding in findings):
-            self.diagnostics += place_findings(findings, self.locator, self.origin.fallback)
+    def find_files(
+        self,
+        folders: Callable[[int], Sequence[Path]],
+        *,
+        pandocs: Sequence[Path] = (),
+        linked: bool = False,
+    ) -> None:
+        """Look for the images and, if `linked`, for the markdown files that links name."""
+        for section in self.sections:
+            found = [resolve_images(section.tree, section.facts.images, folders, pandocs=pandocs)]
+            found += [check_linked_files(section.facts.links, folders)] if linked else []
+            for faults, places in found:
+                self.diagnostics += faults
+                self.named_files |= places
+
+    def join_sections(self) -> None:
+        for section in self.sections:
+            describe_images(section.captioned)
+        self.doc.content.list = [block for s in self.sections for block in s.tree.content.list]
 
     def add_lost_content(self, doc: pf.Doc, target: str, *, tex_cites: bool = False) -> None:
-        """`doc` is this document or a copy of it for one format."""
-        marked = [c.text[start:end] for c in self.locator.chapters for start, end in c.spans.raw]
+        """Report the raw markup that a format drops. `doc` is this document or a copy of it."""
+        marked = [c.text[start:end] for c in self.chapters for start, end in c.spans.raw]
         marked = [" ".join(text.split()) for text in marked if text[0] in "`~"]
 
         def is_marked(raw: str) -> bool:
             return any(" ".join(raw.split()) in text for text in marked)
 
-        self.add(find_lost_content(doc, target, is_marked, tex_cites=tex_cites))
+        self.diagnostics += find_lost_content(doc, target, is_marked, tex_cites=tex_cites)
 
     def add_warnings(self, warnings: Iterable[str]) -> None:
         known = {diagnostic.message for diagnostic in self.diagnostics}
@@ -110,95 +99,118 @@ class CheckedDocument:
 
     def report(self) -> Report:
         return Report(
-            apply_rules(self.diagnostics, self.locator.chapters, self.settings.rules), self.summary
+            apply_rules(self.diagnostics, self.chapters, self.settings.rules), self.summary
         )
 
 
-@contextlib.contextmanager
-def parsing(
-    joined: Joined, pandoc: Pandoc, reader: Sequence[str] = _MARKDOWN
-) -> Iterator[Callable[[], pf.Doc]]:
-    """Gives a function that waits for the document."""
-    glued = glue_words(joined.text) if reader is _MARKDOWN else None
-    with pandoc.start([*reader, "-t", "json"], glued or joined.text) as wait:
+class Checker:
+    """Checks a document. Making one reads only the text, so that can run beside pandoc's parse."""
 
-        def document() -> pf.Doc:
-            ast = wait().text
-            return loads(joined.disguise.restore(part_words(ast) if glued else ast))
+    def __init__(self, reading: Reading, lock: Lock, settings: Settings) -> None:
+        self._reading, self._lock, self._settings = reading, lock, settings
+        self._chapters = reading.binding.chapters if reading.binding else ()
+        self._ledger = Ledger(
+            reading.binding,
+            reading.bibliography,
+            self._mends.__getitem__,
+            reading.is_whole,
+            keys_only=not reading.built_as and (reading.reads_more or not reading.is_markdown),
+        )
+        self._faults = [fault for chapter in self._chapters for fault in self._faults_of(chapter)]
 
-        yield document
+    def check(self, doc: pf.Doc, parts: Sequence[Part]) -> CheckedDocument:
+        reading, known = self._reading, self._reading.bibliography
+        reader = SectionReader(reading, self._ledger, meta(doc))
+        sections = [reader.read(*part) for part in parts]
+        counts: Counter[str] = Counter()
+        for section in sections:
+            counts.update(section.cited.counts)
+        keys = tuple(dict.fromkeys(key for section in sections for key in section.cited.keys))
 
+        faults: list[Diagnostic] = []
+        if binding := reading.binding:
+            strays = {mark for section in sections for mark in section.stray_marks}
+            faults += binding.diagnostics(strays if reading.joined else None)
+        faults += [*self._faults, *(fault for s in sections for fault in s.diagnostics)]
+        if binding and reading.joined:
+            whole = pf.Doc(*(block for section in sections for block in section.tree.content))
+            faults += find_lost_marks(whole, binding, reader.uses, reader.hidden_uses)
+        faults += check_sources(known, counts)
+        faults += [*check_aliases(known, keys), *check_lock(known, keys, self._lock)]
 
-def check_document(
-    doc: pf.Doc, origin: Origin, bibliography: Bibliography, lock: Lock, settings: Settings
-) -> CheckedDocument:
-    """Run the passes. Every fault is left highlighted in the document, for a draft."""
-    binding = origin.binding
-    if binding and origin.joined:
-        _refuse_swallowed_files(binding, mark_files(doc))
-    findings: list[Finding] = []
-    reached: Counter[int] = Counter()
-    if origin.built_as:
-        hidden, findings = take_hidden(doc, origin.built_as)
-        reached = identify_notes(hidden)
-        findings += _keys_in(hidden, bibliography)
-        remove_comments(doc)
-    with alt_texts_detached(doc):
-        reached += identify_notes(doc)
-        restore_addresses(doc, bibliography)
-        convert_code_tags(doc)
-        findings += find_placeholders(doc)
-        convert_markers(doc, bibliography, native_too=not origin.reads_citations)
-        findings += find_leftovers(doc)
-        if origin.raw_format != "html" and not origin.quarto:
-            convert_markup(doc, tex=origin.raw_format != "latex")
-        cited = resolve_citations(doc, bibliography, quarto=origin.quarto)
-        findings += cited.findings
-        stray_marks = find_stray_marks(doc)
-        findings += [*stray_marks, *find_handwritten(doc, bibliography)]
+        words = sum(section.facts.words for section in sections)
+        summary = Summary(counts.total(), len(counts), len(known) - len(counts), words)
+        sources = {source.id: source.csl for source in known.select(counts)}
+        return CheckedDocument(
+            doc, sections, self._chapters, self._settings, sources, keys, summary, faults
+        )
 
-    summary = Summary(
-        citations=cited.counts.total(),
-        sources_cited=len(cited.counts),
-        sources_uncited=len(bibliography) - len(cited.counts),
-        words=_count_words(doc),
-    )
-    sources = {source.id: source.csl for source in bibliography.select(cited.counts)}
-    examined = CheckedDocument(doc, origin, settings, sources, summary, resolved=cited)
-    if binding:
-        left_as_text = {finding.sighting.needle for finding in stray_marks}
-        examined.diagnostics += binding.diagnostics(left_as_text if origin.joined else None)
-        lost = list(lost_keys(doc, findings, examined.locator, bibliography))
-        lost += lost_notes(doc, binding, reached) if origin.joined else ()
-        lost += [fault for chapter in binding.chapters for fault in surplus_cells(chapter)]
-        for chapter in binding.chapters:
-            examined.diagnostics += _faults_of_text(chapter, origin, bibliography)
-        examined.diagnostics += lost if lost and origin.is_whole() else ()
-    examined.add(findings)
-    examined.diagnostics += check_sources(bibliography, cited.counts)
-    examined.diagnostics += check_aliases(bibliography, cited.keys)
-    examined.diagnostics += check_lock(bibliography, cited.keys, lock)
-    examined.cited = tuple(cited.keys)
-    return examined
+    @cached_property
+    def _mends(self) -> Mapping[Syntax, list[Mend]]:
+        reading = self._reading
+        finders = [mend_slips]
+        finders += [] if reading.quarto else [mend_fences]
+        finders += [] if reading.quarto or reading.reads_more else [mend_foreign_markup]
+        return {c: [mend for find in finders for mend in find(c)] for c in self._chapters}
+
+    def _faults_of(self, chapter: Syntax) -> Iterator[Diagnostic]:
+        """Report what the text shows, but its parse does not."""
+        yield from (mend.fault for mend in self._mends[chapter] if mend.fault)
+        if not (self._reading.quarto or self._reading.reads_more):
+            yield from find_included_code(chapter)
+        yield from find_misplaced_markers(chapter, self._reading.bibliography)
 
 
-def _keys_in(hidden: pf.Doc, bibliography: Bibliography) -> list[Finding]:
-    """Find the keys in hidden content, so that they are not reported as lost."""
-    with alt_texts_detached(hidden):
-        findings = find_placeholders(hidden)
-        convert_markers(hidden, bibliography)
-        findings += [*find_leftovers(hidden), *resolve_citations(hidden, bibliography).findings]
-    return [Finding(finding.sighting) for finding in findings]
+def as_one_part(doc: pf.Doc, reading: Reading) -> list[Part]:
+    """Take a filter's document as one section."""
+    chapters = reading.binding.chapters if reading.binding else ()
+    if reading.binding and reading.joined:
+        _refuse_swallowed_files(reading.binding, mark_files(doc))
+    bodies = [passage for chapter in chapters for passage in body_of(chapter)]
+    return [(doc, [*_metadata_of(chapters), *bodies], 0)]
 
 
-def _faults_of_text(chapter: Syntax, origin: Origin, known: Bibliography) -> Iterator[Diagnostic]:
-    """Report what the text shows, but its parse does not."""
-    mends = [*mend_slips(chapter), *(() if origin.quarto else mend_fences(chapter))]
-    if not (origin.quarto or origin.reads_more):
-        mends += mend_foreign_markup(chapter)
-        yield from find_included_code(chapter)
-    yield from (mend.fault for mend in mends if mend.fault)
-    yield from find_misplaced_markers(chapter, known)
+def split_by_file(
+    doc: pf.Doc, binding: Binding, metadata: Metadata, first_appendix: int | None
+) -> list[Part]:
+    """Make a section of the metadata, and one of each file. A div may hold several together."""
+    _refuse_swallowed_files(binding, mark_files(doc))
+    chapters = binding.chapters
+    first = int(chapters[0].is_settings)
+    trees = {first: (tree := pf.Doc(api_version=doc.api_version))}
+    for block in doc.content.list:
+        if file := file_started_by(block):
+            trees[file] = tree = pf.Doc(api_version=doc.api_version)
+        tree.content.list.append(block)
+    if first_appendix is not None:
+        trees.get(first_appendix, trees[first]).content.list.insert(0, pf.Div(classes=[APPENDICES]))
+
+    titles = {
+        chapter: [Passage(chapter, *span) for span in entry.value.scalar_spans()]
+        for chapter, entry in metadata.headings.items()
+    }
+    front = pf.Doc(api_version=doc.api_version)
+    front.metadata.content.dict = meta(doc)
+    in_titles = {passage for passages in titles.values() for passage in passages}
+    parts = [(front, [p for p in _metadata_of(chapters) if p not in in_titles], first)]
+    for start, end in pairwise([*trees, len(chapters)]):
+        passages = [p for c in chapters[start:end] for p in (*titles.get(c, ()), *body_of(c))]
+        parts.append((trees[start], passages, start))
+    return parts
+
+
+def _metadata_of(chapters: Sequence[Syntax]) -> list[Passage]:
+    """Return the metadata's values in the order of the tree, which sorts them by name."""
+    entries = [(chapter, entry) for chapter in chapters for entry in chapter.entries]
+    titles = [
+        Passage(c, *found.span()) for c in chapters[:2] if (found := TITLE_BLOCK.match(c.text))
+    ]
+    return titles + [
+        Passage(chapter, *span)
+        for chapter, entry in sorted(entries, key=lambda pair: pair[1].name)
+        if entry.name != "references"
+        for span in entry.value.scalar_spans()
+    ]
 
 
 def _refuse_swallowed_files(binding: Binding, found: set[int]) -> None:
@@ -211,12 +223,3 @@ def _refuse_swallowed_files(binding: Binding, found: set[int]) -> None:
             hint = "Close the code fence, comment or environment in this file."
             place = chapter.file.place(offset)
             raise InputError(Diagnostic(Code.UNREADABLE_FILE, place, message, hint))
-
-
-def _count_words(doc: pf.Doc) -> int:
-    """Of the text and its notes. Citations, formulas and metadata hold none."""
-    words = 0
-    for inlines, parents in inline_lists(pf.Div(*doc.content.list)):
-        if not (within(parents, pf.Cite) or has_class(parents[-1], FAULT)):
-            words += count_words(Flat(inlines.list).text)
-    return words

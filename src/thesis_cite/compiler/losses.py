@@ -1,182 +1,229 @@
-"""Citations, notes and cells that are in the files but not in what pandoc made of them."""
+"""A build accounts for every word: it is printed, is meant not to be, or is reported.
+
+The words of each section's files are compared with those of its tree. That finds a loss whatever
+its cause, in pandoc's reader or in a pass of ours.
+"""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from itertools import groupby
 
 import panflute as pf
 
-from thesis_cite.compiler.locating import Locator, Spot, align, surroundings
+from thesis_cite.compiler.passes.notes import Uses
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, shorten
+from thesis_cite.core.text import Range
 from thesis_cite.markdown.binding import Binding
-from thesis_cite.markdown.cells import is_cell
-from thesis_cite.markdown.nodes import Finding
-from thesis_cite.markdown.notes import Within
-from thesis_cite.markdown.patterns import FAULT, PANDOC_KEY, reference_kind
+from thesis_cite.markdown.links import definition_spans
+from thesis_cite.markdown.markers import citable_text
+from thesis_cite.markdown.mends import Mend
+from thesis_cite.markdown.patterns import ANY_MARK, PANDOC_KEY, reference_kind
+from thesis_cite.markdown.ranges import TITLE_BLOCK, Alignment, Passage, Transcript
 from thesis_cite.markdown.syntax import Syntax
-from thesis_cite.markdown.tree import Element, Sighting, find, has_class, plain_text
+from thesis_cite.markdown.tree import find, range_of
+from thesis_cite.markdown.verbatim import Span, blank
 
-_KEY = re.compile(rf"cite\\?_(?:\d+|MISSING)(?![^\W_])|(?<![\w\\])(@(?!cite_){PANDOC_KEY})")
+_WORD = re.compile(r"[^\W_]+")
+_KEY = re.compile(rf"(?<![^\W_])cite\\?_\d+(?![^\W_])|(?<![\w\\])@(?!cite_)({PANDOC_KEY})")
+_BRACKETED = r"\[(?>(?:[^\[\]]|\[[^\[\]]*\])*)\]"
+_ADDRESS = r"""\((?>(?:"[^"]*"|[^()]|\([^()]*\))*)\)"""
+_SOURCE = rf"(?: *{ANY_MARK}| *<cite_[^<>]*>)"
+_NUMBER = r"(?:\d+|[a-zA-Z#]|[ivxlcdmIVXLCDM]+|@[\w-]*)"
+# Each is markup whose letters are not printed, after a sign that every match holds.
+_MARKUP = {
+    # An image's text is a caption, and so must be printed, where no prose shares its paragraph.
+    "![": rf"(?<!\n\n)!{_BRACKETED}|!{_BRACKETED}(?!{_ADDRESS}{_SOURCE}*\n\n)",
+    "[^": ANY_MARK,
+    "](": rf"(?<=[\]\0]){_ADDRESS}",
+    "][": r"(?<=\])\[[^\[\]@]*\]",
+    "{": r"""\{\s*(?:[#.=-]|[\w:.-]+=)(?>(?:"[^"]*"|[^{}])*)\}""",
+    "<": r"""</?(?!cite_|[^<>=]*cite_)[a-zA-Z](?>(?:"[^"]*"|[^<>])*)>""",
+    "cite_": r"cite(?=\\?_(?i:missing))",
+    "&": r"&#?\w+;",
+    "\\": r"\\(?:begin|end|label)\{[^{}]*\}|\\(?!_)[a-zA-Z]+",
+    ":::": r"(?m)^.{0,40}?:::.*",
+    "\n": rf"(?m)^(?>(?:[ \t>|+*:~\0-]*\(?{_NUMBER}[.)](?=\s))+)|(?<=\| )\(?{_NUMBER}[.)](?=\s)",
+    "[x]": r"\[x\]",
+    "[X]": r"\[X\]",
+    "e:": r"(?m)^[ \t>]*[Tt]able:",
+    "g:": r"(?m)^[ \t>]*Listing:",
+}
 _PLACES = (
     "Pandoc drops link definitions (`[x]: …`), cells past a table's last column, "
     "and metadata that is overridden or not in quotes."
 )
+# Lost words with fewer printed signs than this between them are one fault.
+_APART = 8
 
 
-def lost_keys(
-    doc: pf.Doc, findings: Sequence[Finding], locator: Locator, known: Container[str]
-) -> Iterator[Diagnostic]:
-    sightings: dict[str, list[Sighting]] = defaultdict(list)
-    for finding in findings:
-        sightings[finding.sighting.needle].append(finding.sighting)
-    spots: dict[str, list[Spot]] = defaultdict(list)
-    for chapter, text in locator.citable.items():
-        for match in _KEY.finditer(text):
-            if match[1] and _is_citation(text, match, known):
-                spots[match[1]].append(Spot(chapter, *match.span(1)))
-            elif not match[1] and not text[match.start() - 1 : match.start()].isalnum():
-                spots[match[0].replace("\\", "")].append(Spot(chapter, *match.span()))
-    for key, written in spots.items():
-        if len(written) <= len(sightings[key]):
+class Ledger:
+    """The words that the files hold for print."""
+
+    def __init__(
+        self,
+        binding: Binding | None,
+        known: Container[str],
+        mends: Callable[[Syntax], Iterable[Mend]],
+        is_whole: Callable[[], bool],
+        *,
+        keys_only: bool = False,
+    ) -> None:
+        """`keys_only` is for another dialect of markdown, whose markup we do not know."""
+        self._binding, self._is_whole = binding, is_whole
+        self._texts = {
+            syntax: _text_for_print(syntax, known, mends(syntax), keys_only)
+            for syntax in (binding.chapters if binding else ())
+        }
+
+    def find_lost(
+        self,
+        trees: Sequence[pf.Doc],
+        passages: Sequence[Passage],
+        notes: Iterable[int],
+        reported: Sequence[Diagnostic],
+    ) -> list[Diagnostic]:
+        """Report the words of the passages, and of these notes, that none of the trees has."""
+        if self._binding is None:
+            return []
+        printed = (self._binding.notes[index] for index in notes)
+        passages = [
+            *passages,
+            *(Passage(n.chapter, n.definition.body_start, n.definition.end) for n in printed),
+        ]
+        transcripts = [Transcript(tree) for tree in trees]
+        lacking = _count(self._texts[syntax][start:end] for syntax, start, end in passages)
+        lacking -= _count(blank(each.text, each.verbatim) for each in transcripts)
+        if lacking:
+            # Pandoc may take for code or TeX what the scanner took for prose.
+            verbatim = _count(t.text[a:b] for t in transcripts for a, b in t.verbatim)
+            lacking -= verbatim - _count(_verbatim_of(passage) for passage in passages)
+        if not lacking or not self._is_whole():
+            return []
+        text = " ".join(each.text for each in transcripts)
+        lost = _lost_runs(Alignment(text, passages, self._texts.__getitem__), lacking)
+        return [f for run in lost if not _is_explained(run, reported) for f in _describe(run)]
+
+
+def _count(texts: Iterable[str]) -> Counter[str]:
+    return Counter(_WORD.findall(" ".join(texts)))
+
+
+def _verbatim_of(passage: Passage) -> str:
+    syntax, start, end = passage
+    spans = (*syntax.spans.code, *syntax.spans.raw)
+    return " ".join(syntax.text[first:last] for first, last in spans if start <= first < end)
+
+
+def _text_for_print(
+    syntax: Syntax, known: Container[str], mends: Iterable[Mend], keys_only: bool
+) -> str:
+    """Blank all but the words that must be printed. Of metadata, only the cited keys must."""
+    mended = [(m.start, m.end) for m in mends if m.fault or not m.literal]
+    unprinted = [
+        *mended,
+        *syntax.notes.headings,
+        *((block.start, block.end) for block in syntax.metadata),
+    ]
+    unprinted += definition_spans(syntax)
+    if title := TITLE_BLOCK.match(syntax.text):
+        unprinted.append(title.span())
+    text = blank(syntax.prose, [(0, len(syntax.text))] if keys_only else unprinted)
+    for sign, pattern in _MARKUP.items():
+        if sign in syntax.prose:
+            text = blank(text, [match.span() for match in re.finditer(pattern, text)])
+    for example in set(re.findall(r"(?m)^[ \t>]*\(?@([\w-]+)[.)]\s", syntax.prose)):
+        text = re.sub(rf"@{re.escape(example)}\b", lambda found: "\0" * len(found[0]), text)
+    if syntax.metadata or keys_only or "]:" in syntax.prose:
+        signs = list(text)
+        for start, end in _keys(blank(syntax.prose, mended), known):
+            signs[start:end] = syntax.text[start:end]
+        text = "".join(signs)
+    return text
+
+
+def _keys(prose: str, known: Container[str]) -> Iterator[Span]:
+    text = citable_text(prose)
+    for match in _KEY.finditer(text):
+        is_link = text.startswith(("\0", "]["), match.end())  # its target is blanked
+        is_bracketed = text.endswith("[", 0, match.start()) and not is_link
+        key = match[1]
+        if not key or key in known or (is_bracketed and not reference_kind(key, known)):
+            yield match.span()
+
+
+def _lost_runs(alignment: Alignment, lacking: Counter[str]) -> Iterator[Range]:
+    written, printed = alignment.written, alignment.printed
+    paired = set(alignment.pairs.values())
+    # Markup inside a word parts it on one side only.
+    unpaired = "".join(sign[0] for i, sign in enumerate(printed) if i not in alignment.pairs)
+    run: list[int] = []
+    for is_paired, group in groupby(range(len(written)), paired.__contains__):
+        words = [] if is_paired else [i for i in group if written[i].text.isalnum()]
+        letters = "".join(written[i].text for i in words)
+        if not any(lacking[written[i].text] for i in words) or letters in unpaired:
             continue
-        reached = set(align(sightings[key], written))
-        lost = [spot for spot in written if spot not in reached]
-        for spot in _not_verbatim(doc, key.lstrip("@"), lost):
-            message = f"{key} stands where pandoc does not print it"
-            yield Diagnostic(Code.MALFORMED_CITATION, spot.place, message, _PLACES)
+        for index in words:
+            if run and not _is_next(alignment, run[-1], index):
+                yield Range(written[run[0]].file, written[run[0]].start, written[run[-1]].end)
+                run = []
+            run.append(index)
+    if run:
+        yield Range(written[run[0]].file, written[run[0]].start, written[run[-1]].end)
 
 
-def _is_citation(text: str, match: re.Match[str], known: Container[str]) -> bool:
-    key, start = match[1][1:], match.start()
-    is_link = text.startswith(("\0", "]["), match.end())  # its target is blanked
-    bracketed = text.endswith("[", 0, start) and not is_link
-    return key in known or (bracketed and not reference_kind(key, known))
+def _is_next(alignment: Alignment, one: int, other: int) -> bool:
+    before, after = alignment.written[one], alignment.written[other]
+    is_near = other - one < _APART and after.file is before.file and after.start >= before.end
+    return is_near and "\n\n" not in before.file.text[before.end : after.start]
 
 
-def lost_notes(doc: pf.Doc, binding: Binding, reached: Counter[int]) -> Iterator[Diagnostic]:
-    marks = defaultdict(list)
-    for chapter, mark, note in sorted(binding.marks, key=lambda m: m[1].within is Within.TEXT):
-        marks[note].append(Spot(chapter, mark.start, mark.end))
+def _is_explained(lost: Range, reported: Sequence[Diagnostic]) -> bool:
+    """Whether it is a word of a broken marker, which a draft prints in another form."""
+    place = lost.place
+    return (
+        len(lost.text.split()) == 1
+        and not _KEY.search(lost.text)
+        and any((fault.file, fault.line) == (place.file, place.line) for fault in reported)
+    )
+
+
+def _describe(lost: Range) -> Iterator[Diagnostic]:
+    file, start = lost.file, lost.start - lost.file.text.endswith("@", 0, lost.start)
+    keys = list(_KEY.finditer(file.text, max(0, start - 5), lost.end + 12))
+    keys = [key for key in keys if key.start() < lost.end and key.end() > start]
+    for key in keys:
+        message = f"{key[0].replace(chr(92), '')} stands where pandoc does not print it"
+        place = file.place(key.start() - file.text.endswith(("<", "{"), 0, key.start()), key.end())
+        yield Diagnostic(Code.MALFORMED_CITATION, place, message, _PLACES)
+    if not keys:
+        hint = "Markup around it hides it. Write a backslash before a sign that is meant as text."
+        if "|" in lost.place.excerpt:
+            hint = "Write a | that is text as \\|, or add a column to the table's head and dashes."
+        elif file.text.endswith("![", 0, start):
+            hint = "Put the source inside the caption's brackets."
+        message = f"{shorten(lost.text, 50)} would not be printed"
+        yield Diagnostic(Code.LOST_CONTENT, lost.place, message, hint)
+
+
+def find_lost_marks(doc: pf.Doc, binding: Binding, *reached: Uses) -> Iterator[Diagnostic]:
+    """Report the marks of which pandoc made no note. They have no words that could be missed."""
+    marks = Counter(note for _, _, note in binding.marks)
     for index, note in enumerate(binding.notes):
-        if (lacking := len(marks[note]) - reached[index]) <= 0:
+        found = [use for uses in reached for use in (*uses[index], *uses[~index])]
+        if (lacking := marks[note] - len(found)) <= 0:
             continue
-        label = f"[^{note.definition.label}"
-        # The AST cannot tell which of several marks it lacks; tables and raw TeX swallow most.
-        likely = sorted(marks[note], key=lambda spot: not re.search(r"[|\\$]", spot.place.excerpt))
-        suspects = _not_verbatim(doc, label, likely, marks=True)
-        for spot in suspects[: max(0, lacking - len(likely) + len(suspects))]:
-            message = f"{label}] stands where pandoc makes no note of it"
+        label = f"[^{note.definition.label}]"
+        # Pandoc may take for code what the scanner took for prose.
+        as_code = sum(code.text.count(label) for code in find(doc, (pf.Code, pf.CodeBlock)))
+        as_code -= sum(
+            c.text.count(label, *span) for c in binding.chapters for span in c.spans.code
+        )
+        starts = {(at.file, at.start) for at in map(range_of, found) if at}
+        own = [(c.file, mark) for c, mark, owner in binding.marks if owner is note]
+        lost = [(file, mark) for file, mark in own if (file, mark.start) not in starts]
+        for file, mark in lost[: max(0, lacking - max(0, as_code))]:
+            message = f"{label} stands where pandoc makes no note of it"
             hint = f"Move it out of raw TeX, a link's address or math (a price is \\$). {_PLACES}"
-            yield Diagnostic(Code.UNDEFINED_NOTE, spot.place, message, hint)
-
-
-def _not_verbatim(doc: pf.Doc, needle: str, spots: list[Spot], marks: bool = False) -> list[Spot]:
-    """Leave out what pandoc, unlike the scanner, took for code, and what is reported already."""
-    texts = [text for text in map(_verbatim, find(doc)) if needle in text]
-    if marks and any(f"note {needle[2:]}]" in _verbatim(span) for span in find(doc, pf.Span)):
-        return []
-
-    def is_verbatim(spot: Spot) -> bool:
-        before, after = spot.context
-        for text in texts:
-            for match in re.finditer(re.escape(needle), text):
-                seen = surroundings(text, match.start(), match.start() + spot.end - spot.start)
-                if before.startswith(seen[0][:8]) and after.startswith(seen[1][:8]):
-                    return True
-        return False
-
-    return [spot for spot in spots if not is_verbatim(spot)]
-
-
-def _verbatim(element: Element) -> str:
-    if isinstance(element, pf.Code | pf.CodeBlock):
-        return str(element.text)
-    if isinstance(element, pf.RawInline | pf.RawBlock):
-        # Keys that raw markup would print are reported; the rest are in its comments and code.
-        return str(element.text) if "cite" in element.text or element.text[:4] == "<!--" else ""
-    if isinstance(element, pf.Link | pf.Image):
-        return f"{element.url}\n{element.title}"
-    return plain_text([element]) if has_class(element, FAULT) else ""
-
-
-# Pandoc drops the cells of a pipe table's row that lie past its last column.
-
-_TABLE = re.compile(r"(?m)^(.*\|.*\n)([ >]*[|:-][ |+:-]*\n)((?:.*\|.*(?:\n|\Z))*)")
-_RULE = re.compile(r"[ >]*\|? *:?-+:? *(?:[|+] *:?-+:? *)*\|? *\n")
-# A bar inside these parts no cells. Code and math are blanked already.
-_TOKEN = re.compile(r"\\[a-zA-Z]+(?:\{[^{}]*\})+|\\.|</?[a-zA-Z][^<>]*>|\|")
-# The checks for lost keys and notes name these.
-_REPORTED = re.compile(r"cite_|\[\^|\[@")
-_HINT = "Write a | that is text as \\|, or add a column to the table's head and to its dashes."
-
-
-def surplus_cells(chapter: Syntax) -> Iterator[Diagnostic]:
-    for table in _TABLE.finditer(chapter.prose) if "|" in chapter.prose else ():
-        if "|" not in table[2] or not _RULE.fullmatch(table[2]):
-            continue
-        columns = len(re.findall("-+", table[2]))
-        start = table.start()
-        for line in table[0].split("\n"):
-            bars = [token.end() for token in _TOKEN.finditer(line) if token[0] == "|"]
-            ends = bars[line.lstrip(" >").startswith("|") :][columns - 1 :]
-            rest = chapter.text[start + ends[0] : start + len(line)] if ends else ""
-            lost = re.sub(r"<!--.*?-->", "", rest).strip("| \t")
-            if lost and not _REPORTED.search(lost):
-                message = f"{shorten(lost, 40)} stands past the table's last column"
-                yield Diagnostic(
-                    Code.LOST_CONTENT, chapter.file.place(start + ends[0]), message, _HINT
-                )
-            start += len(line) + 1
-
-
-# Markers in places that pandoc does not read as text, where the writer meant to cite.
-
-_MARKER = re.compile(
-    rf"[<{{][^<>{{}}\n]{{0,40}}?\b(?P<id>cite_(?:\d+|MISSING))\b[^<>{{}}\n]*[>}}]"
-    rf"|(?<![\w/@])@(?P<key>{PANDOC_KEY})"
-)
-_QUOTED = r"""(?:"[^"]{0,2000}"|'[^']{0,2000}')"""
-_ATTRIBUTE = re.compile(
-    rf"(?<![\w-])(?P<name>[\w-]*(?:alt|title|cap|caption))=({_QUOTED})"
-    rf"|\]\([^\n\"']*\s({_QUOTED})(?=\s*\))"
-    rf"|(?m:^ {{0,3}}\[[^\]\[^]+\]: *\S+\s+({_QUOTED}|\(.*\)) *$)"
-)
-_SENTENCE = re.compile(r"""\s*[*_"“„'(]*[^\W\d_]""")
-_SIGNS_OF_CODE = re.compile(r"[=$\\|]|\w\(|--\w|;\s*$")
-
-
-def find_misplaced_markers(chapter: Syntax, known: Container[str]) -> Iterator[Diagnostic]:
-    def report(text: str, start: int, end: int, place: str, hint: str) -> Iterator[Diagnostic]:
-        for marker in _MARKER.finditer(text, start, end):
-            if marker["id"] or marker["key"] in known:
-                message = f"{marker['id'] or marker['key']} is not cited, because it stands {place}"
-                at = chapter.file.place(marker.start())
-                yield Diagnostic(Code.MALFORMED_CITATION, at, message, hint)
-
-    text = chapter.text
-    fences = (f for f in chapter.spans.fences if not is_cell(text[f.info : f.body]))
-    infos = (found for f in fences for found in _ATTRIBUTE.finditer(text, f.info, f.body))
-    for found in (*_ATTRIBUTE.finditer(chapter.prose), *infos):
-        place = f"in the attribute {found['name']}" if found["name"] else "in a title"
-        hint = "Move it into the caption or the text."
-        yield from report(text, *found.span(found.lastindex or 0), place, hint)
-
-    for start, end in _paragraphs(chapter):
-        words = _MARKER.sub("", text[start:end]).lstrip("> ")
-        is_prose = _SENTENCE.match(words) and not _SIGNS_OF_CODE.search(words)
-        if is_prose and (len(words.split()) > 3 or re.search(r"[.!?]\W*$", words)):
-            hint = "Take the indent out. To show code, put it between lines of ```."
-            yield from report(text, start, end, "in an indented paragraph, which is code", hint)
-
-
-def _paragraphs(chapter: Syntax) -> Iterator[tuple[int, int]]:
-    """Join the indented lines that follow each other."""
-    lines = iter(chapter.spans.indented)
-    start, end = next(lines, (0, 0))
-    for first, last in lines:
-        if first > end + 1:
-            yield start, end
-            start = first
-        end = last
-    yield start, end
+            yield Diagnostic(Code.UNDEFINED_NOTE, file.place(mark.start, mark.end), message, hint)

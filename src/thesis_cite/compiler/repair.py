@@ -17,7 +17,8 @@ from thesis_cite.markdown.edits import Edit, apply_edits, edit_chapter, remove_b
 from thesis_cite.markdown.notes import NOTES_WORDS, Definition, Mark, format_definition
 from thesis_cite.markdown.patterns import addresses
 from thesis_cite.markdown.rules import apply_rules
-from thesis_cite.markdown.syntax import Syntax, is_generated, paragraph_at, rescan, scan
+from thesis_cite.markdown.syntax import Syntax, is_generated, rescan, scan
+from thesis_cite.markdown.verbatim import paragraph_at
 from thesis_cite.project import discovery
 from thesis_cite.project.loading import Project
 from thesis_cite.project.versions import Changeset
@@ -271,7 +272,7 @@ def _other_chapters(project: Project, *, strict: bool) -> Iterator[Syntax]:
     paths = {path.resolve(): path for path in discovery.project_chapters(project.root)}
     for path in (path for resolved, path in paths.items() if resolved not in named):
         try:
-            chapter = scan(read_text(path))
+            chapter = scan(read_text(path)).checked()
         except InputError:
             if strict and _may_hold_notes(path):
                 raise
@@ -305,7 +306,7 @@ class _Research:
         if (path := _research_file(chapter.file.path, self._folder)) is None:
             self.unmatched.append(chapter.file.path)
             return ()
-        research = before = _apply(add_colons, Binding([scan(read_text(path))]))
+        research = before = _apply(add_colons, Binding([scan(read_text(path)).checked()]))
         if self._positional:
             # Where the research has marks of its own, those say how many notes there are.
             lacking = () if research.marks else wanted

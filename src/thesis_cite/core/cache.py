@@ -12,14 +12,14 @@ from thesis_cite.core.files import FOLDER
 
 MAX_BYTES = 200_000_000
 MAX_ENTRIES = 64
-MAX_SHELF_ENTRIES = 20_000
+MAX_NAMESPACE_ENTRIES = 20_000
 
 _CHECKSUM_LENGTH = 64
 _EXPIRY_LENGTH = 8
 
 
 def digest(*parts: object) -> str:
-    """A part is bytes, or anything whose `repr` says all about it."""
+    """Return a cache key. A part is bytes, or anything whose `repr` says all about it."""
     total = hashlib.sha256()
     for part in parts:
         data = part if isinstance(part, bytes) else repr(part).encode()
@@ -28,8 +28,13 @@ def digest(*parts: object) -> str:
     return total.hexdigest()
 
 
+def checksum(data: bytes) -> str:
+    """Return the plain SHA-256, by which the history and our outputs know a file's content."""
+    return hashlib.sha256(data).hexdigest()
+
+
 def content_digest(path: Path) -> str | None:
-    """None for anything but a file that can be read."""
+    """Return a file's `checksum`, or None if it cannot be read."""
     try:
         if not path.is_file():
             return None
@@ -40,7 +45,7 @@ def content_digest(path: Path) -> str | None:
 
 
 def stamp(path: str | Path) -> tuple[str, int, int]:
-    """Tells one installed program or package from another, without reading it."""
+    """Return a path, its size and its time, which tell one installed version from another."""
     try:
         status = Path(path).stat()
     except OSError:
@@ -52,15 +57,18 @@ def stamp(path: str | Path) -> tuple[str, int, int]:
 class Cache:
     folder: Path | None = None
     """Without one, nothing is kept."""
-    is_shelf: bool = False
+    is_namespace: bool = False
 
     @classmethod
     def of(cls, root: Path) -> "Cache":
         return cls(root / FOLDER / "cache")
 
-    def shelf(self, name: str) -> "Cache":
-        """A subfolder for many small entries. A build never lists it, and only `prune` trims it."""
-        return Cache(self.folder and self.folder / name, is_shelf=True)
+    def namespace(self, name: str) -> "Cache":
+        """Return a subfolder for many small entries.
+
+        A build never lists it, and only `prune` trims it.
+        """
+        return Cache(self.folder and self.folder / name, is_namespace=True)
 
     def get(self, key: str) -> bytes | None:
         if self.folder is None:
@@ -69,13 +77,13 @@ class Cache:
             stored = (self.folder / key).read_bytes()
         except OSError:
             return None
-        checksum, data = stored[:_CHECKSUM_LENGTH], stored[_CHECKSUM_LENGTH:]
+        expected, data = stored[:_CHECKSUM_LENGTH], stored[_CHECKSUM_LENGTH:]
         with contextlib.suppress(OSError):
             os.utime(self.folder / key)
-        return data if checksum == digest(key, data).encode() else None
+        return data if expected == digest(key, data).encode() else None
 
     def put(self, key: str, data: bytes) -> None:
-        """The entries that were used longest ago make room."""
+        """Store an entry. The entries that were used longest ago make room."""
         if self.folder is None or len(data) > MAX_BYTES // 2:
             return
         staged = self.folder / f"{secrets.token_hex(8)}.tmp"
@@ -85,14 +93,14 @@ class Cache:
                 (self.folder / ".gitignore").write_text("*\n")
                 staged.write_bytes(digest(key, data).encode() + data)
                 staged.replace(self.folder / key)
-                if not self.is_shelf:
+                if not self.is_namespace:
                     self.prune()
         finally:
             with contextlib.suppress(OSError):
                 staged.unlink()
 
     def put_for(self, key: str, data: bytes, seconds: float) -> None:
-        """An entry for `get_fresh`."""
+        """Store an entry that `get_fresh` returns until it expires."""
         self.put(key, int(time.time() + seconds).to_bytes(_EXPIRY_LENGTH) + data)
 
     def get_fresh(self, key: str) -> bytes | None:
@@ -103,11 +111,14 @@ class Cache:
     def prune(self) -> None:
         if self.folder is not None:
             with contextlib.suppress(OSError):
-                _prune(self.folder, MAX_SHELF_ENTRIES if self.is_shelf else MAX_ENTRIES)
+                _prune(self.folder, MAX_NAMESPACE_ENTRIES if self.is_namespace else MAX_ENTRIES)
 
 
 def _prune(folder: Path, max_entries: int) -> None:
-    """Only files named as ours are, in case the folder is a link to somewhere else."""
+    """Delete the oldest entries.
+
+    Other files stay, in case the folder is a link to somewhere else.
+    """
     ours = [*folder.glob("[0-9a-f]" * _CHECKSUM_LENGTH), *folder.glob("[0-9a-f]" * 16 + ".tmp")]
     total = 0
     for count, (name, size, _) in enumerate(sorted(map(stamp, ours), key=lambda s: -s[2]), 1):

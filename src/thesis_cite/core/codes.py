@@ -25,7 +25,10 @@ class Code(StrEnum):
 
     @property
     def adjustable(self) -> bool:
-        """Whether `rules` and ignore comments apply. Unread input leaves nothing to build."""
+        """Return whether `rules` and ignore comments apply.
+
+        Unread input leaves nothing to build.
+        """
         return self not in (Code.UNREADABLE_FILE, Code.OVER_LIMIT)
 
     UNDEFINED_CITATION = "undefined-citation", _ERROR, "The bibliography lacks the cited key."
@@ -130,6 +133,11 @@ class Code(StrEnum):
         "incomplete-source",
         _WARNING,
         "A cited entry has no author, no title or no date.",
+    )
+    GARBLED_TEXT = (
+        "garbled-text",
+        _WARNING,
+        "A chapter or a cited entry has garbled accents, such as `Ã¼` for `ü`.",
     )
     UNKNOWN_SETTING = "unknown-setting", _WARNING, "A setting's name is close to a known one."
     UNUSED_SETTING = "unused-setting", _WARNING, "A setting is overridden, or has no effect."

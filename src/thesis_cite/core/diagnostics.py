@@ -8,7 +8,9 @@ from thesis_cite.core.codes import Code, Severity
 
 @dataclass(frozen=True)
 class Place:
-    """Lines and columns count from 1. Input that is not a text file has neither.
+    """Says where a fault is.
+
+    Lines and columns count from 1. Input that is not a text file has neither.
 
     The end is the first place after the fault.
     """
@@ -79,11 +81,8 @@ class Report:
         return tuple(d for d in self.diagnostics if d.severity is Severity.WARNING)
 
 
-# What stops a run before it can report in the ordinary way.
-
-
 class ThesisCiteError(Exception):
-    """The run could not be made. Faults in a manuscript are diagnostics, never exceptions."""
+    """Stops a run. Faults in a manuscript are diagnostics, never exceptions."""
 
     def __init__(self, message: str, hint: str = "") -> None:
         super().__init__(message)
@@ -107,11 +106,12 @@ class InputError(Exception):
         self.diagnostics = diagnostics
 
 
-# Wording that messages and hints share.
+def unreadable(place: Place, message: str, hint: str) -> InputError:
+    return InputError(Diagnostic(Code.UNREADABLE_FILE, place, message, hint))
 
 
 def nearest(word: str, candidates: Collection[str], cutoff: int = 75) -> str | None:
-    """The candidate that `word` is most likely a typing error for."""
+    """Return the candidate that `word` is most likely a typing error for."""
     from rapidfuzz import fuzz, process
 
     match = process.extractOne(
@@ -121,7 +121,7 @@ def nearest(word: str, candidates: Collection[str], cutoff: int = 75) -> str | N
 
 
 def did_you_mean(word: str, candidates: Collection[str]) -> str:
-    """A sentence with a trailing space, or nothing."""
+    """Return "Did you mean …? " with a trailing space, or nothing."""
     match = nearest(word, candidates)
     return f"Did you mean {match}? " if match else ""
 

@@ -12,8 +12,27 @@ from pathlib import Path
 from thesis_cite.core.diagnostics import ToolError
 from thesis_cite.core.text import display_name
 
+#: Our own folder in a project.
+FOLDER = ".thesis-cite"
+
 #: Says whether a file may be replaced while it holds these bytes. None is no file.
 Guard = Callable[[Path, bytes | None], bool]
+
+#: The project's folder of full texts.
+SOURCES = "sources"
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+# A wheel holds them inside the package; a checkout has them at its top.
+_ROOT = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent.parent
+
+_SIGNATURES = {
+    "png": rb"\x89PNG\r\n",
+    "jpg": rb"\xff\xd8\xff",
+    "gif": rb"GIF8",
+    "webp": rb"RIFF....WEBP",
+    "pdf": rb"%PDF-",
+    "svg": rb"(?:\xef\xbb\xbf)?\s*(?:<[?!].*)?<svg[\s>]",
+}
 
 
 class Conflict(ToolError):
@@ -104,14 +123,11 @@ def _temporary(target: Path) -> Path:
     return target.with_name(f".thesis-cite-{secrets.token_hex(6)}.tmp")
 
 
-# A path as it is written need not be spelled as it is on the disk.
-
-#: The project's folder of full texts.
-SOURCES = "sources"
-
-
 def spellings(written: str) -> list[str]:
-    """Windows users write backslashes, and files that come from a Mac have decomposed accents."""
+    """Return the names that a written path may have on the disk.
+
+    Windows users write backslashes, and files that come from a Mac have decomposed accents.
+    """
     names = (written, written.replace("\\", "/"))
     forms = (unicodedata.normalize(form, name) for form in ("NFC", "NFD") for name in names)
     return list(dict.fromkeys((*names, *forms)))
@@ -129,30 +145,13 @@ def is_file(path: Path) -> bool:
         return False
 
 
-# The styles, templates and filter entry points that ship with the package.
-
-_PACKAGE = Path(__file__).resolve().parent.parent
-# A wheel holds them inside the package; a checkout has them at its top.
-_ROOT = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent.parent
-
-
 def resource(*parts: str) -> Path:
+    """Return the path of a style, template or filter that ships with the package."""
     return _ROOT.joinpath(*parts)
 
 
-# An image's type, by its content: many a `.jpg` is a PNG.
-
-_SIGNATURES = {
-    "png": rb"\x89PNG\r\n",
-    "jpg": rb"\xff\xd8\xff",
-    "gif": rb"GIF8",
-    "webp": rb"RIFF....WEBP",
-    "pdf": rb"%PDF-",
-    "svg": rb"(?:\xef\xbb\xbf)?\s*(?:<[?!].*)?<svg[\s>]",
-}
-
-
 def image_type(source: Path | bytes) -> str | None:
+    """Return an image's type by its content: many a `.jpg` is a PNG."""
     try:
         if isinstance(source, Path):
             with source.open("rb") as stream:
@@ -161,6 +160,3 @@ def image_type(source: Path | bytes) -> str | None:
         return None
     found = (name for name, start in _SIGNATURES.items() if re.match(start, source, re.DOTALL))
     return next(found, None)
-
-
-FOLDER = ".thesis-cite"

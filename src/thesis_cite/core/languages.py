@@ -120,12 +120,12 @@ class Language:
 
 
 def spellings(*names: str) -> str:
-    """A pattern for these words in any of our languages."""
+    """Return a pattern for these words in any of our languages."""
     return "|".join(re.escape(word) for name in names for word in dict.fromkeys(_WORDS[name]))
 
 
 def language(written: str) -> Language | None:
-    """From `de`, `de-AT`, `de_DE` or `German`; None if it is no language."""
+    """Parse `de`, `de-AT`, `de_DE` or `German`. Return None if it is no language."""
     names = _ENGLISH_NAMES | dict(zip(_WORDS["name"], _CODES, strict=True))
     tag = names.get(written.strip().lower(), written.strip().replace("_", "-"))
     first, dash, rest = tag.partition("-")

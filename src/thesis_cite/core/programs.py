@@ -28,6 +28,8 @@ _SECONDS_BETWEEN_LOOKS = 0.25
 #: Held while PDFium runs. It runs in our own process, and two threads in it crash.
 PDFIUM = threading.Lock()
 
+_WARNING = re.compile(r"(?m)^\[WARNING\] (.*(?:\n  .*)*)")
+
 
 def run_program(
     command: Command,
@@ -46,7 +48,7 @@ def start_program(
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
 ) -> Iterator[Callable[[], Done]]:
-    """Gives a function that waits for the program, and raises InputError past a limit.
+    """Start a program, and yield a function that waits for it. That raises InputError past a limit.
 
     `env` adds to our own variables. No descendant outlives the block, not even after Ctrl-C.
     """
@@ -91,7 +93,7 @@ def start_program(
 
 
 def _each_process(pid: int, action: Callable[["psutil.Process"], int | None]) -> list[int]:
-    """The process and its descendants, any of which may end meanwhile."""
+    """Apply an action to a process and its descendants, any of which may end meanwhile."""
     import psutil
 
     results = []
@@ -115,11 +117,6 @@ def _over_limit(message: str, variable: str) -> InputError:
     return InputError(Diagnostic(Code.OVER_LIMIT, Place(), message, hint))
 
 
-# Finding and running pandoc.
-
-_WARNING = re.compile(r"(?m)^\[WARNING\] (.*(?:\n  .*)*)")
-
-
 @dataclass(frozen=True)
 class Output:
     data: bytes
@@ -136,7 +133,7 @@ class Pandoc:
 
     @classmethod
     def find(cls) -> "Pandoc":
-        """The one that THESIS_CITE_PANDOC names, else the one that pypandoc bundles."""
+        """Find the pandoc that THESIS_CITE_PANDOC names, else the one that pypandoc bundles."""
         if chosen := os.environ.get("THESIS_CITE_PANDOC"):
             if found := shutil.which(chosen):
                 return cls(str(Path(found).absolute()))
@@ -159,7 +156,7 @@ class Pandoc:
     def start(
         self, args: Command, text: str = "", *, cwd: Path | None = None
     ) -> Iterator[Callable[[], Output]]:
-        """Gives a function that waits for the output."""
+        """Start pandoc, and yield a function that waits for its output."""
         with start_program([self.executable, *args], text.encode(errors="replace"), cwd) as wait:
             yield lambda: _output(wait())
 

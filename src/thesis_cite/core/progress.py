@@ -10,13 +10,13 @@ R = TypeVar("R")
 
 
 class Progress:
-    """This one listens to nothing."""
+    """Receives reports of progress, and ignores them. Subclasses show or store them."""
 
     def update(self, step: str, done: int, total: int) -> None:
         pass
 
     def say(self, remark: str) -> None:
-        """Something that the user should know, and that does not stop the work."""
+        """Tell the user something that does not stop the work."""
 
     def over(self, step: str, items: Sequence[T]) -> Iterator[T]:
         for done, item in enumerate(items):
@@ -29,7 +29,9 @@ class Progress:
 def in_threads(
     work: Callable[[T], R], items: Sequence[T], at_once: int, progress: Progress, step: str
 ) -> list[R]:
-    """The results in order. The first failure is raised at once.
+    """Work on the items in threads, and return the results in order.
+
+    The first failure is raised at once.
 
     A thread pool would make Ctrl-C wait for every request that is under way.
     """

@@ -8,49 +8,6 @@ from typing import Any, NoReturn
 from thesis_cite.core.codes import Code, Severity
 from thesis_cite.core.diagnostics import Diagnostic, Place, UsageError, did_you_mean, nearest
 
-
-@dataclass(frozen=True)
-class Setting:
-    """A value as the writer typed it: dicts, lists and strings."""
-
-    name: str
-    value: Any
-    place: Place = field(default_factory=Place)
-
-    def refuse(self, expected: str) -> NoReturn:
-        where = f"{self.place}: " if self.place.file else ""
-        raise UsageError(f"{where}{self.name} cannot be {self.value!r}", expected)
-
-    def text(self) -> str:
-        if not isinstance(self.value, str):
-            self.refuse("Give one value, in quotes if it holds a colon or brackets.")
-        return self.value
-
-    def texts(self) -> tuple[str, ...]:
-        values = self.value if isinstance(self.value, list) else [self.value]
-        if not all(isinstance(value, str) for value in values):
-            self.refuse("Give a value or a list of values.")
-        return tuple(values)
-
-    def choice(self, choices: Collection[str]) -> str:
-        value = str(self.value).lower()
-        if value not in choices:
-            self.refuse(f"{did_you_mean(value, choices)}Choose from: {', '.join(choices)}.")
-        return value
-
-    def flag(self) -> bool:
-        return self.choice(("true", "false", "yes", "no", "on", "off")) in ("true", "yes", "on")
-
-    def members(self, known: Collection[str]) -> Iterator[tuple[str, "Setting"]]:
-        if not isinstance(self.value, dict):
-            self.refuse("Give indented `name: value` lines below it.")
-        for name, value in self.value.items():
-            key = Setting(f"a key of {self.name}", name, self.place).choice(known)
-            yield key, Setting(f"{self.name}.{key}", value, self.place)
-
-
-# How the document looks: its layout, its page, its title page and its parts.
-
 #: Plain text for the title page, in the order of printing. Each may be a list.
 TITLE_FIELDS = (
     "university",
@@ -96,10 +53,93 @@ _DEFAULTS: dict[str, dict[str, object]] = {
 }
 _DEFAULT_PARTS = {"article": (), "thesis": PARTS, "apa": ("title-page",)}
 
+OWN_KEYS = LAYOUT_KEYS | frozenset(
+    "chapters appendices style notes rules filters pandoc-args "
+    "topic field type question length model embeddings page-offsets retrieval source-count".split()
+)
+#: These run programs, so a chapter, which a model may have drafted, cannot set them.
+PROGRAM_KEYS = frozenset(("filters", "pandoc-args", "pdf-engine", "templates"))
+PANDOC_KEYS = frozenset(
+    "acknowledgements declaration papersize mainfont fontsize linestretch "
+    "title subtitle author date lang abstract abstract-title keywords subject description "
+    "bibliography csl references nocite link-citations link-bibliography "
+    "citation-abbreviations reference-section-title suppress-bibliography "
+    "notes-after-punctuation header-includes include-before include-after toc toc-title "
+    "toc-depth thanks institute css".split()
+)
+_LATEX_TEMPLATE = "Only a LaTeX template of your own reads it: `templates: {latex: FILE}`."
+# Settings of pandoc's templates, pandoc-crossref and Quarto that ours do not read, by their hint.
+_IDLE = {
+    _LATEX_TEMPLATE: "documentclass classoption fontfamily fontfamilyoptions mainfontoptions "
+    "sansfont monofont mathfont CJKmainfont pagestyle secnumdepth indent links-as-notes colorlinks "
+    "linkcolor urlcolor citecolor toccolor hyperrefoptions top-level-division twoside",
+    "Write it as text, under a heading of its own before the first chapter.": "dedication "
+    "epigraph committee preface copyright acronyms abbreviations glossary nomenclature",
+    "Set `margins`.": "geometry margin margin-left margin-right margin-top margin-bottom",
+    "Set `parts: {figures: on, tables: on}`.": "lof lot",
+    "Set `number-sections`.": "numbersections",
+    "Set `templates`.": "template reference-doc",
+    "Set `header-includes`, `include-before` or `include-after`.": "include-in-header "
+    "include-before-body include-after-body",
+    "Citations are formatted by a CSL style: set `style`.": "cite-method biblio-style "
+    "biblatexoptions natbiboptions",
+    "Set `reference-section-title`.": "biblio-title",
+    "Set `university` or `faculty`.": "institute institution department",
+    "Set `place`.": "location",
+    "Set `supervisor`.": "advisor supervisors examiner",
+    "The words of a cross-reference follow `lang`.": "crossref figPrefix tblPrefix eqnPrefix "
+    "secPrefix lstPrefix figureTitle tableTitle listingTitle",
+    "A thesis has one reference list.": "section-bibliographies",
+}
+# Words that people write for a key, but that are too unlike it for a spelling match.
+_SYNONYMS = {"language": "lang", "citation-style": "style", "bib": "bibliography"}
+
+Rules = Mapping[Code, Severity | None]
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A value as the writer typed it: dicts, lists and strings."""
+
+    name: str
+    value: Any
+    place: Place = field(default_factory=Place)
+
+    def refuse(self, expected: str) -> NoReturn:
+        where = f"{self.place}: " if self.place.file else ""
+        raise UsageError(f"{where}{self.name} cannot be {self.value!r}", expected)
+
+    def text(self) -> str:
+        if not isinstance(self.value, str):
+            self.refuse("Give one value, in quotes if it holds a colon or brackets.")
+        return self.value
+
+    def texts(self) -> tuple[str, ...]:
+        values = self.value if isinstance(self.value, list) else [self.value]
+        if not all(isinstance(value, str) for value in values):
+            self.refuse("Give a value or a list of values.")
+        return tuple(values)
+
+    def choice(self, choices: Collection[str]) -> str:
+        value = str(self.value).lower()
+        if value not in choices:
+            self.refuse(f"{did_you_mean(value, choices)}Choose from: {', '.join(choices)}.")
+        return value
+
+    def flag(self) -> bool:
+        return self.choice(("true", "false", "yes", "no", "on", "off")) in ("true", "yes", "on")
+
+    def members(self, known: Collection[str]) -> Iterator[tuple[str, "Setting"]]:
+        if not isinstance(self.value, dict):
+            self.refuse("Give indented `name: value` lines below it.")
+        for name, value in self.value.items():
+            key = Setting(f"a key of {self.name}", name, self.place).choice(known)
+            yield key, Setting(f"{self.name}.{key}", value, self.place)
+
 
 @dataclass(frozen=True)
 class Layout:
-    """Lengths are in millimetres, the font's size is in points."""
+    """Says how the document looks. Lengths are in millimetres, the font's size is in points."""
 
     name: str = "article"
     paper: tuple[float, float] = _PAPERS["a4"]
@@ -187,52 +227,6 @@ def _margins(setting: Setting, paper: tuple[float, float]) -> dict[str, float]:
     return margins
 
 
-# Our own keys in `thesis.yaml`. Every other key is pandoc's metadata.
-
-OWN_KEYS = LAYOUT_KEYS | frozenset(
-    "chapters appendices style notes rules filters pandoc-args "
-    "topic field type question length model embeddings page-offsets retrieval source-count".split()
-)
-#: These run programs, so a chapter, which a model may have drafted, cannot set them.
-PROGRAM_KEYS = frozenset(("filters", "pandoc-args", "pdf-engine", "templates"))
-PANDOC_KEYS = frozenset(
-    "acknowledgements declaration papersize mainfont fontsize linestretch "
-    "title subtitle author date lang abstract abstract-title keywords subject description "
-    "bibliography csl references nocite link-citations link-bibliography "
-    "citation-abbreviations reference-section-title suppress-bibliography "
-    "notes-after-punctuation header-includes include-before include-after toc toc-title "
-    "toc-depth thanks institute css".split()
-)
-_LATEX_TEMPLATE = "Only a LaTeX template of your own reads it: `templates: {latex: FILE}`."
-# Settings of pandoc's templates, pandoc-crossref and Quarto that ours do not read, by their hint.
-_IDLE = {
-    _LATEX_TEMPLATE: "documentclass classoption fontfamily fontfamilyoptions mainfontoptions "
-    "sansfont monofont mathfont CJKmainfont pagestyle secnumdepth indent links-as-notes colorlinks "
-    "linkcolor urlcolor citecolor toccolor hyperrefoptions top-level-division twoside",
-    "Write it as text, under a heading of its own before the first chapter.": "dedication "
-    "epigraph committee preface copyright acronyms abbreviations glossary nomenclature",
-    "Set `margins`.": "geometry margin margin-left margin-right margin-top margin-bottom",
-    "Set `parts: {figures: on, tables: on}`.": "lof lot",
-    "Set `number-sections`.": "numbersections",
-    "Set `templates`.": "template reference-doc",
-    "Set `header-includes`, `include-before` or `include-after`.": "include-in-header "
-    "include-before-body include-after-body",
-    "Citations are formatted by a CSL style: set `style`.": "cite-method biblio-style "
-    "biblatexoptions natbiboptions",
-    "Set `reference-section-title`.": "biblio-title",
-    "Set `university` or `faculty`.": "institute institution department",
-    "Set `place`.": "location",
-    "Set `supervisor`.": "advisor supervisors examiner",
-    "The words of a cross-reference follow `lang`.": "crossref figPrefix tblPrefix eqnPrefix "
-    "secPrefix lstPrefix figureTitle tableTitle listingTitle",
-    "A thesis has one reference list.": "section-bibliographies",
-}
-# Words that people write for a key, but that are too unlike it for a spelling match.
-_SYNONYMS = {"language": "lang", "citation-style": "style", "bib": "bibliography"}
-
-Rules = Mapping[Code, Severity | None]
-
-
 @dataclass(frozen=True)
 class NoteSettings:
     document_scope: bool = False
@@ -251,17 +245,14 @@ class Settings:
 
 
 def read_settings(values: Mapping[str, Setting]) -> Settings:
-    """Raises UsageError for a value that its key cannot take."""
+    """Parse our own settings. Raises UsageError for a value that its key cannot take."""
     return Settings(
         notes=_notes(values["notes"]) if "notes" in values else NoteSettings(),
         layout=read_layout(values),
         rules=_rules(values["rules"]) if "rules" in values else {},
         filters=values["filters"].texts() if "filters" in values else (),
         pandoc_args=values["pandoc-args"].texts() if "pandoc-args" in values else (),
-        # Earlier projects may use this word for metadata of their own.
-        model=model
-        if isinstance(model := getattr(values.get("model"), "value", None), str)
-        else None,
+        model=values["model"].text() if "model" in values else None,
     )
 
 

@@ -1,39 +1,30 @@
 """Text files as people save them: read into one clean form, and saved back as they were."""
 
-import codecs
 import re
 import unicodedata
 from bisect import bisect_right
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, groupby
 from pathlib import Path
-from typing import NoReturn
-
-from rapidfuzz.distance import Indel
 
 from thesis_cite.core.codes import Code
-from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, UsageError
+from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, UsageError, unreadable
+from thesis_cite.core.garbling import find_garbled, garbled_fault
 
 MAX_BYTES = 100_000_000
 
-# UTF-32 first: its little-endian mark begins with UTF-16's.
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-_UTF8_LETTER = re.compile(
-    rb"[\xc2-\xc5][\x80-\xbf]|\xe2[\x80-\xbf]{2}|(?:[\xe3-\xe9][\x80-\xbf]{2}){2}"
-)
 _WORD = re.compile(r"\S+")
 _SAVE_AS_UTF8 = "Save the file as UTF-8 text."
 
 
 @dataclass(frozen=True, eq=False)
 class TextFile:
-    """`text` has composed accents and `\\n` line ends, whatever `data` has."""
+    """Holds a file's bytes and its text.
+
+    `text` has composed accents and `\\n` line ends, whatever `data` has.
+    """
 
     path: Path
     text: str
@@ -43,7 +34,7 @@ class TextFile:
 
     @classmethod
     def of(cls, text: str, name: str) -> "TextFile":
-        """Text that comes from no file."""
+        """Wrap text that comes from no file."""
         return cls(Path(name), _clean(text))
 
     @cached_property
@@ -52,7 +43,8 @@ class TextFile:
 
     @cached_property
     def _line_starts(self) -> list[int]:
-        return [0, *(match.end() for match in re.finditer("\n", self.text))]
+        """The offset of each line, and of a line that would follow the last."""
+        return [0, *accumulate(len(line) + 1 for line in self.text.split("\n"))]
 
     def place(self, start: int, end: int | None = None) -> Place:
         """Return the place of a span of `text`. By default, it ends with its first word."""
@@ -63,10 +55,10 @@ class TextFile:
 
     def _position(self, offset: int) -> tuple[int, int, str]:
         """Return a line's number, a column and the line, all as the writer's editor has them."""
-        number = bisect_right(self._line_starts, offset)
+        number = bisect_right(self._line_starts, offset, hi=len(self._saved_lines))
         column = offset - self._line_starts[number - 1]
         line = self._saved_lines[number - 1]
-        if not line.isascii():
+        if len(line) != self._line_starts[number] - self._line_starts[number - 1] - 1:
             lengths = range(len(line) + 1)
             column = bisect_right(lengths, column, key=lambda n: len(_clean(line[:n]))) - 1
         return number, column + 1, line
@@ -74,11 +66,13 @@ class TextFile:
     @cached_property
     def _saved_lines(self) -> list[str]:
         saved = self.data[len(self.bom) :].decode(self.encoding)
-        return re.split(r"\r\n?|\n", saved if _clean(saved) == self.text else self.text)
+        if saved == self.text or _clean(saved) != self.text:
+            return self.text.split("\n")
+        return re.split(r"\r\n?|\n", saved)
 
     def offset(self, line: int, column: int = 1) -> int:
         """Return the offset in `text` of a line and a column that `place` gave."""
-        index = min(line, len(self._line_starts)) - 1
+        index = min(line, len(self._saved_lines)) - 1
         before = _clean(self._saved_lines[index][: column - 1])
         return self._line_starts[index] + len(before)
 
@@ -101,53 +95,70 @@ class Range:
 
 
 def encodable(text: str) -> str:
-    """A PDF's text, JSON and a file's name can each hold half of a surrogate pair."""
+    """Replace halves of surrogate pairs, which a PDF's text, JSON and a file's name can hold."""
     return text.encode(errors="replace").decode()
 
 
 def display_name(path: Path) -> str:
-    """The path as a message shows it: from the current folder where it lies below that."""
+    """Return the path as a message shows it: from the current folder where it lies below that."""
     absolute, here = path.absolute(), Path.cwd()
     return (absolute.relative_to(here) if absolute.is_relative_to(here) else path).as_posix()
 
 
+def start_of(path: Path) -> Place:
+    """Return the place for a fault of a whole file."""
+    return Place(display_name(path), 1, 1)
+
+
 def read_text(path: Path) -> TextFile:
-    """Raises InputError for anything but readable text."""
+    """Read a file. Raises InputError for anything but readable text."""
     try:
         if path.stat().st_size > MAX_BYTES:
             message = f"the file is larger than {MAX_BYTES // 10**6} MB"
-            place = Place(display_name(path), 1)
-            raise InputError(Diagnostic(Code.OVER_LIMIT, place, message, "Split the file."))
+            hint = "Split the file."
+            raise InputError(Diagnostic(Code.OVER_LIMIT, start_of(path), message, hint))
         data = path.read_bytes()
     except OSError as error:
-        _refuse(path, "", f"cannot read the file: {error.strerror}", "Check its name and rights.")
+        message = f"cannot read the file: {error.strerror}"
+        raise unreadable(start_of(path), message, "Check its name and rights.") from None
     return decode(path, data)
 
 
-def decode(path: Path, data: bytes) -> TextFile:
-    bom, encoding = next(((b, e) for b, e in _BOMS if data.startswith(b)), (b"", _guess(data)))
-    body = data[len(bom) :]
-    try:
-        text = body.decode(encoding)
-    except UnicodeDecodeError as error:
-        before = body[: error.start].decode(encoding, "replace")
-        message = f"byte 0x{body[error.start]:02X} is not {encoding.upper()}, unlike the rest"
-        _refuse(path, before, message, "Retype the character there. " + _SAVE_AS_UTF8)
-    if (nul := text.find("\0")) >= 0:
-        _refuse(path, text[:nul], "this is not a text file", _SAVE_AS_UTF8)
-    return TextFile(path, _clean(text), data, encoding, bom)
+def decode(path: Path, data: bytes, code_page: str = "cp1252") -> TextFile:
+    """Turn bytes into text. Raises InputError for binary data and for mixed encodings."""
+    from charset_normalizer import from_bytes
+
+    # An empty sample leaves the choice to what decodes. Given a sample, the library weighs how
+    # odd the text looks, and takes a UTF-8 "°C µm²" for Windows-1252.
+    match = from_bytes(
+        data,
+        steps=1,
+        chunk_size=0,
+        cp_isolation=["utf_8", "utf_16", code_page],
+        threshold=1.0,
+        preemptive_behaviour=False,
+        language_threshold=1.0,
+    ).best()
+    if match is None or "\0" in (text := str(match)):
+        raise _not_text(path, data)
+    if match.encoding == "cp1252" and any(find_garbled(text)):
+        raise _not_text(path, data)
+    # Python writes "utf_16" in the machine's byte order, and the file must keep its own.
+    order = ("_be" if data[0] == 0xFE else "_le") if match.encoding == "utf_16" else ""
+    encoding = match.encoding + order
+    return TextFile(
+        path, _clean(text), data, encoding, "\ufeff".encode(encoding) if match.bom else b""
+    )
 
 
-def _guess(data: bytes) -> str:
-    head = data[:200]
-    if head.count(0) * 3 > len(head) > 1:
-        return "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        # Read as Windows-1252, UTF-8 with one stray byte would have every accent garbled.
-        return "utf-8" if _UTF8_LETTER.search(data) else "cp1252"
-    return "utf-8"
+def _not_text(path: Path, data: bytes) -> InputError:
+    """Return an error at the first byte that is not UTF-8 text."""
+    if b"\0" in data:
+        return unreadable(start_of(path), "this is not a text file", _SAVE_AS_UTF8)
+    file = TextFile.of(data.decode(errors="replace"), str(path))
+    start = max(file.text.find("\ufffd"), 0)
+    message = "the file mixes encodings: this character is not UTF-8"
+    return unreadable(file.place(start, start + 1), message, f"Retype it. {_SAVE_AS_UTF8}")
 
 
 def _clean(text: str) -> str:
@@ -156,31 +167,31 @@ def _clean(text: str) -> str:
     return unicodedata.normalize("NFC", text.replace("\ufeff", ""))
 
 
-def _refuse(path: Path, before: str, message: str, hint: str) -> NoReturn:
-    place = Place(display_name(path), before.count("\n") + 1, len(before) - before.rfind("\n"))
-    raise InputError(Diagnostic(Code.UNREADABLE_FILE, place, message, hint))
+def check_accents(file: TextFile, prose: str) -> Iterable[Diagnostic]:
+    """Warn of the first garbled character in each line. `prose` has the code blanked."""
+    faults = (garbled_fault(found, file.place(*found.span())) for found in find_garbled(prose))
+    return (next(in_line) for _, in_line in groupby(faults, lambda fault: fault.line))
 
 
 def refuse_conflict(file: TextFile, visible: str | None = None) -> None:
-    """Raises InputError at a merge conflict. `visible` is the text with its code blanked."""
+    """Raise InputError at a merge conflict. `visible` is the text with its code blanked."""
     text = file.text if visible is None else visible
-    if "<<<<<<<" in text and (match := re.search(r"(?m)^<{7}(?: |$)", text)):
+    if "<<<<<<<" in text and (match := re.search(r"(?m)^<{7}(?: .*|$)", text)):
         hint = (
             "Run `thesis-cite repair --write` first: it keeps the sources of both sides, each "
             "under its own ID. Then join any text that is still between <<<<<<< and >>>>>>>."
         )
-        place = file.place(match.start())
-        raise InputError(Diagnostic(Code.UNREADABLE_FILE, place, "unresolved merge conflict", hint))
-
-
-# New text for a file, saved the way that the file was.
+        place = file.place(*match.span())
+        raise unreadable(place, "unresolved merge conflict", hint)
 
 
 def encode_like(file: TextFile, text: str, *, or_utf8: bool = False) -> bytes:
-    """Lines that did not change keep their bytes; the rest get the file's habits.
+    """Encode new text as the file was saved. Lines that did not change keep their bytes.
 
     `or_utf8` gives up an encoding that cannot hold the text, where otherwise that is an error.
     """
+    from rapidfuzz.distance import Indel
+
     raw = file.data[len(file.bom) :].decode(file.encoding)
     pieces = [*re.split(r"(\r\n|\r|\n)", raw), ""]
     saved, ends = pieces[::2], pieces[1::2]

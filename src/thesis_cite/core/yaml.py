@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from thesis_cite.core.codes import Code
-from thesis_cite.core.diagnostics import Diagnostic, InputError, Place
+from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, unreadable
 from thesis_cite.core.text import TextFile
 
 MAX_DEPTH = 50
@@ -32,7 +32,7 @@ class Value:
 
     @property
     def place(self) -> Place:
-        return self.file.place(self.start)
+        return self.file.place(self.start, self.end)
 
     @property
     def start(self) -> int:
@@ -40,7 +40,10 @@ class Value:
 
     @property
     def end(self) -> int:
-        """Where its last sign is. YAML's own mark for a block lies past the comments after it."""
+        """Return the offset after its last sign.
+
+        YAML's own mark for a block lies past the comments after it.
+        """
         value = self
         while not value.is_flow and (value.is_list or value.is_mapping):
             *earlier, last = [
@@ -48,7 +51,7 @@ class Value:
                 *value.elements(),
                 *(v for pair in value.pairs() for v in pair),
             ]
-            if last.start < earlier[-1].start:  # an alias has the marks of its anchor
+            if last.start <= earlier[-1].start:  # an alias has the marks of its anchor
                 text = self.file.text[value.start : value._offset(value.node.end_mark)]
                 return value.start + len(
                     re.sub(r"(?m)^[ \t]*#.*", lambda m: " " * len(m[0]), text).rstrip()
@@ -69,7 +72,7 @@ class Value:
         return isinstance(self.node, yaml.SequenceNode)
 
     def pairs(self) -> Iterator[tuple["Value", "Value"]]:
-        """A mapping's keys and values as written, repeated keys included."""
+        """Yield a mapping's keys and values as written, repeated keys included."""
         for key, value in self.node.value if self.is_mapping else ():
             yield self._at(key), self._at(value)
 
@@ -77,7 +80,7 @@ class Value:
         return map(self._at, self.node.value if self.is_list else ())
 
     def plain(self) -> Any:
-        """Dicts, lists, strings and None. Raises InputError for aliases that explode."""
+        """Return dicts, lists, strings and None. Raises InputError for aliases that explode."""
         budget = MAX_ALIASED_VALUES + len(self.file.text)
 
         def convert(node: yaml.Node, depth: int) -> Any:
@@ -103,7 +106,7 @@ class Value:
         return convert(self.node, 0)
 
     def scalar_spans(self) -> Iterator[tuple[int, int]]:
-        """The offsets of every scalar in the value, in order."""
+        """Yield the offsets of every scalar in the value, in order."""
         self.plain()  # refuses aliases that loop or multiply
         stack = [self.node]
         while stack:
@@ -116,7 +119,7 @@ class Value:
                 stack += reversed([part for pair in node.value for part in pair])
 
     def as_yaml(self, key: str) -> str:
-        """`key: value` as YAML text, with each scalar's quoting as it was."""
+        """Return `key: value` as YAML text, with each scalar's quoting as it was."""
         name = yaml.ScalarNode("tag:yaml.org,2002:str", key)
         mapping = yaml.MappingNode("tag:yaml.org,2002:map", [(name, self.node)])
         text: str = yaml.serialize(mapping, allow_unicode=True, width=10**9)
@@ -130,11 +133,11 @@ class Value:
 
 
 def compose(file: TextFile, start: int = 0, end: int | None = None) -> list[Value]:
-    """The non-empty documents between two offsets. Raises InputError for bad syntax."""
+    """Parse the non-empty documents between two offsets. Raises InputError for bad syntax."""
     text = file.text[start:end]
     first_line = file.text.count("\n", 0, start) + 1
     if nested := _NESTED.search(text):
-        raise _too_deep(file.place(start + nested.start()))
+        raise _too_deep(file.place(start + nested.start(), start + nested.end()))
     try:
         nodes = [n for n in yaml.compose_all(text, Loader=_LOADER) if n.tag != _NULL]
     except yaml.MarkedYAMLError as error:
@@ -142,15 +145,16 @@ def compose(file: TextFile, start: int = 0, end: int | None = None) -> list[Valu
     except yaml.reader.ReaderError as error:
         found = max(text.find(chr(error.character)), 0) if error.character > 0 else 0
         message = "YAML cannot hold this control character"
-        fault = Diagnostic(Code.UNREADABLE_FILE, file.place(start + found), message, "Delete it.")
-        raise InputError(fault) from None
+        raise unreadable(
+            file.place(start + found, start + found + 1), message, "Delete it."
+        ) from None
     if _NUMBER_SIGN.search(text):
         _keep_number_signs(nodes, text.split("\n"))
     return [Value(node, file, first_line) for node in nodes]
 
 
 def _keep_number_signs(nodes: list[yaml.Node], lines: list[str]) -> None:
-    """To YAML, the end of `title: Study #2 of tides` is a comment."""
+    """Restore the end of `title: Study #2 of tides`, which YAML takes for a comment."""
     stack, seen = list(nodes), set()
     while stack:
         if id(node := stack.pop()) in seen:
@@ -184,7 +188,7 @@ def _syntax_error(file: TextFile, first_line: int, error: yaml.MarkedYAMLError) 
         hint = 'Put a value that holds ": " in quotes: title: "Tides: a study".'
     else:
         hint = 'Check the indentation, and quote values that start with a sign such as @ [ { * ".'
-    return InputError(Diagnostic(Code.UNREADABLE_FILE, place, f"invalid YAML: {problem}", hint))
+    return unreadable(place, f"invalid YAML: {problem}", hint)
 
 
 def _too_deep(place: Place) -> InputError:

@@ -73,7 +73,10 @@ class Author:
     @classmethod
     def of(cls, project: Project, *, fresh: bool = False) -> "Author":
         """With the project's cache, so that `--write` writes what was shown. Raises UsageError."""
-        model, memory = open_model(project.settings.model), Cache.of(project.root).shelf("answers")
+        model, memory = (
+            open_model(project.settings.model),
+            Cache.of(project.root).namespace("answers"),
+        )
         memory.prune()
         return cls(model, project.root, memory, fresh)
 

@@ -3,8 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import dataclass
 from pathlib import Path
 
 from thesis_cite.bibliography.text import fold
@@ -12,11 +11,11 @@ from thesis_cite.core.diagnostics import UsageError, shorten
 from thesis_cite.core.files import SOURCES, is_file
 from thesis_cite.core.text import display_name, read_text
 from thesis_cite.drafting.brief import sample_chapters
-from thesis_cite.drafting.outline import Outline, Section, is_outline, with_hashes
-from thesis_cite.markdown.markers import find_markers, prose_of, words_of
-from thesis_cite.markdown.notes import HEADING
-from thesis_cite.markdown.prose import blocks, plain, sentences
-from thesis_cite.markdown.syntax import Syntax, scan
+from thesis_cite.drafting.outline import Outline, Section, is_outline
+from thesis_cite.markdown.blocks import BlockKind, headings
+from thesis_cite.markdown.prose import plain, sentences
+from thesis_cite.markdown.syntax import Syntax, prose_of, scan, words_of
+from thesis_cite.markdown.verbatim import blank
 from thesis_cite.project import discovery
 from thesis_cite.project.loading import Project
 from thesis_cite.sources.fulltext.library import NOTES_SUFFIX
@@ -42,9 +41,10 @@ class Slot:
         """Anything but the outline's own headings, a comment or a label too, is the writer's."""
         if self.chapter is None:
             return False
-        headings = (heading[2] for heading in HEADING.finditer(self.chapter.text))
-        is_ours = all(_bare(heading) in self.titles and "{" not in heading for heading in headings)
-        return not is_ours or bool(HEADING.sub("", self.chapter.text).strip())
+        text, found = self.chapter.text, headings(self.chapter.blocks)
+        is_ours = all(_bare(each.title) in self.titles for each in found)
+        rest = blank(text, (heading.span for heading in found), " ")
+        return not is_ours or bool(rest.strip()) or "{" in text or "<!--" in text
 
 
 def own_chapters(project: Project) -> list[Syntax]:
@@ -97,7 +97,7 @@ def find_slots(project: Project, outline: Outline) -> list[Slot]:
         while slot.path in taken:
             slot.path = slot.path.with_stem(f"{slot.path.stem}-new")
         if slot.path not in loaded and slot.path.is_file():  # `chapters` does not list it
-            slot.chapter = scan(read_text(slot.path))
+            slot.chapter = scan(read_text(slot.path)).checked()
     return slots
 
 
@@ -135,7 +135,7 @@ def is_in_order(project: Project, slots: Sequence[Slot]) -> bool:
 
 
 def cited_in(project: Project, chapters: Sequence[Syntax]) -> list[str]:
-    markers = (marker for chapter in chapters for marker in find_markers(chapter))
+    markers = (marker for chapter in chapters for marker in chapter.markers)
     keys = {citation.key for marker in markers for citation in marker.citations}
     return sorted({owner for key in keys for owner in project.bibliography.owners(key)})
 
@@ -143,12 +143,11 @@ def cited_in(project: Project, chapters: Sequence[Syntax]) -> list[str]:
 def gist(chapters: Sequence[Syntax], room: int) -> list[str]:
     """Each heading and the first sentence of each paragraph, thinned out to fit."""
     lines = []
-    for text in map(prose_of, chapters):
-        for start, end in blocks(text):
-            first = plain(text[slice(*next(sentences(text, start, end), (0, 0)))])
-            lines += [("# " if text.startswith("#", start) else "") + shorten(first, 250)] * bool(
-                first
-            )
+    for chapter in chapters:
+        text = prose_of(chapter)
+        for block in (block for block in chapter.blocks if block.kind is not BlockKind.MARKUP):
+            if first := plain(text[slice(*next(sentences(text, *block.body), (0, 0)))]):
+                lines.append(("# " if block.level else "") + shorten(first, 250))
     return lines[:: sum(map(len, lines)) // room + 1]
 
 
@@ -169,21 +168,14 @@ def _file_name(number: int, plan: Section) -> str:
 
 
 def _is_titled(chapter: Syntax, title: str) -> bool:
-    return any(_bare(first) == _bare(title) for _, first in _headings(chapter)[:1])
+    return any(_bare(first.title) == _bare(title) for first in headings(chapter.blocks)[:1])
 
 
 def _further_titles(slot: Slot) -> list[str]:
     """The headings in its file that rank with the first one, and are no part of this chapter."""
-    headings = _headings(slot.chapter) if slot.chapter and slot.has_text else []
-    peers = [title for marks, title in headings if len(marks) <= len(headings[0][0])]
+    found = headings(slot.chapter.blocks) if slot.chapter and slot.has_text else []
+    peers = [heading.title for heading in found if heading.level <= found[0].level]
     return [title for title in peers if _bare(title) not in _titles(slot.plan) and peers[1:]]
-
-
-@lru_cache(maxsize=128)
-def _headings(chapter: Syntax) -> list[tuple[str, str]]:
-    text = with_hashes(chapter)
-    hashed = chapter if text == chapter.text else scan(replace(chapter.file, text=text))
-    return HEADING.findall(hashed.prose)
 
 
 def _titles(plan: Section) -> set[str]:

@@ -10,7 +10,7 @@ from thesis_cite.core.diagnostics import UsageError
 from thesis_cite.core.text import decode, display_name
 from thesis_cite.drafting.chapters import is_listed, own_chapters
 from thesis_cite.drafting.guard import as_text
-from thesis_cite.markdown.notes import HEADING
+from thesis_cite.markdown.blocks import headed_spans
 from thesis_cite.markdown.prose import plain
 from thesis_cite.markdown.syntax import Syntax, scan, scan_settings
 from thesis_cite.project import discovery
@@ -126,21 +126,23 @@ def _present(project: Project) -> set[Titles]:
 
 def _sections(chapter: Syntax) -> Iterator[tuple[Titles, str]]:
     """Each with its own text. What stands before the first heading goes by the file's name."""
+    found = list(headed_spans(chapter.blocks))
+    yield (
+        (chapter.file.path.name,),
+        chapter.text[: found[0][0].range.start if found else None].strip(),
+    )
     above: dict[int, str] = {}
-    start = 0
-    for heading in [*HEADING.finditer(chapter.prose), None]:
-        text = chapter.text[start : heading.start() if heading else None]
-        yield tuple(above.values()) or (chapter.file.path.name,), text.strip()
-        if heading:
-            level, start = len(heading[1]), heading.end()
-            above = {n: title for n, title in above.items() if n < level}
-            above[level] = plain(heading[2])
+    for heading, below in found:
+        above = {level: title for level, title in above.items() if level < heading.level}
+        above[heading.level] = plain(chapter.prose[slice(*heading.body)])
+        yield tuple(above.values()), chapter.text[slice(*below)].strip()
 
 
 def _parts(project: Project, path: Path, data: bytes | None) -> list[tuple[Titles, str]]:
     if data and path.suffix.lower() in discovery.SUFFIXES:
-        return list(_sections(scan(decode(path, data))))
-    entries = scan_settings(decode(path, data)).entries if data and path.stem == "thesis" else []
+        return list(_sections(scan(decode(path, data)).checked()))
+    is_settings = path.stem == "thesis"
+    entries = scan_settings(decode(path, data)).checked().entries if data and is_settings else []
     return [
         ((project.language.word("abstract"),), str(e.value.plain()))
         for e in entries

@@ -29,9 +29,8 @@ from thesis_cite.drafting.outline import Outline, Section, is_outline, load_outl
 from thesis_cite.drafting.research.own import unregistered_pdfs
 from thesis_cite.drafting.retrieval import open_retriever
 from thesis_cite.drafting.writing import LEAST, MOST, Writer
-from thesis_cite.markdown.markers import prose_of
 from thesis_cite.markdown.prose import count_words, plain, quotations
-from thesis_cite.markdown.syntax import Syntax, scan
+from thesis_cite.markdown.syntax import Syntax, prose_of, scan
 from thesis_cite.project.history import Change, History, Version
 from thesis_cite.project.loading import Project, load_project
 from thesis_cite.project.settings import set_settings
@@ -306,4 +305,4 @@ class _Run:
 
 
 def _scan(text: str) -> Syntax:
-    return scan(TextFile.of(text, "<draft>"))
+    return scan(TextFile.of(text, "<draft>")).checked()

@@ -16,10 +16,9 @@ from thesis_cite.drafting.outline import load_outline
 from thesis_cite.drafting.retrieval import Retriever, open_retriever
 from thesis_cite.drafting.writing import numbered
 from thesis_cite.markdown.edits import Edit, crosses_cells, edit_chapter
-from thesis_cite.markdown.markers import prose_of
 from thesis_cite.markdown.patterns import MISSING
 from thesis_cite.markdown.prose import count_words, plain, quotations, sentences
-from thesis_cite.markdown.syntax import Syntax, paragraph_at
+from thesis_cite.markdown.syntax import Syntax, prose_of
 from thesis_cite.project.history import Version
 from thesis_cite.project.loading import Project
 from thesis_cite.project.versions import Changeset
@@ -82,7 +81,8 @@ def fill_missing(
 
 def _sentence_at(chapter: Syntax, offset: int) -> str:
     text = prose_of(chapter)
-    start, end = paragraph_at(chapter.text, offset)
+    block = next(block for block in chapter.blocks if offset < block.range.end)
+    start, end = block.span
     spans = sentences(text, start, end, list(quotations(text, start, end)))
     sentence = next((plain(text[first:last]) for first, last in spans if offset < last), "")
     if count_words(sentence) > _MOST_WORDS_OF_A_SIGNAL:

@@ -21,7 +21,7 @@ from thesis_cite.sources.evidence.passages import Passage
 from thesis_cite.sources.evidence.pattern import letters
 from thesis_cite.sources.evidence.quotes import Hit, find_quote
 from thesis_cite.sources.evidence.record import Evidence
-from thesis_cite.sources.fulltext.pages import FullText, Kind
+from thesis_cite.sources.fulltext.pages import FullText, TextKind
 
 # Fewer words are found anywhere, and so prove nothing.
 FEWEST_QUOTED_WORDS = 4
@@ -32,7 +32,7 @@ _END = re.compile(r"[.!?…]+$")
 # An insertion or an omission. With those, a model could make a source say anything.
 _CHANGE = re.compile(r"\[[^\[\]]*\]|…|\. ?\. ?\.")
 _OPEN_QUOTE = re.compile(r"""["“”„»«「」『』]|(?<!\S),,|(?<![\w)])['‘‚›‹](?=[^\W\d])""")
-_KINDS = {Kind.ABSTRACT: "abstract", Kind.NOTES: "research notes"}
+_KINDS = {TextKind.ABSTRACT: "abstract", TextKind.NOTES: "research notes"}
 
 
 class Support(BaseModel):
@@ -101,7 +101,7 @@ class Grounds:
     """The passages that the model was shown, numbered from 1."""
 
     passages: Sequence[Passage]
-    texts: Mapping[tuple[str, Kind], FullText]
+    texts: Mapping[tuple[str, TextKind], FullText]
     language: Language
 
     def cite(self, sentence: Sentence) -> Cited | Refused:

@@ -5,6 +5,7 @@ import re
 import unicodedata
 
 from thesis_cite.bibliography.text import fold
+from thesis_cite.core.identifiers import DOI_PREFIX
 from thesis_cite.markdown.typed import PARTICLE, WORD
 
 _YEAR = r"(?:(?:1[5-9]|2[01])\d\d[a-z]?\b|n\.\s?d\.|o\.\s?[JD]\.|in press|forthcoming|im Druck)"
@@ -33,7 +34,7 @@ _CITATION = re.compile(
             rf"{WORD},? \d+(?:\.\d+)? \({_YEAR}\)|\b\d+\(\d+\)[,:] ?\d",
             r"\bet\.? al\b|(?i:\b(?:ibid|ebd|op\. cit|a\.\s?a\.\s?O|vgl)\b\.)",
             r"(?<![\w.])(?:pp?\.|S\.)\s?\d|(?i:\b(?:pages?|seiten?|passages?|source|quelle)\s\d)",
-            r"(?i:https?://|\bwww\.|\bdoi\s?:|\barxiv\s?:)|\b10\.\d{4,9}/",
+            rf"(?i:https?://|\bwww\.|\bdoi\s?:|\barxiv\s?:)|\b{DOI_PREFIX}",
         )
     )
 )

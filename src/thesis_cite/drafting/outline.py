@@ -12,9 +12,9 @@ from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, did_you_mean
 from thesis_cite.core.text import TextFile, read_text, refuse_conflict
 from thesis_cite.core.yaml import Value, compose
-from thesis_cite.markdown.notes import HEADING
+from thesis_cite.markdown.blocks import find_blocks, headed_spans, headings, is_reference_title
 from thesis_cite.markdown.prose import plain
-from thesis_cite.markdown.syntax import Syntax, scan
+from thesis_cite.markdown.syntax import scan
 
 OUTLINE_FILES = ("outline.yaml", "outline.yml", "outline.md")
 MAX_SECTIONS = 500
@@ -29,12 +29,11 @@ _CLOSING = re.compile(
     r"|schluss(?:folgerung|betrachtung|bemerkung|wort|teil|kapitel)?(?:en)?)"
     r"(?:$|\s*[:,&/–—]|\s+(?:-|and|und|of|der|mit)\s)"
 )
-# A build makes these.
+# A build makes these, and the reference list.
 _GENERATED = re.compile(
-    r"(?i)[\d. ]*(?:references|bibliogra\w+|works cited|(?:table of )?contents"
-    r"|(?:literatur|quellen|inhalts|abbildungs|tabellen)verzeichnis|list of (?:figures|tables))"
+    r"(?i)[\d. ]*(?:bibliogra\w+|(?:table of )?contents"
+    r"|(?:inhalts|abbildungs|tabellen)verzeichnis|list of (?:figures|tables))"
 )
-_UNDERLINED = re.compile(r"(?m)(?:\A|(?<=\n\n))(?!#)(\S.*)\n(={3,}|-{3,})[ \t]*$")
 _YAML_KEY = re.compile(r"(?im)^(?:chapters|sections|outline): *(?:$|[\[#])|^- title:")
 _BUDGET = re.compile(r"(?i)\s*\((\d{1,6}) (?:words|wörter)\)$")
 
@@ -91,7 +90,9 @@ def is_outline(path: Path) -> bool:
 
 def outline_name(text: str) -> str:
     """Of the file for an outline that was typed into a form."""
-    has_headings = text.lstrip().startswith("#") or _UNDERLINED.search(text)
+    # To YAML, a later line with `#` is a comment.
+    found = headings(find_blocks(TextFile(Path(), text), text))
+    has_headings = text.lstrip().startswith("#") or any("\n" in h.range.text for h in found)
     return "outline.md" if has_headings and not _YAML_KEY.search(text) else "outline.yaml"
 
 
@@ -126,17 +127,8 @@ def is_closing(title: str) -> bool:
 
 
 def is_generated(title: str) -> bool:
-    return bool(_GENERATED.fullmatch(plain(title)))
-
-
-def with_hashes(chapter: Syntax) -> str:
-    """Its text, with `#` for headings that are underlined."""
-
-    def hashed(heading: re.Match[str]) -> str:
-        is_prose = chapter.prose[heading.start(2)] == heading[2][0]
-        return f"{'#' if '=' in heading[2] else '##'} {heading[1]}\n" if is_prose else heading[0]
-
-    return _UNDERLINED.sub(hashed, chapter.text)
+    words = plain(title)
+    return is_reference_title(words, surely=True) or bool(_GENERATED.fullmatch(words))
 
 
 def shares(weights: Sequence[float], total: int) -> list[int]:
@@ -224,17 +216,17 @@ def _text(value: Value) -> str:
 
 def _from_headings(file: TextFile) -> list[Section]:
     """What stands under a heading says what the section is about."""
-    file = replace(file, text=with_hashes(scan(file)))
-    headings = list(HEADING.finditer(scan(file).prose))
+    # An outline is never built, so a `#` directly under text is no number sign.
+    file = replace(file, text=file.text.replace("\n#", "\n\n#"))
     top = Section("")
     path = [(0, top)]
-    for heading, following in zip(headings, [*headings[1:], None], strict=False):
-        section = _titled(file.text[slice(*heading.span(2))])
-        section.about = plain(file.text[heading.end() : following.start() if following else None])
-        while path[-1][0] >= len(heading[1]):
+    for heading, below in headed_spans(scan(file).checked().blocks):
+        section = _titled(heading.title)
+        section.about = plain(file.text[slice(*below)])
+        while path[-1][0] >= heading.level:
             path.pop()
         path[-1][1].sections.append(section)
-        path.append((len(heading[1]), section))
+        path.append((heading.level, section))
     # One heading above all others is the title of the whole.
     is_title = len(top.sections) == 1 and len(top.sections[0].sections) > 1
     return top.sections[0].sections if is_title else top.sections

@@ -26,7 +26,7 @@ from thesis_cite.sources.evidence.embeddings import embedder_for
 from thesis_cite.sources.evidence.index import MAX_QUERY, PassageIndex
 from thesis_cite.sources.evidence.passages import Passage, passages_of, words
 from thesis_cite.sources.fulltext.library import Library
-from thesis_cite.sources.fulltext.pages import FullText, Kind
+from thesis_cite.sources.fulltext.pages import FullText, TextKind
 
 T = TypeVar("T")
 
@@ -182,7 +182,7 @@ class Retriever:
     project: Project
     author: Author
     index: Index
-    texts: dict[tuple[str, Kind], FullText]
+    texts: dict[tuple[str, TextKind], FullText]
     _used: Counter[Passage] = field(default_factory=Counter)
 
     def grounds(self, passages: Sequence[Passage]) -> Grounds:

@@ -12,11 +12,10 @@ from thesis_cite.core.progress import Progress, in_threads
 from thesis_cite.drafting.author import Author
 from thesis_cite.drafting.guard import as_paragraph
 from thesis_cite.drafting.shield import Shielded, protected, quoted_spans, shield
-from thesis_cite.markdown.edits import Edit, apply_edits, find_tables
-from thesis_cite.markdown.markers import prose_of
-from thesis_cite.markdown.notes import HEADING
-from thesis_cite.markdown.prose import blocks, count_words, plain
-from thesis_cite.markdown.syntax import Syntax
+from thesis_cite.markdown.blocks import BlockKind, headings
+from thesis_cite.markdown.edits import Edit, apply_edits
+from thesis_cite.markdown.prose import count_words, plain
+from thesis_cite.markdown.syntax import Syntax, prose_of
 from thesis_cite.markdown.verbatim import LIST_MARKER, Span
 from thesis_cite.project.versions import Changeset
 from thesis_cite.services.environment import BadAnswer
@@ -27,10 +26,9 @@ _CONTEXT = 1200
 _FEWEST_WORDS = 12
 # Of a paragraph's words. Outside these bounds, polishing has dropped or added a thought.
 _SHORTEST, _LONGEST = 0.75, 1.4
-# By how it opens, or by a line that is an item, a rule or a table's row, or ends in a break.
-_NOT_A_PARAGRAPH = re.compile(
-    r"(?m)\A(?:[\s#>]|!\[|\[[^\]]*\]:|Table:)"
-    rf"|^ *(?:{LIST_MARKER.pattern}|[:|~]|[-=:|+ ]{{3,}}$)|(?:  |\\)$"
+# Wrapping anew would spoil a figure, a forced break, or lines that the writer set out by hand.
+_SET_BY_HAND = re.compile(
+    rf"(?m)\A(?:\s|\[[^\]]*\]:|!\[)|^ *(?:{LIST_MARKER.pattern}|[:|~#]|[-=:|+ ]{{3,}}$)|(?:  |\\)$"
 )
 _OPENS_A_BLOCK = re.compile(r"(?m)^ *(?:---|\.\.\.$|===|:::|~~~|```|<<<<)")
 _WHOLE = re.compile(r"(\*{1,3}|(?<!\w)_{1,3})(?=\S)(?:[^\n]|\n(?!\n)){1,500}?(?<=\S)\1|\w+|\\.")
@@ -69,9 +67,9 @@ def edit(chapter: Syntax, span: Span, instruction: str, author: Author) -> str:
         raise UsageError(
             "the passage is empty or too long", f"Choose up to {MAX_EDITED_WORDS} words."
         )
-    settings = [(block.start, block.end) for block in chapter.metadata]
-    tables = [table[:2] for table in find_tables(chapter.prose)]
-    if any(first < end and start < last for first, last in (*settings, *tables)):
+    rigid = [(block.start, block.end) for block in chapter.metadata]
+    rigid += (block.span for block in chapter.blocks if block.kind is BlockKind.TABLE)
+    if any(first < end and start < last for first, last in rigid):
         raise UsageError("the passage touches metadata or an aligned table", "Edit it by hand.")
     if any(a < edge < b for a, b in quoted_spans(chapter.prose) for edge in span):
         raise UsageError("the passage is a part of a quotation", "Choose all of it, or none.")
@@ -84,7 +82,7 @@ def edit(chapter: Syntax, span: Span, instruction: str, author: Author) -> str:
         return shielded.complaint(answer.text, allowed=instruction)
 
     data = {"request": instruction, "passage": shielded.text} | _surroundings(
-        prose_of(chapter), span
+        chapter, prose_of(chapter), span
     )
     with author.attempt():
         answer = author.ask("edit", data, Rewritten, complaint, limits={"text": None})
@@ -124,20 +122,14 @@ def polish(chapters: Sequence[Syntax], author: Author, progress: Progress) -> Po
 def _paragraphs(chapter: Syntax) -> Iterator[tuple[Syntax, Span, Shielded, dict[str, str]]]:
     """Plain paragraphs only: no heading, list, table, quotation, note, metadata or code block."""
     spans, prose = protected(chapter), prose_of(chapter)
-    others = [(d.start, d.end) for d in chapter.notes.definitions]
-    others += [
-        *((b.start, b.end) for b in chapter.metadata),
-        *(t[:2] for t in find_tables(chapter.prose)),
-    ]
-    for start, end in blocks(chapter.text):
-        is_plain = not _NOT_A_PARAGRAPH.search(chapter.text[start:end].replace("\t", " "))
-        is_inside = any(first < end and start < last for first, last in others)
+    for start, end in (block.span for block in chapter.blocks if block.kind is BlockKind.PARAGRAPH):
+        is_plain = not _SET_BY_HAND.search(chapter.text[start:end].replace("\t", " "))
         is_cut = any(first < edge < last for first, last in spans for edge in (start, end))
         words = count_words(plain(prose[start:end]))
-        if is_plain and not (is_inside or is_cut) and _FEWEST_WORDS <= words <= MAX_EDITED_WORDS:
+        if is_plain and not is_cut and _FEWEST_WORDS <= words <= MAX_EDITED_WORDS:
             shielded = shield(chapter.text, spans, start, end)
             if not shielded.blocks:
-                yield chapter, (start, end), shielded, _surroundings(prose, (start, end))
+                yield chapter, (start, end), shielded, _surroundings(chapter, prose, (start, end))
 
 
 def _polished(shielded: Shielded, surroundings: dict[str, str], author: Author) -> str:
@@ -160,10 +152,10 @@ def _polished(shielded: Shielded, surroundings: dict[str, str], author: Author) 
     return "\n".join(as_paragraph(shielded.restore(each)) for each in wrapped)
 
 
-def _surroundings(prose: str, span: Span) -> dict[str, str]:
-    headings = HEADING.findall(prose, 0, span[0])
+def _surroundings(chapter: Syntax, prose: str, span: Span) -> dict[str, str]:
+    above = [heading for heading in headings(chapter.blocks) if heading.range.start < span[0]]
     return {
-        "section": plain(headings[-1][1]) if headings else "",
+        "section": plain(prose[slice(*above[-1].body)]) if above else "",
         "before": plain(prose[max(0, span[0] - _CONTEXT) : span[0]]),
         "after": plain(prose[span[1] : span[1] + _CONTEXT // 2]),
     }

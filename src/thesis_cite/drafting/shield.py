@@ -13,7 +13,6 @@ from thesis_cite.core.diagnostics import InputError, shorten
 from thesis_cite.core.text import TextFile
 from thesis_cite.drafting import guard
 from thesis_cite.drafting.guard import new_names
-from thesis_cite.markdown.markers import find_markers
 from thesis_cite.markdown.patterns import ANY_MARK, MISSING
 from thesis_cite.markdown.prose import blocks, count_words, plain, quotations, sentences
 from thesis_cite.markdown.syntax import Syntax, scan
@@ -145,7 +144,7 @@ def quoted_spans(text: str) -> Iterator[Span]:
 def protected(chapter: Syntax) -> list[Span]:
     """In order, and none inside another."""
     spans = [*chapter.spans.code, *chapter.spans.comments, *chapter.spans.raw]
-    spans += ((marker.start, marker.end) for marker in find_markers(chapter))
+    spans += ((marker.start, marker.end) for marker in chapter.markers)
     spans += (match.span() for match in _KEPT.finditer(chapter.prose))
     merged: list[Span] = []
     for start, end in sorted(spans):
@@ -172,12 +171,12 @@ def _escape(sign: str) -> str:
 def _structure(text: str) -> object:
     """All that the scanner finds besides words: a token means nothing in code or in a comment."""
     try:
-        chapter = scan(TextFile.of(text, "<passage>"))
+        chapter = scan(TextFile.of(text, "<passage>")).checked()
     except InputError:
         return None
     markers = [
         (c.key, c.prefix, c.suffix, text.endswith("\\", 0, marker.start))
-        for marker in find_markers(chapter)
+        for marker in chapter.markers
         for c in marker.citations
     ]
     kept = sorted(text[start:end] for start, end in protected(chapter))

@@ -50,6 +50,11 @@ def false_definitions(chapter: Syntax) -> list[int]:
     return [m.start(2) - 1 for m in _definitions(chapter) if not _defines_link(chapter, m)]
 
 
+def definition_spans(chapter: Syntax) -> list[tuple[int, int]]:
+    """Return the spans of the links' definitions, which are not printed."""
+    return [(m.start(1), m.end()) for m in _definitions(chapter) if _defines_link(chapter, m)]
+
+
 def _definitions(chapter: Syntax) -> Iterator[re.Match[str]]:
     start = 0
     while "]:" in chapter.text and (match := _DEFINITION.search(chapter.prose, start)):

@@ -84,7 +84,7 @@ def yield_to_assembly(settings: Syntax, chapters: Sequence[Syntax]) -> Syntax:
         for entry, span, _ in entries_as_typed(settings, block)
         if not (entry.name in names and has_marks(settings, span))
     )
-    return replace(settings, blocks=(replace(block, entries=entries),))
+    return replace(settings, metadata=(replace(block, entries=entries),))
 
 
 def has_marks(chapter: Syntax, span: Span) -> bool:

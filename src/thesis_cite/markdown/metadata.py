@@ -1,12 +1,13 @@
-"""YAML blocks in chapters and `thesis.yaml`, and which of their values hold."""
+"""YAML blocks in chapters, and `thesis.yaml`."""
 
+import contextlib
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
-from thesis_cite.core.codes import Code
-from thesis_cite.core.diagnostics import Diagnostic, InputError
+from thesis_cite.core.diagnostics import Diagnostic, InputError, unreadable
 from thesis_cite.core.settings import OWN_KEYS, PANDOC_KEYS, Setting
 from thesis_cite.core.text import TextFile
 from thesis_cite.core.yaml import Value, compose
@@ -40,6 +41,8 @@ class MetadataBlock:
     start: int
     end: int
     entries: tuple[Entry, ...]
+    faults: tuple[Diagnostic, ...] = ()
+    """With a fault, the entries are those that can be read by themselves."""
 
     @cached_property
     def printed(self) -> list[Span]:
@@ -54,7 +57,7 @@ class MetadataBlock:
 
 
 def read_block(file: TextFile, start: int) -> MetadataBlock | None:
-    """The metadata that a `---` line opens, or None where that line is a rule above text."""
+    """Return the metadata that a `---` line opens, or None where that line is a rule above text."""
     first = file.text.index("\n", start) + 1
     closer = _CLOSER.search(file.text, first)
     if closer is None:
@@ -68,22 +71,34 @@ def read_block(file: TextFile, start: int) -> MetadataBlock | None:
     known = not (OWN_KEYS | PANDOC_KEYS if at_top else ANYWHERE).isdisjoint(_KEY.findall(body))
     if not (known or at_top):
         return None
-    try:
-        return MetadataBlock(start, closer.end(), _entries(compose(file, first, closer.start())))
-    except InputError:
-        if known:
-            raise
-        return None
+    block = _read_yaml(file, first, closer.start())
+    return replace(block, start=start, end=closer.end()) if known or not block.faults else None
 
 
 def read_settings_block(file: TextFile) -> MetadataBlock:
-    return MetadataBlock(0, len(file.text), _entries(compose(file)))
+    return _read_yaml(file, 0, len(file.text))
 
 
-def _entries(documents: Sequence[Value]) -> tuple[Entry, ...]:
+def _read_yaml(file: TextFile, start: int, end: int) -> MetadataBlock:
+    try:
+        return MetadataBlock(start, end, _entries(file, start, end))
+    except InputError as error:
+        # Without the sound entries, such as `bibliography`, a check would report false faults.
+        entries: list[Entry] = []
+        for span in pairwise([*(key.start() for key in _KEY.finditer(file.text, start, end)), end]):
+            with contextlib.suppress(InputError):
+                entries += _entries(file, *span)
+        return MetadataBlock(start, end, tuple(entries), tuple(error.diagnostics))
+
+
+def _entries(file: TextFile, start: int, end: int) -> tuple[Entry, ...]:
+    documents = compose(file, start, end)
     for document in documents:
         if not document.is_mapping:
             hint = "Write one `name: value` per line, with a space after the colon."
-            message = "these are not settings"
-            raise InputError(Diagnostic(Code.UNREADABLE_FILE, document.place, message, hint))
-    return tuple(Entry(*pair) for document in documents for pair in document.pairs())
+            raise unreadable(document.place, "these are not settings", hint)
+    entries = tuple(Entry(*pair) for document in documents for pair in document.pairs())
+    for entry in entries:
+        if entry.name not in _NO_TEXT:
+            entry.value.plain()  # refuses aliases that loop or multiply
+    return entries

@@ -9,9 +9,18 @@ import panflute as pf
 
 from thesis_cite.core.codes import Code
 from thesis_cite.core.languages import spellings
+from thesis_cite.markdown.blocks import is_reference_title
 from thesis_cite.markdown.kinds import Kind
 from thesis_cite.markdown.patterns import FAULT
-from thesis_cite.markdown.tree import Element, Sighting, has_class, is_div, plain_text
+from thesis_cite.markdown.tree import (
+    Element,
+    Flat,
+    Sighting,
+    has_class,
+    is_div,
+    plain_text,
+    rewrite,
+)
 
 
 @dataclass(frozen=True)
@@ -73,12 +82,6 @@ CROSSREF = "thesis-cite-crossref"
 #: An empty Div where the appendices begin.
 APPENDICES = "thesis-cite-appendices"
 
-_REFERENCES = re.compile(
-    r"(?i)[\d.\s]*(?:(?:references|works|literature|sources) cited|cited (?:references|literature)"
-    r"|references|reference list|bibliography|literaturverzeichnis"
-    r"|quellenverzeichnis|(?:literatur- und quellen|quellen- und literatur)verzeichnis|referenzen"
-    r"|bibliogra(?:ph|f)(?:ie|ía)|références|referencias|(?P<vague>sources|literature?|quellen)):?\s*"
-)
 _FRONT = re.compile(
     rf"(?i)(?:{spellings('abstract', 'acknowledgements')}|acknowledgments|kurzfassung|preface"
     r"|vorwort|sperrvermerk|(?:list of )?abbreviations|acronyms|abkürzung(?:en|sverzeichnis))\s*"
@@ -96,8 +99,8 @@ def sections(blocks: list[Element]) -> Iterator[pf.Header | pf.Div]:
 
 def is_reference_heading(block: Element, *, surely: bool = False) -> bool:
     """ "Literature" may also be a chapter that reviews it."""
-    match = isinstance(block, pf.Header) and _REFERENCES.fullmatch(plain_text(block.content.list))
-    return bool(match and not (surely and match["vague"]))
+    title = plain_text(block.content.list) if isinstance(block, pf.Header) else ""
+    return is_reference_title(title, surely=surely)
 
 
 def is_front_matter(heading: pf.Header) -> bool:
@@ -177,3 +180,53 @@ def is_source_line(block: Element) -> bool:
 
 #: A Span around a formatted citation, with its keys in `data-cites`.
 CITATION = "citation"
+
+
+# Paragraphs that carry through the parse what the tree would forget. U+FDD0 is a noncharacter.
+# The number stands on a second line, or a `: text` below it would make the tag a term.
+FILE_TAG = "\ufdd0file\n"
+NOTE_TAG = "\ufdd0note\n"
+_FILE_START = "thesis-cite-file"
+
+
+def note_index(note: pf.Note) -> int | None:
+    """Return the index of a note's definition in the binding, while it has its tag."""
+    return _tagged(note.content.list[0], NOTE_TAG) if note.content.list else None
+
+
+def mark_files(doc: pf.Doc) -> set[int]:
+    """Turn each file's tag into an empty Div. Return the files whose start was found."""
+    found = set()
+
+    def convert(block: Element) -> list[Element] | None:
+        if (index := _tagged(block, FILE_TAG)) is None:
+            return None
+        found.add(index)
+        return [pf.Div(classes=[_FILE_START], attributes={"index": str(index)})]
+
+    doc.content.list = [new for block in doc.content.list for new in convert(block) or [block]]
+    for block in doc.content.list:
+        if not isinstance(block, pf.Para | pf.Header | pf.Table):  # a div that stays open
+            rewrite(block, (pf.Para, pf.Plain), convert)
+    return found
+
+
+def file_started_by(element: Element) -> int | None:
+    return int(element.attributes["index"]) if is_div(element, _FILE_START) else None
+
+
+def unmark_files(doc: pf.Doc) -> None:
+    def keep(blocks: list[Element]) -> list[Element]:
+        return [block for block in blocks if not is_div(block, _FILE_START)]
+
+    doc.content.list = keep(doc.content.list)
+    for block in doc.content.list:
+        if not isinstance(block, pf.Para | pf.Header | pf.Table):
+            rewrite(block, pf.Div, lambda div: keep([div]))
+
+
+def _tagged(block: Element, tag: str) -> int | None:
+    if not isinstance(block, pf.Para | pf.Plain) or len(block.content.list) != 3:
+        return None
+    text = Flat(block.content.list).text
+    return int(text.removeprefix(tag)) if text.startswith(tag) else None

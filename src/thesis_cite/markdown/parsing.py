@@ -1,30 +1,33 @@
 """Pandoc's parse of all chapters as one text, in which no footnote label can collide."""
 
+import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
+import panflute as pf
+
+from thesis_cite.core.programs import Pandoc
 from thesis_cite.core.settings import OWN_KEYS
 from thesis_cite.markdown.binding import Binding, Note
 from thesis_cite.markdown.cells import mend_fences
-from thesis_cite.markdown.edits import Edit, apply_edits, width
+from thesis_cite.markdown.edits import Edit, apply_edits
 from thesis_cite.markdown.foreign import mend_foreign_markup
 from thesis_cite.markdown.limits import refuse_excess, unmatched_brackets
 from thesis_cite.markdown.links import LINK_LABEL, colliding_links, fold
 from thesis_cite.markdown.mends import chapter_gaps, mend_slips, missing_gaps
 from thesis_cite.markdown.merging import Metadata
+from thesis_cite.markdown.nodes import FILE_TAG, NOTE_TAG
 from thesis_cite.markdown.notes import format_definition
 from thesis_cite.markdown.patterns import MARK
-from thesis_cite.markdown.placeholders import Placeholders
+from thesis_cite.markdown.placeholders import Placeholders, glue_words, part_words
 from thesis_cite.markdown.syntax import Syntax
+from thesis_cite.markdown.tables import width
+from thesis_cite.markdown.tree import loads
 from thesis_cite.markdown.verbatim import blank, find_spans
 
-# Paragraphs that carry through the parse what the AST would forget. U+FDD0 is a noncharacter.
-# The number stands on a second line, or a `: text` below it would make the tag a term.
-FILE_TAG = "\ufdd0file\n"
-NOTE_TAG = "\ufdd0note\n"
-
+_MARKDOWN = ("-f", "markdown")
 _NOT_FOR_PANDOC = OWN_KEYS | {"references", "bibliography", "csl", "citation-style"}
 
 
@@ -33,7 +36,23 @@ class Joined:
     """Each file but the first is tagged with its index, each note with its index in the binding."""
 
     text: str
-    disguise: Placeholders
+    placeholders: Placeholders
+
+
+@contextlib.contextmanager
+def parsing(
+    joined: Joined, pandoc: Pandoc, reader: Sequence[str] = _MARKDOWN
+) -> Iterator[Callable[[], pf.Doc]]:
+    """Start pandoc's reader, and give a function that waits for the document."""
+    glued = glue_words(joined.text) if reader is _MARKDOWN else None
+    with pandoc.start([*reader, "-t", "json"], glued or joined.text) as wait:
+
+        def document() -> pf.Doc:
+            ast = wait().text
+            doc: pf.Doc = loads(joined.placeholders.restore(part_words(ast) if glued else ast))
+            return doc
+
+        yield document
 
 
 def join(
@@ -54,7 +73,7 @@ def join(
     # The YAML goes in front, where no unclosed fence or comment can swallow it.
     at = 1 if parts and parts[0].startswith("%") else 0
     parts[at:at] = joiner.blocks(metadata) if metadata else []
-    return Joined("\n\n".join(parts) + "\n", joiner.disguise)
+    return Joined("\n\n".join(parts) + "\n", joiner.placeholders)
 
 
 def join_apart(binding: Binding) -> tuple[list[str], Placeholders]:
@@ -66,7 +85,7 @@ def join_apart(binding: Binding) -> tuple[list[str], Placeholders]:
         tag = [f"{FILE_TAG}{following}"] if following < len(binding.chapters) else []
         parts = [joiner.chapter(chapter, None), *joiner.borrowed(chapter), *tag]
         texts.append("\n\n".join(parts) + "\n")
-    return texts, joiner.disguise
+    return texts, joiner.placeholders
 
 
 def needs_joining(chapter: Syntax) -> bool:
@@ -78,7 +97,7 @@ def needs_joining(chapter: Syntax) -> bool:
 class _Joiner:
     def __init__(self, binding: Binding, *, marks_foreign: bool = False) -> None:
         self.binding = binding
-        self.disguise = Placeholders(chapter.text for chapter in binding.chapters)
+        self.placeholders = Placeholders(chapter.text for chapter in binding.chapters)
         self.notes: dict[Syntax, list[tuple[int, Note]]] = {}
         for index, note in enumerate(binding.notes):
             self.notes.setdefault(note.chapter, []).append((index, note))
@@ -140,7 +159,7 @@ class _Joiner:
             spans = find_spans(body, lambda _: None)
             prose = blank(body, [*spans.code, *spans.comments, *spans.raw])
             body = apply_edits(body, missing_gaps(prose))
-        label = self.disguise.hide(note.definition.label, note)
+        label = self.placeholders.hide(note.definition.label, note)
         tagged = f"{NOTE_TAG}{index}\n\n{self._rename(note.chapter, body)}"
         return format_definition(label, tagged, prefix)
 
@@ -149,17 +168,19 @@ class _Joiner:
         for mend in (*mend_fences(chapter), *mend_slips(chapter), *foreign):
             text, columns = mend.text, width(chapter.text[mend.start : mend.end])
             if mend.literal:
-                text = self.disguise.literal(text, columns, is_fault=bool(mend.fault))
+                text = self.placeholders.literal(text, columns, is_fault=bool(mend.fault))
             yield Edit(mend.start, mend.end, text)
 
     def _links(self, chapter: Syntax, text: str | None = None) -> Iterator[Edit]:
         labels = self.links.get(chapter, {})
         for use in LINK_LABEL.finditer(chapter.prose if text is None else text) if labels else ():
             if label := labels.get(fold(use[1])):
-                yield Edit(*use.span(1), self.disguise.hide(label, chapter))
+                yield Edit(*use.span(1), self.placeholders.hide(label, chapter))
 
     def _defuse(self, text: str) -> Iterator[Edit]:
-        return (Edit(at, at + 1, self.disguise.hide(text[at])) for at in unmatched_brackets(text))
+        return (
+            Edit(at, at + 1, self.placeholders.hide(text[at])) for at in unmatched_brackets(text)
+        )
 
     def _rename(self, chapter: Syntax, text: str, is_prose: bool = True) -> str:
         edits = [*self._links(chapter, text), *(self._defuse(text) if is_prose else ())]
@@ -168,4 +189,4 @@ class _Joiner:
 
     def _mark(self, chapter: Syntax, mark: re.Match[str]) -> str:
         note = self.binding.find(chapter, mark["label"])
-        return self.disguise.mark(mark["label"], note or chapter, bool(mark["caret"]))
+        return self.placeholders.mark(mark["label"], note or chapter, bool(mark["caret"]))

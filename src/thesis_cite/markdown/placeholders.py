@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterable
 
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError, Place
-from thesis_cite.markdown.edits import find_tables, width
 from thesis_cite.markdown.patterns import FAULT
+from thesis_cite.markdown.tables import find_tables, width
 from thesis_cite.markdown.verbatim import blank
 
 # Private-use characters that stand in for text while pandoc parses it.

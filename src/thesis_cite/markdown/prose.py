@@ -3,12 +3,14 @@
 import html
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
+from thesis_cite.core.text import TextFile
+from thesis_cite.markdown.blocks import Block, BlockKind, find_blocks
 from thesis_cite.markdown.patterns import ANY_MARK
 from thesis_cite.markdown.verbatim import Span
 
-# A paragraph, a heading, a list item, a table row or a note. A block quote is one with its marks.
-_BLOCK_START = re.compile(rf"[ \t]*(?:#{{1,6}} |[-+*] |\d+[.)] |\||{ANY_MARK}:)")
+_BLANK_LINE = re.compile(r"\n[ \t]*\n")
 _OPENS = r"(?<![\w\\])"
 _QUOTATION = re.compile(
     rf'{_OPENS}"(?=\S)[^"]+?(?<=\S)"(?!\w)|„[^„]+?[“”"]|“[^“]+?”|“(?:[^“”]|“[^“”]*”)+”'
@@ -43,28 +45,28 @@ _MARKUP = re.compile(
 )
 
 
-def blocks(text: str) -> Iterator[Span]:
-    start = None
-    for line in re.finditer(r"(?m)^.*$", text):
-        is_blank = not line[0].strip()
-        is_quote = line[0].lstrip().startswith(">")
-        opens = _BLOCK_START.match(line[0]) or (is_quote and not _is_quote(text, start))
-        if start is not None and (is_blank or opens or text.startswith("#", start)):
-            yield start, line.start() - 1
-            start = None
-        if start is None and not is_blank:
-            start = line.start()
-    if start is not None:
-        yield start, len(text)
+def blocks(text: str) -> list[Span]:
+    """Return the blocks of a text that is read on its own. A block quote is one, with its marks."""
+    spans: list[Span] = []
+    above = None
+    for block in _blocks_of(text):
+        start, end = block.span
+        is_quoted = block.kind is above is BlockKind.QUOTATION
+        if is_quoted and not _BLANK_LINE.search(text, spans[-1][1], start):
+            start = spans.pop()[0]
+        spans.append((start, end))
+        above = block.kind
+    return spans
 
 
 def is_paragraph(text: str, start: int) -> bool:
-    """Of the block that begins there."""
-    return not (_BLOCK_START.match(text, start) or _is_quote(text, start))
+    """Tell whether the block that begins at `start` is a plain paragraph."""
+    opening = _blocks_of(text[start : start + 200].partition("\n")[0])
+    return all(block.kind is BlockKind.PARAGRAPH for block in opening)
 
 
 def quotations(text: str, start: int = 0, end: int | None = None) -> Iterator[Span]:
-    """The outermost, with their marks."""
+    """Yield the outermost quotations, with their marks."""
     return (
         match.span()
         for match in _QUOTATION.finditer(text, start, len(text) if end is None else end)
@@ -72,7 +74,7 @@ def quotations(text: str, start: int = 0, end: int | None = None) -> Iterator[Sp
 
 
 def sentences(text: str, start: int, end: int, unbroken: Sequence[Span] = ()) -> Iterator[Span]:
-    """Of one block, with its markers blanked. No sentence ends inside an `unbroken` span."""
+    """Yield the sentences of a block whose markers are blanked. None ends in an `unbroken` span."""
     for stop in _STOP.finditer(text, start, end):
         following = text[stop.end() : min(end, stop.end() + 20)].lstrip(" \t\n>")
         if any(first < stop.end() < last for first, last in unbroken) or following[:1].islower():
@@ -86,7 +88,7 @@ def sentences(text: str, start: int, end: int, unbroken: Sequence[Span] = ()) ->
 
 
 def plain(markdown: str) -> str:
-    """The words that a reader sees, on one line, less notes and what is blanked."""
+    """Return the words that a reader sees, on one line, less notes and what is blanked."""
     text = _MARKUP.sub(lambda match: match["shown"] or match["escaped"] or "", markdown)
     return " ".join(html.unescape(text).replace("\0", "").split())
 
@@ -95,8 +97,8 @@ def count_words(text: str) -> int:
     return len(_WORD.findall(text))
 
 
-def _is_quote(text: str, start: int | None) -> bool:
-    return start is not None and text[start : start + 8].lstrip().startswith(">")
+def _blocks_of(text: str) -> list[Block]:
+    return find_blocks(TextFile(Path(), text), text)
 
 
 def _is_abbreviation(text: str, stop: int, following: str) -> bool:

@@ -7,7 +7,8 @@ from dataclasses import replace
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic
 from thesis_cite.core.settings import Rules
-from thesis_cite.markdown.syntax import Syntax, paragraph_at
+from thesis_cite.markdown.syntax import Syntax
+from thesis_cite.markdown.verbatim import paragraph_at
 
 _ITEM = re.compile(r"(?m)^[ \t]*(?:[-+*]|\d+[.)]) ")
 _IGNORE = re.compile(r"<!--\s*thesis-cite:\s*ignore\s+([\w\s,-]*?)\s*-->")
@@ -16,16 +17,17 @@ _IGNORE = re.compile(r"<!--\s*thesis-cite:\s*ignore\s+([\w\s,-]*?)\s*-->")
 def apply_rules(
     diagnostics: Iterable[Diagnostic], chapters: Sequence[Syntax], rules: Rules
 ) -> tuple[Diagnostic, ...]:
-    """In the order of the files. Of two with one code at one place, the first is kept."""
+    """Drop or grade each diagnostic, and sort them. Keep one for each code and place."""
     order = {chapter.file.name: index for index, chapter in enumerate(chapters)}
     silenced = {entry for chapter in chapters for entry in _silenced_lines(chapter)}
     kept: dict[object, Diagnostic] = {}
     for index, diagnostic in enumerate(diagnostics):
         code = diagnostic.code
         severity = rules.get(code, code.severity)
-        if code.adjustable and (
-            not severity or (diagnostic.file, diagnostic.line, code) in silenced
-        ):
+        is_ignored = (diagnostic.file, diagnostic.line, code) in silenced or (
+            not diagnostic.line and code in _ignored_codes(diagnostic.place.excerpt)
+        )
+        if code.adjustable and (is_ignored or not severity):
             continue
         in_text = diagnostic.file in order and diagnostic.column
         key = (code, diagnostic.place) if in_text else index
@@ -37,14 +39,14 @@ def apply_rules(
     return tuple(sorted(kept.values(), key=position))
 
 
-def ignored_codes(text: str) -> set[str]:
+def _ignored_codes(text: str) -> set[str]:
     return {code for match in _IGNORE.finditer(text) for code in re.split(r"[\s,]+", match[1])}
 
 
 def _silenced_lines(chapter: Syntax) -> Iterator[tuple[str, int, Code]]:
     text = chapter.text
     for comment_start, comment_end in chapter.spans.comments:
-        if not (codes := ignored_codes(text[comment_start:comment_end])):
+        if not (codes := _ignored_codes(text[comment_start:comment_end])):
             continue
         start, end = paragraph_at(text, comment_start)
         if not _IGNORE.sub("", text[start:end]).strip():

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from thesis_cite.core.diagnostics import Diagnostic, InputError
 from thesis_cite.core.text import TextFile, refuse_conflict
 from thesis_cite.markdown.blocks import Block, BlockKind, find_blocks
 from thesis_cite.markdown.citations import Citation, Marker, find_markers
@@ -10,6 +11,7 @@ from thesis_cite.markdown.metadata import Entry, MetadataBlock, read_block, read
 from thesis_cite.markdown.notes import Notes, find_notes
 from thesis_cite.markdown.patterns import MISSING
 from thesis_cite.markdown.prose import count_words, plain
+from thesis_cite.markdown.tables import find_tables
 from thesis_cite.markdown.verbatim import Span, Spans, blank, find_spans
 
 NOTICE = "Written by thesis-cite. Edit the chapters, not this file."
@@ -24,6 +26,14 @@ class Syntax:
     metadata: tuple[MetadataBlock, ...]
     spans: Spans
     is_settings: bool = False
+    faults: tuple[Diagnostic, ...] = ()
+    """Broken YAML, or a merge conflict. The rest of the file is scanned all the same."""
+
+    def checked(self) -> "Syntax":
+        """Return this scan, or raise InputError with its faults."""
+        if self.faults:
+            raise InputError(*self.faults)
+        return self
 
     @property
     def text(self) -> str:
@@ -47,8 +57,6 @@ class Syntax:
     @cached_property
     def blocks(self) -> list[Block]:
         """The headings, paragraphs, items, rows and so on, in order."""
-        from thesis_cite.markdown.tables import find_tables
-
         code = [*((fence.start, fence.end) for fence in self.spans.fences), *self.spans.indented]
         whole = [
             *((*span, BlockKind.CODE) for span in code),
@@ -76,7 +84,7 @@ class Syntax:
 
 
 def scan(file: TextFile) -> Syntax:
-    """Raises InputError for broken metadata or a merge conflict."""
+    """Scan a markdown file. This never raises: what cannot be read is in `faults`."""
     blocks = []
 
     def metadata_end(start: int) -> int | None:
@@ -85,20 +93,31 @@ def scan(file: TextFile) -> Syntax:
         return block.end if block else None
 
     spans = find_spans(file.text, metadata_end)
-    chapter = Syntax(file, tuple(blocks), spans)
-    refuse_conflict(file, chapter.visible)
-    return chapter
+    faults = [fault for block in blocks for fault in block.faults]
+    if "<<<<<<<" in file.text:
+        faults = _conflict(file, blank(file.text, [*spans.code, *spans.comments])) or faults
+    return Syntax(file, tuple(blocks), spans, faults=tuple(faults))
 
 
 def scan_settings(file: TextFile) -> Syntax:
-    """`thesis.yaml` holds text too: its abstract may cite."""
-    refuse_conflict(file)
-    return Syntax(file, (read_settings_block(file),), Spans(), is_settings=True)
+    """Scan `thesis.yaml`, which holds text too: its abstract may cite."""
+    block = read_settings_block(file)
+    faults = _conflict(file, file.text) or block.faults
+    return Syntax(file, (block,), Spans(), is_settings=True, faults=tuple(faults))
 
 
 def rescan(chapter: Syntax, text: str) -> Syntax:
-    """The chapter as it would be with this text."""
-    return (scan_settings if chapter.is_settings else scan)(replace(chapter.file, text=text))
+    """Return the chapter as it would be with this text. Raises InputError if that is unreadable."""
+    read = scan_settings if chapter.is_settings else scan
+    return read(replace(chapter.file, text=text)).checked()
+
+
+def _conflict(file: TextFile, visible: str) -> list[Diagnostic]:
+    try:
+        refuse_conflict(file, visible)
+    except InputError as error:
+        return list(error.diagnostics)
+    return []
 
 
 def is_generated(chapter: Syntax) -> bool:
@@ -106,7 +125,7 @@ def is_generated(chapter: Syntax) -> bool:
 
 
 def notices(chapter: Syntax) -> list[Span]:
-    """The comments which say that thesis-cite wrote the file."""
+    """Return the comments which say that thesis-cite wrote the file."""
     return [s for s in chapter.spans.comments if chapter.text[slice(*s)] in (GENERATED, ASSEMBLED)]
 
 

@@ -176,7 +176,8 @@ def _parts(element: Any) -> Sequence[Any]:
     return [part for part in parts if part is not None]
 
 
-def _below(element: Any) -> list[Element]:
+def children(element: Any) -> list[Element]:
+    """Return the elements directly below an element, in reading order."""
     kind = type(element)
     if kind in _ONE_LIST:
         return element._content.list  # type: ignore[no-any-return]
@@ -227,12 +228,12 @@ def find(
 ) -> Iterator[A | B | C | D]: ...
 def find(root: Element, kind: Any = object) -> Iterator[Element]:
     """The elements of a kind below `root`, in reading order."""
-    stack = [iter(_below(root))]
+    stack = [iter(children(root))]
     while stack:
         for element in stack[-1]:
             if isinstance(element, kind):
                 yield element
-            if element._children and (below := _below(element)):
+            if element._children and (below := children(element)):
                 stack.append(iter(below))
                 break
         else:
@@ -306,7 +307,7 @@ def _plain_text(element: Element) -> str:
         return " "
     if isinstance(element, pf.Note) or not element._children:
         return ""
-    text = plain_text(element.content.list if isinstance(element, pf.Cite) else _below(element))
+    text = plain_text(element.content.list if isinstance(element, pf.Cite) else children(element))
     if isinstance(element, pf.Quoted):
         return f"“{text}”" if element.quote_type == "DoubleQuote" else f"‘{text}’"
     return text if isinstance(element, pf.Inline) else text.strip() + " "
@@ -347,7 +348,7 @@ def range_of(thing: Element | Origin) -> Range | None:
     if origin:
         return origin.text.trace(origin.start, origin.end)
     assert isinstance(thing, Element)
-    return _spanning(range_of, _below(thing) if thing._children else [])
+    return _spanning(range_of, children(thing) if thing._children else [])
 
 
 def place_of(*things: Element | Origin) -> Place:

@@ -7,7 +7,6 @@ was cut off.
 """
 
 import contextlib
-import hashlib
 import json
 import os
 import re
@@ -16,6 +15,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
+from thesis_cite.core.cache import checksum
 from thesis_cite.core.diagnostics import ToolError, UsageError
 from thesis_cite.core.files import FOLDER, Conflict, read_or_none, remove_leftovers, write_files
 from thesis_cite.core.text import display_name
@@ -221,7 +221,7 @@ def _apply(changes: Mapping[Path, Change]) -> None:
 
 
 def _digest(data: bytes | None) -> str | None:
-    return None if data is None else hashlib.sha256(data).hexdigest()
+    return None if data is None else checksum(data)
 
 
 def _read(path: Path) -> Version:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -18,7 +18,8 @@ from thesis_cite.core.files import find_file, is_file
 from thesis_cite.core.languages import Language, language
 from thesis_cite.core.programs import Pandoc
 from thesis_cite.core.settings import PROGRAM_KEYS, Setting, Settings, idle_settings, read_settings
-from thesis_cite.core.text import TextFile, read_text
+from thesis_cite.core.text import TextFile
+from thesis_cite.core.workspace import Workspace
 from thesis_cite.markdown.binding import Binding
 from thesis_cite.markdown.merging import Metadata, merge_metadata, yield_to_assembly
 from thesis_cite.markdown.syntax import Syntax, is_generated, scan, scan_settings
@@ -52,8 +53,12 @@ class Project:
     """The sources of a project that is in memory, and has no files."""
     unbuilt: tuple[Diagnostic, ...] = ()
     """A warning for each file that stands among the chapters, but is none."""
-    faults: tuple[Diagnostic, ...] = ()
-    """What could not be read: broken YAML, merge conflicts and files that are not text."""
+    workspace: Workspace = field(default_factory=Workspace, compare=False, repr=False)
+
+    @property
+    def faults(self) -> tuple[Diagnostic, ...]:
+        """What could not be read: broken YAML, merge conflicts and files that are not text."""
+        return tuple(fault for chapter in self.chapters for fault in chapter.faults)
 
     @cached_property
     def pandoc(self) -> Pandoc:
@@ -61,7 +66,9 @@ class Project:
 
     @property
     def cache(self) -> Cache:
-        return Cache.of(self.root) if self.overrides.cache else Cache()
+        # The cache knows files by their readable content on the disk.
+        is_on = self.overrides.cache and not (self.workspace.buffers or self.faults)
+        return Cache.of(self.root) if is_on else Cache()
 
     @cached_property
     def metadata(self) -> Metadata:
@@ -115,10 +122,12 @@ class Project:
         return self.read_sources(self.bibliography_files)
 
     def read_sources(self, files: Sequence[Path]) -> Bibliography:
-        """Those of the files, and those of the text's own metadata."""
+        """Read the sources of the files, and those of the text's own metadata."""
         blocks = [entry.value for _, entry in self.metadata.entries.get("references", ())]
         tag = self._chosen_language.tag if self._chosen_language else None
-        return read_bibliography(files, self.pandoc, blocks, self.entries or (), lang=tag)
+        return read_bibliography(
+            files, self.pandoc, blocks, self.entries or (), lang=tag, workspace=self.workspace
+        )
 
     @cached_property
     def lock(self) -> Lock:
@@ -153,12 +162,12 @@ class Project:
         return language(setting.text()) or setting.refuse("Give a tag such as en, en-GB or de.")
 
     def image_folders(self, index: int | None) -> list[Path]:
-        """Where a chapter's images may be. The first chapter's index is None."""
+        """Return where a chapter's images may be. The first chapter's index is None."""
         chapter = self.chapters[index or int(self.chapters[0].is_settings)]
         return [chapter.file.path.parent, self.root]
 
     def find_chapter(self, name: str) -> int:
-        """The index of the chapter with that path, name, number or position."""
+        """Return the index of the chapter with that path, name, number or position."""
         texts = {i: c.file.path for i, c in enumerate(self.chapters) if not c.is_settings}
         paths = (Path(name).resolve(), (self.root / name).resolve())
         tests: list[Callable[[int, Path], object]] = [
@@ -184,8 +193,20 @@ class Project:
         raise InputError(Diagnostic(Code.UNREADABLE_FILE, place, f"there is no file {name}", hint))
 
 
-def load_project(paths: Sequence[Path], overrides: Overrides, *, empty: bool = False) -> Project:
-    """Raises InputError with every file that cannot be read. `empty` allows no chapters."""
+def load_project(
+    paths: Sequence[Path],
+    overrides: Overrides,
+    *,
+    empty: bool = False,
+    faulty: bool = False,
+    workspace: Workspace | None = None,
+) -> Project:
+    """Find and scan a project's files. Raises InputError with every one that cannot be read.
+
+    `empty` allows a project without chapters. `faulty` allows one with `faults`, which can be
+    checked, but must be neither built nor rewritten.
+    """
+    workspace = workspace or Workspace()
     paths = paths or [Path()]
     for file in overrides.bibliography:
         if not file.is_file():
@@ -193,7 +214,9 @@ def load_project(paths: Sequence[Path], overrides: Overrides, *, empty: bool = F
     root = discovery.find_root(paths)
     History(root).recover()
     settings_path = discovery.settings_file(root)
-    front = [scan_settings(read_text(settings_path))] if settings_path else []
+    front = [workspace.load(settings_path, scan_settings)] if settings_path else []
+    if not faulty:
+        _refuse_faults(front)
     values = {e.name: e.setting for c in front for e in c.entries if e.setting.value is not None}
 
     def listed(name: str) -> list[Path]:
@@ -211,9 +234,11 @@ def load_project(paths: Sequence[Path], overrides: Overrides, *, empty: bool = F
         else:
             files.append(path)
     named = {path.resolve() for path in paths}
-    scanned = scan_files({file.resolve(): file for file in files}.values())
+    scanned = [_scan_chapter(workspace, f) for f in {f.resolve(): f for f in files}.values()]
     generated = [c for c in scanned if is_generated(c) and c.file.path.resolve() not in named]
     chapters = [chapter for chapter in scanned if chapter not in generated]
+    if not (faulty and chapters):
+        _refuse_faults([*front, *chapters])
     if not chapters and not empty:
         hint = "Put .md files there or in chapters/, or start a project: thesis-cite init DIR"
         raise UsageError(f"no chapters in {paths[0].resolve()}", hint)
@@ -225,25 +250,31 @@ def load_project(paths: Sequence[Path], overrides: Overrides, *, empty: bool = F
     is_searched = any(map(Path.is_dir, paths)) and not all(is_file(root / n) for n in listing)
     unbuilt = find_unbuilt(root, [*front, *chapters], generated) if is_searched else ()
     ordered = (*front, *main, *appendices)
-    return Project(
-        root, ordered, tuple(appendices), overrides, unbuilt=tuple(dict.fromkeys(unbuilt))
-    )
+    warnings = tuple(dict.fromkeys(unbuilt))
+    return Project(root, ordered, tuple(appendices), overrides, None, warnings, workspace)
 
 
 def project_of_text(
     text: str, entries: Sequence[Mapping[str, object]], overrides: Overrides
 ) -> Project:
-    return Project(Path(), (scan(TextFile.of(text, "<text>")),), (), overrides, entries)
+    return Project(Path(), (scan(TextFile.of(text, "<text>")).checked(),), (), overrides, entries)
 
 
 def scan_files(paths: Iterable[Path]) -> list[Syntax]:
-    chapters = []
-    faults: list[Diagnostic] = []
-    for path in paths:
-        try:
-            chapters.append(scan(read_text(path)))
-        except InputError as error:
-            faults += error.diagnostics
-    if faults:
-        raise InputError(*faults)
+    """Scan markdown files. Raises InputError with every one that cannot be read."""
+    chapters = [_scan_chapter(Workspace(), path) for path in paths]
+    _refuse_faults(chapters)
     return chapters
+
+
+def _scan_chapter(workspace: Workspace, path: Path) -> Syntax:
+    """Scan a file. One that is not text stands as an empty chapter, with that as its fault."""
+    try:
+        return workspace.load(path, scan)
+    except InputError as error:
+        return replace(scan(TextFile(path, "")), faults=tuple(error.diagnostics))
+
+
+def _refuse_faults(chapters: Sequence[Syntax]) -> None:
+    if faults := [fault for chapter in chapters for fault in chapter.faults]:
+        raise InputError(*faults)

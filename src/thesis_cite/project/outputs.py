@@ -1,10 +1,10 @@
 """Writing a build's files without destroying one of the writer's."""
 
-import hashlib
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from thesis_cite.core.cache import checksum
 from thesis_cite.core.diagnostics import UsageError
 from thesis_cite.core.files import SOURCES, find_file, is_file, read_or_none, write_files
 from thesis_cite.core.text import display_name
@@ -54,7 +54,7 @@ def is_sealed(data: bytes) -> bool:
 
 def _checksum(data: bytes) -> bytes:
     # Git may check a text file out with other line ends.
-    return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()[: len(_BLANK)].encode()
+    return checksum(data.replace(b"\r\n", b"\n"))[: len(_BLANK)].encode()
 
 
 # Writing a build's files without destroying one of the writer's.

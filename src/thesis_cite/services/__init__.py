@@ -27,7 +27,7 @@ class Services:
             unpaywall,
         )
 
-        self._cache = Cache.of(root).shelf("services")
+        self._cache = Cache.of(root).namespace("services")
         client = http.Http(self._cache)
         self.arxiv = arxiv.Arxiv(client)
         self.crossref = crossref.Crossref(client)

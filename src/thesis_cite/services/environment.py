@@ -22,7 +22,7 @@ def variable(name: str) -> str:
 
 
 def key(name: str) -> str:
-    """Empty if it is not set."""
+    """Return an API key, or nothing if it is not set."""
     value = variable(name)
     if not re.fullmatch(r"[!-~]*", value):
         raise UsageError(f"{name} holds a character that no key has", "Copy the key again.")
@@ -34,7 +34,7 @@ def bearer(name: str) -> dict[str, str]:
 
 
 def spellings_of_keys(min_length: int = 1) -> list[str]:
-    """Each key as a server may echo it: plain, in a URL and in JSON. Longest first."""
+    """Return each key as a server may echo it: plain, in a URL and in JSON. Longest first."""
     keys = [value for name in KEYS if len(value := variable(name)) >= min_length]
     spelt = {
         spelling
@@ -87,9 +87,6 @@ def _number(name: str, default: float) -> float:
     if not 0 <= number <= 100_000:
         raise UsageError(f"{name} is not a number from 0 to 100000", "Correct it or unset it.")
     return number
-
-
-# How asking fails.
 
 
 class Unavailable(ToolError):

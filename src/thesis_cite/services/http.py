@@ -15,7 +15,7 @@ from thesis_cite._version import __version__
 from thesis_cite.core.cache import Cache, digest
 from thesis_cite.services import environment
 from thesis_cite.services.environment import Failure, Unavailable
-from thesis_cite.services.pacing import Lane, Slots
+from thesis_cite.services.pacing import Pacer, Slots
 from thesis_cite.services.wire import Reply, exchange, public_addresses, web_url
 
 T = TypeVar("T")
@@ -49,19 +49,19 @@ class Service:
     busy: tuple[int, ...] = ()
 
     def url(self, path: str = "", query: Mapping[str, object] | None = None) -> str:
-        """Empty values are left out."""
+        """Build an address. Empty values are left out."""
         given = {name: value for name, value in (query or {}).items() if value != ""}
         encoded = urlencode(given, quote_via=quote, errors="replace")
         return self.base + path + (f"?{encoded}" if given else "")
 
 
 class Http:
-    """Safe for threads. Raises Unavailable when there is no answer."""
+    """Sends requests. Safe for threads. Raises Unavailable when there is no answer."""
 
     def __init__(self, cache: Cache | None = None) -> None:
         self._cache = cache or Cache()
         self._lock = threading.Lock()
-        self._lanes: dict[tuple[str, str, str], Lane] = {}
+        self._pacers: dict[tuple[str, str, str], Pacer] = {}
         self._slots: dict[tuple[str, str], Slots] = {}
 
     def look_up(
@@ -73,7 +73,8 @@ class Http:
         absent: tuple[int, ...] = (),
         body: object = None,
     ) -> T:
-        """What `read` makes of a success or an `absent` status; a false result is "not found".
+        """Return what `read` makes of a success or an `absent` status; a false result is "not
+        found".
 
         Only a reply that `read` understood is kept, so a portal's page with status 200 is not.
         """
@@ -85,7 +86,7 @@ class Http:
         reply = self.send(service, url, content)
         if not reply.ok and reply.status not in absent:
             raise refusal(service, reply)
-        with understanding(service):
+        with translate_errors(service):
             result = read(reply)
         sent_key = environment.variable(service.key_variable) if service.key_variable else ""
         if not sent_key or sent_key.encode() not in reply.data:
@@ -102,8 +103,11 @@ class Http:
         method: str = "",
         headers: Mapping[str, str] | None = None,
     ) -> Reply:
-        """The reply after redirects and retries, of any status but an outage's. Never cached."""
-        with understanding(service):
+        """Return the reply after redirects and retries, of any status but an outage's.
+
+        Never cached.
+        """
+        with translate_errors(service):
             home = _origin(web_url(service.base)) if service.base else None
             target = web_url(url)
             method = method or ("GET" if content is None else "POST")
@@ -131,19 +135,21 @@ class Http:
         is_guarded = not is_home and not environment.allows_private()
         addresses = public_addresses(request.url) if is_guarded else []
         seconds = environment.timeout(service.seconds)
-        # A link's host has one lane, whichever link led there.
+        # A link's host has one pacer, whichever link led there.
         server = service.name if service.base else "", _origin(request.url)
         with self._lock:
             slots = self._slots.setdefault(server, Slots(service.concurrency))
-            lane = self._lanes.setdefault((*server, service.kind), Lane(service.per_second, slots))
-        return lane.run(
+            pacer = self._pacers.setdefault(
+                (*server, service.kind), Pacer(service.per_second, slots)
+            )
+        return pacer.run(
             lambda: exchange(request, addresses, seconds, service.max_bytes), service.busy
         )
 
 
 @contextlib.contextmanager
-def understanding(service: Service) -> Iterator[None]:
-    """A reply of another shape than the service documents is no answer."""
+def translate_errors(service: Service) -> Iterator[None]:
+    """Raise Unavailable for a reply of another shape than the service documents."""
     try:
         yield
     except Failure as failure:
@@ -163,7 +169,7 @@ def refusal(service: Service, reply: Reply, hint: str = "") -> Unavailable:
 
 
 def explanation(reply: Reply) -> str:
-    """The service's own words for an error, as one short line that is safe to print."""
+    """Return the service's own words for an error, as one short line that is safe to print."""
     try:
         body = reply.json()
         error = body.get("error")
@@ -179,7 +185,7 @@ def quotable(text: str) -> str:
 
 
 def path_part(identifier: str) -> str:
-    """A DOI may hold `?`, `#` and even `/../`."""
+    """Quote an identifier for a URL's path. A DOI may hold `?`, `#` and even `/../`."""
     has_dot_segment = re.search(r"(?:^|/)\.\.?(?:/|$)", identifier)
     return quote(identifier, safe="" if has_dot_segment else "/", errors="replace")
 

@@ -20,14 +20,17 @@ _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
 def check() -> None:
-    """Raises UsageError for settings with which `send` must fail. Nobody is asked."""
+    """Raise UsageError for settings with which `send` must fail. No server is asked."""
     if environment.variable(_SERVER):
         _server()
         _message("", "")
 
 
 def send(subject: str, body: str) -> None:
-    """Raises UsageError or Unavailable. Only a server on this machine may go without TLS."""
+    """Send an e-mail.
+
+    Raises UsageError or Unavailable. Only a server on this machine may go without TLS.
+    """
     if not environment.variable(_SERVER):
         return
     (url, host, port), message = _server(), _message(subject, body)

@@ -45,8 +45,8 @@ class Slots:
                 self._changed.notify_all()
 
 
-class Lane:
-    """One kind of question to one server."""
+class Pacer:
+    """Paces and retries one kind of request to one server."""
 
     def __init__(self, per_second: float, slots: Slots) -> None:
         self._gap = 1 / per_second
@@ -58,7 +58,10 @@ class Lane:
         self._rest: tuple[float, Failure] | None = None
 
     def run(self, attempt: Callable[[], Reply], busy: tuple[int, ...] = ()) -> Reply:
-        """Any reply but an outage, for which it raises Failure. `busy` statuses are outages too."""
+        """Return any reply but an outage, for which it raises Failure.
+
+        `busy` statuses are outages too.
+        """
         waits = iter(RETRY_WAITS)
         while True:
             try:
@@ -107,7 +110,7 @@ class Lane:
         self._hold_back(failure.wait)
 
     def _obey(self, reply: Reply) -> None:
-        """Crossref states its current limits in each reply."""
+        """Adopt the limits that Crossref states in each reply."""
         limit, interval, concurrency = (
             int(found[1]) if (found := re.fullmatch(r"(\d{1,6})s?", value)) else 0
             for name in ("x-rate-limit-limit", "x-rate-limit-interval", "x-concurrency-limit")
@@ -128,7 +131,10 @@ def _outage(reply: Reply) -> Failure:
 
 
 def retry_after(reply: Reply) -> float:
-    """In seconds. The header holds a number or a date; Gemini says it in the body."""
+    """Return the seconds to wait.
+
+    The header holds a number or a date; Gemini says it in the body.
+    """
     header = reply.headers.get("retry-after", "").strip()
     if re.fullmatch(r"\d{1,12}(?:\.\d+)?", header):
         return float(header)

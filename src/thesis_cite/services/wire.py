@@ -23,6 +23,12 @@ _MAX_ERROR_BYTES = 100_000
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 _SLOW = "Try again later, or allow more seconds in THESIS_CITE_SERVICE_TIMEOUT."
 
+_HOST = re.compile(rb"[\w.:-]+")
+_NAT64 = ip_network("64:ff9b::/96")
+_GLOBAL_UNICAST = ip_network("2000::/3")
+# Python before 3.11.10 takes most of this block for public.
+_PROTOCOL_ASSIGNMENTS = ip_network("192.0.0.0/24")
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -42,7 +48,10 @@ class Reply:
 def exchange(
     request: httpx.Request, addresses: Sequence[str], seconds: float, max_bytes: int
 ) -> Reply:
-    """Connects only to `addresses`, if there are any. With `max_bytes` 0 no body is read."""
+    """Send one request, and only to `addresses` if there are any.
+
+    With `max_bytes` 0 no body is read.
+    """
     with _Deadline(seconds) as deadline:
         try:
             proxy = None if addresses else _proxy(request.url)
@@ -63,7 +72,10 @@ def exchange(
 
 
 class _Deadline:
-    """Httpx's time-outs hold for each read, so a server that drips bytes would never meet one."""
+    """Limits the time of a whole exchange.
+
+    Httpx's time-outs hold for each read, so a server that drips bytes would never meet one.
+    """
 
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
@@ -141,7 +153,10 @@ def _body(response: httpx.Response, max_bytes: int) -> bytes:
 
 
 def _chunks(response: httpx.Response, max_bytes: int) -> Iterator[bytes]:
-    """Httpx would unpack a whole chunk before its size could be seen."""
+    """Yield the body, unpacked in bounded steps.
+
+    Httpx would unpack a whole chunk before its size could be seen.
+    """
     too_large = Failure(f"the reply is larger than {max_bytes / 10**6:g} MB", "Fetch it by hand.")
     announced = response.headers.get("content-length", "")
     if announced.isdecimal() and int(announced) > max_bytes:
@@ -167,7 +182,7 @@ def _chunks(response: httpx.Response, max_bytes: int) -> Iterator[bytes]:
 
 
 def _failure(error: Exception) -> Failure:
-    """In our own words: the library's may quote a header."""
+    """Describe an error in our own words: the library's may quote a header."""
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
         return Failure("its certificate is not valid", "Check the address, or SSL_CERT_FILE.")
     if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
@@ -188,15 +203,6 @@ def _tls() -> ssl.SSLContext:
     return httpx.create_ssl_context()
 
 
-# Which addresses a link may lead to. A bibliography must not reach into the writer's network.
-
-_HOST = re.compile(rb"[\w.:-]+")
-_NAT64 = ip_network("64:ff9b::/96")
-_GLOBAL_UNICAST = ip_network("2000::/3")
-# Python before 3.11.10 takes most of this block for public.
-_PROTOCOL_ASSIGNMENTS = ip_network("192.0.0.0/24")
-
-
 def is_public(text: str) -> bool:
     address = ip_address(text)
     if isinstance(address, IPv6Address):
@@ -208,7 +214,10 @@ def is_public(text: str) -> bool:
 
 
 def web_url(text: str, base: httpx.URL | None = None) -> httpx.URL:
-    """Without user, password and anchor. Raises Failure for all but an http(s) address."""
+    """Parse a link, without user, password and anchor.
+
+    Raises Failure for all but an http(s) address.
+    """
     try:
         url = base.join(text.strip()) if base else httpx.URL(text.strip())
         if (
@@ -223,7 +232,10 @@ def web_url(text: str, base: httpx.URL | None = None) -> httpx.URL:
 
 
 def public_addresses(url: httpx.URL) -> list[str]:
-    """The addresses to connect to. Looking the name up again could give others."""
+    """Return the addresses to connect to, since a second look-up could give others.
+
+    A bibliography must not reach into the writer's network.
+    """
     try:
         found = socket.getaddrinfo(url.raw_host.decode(), None, type=socket.SOCK_STREAM)
     except (OSError, ValueError):

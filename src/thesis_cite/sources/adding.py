@@ -1,7 +1,6 @@
 """`add`: from an identifier, a link or a PDF to an entry. All of them come in, or none."""
 
 import contextlib
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -10,10 +9,11 @@ from pathlib import Path
 from thesis_cite.bibliography.identity import doi_of, is_only_an_address
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.bibliography.normalise import normalise
-from thesis_cite.core.cache import content_digest
+from thesis_cite.core.cache import checksum, content_digest
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, UsageError
 from thesis_cite.core.files import SOURCES, is_file, read_or_none
+from thesis_cite.core.identifiers import arxiv_doi
 from thesis_cite.core.text import display_name
 from thesis_cite.project.history import Version
 from thesis_cite.project.loading import Overrides, Project, load_project
@@ -27,7 +27,7 @@ from thesis_cite.sources.identifying import (
     PAGES,
     Ask,
     Identifier,
-    Kind,
+    IdentifierKind,
     describe_page,
     is_titled,
     is_valid_isbn,
@@ -48,7 +48,7 @@ class Upload:
 
 
 @dataclass
-class Found:
+class FoundWork:
     csl: Csl
     pdf: bytes | None = None
     remarks: list[str] = field(default_factory=list)
@@ -57,14 +57,14 @@ class Found:
 
 
 @dataclass(frozen=True)
-class Added:
+class AddedSources:
     root: Path
-    works: list[Found]
+    works: list[FoundWork]
     version: Version | None
 
 
 def read_argument(written: str) -> Identifier | Upload:
-    """Raises UsageError for what is neither."""
+    """Read an argument as an identifier or a PDF. Raises UsageError for what is neither."""
     path = Path(written)
     if is_file(path):
         data = read_bytes(path, written)
@@ -82,10 +82,13 @@ def read_argument(written: str) -> Identifier | Upload:
 
 def add_sources(
     folder: Path, wanted: Sequence[Identifier | Upload], *, in_outage: bool = False
-) -> Added:
-    """Raises InputError for those that do not exist, and Unavailable. See `Finder.of_pdf`."""
+) -> AddedSources:
+    """Look up the works and register them.
+
+    Raises InputError for those that do not exist, and Unavailable. See `Finder.of_pdf`.
+    """
     known = Registry(load_project([folder], Overrides(), empty=True))
-    works: list[Found] = []
+    works: list[FoundWork] = []
     faults: list[Diagnostic] = []
     with Services(known.project.root) as services:
         finder = Finder(known, services, _own_model(known.project))
@@ -102,8 +105,8 @@ def add_sources(
     return enter(folder, works)
 
 
-def enter(folder: Path, works: list[Found]) -> Added:
-    """Gives each its key, in one version."""
+def enter(folder: Path, works: list[FoundWork]) -> AddedSources:
+    """Give each work its key, in one version."""
     with open_registry([folder]) as registry:
         for work in works:
             known = len(registry.added)
@@ -114,11 +117,14 @@ def enter(folder: Path, works: list[Found]) -> Added:
             work.is_new = len(registry.added) > known
             if work.pdf:
                 _keep_pdf(registry, work, work.pdf)
-        return Added(registry.project.root, works, registry.commit("add"))
+        return AddedSources(registry.project.root, works, registry.commit("add"))
 
 
 def _own_model(project: Project) -> Ask | None:
-    """It is opened only if a PDF needs it, so that a DOI can be added without the model's key."""
+    """Return a function that asks the project's model.
+
+    The model is opened only if a PDF needs it, so that a DOI can be added without its key.
+    """
     if not is_configured(setting := project.settings.model):
         return None
     return lambda name, data, schema, check: open_model(setting).ask(
@@ -126,8 +132,11 @@ def _own_model(project: Project) -> Ask | None:
     )
 
 
-def _may_be(registry: Registry, work: Found, entry: Csl) -> bool:
-    """Many files are headed "Annual Report", so a title without a year does not join two."""
+def _may_be(registry: Registry, work: FoundWork, entry: Csl) -> bool:
+    """Return whether a work may join an entry.
+
+    Many files are headed "Annual Report", so a title without a year does not join two.
+    """
     if not work.pdf or "issued" in work.csl or "DOI" in work.csl:
         return True
     return _full_text(registry, entry["id"])[1] in (None, work.pdf)
@@ -139,7 +148,7 @@ def _full_text(registry: Registry, key: str) -> tuple[Path, bytes | None]:
     return path, staged.after if staged else read_or_none(path)
 
 
-def _keep_pdf(registry: Registry, work: Found, data: bytes) -> None:
+def _keep_pdf(registry: Registry, work: FoundWork, data: bytes) -> None:
     path, held = _full_text(registry, work.key)
     if held is None:
         registry.put(path, data)
@@ -149,30 +158,33 @@ def _keep_pdf(registry: Registry, work: Found, data: bytes) -> None:
 
 @dataclass(frozen=True)
 class Finder:
-    """Raises InputError for what does not exist or cannot be read, and Unavailable."""
+    """Looks up works.
+
+    Raises InputError for what does not exist or cannot be read, and Unavailable.
+    """
 
     known: Registry
     services: Services
     ask: Ask | None
 
-    def of(self, identifier: Identifier) -> Found:
+    def of(self, identifier: Identifier) -> FoundWork:
         kind, value = identifier
         hint = "Check it for a typing error. A language model may have made it up."
-        if kind is Kind.ISBN and not is_valid_isbn(value):
+        if kind is IdentifierKind.ISBN and not is_valid_isbn(value):
             raise _not_found(f"{value} is no ISBN: its check digit is wrong", hint)
         found = self._find(identifier)
-        if found is None and kind is Kind.ISBN:
+        if found is None and kind is IdentifierKind.ISBN:
             hint = "Open Library lacks many books. Export this one from a library, and import that."
         if found is None:
             raise _not_found(f"the {kind} {value} was not found", hint)
         return found
 
-    def of_pdf(self, upload: Upload, *, in_outage: bool = False) -> Found:
-        """With `in_outage`, the first page will do if a DOI cannot be looked up."""
-        digest = hashlib.sha256(upload.data).hexdigest()
+    def of_pdf(self, upload: Upload, *, in_outage: bool = False) -> FoundWork:
+        """Identify a PDF. With `in_outage`, the first page will do if a DOI cannot be looked up."""
+        digest = checksum(upload.data)
         for path in (self.known.project.root / SOURCES).glob("*.pdf"):
             if path.stem in self.known.sources and content_digest(path) == digest:
-                return Found(self.known.sources[path.stem], key=path.stem)
+                return FoundWork(self.known.sources[path.stem], key=path.stem)
         pdf = read_pdf(upload.data, upload.name, PAGES)
         for identifier in printed_identifiers(pdf):
             try:
@@ -186,63 +198,66 @@ class Finder:
                 return found
         return self._of_first_page(upload, pdf, "No DOI names this PDF")
 
-    def _of_first_page(self, upload: Upload, pdf: Pdf, reason: str) -> Found:
+    def _of_first_page(self, upload: Upload, pdf: Pdf, reason: str) -> FoundWork:
         csl = read_by_rule(pdf)
         if self.ask:
             with contextlib.suppress(BadAnswer):
                 csl = read_by_model(pdf, self.ask)
         fields = csl | {"title": csl["title"] or Path(upload.name).stem}
         remark = f"{reason}, so the entry is from its first page. Check and complete it."
-        return Found(normalise("", fields, Place()).csl, upload.data, [remark])
+        return FoundWork(normalise("", fields, Place()).csl, upload.data, [remark])
 
-    def _find(self, identifier: Identifier) -> Found | None:
-        """An entry that is only an address, as an outage leaves it, is looked up again."""
+    def _find(self, identifier: Identifier) -> FoundWork | None:
+        """Find a work in the project, else at a service.
+
+        An entry that is only an address, as an outage leaves it, is looked up again.
+        """
         key = self._known(identifier) or ""
         if key and not is_only_an_address(self.known.sources[key]):
-            return Found(self.known.sources[key], key=key)
-        is_link = identifier.kind is Kind.URL
+            return FoundWork(self.known.sources[key], key=key)
+        is_link = identifier.kind is IdentifierKind.URL
         try:
             found = self._of_link(identifier.value) if is_link else self._look_up(identifier)
         except Unavailable as error:
             if not key:
                 raise
             remark = f"It has only an address: {error.message}."
-            return Found(self.known.sources[key], remarks=[remark], key=key)
+            return FoundWork(self.known.sources[key], remarks=[remark], key=key)
         return replace(found, key=key or found.key) if found else None
 
     def _known(self, identifier: Identifier) -> str | None:
         kind, value = identifier
 
         def has_it(csl: Csl) -> bool:
-            if kind is Kind.ISBN:
+            if kind is IdentifierKind.ISBN:
                 return csl.get("type") == "book" and isbn_cores(value) <= isbn_cores(
                     csl.get("ISBN", "")
                 )
             return value in (csl.get("PMID"), csl.get("PMCID"))
 
-        if kind in (Kind.ISBN, Kind.PUBMED):
+        if kind in (IdentifierKind.ISBN, IdentifierKind.PUBMED):
             return next((key for key, csl in self.known.sources.items() if has_it(csl)), None)
-        if kind is Kind.URL:
+        if kind is IdentifierKind.URL:
             return self.known.find({"URL": value})
-        doi = value if kind is Kind.DOI else f"10.48550/arXiv.{value}"
+        doi = value if kind is IdentifierKind.DOI else arxiv_doi(value)
         # A chapter may carry the DOI of its book, so only the record can tell.
         holders = [key for key, csl in self.known.sources.items() if doi_of(csl) == doi.lower()]
         return next((key for key in holders if self.known.sources[key]["type"] != "chapter"), None)
 
-    def _look_up(self, identifier: Identifier) -> Found | None:
+    def _look_up(self, identifier: Identifier) -> FoundWork | None:
         services = self.services
         ask = {
-            Kind.DOI: services.doi.work,
-            Kind.ARXIV: services.arxiv.work,
-            Kind.ISBN: services.openlibrary.work,
-            Kind.PUBMED: services.pubmed.work,
+            IdentifierKind.DOI: services.doi.work,
+            IdentifierKind.ARXIV: services.arxiv.work,
+            IdentifierKind.ISBN: services.openlibrary.work,
+            IdentifierKind.PUBMED: services.pubmed.work,
         }
         work = ask[identifier.kind](identifier.value)
         if work is None:
             return None
-        return Found(work.csl, remarks=["This work was retracted."] * work.retracted)
+        return FoundWork(work.csl, remarks=["This work was retracted."] * work.retracted)
 
-    def _of_link(self, url: str) -> Found | None:
+    def _of_link(self, url: str) -> FoundWork | None:
         page = self.services.web.get(url)
         if page is None:
             return None
@@ -252,13 +267,13 @@ class Finder:
             return found
         csl = describe_page(page.text, url)
         try:
-            registered = "DOI" in csl and self._look_up(Identifier(Kind.DOI, csl["DOI"]))
+            registered = "DOI" in csl and self._look_up(Identifier(IdentifierKind.DOI, csl["DOI"]))
         except Unavailable:
             registered = None  # the page's own tags will do
         if registered:
             registered.csl = registered.csl | {"URL": url}
             return registered
-        return Found(csl, remarks=["The page names no title. Add one."] * ("title" not in csl))
+        return FoundWork(csl, remarks=["The page names no title. Add one."] * ("title" not in csl))
 
 
 def _not_found(message: str, hint: str) -> InputError:

@@ -15,8 +15,9 @@ from pathlib import Path
 from typing import Any
 
 from thesis_cite.bibliography.identity import Fingerprint, have_one_title
-from thesis_cite.bibliography.model import DATES, NAMES, Csl, Source
+from thesis_cite.bibliography.model import Csl, Source
 from thesis_cite.bibliography.text import fold, strip_markup
+from thesis_cite.bibliography.variables import DATES, NAMES
 from thesis_cite.core.cache import digest
 from thesis_cite.core.codes import Code, Severity
 from thesis_cite.core.diagnostics import Diagnostic, shorten
@@ -44,12 +45,12 @@ class UpdatingRegistry(Registry):
 
     @cached_property
     def writable(self) -> set[str]:
-        """The IDs in the files that we may write."""
+        """Return the IDs in the files that we may write."""
         return {key for found in map(open_list, self._files) if found for key in found.ids}
 
 
 @dataclass
-class Memory:
+class ImportLog:
     """What earlier imports read. Without it nothing is updated unasked, so it may be lost."""
 
     #: The digest of each field, by entry and by the record's origin.
@@ -58,7 +59,7 @@ class Memory:
     converted: list[str] = field(default_factory=list)
 
     @classmethod
-    def read(cls, root: Path) -> "Memory":
+    def read(cls, root: Path) -> "ImportLog":
         with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError):
             stored = json.loads(read_or_none(root / FOLDER / "imports.json") or b"")
             records = {
@@ -75,7 +76,7 @@ class Memory:
 class Corrections:
     """Compares each record with its entry, and updates the entry where that is safe."""
 
-    def __init__(self, registry: UpdatingRegistry, memory: Memory, *, take_all: bool) -> None:
+    def __init__(self, registry: UpdatingRegistry, memory: ImportLog, *, take_all: bool) -> None:
         self._registry, self._memory, self._take_all = registry, memory, take_all
         self._old = set(registry.sources)
         self._seen: Counter[tuple[str, str]] = Counter()

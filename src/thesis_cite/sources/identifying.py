@@ -20,10 +20,9 @@ from thesis_cite.bibliography.model import Csl
 from thesis_cite.bibliography.normalise import normalise
 from thesis_cite.bibliography.text import fold
 from thesis_cite.core.diagnostics import Place
+from thesis_cite.core.identifiers import ARXIV_ID, DOI_PREFIX
 from thesis_cite.sources.fulltext.library import prints_title
 from thesis_cite.sources.fulltext.pdf import Pdf
-
-ARXIV_ID = r"(?:\d{4}\.\d{4,5}|[a-z-]+(?:\.[A-Z]{2})?/\d{7})"
 
 _ARXIV = re.compile(
     rf"(?i)(?:arxiv: ?|(?:https?://)?(?:\w+\.)?arxiv\.org/(?:abs|pdf|html)/)?({ARXIV_ID})"
@@ -38,50 +37,6 @@ _ISBN = re.compile(
 )
 _URL = re.compile(r"(?i)https?://\S+|(?:[\w-]+\.)+[a-z]{2,}/\S*|www\.\S+")
 
-
-class Kind(StrEnum):
-    DOI = "DOI"
-    ARXIV = "arXiv ID"
-    ISBN = "ISBN"
-    PUBMED = "PubMed ID"
-    URL = "URL"
-
-
-class Identifier(NamedTuple):
-    kind: Kind
-    value: str
-
-
-def parse_identifier(written: str) -> Identifier | None:
-    text = written.strip().removeprefix("<").removesuffix(">")
-    if doi := bare_doi(re.sub(r"[?#].*", "", text) if "doi.org/" in text else text):
-        return Identifier(Kind.DOI, doi)
-    if match := _ARXIV.fullmatch(text):
-        return Identifier(Kind.ARXIV, match[1])
-    if match := _ISBN.fullmatch(text):
-        return Identifier(Kind.ISBN, re.sub(r"\W", "", match[1]).upper())
-    if match := _PUBMED.fullmatch(text):
-        return Identifier(Kind.PUBMED, match[1].upper())
-    if _URL.fullmatch(text):
-        return Identifier(Kind.URL, text if "://" in text else f"https://{text}")
-    return None
-
-
-def is_valid_isbn(digits: str) -> bool:
-    values = [10 if digit == "X" else int(digit) for digit in digits]
-    if len(values) == 10:
-        return sum(value * (10 - index) for index, value in enumerate(values)) % 11 == 0
-    return "X" not in digits and (sum(values[::2]) + 3 * sum(values[1::2])) % 10 == 0
-
-
-def isbn_cores(text: str) -> set[str]:
-    """The digits that the short and the long form of each ISBN in a text share."""
-    numbers = (re.sub(r"\W", "", match[1]) for match in _ISBN.finditer(text))
-    return {number[:-1] if len(number) == 13 else f"978{number[:-1]}" for number in numbers}
-
-
-# Which work a PDF is: by an identifier that it prints, else by what its first page says.
-
 PAGES = 3
 
 _MOST_IDENTIFIERS = 4
@@ -90,94 +45,8 @@ _LIKENESS = 92
 # A footnote's mark, or a Greek letter that the font does not name.
 _STRAY_SIGNS = 4
 _SUBTITLE = re.compile(r"[:?]\s|\s[-–]\s|—")
-_DOI = re.compile(r"\b10\.\d{4,9}/\s?(?:[^\s\"<>]|(?<=[./_\xad-])\n(?=[a-z\d]))+")
+_DOI = re.compile(rf"\b{DOI_PREFIX}\s?(?:[^\s\"<>]|(?<=[./_\xad-])\n(?=[a-z\d]))+")
 _ARXIV_STAMP = re.compile(rf"arXiv:({ARXIV_ID})")
-
-
-class FirstPage(BaseModel):
-    title: str
-    authors: list[str] = Field(description='Each as "Family, Given", or an organisation')
-    year: str = Field(description="Empty if the page gives none")
-    type: Literal["article-journal", "paper-conference", "chapter", "book", "report", "thesis"]
-    container: str = Field(description="The journal, the proceedings or the book; else empty")
-    publisher: str
-
-
-#: Puts a question to a model: a prompt's name, the data, the answer's type and its check.
-Ask = Callable[
-    [str, Mapping[str, object], type[FirstPage], Callable[[FirstPage], str | None]], FirstPage
-]
-
-
-def printed_identifiers(pdf: Pdf) -> list[Identifier]:
-    """Some may belong to works that it cites."""
-    found = (each for text in (*pdf.metadata.values(), *pdf.pages) for each in _identifiers(text))
-    return list(islice(dict.fromkeys(found), _MOST_IDENTIFIERS))
-
-
-def _identifiers(text: str) -> Iterator[Identifier]:
-    for match in _DOI.finditer(text):
-        # After a full stop, the next line may go on with the DOI or begin a sentence.
-        for written in (match[0], re.sub(r"\.\n.*", "", match[0], flags=re.DOTALL)):
-            doi = re.sub(r"\s", "", written).replace("\xad", "-").rstrip(".,;:]")
-            yield Identifier(Kind.DOI, doi.removesuffix(")" * (doi.count(")") > doi.count("("))))
-    yield from (Identifier(Kind.ARXIV, match[1]) for match in _ARXIV_STAMP.finditer(text))
-
-
-def is_titled(pdf: Pdf, title: str) -> bool:
-    """A work's own title has lines to itself. That of a work which it cites runs on in a line."""
-    wanted = _with_main_title(title)
-    for lines in (page.split("\n") for page in pdf.pages):
-        for start in range(len(lines)):
-            blocks = accumulate(lines[start : start + _TITLE_LINES], "{} {}".format)
-            for printed in (form for block in blocks for form in _with_main_title(block)):
-                near = (w for w in wanted if abs(len(w) - len(printed)) <= _STRAY_SIGNS)
-                if any(fuzz.ratio(w, printed) >= _LIKENESS for w in near):
-                    return True
-    return False
-
-
-def _with_main_title(title: str) -> set[str]:
-    main = _SUBTITLE.split(title)[0]
-    return {fold(title), fold(main) if len(main.split()) > 2 else ""} - {""}
-
-
-def read_by_rule(pdf: Pdf) -> Csl:
-    """A file's properties often name a template or a secretary, so the page must agree."""
-    stated = pdf.metadata.get("title", "")
-    is_printed = len(stated.split()) > 1 and prints_title(pdf.pages, stated)
-    title = stated if is_printed and fold(stated) != fold(pdf.headline) else pdf.headline
-    author = re.sub("[{}]", "", pdf.metadata.get("author", ""))
-    return {"title": title, "author": author if _prints_names(pdf, author) else ""}
-
-
-def read_by_model(pdf: Pdf, ask: Ask) -> Csl:
-    """Only what the pages hold is kept. Raises BadAnswer."""
-
-    def check(answer: FirstPage) -> str | None:
-        return None if prints_title(pdf.pages, answer.title) else "that title is not on the pages"
-
-    pages = {"pages": [page[:3000] for page in pdf.pages]}
-    answer = ask("first-page", pages, FirstPage, check)
-    text = fold(" ".join(pdf.pages))
-    given = {
-        "issued": answer.year,
-        "container-title": answer.container,
-        "publisher": answer.publisher,
-    }
-    return {
-        "type": answer.type,
-        "title": answer.title,
-        "author": [name for name in answer.authors if _prints_names(pdf, name)],
-    } | {field: value for field, value in given.items() if fold(value) in text}
-
-
-def _prints_names(pdf: Pdf, names: str) -> bool:
-    text = fold(" ".join(pdf.pages))
-    return all(fold(word) in text for word in re.findall(r"\w{2,}", names) if word != "and")
-
-
-# What a page says about itself in its citation, Dublin Core and Open Graph tags.
 
 # For each variable, the tags that may hold it, the most trusted first.
 _TAGS = {
@@ -205,8 +74,143 @@ _TYPES = {
 }
 
 
+class IdentifierKind(StrEnum):
+    DOI = "DOI"
+    ARXIV = "arXiv ID"
+    ISBN = "ISBN"
+    PUBMED = "PubMed ID"
+    URL = "URL"
+
+
+class Identifier(NamedTuple):
+    kind: IdentifierKind
+    value: str
+
+
+def parse_identifier(written: str) -> Identifier | None:
+    text = written.strip().removeprefix("<").removesuffix(">")
+    if doi := bare_doi(re.sub(r"[?#].*", "", text) if "doi.org/" in text else text):
+        return Identifier(IdentifierKind.DOI, doi)
+    if match := _ARXIV.fullmatch(text):
+        return Identifier(IdentifierKind.ARXIV, match[1])
+    if match := _ISBN.fullmatch(text):
+        return Identifier(IdentifierKind.ISBN, re.sub(r"\W", "", match[1]).upper())
+    if match := _PUBMED.fullmatch(text):
+        return Identifier(IdentifierKind.PUBMED, match[1].upper())
+    if _URL.fullmatch(text):
+        return Identifier(IdentifierKind.URL, text if "://" in text else f"https://{text}")
+    return None
+
+
+def is_valid_isbn(digits: str) -> bool:
+    values = [10 if digit == "X" else int(digit) for digit in digits]
+    if len(values) == 10:
+        return sum(value * (10 - index) for index, value in enumerate(values)) % 11 == 0
+    return "X" not in digits and (sum(values[::2]) + 3 * sum(values[1::2])) % 10 == 0
+
+
+def isbn_cores(text: str) -> set[str]:
+    """Return the digits that the short and the long form of each ISBN in a text share."""
+    numbers = (re.sub(r"\W", "", match[1]) for match in _ISBN.finditer(text))
+    return {number[:-1] if len(number) == 13 else f"978{number[:-1]}" for number in numbers}
+
+
+class FirstPage(BaseModel):
+    title: str
+    authors: list[str] = Field(description='Each as "Family, Given", or an organisation')
+    year: str = Field(description="Empty if the page gives none")
+    type: Literal["article-journal", "paper-conference", "chapter", "book", "report", "thesis"]
+    container: str = Field(description="The journal, the proceedings or the book; else empty")
+    publisher: str
+
+
+#: Puts a question to a model: a prompt's name, the data, the answer's type and its check.
+Ask = Callable[
+    [str, Mapping[str, object], type[FirstPage], Callable[[FirstPage], str | None]], FirstPage
+]
+
+
+def printed_identifiers(pdf: Pdf) -> list[Identifier]:
+    """Return the identifiers that a PDF prints. Some may belong to works that it cites."""
+    found = (each for text in (*pdf.metadata.values(), *pdf.pages) for each in _identifiers(text))
+    return list(islice(dict.fromkeys(found), _MOST_IDENTIFIERS))
+
+
+def _identifiers(text: str) -> Iterator[Identifier]:
+    for match in _DOI.finditer(text):
+        # After a full stop, the next line may go on with the DOI or begin a sentence.
+        for written in (match[0], re.sub(r"\.\n.*", "", match[0], flags=re.DOTALL)):
+            doi = re.sub(r"\s", "", written).replace("\xad", "-").rstrip(".,;:]")
+            yield Identifier(
+                IdentifierKind.DOI, doi.removesuffix(")" * (doi.count(")") > doi.count("(")))
+            )
+    yield from (Identifier(IdentifierKind.ARXIV, match[1]) for match in _ARXIV_STAMP.finditer(text))
+
+
+def is_titled(pdf: Pdf, title: str) -> bool:
+    """Return whether this is the PDF's title.
+
+    A work's own title has lines to itself. That of a work which it cites runs on in a line.
+    """
+    wanted = _with_main_title(title)
+    for lines in (page.split("\n") for page in pdf.pages):
+        for start in range(len(lines)):
+            blocks = accumulate(lines[start : start + _TITLE_LINES], "{} {}".format)
+            for printed in (form for block in blocks for form in _with_main_title(block)):
+                near = (w for w in wanted if abs(len(w) - len(printed)) <= _STRAY_SIGNS)
+                if any(fuzz.ratio(w, printed) >= _LIKENESS for w in near):
+                    return True
+    return False
+
+
+def _with_main_title(title: str) -> set[str]:
+    main = _SUBTITLE.split(title)[0]
+    return {fold(title), fold(main) if len(main.split()) > 2 else ""} - {""}
+
+
+def read_by_rule(pdf: Pdf) -> Csl:
+    """Read the title and the authors without a model.
+
+    A file's properties often name a template or a secretary, so the page must agree.
+    """
+    stated = pdf.metadata.get("title", "")
+    is_printed = len(stated.split()) > 1 and prints_title(pdf.pages, stated)
+    title = stated if is_printed and fold(stated) != fold(pdf.headline) else pdf.headline
+    author = re.sub("[{}]", "", pdf.metadata.get("author", ""))
+    return {"title": title, "author": author if _prints_names(pdf, author) else ""}
+
+
+def read_by_model(pdf: Pdf, ask: Ask) -> Csl:
+    """Have a model read the first pages. Only what the pages hold is kept. Raises BadAnswer."""
+
+    def check(answer: FirstPage) -> str | None:
+        return None if prints_title(pdf.pages, answer.title) else "that title is not on the pages"
+
+    pages = {"pages": [page[:3000] for page in pdf.pages]}
+    answer = ask("first-page", pages, FirstPage, check)
+    text = fold(" ".join(pdf.pages))
+    given = {
+        "issued": answer.year,
+        "container-title": answer.container,
+        "publisher": answer.publisher,
+    }
+    return {
+        "type": answer.type,
+        "title": answer.title,
+        "author": [name for name in answer.authors if _prints_names(pdf, name)],
+    } | {field: value for field, value in given.items() if fold(value) in text}
+
+
+def _prints_names(pdf: Pdf, names: str) -> bool:
+    text = fold(" ".join(pdf.pages))
+    return all(fold(word) in text for word in re.findall(r"\w{2,}", names) if word != "and")
+
+
 def describe_page(html: str, url: str) -> Csl:
-    """A page that names no title has none here."""
+    """Read a page's citation, Dublin Core and Open Graph tags.
+
+    A page that names no title has none here.
+    """
     tags, heading = _read_tags(html)
 
     def first(names: str) -> str:

@@ -2,25 +2,22 @@
 
 import os
 import re
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from thesis_cite.bibliography.convert import Converter
-from thesis_cite.bibliography.formats import bibtex, unreadable
+from thesis_cite.bibliography.formats import bibtex
 from thesis_cite.bibliography.formats.exports import (
     FORMATS_HINT,
     Reader,
-    Salvager,
     read_bibtex,
     read_json,
     read_yaml,
     reader_for,
-    salvage_json,
-    salvage_yaml,
 )
+from thesis_cite.bibliography.formats.salvage import Salvager, salvage_json, salvage_yaml
 from thesis_cite.bibliography.identity import (
     Fingerprint,
     doi_of,
@@ -29,9 +26,10 @@ from thesis_cite.bibliography.identity import (
     surnames,
 )
 from thesis_cite.bibliography.model import Csl, EntryList, Source
-from thesis_cite.bibliography.normalise import Flawed, tidy, tidy_links
+from thesis_cite.bibliography.normalise import FlawedSource, tidy, tidy_links
 from thesis_cite.core.codes import Code, Severity
-from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, UsageError
+from thesis_cite.core.diagnostics import Diagnostic, InputError, UsageError, unreadable
+from thesis_cite.core.identifiers import DOI
 from thesis_cite.core.programs import Pandoc
 from thesis_cite.core.text import TextFile, display_name, read_text, refuse_conflict
 from thesis_cite.markdown.edits import Edit, apply_edits
@@ -41,7 +39,7 @@ from thesis_cite.project.loading import Project
 from thesis_cite.project.registry.catalogue import Catalogue
 from thesis_cite.project.registry.files import open_list
 from thesis_cite.project.registry.registry import DEFAULT_FILE, Registry, locked_project
-from thesis_cite.sources.corrections import Corrections, Memory, UpdatingRegistry
+from thesis_cite.sources.corrections import Corrections, ImportLog, UpdatingRegistry
 
 _SALVAGERS: dict[Reader, Salvager] = {
     read_json: salvage_json,
@@ -49,10 +47,9 @@ _SALVAGERS: dict[Reader, Salvager] = {
 }
 # Record numbers, addresses, DOIs, UUIDs, and the IDs of Zotero, Mendeley and Web of Science.
 _NO_KEY = re.compile(
-    r"\d+|\w+://.*|10\.\d{4,9}/.*|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+    rf"\d+|\w+://.*|{DOI}|[0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}}"
     r"|\d+/[A-Z0-9]{8}|ITEM-\d+|(?:WOS|ISI):.*|.*\s.*"
 )
-_MAX_EXCERPT = 2000
 
 
 @dataclass(frozen=True)
@@ -65,25 +62,15 @@ class Export:
     aliases: list[tuple[str, str]]
 
 
-class _ExportFile(TextFile):
-    """EndNote writes a library on one line, of which each record's place would hold a copy."""
-
-    def place(self, offset: int) -> Place:
-        line = bisect_right(self._line_starts, offset)
-        start, end = [*self._line_starts[line - 1 : line + 1], len(self.text)][:2]
-        if end - start <= _MAX_EXCERPT:
-            return super().place(offset)
-        return Place(self.name, line, offset - start + 1)
-
-
 def read_export(
     path: Path, pandoc: Pandoc, lang: str | None = None, *, is_own: bool = False
 ) -> Export:
-    """Raises InputError for a file that holds no export.
+    """Read the records of an export. Raises InputError for a file that holds none.
 
     `lang` is the project's language. A file that `is_own` is read exactly as a build reads it.
     """
-    file = _ExportFile(path, read_text(path).text)
+    # Without its bytes: EndNote writes one long line, in which saved columns are slow to count.
+    file = TextFile(path, read_text(path).text)
     refuse_conflict(file)
     reader = reader_for(file)
     is_bibtex = reader is read_bibtex
@@ -95,7 +82,7 @@ def read_export(
     for source in entries.read(range(len(entries.ids))):
         if source.problems:
             faults.append(_fault(source))
-        if isinstance(source, Flawed) or not source.problems:
+        if isinstance(source, FlawedSource) or not source.problems:
             # In BibTeX even a number is a key that texts cite.
             key = source.id if is_bibtex else _citation_key(source)
             sources.append(
@@ -128,7 +115,7 @@ def _find_entries(
 
 def _fault(source: Source) -> Diagnostic:
     name, problems = source.id or "a record", "; ".join(source.problems)
-    if not isinstance(source, Flawed):
+    if not isinstance(source, FlawedSource):
         hint = "Correct it and import the file again; the other sources keep their IDs."
         return Diagnostic(
             Code.INVALID_SOURCE, source.place, f"{name} is left out: {problems}", hint
@@ -143,9 +130,6 @@ def _fault(source: Source) -> Diagnostic:
 def _citation_key(source: Source) -> str:
     keys = (source.id, source.csl.get("citation-key", ""))
     return next((key for key in keys if key and not _NO_KEY.fullmatch(key)), "")
-
-
-# `import`: exports into the registry, and a bibliography that we only read into one we write.
 
 
 @dataclass(frozen=True)
@@ -168,7 +152,7 @@ def import_files(paths: Sequence[Path], *, update: bool = False) -> Imported:
         if not path.is_file():
             raise UsageError(f"no such file: {path}", "Name an export of your reference manager.")
     with locked_project() as project:
-        memory = Memory.read(project.root)
+        memory = ImportLog.read(project.root)
         named = {path.resolve(): path for path in paths}
         files = project.bibliography_files
         converted = [f for f in files if f.resolve() in named and not open_list(f)]
@@ -250,7 +234,7 @@ def _enter(
 
 
 def _keep_made_keys(registry: Registry) -> Iterator[Diagnostic]:
-    """Pandoc makes up a key for a RIS record without one, and the text may cite that."""
+    """Keep as aliases the cited keys that pandoc made up for RIS records without one."""
     project = registry.project
     for key in Catalogue(project).places:
         if key in registry.sources or key in registry.aliases or key not in project.bibliography:
@@ -273,7 +257,10 @@ def _stays_one(registry: Registry, source: Source, entry: Csl) -> bool:
 
 
 def _may_be(source: Source, entry: Csl) -> bool:
-    """An agency's data sets share its portal's link. A key must not come to cite another one."""
+    """Return whether a record may join an entry.
+
+    An agency's data sets share its portal's link. A key must not come to cite another one.
+    """
     has_same_doi = doi_of(entry) and doi_of(entry) == doi_of(source.csl)
     is_told_apart = source.id and surnames(source.csl) and surnames(entry) and not has_same_doi
     return not is_told_apart or have_one_title(source.csl, entry)
@@ -290,7 +277,7 @@ def _lost_key(source: Source, key: str, is_cited: bool) -> Diagnostic:
 
 
 def _converting(project: Project, converted: Sequence[Path]) -> UpdatingRegistry:
-    """A registry on a new list, with the project's settings pointed at that list."""
+    """Return a registry on a new list, with the project's settings pointed at that list."""
     target = project.root / DEFAULT_FILE
     others = [file for file in project.bibliography_files if file not in converted]
     is_listed = any(file.resolve() == target.resolve() for file in others)

@@ -15,6 +15,21 @@ _WIDTH = 96
 # A manuscript's text must not reach the terminal as escape sequences.
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
+_FIELDS = (
+    "code",
+    "severity",
+    "file",
+    "line",
+    "column",
+    "end_line",
+    "end_column",
+    "message",
+    "hint",
+)
+
+_DATA = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
+_PROPERTY = _DATA | str.maketrans({":": "%3A", ",": "%2C"})
+
 
 def as_text(report: Report) -> str:
     return render_diagnostics(report) + render_summary(report)
@@ -44,7 +59,7 @@ def _entry(diagnostic: Diagnostic) -> str:
 
 
 def _excerpt(line: str, column: int | None) -> list[str]:
-    """Many writers keep a paragraph on one line, so show only the part around the column."""
+    """Return the part of a line around the column: many writers keep a paragraph on one line."""
     if not line.strip():
         return []
     index = (column or 1) - 1
@@ -54,21 +69,6 @@ def _excerpt(line: str, column: int | None) -> list[str]:
     if column:
         shown.append("    " + " " * (len(lead) + index - start) + "^")
     return shown
-
-
-# The report for scripts.
-
-_FIELDS = (
-    "code",
-    "severity",
-    "file",
-    "line",
-    "column",
-    "end_line",
-    "end_column",
-    "message",
-    "hint",
-)
 
 
 def as_json(report: Report) -> str:
@@ -81,13 +81,8 @@ def as_json(report: Report) -> str:
     return json.dumps(body, indent=2) + "\n"
 
 
-# The report as GitHub Actions workflow commands, which annotate a pull request.
-
-_DATA = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
-_PROPERTY = _DATA | str.maketrans({":": "%3A", ",": "%2C"})
-
-
 def as_github(report: Report) -> str:
+    """Return workflow commands for GitHub Actions, which annotate a pull request."""
     return "".join(map(_command, report.diagnostics)) + render_summary(report)
 
 
@@ -96,6 +91,8 @@ def _command(diagnostic: Diagnostic) -> str:
         "file": diagnostic.file,
         "line": diagnostic.line,
         "col": diagnostic.column,
+        "endLine": diagnostic.end_line,
+        "endColumn": diagnostic.end_column,
         "title": diagnostic.code,
     }
     properties = ",".join(f"{k}={str(v).translate(_PROPERTY)}" for k, v in fields.items() if v)
@@ -103,11 +100,8 @@ def _command(diagnostic: Diagnostic) -> str:
     return f"::{diagnostic.severity} {properties}::{message}\n"
 
 
-# The report as SARIF 2.1.0, for code-scanning services.
-
-
 def as_sarif(report: Report, fallback: str = ".") -> str:
-    """Put a diagnostic that has no file at `fallback`: GitHub rejects a result without one."""
+    """Return SARIF 2.1.0. A diagnostic without a file is put at `fallback`: GitHub needs one."""
     rules = [
         {
             "id": code,
@@ -128,7 +122,12 @@ def as_sarif(report: Report, fallback: str = ".") -> str:
 def _result(diagnostic: Diagnostic, fallback: str) -> dict[str, Any]:
     path = Path(diagnostic.file or fallback)
     uri = path.as_uri() if path.is_absolute() else quote(path.as_posix(), errors="replace")
-    region = {"startLine": diagnostic.line or 1, "startColumn": diagnostic.column or 1}
+    region = {
+        "startLine": diagnostic.line or 1,
+        "startColumn": diagnostic.column or 1,
+        "endLine": diagnostic.end_line or 1,
+        "endColumn": diagnostic.end_column or 1,
+    }
     return {
         "ruleId": diagnostic.code,
         "level": diagnostic.severity,

@@ -1,4 +1,4 @@
-"""The output formats, by name and by file extension, and what each needs of the machine."""
+"""Lists the output formats, and finds the programs and fonts that each needs."""
 
 import contextlib
 import os
@@ -11,46 +11,6 @@ from typing import TYPE_CHECKING
 
 from thesis_cite.core.diagnostics import Report, UsageError, did_you_mean
 
-LIBREOFFICE = "THESIS_CITE_LIBREOFFICE"
-
-
-def find_libreoffice() -> str | None:
-    """Its installers for Windows and macOS do not put it on the PATH."""
-    if chosen := os.environ.get(LIBREOFFICE):
-        found = None if chosen == "off" else shutil.which(chosen)
-        if not found and chosen != "off":
-            hint = "Give the path of soffice, or off, or unset it."
-            raise UsageError(f"{LIBREOFFICE} names {chosen}, which is no program", hint)
-        return found
-    roots = filter(None, map(os.environ.get, ("PROGRAMFILES", "PROGRAMFILES(X86)")))
-    folders = [Path(root, "LibreOffice", "program") for root in roots]
-    for root in ("/Applications", os.path.expanduser("~/Applications")):  # noqa: PTH111
-        folders.append(Path(root, "LibreOffice.app", "Contents", "MacOS"))
-    folders += sorted(Path("/opt").glob("libreoffice*/program"), reverse=True)
-    path = os.pathsep.join([os.environ.get("PATH", ""), *map(str, folders)])
-    return shutil.which("soffice", path=path) or shutil.which("libreoffice", path=path)
-
-
-def font_paths(root: Path) -> Iterator[Path]:
-    """The project's fonts, and the folders that change when a font is installed or removed."""
-    yield from sorted((root / "fonts").rglob("*"))
-    home, variables = Path("~").expanduser(), os.environ
-    for top in (
-        Path("/usr/share/fonts"),
-        Path("/usr/local/share/fonts"),
-        home / ".fonts",
-        Path(variables.get("XDG_DATA_HOME") or home / ".local/share", "fonts"),
-        Path("/Library/Fonts"),
-        Path("/System/Library/Fonts"),
-        home / "Library/Fonts",
-        Path(variables.get("SYSTEMROOT", "C:/Windows"), "Fonts"),
-        Path(variables.get("LOCALAPPDATA", home), "Microsoft/Windows/Fonts"),
-    ):
-        yield from (Path(folder) for folder, _, _ in os.walk(top))
-
-
-# The output formats, by name and by file extension.
-
 if TYPE_CHECKING:
     from thesis_cite.core.settings import Layout
     from thesis_cite.writers.job import Files, Job
@@ -58,13 +18,14 @@ if TYPE_CHECKING:
 #: Each name is also the module of this package that renders it.
 EXTENSIONS = {"pdf": ".pdf", "docx": ".docx", "html": ".html", "latex": ".tex", "markdown": ".md"}
 _OTHER_NAMES = {"tex": "latex", "md": "markdown", "htm": "html", "word": "docx"}
+LIBREOFFICE = "THESIS_CITE_LIBREOFFICE"
 
 
 @dataclass(frozen=True)
 class Built:
     report: Report
     files: "Files" = field(default_factory=dict)
-    """Empty if the gate stopped the build."""
+    """Empty if an error stopped the build."""
     inputs: dict[Path, str | None] = field(default_factory=dict)
     """The digest of each file that the text names, and None where one was looked for in vain."""
     repeatable: bool = True
@@ -79,7 +40,7 @@ class Format:
     function: str = "render"
 
     def target(self, layout: "Layout") -> str:
-        """The pandoc writer that the format goes through."""
+        """Return the pandoc writer that the format goes through."""
         if self.name == "pdf":
             return "typst" if layout.engine == "typst" else "latex"
         return self.name
@@ -92,7 +53,7 @@ class Format:
         return [*fonts, *([Path(office).resolve()] if office else [])]
 
     def render(self, job: "Job") -> "Files":
-        """A format's libraries are imported only when it is asked for."""
+        """Write the job's document. A format's libraries are imported only now."""
         module = (
             "latex.engine" if self.name == "pdf" and job.layout.engine != "typst" else self.name
         )
@@ -121,3 +82,38 @@ def format_of(path: Path) -> str:
     except UsageError:
         hint = f"End its name with one of: {', '.join(EXTENSIONS.values())}."
         raise UsageError(f"cannot tell the format of {path}", hint) from None
+
+
+def find_libreoffice() -> str | None:
+    """Find LibreOffice, whose installers for Windows and macOS do not put it on the PATH."""
+    if chosen := os.environ.get(LIBREOFFICE):
+        found = None if chosen == "off" else shutil.which(chosen)
+        if not found and chosen != "off":
+            hint = "Give the path of soffice, or off, or unset it."
+            raise UsageError(f"{LIBREOFFICE} names {chosen}, which is no program", hint)
+        return found
+    roots = filter(None, map(os.environ.get, ("PROGRAMFILES", "PROGRAMFILES(X86)")))
+    folders = [Path(root, "LibreOffice", "program") for root in roots]
+    for root in ("/Applications", os.path.expanduser("~/Applications")):  # noqa: PTH111
+        folders.append(Path(root, "LibreOffice.app", "Contents", "MacOS"))
+    folders += sorted(Path("/opt").glob("libreoffice*/program"), reverse=True)
+    path = os.pathsep.join([os.environ.get("PATH", ""), *map(str, folders)])
+    return shutil.which("soffice", path=path) or shutil.which("libreoffice", path=path)
+
+
+def font_paths(root: Path) -> Iterator[Path]:
+    """Yield the project's fonts, and the folders that change when a font is installed."""
+    yield from sorted((root / "fonts").rglob("*"))
+    home, variables = Path("~").expanduser(), os.environ
+    for top in (
+        Path("/usr/share/fonts"),
+        Path("/usr/local/share/fonts"),
+        home / ".fonts",
+        Path(variables.get("XDG_DATA_HOME") or home / ".local/share", "fonts"),
+        Path("/Library/Fonts"),
+        Path("/System/Library/Fonts"),
+        home / "Library/Fonts",
+        Path(variables.get("SYSTEMROOT", "C:/Windows"), "Fonts"),
+        Path(variables.get("LOCALAPPDATA", home), "Microsoft/Windows/Fonts"),
+    ):
+        yield from (Path(folder) for folder, _, _ in os.walk(top))

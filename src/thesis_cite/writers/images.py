@@ -1,8 +1,7 @@
-"""Images as files of the types that one format takes."""
+"""Turns images into files of the types that a format takes."""
 
 import base64
 import binascii
-import hashlib
 import re
 import tempfile
 from collections.abc import Collection
@@ -11,23 +10,24 @@ from urllib.parse import unquote_to_bytes
 
 import panflute as pf
 
-from thesis_cite.core.codes import Code
+from thesis_cite.core.cache import checksum
 from thesis_cite.core.files import image_type
-from thesis_cite.markdown.nodes import Fault, Finding, kind_of, missing
-from thesis_cite.markdown.tree import Element, Sighting, plain_text, rewrite
+from thesis_cite.markdown.kinds import Kind
+from thesis_cite.markdown.nodes import kind_of
+from thesis_cite.markdown.tree import Element, plain_text, rewrite
+from thesis_cite.writers.faults import refuse_image
+from thesis_cite.writers.job import Job
+from thesis_cite.writers.parts import Paragraph
 
 
-def stage_images(
-    root: Element, accepted: Collection[str], prefix: str = ""
-) -> tuple[dict[str, bytes], list[Finding]]:
-    """Give each image below `root` a plain file name after `prefix`. Returns the files by URL.
+def stage_images(job: Job, accepted: Collection[str], prefix: str = "") -> None:
+    """Give each image a plain file name after `prefix`, and put its data in `job.images`.
 
-    An image of another type is converted: to PDF if that is accepted, else to PNG.
+    An image of another type is converted: to PDF if that is accepted, else to PNG. The logo is
+    an Image in the metadata value `logo`.
     """
-    files: dict[str, bytes] = {}
-    findings = []
 
-    def stage(image: Element) -> list[Element] | None:
+    def stage(image: pf.Image) -> list[Element] | None:
         stem = "image" if image.url.startswith("data:") else Path(image.url).stem
         try:
             data = _read(image.url)
@@ -37,17 +37,13 @@ def stage_images(
                 data, kind = _convert(data, kind, "pdf" if "pdf" in accepted else "png", page)
         except (OSError, ValueError, RuntimeError) as error:
             name = "data:" if image.url.startswith("data:") else Path(image.url).name
-            message = f"the image {name} cannot be read: {getattr(error, 'message', error)}"
-            fault = Fault(Code.MISSING_IMAGE, message, "Save it again, as PNG or JPEG.")
-            findings.append(Finding(Sighting(name), fault))
-            return [missing(name)]
-        digest = hashlib.sha256(data).hexdigest()[:8]
+            return [refuse_image(job, image, name, getattr(error, "message", error))]
+        digest = checksum(data)[:8]
         image.url = f"{prefix}{re.sub(r'[^A-Za-z0-9]+', '-', stem)[:40]}-{digest}.{kind}"
-        files[image.url] = data
+        job.images[image.url] = data
         return None
 
-    rewrite(root, pf.Image, stage)
-    return files, findings
+    rewrite(job.doc, pf.Image, stage)
 
 
 def _read(url: str) -> bytes:
@@ -83,20 +79,19 @@ def _convert(data: bytes, kind: str | None, target: str, page: int) -> tuple[byt
     return result if isinstance(result, bytes) else result[0], target
 
 
-# Before pandoc 3, a figure is a paragraph of one image, whose text is the caption.
-
-
 def upgrade_figures(doc: pf.Doc) -> None:
+    """Make Figures of pandoc 2's figures: paragraphs of one image, whose text is the caption."""
     if doc.api_version < (1, 23):
         rewrite(doc, (pf.Para, pf.Plain), _upgrade)
 
 
-def _upgrade(block: Element) -> list[Element] | None:
+def _upgrade(block: Paragraph) -> list[Element] | None:
     image = block.content.list[0] if len(block.content.list) == 1 else None
-    if not isinstance(image, pf.Image) or kind_of(image) != "fig":
+    if not isinstance(image, pf.Image) or kind_of(image) != Kind.FIGURE:
         return None
     figure = pf.Figure(pf.Plain(image), caption=pf.Caption(pf.Plain(*image.content.list)))
     figure.identifier, figure.attributes = image.identifier, dict(image.attributes)
+    figure.origin = image.origin
     image.identifier, image.title = "", image.title.removeprefix("fig:")
     image.content.list = [pf.Str(plain_text(image.content.list))]
     return [figure]

@@ -1,38 +1,44 @@
-"""What a format's module is given, and what it gives back."""
+"""Holds what a format's writer is given, and what it reports."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import panflute as pf
 
+from thesis_cite.bibliography.model import Source
 from thesis_cite.core.cache import content_digest
 from thesis_cite.core.codes import Code
-from thesis_cite.core.diagnostics import Diagnostic, shorten
+from thesis_cite.core.diagnostics import Diagnostic, Place
 from thesis_cite.core.files import find_file, is_file, resource, spellings
 from thesis_cite.core.languages import Language
 from thesis_cite.core.programs import Pandoc
-from thesis_cite.core.settings import TITLE_FIELDS, Layout, Settings
-from thesis_cite.markdown.nodes import FIRST, REPEAT, Fault, Finding, highlight
-from thesis_cite.markdown.tree import Element, Sighting, dumps, find, has_class, meta, rewrite
-from thesis_cite.writers.images import stage_images
+from thesis_cite.core.settings import TITLE_FIELDS, Layout, Setting, Settings
+from thesis_cite.markdown.nodes import FIRST, REPEAT
+from thesis_cite.markdown.tree import Element, dumps, find, has_class, meta, place_of, rewrite
 from thesis_cite.writers.spans import lower_spans
 
 Files = dict[Path, bytes]
 
 # As JSON spells them. The group is an escaped backslash, which starts no other escape.
 _NOT_XML = re.compile(r"(\\\\)|\\[bf]|\\u00[01].|[\ufffe\uffff]")
-# What stands around the writer's TeX in such a warning may be ours.
-_UNCONVERTED = re.compile(
-    r"Could not convert TeX math (?:\\begin\{(?:aligned|gathered)\} ?)?(\S.*?)"
-    r"(?: ?\\end\{(?:aligned|gathered)\}|\\qquad.*?)?, rendering as TeX"
+_UNCONVERTED = re.compile(r"Could not convert TeX math (.*?), rendering as TeX")
+FORMULA_HINT = "Check its braces, and define commands of your own with \\newcommand."
+#: What our templates print, and what pandoc's manual gives as a document's properties.
+_PUBLIC = frozenset(TITLE_FIELDS) | frozenset(
+    "title subtitle author institute date thanks logo lang dir keywords subject description "
+    "category pagetitle description-meta toc-title css header-includes include-before "
+    "include-after".split()
 )
 
 
 @dataclass
 class Job:
-    """`doc` is the job's own copy, with its citations formatted, in the Divs of `parts`."""
+    """One document to write in one format.
+
+    `doc` is the job's own copy, with its citations formatted, in the Divs of `parts`.
+    """
 
     doc: pf.Doc
     output: Path
@@ -44,7 +50,11 @@ class Job:
     scratch: Path
     first_note: int = 1
     """Higher in an excerpt, whose headings and captions do not start from 1 either."""
-    findings: list[Finding] = field(default_factory=list)
+    values: Mapping[str, Setting] = field(default_factory=dict)
+    bibliography: Mapping[str, Source] = field(default_factory=dict)
+    """These two give the places of printed text that no chapter holds."""
+    images: dict[str, bytes] = field(default_factory=dict)
+    """The files that `stage_images` made, by their URLs."""
     faults: list[Diagnostic] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     inputs: dict[Path, str | None] = field(default_factory=dict)
@@ -61,7 +71,7 @@ class Job:
         return bool(self._filters() or self.settings.pandoc_args)
 
     def own_template(self, name: str) -> Path | None:
-        """The writer's template for typst, latex or html, or their reference document for docx."""
+        """Return the writer's template for typst, latex or html, or their reference for docx."""
         if setting := self.layout.templates.get(name):
             path = find_file(setting.text(), [self.root]) or setting.refuse(
                 "There is no such file."
@@ -72,7 +82,7 @@ class Job:
         return None
 
     def find_input(self, written: str, folder: Path) -> Path | None:
-        """A file that the document names. A change to it will be noticed."""
+        """Find a file that the document names, and record it so that a change is noticed."""
         for path in (folder / name for name in spellings(written)):
             self.inputs[path] = content_digest(path)
             if is_file(path):
@@ -82,18 +92,20 @@ class Job:
     def lower_spans(self, target: str) -> None:
         lower_spans(self.doc, target, first_note=self.first_note)
 
-    def stage_images(self, accepted: Collection[str], prefix: str = "") -> dict[str, bytes]:
-        """See `media.stage_images`. The logo is an Image in the metadata value `logo`."""
-        files, findings = stage_images(self.doc, accepted, prefix)
-        self.findings += findings
-        return files
+    def report(self, code: Code, place: Place, message: str, hint: str = "") -> None:
+        self.faults.append(Diagnostic(code, place, message, hint))
 
-    def report(self, code: Code, needle: str, message: str, hint: str) -> None:
-        """A fault of this format, at the first place where `needle` is written."""
-        self.findings.append(Finding(Sighting(needle), Fault(code, message, hint)))
+    def place_of_setting(self, text: str) -> Place:
+        """Return the place of the setting that has this value, alone or in a list."""
+        for setting in self.values.values():
+            if text in (setting.value if isinstance(setting.value, list) else [setting.value]):
+                return setting.place
+        return Place()
 
-    def write(self, target: str, args: Sequence[str | Path] = (), doc: Element = None) -> bytes:
-        """Pandoc's output for the document. The writer's own options come last, so they win."""
+    def write(
+        self, target: str, args: Sequence[str | Path] = (), doc: pf.Doc | None = None
+    ) -> bytes:
+        """Return pandoc's output for the document. The writer's options come last, so they win."""
         file = self.scratch / "pandoc-output"
         own = [*self._filters(), *self.settings.pandoc_args]
         guard = ["--lua-filter", str(resource("templates", "guard.lua"))] if own else []
@@ -103,13 +115,18 @@ class Job:
         ast = dumps(doc or self.doc, unfold=bool(own) or not takes_folded)
         if target == "docx":  # pandoc leaves them in attributes, such as an image's description
             ast = _NOT_XML.sub(r"\1", ast)
-        for warning in self.pandoc.run(command, ast, cwd=self.root).warnings:
-            if formula := _UNCONVERTED.match(warning):
-                hint = "Check its braces, and define commands of your own with \\newcommand."
-                self.report(Code.TOOL_WARNING, formula[1], warning, hint)
-            else:
-                self.warnings.append(warning)
+        self._report_warnings(self.pandoc.run(command, ast, cwd=self.root).warnings)
         return file.read_bytes()
+
+    def _report_warnings(self, warnings: Sequence[str]) -> None:
+        """Report each of pandoc's warnings at the formulas that it quotes, or else as it is."""
+        quoting = {match[1].strip(): w for w in warnings if (match := _UNCONVERTED.match(w))}
+        placed = set()
+        for math in find(self.doc, pf.Math) if quoting else ():
+            if warning := quoting.get(" ".join(math.text.split())):
+                self.report(Code.TOOL_WARNING, place_of(math), warning, FORMULA_HINT)
+                placed.add(warning)
+        self.warnings += [warning for warning in warnings if warning not in placed]
 
     def _filters(self) -> list[str]:
         return [
@@ -120,43 +137,12 @@ class Job:
 
 
 def _prints_body(template: Path) -> bool:
-    """Itself, or in one of the partials that it names."""
+    """Tell whether a template has `$body$`, itself or in a partial that it names."""
     text = template.read_bytes()
     names = re.findall(rb"([\w.-]+)\(\)", text)
     partials = (path for name in names for path in template.parent.glob(f"{name.decode()}*"))
     texts = [text, *(path.read_bytes() for path in partials if path.is_file())]
     return any(re.search(rb"\$\{?\s*body\b", text) for text in texts)
-
-
-# Code that the writer marked for one format, and that this format cannot take.
-
-
-def is_raw(element: Element, name: str) -> bool:
-    return isinstance(element, pf.RawInline | pf.RawBlock) and element.format.lower() == name
-
-
-def refuse_raw(job: Job, raw: Element, reason: str, hint: str, line: str = "") -> Element:
-    """Report the code, at `line` or else at its first. Return what a draft prints instead."""
-    text = raw.text.strip()
-    needle = line.strip() or text.partition("\n")[0].strip() or f"{{={raw.format}}}"
-    before, _, after = text.partition(needle)
-    mark = f"{{={raw.format}}}"
-    is_inline = isinstance(raw, pf.RawInline)
-    sighting = Sighting(needle, before if is_inline else mark + before, after + mark * is_inline)
-    message = f"the {mark} code {shorten(needle, 50)} cannot be printed: {reason}"
-    job.findings.append(Finding(sighting, Fault(Code.LOST_CONTENT, message, hint)))
-    shown = highlight(" ".join(text.split()))
-    return shown if is_inline else pf.Para(shown)
-
-
-# Keys of the metadata that are the writer's own, and so are not meant for readers.
-
-#: What our templates print, and what pandoc's manual gives as a document's properties.
-_PUBLIC = frozenset(TITLE_FIELDS) | frozenset(
-    "title subtitle author institute date thanks logo lang dir keywords subject description "
-    "category pagetitle description-meta toc-title css header-includes include-before "
-    "include-after".split()
-)
 
 
 def private_keys(doc: pf.Doc) -> list[str]:
@@ -169,8 +155,8 @@ def drop_keys(doc: pf.Doc, keys: Iterable[str]) -> None:
     dropped = pf.MetaList(*map(meta(doc).pop, keys))
     notes = {s.attributes["note"]: s for s in find(dropped, pf.Span) if has_class(s, FIRST)}
 
-    def move(span: Element) -> list[Element] | None:
-        name = span.attributes.get("note")
+    def move(span: pf.Span) -> list[Element] | None:
+        name = span.attributes.get("note", "")
         return [notes.pop(name)] if has_class(span, REPEAT) and name in notes else None
 
     if notes:

@@ -1,4 +1,4 @@
-"""Markdown with its citations, cross-references and reference list written out."""
+"""Writes markdown with its citations, cross-references and reference list spelled out."""
 
 import os
 
@@ -8,7 +8,7 @@ from thesis_cite.markdown.nodes import CAPTION, LISTING, PAGE_BREAK
 from thesis_cite.markdown.syntax import GENERATED
 from thesis_cite.markdown.tree import Element, find, meta, rewrite
 from thesis_cite.writers.job import Files, Job, private_keys
-from thesis_cite.writers.parts import ABSTRACT, PARTS, SIGNATURE
+from thesis_cite.writers.parts import ABSTRACT, PARTS, SIGNATURE, Paragraph
 from thesis_cite.writers.spans import write_numbers
 
 _UNWRAPPED = {*PARTS, ABSTRACT, SIGNATURE, LISTING, CAPTION, PAGE_BREAK, "nocase"}
@@ -40,12 +40,12 @@ def _write(job: Job, args: list[str]) -> Files:
         # Pandoc writes a figure as HTML unless its caption is its image's text.
         images = [image for block in figure.content.list for image in find(block, pf.Image)]
         caption = figure.caption.content.list
-        if len(images) == len(caption) == 1:
+        if len(images) == len(caption) == 1 and isinstance(caption[0], Paragraph):
             images[0].content.list = caption[0].content.list
     return {job.output: job.write(_TARGET, ["--wrap=none", "--eol=lf", *args])}
 
 
-def _unwrap(element: Element) -> list[Element] | None:
+def _unwrap(element: pf.Div | pf.Span | pf.Link) -> list[Element] | None:
     to_entry = isinstance(element, pf.Link) and element.url.startswith("#ref-")
     if to_entry or any(name in _UNWRAPPED or name.startswith("csl-") for name in element.classes):
         return list(element.content.list)

@@ -1,4 +1,4 @@
-"""TeX math as people write it, in a form that pandoc can convert."""
+"""Rewrites TeX math as people write it into a form that pandoc can convert."""
 
 import re
 from collections.abc import Callable
@@ -14,7 +14,7 @@ _NESTING = re.compile(r"\\(?:begin|left|end|right)\b|\\.|[{}&]")
 
 
 def simplify_formulas(doc: pf.Doc) -> None:
-    """For a format whose math pandoc writes without our help. Colours are given up."""
+    """Prepare the formulas for a format whose math pandoc writes alone. Colours are lost."""
     for element in find(doc, (pf.Span, pf.Math)):
         if isinstance(element, pf.Math):
             element.text = make_readable(print_tags(element.text), lambda _, body: body)
@@ -24,12 +24,14 @@ def simplify_formulas(doc: pf.Doc) -> None:
 
 
 def print_tags(tex: str) -> str:
-    """Pandoc drops a `\\tag`."""
+    """Turn each `\\tag` into text, since pandoc drops it."""
     return TAG.sub(r"\\qquad\\text{(\1)}", tex)
 
 
 def make_readable(tex: str, tint: Callable[[str, str], str]) -> str:
-    """Pandoc refuses `\\textcolor`, and reads several lines only inside an environment.
+    """Return TeX that pandoc reads.
+
+    Pandoc refuses `\\textcolor`, and reads several lines only inside an environment.
 
     `tint` is given a colour and the TeX that has it, and returns what stands in their place.
     """

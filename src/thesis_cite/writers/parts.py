@@ -1,4 +1,4 @@
-"""The document in its parts, as every format lays them out.
+"""Divides the document into the parts that every format lays out.
 
 `arrange` leaves four Divs in the document: `front`, `main` (which ends with the reference list,
 unless the writer put it elsewhere), `appendices` and `closing`. The title page and the lists of
@@ -10,11 +10,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from string import ascii_uppercase
+from typing import NamedTuple, TypeGuard
 
 import panflute as pf
 
 from thesis_cite.core.languages import Language
 from thesis_cite.core.settings import Layout
+from thesis_cite.markdown.kinds import Kind
 from thesis_cite.markdown.nodes import (
     APPENDICES,
     REPEAT,
@@ -25,6 +27,7 @@ from thesis_cite.markdown.nodes import (
 )
 from thesis_cite.markdown.patterns import FAULT
 from thesis_cite.markdown.tree import (
+    Attributed,
     Element,
     Inlines,
     clone,
@@ -36,9 +39,9 @@ from thesis_cite.markdown.tree import (
     rewrite,
 )
 
+Paragraph = pf.Para | pf.Plain
+
 PARTS = ("front", "main", "appendices", "closing")
-#: The kind of entry in each list, by the list's name in `layout.parts`.
-LISTS = {"contents": "sec", "figures": "fig", "tables": "tbl"}
 #: The title page's metadata, in the order of printing, and its fields that have a label.
 TITLE_KEYS = ("title", "subtitle", "author", "date")
 DETAILS = ("programme", "course", "student-id", "supervisor", "second-supervisor")
@@ -46,6 +49,23 @@ DETAILS = ("programme", "course", "student-id", "supervisor", "second-supervisor
 ABSTRACT = "thesis-cite-abstract"
 #: A Div of two paragraphs, each the label under a line to sign on.
 SIGNATURE = "thesis-cite-signature"
+
+
+class Contents(NamedTuple):
+    """A list of the things of one kind, such as the list of figures."""
+
+    part: str
+    """Its name in `layout.parts`, and the key of its title in `core.languages`."""
+    kind: Kind
+    variable: str
+    """What pandoc's templates call it."""
+
+
+LISTS = (
+    Contents("contents", Kind.SECTION, "toc"),
+    Contents("figures", Kind.FIGURE, "lof"),
+    Contents("tables", Kind.TABLE, "lot"),
+)
 
 
 @dataclass(frozen=True)
@@ -59,7 +79,7 @@ class Title:
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListEntry:
     """A line of the contents, or of the list of figures or tables. It holds no notes or links."""
 
     identifier: str
@@ -69,17 +89,17 @@ class Entry:
 
 
 def add_front_matter(doc: pf.Doc, layout: Layout, language: Language) -> None:
-    """Texts from the metadata become the document's first blocks, and the date is spelled out."""
+    """Make the abstract and the acknowledgements the first blocks, and spell out the date."""
     values = meta(doc)
     blocks: list[Element] = []
-    if abstract := _blocks(values.pop("abstract", None)):
+    if abstract := blocks_of(values.pop("abstract", None)):
         title = meta_value(values["abstract-title"]) if "abstract-title" in values else None
         heading = _heading(title or language.word("abstract"), "abstract", listed=False)
         if text := ", ".join(keywords_of(doc)):
             label = pf.Emph(pf.Str(language.word("keywords") + language.word("colon")))
             abstract.append(pf.Para(label, pf.Str(f" {text}")))
         blocks.append(pf.Div(heading, *abstract, classes=["abstract", ABSTRACT]))
-    if thanks := _blocks(values.pop("acknowledgements", None)):
+    if thanks := blocks_of(values.pop("acknowledgements", None)):
         heading = _heading(language.word("acknowledgements"), "acknowledgements", listed=False)
         blocks += [heading, *thanks]
     doc.content.list.insert(0, pf.Div(*blocks, classes=["front"]))
@@ -89,12 +109,14 @@ def add_front_matter(doc: pf.Doc, layout: Layout, language: Language) -> None:
 
 
 def arrange(doc: pf.Doc, layout: Layout, language: Language) -> None:
+    """Sort the blocks into the four parts, and add the declaration."""
     front, *blocks = doc.content.list
+    assert isinstance(front, pf.Div)
     end = next((i for i, b in enumerate(blocks) if has_class(b, APPENDICES)), len(blocks))
     start = _first_chapter(blocks[:end]) if layout.name == "thesis" else 0
     front.content.list += blocks[:start]
     closing = []
-    own = _blocks(meta(doc).pop("declaration", None))
+    own = blocks_of(meta(doc).pop("declaration", None))
     if "declaration" in layout.parts or (own and layout.name != "thesis"):
         text = own or [pf.Para(pf.Str(language.word("declaration-text")))]
         labels = (pf.Para(pf.Str(language.word(name))) for name in ("place-date", "signature"))
@@ -107,7 +129,25 @@ def arrange(doc: pf.Doc, layout: Layout, language: Language) -> None:
 
 
 def parts_of(doc: pf.Doc) -> dict[str, list[Element]]:
-    return {name: div.content.list for name, div in zip(PARTS, doc.content.list, strict=True)}
+    divs = (div.content.list for div in doc.content.list if isinstance(div, pf.Div))
+    return dict(zip(PARTS, divs, strict=True))
+
+
+def top_headings(blocks: list[Element]) -> list[pf.Header]:
+    return [h for h in sections(blocks) if isinstance(h, pf.Header) and h.level == 1]
+
+
+def is_chapter(block: Element) -> TypeGuard[pf.Header]:
+    return isinstance(block, pf.Header) and block.level == 1
+
+
+def find_numbered(root: Element) -> Iterator[tuple[Attributed, Kind, str]]:
+    """Yield each element that has a number, with its kind and that number."""
+    for element in find(root):
+        if type(element) is pf.Str or not isinstance(element, Attributed):
+            continue
+        if (number := element.attributes.get("number")) and (kind := kind_of(element)):
+            yield element, kind, number
 
 
 def title_of(doc: pf.Doc) -> Title:
@@ -123,16 +163,18 @@ def keywords_of(doc: pf.Doc) -> list[str]:
     return list(map(str, keywords if isinstance(keywords, list) else [keywords]))
 
 
-def lacks_stop(heading: Element) -> bool:
-    """APA ends a run-in heading with a full stop, but only one."""
+def lacks_stop(heading: pf.Header) -> bool:
+    """Tell whether a run-in heading still needs the full stop with which APA ends it."""
     return not plain_text([heading]).strip().endswith((".", "?", "!", ":"))
 
 
 def appendix_labels(doc: pf.Doc, layout: Layout, language: Language) -> dict[str, str]:
-    """APA puts "Appendix A" above an appendix's title, or "Appendix" if it is the only one."""
+    """Return the label of each appendix, by its heading's identifier.
+
+    APA puts "Appendix A" above an appendix's title, or "Appendix" if it is the only one.
+    """
     word = language.word("appendix")
-    blocks = parts_of(doc)["appendices"] if layout.name == "apa" else []
-    headings = [heading for heading in sections(blocks) if heading.level == 1]
+    headings = top_headings(parts_of(doc)["appendices"]) if layout.name == "apa" else []
     labels = {}
     for letter, heading in zip(ascii_uppercase, headings, strict=False):
         if number := heading.attributes.get("number"):
@@ -142,36 +184,37 @@ def appendix_labels(doc: pf.Doc, layout: Layout, language: Language) -> dict[str
     return labels
 
 
-def entries(doc: pf.Doc, kind: str, depth: int = 6) -> Iterator[Entry]:
-    """`kind` is sec, fig or tbl."""
-    for element in sections(doc.content.list) if kind == "sec" else find(doc):
-        if kind_of(element) != kind:
-            continue
-        number = element.attributes.get("number")
-        if kind == "sec" and element.level <= depth and not has_class(element, "unlisted"):
-            yield Entry(element.identifier, number, element.level, bare(element.content.list))
-        elif kind != "sec" and number:
-            caption = caption_of(element)
-            yield Entry(
-                element.identifier, number, 1, bare(caption.content.list if caption else [])
-            )
+def entries(doc: pf.Doc, kind: Kind, depth: int = 6) -> Iterator[ListEntry]:
+    """Yield the lines of a kind's list. `depth` is the lowest level of heading that is listed."""
+    if kind is Kind.SECTION:
+        for h in sections(doc.content.list):
+            if isinstance(h, pf.Header) and h.level <= depth and not has_class(h, "unlisted"):
+                yield ListEntry(
+                    h.identifier, h.attributes.get("number"), h.level, bare(h.content.list)
+                )
+        return
+    for element, its_kind, number in find_numbered(doc):
+        if its_kind is kind:
+            text = caption.content.list if (caption := caption_of(element)) else []
+            yield ListEntry(element.identifier, number, 1, bare(text))
 
 
 def bare(inlines: Inlines) -> Inlines:
-    def strip(element: Element) -> list[Element] | None:
+    """Copy inlines without their notes, links and spans, to print them a second time."""
+
+    def strip(element: pf.Note | pf.Span | pf.Link) -> list[Element] | None:
         if isinstance(element, pf.Note) or has_class(element, REPEAT):
             return []
         return None if has_class(element, FAULT) else list(element.content.list)
 
     holder = pf.Plain(*clone(inlines))
     rewrite(holder, (pf.Note, pf.Span, pf.Link), strip)
-    result: Inlines = holder.content.list
-    return result
+    return holder.content.list
 
 
 def _first_chapter(blocks: list[Element]) -> int:
-    """A preface or a list of abbreviations before it belongs to the pages with roman numbers."""
-    chapters = [(i, b) for i, b in enumerate(blocks) if isinstance(b, pf.Header) and b.level == 1]
+    """Return the index at which the main text starts, after a preface or the like."""
+    chapters = [(i, b) for i, b in enumerate(blocks) if is_chapter(b)]
     numbered = any("number" in heading.attributes for _, heading in chapters)
     for position, (index, heading) in enumerate(chapters):
         introduces = re.match(r"(?i)intro|einleitung|einführung", plain_text(heading.content.list))
@@ -182,7 +225,7 @@ def _first_chapter(blocks: list[Element]) -> int:
 
 
 def _name_headings(doc: pf.Doc) -> None:
-    """The contents link to every heading, so each needs an identifier that no other has."""
+    """Give each heading an identifier of its own, since the contents link to all."""
     seen = {getattr(e, "identifier", "") for e in find(doc) if not isinstance(e, pf.Header)}
     for serial, heading in enumerate(find(doc, pf.Header)):
         if not heading.identifier or heading.identifier in seen:
@@ -195,14 +238,14 @@ def _heading(text: str, name: str, *, listed: bool) -> Element:
     return pf.Header(pf.Str(text), identifier=f"part-{name}", classes=classes)
 
 
-def _blocks(value: Element | None) -> list[Element]:
+def blocks_of(value: Element | None) -> list[Element]:
     if isinstance(value, pf.MetaBlocks):
         return list(value.content.list)
     if isinstance(value, pf.MetaList | pf.MetaMap):
         items = (
             value.content.list if isinstance(value, pf.MetaList) else value.content.dict.values()
         )
-        return [block for item in items for block in _blocks(item)]
+        return [block for item in items for block in blocks_of(item)]
     return [pf.Para(*inlines)] if (inlines := _inlines(value)) else []
 
 

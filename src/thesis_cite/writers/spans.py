@@ -1,13 +1,16 @@
-"""Our own nodes in each format's terms: repeated notes, faults, citation links and numbers."""
+"""Writes our own nodes in a format's terms: repeated notes, faults, citations and numbers."""
 
 from collections.abc import Callable
+from itertools import islice
 
 import panflute as pf
 
 from thesis_cite.core.languages import Language
+from thesis_cite.markdown.kinds import Kind
 from thesis_cite.markdown.nodes import CITATION, CROSSREF, FIRST, REPEAT, caption_of, kind_of
 from thesis_cite.markdown.patterns import FAULT
-from thesis_cite.markdown.tree import Element, Inlines, clone, find, has_class, rewrite
+from thesis_cite.markdown.tree import Element, Inlines, clone, find, has_class, plain_text, rewrite
+from thesis_cite.writers.parts import Paragraph, find_numbered
 
 #: How the label of a repeated note starts. A writer may have a label such as `note:1`.
 TYPST_NOTE = "thesis-cite-note:"
@@ -16,6 +19,8 @@ _FAMILIES = {
     "latex": ("latex", "beamer", "pdf"),
     "markdown": ("markdown", "gfm", "commonmark", "commonmark_x", "markdown_mmd"),
 }
+# In someone else's LaTeX template, the class numbers these.
+_NUMBERED_BY_TEX = (Kind.SECTION, Kind.FIGURE, Kind.TABLE)
 # Pandoc numbers its own bookmarks from 20.
 _FIRST_BOOKMARK = 1_000_000
 
@@ -27,13 +32,16 @@ def family(target: str) -> str:
 def lower_spans(
     doc: pf.Doc, target: str, *, first_note: int = 1, citeproc_macro: bool = True
 ) -> None:
-    """`citeproc_macro` says that pandoc's LaTeX template defines `\\citeproc`."""
+    """Replace our Spans by what the target format prints.
+
+    `citeproc_macro` says that pandoc's LaTeX template defines `\\citeproc`.
+    """
     target = family(target)
     numbers = {id(note): number for number, note in enumerate(find(doc, pf.Note), first_note)}
     firsts = {s.attributes["note"]: s for s in find(doc, pf.Span) if has_class(s, FIRST)}
     notes = {name: next(find(span, pf.Note)) for name, span in firsts.items()}
 
-    def lower(span: Element) -> Inlines | None:
+    def lower(span: pf.Span) -> Inlines | None:
         if has_class(span, FIRST) or has_class(span, REPEAT):
             note = notes[span.attributes["note"]]
             if has_class(span, FIRST):
@@ -51,7 +59,7 @@ def lower_spans(
     rewrite(doc, pf.Span, lower)
 
 
-def _anchored(note: Element, number: int, target: str) -> Inlines:
+def _anchored(note: pf.Note, number: int, target: str) -> Inlines:
     if target == "typst":
         return [note, pf.RawInline(f"<{TYPST_NOTE}{number}>", "typst")]
     if target == "docx":
@@ -62,7 +70,7 @@ def _anchored(note: Element, number: int, target: str) -> Inlines:
     if target == "latex":
         label = pf.RawInline(f"\\label{{note:{number}}}", "latex")
         blocks = note.content.list
-        if blocks and isinstance(blocks[0], pf.Para | pf.Plain):
+        if blocks and isinstance(blocks[0], Paragraph):
             blocks[0].content.list.insert(0, label)
         else:
             blocks.insert(0, pf.Plain(label))
@@ -70,7 +78,7 @@ def _anchored(note: Element, number: int, target: str) -> Inlines:
 
 
 def word_field(instruction: str, shown: str, properties: str = "") -> str:
-    """`shown` is XML text. LibreOffice shows it unchanged, so it must be right."""
+    """Return a Word field. `shown` is XML text, which LibreOffice shows unchanged."""
     parts = (
         '<w:fldChar w:fldCharType="begin"/>',
         f'<w:instrText xml:space="preserve"> {instruction} </w:instrText>',
@@ -113,8 +121,8 @@ def _highlighted(inlines: Inlines, target: str) -> Inlines:
     return [pf.Span(*inlines, classes=["mark"])]
 
 
-def _citeproc_link(link: Element) -> Inlines | None:
-    """Pandoc's LaTeX writer links to the reference list only from inside a Cite."""
+def _citeproc_link(link: pf.Link) -> Inlines | None:
+    """Link to a reference list entry, which pandoc's LaTeX writer does only inside a Cite."""
     if not link.url.startswith("#ref-"):
         return None
     opener = pf.RawInline(f"\\citeproc{{{tex_label(link.url[1:])}}}{{", "latex")
@@ -122,45 +130,46 @@ def _citeproc_link(link: Element) -> Inlines | None:
 
 
 def tex_label(identifier: str) -> str:
-    """As pandoc's LaTeX writer spells it."""
+    """Spell an identifier as pandoc's LaTeX writer does."""
     return "".join(
         char if char.isascii() and (char.isalnum() or char in "_-+=:;.") else f"ux{ord(char):x}"
         for char in identifier
     )
 
 
-# Numbers written into the text, for formats that have no numbering of their own.
-
-
 def refer_by_tex(doc: pf.Doc) -> None:
-    """In someone else's LaTeX template, LaTeX numbers captions and headings as its class has it."""
-    for element in find(doc):
-        if has_class(element, CROSSREF) and element.attributes["kind"] in ("fig", "tbl", "sec"):
-            name = element.content.list[0].text.removesuffix(element.attributes["number"])
+    """Leave the numbers of captions and headings, and of references to them, to LaTeX."""
+    for element in find(doc, (pf.Link, pf.Figure, pf.Table, pf.Image)):
+        if not isinstance(element, pf.Link):
+            if kind_of(element):
+                element.attributes.pop("number", None)
+        elif has_class(element, CROSSREF) and element.attributes["kind"] in _NUMBERED_BY_TEX:
+            name = plain_text(element.content.list[:1]).removesuffix(element.attributes["number"])
             number = pf.RawInline(f"\\ref*{{{tex_label(element.url[1:])}}}", "latex")
             element.content.list = [pf.Str(name), number]
-        elif kind_of(element) in ("fig", "tbl"):
-            element.attributes.pop("number", None)
 
 
 def write_numbers(doc: pf.Doc, language: Language, *, headings: bool) -> None:
-    """Captions get "Table 1:" and equations "(1)". Our attributes are gone afterwards."""
-    for element in find(doc):
-        if has_class(element, CROSSREF):
-            element.classes, element.attributes = [], {}
-        kind = kind_of(element)
-        if kind is None or not (number := element.attributes.pop("number", None)):
-            continue
-        if kind == "sec":
+    """Write "Table 1:" into captions and "(1)" into equations, and remove our attributes."""
+    for link in find(doc, pf.Link):
+        if has_class(link, CROSSREF):
+            link.classes, link.attributes = [], {}
+    for element, kind, number in find_numbered(doc):
+        del element.attributes["number"]
+        if isinstance(element, pf.Header):
             element.content.list[:0] = [pf.Str(f"{number} ")] * headings
-        elif kind == "eq":
-            element.content.list[0].text += f"\\qquad ({number})"
-        elif (caption := caption_of(element)) and caption.content.list:
-            label = f"{language.word(kind)}\xa0{number}{language.word('colon')} "
-            caption.content.list.insert(0, pf.Str(label))
+        elif kind is Kind.EQUATION:
+            for math in islice(find(element, pf.Math), 1):
+                math.text += f"\\qquad ({number})"
         else:
-            label = pf.Str(f"{language.word(kind)}\xa0{number}")
-            if caption:
-                caption.content.list = [label]
-            else:
-                element.caption = pf.Caption(pf.Plain(label))
+            text = caption_inlines(element)
+            colon = f"{language.word('colon')} " * bool(text)
+            text.insert(0, pf.Str(f"{language.word(kind)}\xa0{number}{colon}"))
+
+
+def caption_inlines(element: Element) -> Inlines:
+    """Return the inlines that open a caption, to change. A caption without any is given them."""
+    if (caption := caption_of(element)) is None:
+        assert isinstance(element, pf.Figure | pf.Table)
+        element.caption.content.list.insert(0, caption := pf.Plain())
+    return caption.content.list

@@ -10,7 +10,7 @@ from thesis_cite.core.diagnostics import InputError, UsageError
 from thesis_cite.project.loading import Overrides, load_project
 from thesis_cite.sources.evidence.quotes import find_quote
 from thesis_cite.sources.fulltext.library import Library, full_text_of
-from thesis_cite.sources.fulltext.pages import Kind, reading_text
+from thesis_cite.sources.fulltext.pages import TextKind, reading_text
 
 
 def library(work, files, settings=None):
@@ -26,7 +26,7 @@ def test_a_pdf_comes_before_other_formats(work):
     files = {"cite_001.PDF": numbered(5, 6, 7), "cite_001.txt": "Other", "cite_0011.txt": "Other"}
     sources = library(work, files)
     text = sources.full_text("cite_001")
-    assert (text.kind, text.path.name, text.is_partial) == (Kind.PDF, "cite_001.PDF", False)
+    assert (text.kind, text.path.name, text.is_partial) == (TextKind.PDF, "cite_001.PDF", False)
     assert [(page.sheet, page.printed) for page in text.pages] == [(1, "5"), (2, "6"), (3, "7")]
     assert sources.full_text("cite_002") is None
 
@@ -57,7 +57,7 @@ def test_a_file_is_found_under_an_alias(work):
 def test_text_formats(work, name, content):
     text = library(work, {f"cite_001.{name}": content}).full_text("cite_001")
     assert words(text) == ["Die Düne wandert.\n\nSie wächst."]
-    assert (text.kind, text.pages[0].sheet, text.pages[0].printed) == (Kind.TEXT, None, None)
+    assert (text.kind, text.pages[0].sheet, text.pages[0].printed) == (TextKind.TEXT, None, None)
 
 
 def test_form_feeds_part_pages(work):
@@ -74,8 +74,8 @@ def test_an_abstract_and_notes_are_no_full_text(work):
     sources = Library(load_project([], Overrides()))
     assert sources.full_text("cite_001") is None and sources.excerpts("cite_002") == []
     assert [(text.kind, words(text)) for text in sources.excerpts("cite_001")] == [
-        (Kind.ABSTRACT, ["The sea rose."]),
-        (Kind.NOTES, ["It fell again."]),
+        (TextKind.ABSTRACT, ["The sea rose."]),
+        (TextKind.NOTES, ["It fell again."]),
     ]
 
 

@@ -15,7 +15,7 @@ from thesis_cite.services.models import open_embedder
 from thesis_cite.sources.evidence.embeddings import embedder_for
 from thesis_cite.sources.evidence.index import PassageIndex
 from thesis_cite.sources.evidence.passages import MAX_WORDS, passages_of, sentences
-from thesis_cite.sources.fulltext.pages import FullText, Kind, Page, reading_text
+from thesis_cite.sources.fulltext.pages import FullText, Page, TextKind, reading_text
 
 SEALS = "Grey seals hauled out on the sandbanks at low water."
 DIKES = "Die Deiche der Küstendörfer wurden nach den Sturmfluten erhöht."
@@ -25,7 +25,7 @@ ENTRIES = "Abel I, Brandt T (2019) Salt marsh growth. Coastal Notes 4:1–9\n\nD
 
 def source(key, *pages, first=1):
     numbered = (Page(text, n + 1, str(first + n)) for n, text in enumerate(pages))
-    return FullText(key, Kind.PDF, None, tuple(numbered), "")
+    return FullText(key, TextKind.PDF, None, tuple(numbered), "")
 
 
 TEXTS = [source("a", SEALS, DREDGING, first=11), source("b", DIKES)]
@@ -121,7 +121,7 @@ def test_other_forms_of_a_word_are_found(index, query, text):
 def test_search_ranks_limits_and_keeps_to_the_keys(index):
     query = "seals, dredging of the fairway, Deiche"
     [best] = index.search(query, limit=1)
-    assert (best.key, best.kind, best.page, best.sheet) == ("a", Kind.PDF, "12", 2)
+    assert (best.key, best.kind, best.page, best.sheet) == ("a", TextKind.PDF, "12", 2)
     assert found(index, query, {"b", "unknown"}) == [DIKES]
     assert (
         found(index, query, []) == found(index, "the der of") == found(index, query, None, 0) == []
@@ -153,7 +153,7 @@ def test_a_damaged_file_is_rebuilt(work, index, start):
 
 
 def test_a_locked_file_is_left_alone(work, index, monkeypatch):
-    monkeypatch.setattr("thesis_cite.sources.evidence.index.PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("thesis_cite.core.database.CACHE_PATIENCE_SECONDS", 0)
     with contextlib.closing(sqlite3.connect(file_of(work))) as other:
         other.execute("BEGIN EXCLUSIVE")
         with PassageIndex(work.folder) as second:
@@ -172,11 +172,11 @@ def test_it_works_where_no_cache_can_be_made(work):
 def test_threads_keep_their_texts_while_another_process_puts_in_its_own(work, index):
     script = """if True:
         import pathlib
-        from thesis_cite.evidence.index import FullText, Kind, PassageIndex
-        from thesis_cite.evidence.pages import Page
+        from thesis_cite.sources.evidence.index import PassageIndex
+        from thesis_cite.sources.fulltext.pages import FullText, Page, TextKind
         with PassageIndex(pathlib.Path()) as index:
             for n in range(20):
-                index.update([FullText(str(n), Kind.TEXT, None, (Page("Seals."),), "")])
+                index.update([FullText(str(n), TextKind.TEXT, None, (Page("Seals."),), "")])
                 assert [passage.key for passage in index.search("seals")] == [str(n)]
     """
     with ThreadPoolExecutor(4) as pool:
@@ -211,7 +211,7 @@ def test_only_new_content_is_embedded(work, embedded):
 
 
 def test_spare_vectors_do_not_pile_up(work, embedded, monkeypatch):
-    monkeypatch.setattr("thesis_cite.sources.evidence.index.MAX_SPARE", 1)
+    monkeypatch.setattr("thesis_cite.sources.evidence.embeddings.MAX_SPARE", 1)
     with PassageIndex(work.folder, open_embedder("openai/test")) as index:
         for text in (SEALS, DIKES, DREDGING, DIKES, SEALS):
             index.update([source("a", text)])

@@ -17,7 +17,7 @@ from thesis_cite.sources.evidence.claims import Judgement, Label, open_judge
 from thesis_cite.sources.evidence.embeddings import embedder_for
 from thesis_cite.sources.evidence.index import PassageIndex
 from thesis_cite.sources.evidence.passages import Passage
-from thesis_cite.sources.fulltext.pages import FullText, Kind, Page
+from thesis_cite.sources.fulltext.pages import FullText, Page, TextKind
 
 SMALLEST = "Xenova/all-MiniLM-L6-v2"
 LABELS = ("CONTRADICTION", "ENTAILMENT", "NEUTRAL")
@@ -71,7 +71,7 @@ def project_of(work, files=None, settings=None):
 
 
 def passages(*texts):
-    return [Passage("a", Kind.PDF, text, str(n), n) for n, text in enumerate(texts, 1)]
+    return [Passage("a", TextKind.PDF, text, str(n), n) for n, text in enumerate(texts, 1)]
 
 
 def test_a_real_embedder_finds_a_passage_by_its_meaning(tmp_path):
@@ -82,7 +82,7 @@ def test_a_real_embedder_finds_a_passage_by_its_meaning(tmp_path):
         lack(error.message)
     texts = ["Dredging deepened the fairway. " * 30, "Physicians treated the sick.", "[SEP] \ud800"]
     with PassageIndex(tmp_path, Embedder(model.identity, model.embed)) as index:
-        index.update([FullText("a", Kind.PDF, None, tuple(map(Page, texts, (1, 2, 3))), "")])
+        index.update([FullText("a", TextKind.PDF, None, tuple(map(Page, texts, (1, 2, 3))), "")])
         assert index.search("doctors and hospitals")[0].sheet == 2
         assert index.search("digging a shipping channel")[0].sheet == 1
     assert len(model.embed(["x-" * 5000])[0]) == 384

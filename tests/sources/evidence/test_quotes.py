@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from thesis_cite.sources.evidence.quotes import find_quote
 from thesis_cite.sources.fulltext.library import full_text_of
-from thesis_cite.sources.fulltext.pages import FullText, Kind, Page, reading_text
+from thesis_cite.sources.fulltext.pages import FullText, Page, TextKind, reading_text
 
 TEXT = """The survey began in May. She was unable to reach the ﬁrst “outer” marsh—a well-
 known refuge—and walked home.¹² Growth was 1.5 mm at -3 °C (p < 0.05) on 10 000 m² and in
@@ -193,5 +193,5 @@ def test_any_span_of_the_reading_text_is_found(pieces, data):
     words = reading_text(page).split()
     start = data.draw(st.integers(0, len(words)))
     span = " ".join(words[start : data.draw(st.integers(start, len(words)))])
-    text = FullText("cite_001", Kind.TEXT, None, (page,), "")
+    text = FullText("cite_001", TextKind.TEXT, None, (page,), "")
     assert find_quote(text, span).found or not any(map(str.isalnum, span))

@@ -1,17 +1,12 @@
 """One module per file format. Each finds the entries of a file and reads them on demand."""
 
 from thesis_cite.bibliography.model import Source
-from thesis_cite.core.codes import Code
-from thesis_cite.core.diagnostics import Diagnostic, InputError, Place
+from thesis_cite.core.diagnostics import Place
 
 #: The keys under which YAML and JSON files keep their entries.
 LIST_KEYS = ("references", "items", "citations")
 
 
-def unreadable(place: Place, message: str, hint: str) -> InputError:
-    return InputError(Diagnostic(Code.UNREADABLE_FILE, place, message, hint))
-
-
 def no_entry(place: Place) -> Source:
-    """For a number, a text or a list that stands among the entries."""
+    """Return a faulty source for a number, a text or a list that stands among the entries."""
     return Source("", {"id": ""}, place, ("it has no fields",))

@@ -4,23 +4,16 @@ import contextlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from thesis_cite.bibliography.convert import Converter
 from thesis_cite.bibliography.dates import YEAR, parse_date
-from thesis_cite.bibliography.formats import unreadable
-from thesis_cite.bibliography.model import (
-    TYPES,
-    Csl,
-    EntryList,
-    FieldError,
-    Source,
-    field_name,
-    language_tag,
-    type_name,
-)
+from thesis_cite.bibliography.model import Csl, EntryList, FieldError, Source
 from thesis_cite.bibliography.names import is_organisation
 from thesis_cite.bibliography.normalise import mend, normalise, tidy_links
 from thesis_cite.bibliography.text import NOCASE, for_pandoc, link_without_tex, without_tex
+from thesis_cite.bibliography.variables import TYPES, field_name, language_tag, type_name
+from thesis_cite.core.diagnostics import unreadable
 from thesis_cite.core.text import TextFile
 
 # What we make of the BibTeX of reference managers and databases, beyond pandoc's reading.
@@ -60,6 +53,16 @@ _IN_BRACES = re.compile(r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}")
 _PROTECTED = re.compile(NOCASE.format("([A-Z][^<>]*)"))
 _RECORD_NUMBER = re.compile(r"(?:^|; )ID: \S+$")
 _PLAIN_NAME = re.compile(r"[^\\{}]+")
+
+# Scopus makes keys of names, with their spaces.
+_HEAD = re.compile(
+    r"@[ \t]*([A-Za-z][A-Za-z_]*)\s*([{(])(?>(?:\s|%.*)*)([^\n,{}=%@]{1,200}+(?=,)|[^\s,{}=]*+)"
+)
+_DELIMITER = re.compile(r'\\.|^[ \t]*%.*|[{}")]', re.MULTILINE)
+_PARENTS = re.compile(r'(?i)\b(?:crossref|xdata)\s*=\s*[{"]([^{}"]*)')
+_MACRO = re.compile(r'[=#]\s*([^\s,{}"#=()]+)')
+_EQUALS = re.compile(r"\s*=")
+_FIELD = re.compile(r'(?m)^[\s,]{0,40}([\w-]+)\s*=\s*[{"\d]')
 
 
 def protects_capitals(entries: Iterable[str]) -> bool:
@@ -158,13 +161,13 @@ def _dates(typed: dict[str, str], csl: Csl, as_typed: bool) -> Csl:
 
 
 def _unprotected(value: object) -> object:
-    """Citavi puts whole values in braces, which are in the right case already."""
+    """Remove the braces that Citavi puts around whole values, whose case is right already."""
     whole = _PROTECTED.fullmatch(value) if isinstance(value, str) else None
     return whole[1] if whole else value
 
 
 def _fields(entry: str, start: int) -> tuple[dict[str, str], str]:
-    """The values as typed, and the text from where no more fields follow."""
+    """Return the values as typed, and the text from where no more fields follow."""
     fields: dict[str, str] = {}
     while name := _NAME.match(entry, start):
         end = next(_ends(entry, name.end()), None)
@@ -202,7 +205,7 @@ def _bare(value: str) -> str:
 
 
 def _with_organisations(value: str) -> str:
-    """Without braces of its own, "World Health Organization" would print as "Organization, W."."""
+    """Put organisations in braces, or "World Health Organization" prints as "Organization, W."."""
     text = " ".join(_bare(value).split())
     if not value.startswith("{") or not _PLAIN_NAME.fullmatch(text):
         return value
@@ -211,19 +214,6 @@ def _with_organisations(value: str) -> str:
         for name in text.split(" and ")
     ]
     return f"{{{' and '.join(names)}}}"
-
-
-# BibTeX and BibLaTeX. We only find the entries; pandoc reads those that are asked for.
-
-# Scopus makes keys of names, with their spaces.
-_HEAD = re.compile(
-    r"@[ \t]*([A-Za-z][A-Za-z_]*)\s*([{(])(?>(?:\s|%.*)*)([^\n,{}=%@]{1,200}+(?=,)|[^\s,{}=]*+)"
-)
-_DELIMITER = re.compile(r'\\.|^[ \t]*%.*|[{}")]', re.MULTILINE)
-_PARENTS = re.compile(r'(?i)\b(?:crossref|xdata)\s*=\s*[{"]([^{}"]*)')
-_MACRO = re.compile(r'[=#]\s*([^\s,{}"#=()]+)')
-_EQUALS = re.compile(r"\s*=")
-_FIELD = re.compile(r'(?m)^[\s,]{0,40}([\w-]+)\s*=\s*[{"\d]')
 
 
 @dataclass(frozen=True)
@@ -237,16 +227,16 @@ class _Entry:
 
     @property
     def _lacks_key(self) -> bool:
-        """In `@book{title = …` the first word is no key."""
+        """Return whether the first word is a field's name, as in `@book{title = …`."""
         is_macro = self.head[1].lower() == "string"
         return not is_macro and bool(_EQUALS.match(self.head.string, self.head.end()))
 
-    @property
+    @cached_property
     def end(self) -> int | None:
         return _closing(self.head, self.limit)
 
     def text(self, key: str | None = None) -> str:
-        """Without the comments after it, in which pandoc would take any @ for an entry."""
+        """Return the entry without the comments after it, where pandoc takes any @ for an entry."""
         end = self.end
         rest = self.head.string[self.head.end() : end - 1 if end else self.limit]
         if self._lacks_key:
@@ -260,7 +250,7 @@ def read(file: TextFile, converter: Converter, *, is_export: bool = False) -> En
     heads = list(_heads(file.text))
     if not heads and (stray := re.search(r"(?m)^[ \t]*[^%\s]", file.text)):
         hint = "An entry looks like @book{cite_001, title = {…}}."
-        raise unreadable(file.place(stray.start()), "the file holds no BibTeX entry", hint)
+        raise unreadable(file.place(stray.end() - 1), "the file holds no BibTeX entry", hint)
     entries: list[_Entry] = []
     macros: dict[str, list[_Entry]] = {}
     for number, head in enumerate(heads, 1):
@@ -288,9 +278,10 @@ def read(file: TextFile, converter: Converter, *, is_export: bool = False) -> En
         faults |= refused
         found = []
         for index in indexes:
-            key, place = entries[index].key, file.place(entries[index].head.start())
+            entry = entries[index]
+            key, place = entry.key, file.place(entry.head.start(), entry.end or entry.head.end())
             if fields := converted.get(_stand_in(index)):
-                fields = complete(entries[index].text(), fields, as_typed)
+                fields = complete(entry.text(), fields, as_typed)
                 found.append(normalise(key, fields, place, converted=True))
             else:
                 fault = faults.get(index, "pandoc does not take it for a work")
@@ -305,7 +296,10 @@ def _stand_in(index: int) -> str:
 
 
 def _heads(text: str) -> Iterator[re.Match[str]]:
-    """An @ that begins a line begins an entry, so one unclosed brace spoils one entry only."""
+    """Yield the start of each entry.
+
+    An @ that begins a line begins an entry, so one unclosed brace spoils one entry only.
+    """
     taken = 0
     last: re.Match[str] | None = None
     for head in _HEAD.finditer(text):
@@ -348,7 +342,7 @@ def _brace_fault(entry: _Entry) -> str | None:
 def _needed(
     chosen: list[_Entry], by_key: dict[str, _Entry], macros: dict[str, list[_Entry]]
 ) -> list[_Entry]:
-    """The macros and parent entries that these entries use, in file order."""
+    """Return the macros and parent entries that these entries use, in file order."""
     needed: dict[int, _Entry] = {}
     waiting = list(chosen)
     while waiting:

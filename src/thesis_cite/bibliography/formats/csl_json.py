@@ -6,80 +6,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from thesis_cite.bibliography.convert import Converter
-from thesis_cite.bibliography.formats import LIST_KEYS, no_entry, unreadable
-from thesis_cite.bibliography.model import ALIASES, EntryList, Source, language_tag
-from thesis_cite.bibliography.names import ET_AL, GIVEN_NAMES, INITIALS, is_organisation
-from thesis_cite.bibliography.normalise import entry_id, find_repeats, is_empty, normalise
-from thesis_cite.bibliography.text import fold
+from thesis_cite.bibliography.formats import LIST_KEYS, no_entry
+from thesis_cite.bibliography.formats.citation_database import defaults, translate
+from thesis_cite.bibliography.model import ALIASES, EntryList, Source
+from thesis_cite.bibliography.normalise import entry_id, find_repeats, normalise
 from thesis_cite.core.codes import Code
-from thesis_cite.core.diagnostics import Diagnostic, InputError
+from thesis_cite.core.diagnostics import Diagnostic, InputError, unreadable
 from thesis_cite.core.text import TextFile
-
-_STYLES = {
-    "apa": "apa",
-    "ieee": "ieee",
-    "mla": "mla",
-    "harvard": "harvard",
-    "chicago.*(?:note|biblio)": "chicago-notes",
-    "chicago": "chicago",
-    "deutsche": "deutsche-zitierweise",
-}
-
-
-def defaults(metadata: Any) -> tuple[str | None, str | None]:
-    """The style's name and the language tag. What is not known is left to the settings."""
-    if not isinstance(metadata, dict):
-        return None, None
-    style = str(metadata.get("citation_style")).strip().lower()
-    name = next((name for pattern, name in _STYLES.items() if re.match(pattern, style)), None)
-    return name, language_tag(metadata.get("thesis_language"))
-
-
-def translate(entry: dict[str, Any]) -> dict[str, Any]:
-    fields = entry | {"language": language_tag(entry.get("language"))}
-    authors = entry.get("authors")
-    if isinstance(authors, list) and all(isinstance(author, str) for author in authors):
-        names = [name for author in authors if (name := author.strip()) and not is_empty(name)]
-        people = [name for name in names if not ET_AL.fullmatch(name)]
-        more = ["et al."] if people != names else []
-        if _alternate(people, from_index=bool(entry.get("api_source") or entry.get("doi"))):
-            pairs = zip(people[::2], people[1::2], strict=True)
-            fields["authors"] = [*({"family": a, "given": b} for a, b in pairs), *more]
-        else:
-            fields["authors"] = [*map(_author, people), *more]
-    return fields
-
-
-def _author(name: str) -> Any:
-    """Several words are one surname here ("Toye Scott"), unless they show themselves otherwise."""
-    if "," in name or is_organisation(name) or _has_initial(name):
-        return name
-    return {"family": name}
-
-
-def _alternate(names: list[str], from_index: bool) -> bool:
-    """Whether the list is surname, given name, surname, …. A wrong yes would drop an author."""
-    families, givens = names[::2], names[1::2]
-    if not names or len(families) != len(givens) or any(map(_has_initial, families)):
-        return False
-    if any("," in name or is_organisation(name) for name in families):
-        return False
-    if any(INITIALS.fullmatch(given.split()[-1]) and "." in given for given in givens):
-        return True
-    # An index such as Crossref gives surnames only, however much one looks like a given name.
-    return not from_index and 2 * sum(map(_is_given, givens)) >= len(givens)
-
-
-def _has_initial(name: str) -> bool:
-    return any(INITIALS.fullmatch(word) for word in name.split())
-
-
-def _is_given(name: str) -> bool:
-    words = [word for word in re.split(r"[\s-]+", name) if not INITIALS.fullmatch(word)]
-    return bool(words) and all(fold(word) in GIVEN_NAMES for word in words)
-
-
-# JSON files: CSL-JSON, and the list inside a `citation_database.json`.
 
 # Numbers stay as typed (1.10), and a line break inside a string is let through.
 _AS_TYPED: dict[str, Any] = {"parse_int": str, "parse_float": str, "parse_constant": str}
@@ -104,20 +37,20 @@ def read(file: TextFile, _: Converter) -> EntryList:
     return entry_list(file, document)
 
 
-def entry_list(file: TextFile, document: "Document") -> EntryList:
+def entry_list(file: TextFile, document: "JsonEntries") -> EntryList:
     if not document.holds_entries:
         hint = 'Write a list of entries: [{"id": "cite_001", "title": "…"}].'
         raise unreadable(file.place(0), "the file holds no list of sources", hint)
 
     def source(index: int) -> Source:
         start = document.starts[index]
-        fields = VALUES.raw_decode(document.text, start)[0]
+        fields, end = VALUES.raw_decode(document.text, start)
         if not isinstance(fields, dict):
-            return no_entry(file.place(start))
+            return no_entry(file.place(start, end))
         problems = find_repeats(_PAIRS.raw_decode(document.text, start)[0])
         if "citations" in document.members:
             fields = translate(fields)
-        return normalise(document.ids[index], fields, file.place(start), problems)
+        return normalise(document.ids[index], fields, file.place(start, end), problems)
 
     def sources(indexes: Sequence[int]) -> list[Source]:
         return [source(index) for index in indexes]
@@ -126,12 +59,12 @@ def entry_list(file: TextFile, document: "Document") -> EntryList:
     return EntryList(document.ids, sources, style, lang, lambda: document.aliases)
 
 
-def parse(file: TextFile) -> "Document":
+def parse(file: TextFile) -> "JsonEntries":
     try:
         try:
-            return Document(file.text)
+            return JsonEntries(file.text)
         except json.JSONDecodeError:
-            return Document(without_trailing_commas(file.text))
+            return JsonEntries(without_trailing_commas(file.text))
     except json.JSONDecodeError as error:
         raise syntax_error(file, error, error.pos) from None
     except RecursionError:
@@ -140,7 +73,7 @@ def parse(file: TextFile) -> "Document":
 
 
 def without_trailing_commas(text: str) -> str:
-    """A space in place of each comma keeps every offset."""
+    """Replace each trailing comma with a space, which keeps every offset."""
     return _STRING_OR_TRAILING_COMMA.sub(lambda match: match[1] or " ", text)
 
 
@@ -151,7 +84,7 @@ def syntax_error(file: TextFile, error: json.JSONDecodeError, offset: int) -> In
     return unreadable(file.place(offset), message, hint)
 
 
-class Document:
+class JsonEntries:
     """Walks the outer two levels itself, because the decoder does not say where a value began."""
 
     def __init__(self, text: str) -> None:

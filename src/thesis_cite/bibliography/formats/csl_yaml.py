@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from thesis_cite.bibliography.convert import Converter, resolve_markdown
-from thesis_cite.bibliography.formats import LIST_KEYS, no_entry, unreadable
-from thesis_cite.bibliography.model import ALIASES, ID_KEYS, EntryList, Source, field_name
+from thesis_cite.bibliography.formats import LIST_KEYS, no_entry
+from thesis_cite.bibliography.model import ALIASES, EntryList, Source
 from thesis_cite.bibliography.normalise import find_repeats, normalise
-from thesis_cite.core.diagnostics import InputError
+from thesis_cite.bibliography.variables import ID_KEYS, field_name
+from thesis_cite.core.diagnostics import InputError, unreadable
 from thesis_cite.core.text import TextFile
 from thesis_cite.core.yaml import Value, compose
 
@@ -61,7 +62,7 @@ def find_entries(block: Value) -> Iterator[tuple[str, Value]]:
 
 
 def find_records(block: Value) -> list[tuple[str, Value]]:
-    """Each item of a list once, those without an ID included."""
+    """Return each item of a list once, those without an ID included."""
     if not block.is_list:
         return list(find_entries(block))
     return [(next(iter(_ids(entry)), ""), entry) for entry in block.elements()]
@@ -100,7 +101,10 @@ def _source(key: str, entry: Value) -> Source:
 
 
 def _cut_values(entry: Value) -> Iterator[str]:
-    """In `{title: Salt, sand and sea}` the comma ends the title and the rest becomes a key."""
+    """Describe each value that a comma cuts short.
+
+    In `{title: Salt, sand and sea}` the comma ends the title and the rest becomes a key.
+    """
     for key, value in entry.pairs():
         bare = value.node.start_mark.index == value.node.end_mark.index
         if bare and entry.is_flow and not field_name(_scalar(key)):

@@ -5,11 +5,11 @@ from collections import Counter
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from thesis_cite.bibliography.convert import Converter
-from thesis_cite.bibliography.formats import unreadable
 from thesis_cite.bibliography.formats.ris import translate
 from thesis_cite.bibliography.formats.tagged import Record, entry_list, find_tags
 from thesis_cite.bibliography.model import EntryList
 from thesis_cite.bibliography.text import fold
+from thesis_cite.core.diagnostics import unreadable
 from thesis_cite.core.text import TextFile
 
 # RIS tag, path in the XML, sign in the tagged text.
@@ -92,7 +92,7 @@ _BARE_AMPERSAND = re.compile(r"&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9A-Fa-f]+);)
 
 
 def read_xml(file: TextFile, _: Converter) -> EntryList:
-    """Each record is parsed alone. So no DTD is ever read, and one fault spoils one record."""
+    """Parse each record alone, so that no DTD is ever read and one fault spoils one record."""
     marks = [mark for mark in _RECORD.finditer(file.text) if mark[1] is not None]
     if file.text.strip() and not re.search(r"<records\s*/?>", file.text):
         hint = "Export the sources as EndNote XML, RIS, BibTeX or CSL-JSON."
@@ -122,7 +122,10 @@ def read_tagged(file: TextFile, _: Converter) -> EntryList:
 
 
 def _without_group_labels(records: list[Record]) -> list[Record]:
-    """Some keep the citation key in the label; others sort their records by it."""
+    """Drop the labels that several records share.
+
+    Some keep the citation key in the label; others sort their records by it.
+    """
     uses = Counter(record.first("ID") for record in records)
     for record in records:
         if uses[record.first("ID")] > 1:

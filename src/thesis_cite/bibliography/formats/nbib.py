@@ -4,7 +4,6 @@ import re
 from typing import Any
 
 from thesis_cite.bibliography.convert import Converter
-from thesis_cite.bibliography.formats import unreadable
 from thesis_cite.bibliography.formats.tagged import (
     Record,
     best_date,
@@ -14,6 +13,7 @@ from thesis_cite.bibliography.formats.tagged import (
 )
 from thesis_cite.bibliography.model import EntryList
 from thesis_cite.bibliography.names import Name, one_name
+from thesis_cite.core.diagnostics import unreadable
 from thesis_cite.core.text import TextFile
 
 _TAG = re.compile(r"(?m)^([A-Z]{2,4}) {0,2}-(?!\S)")
@@ -87,6 +87,6 @@ def _names(record: Record, people: str, groups: str = "") -> list[Name]:
 
 
 def _marked(values: list[str], kind: str, pattern: str) -> str:
-    """The first value of the form `10.1000/a [doi]`."""
+    """Return the first value of the form `10.1000/a [doi]`."""
     matches = (re.fullmatch(rf"({pattern})\s+\[{kind}\]", value) for value in values)
     return next((match[1] for match in matches if match), "")

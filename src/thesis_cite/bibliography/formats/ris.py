@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from thesis_cite.bibliography.convert import Converter
-from thesis_cite.bibliography.formats import unreadable
 from thesis_cite.bibliography.formats.tagged import (
     Record,
     best_date,
@@ -16,8 +15,8 @@ from thesis_cite.bibliography.formats.tagged import (
 from thesis_cite.bibliography.identity import bare_doi
 from thesis_cite.bibliography.model import EntryList, Source
 from thesis_cite.bibliography.names import Name, one_name
-from thesis_cite.bibliography.normalise import Flawed, entry_id, tidy
-from thesis_cite.core.diagnostics import ToolError
+from thesis_cite.bibliography.normalise import FlawedSource, entry_id, tidy
+from thesis_cite.core.diagnostics import ToolError, unreadable
 from thesis_cite.core.text import TextFile
 
 _TAGS_OF_TYPES = {
@@ -60,6 +59,26 @@ _ISBN = re.compile(r"(?<![\d-])(?:97[89][- ]?)?(?:\d[- ]?){9}[\dXx](?![\d-])")
 _LINK = re.compile(r"(?i)(?:(?:https?|ftp)://|^//|^www\.)\S+")
 # Past this, an "issue" is the authors' addresses in the wrong column.
 _MAX_ISSUE = 60
+
+# A word processor makes the hyphen a dash.
+# Rayyan joins some lines with spaces, and so does `cat` where a file has no last line end.
+_TAG = re.compile(
+    r"(?m)(?:^|(?:^[ \t]{1,8}|(?<=   )|(?<=ER  -)|(?<=ER  - ))(?=..  -))"
+    r"(?!ER - \w)([A-Z][A-Z0-9])(?:[ \xa0\t]{2,8}[-–]|[ \xa0\t]-(?!\S))"
+)
+
+_WOS_TAG = re.compile(r"(?m)^([A-Z][A-Z0-9])(?: |$)")
+_WOS_TYPES = {"J": "JOUR", "B": "BOOK", "S": "BOOK", "C": "CPAPER", "P": "PAT"}
+_RIS_TAGS = {
+    "AR": "C7",
+    "BN": "SN",
+    "BP": "SP",
+    "DE": "KW",
+    "PD": "DA",
+    "SE": "T3",
+    "SO": "T2",
+    **{tag: tag for tag in "AB DI EP IS JI LA PI PU PY SN TI VL".split()},
+}
 
 
 def translate(record: Record) -> dict[str, Any]:
@@ -166,18 +185,11 @@ def _links(record: Record) -> dict[str, str]:
     return {"DOI": doi, "URL": link}
 
 
-# RIS, as databases write it: with headers, wrapped lines, empty tags and tags in mid-line.
-
-# A word processor makes the hyphen a dash.
-# Rayyan joins some lines with spaces, and so does `cat` where a file has no last line end.
-_TAG = re.compile(
-    r"(?m)(?:^|(?:^[ \t]{1,8}|(?<=   )|(?<=ER  -)|(?<=ER  - ))(?=..  -))"
-    r"(?!ER - \w)([A-Z][A-Z0-9])(?:[ \xa0\t]{2,8}[-–]|[ \xa0\t]-(?!\S))"
-)
-
-
 def find_records(file: TextFile) -> list[Record]:
-    """Raises InputError for text without any."""
+    """Find the records, despite headers, wrapped lines and tags in mid-line.
+
+    Raises InputError for text without any.
+    """
     records: list[Record] = []
     ended, typed, ever_ended = True, False, False
     for start, tag, value in find_tags(file.text, _TAG):
@@ -223,7 +235,7 @@ def read(file: TextFile, converter: Converter) -> EntryList:
     exported = entry_list(file, records, translate)
 
     def source(key: str, found: Source) -> Source:
-        if isinstance(found, Flawed) or not found.problems:
+        if isinstance(found, FlawedSource) or not found.problems:
             return tidy(key, found)
         return Source(key, {"id": key}, found.place, found.problems)
 
@@ -234,29 +246,14 @@ def read(file: TextFile, converter: Converter) -> EntryList:
 
 
 def _tidy(record: Record) -> str:
-    """One line per tag: pandoc stops at the wrapped lines and empty tags of real exports."""
+    """Write one line per tag: pandoc stops at the wrapped lines and empty tags of real exports."""
     pairs = sorted(record.pairs, key=lambda pair: pair[0] != "TY")
     lines = (f"{tag}  - {' '.join(value.split())}\n" for tag, value in pairs if value.strip())
     return "".join(lines) + "ER  - \n"
 
 
-# The "plain text file" of Web of Science. It is RIS with other tags and without the dashes.
-
-_WOS_TAG = re.compile(r"(?m)^([A-Z][A-Z0-9])(?: |$)")
-_WOS_TYPES = {"J": "JOUR", "B": "BOOK", "S": "BOOK", "C": "CPAPER", "P": "PAT"}
-_RIS_TAGS = {
-    "AR": "C7",
-    "BN": "SN",
-    "BP": "SP",
-    "DE": "KW",
-    "PD": "DA",
-    "SE": "T3",
-    "SO": "T2",
-    **{tag: tag for tag in "AB DI EP IS JI LA PI PU PY SN TI VL".split()},
-}
-
-
 def read_web_of_science(file: TextFile, _: Converter) -> EntryList:
+    """Read Web of Science's "plain text file", which is RIS with other tags and no dashes."""
     records: list[Record] = []
     ended = True
     for start, tag, value in find_tags(file.text, _WOS_TAG):

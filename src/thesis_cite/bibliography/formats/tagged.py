@@ -7,7 +7,7 @@ from typing import Any
 
 from thesis_cite.bibliography.dates import YEAR, Date, parse_date
 from thesis_cite.bibliography.model import EntryList, FieldError, Source
-from thesis_cite.bibliography.normalise import Flawed, is_empty, mend, normalise
+from thesis_cite.bibliography.normalise import FlawedSource, is_empty, mend, normalise
 from thesis_cite.bibliography.text import scalar
 from thesis_cite.core.text import TextFile
 
@@ -28,26 +28,26 @@ class Record:
     cut_off: bool = False
 
     def all(self, tags: str) -> list[str]:
-        """The values of these tags that are not empty, in file order."""
+        """Return the values of these tags that are not empty, in file order."""
         wanted = tags.split()
         texts = ((tag, value.strip()) for tag, value in self.pairs if tag in wanted)
         return [text for tag, text in texts if text and (tag in _TITLES or not is_empty(text))]
 
     def first(self, tags: str) -> str:
-        """The value of the first of these tags that has one."""
+        """Return the value of the first of these tags that has one."""
         return next((value for tag in tags.split() for value in self.all(tag)), "")
 
     def repeats(self, tags: str) -> bool:
         return any(len(self.all(tag)) > 1 for tag in tags.split())
 
     def lines(self, tags: str) -> list[str]:
-        """For tags that hold one item a line."""
+        """Return the items of tags that hold one item a line."""
         lines = (line.strip() for value in self.all(tags) for line in value.splitlines())
         return [line for line in lines if line]
 
 
 def find_tags(text: str, pattern: re.Pattern[str]) -> Iterator[tuple[int, str, str]]:
-    """The offset, name and value of each tag. A value runs up to the next tag."""
+    """Yield the offset, name and value of each tag. A value runs up to the next tag."""
     matches = list(pattern.finditer(text))
     for number, match in enumerate(matches, 1):
         end = matches[number].start() if number < len(matches) else len(text)
@@ -60,23 +60,26 @@ def entry_list(
     translate: Callable[[Record], dict[str, Any]],
 ) -> EntryList:
     keys = [scalar(record.first("ID")) for record in records]
+    limits = [*(record.start for record in records[1:]), len(file.text)]
 
-    def source(key: str, record: Record) -> Source:
-        place = file.place(record.start)
+    def source(index: int) -> Source:
+        key, record = keys[index], records[index]
+        length = len(file.text[record.start : limits[index]].rstrip())
+        place = file.place(record.start, record.start + length)
         # Where the lines between two records are lost, one would get the other's authors.
         joined = record.repeats("TI T1") and record.repeats("PY Y1 DP DO")
         if problem := record.problem or (_JOINED if joined else ""):
             return Source(key, {"id": key}, place, (problem,))
         found = normalise(key, translate(record), place, note_fields=False)
         if record.cut_off and not found.problems:
-            return Flawed(key, found.csl, place, ("the file ends in the middle of it",))
+            return FlawedSource(key, found.csl, place, ("the file ends in the middle of it",))
         return found
 
-    return EntryList(keys, lambda indexes: [source(keys[i], records[i]) for i in indexes])
+    return EntryList(keys, lambda indexes: list(map(source, indexes)))
 
 
 def best_date(texts: Sequence[str]) -> Date | str | None:
-    """The first date with a year, made exact by those that agree with it or lack a year."""
+    """Return the first date with a year, made exact by those that agree with it or lack a year."""
     texts = [_SECOND_MONTH.sub("", mend("issued", scalar(text))) for text in texts]
     year = next((found[0] for text in texts if (found := YEAR.search(text))), None)
     if year is None:
@@ -104,5 +107,8 @@ def _with_year(text: str, year: str) -> str:
 
 
 def without_full_stop(title: str) -> str:
-    """Databases end each title with one. That of "in the U.S." or of an ellipsis stays."""
+    """Remove the full stop that databases put after a title.
+
+    That of "in the U.S." or of an ellipsis stays.
+    """
     return re.sub(r"(?:(?<=\w\w)|(?<=[)\]\d])|(?<= \w))\.$", "", title)

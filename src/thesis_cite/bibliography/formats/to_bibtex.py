@@ -13,6 +13,7 @@ from thesis_cite.bibliography.formats.bibtex import CSL_TYPE
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.bibliography.names import Name
 from thesis_cite.bibliography.text import fold
+from thesis_cite.core.identifiers import doi_url
 from thesis_cite.core.programs import Pandoc
 
 _Latex = Callable[[str], str]
@@ -76,7 +77,7 @@ _NEEDS_LATEX = re.compile(r"[^\w ,.;:()/!?+=@-]|_|--|\.\.\.")
 
 
 def to_bibtex(entries: Sequence[Csl], pandoc: Pandoc, *, biblatex: bool = False) -> str:
-    """`entries` are normalised CSL-JSON. The result is UTF-8, without commands for accents."""
+    """Write normalised CSL-JSON as BibTeX, in UTF-8 and without commands for accents."""
     texts: dict[str, str] = {}
     # A first run gathers the texts, so that pandoc starts only once.
     for csl in entries:
@@ -95,7 +96,7 @@ def _as_latex(texts: list[str], pandoc: Pandoc) -> dict[str, str]:
 
 
 def _balanced(latex: str) -> str:
-    """BibTeX counts braces even behind a backslash."""
+    """Replace escaped braces with commands: BibTeX counts braces even behind a backslash."""
     commands = {"\\{": r"\textbraceleft{}", "\\}": r"\textbraceright{}"}
     return re.sub(r"\\.", lambda match: commands.get(match[0], match[0]), latex)
 
@@ -109,7 +110,7 @@ def _entry(csl: Csl, latex: _Latex, biblatex: bool) -> str:
         **{f: _names(csl[role], latex) for role, f in _ROLES.items() if role in csl},
         **dict(_publication(csl, kind.rstrip("*"), latex, biblatex)),
         **dict(_dates(csl, latex, biblatex)),
-        # These are read as they stand, so only a brace needs a disguise.
+        # These are read as they stand, so only a brace needs escaping.
         "doi": csl.get("DOI", "") if not re.search(r"[{}\\]", csl.get("DOI", "")) else _link(csl),
         "url": re.sub(r"[{}\\]", lambda match: quote(match[0]), csl.get("URL", "")),
         **{field: latex(csl[name]) for name, field in _TEXTS.items() if name in csl},
@@ -125,7 +126,7 @@ def _entry(csl: Csl, latex: _Latex, biblatex: bool) -> str:
 
 
 def _link(csl: Csl) -> str:
-    return f"https://doi.org/{quote(csl['DOI'])}"
+    return doi_url(quote(csl["DOI"]))
 
 
 def _publication(csl: Csl, kind: str, latex: _Latex, biblatex: bool) -> Iterator[tuple[str, str]]:
@@ -149,7 +150,7 @@ def _publication(csl: Csl, kind: str, latex: _Latex, biblatex: bool) -> Iterator
 
 
 def _as_one(latex: str) -> str:
-    """In a list field, "and" parts two items."""
+    """Put an item of a list field in braces if "and" or a comma would part it."""
     return f"{{{latex}}}" if re.search(r"(?i)(?:^|\s)and(?:\s|$)|,|=", latex) else latex
 
 

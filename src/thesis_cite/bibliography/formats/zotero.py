@@ -51,10 +51,10 @@ _ROLES = {
 }
 
 
-def entry_list(file: TextFile, document: csl_json.Document) -> EntryList:
+def entry_list(file: TextFile, document: csl_json.JsonEntries) -> EntryList:
     sources: list[Source] = []
-    for start in document.starts:
-        item, place = csl_json.VALUES.raw_decode(document.text, start)[0], file.place(start)
+    for start, end in zip(document.starts, document.ends, strict=True):
+        item, place = csl_json.VALUES.raw_decode(document.text, start)[0], file.place(start, end)
         if not isinstance(item, dict):
             sources.append(no_entry(place))
         elif item.get("itemType") not in _NO_WORKS:

@@ -13,14 +13,13 @@ from thesis_cite.compiler.assemble.text import (
     without_contents,
 )
 from thesis_cite.compiler.build import check_project
-from thesis_cite.compiler.checking import parsing
 from thesis_cite.compiler.passes.markers import convert_markers
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError, Report, UsageError, shorten
 from thesis_cite.core.files import read_or_none
 from thesis_cite.core.text import TextFile, decode, encode_like
 from thesis_cite.markdown.binding import Binding, Note
-from thesis_cite.markdown.parsing import join
+from thesis_cite.markdown.parsing import join, parsing
 from thesis_cite.markdown.patterns import MARK, addresses
 from thesis_cite.markdown.syntax import ASSEMBLED, Syntax, is_generated, scan
 from thesis_cite.markdown.tree import plain_text, rewrite
@@ -110,7 +109,7 @@ def assemble(project: Project, output: Path, *, named: bool, toc: bool, force: b
     try:
         old = own.file if own else None if before is None else decode(output, before)
         if old and not force:
-            pair = scan(old), _scan(text)
+            pair = scan(old).checked(), _scan(text)
             if losses := (*lost_notes(*pair), *(() if in_place else lost_text(*pair))):
                 return Assembly(replace(report, diagnostics=report.diagnostics + losses))
     except InputError:
@@ -132,7 +131,7 @@ def _text(project: Project, *, toc: bool, notice: bool) -> str:
 
 
 def _scan(text: str) -> Syntax:
-    return scan(TextFile.of(text, "<assembled>"))
+    return scan(TextFile.of(text, "<assembled>")).checked()
 
 
 def _headings(project: Project, chapter: Syntax) -> list[tuple[int, str, str]]:

@@ -122,7 +122,7 @@ def _with_own_link_labels(chapters: Sequence[Syntax]) -> Iterator[Syntax]:
     for chapter in chapters:
         if labels := fresh_labels(colliding.get(chapter, ()), taken):
             text = edit_chapter(chapter, list(rename_links(chapter.prose, labels)))
-            chapter = scan(replace(chapter.file, text=text))
+            chapter = scan(replace(chapter.file, text=text)).checked()
         yield chapter
 
 

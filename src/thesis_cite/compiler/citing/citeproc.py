@@ -1,4 +1,4 @@
-"""Pandoc's citeproc behind one function, with a cache and a shortcut for APA."""
+"""Runs pandoc's citeproc, with a cache and a shortcut for APA."""
 
 import contextlib
 import json
@@ -20,11 +20,19 @@ from thesis_cite.core.programs import Pandoc
 from thesis_cite.markdown.tree import Element, dumps, find, fold_fully
 
 _REFERENCE_LIST = '{"t":"Div","c":[["refs",[],[]],[]]}'
+#: With fewer, starting pandoc three times costs more than it saves.
+FEWEST_BLOCKS = 150
+
+# The styles for which a property test compares the shortcut with citeproc's whole run.
+_PROVEN = re.compile(r"<id>http://www\.zotero\.org/styles/apa</id>")
+# A writer's variant of such a style keeps its id, but must not look at a citation's position.
+_POSITIONAL = re.compile(r"position=|subsequent|citation-number|disambiguate=|note-number|by-cite")
+_GIVEN_NAME_RULE = re.compile(r'\s(?:disambiguate-add-givenname|givenname-disambig[\w-]+)="[^"]*"')
 
 
 @dataclass(frozen=True)
-class Answer:
-    """In pandoc's JSON, with plain words folded."""
+class CiteprocResult:
+    """Citeproc's result in pandoc's JSON, with plain words folded."""
 
     blocks: list[str]
     reference_list: str
@@ -43,21 +51,21 @@ class Citeproc:
 
     @cached_property
     def setup(self) -> str:
-        """A digest of all that the answer depends on, but for sources and citations."""
+        """Return a digest of all that the answer depends on, but for sources and citations."""
         return digest(__version__, stamp(self.pandoc.executable), self.style.xml, self.metadata)
 
-    def run(self, blocks: Sequence[str]) -> Answer:
-        """`blocks` hold the citations in the document's order, in pandoc's JSON."""
+    def run(self, blocks: Sequence[str]) -> CiteprocResult:
+        """Format `blocks`, which hold the citations in the document's order, in pandoc's JSON."""
         if (answer := self.recall(blocks)) is None:
             with self.start(blocks) as wait:
                 self.remember(blocks, answer := wait())
         return answer
 
-    def recall(self, blocks: Sequence[str]) -> Answer | None:
+    def recall(self, blocks: Sequence[str]) -> CiteprocResult | None:
         stored = self.cache.get(self._key(blocks))
-        return None if stored is None else Answer(*json.loads(stored))
+        return None if stored is None else CiteprocResult(*json.loads(stored))
 
-    def remember(self, blocks: Sequence[str], answer: Answer) -> None:
+    def remember(self, blocks: Sequence[str], answer: CiteprocResult) -> None:
         self.cache.put(self._key(blocks), json.dumps(list(vars(answer).values())).encode())
 
     def _key(self, blocks: Sequence[str]) -> str:
@@ -68,8 +76,8 @@ class Citeproc:
         return json.dumps(self.sources).encode()
 
     @contextlib.contextmanager
-    def start(self, blocks: Sequence[str]) -> Iterator[Callable[[], Answer]]:
-        """Without the cache. Gives a function that waits for the answer."""
+    def start(self, blocks: Sequence[str]) -> Iterator[Callable[[], CiteprocResult]]:
+        """Start citeproc without the cache. Give a function that waits for the answer."""
         body = ",".join([*blocks, _REFERENCE_LIST])
         metadata = ",".join(f'"{name}":{value}' for name, value in self.metadata.items())
         version = json.dumps(self.api_version)
@@ -84,38 +92,27 @@ class Citeproc:
                 args += ["--csl", style]
             with self.pandoc.start(args, doc) as output:
 
-                def wait() -> Answer:
+                def wait() -> CiteprocResult:
                     done = output()
                     *formatted, references = (
                         json.dumps(block, ensure_ascii=False, separators=(",", ":"))
                         for block in json.loads(fold_fully(done.text))["blocks"]
                     )
-                    return Answer(formatted, references, list(done.warnings))
+                    return CiteprocResult(formatted, references, list(done.warnings))
 
                 yield wait
 
 
-# APA's citations in a fraction of citeproc's time, and one at a time from the cache.
-#
-# Four fifths of that time go into finding authors who share a surname. In APA a citation depends on
-# the others only through how each work is told from the rest, and a *probe* shows that: a plain
-# citation of the work, among probes of all cited works. So
-#
-# - a citation is the same without the given-name rule if its works' probes are, and
-# - a cached citation holds while its works' entries and probes do.
+def format_blocks(citeproc: Citeproc, blocks: Sequence[Element]) -> CiteprocResult:
+    """Return what `citeproc.run` would, but for APA faster, and from the cache one at a time.
 
-#: With fewer, starting pandoc three times costs more than it saves.
-FEWEST_BLOCKS = 150
+    Four fifths of citeproc's time go into finding authors who share a surname. In APA a citation
+    depends on the others only through how each work is told from the rest, and a *probe* shows
+    that: a plain citation of the work, among probes of all cited works. So
 
-# The styles for which a property test compares the shortcut with citeproc's whole run.
-_PROVEN = re.compile(r"<id>http://www\.zotero\.org/styles/apa</id>")
-# A writer's variant of such a style keeps its id, but must not look at a citation's position.
-_POSITIONAL = re.compile(r"position=|subsequent|citation-number|disambiguate=|note-number|by-cite")
-_GIVEN_NAME_RULE = re.compile(r'\s(?:disambiguate-add-givenname|givenname-disambig[\w-]+)="[^"]*"')
-
-
-def format_blocks(citeproc: Citeproc, blocks: Sequence[Element]) -> Answer:
-    """What `citeproc.run` answers, by the quickest way that is exact."""
+    - a citation is the same without the given-name rule if its works' probes are, and
+    - a cached citation holds while its works' entries and probes do.
+    """
     texts = [dumps(block) for block in blocks]
     xml = citeproc.style.xml or ""
     if len(blocks) < FEWEST_BLOCKS or not _PROVEN.search(xml) or _POSITIONAL.search(xml):
@@ -133,11 +130,11 @@ def format_blocks(citeproc: Citeproc, blocks: Sequence[Element]) -> Answer:
     known: dict[str, list[str]] = json.loads(citeproc.cache.get(key) or "{}")
     asked = list(probes.values())
 
-    def signatures(answer: Answer) -> dict[str, str]:
+    def signatures(answer: CiteprocResult) -> dict[str, str]:
         shown = zip(probes, answer.blocks, strict=False)
         return {work: digest(entries[work], probe)[:16] for work, probe in shown}
 
-    def learn(wanted: list[str], answer: Answer) -> None:
+    def learn(wanted: list[str], answer: CiteprocResult) -> None:
         signed = signatures(answer)
         for text, block in zip(wanted, answer.blocks[len(probes) :], strict=True):
             known[text] = [block, *(signed[work] for work in works[text])]
@@ -169,7 +166,7 @@ def format_blocks(citeproc: Citeproc, blocks: Sequence[Element]) -> Answer:
 
 
 def _may_tie(sources: Sequence[Csl]) -> bool:
-    """Works that sort alike get their letters by the order and the form of their citations."""
+    """Tell whether works may sort alike, and so get their letters by how they are cited."""
     keys = {
         (
             re.sub(r"<[^>]*>|[\W_]", "", source.get("title", "")).casefold(),
@@ -181,7 +178,7 @@ def _may_tie(sources: Sequence[Csl]) -> bool:
 
 
 def _namesakes(sources: Sequence[Csl]) -> set[str]:
-    """The works whose first author has the surname of another author. A guess, for speed only."""
+    """Guess the works whose first author has another author's surname. Only speed depends on it."""
     people = {source["id"]: source.get("author") or source.get("editor") for source in sources}
     given = defaultdict(set)
     for person in (person for listed in people.values() for person in listed or ()):
@@ -190,7 +187,7 @@ def _namesakes(sources: Sequence[Csl]) -> set[str]:
     return {work for work, family in firsts.items() if len(given[family]) > 1}
 
 
-def _probes(citations: Sequence[Element]) -> dict[str, str]:
+def _probes(citations: Sequence[pf.Citation]) -> dict[str, str]:
     named = {citation.id for citation in citations if citation.mode != "SuppressAuthor"}
     modes = {c.id: "NormalCitation" if c.id in named else c.mode for c in citations}
     return {

@@ -1,4 +1,4 @@
-"""After citeproc: what it cannot know about the text around a citation."""
+"""Fits citeproc's citations into the text around them, which citeproc cannot know."""
 
 import re
 from collections.abc import Callable
@@ -18,6 +18,7 @@ from thesis_cite.markdown.tree import (
     find,
     has_class,
     inline_lists,
+    is_span,
     plain_text,
     rewrite,
     words,
@@ -36,11 +37,11 @@ def finish_citations(
     form: Form,
     placed: Placed,
     language: Language,
-    applies: Callable[[Element], bool],
+    applies: Callable[[pf.Cite], bool],
     *,
     punctuation_in_quote: bool,
 ) -> None:
-    def unwrap(span: Element) -> Inlines | None:
+    def unwrap(span: pf.Span) -> Inlines | None:
         if not has_class(span, IN_NOTE):
             return None
         return [cite for cite in find(span, pf.Cite) if id(cite) in placed.roles]
@@ -55,7 +56,7 @@ def finish_citations(
         flat = Flat(inlines.list)
         spent: list[Replacement] = []
         for offset, node in flat.nodes.items():
-            cite = node.content.list[0] if has_class(node, INLINE) else node
+            cite = node.content.list[0] if is_span(node, INLINE) else node
             if not isinstance(cite, pf.Cite):
                 continue
             if cite is not node:
@@ -79,7 +80,7 @@ def finish_citations(
             inlines.list = flat.replace(spent)
 
 
-def _fit_sentence(cite: Element, role: Role) -> None:
+def _fit_sentence(cite: pf.Cite, role: Role) -> None:
     inlines = cite.content.list if role.closes else _without_stop(cite.content.list)
     if first := next(find(pf.Span(*inlines), pf.Str), None):
         prefix = plain_text(cite.citations.list[0].prefix.list)
@@ -100,12 +101,14 @@ def _without_stop(inlines: Inlines) -> Inlines:
     return [inline for inline in inlines if not isinstance(inline, pf.Str) or inline.text]
 
 
-def _close_quotes(cite: Element) -> None:
+def _close_quotes(cite: pf.Cite) -> None:
     """Move stops and commas into the quotation marks before them, which a link hides."""
     content = pf.Span(*cite.content.list)
     for inlines, _ in inline_lists(content):
         for inline, following in pairwise(inlines.list):
-            sign = isinstance(following, pf.Str) and re.match(r"\.(?!\.)|,", following.text)
+            if not isinstance(following, pf.Str):
+                continue
+            sign = re.match(r"\.(?!\.)|,", following.text)
             if sign and _put_in_quote(inline, sign[0]):
                 following.text = following.text[1:]
         inlines.list = [i for i in inlines.list if not isinstance(i, pf.Str) or i.text]
@@ -133,24 +136,24 @@ def _put_in_quote(inline: Element, sign: str) -> bool:
     return True
 
 
-def _strip_parentheses(cite: Element) -> None:
+def _strip_parentheses(cite: pf.Cite) -> None:
     flat = Flat(cite.content.list)
     if match := re.fullmatch(r"(?s)(\s*\().*\)", flat.text):
         cite.content.list = flat.slice(match.end(1), len(flat.text) - 1)
 
 
-def _finish_narrative(cite: Element, form: Form, language: Language) -> None:
+def _finish_narrative(cite: pf.Cite, form: Form, language: Language) -> None:
     content = cite.content.list
     if form.notes and content and isinstance(note := content[-1], pf.Note):
-        paragraph = note.content.list[0].content
-        if _YEAR_FIRST.match(plain_text(paragraph.list)):
-            paragraph.list[:0] = [*clone(content[:-1]), pf.Space()]
+        first = note.content.list[0]
+        if isinstance(first, pf.Para | pf.Plain) and _YEAR_FIRST.match(plain_text(first.content)):
+            first.content.list[:0] = [*clone(content[:-1]), pf.Space()]
     elif form.author_date:
         _spell_out_and(content, language)
 
 
 def _spell_out_and(inlines: Inlines, language: Language) -> bool:
-    """APA joins names with "&" only inside parentheses. Returns whether the names have ended."""
+    """Replace "&", which APA has only in parentheses. Return whether the names have ended."""
     for inline in inlines:
         if isinstance(inline, pf.Str):
             names, opener, rest = inline.text.partition("(")
@@ -163,11 +166,12 @@ def _spell_out_and(inlines: Inlines, language: Language) -> bool:
     return False
 
 
-def _unwrap_note(cite: Element, bare: bool, *, opens: bool) -> None:
-    *author, note = cite.content.list or [None]
+def _unwrap_note(cite: pf.Cite, bare: bool, *, opens: bool) -> None:
+    *author, note = cite.content.list or [pf.Space()]
     if not isinstance(note, pf.Note):
         return
-    inlines = _without_stop([i for block in note.content.list for i in block.content.list])
+    paragraphs = (block for block in note.content if isinstance(block, pf.Para | pf.Plain))
+    inlines = _without_stop([inline for block in paragraphs for inline in block.content])
     prefix = plain_text(cite.citations.list[0].prefix.list)
     if prefix[:1].islower() and not opens and isinstance(first := inlines[0], pf.Str):
         first.text = first.text[:1].lower() + first.text[1:]

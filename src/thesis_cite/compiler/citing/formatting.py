@@ -1,11 +1,9 @@
-"""Citations are formatted and the reference list is made, for the build and the filter alike."""
+"""Formats the citations and makes the reference list, for the build and the filter alike."""
 
-import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import panflute as pf
-from panflute.containers import ListContainer
 
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.bibliography.styles import Form, Style
@@ -14,13 +12,15 @@ from thesis_cite.compiler.citing.finishing import finish_citations
 from thesis_cite.compiler.citing.locators import fold_places, normalise_locator, unfold_places
 from thesis_cite.compiler.citing.memo import share_notes, split_groups
 from thesis_cite.compiler.citing.placement import BARRIER, INLINE, name_authors, place_citations
+from thesis_cite.compiler.citing.windows import Run, find_runs
 from thesis_cite.compiler.passes.markers import drop_repeats, is_marker
 from thesis_cite.compiler.passes.notes import consolidate_notes
 from thesis_cite.core.cache import Cache
+from thesis_cite.core.diagnostics import Diagnostic
 from thesis_cite.core.languages import Language
 from thesis_cite.core.programs import Pandoc
 from thesis_cite.core.settings import NoteSettings
-from thesis_cite.markdown.nodes import CITATION, REPEAT, Fault
+from thesis_cite.markdown.nodes import CITATION, REPEAT
 from thesis_cite.markdown.tree import (
     Element,
     Flat,
@@ -28,90 +28,10 @@ from thesis_cite.markdown.tree import (
     dumps,
     find,
     has_class,
-    inline_lists,
     loads,
     meta,
     rewrite,
 )
-
-# The parts of a document that citeproc reads or changes: each citation and what touches it.
-#
-# Citeproc moves punctuation and spaces around a citation, but reads no other text. Cutting the rest
-# away makes it faster, and leaves its input the same when only prose changes.
-
-# Stands for the words that were cut away on one side of a window.
-_WORDS = "\ue000"
-
-
-@dataclass(frozen=True)
-class Window:
-    start: int
-    end: int
-    inlines: Inlines
-
-
-@dataclass(frozen=True)
-class Run:
-    """An outermost list of inlines that holds citations."""
-
-    container: ListContainer
-    flat: Flat
-    windows: list[Window]
-    heading: Element | None
-    """The nearest top-level heading above it."""
-
-    def fill(self, results: list[Inlines]) -> None:
-        """Put citeproc's version of each window in its place."""
-        replacements = []
-        for window, inlines in zip(self.windows, results, strict=True):
-            flat = Flat(inlines)
-            start, end = window.start > 0, len(flat.text) - (window.end < len(self.flat.text))
-            replacements.append((window.start, window.end, flat.slice(start, end)))
-        self.container.list = self.flat.replace(replacements)
-
-
-def find_runs(doc: pf.Doc, matters: Callable[[Element], bool]) -> Iterator[Run]:
-    """`matters` picks the Cite and Span elements that citeproc must see."""
-    nocite = meta(doc).get("nocite")
-    heading = None
-    for inlines, parents in inline_lists(doc):
-        if any(isinstance(parent, pf.Inline) or parent is nocite for parent in parents):
-            continue
-        if isinstance(parents[-1], pf.Header) and parents[-1].level == 1:
-            heading = parents[-1]
-        holders = {id(i) for i in inlines.list if i._children and _holds(i, matters)}
-        if holders:
-            flat = Flat(inlines.list)
-            offsets = [offset for offset, node in flat.nodes.items() if id(node) in holders]
-            yield Run(inlines, flat, list(_windows(flat, offsets)), heading)
-
-
-def _holds(inline: Element, matters: Callable[[Element], bool]) -> bool:
-    kinds = (pf.Cite, pf.Span)
-    return (isinstance(inline, kinds) and matters(inline)) or any(map(matters, find(inline, kinds)))
-
-
-def _windows(flat: Flat, offsets: list[int]) -> Iterator[Window]:
-    text = flat.text
-    spans: list[tuple[int, int]] = []
-    for offset in offsets:
-        start, end = offset, offset + 1
-        while start and text[start - 1] in " \n":
-            start -= 1
-        start -= start - 1 in flat.nodes
-        while end < len(text) and (end in flat.nodes or unicodedata.category(text[end])[0] == "P"):
-            end += 1
-        end += text[end : end + 1] in (" ", "\n")
-        if spans and start <= spans[-1][1]:
-            start, earlier_end = spans.pop()
-            end = max(end, earlier_end)
-        spans.append((start, end))
-    for start, end in spans:
-        lead, tail = [pf.Str(_WORDS)] * (start > 0), [pf.Str(_WORDS)] * (end < len(text))
-        yield Window(start, end, Flat([*lead, *flat.slice(start, end), *tail]).slice(0))
-
-
-# Citations are formatted and the reference list is made, for the build and the filter alike.
 
 _OPTIONS = (
     "lang locale nocite citation-abbreviations link-citations link-bibliography "
@@ -136,11 +56,10 @@ class Citing:
 
 @dataclass(frozen=True)
 class Formatted:
-    reference_list: Element
+    reference_list: pf.Div
     warnings: tuple[str, ...]
     """Citeproc's own."""
-    faults: list[tuple[Element, Fault]]
-    """Each with the Citation that it is about."""
+    faults: list[Diagnostic]
 
 
 def format_citations(doc: pf.Doc, citing: Citing) -> Formatted:
@@ -192,17 +111,17 @@ def format_citations(doc: pf.Doc, citing: Citing) -> Formatted:
 
 
 def _is_citation(element: Element, citing: Citing) -> bool:
-    """Cross-references are Cite elements too."""
+    """Tell a citation from a cross-reference, which is a Cite too."""
     return isinstance(element, pf.Cite) and element.citations.list[0].id in citing.sources
 
 
-def _is_narrative_id(cite: Element) -> bool:
+def _is_narrative_id(cite: pf.Cite) -> bool:
     first = cite.citations.list[0]
     return bool(first.mode == "AuthorInText" and first.id.startswith("cite_"))
 
 
 def _count_notes(doc: pf.Doc, form: Form) -> None:
-    """Pandoc numbers notes as it parses, before markers are citations and repeats are dropped."""
+    """Give each citation its note's number. Pandoc counted before markers were citations."""
     number = 0
     counted: set[int] = set()
     for element in find(doc, (pf.Note, pf.Cite, pf.Span)):
@@ -224,7 +143,7 @@ def _is_inline(element: Element) -> bool:
     return has_class(element, INLINE)
 
 
-def _run(doc: pf.Doc, runs: list[Run], citing: Citing) -> tuple[Element, tuple[str, ...]]:
+def _run(doc: pf.Doc, runs: list[Run], citing: Citing) -> tuple[pf.Div, tuple[str, ...]]:
     if not citing.sources:
         return pf.Div(identifier="refs"), ()
     blocks = list(_skeleton(runs, citing))
@@ -251,7 +170,7 @@ def _run(doc: pf.Doc, runs: list[Run], citing: Citing) -> tuple[Element, tuple[s
 
 
 def _skeleton(runs: list[Run], citing: Citing) -> Iterator[Element]:
-    """A Plain for each window, and a Para for each barrier."""
+    """Yield citeproc's input: a Plain for each window, and a Para for each barrier."""
     notes = citing.style.form.notes
     heading = None
     number = 1
@@ -279,35 +198,63 @@ def _barrier(number: int) -> Element:
     return pf.Para(pf.Cite(citations=[pf.Citation(BARRIER, note_num=number)]))
 
 
-def _adopt(asked: Inlines, answer: Element) -> Inlines:
-    """Citeproc's inlines, but with our own Cite objects, which the passes know by identity."""
+def _adopt(asked: Inlines, answer: pf.Plain) -> Inlines:
+    """Return citeproc's inlines, with our origins and our Cites, which passes know by identity."""
     originals = _outermost_cites(pf.Plain(*asked))
     pairs = dict(zip(map(id, _outermost_cites(answer)), originals, strict=True))
 
-    def swap(cite: Element) -> list[Element] | None:
+    def swap(cite: pf.Cite) -> list[Element] | None:
         if original := pairs.get(id(cite)):
             original.content.list = cite.content.list
+            for written in find(original, (pf.Math, pf.RawInline, pf.Image)):  # a prefix or suffix
+                for printed in find(pf.Span(*cite.content.list), type(written)):
+                    printed.origin = written.origin if printed == written else printed.origin
             return [original]
         return None
 
     rewrite(answer, pf.Cite, swap)
-    inlines: Inlines = answer.content.list
-    return inlines
+    if not all(type(inline) in (pf.Str, pf.Space, pf.SoftBreak, pf.Cite) for inline in asked):
+        _carry_origins(pf.Plain(*asked), answer)
+    return answer.content.list
 
 
-def _outermost_cites(block: Element) -> list[Element]:
+def _carry_origins(asked: Element, answer: Element) -> None:
+    """Give citeproc's copy of some text the origins that the text had.
+
+    Citeproc keeps the elements in their order, and moves only punctuation and spaces.
+    """
+    before, after = list(find(asked)), list(find(answer))
+    flat, shared = Flat(before), set(map(id, before))
+    for old, new in zip(flat.nodes.values(), Flat(after).nodes.values(), strict=False):
+        if type(old) is not type(new):
+            break
+        new.origin = old.origin
+    position = 0
+    for word in after:
+        if type(word) is pf.Str and id(word) not in shared:
+            core = word.text.strip(" .,;:!?")
+            if core and (found := flat.text.find(core, position)) >= 0:
+                start, position = max(found - word.text.index(core), 0), found + len(core)
+                word.origin = flat.origin(start, start + len(word.text))
+
+
+def _outermost_cites(block: Element) -> list[pf.Cite]:
     cites = list(find(block, pf.Cite))
     inner = {id(nested) for cite in cites for nested in find(cite, pf.Cite)}
     return [cite for cite in cites if id(cite) not in inner]
 
 
-def _as_span(element: Element, citing: Citing) -> list[Element] | None:
-    """A later `--citeproc` then finds nothing to do, and Typst prints our text, not its own."""
+def _as_span(element: pf.Cite | pf.Span, citing: Citing) -> list[Element] | None:
+    """Turn a Cite into a Span.
+
+    A later `--citeproc` then finds nothing to do, and Typst prints our text, not its own.
+    """
     if _is_inline(element):
         return list(element.content.list)
-    if not _is_citation(element, citing):
+    if not (isinstance(element, pf.Cite) and _is_citation(element, citing)):
         return None
     keys = " ".join(citation.id for citation in element.citations.list)
     span = pf.Span(*element.content.list, classes=[CITATION], attributes={"data-cites": keys})
+    span.origin = element.origin or element.citations.list[0].origin
     rewrite(span, pf.Cite, lambda nested: list(nested.content.list))
     return [span]

@@ -1,4 +1,8 @@
-"""Locators as citeproc needs them, so that each citation prints the place that it names."""
+"""Rewrites locators for citeproc, so that each citation prints the place that it names.
+
+Citeproc takes only the first part of "S. 4, Anm. 3" for the locator, and nothing of "Bl. 3". It
+prints the rest as a suffix, but compares only locators when it decides on "ibid.".
+"""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,9 +13,9 @@ import panflute as pf
 
 from thesis_cite.bibliography.styles import LOCATOR_MARK
 from thesis_cite.core.codes import Code
+from thesis_cite.core.diagnostics import Diagnostic
 from thesis_cite.core.languages import LOCATORS, Language
-from thesis_cite.markdown.nodes import Fault
-from thesis_cite.markdown.tree import NODE, Element, Flat, find, rewrite
+from thesis_cite.markdown.tree import NODE, Flat, find, place_of, rewrite
 
 _KINDS = {
     label.casefold(): kind
@@ -24,9 +28,26 @@ _LOCATOR = re.compile(
     rf"(?P<lead>,?\s*)(?:(?P<label>[^\W\d_]+\.?)\s*)?(?<![^\W\d])"
     rf"(?P<number>{_NUMBER}(?:\s?[-–]\s?{_NUMBER})?)(?:\s?(?P<onward>ff?)\b\.?)?"
 )
+_FIRST_TOKEN = 0x100000
+_PAGE_LABELS = "|".join(map(re.escape, " ".join(LOCATORS["page"]).split()))
+_PLACE_NUMBER = r"(?:\d(?:[\w.:]*\w)?|(?:[ivxlc]+|[IVXLC]+)\b)"
+_ONWARD = r"(?:\s?(?:ff?|sqq?|et\sseqq?)\b\.?)?"
+# Further numbers, each with a label of up to two words.
+_TAIL = re.compile(
+    rf"{_ONWARD}(?>(?:\W*+(?:(?!{_PLACE_NUMBER})[^\W\d]++\W*+){{0,2}}(?:{_PLACE_NUMBER}|[A-Z]\b){_ONWARD}\)?)*)"
+)
+_REMARK = re.compile(
+    rf"(?i)[^\w{NODE}]*(?:;(?!\s*(?:\S+\s)?\d)|\Z|\b(?:emphas|italics|hervorh|herv\.|transl|übers\."
+    r"|übersetz|m\.\s?w\.\s?n|my\b|own\b|meine|eigene|soulign|énfasis))"
+)
+# A style may print a page's label before any locator.
+_TOKEN = re.compile(
+    rf"(?:,\s|(?:\b(?i:{_PAGE_LABELS})\s?)?{LOCATOR_MARK})?"
+    rf"(?P<token>[{chr(_FIRST_TOKEN)}-\U0010fff0])"
+)
 
 
-def normalise_locator(citation: Element, language: Language) -> None:
+def normalise_locator(citation: pf.Citation, language: Language) -> None:
     flat = Flat(citation.suffix.list)
     if re.match(r",?\s*§", flat.text):
         # Citeproc would print the sign as "sec." or "Abschn.".
@@ -52,31 +73,7 @@ def normalise_locator(citation: Element, language: Language) -> None:
     citation.suffix = [pf.Str(f", {locator}"), *flat.slice(match.end())]
 
 
-# The place in a work that a citation names, followed through citeproc.
-#
-# Citeproc takes only the first part of "S. 4, Anm. 3" for the locator, and nothing of "Bl. 3". It
-# prints the rest as a suffix, but compares only locators when it decides on "ibid.".
-
-_FIRST_TOKEN = 0x100000
-_PAGE_LABELS = "|".join(map(re.escape, " ".join(LOCATORS["page"]).split()))
-_PLACE_NUMBER = r"(?:\d(?:[\w.:]*\w)?|(?:[ivxlc]+|[IVXLC]+)\b)"
-_ONWARD = r"(?:\s?(?:ff?|sqq?|et\sseqq?)\b\.?)?"
-# Further numbers, each with a label of up to two words.
-_TAIL = re.compile(
-    rf"{_ONWARD}(?>(?:\W*+(?:(?!{_PLACE_NUMBER})[^\W\d]++\W*+){{0,2}}(?:{_PLACE_NUMBER}|[A-Z]\b){_ONWARD}\)?)*)"
-)
-_REMARK = re.compile(
-    rf"(?i)[^\w{NODE}]*(?:;(?!\s*(?:\S+\s)?\d)|\Z|\b(?:emphas|italics|hervorh|herv\.|transl|übers\."
-    r"|übersetz|m\.\s?w\.\s?n|my\b|own\b|meine|eigene|soulign|énfasis))"
-)
-# A style may print a page's label before any locator.
-_TOKEN = re.compile(
-    rf"(?:,\s|(?:\b(?i:{_PAGE_LABELS})\s?)?{LOCATOR_MARK})?"
-    rf"(?P<token>[{chr(_FIRST_TOKEN)}-\U0010fff0])"
-)
-
-
-def fold_places(citations: Sequence[Element], language: Language) -> dict[str, str]:
+def fold_places(citations: Sequence[pf.Citation], language: Language) -> dict[str, str]:
     """Make the whole place the locator, wherever a work is cited twice in a row.
 
     The part that citeproc would not take goes in as a token. Returns the text of each token.
@@ -109,9 +106,9 @@ def fold_places(citations: Sequence[Element], language: Language) -> dict[str, s
 
 
 def unfold_places(
-    cites: Sequence[Element], tokens: Mapping[str, str], language: Language, *, has_ibid: bool
-) -> Iterator[tuple[Element, Fault]]:
-    """Take marks and tokens out of citeproc's text. Yields each citation that lost its place."""
+    cites: Sequence[pf.Cite], tokens: Mapping[str, str], language: Language, *, has_ibid: bool
+) -> Iterator[Diagnostic]:
+    """Take marks and tokens out of citeproc's text. Report each citation that lost its place."""
     last: dict[str, str] = {}
     for cite in cites:
         written = [(c, _written(c, language)) for c in cite.citations.list]
@@ -125,7 +122,7 @@ def unfold_places(
                 if not _is_printed(place, printed):
                     message = f"the style does not print “{place}” in this citation"
                     hint = "Name the place in your sentence, or choose another style."
-                    yield citation, Fault(Code.UNPRINTED_LOCATOR, message, hint)
+                    yield Diagnostic(Code.UNPRINTED_LOCATOR, place_of(citation), message, hint)
 
 
 def starts_with_place(text: str) -> bool:
@@ -145,7 +142,7 @@ def _locator(language: Language) -> re.Pattern[str]:
     )
 
 
-def _split(citation: Element, language: Language) -> tuple[Flat, str, int]:
+def _split(citation: pf.Citation, language: Language) -> tuple[Flat, str, int]:
     """Return the suffix, citeproc's locator in it, and the offset of what follows that."""
     flat = Flat(citation.suffix.list)
     head = _locator(language).match(flat.text, len(flat.text) - len(flat.text.lstrip(", \n")))
@@ -154,7 +151,7 @@ def _split(citation: Element, language: Language) -> tuple[Flat, str, int]:
     return flat, head[0] if head["braced"] is None else head["braced"], head.end()
 
 
-def _written(citation: Element, language: Language) -> str:
+def _written(citation: pf.Citation, language: Language) -> str:
     """Return the locator, or else the words with which the suffix starts."""
     if not citation.suffix.list:
         return ""
@@ -171,7 +168,7 @@ def _restored(text: str, tokens: Mapping[str, str]) -> str:
     return _TOKEN.sub(restore, text)
 
 
-def _unfold(cite: Element, tokens: Mapping[str, str]) -> str:
+def _unfold(cite: pf.Cite, tokens: Mapping[str, str]) -> str:
     """Return the citation's text with its marks still in."""
     content = pf.Span(*cite.content.list)
     texts = []

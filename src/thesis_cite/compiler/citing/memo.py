@@ -1,4 +1,4 @@
-"""The memo style's notes: one for each source, with its title as a link, used again and again."""
+"""Makes the memo style's notes: one for each source, with its title as a link, and reused."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -7,9 +7,9 @@ import panflute as pf
 
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.compiler.citing.placement import INLINE
+from thesis_cite.core.identifiers import doi_url
 from thesis_cite.markdown.nodes import FIRST, REPEAT
 from thesis_cite.markdown.tree import (
-    Element,
     Flat,
     Replacement,
     dumps,
@@ -22,8 +22,11 @@ from thesis_cite.markdown.tree import (
 )
 
 
-def split_groups(doc: pf.Doc, applies: Callable[[Element], bool]) -> None:
-    """The marks go behind the punctuation here, since citeproc would move only a group's last."""
+def split_groups(doc: pf.Doc, applies: Callable[[pf.Cite], bool]) -> None:
+    """Give each source of a group its own Cite.
+
+    The marks go behind the punctuation here, since citeproc would move only a group's last.
+    """
     for inlines, parents in inline_lists(doc):
         if within(parents, (pf.Note, pf.Cite)) or has_class(parents[-1], INLINE):
             continue
@@ -44,7 +47,7 @@ def split_groups(doc: pf.Doc, applies: Callable[[Element], bool]) -> None:
 
 
 def share_notes(doc: pf.Doc, sources: Mapping[str, Csl]) -> None:
-    """Equal notes are tagged as one, for `consolidate_notes`. A locator makes a note differ."""
+    """Tag equal notes as one, for `consolidate_notes`. A locator makes a note differ."""
     names: dict[str, str] = {}
     for cite in list(find(doc, pf.Cite)):
         content = cite.content.list
@@ -60,8 +63,8 @@ def share_notes(doc: pf.Doc, sources: Mapping[str, Csl]) -> None:
             )
 
 
-def _link_title(note: Element, source: Csl) -> None:
-    url = source.get("URL") or (source.get("DOI") and f"https://doi.org/{source['DOI']}")
+def _link_title(note: pf.Note, source: Csl) -> None:
+    url = source.get("URL") or (source.get("DOI") and doi_url(source["DOI"]))
     if not url or not url.startswith(("http://", "https://")):
         return
     # Citeproc links the whole of a note that does not print its address.
@@ -72,11 +75,12 @@ def _link_title(note: Element, source: Csl) -> None:
             inlines.list = flat.replace([(*span, [pf.Link(*flat.slice(*span), url=url)])])
             return
     # A title that cannot be found again must not cost the reader the address.
-    note.content.list[-1].content.extend([pf.Space(), pf.Link(pf.Str(url), url=url)])
+    if isinstance(last := note.content.list[-1], pf.Para | pf.Plain):
+        last.content.extend([pf.Space(), pf.Link(pf.Str(url), url=url)])
 
 
 def _title_span(flat: Flat, title: str) -> tuple[int, int] | None:
-    """Citeproc changes a title's quotes and reads its tags, so only letters are compared."""
+    """Find a title by its letters alone, since citeproc changes its quotes and reads its tags."""
     wanted = "".join(filter(str.isalnum, re.sub(r"</?(?:i|b|su[bp]|span)\b[^>]*>", "", title)))
     letters = [(i, c) for i in range(len(flat.text)) for c in flat.plain(i, i + 1) if c.isalnum()]
     start = "".join(char for _, char in letters).find(wanted)

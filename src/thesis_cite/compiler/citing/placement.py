@@ -1,4 +1,4 @@
-"""Before citeproc: each citation goes where its style wants it, wherever it was typed."""
+"""Moves each citation, before citeproc, to where its style wants it."""
 
 import re
 import unicodedata
@@ -16,6 +16,7 @@ from thesis_cite.markdown.tree import (
     NODE,
     Element,
     Flat,
+    Inlines,
     Parents,
     Replacement,
     has_class,
@@ -51,6 +52,13 @@ _SIGNALLED = re.compile(rf"(?i)\b(?:{_SIGNALS})\s")
 _CLAUSE_END = re.compile(
     r"\s*(?:[.;!?]|\Z)|,\s(?:but|while|whereas|although|aber|doch|während|obwohl|weil)\b"
 )
+#: A Span around a citation that is printed in the line although the style uses notes.
+INLINE = "thesis-cite-inline"
+#: A Span around a citation in a note that the writer wrote, in a note style.
+IN_NOTE = "thesis-cite-in-note"
+#: Citing this ID between two citations keeps the second from being an "ibid." of the first.
+BARRIER = "thesis-cite-barrier"
+_PARENTHESISED = re.compile(rf"\({NODE}(?:[,;]?\s*{NODE})*\)")
 
 
 @dataclass(frozen=True)
@@ -66,7 +74,7 @@ class Role:
 
 
 def find_role(before: str, after: str, mode: str, *, enclosed: bool, outermost: bool) -> Role:
-    """Judge by the text around a citation. `outermost` is false within emphasis or quotes."""
+    """Judge a citation by the text around it. `outermost` is false within emphasis or quotes."""
     stop = re.search(r"[.!?][”’]*\s*$", before)
     opens = bool(stop and not ABBREVIATION.search(before)) or (outermost and not before.strip())
     clause = re.split(r";|(?<=\w{4})[.!?]\s", before)[-1]
@@ -84,17 +92,6 @@ def find_role(before: str, after: str, mode: str, *, enclosed: bool, outermost: 
     return Role(parenthetical, opens, closes, needs_name, starts_with_place(after))
 
 
-# Before citeproc: each citation goes where its style wants it, wherever it was typed.
-
-#: A Span around a citation that is printed in the line although the style uses notes.
-INLINE = "thesis-cite-inline"
-#: A Span around a citation in a note that the writer wrote, in a note style.
-IN_NOTE = "thesis-cite-in-note"
-#: Citing this ID between two citations keeps the second from being an "ibid." of the first.
-BARRIER = "thesis-cite-barrier"
-_PARENTHESISED = re.compile(rf"\({NODE}(?:[,;]?\s*{NODE})*\)")
-
-
 @dataclass
 class Placed:
     """The ids of Cite elements that `finishing` has more to do for."""
@@ -103,7 +100,7 @@ class Placed:
     roles: dict[int, Role] = field(default_factory=dict)
 
 
-def place_citations(doc: pf.Doc, form: Form, applies: Callable[[Element], bool]) -> Placed:
+def place_citations(doc: pf.Doc, form: Form, applies: Callable[[pf.Cite], bool]) -> Placed:
     placed = Placed()
     enclosed: set[int] = set()
     for inlines, parents in inline_lists(doc):
@@ -128,7 +125,7 @@ def place_citations(doc: pf.Doc, form: Form, applies: Callable[[Element], bool])
                     enclosed=id(cite) in enclosed,
                     outermost=isinstance(parents[-1], pf.Block),
                 )
-                replacements.append(_place_in_note(flat, offset, role))
+                replacements.append(_place_in_note(flat, offset, cite, role))
             else:
                 replacements += _place(flat, offset, cite, form, parents, inline)
             if form.names_in_notes and not (role and role.parenthetical):
@@ -146,7 +143,10 @@ def _is_placed(parents: Parents) -> bool:
 
 
 def _has_no_room_for_notes(parents: Parents) -> bool:
-    """The notes of captions and cells land pages away, and "Source:⁵" names no source."""
+    """Tell whether a citation must stay in the line.
+
+    The notes of captions and cells land pages away, and "Source:⁵" names no source.
+    """
     if within(parents, pf.Note):
         return False
     return within(parents, (pf.Table, pf.Caption)) or any(map(is_source_line, parents))
@@ -163,12 +163,12 @@ def _in_parentheses(flat: Flat) -> Iterator[int]:
 
 
 def _place(
-    flat: Flat, offset: int, cite: Element, form: Form, parents: Parents, inline: bool
+    flat: Flat, offset: int, cite: pf.Cite, form: Form, parents: Parents, inline: bool
 ) -> Iterator[Replacement]:
     text = flat.text
     narrative = cite.citations.list[0].mode == "AuthorInText"
     start, end = offset, offset + 1
-    nodes = [pf.Span(cite, classes=[INLINE]) if inline else cite]
+    nodes: Inlines = [pf.Span(cite, classes=[INLINE]) if inline else cite]
     in_text = inline or not (form.notes or form.superscript) or within(parents, pf.Note)
     if not (narrative or form.author_date or inline) and _only_citations_enclosed(flat, offset):
         start, end = start - (text[offset - 1] == "("), end + (text[end] == ")")
@@ -183,9 +183,8 @@ def _place(
         yield start, end, nodes
 
 
-def _place_in_note(flat: Flat, offset: int, role: Role) -> Replacement:
+def _place_in_note(flat: Flat, offset: int, cite: pf.Cite, role: Role) -> Replacement:
     """Give the citation a note of its own, since pandoc adds nothing to one that opens a note."""
-    cite = flat.nodes[offset]
     if (first := cite.citations.list[0]).mode == "AuthorInText":
         first.mode = "NormalCitation"
         if plain_text(first.suffix.list)[:1].isalnum():
@@ -205,7 +204,7 @@ def _only_citations_enclosed(flat: Flat, offset: int) -> bool:
 
 
 def _stop_to_move(before: str, after: str, parents: Parents) -> str | None:
-    """The sign in "It works.<cite_001>" belongs behind an in-text citation."""
+    """Return the sign that belongs behind an in-text citation, as in "It works.<cite_001>"."""
     match = re.search(r"(?<=\S)([.,;])(\s*)$", before)
     if match is None or after[:1].strip() or (match[1] == "." and ABBREVIATION.search(before)):
         return None
@@ -223,13 +222,12 @@ def _needs_space(char: str) -> bool:
     return char.isalnum() or char in f".,;:!?)]%”»{NODE}"
 
 
-# `@cite_001 agree` in a numeric style, which prints no names: "Smith and Jones [1] agree".
-
-
 def name_authors(
-    doc: pf.Doc, sources: Mapping[str, Csl], language: Language, applies: Callable[[Element], bool]
+    doc: pf.Doc, sources: Mapping[str, Csl], language: Language, applies: Callable[[pf.Cite], bool]
 ) -> None:
-    def name(cite: Element) -> list[Element] | None:
+    """Write the names for a numeric style: `@cite_001 agree` is "Smith and Jones [1] agree"."""
+
+    def name(cite: pf.Cite) -> list[Element] | None:
         first = cite.citations.list[0]
         if first.mode != "AuthorInText" or not applies(cite):
             return None

@@ -1,4 +1,4 @@
-"""What the filter learns from the metadata, from pandoc's command line and from the files."""
+"""Reads the filter's input: the metadata, pandoc's command line and the files."""
 
 import contextlib
 import os
@@ -21,11 +21,12 @@ from thesis_cite.core.languages import Language, language
 from thesis_cite.core.settings import Setting, Settings, read_settings
 from thesis_cite.markdown.binding import Binding
 from thesis_cite.markdown.syntax import Syntax
-from thesis_cite.markdown.tree import Element, clone, has_class, meta, meta_value, rewrite
+from thesis_cite.markdown.tree import Element, clone, is_span, meta, meta_value, rewrite
 from thesis_cite.project import discovery
 from thesis_cite.project.loading import scan_files
 
 _INCLUDE = re.compile(r"""(?m)^[ \t]*\{\{<\s+include\s+(?:"([^"]+)"|'([^']+)'|(\S+)).*>\}\}\s*$""")
+_TAGS: dict[type, str] = {pf.Emph: "i", pf.Strong: "b", pf.Subscript: "sub", pf.Superscript: "sup"}
 
 
 def with_includes(documents: Sequence[Path], project: Path) -> list[Path]:
@@ -56,25 +57,20 @@ def labels_are_unique(chapters: Sequence[Syntax]) -> bool:
     return all(len(labels) == len(set(labels)) for labels in (marked, defined))
 
 
-# A `references` metadata value as CSL-JSON, where there is no file to read it from.
-
-_TAGS = {pf.Emph: "i", pf.Strong: "b", pf.Subscript: "sub", pf.Superscript: "sup"}
-
-
 def csl_value(value: Element) -> Any:
+    """Return a `references` metadata value as CSL-JSON, where no file has it."""
     value = clone(value)
-    rewrite(value, (*_TAGS, pf.Span), _as_tags)
+    rewrite(value, pf.Inline, _as_tags)
     return meta_value(value)
 
 
-def _as_tags(inline: Element) -> list[Element] | None:
-    if has_class(inline, "nocase"):
+def _as_tags(inline: pf.Inline) -> list[Element] | None:
+    if is_span(inline, "nocase"):
         return [pf.Str('<span class="nocase">'), *inline.content.list, pf.Str("</span>")]
-    tag = _TAGS.get(type(inline))
-    return [pf.Str(f"<{tag}>"), *inline.content.list, pf.Str(f"</{tag}>")] if tag else None
-
-
-# What the filter learns from the metadata and from pandoc's command line.
+    if not isinstance(inline, pf.Emph | pf.Strong | pf.Subscript | pf.Superscript):
+        return None
+    tag = _TAGS[type(inline)]
+    return [pf.Str(f"<{tag}>"), *inline.content.list, pf.Str(f"</{tag}>")]
 
 
 @dataclass
@@ -105,7 +101,7 @@ class Input:
 
     @cached_property
     def binding(self) -> Binding | None:
-        """None unless the input is markdown in files that can be read a second time."""
+        """Bind the notes, or return None unless the input is markdown in files to read again."""
         if not (self.quarto or self.invocation.reads_markdown) or not self.files:
             return None
         if not all(f.is_file() and not str(f).startswith(("/dev/", "/proc/")) for f in self.files):
@@ -133,7 +129,7 @@ class Input:
 
     @cached_property
     def lock(self) -> Lock:
-        """That of the text's project, else the one beside the bibliography."""
+        """Read the lock of the text's project, else the one beside the bibliography."""
         roots = [discovery.find_root([file]) for file in self.files[:1] if file.is_file()]
         beside = [self._resource(name).parent for name in self.texts("bibliography")]
         folders = (f for f in [*(roots or [Path()]), *beside] if (f / LOCK_FILE).exists())

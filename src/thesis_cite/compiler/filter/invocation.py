@@ -1,4 +1,4 @@
-"""How the pandoc that runs us as a filter was called.
+"""Finds out how the pandoc that runs us as a filter was called.
 
 A filter is given only the parsed document. Its files, and the options that shape their parse,
 are on the parent process's command line and in the defaults files that it names.
@@ -71,7 +71,7 @@ class Invocation:
 
     @property
     def folders(self) -> list[Path]:
-        """Where pandoc looks for a bibliography or a style."""
+        """Return the folders in which pandoc looks for a bibliography or a style."""
         written = self.options.get("resource-path") or []
         names = written if isinstance(written, list) else [written]
         paths = [Path(path) for name in names for path in str(name).split(os.pathsep)]
@@ -83,7 +83,7 @@ class Invocation:
         return [Path(), *paths, *data, *(folder / "csl" for folder in data)]
 
     def reader_args(self) -> list[str]:
-        """The options with which a parse of our own equals the parent's."""
+        """Return the options with which a parse of our own equals the parent's."""
         given = _reader_options()
         args = ["-f", self.reader]
         for name in ("columns", "tab-stop", "default-image-extension"):
@@ -109,7 +109,7 @@ def _reader_options() -> dict[str, Any]:
 
 
 def pandoc_version() -> tuple[int, ...]:
-    """That of the pandoc that calls us; a recent one if it does not say."""
+    """Return the version of the pandoc that calls us, or a recent one if it does not say."""
     return tuple(map(int, re.findall(r"\d+", os.environ.get("PANDOC_VERSION", "3.9"))))
 
 
@@ -133,7 +133,7 @@ def find_invocation() -> Invocation:
 
 
 def _pandoc_of_version() -> Pandoc:
-    """One that reads the same JSON as the pandoc that called us."""
+    """Find a pandoc that reads the same JSON as the one that called us."""
     version = os.environ.get("PANDOC_VERSION")
     if version and (found := shutil.which("pandoc")):
         on_path = Pandoc(found)
@@ -143,7 +143,7 @@ def _pandoc_of_version() -> Pandoc:
 
 
 def _read_options(args: Sequence[str]) -> dict[str, Any]:
-    """Under the names that defaults files use. The command line wins over those."""
+    """Read the options, under the names of defaults files. The command line wins over those."""
     parser = argparse.ArgumentParser(add_help=False, exit_on_error=False, allow_abbrev=False)
     parser.add_argument("-f", "-r", "--from", "--read", dest="from")
     parser.add_argument("-F", "--filter", "-L", "--lua-filter", dest="filters", action="append")

@@ -1,4 +1,4 @@
-"""The wrong note is already in the tree that pandoc hands over, so the files are read again."""
+"""Reparses the input files to fix footnote labels that collide."""
 
 import re
 import tempfile
@@ -9,13 +9,12 @@ from pathlib import Path
 
 import panflute as pf
 
-from thesis_cite.compiler.checking import parsing
 from thesis_cite.compiler.filter.inputs import Input
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, Place, ToolError
 from thesis_cite.markdown.binding import Binding
 from thesis_cite.markdown.links import colliding_links
-from thesis_cite.markdown.parsing import join, join_apart, needs_joining
+from thesis_cite.markdown.parsing import join, join_apart, needs_joining, parsing
 from thesis_cite.markdown.tree import (
     Element,
     clone,
@@ -34,7 +33,7 @@ class Reparser:
     input: Input
 
     def repaired(self) -> pf.Doc | None:
-        """The document again, from files whose notes cannot collide; None if that is not safe."""
+        """Parse the files again so that no notes collide. Return None if that is not safe."""
         if self.input.binding is None or self.input.quarto:
             return None
         chapters = self.input.binding.chapters
@@ -63,10 +62,10 @@ class Reparser:
             return parsed() if self.is_parse_of_files(self.input.doc) else None
 
     def _parse_apart(self, binding: Binding) -> pf.Doc | None:
-        """From copies under the same names, which pandoc makes identifiers and links of."""
+        """Parse copies under the same names, of which pandoc makes identifiers and links."""
         if not self.is_parse_of_files(self.input.doc):
             return None
-        texts, disguise = join_apart(binding)
+        texts, placeholders = join_apart(binding)
         names = [file.relative_to(file.anchor) for file in self.input.files]
         with tempfile.TemporaryDirectory(prefix="thesis-cite-") as scratch:
             # Deep enough that no `..` leads out of the scratch folder.
@@ -76,7 +75,8 @@ class Reparser:
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / name).write_bytes(text.encode(errors="replace"))
             args = [*self.input.invocation.reader_args(), "-t", "json", *map(str, names)]
-            return loads(disguise.restore(self.input.invocation.pandoc.run(args, cwd=folder).text))
+            ast = self.input.invocation.pandoc.run(args, cwd=folder).text
+            return _load(placeholders.restore(ast))
 
     def is_parse_of_files(self, doc: pf.Doc) -> bool:
         plain = self._plain_parse
@@ -93,7 +93,7 @@ class Reparser:
         )
         args = [*self.input.invocation.reader_args(), "-t", "json", *map(str, names)]
         try:
-            return loads(self.input.invocation.pandoc.run(args).text)
+            return _load(self.input.invocation.pandoc.run(args).text)
         except ToolError:
             return None
 
@@ -116,14 +116,19 @@ class Reparser:
             yield Diagnostic(Code.DUPLICATE_NOTE, note.place, message, hint)
 
 
+def _load(ast: str) -> pf.Doc:
+    doc: pf.Doc = loads(ast)
+    return doc
+
+
 def _blocks(doc: pf.Doc) -> str:
     return dumps(doc.content, unfold=False)
 
 
 def _before_citeproc(doc: pf.Doc) -> str:
-    """What is left of a document when all that an earlier `--citeproc` may change is taken out."""
+    """Return a document's text without all that an earlier `--citeproc` may have changed."""
 
-    def strip(element: Element) -> list[Element] | None:
+    def strip(element: pf.Cite | pf.Header | pf.Div) -> list[Element] | None:
         if isinstance(element, pf.Cite):
             return [pf.Code(" ".join(citation.id for citation in element.citations.list))]
         if isinstance(element, pf.Header):

@@ -1,4 +1,4 @@
-"""The gate, the passes and citeproc, on a tree from pandoc."""
+"""`pandoc --filter thesis-cite`: the build's checks and citeproc, on a tree from pandoc."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -6,20 +6,22 @@ from pathlib import Path
 import panflute as pf
 
 from thesis_cite.bibliography.styles import Style
-from thesis_cite.compiler.checking import CheckedDocument, Origin, check_document
+from thesis_cite.compiler.checking import CheckedDocument, Checker, as_one_part
 from thesis_cite.compiler.citing.formatting import Citing, format_citations
 from thesis_cite.compiler.citing.reference_list import insert_reference_list
 from thesis_cite.compiler.filter.inputs import Input
 from thesis_cite.compiler.filter.invocation import Invocation, pandoc_version
 from thesis_cite.compiler.filter.reparse import Reparser
-from thesis_cite.compiler.passes.crossrefs import unmark_files
+from thesis_cite.compiler.index import Numbering
 from thesis_cite.compiler.passes.markers import lift_references
 from thesis_cite.compiler.passes.notes import consolidate_notes
 from thesis_cite.compiler.passes.typography import part_adjacent_marks
-from thesis_cite.compiler.structure import check_images, structure_for_filter
+from thesis_cite.compiler.resolving import Wording
+from thesis_cite.compiler.section import Reading
 from thesis_cite.core.diagnostics import InputError, Place, Report, ToolError
 from thesis_cite.core.text import display_name
 from thesis_cite.markdown.limits import depth_limited
+from thesis_cite.markdown.nodes import unmark_files
 from thesis_cite.markdown.tree import clone, dumps, loads, meta
 from thesis_cite.project import discovery
 from thesis_cite.project.history import History
@@ -30,7 +32,7 @@ from thesis_cite.writers.spans import family, lower_spans, refer_by_tex, write_n
 class Filtered:
     report: Report
     ast: str | None
-    """None if the gate stopped the document."""
+    """None if an error stopped the document."""
 
 
 def run_filter(ast: str, target: str, invocation: Invocation) -> Filtered:
@@ -53,7 +55,9 @@ class _Filter:
         repaired = reparser.repaired()
         doc = self.input.doc if repaired is None else repaired
         pristine = clone(self.input.doc) if self.input.binding and repaired is None else None
-        origin = Origin(
+        invocation = self.input.invocation
+        reading = Reading(
+            self.input.bibliography,
             self.input.binding,
             joined=repaired is not None,
             is_whole=lambda: pristine is None or reparser.is_parse_of_files(pristine),
@@ -63,23 +67,28 @@ class _Filter:
             quarto=self.input.quarto,
             reads_citations=self.input.quarto or self.input.invocation.reads_citations,
             raw_format=family(self.target),
-            reads_more=self.input.invocation.reads_more,
+            crossrefs=self.input.flag("thesis-cite-crossref", default=not invocation.runs_crossref),
+            is_markdown=invocation.reader == "markdown",
+            reads_more=invocation.reads_more,
         )
         faults = list(reparser.unrepaired()) if repaired is None else []
-        examined = check_document(
-            doc, origin, self.input.bibliography, self.input.lock, self.input.settings
-        )
-        examined.diagnostics += faults
-        has_numbers = not self.input.quarto and self._check_structure(examined)
-        if examined.report().errors and not draft:
-            return Filtered(examined.report(), None)
-        self._render(examined)
-        if examined.report().errors and not draft:  # `rules` may make an error of a late warning
-            return Filtered(examined.report(), None)
+        checker = Checker(reading, self.input.lock, self.input.settings)
+        checked = checker.check(doc, as_one_part(doc, reading))
+        checked.diagnostics += faults
+        has_numbers = not self.input.quarto and self._link(checked, reading)
+        checked.join_sections()
+        if not self.input.quarto:
+            tex_cites = invocation.leaves_citations_to_tex
+            checked.add_lost_content(doc, family(self.target), tex_cites=tex_cites)
+        if checked.report().errors and not draft:
+            return Filtered(checked.report(), None)
+        self._render(checked)
+        if checked.report().errors and not draft:  # `rules` may make an error of a late warning
+            return Filtered(checked.report(), None)
         if has_numbers:
             self._write_numbers(doc)
         self._take_out_our_keys(doc)
-        return Filtered(examined.report(), dumps(doc))
+        return Filtered(checked.report(), dumps(doc))
 
     def _refuse_half_written_files(self) -> None:
         """Pandoc has read the files before we can put them back."""
@@ -89,22 +98,19 @@ class _Filter:
             message = "an earlier thesis-cite was cut off while it wrote these files"
             raise ToolError(message, "The old files are back. Run pandoc again.")
 
-    def _check_structure(self, examined: CheckedDocument) -> bool:
-        """Returns whether we number the captions."""
+    def _link(self, checked: CheckedDocument, reading: Reading) -> bool:
+        """Leave headings as they are. Number the captions, and return True, if one is cited."""
         invocation = self.input.invocation
-        has_numbers = False
-        if self.input.flag("thesis-cite-crossref", default=not invocation.runs_crossref):
-            numbered = invocation.is_set("number-sections")
-            has_numbers = structure_for_filter(
-                examined, self.input.bibliography, self.input.language, numbered=numbered
-            )
+        has_numbers = reading.crossrefs and any(s.facts.references for s in checked.sections)
+        if reading.crossrefs:
+            headings = has_numbers and invocation.is_set("number-sections")
+            numbering = Numbering(headings, captions=has_numbers, as_pandoc=True)
+            checked.link(numbering, Wording(self.input.language))
         if self.input.binding:  # other input may carry its images inside it
             beside = [file.parent for file in self.input.files]
             output = Path(invocation.options.get("output-file", "-")).parent
             pandocs = [*invocation.folders, *[output] * (family(self.target) == "html")]
-            check_images(examined, lambda index: [beside[index or 0], *beside], pandocs)
-        tex_cites = invocation.leaves_citations_to_tex
-        examined.add_lost_content(examined.doc, family(self.target), tex_cites=tex_cites)
+            checked.find_files(lambda index: [beside[index], *beside], pandocs=pandocs)
         return has_numbers
 
     def _write_numbers(self, doc: pf.Doc) -> None:
@@ -123,8 +129,8 @@ class _Filter:
         for key in ("host", "sources", "project") if self.input.quarto else ():
             meta(doc).pop(f"thesis-cite-{key}", None)  # Word would keep the paths as properties
 
-    def _render(self, examined: CheckedDocument) -> None:
-        doc = examined.doc
+    def _render(self, checked: CheckedDocument) -> None:
+        doc = checked.doc
         unmark_files(doc)
         lift_references(doc)
         formats = self.input.flag("thesis-cite-citeproc", default=not self.input.quarto)
@@ -141,7 +147,7 @@ class _Filter:
         if formats:
             pandoc = self.input.invocation.pandoc
             citing = Citing(
-                examined.sources,
+                checked.sources,
                 style,
                 self.input.language if self.input.texts("lang") else style.default_language,
                 pandoc,
@@ -149,8 +155,8 @@ class _Filter:
                 notes=replace(self.input.settings.notes, repeat=repeat),
             )
             formatted = format_citations(doc, citing)
-            examined.add_warnings(formatted.warnings)
-            examined.add(examined.resolved.with_faults(formatted.faults))
+            checked.add_warnings(formatted.warnings)
+            checked.diagnostics += formatted.faults
             insert_reference_list(doc, formatted.reference_list)
         part_adjacent_marks(doc)
         lower_spans(doc, self.target, citeproc_macro=pandoc_version() >= (3, 1, 8))

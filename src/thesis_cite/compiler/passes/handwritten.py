@@ -2,23 +2,25 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cached_property
 
 import panflute as pf
 
 from thesis_cite.bibliography.model import Bibliography
 from thesis_cite.core.codes import Code
+from thesis_cite.core.diagnostics import Diagnostic
 from thesis_cite.core.languages import spellings
-from thesis_cite.markdown.nodes import Fault, Finding, is_source_line
+from thesis_cite.markdown.nodes import is_source_line
 from thesis_cite.markdown.patterns import FAULT
 from thesis_cite.markdown.tree import (
+    NODE,
     Element,
     Flat,
     has_class,
     holds,
     inline_lists,
+    place_of,
     plain_text,
-    within,
 )
 from thesis_cite.markdown.typed import AUTHORS, DATES, LEAD, YEAR
 
@@ -38,46 +40,73 @@ _IBID = re.compile(
     rf"{LEAD}?(?P<first>(?i:ebd|ebda|ebenda|ibid|ibidem|a\.\s?a\.\s?O))\b\.?"
     rf"(?:,?\s(?:(?:{_LABEL})\s?)?{_PAGE})?"
 )
+# "Müller, Emissionshandel, S. 4", "Müller (wie Anm. 3), S. 4", "Ann Roe, Salt (York: UP, 2019), 4".
+_TITLED = re.compile(
+    rf"{_LEAD}{AUTHORS}(?:[,:]\s[A-ZÄÖÜ“„\ufffc]|\s\().{{0,200}}?"
+    rf"(?:(?P<imprint>\([^():]+:[^()]+,\s{YEAR}\)),\s{_PAGE}|,\s(?:{_LABEL})\s?{_PAGE})"
+)
 _CLAUSE_START = re.compile(r"(?:^|[;:]\s|\w{3}\.\s|\()$")
 _CAPTION = re.compile(spellings("fig", "tbl", "eq", "sec", "chapter", "appendix"), re.IGNORECASE)
 _CLAUSE_END = re.compile(r"[.;)]|$")
 _HAS_YEAR = re.compile(r"[\s(]\d{4}[a-z]?[,:;)]")
 
 
-def find_handwritten(doc: pf.Doc, bibliography: Bibliography) -> Iterator[Finding]:
-    @cache
-    def index() -> dict[tuple[str, str], list[str]]:
-        return _by_author_and_year(bibliography)
+class HandwrittenFinder:
+    """Finds typed citations. An "Ibid." is one if the note before it, in any section, holds one."""
 
-    notes: dict[int, int] = {}
-    typed: set[int] = set()
-    for inlines, parents in inline_lists(doc):
-        if within(parents, pf.Cite) or any(has_class(p, FAULT) or _is_list(p) for p in parents):
-            continue
-        note = next((p for p in parents if isinstance(p, pf.Note)), None)
-        number = -1 if note is None else notes.setdefault(id(note), len(notes) + 1)
-        cites = note is not None or is_source_line(parents[-1])
-        flat = Flat(inlines.list, _styled_name if cites else None)
+    def __init__(self, bibliography: Bibliography) -> None:
+        self._bibliography = bibliography
+        self._notes = 0
+        self._typed: set[int] = set()
+
+    @cached_property
+    def _works(self) -> dict[tuple[str, str], list[str]]:
+        return _by_author_and_year(self._bibliography)
+
+    def find(self, doc: pf.Doc) -> Iterator[Diagnostic]:
+        last = None
+        for inlines, parents in inline_lists(doc):
+            if any(isinstance(p, pf.Cite) or has_class(p, FAULT) or _is_list(p) for p in parents):
+                continue
+            note = next((p for p in parents if isinstance(p, pf.Note)), None)
+            if note is not None and note is not last:
+                last, self._notes = note, self._notes + 1
+            cites = note is not None or is_source_line(parents[-1])
+            flat = Flat(inlines.list, _styled_name if cites else None)
+            faults = list(self._in_text(flat, cites))
+            if note is not None:
+                faults = faults or list(self._in_note(flat, note))
+                self._typed.update([self._notes] * bool(faults))
+            yield from faults
+
+    def _in_text(self, flat: Flat, cites: bool) -> Iterator[Diagnostic]:
         end = 0
         for match in _candidates(flat.text, cites):
             name = match["first"].split()[-1].casefold()
-            ids = index().get((name, match["year"]), [])
+            ids = self._works.get((name, match["year"]), [])
             if match.start() < end or name in DATES or _CAPTION.fullmatch(name):
                 continue
-            if not _is_evident(match, flat.text, is_known=bool(ids)):
-                continue
-            hint = "Add the source to the bibliography and cite it with its marker."
-            if ids:
-                markers = (f"<{key}>" if key.startswith("cite_") else f"[@{key}]" for key in ids)
-                hint = f"Did you mean {' or '.join(markers)}?"
-            end = match.end()
-            typed.add(number)
-            yield _finding(flat, match, hint)
-        if note is not None and (ibid := _IBID.match(flat.text)):
-            found = _finding(flat, ibid, "Cite the source with its marker. The style shortens it.")
-            typed.update([number] * (number - 1 in typed))
-            # A sound "Ibid." is a finding without a fault, so that no other is placed on it.
-            yield found if number in typed else Finding(found.sighting)
+            if _is_evident(match, flat.text, is_known=bool(ids)):
+                end = match.end()
+                yield _fault(flat, match, _suggest(ids))
+
+    def _in_note(self, flat: Flat, note: pf.Note) -> Iterator[Diagnostic]:
+        """Find a note that is an "Ibid.", or a reference with a title and a page."""
+        if (ibid := _IBID.match(flat.text)) and self._typed & {self._notes - 1, self._notes}:
+            yield _fault(flat, ibid, "Cite the source with its marker. The style shortens it.")
+        elif (titled := _TITLED.match(flat.text)) and not holds(note, pf.Cite):
+            name = titled["first"].split()[-1].casefold()
+            ids = [
+                key for (author, _), keys in self._works.items() if author == name for key in keys
+            ]
+            if ids or titled["imprint"]:
+                yield _fault(flat, titled, _suggest(ids[:3]))
+
+
+def _suggest(ids: list[str]) -> str:
+    markers = " or ".join(f"<{key}>" if key.startswith("cite_") else f"[@{key}]" for key in ids)
+    hint = "Add the source to the bibliography and cite it with its marker."
+    return f"Did you mean {markers}?" if ids else hint
 
 
 def _styled_name(inline: Element) -> str | None:
@@ -94,12 +123,11 @@ def _candidates(text: str, cites: bool) -> list[re.Match[str]]:
     return sorted((m for p in patterns for m in p.finditer(text)), key=lambda m: m.start())
 
 
-def _finding(flat: Flat, match: re.Match[str], hint: str) -> Finding:
-    written = " ".join(match[0].split())
-    fault = Fault(Code.HANDWRITTEN_CITATION, f"{written} is typed, not cited", hint)
-    # Markup may follow the name, and so only that can be looked for in the file.
-    span = match.span() if match.re is _PARENTHETICAL else match.span("first")
-    return Finding(flat.sighting(*span), fault)
+def _fault(flat: Flat, match: re.Match[str], hint: str) -> Diagnostic:
+    message = f"{' '.join(match[0].replace(NODE, '…').split())} is typed, not cited"
+    start = match.start() if match.re is _PARENTHETICAL else match.start("first")
+    place = place_of(flat.origin(start, match.end()))
+    return Diagnostic(Code.HANDWRITTEN_CITATION, place, message, hint)
 
 
 def _is_evident(match: re.Match[str], text: str, *, is_known: bool) -> bool:
@@ -121,7 +149,7 @@ def _is_evident(match: re.Match[str], text: str, *, is_known: bool) -> bool:
     return in_parentheses and any(match[part] for part in ("comma", "more", "lead", "page"))
 
 
-def _is_list(element: object) -> bool:
+def _is_list(element: Element) -> bool:
     """The reference list, where citeproc ran before us."""
     return has_class(element, "csl-entry")
 

@@ -1,16 +1,18 @@
-"""Headings get unbroken levels and their numbers, which replace typed ones."""
+"""Numbers and special titles that a writer types in a heading.
+
+A typed number gives way to ours. A word of the title must not.
+"""
 
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from string import ascii_uppercase
 
 import panflute as pf
 
 from thesis_cite.core.languages import spellings
-from thesis_cite.markdown.nodes import APPENDICES, is_front_matter, is_reference_heading, sections
-from thesis_cite.markdown.tree import Element, Flat, add_class, has_class, plain_text
+from thesis_cite.markdown.nodes import is_front_matter
+from thesis_cite.markdown.tree import Flat, plain_text
 
 Number = tuple[int, ...]
 
@@ -24,6 +26,10 @@ _UNLETTERED = re.compile(rf"(?i)(?:{spellings('appendix')})\s?[:–—-]\s+(?=\S
 _COUNTED = re.compile(
     rf"(?:{spellings('months').replace(re.escape(' '), '|')}|Jahr(?:hundert|tausend)s?|Jh"
     r"|Welt(?:krieg)?|Reich|Republik|S[yi][mn](?:ph|f)onie|Auflage|Klasse|Generation|Armee|FC)\b"
+)
+_UNIT = re.compile(
+    r"(?i)(?:(?:second|minute|hour|day|week|month|year|decade|jour|semaine|heure|día|semana|año)s?"
+    r"|(?:Sekunde|Minute|Stunde|Woche)n?|(?:Tag|Monat|Jahr)(?:en?)?|mois|ans|meses|percent|Prozent)\b"
 )
 _ROMAN = "I II III IV V VI VII VIII IX X XI XII XIII XIV XV XVI XVII XVIII XIX XX".split()
 _MOST_CHAPTERS = 12
@@ -45,7 +51,7 @@ class _Typed:
         return is_plain and self.match["stop"] == "." and bool(_COUNTED.match(self.title))
 
 
-def drop_typed_numbers(headings: Sequence[tuple[Element, Number]]) -> None:
+def drop_typed_numbers(headings: Sequence[tuple[pf.Header, Number]]) -> None:
     """Each heading comes with our number for it, after a 1 in the appendices and else a 0."""
     typed = {ours: found for heading, ours in headings if (found := _read(heading))}
     families: dict[Number, set[Number]] = defaultdict(set)
@@ -64,13 +70,15 @@ def drop_typed_numbers(headings: Sequence[tuple[Element, Number]]) -> None:
             for n in own.readings
         )
         siblings = [other for at, other in typed.items() if at[:-1] == ours[:-1] and at != ours]
-        if _is_word_of_title(own, ours[1:], siblings):
+        # A number that no other heading around it bears out: "1. Korintherbrief", "A. Lincoln".
+        is_alone = len(ours) > 2 and not (is_in_series or parent or "." in own.match["number"])
+        if (is_alone and not own.match["word"]) or _is_word_of_title(own, ours[1:], siblings):
             continue
         if is_in_series or _is_number_by_itself(own, ours[1:]):
             drop_start(heading, _TYPED)
 
 
-def drop_start(heading: Element, pattern: re.Pattern[str] = _TYPED) -> None:
+def drop_start(heading: pf.Header, pattern: re.Pattern[str] = _TYPED) -> None:
     holder = _holder(heading)
     flat = Flat(holder.content.list)
     if match := pattern.match(flat.text):
@@ -82,11 +90,13 @@ def _is_word_of_title(typed: _Typed, ours: Number, siblings: Sequence[_Typed]) -
     word, written, stop = typed.match.groups()
     first_word = typed.title.split()[0] if typed.title.split() else ""
     is_lower = first_word.islower() and first_word[0].isalpha()
-    if word or written.count(".") > 1 or (stop and not (stop == "." and written.isalpha())):
+    if word or written.count(".") > 1 or stop not in (None, "."):
         return False
+    if stop and not written.isalpha():  # "1. Lesung" and "2. Lesung"
+        return "." not in written and {each.title for each in siblings} == {typed.title}
     if "." in written:  # "1.5 mg" and "1.6 mg"
         return is_lower and (ours not in typed.readings or _shares_unit(typed, siblings))
-    if is_lower or not first_word[:1].isalpha():
+    if is_lower or not first_word[:1].isalpha() or (not stop and _UNIT.match(first_word)):
         return True
     # A section that is not the one of its number: "2 Wochen danach" as the first.
     is_misplaced = len(ours) > 1 and not any(
@@ -121,7 +131,7 @@ def _is_number_by_itself(typed: _Typed, ours: Number) -> bool:
     return ours in typed.readings or bool((word or is_small) and stop)
 
 
-def _read(heading: Element) -> _Typed | None:
+def _read(heading: pf.Header) -> _Typed | None:
     if (match := _TYPED.match(Flat(_holder(heading).content.list).text)) is None:
         return None
     first, *rest = match["number"].split(".")
@@ -131,12 +141,10 @@ def _read(heading: Element) -> _Typed | None:
     return _Typed({(value, *map(int, rest)) for value in values}, match) if values else None
 
 
-def _holder(heading: Element) -> Element:
+def _holder(heading: pf.Header) -> pf.Header | pf.Strong | pf.Emph:
     first = heading.content.list[0] if heading.content.list else None
     return first if isinstance(first, pf.Strong | pf.Emph) else heading
 
-
-# Headings get unbroken levels and their numbers.
 
 _BACK = re.compile(
     r"(?i).*(?:erklärung|versicherung|verzeichnis|declaration|déclaration|declaración|glossar"
@@ -147,64 +155,9 @@ _APPENDIX = re.compile(
 )
 
 
-def is_back_matter(heading: Element) -> bool:
+def is_back_matter(heading: pf.Header) -> bool:
     return is_front_matter(heading) or bool(_BACK.match(plain_text(heading.content.list)))
 
 
-def close_level_gaps(doc: pf.Doc) -> None:
-    """`#` followed by `###` would be section 1.0.1."""
-    above: list[int] = []
-    for heading in sections(doc.content.list):
-        if isinstance(heading, pf.Header):
-            above = [*(level for level in above if level < heading.level), heading.level]
-            heading.level = len(above)
-
-
-def find_appendices(doc: pf.Doc) -> None:
-    """Unless their start is marked already, they start at a chapter called "Appendix"."""
-    blocks = doc.content.list
-    if not any(has_class(block, APPENDICES) for block in blocks):
-        chapters = [i for i, b in enumerate(blocks) if isinstance(b, pf.Header) and b.level == 1]
-        titled = (i for i in chapters[1:] if _APPENDIX.match(plain_text(blocks[i].content.list)))
-        if (index := next(titled, None)) is not None:
-            blocks.insert(index, pf.Div(classes=[APPENDICES]))
-
-
-def number_headings(doc: pf.Doc, *, as_pandoc: bool = False) -> None:
-    """Sets the attribute `number`, or the class `unnumbered`.
-
-    `as_pandoc` gives the numbers of its `--number-sections`, which knows no front matter.
-    """
-    counters: list[int] = []
-    numbered: list[tuple[Element, tuple[int, ...]]] = []
-    unnumbered_from, in_appendix = 99, False
-    for heading in sections(doc.content.list):
-        if has_class(heading, APPENDICES):
-            if not (in_appendix or as_pandoc):
-                counters, in_appendix = [], True
-            continue
-        level = heading.level
-        special = level == 1 and (
-            is_reference_heading(heading, surely=True)
-            or (not counters and is_front_matter(heading))
-        )
-        if has_class(heading, "unnumbered") or (
-            not as_pandoc and (special or level > min(unnumbered_from, 4))
-        ):
-            unnumbered_from = min(unnumbered_from, level)
-            add_class(heading, "unnumbered")
-            if special and not as_pandoc:
-                drop_start(heading)
-            continue
-        unnumbered_from = 99
-        counters = [*counters, *[0] * level][:level]
-        counters[-1] += 1
-        parts = [_letter(counters[0]) if in_appendix else str(counters[0]), *map(str, counters[1:])]
-        heading.attributes["number"] = ".".join(parts)
-        numbered.append((heading, (in_appendix, *counters)))
-    if not as_pandoc:
-        drop_typed_numbers(numbered)
-
-
-def _letter(number: int) -> str:
-    return ascii_uppercase[(number - 1) % 26] * ((number - 1) // 26 + 1)
+def is_appendix_title(heading: pf.Header) -> bool:
+    return bool(_APPENDIX.match(plain_text(heading.content.list)))

@@ -1,51 +1,50 @@
-"""Every image is a file that can be read. A remote one is never fetched."""
+"""Every image and linked chapter is a file that can be read. A remote one is never fetched."""
 
 import contextlib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
 import panflute as pf
 
-from thesis_cite.compiler.passes.crossrefs import file_started_by
 from thesis_cite.core.codes import Code
-from thesis_cite.core.diagnostics import did_you_mean
+from thesis_cite.core.diagnostics import Diagnostic, did_you_mean
 from thesis_cite.core.files import image_type, is_file, spellings
 from thesis_cite.core.programs import PDFIUM
-from thesis_cite.markdown.nodes import Fault, Finding, missing
+from thesis_cite.markdown.nodes import missing
 from thesis_cite.markdown.tree import (
     Element,
-    Sighting,
     block_lists,
     find,
     meta,
-    plain_text,
+    place_of,
     rewrite,
 )
+from thesis_cite.project.discovery import SUFFIXES
 
 _REMOTE = re.compile(r"(?i)(?:[a-z][a-z0-9+.-]+:)?//")
 
 
 def resolve_images(
-    doc: pf.Doc, folders: Callable[[int | None], Sequence[Path]], *, pandocs: Sequence[Path] = ()
-) -> tuple[list[Finding], set[Path]]:
-    """`folders` says where to look from a file of the manuscript. Each URL becomes a full path.
+    doc: pf.Doc,
+    images: Iterable[tuple[pf.Image, int]],
+    folders: Callable[[int], Sequence[Path]],
+    *,
+    pandocs: Sequence[Path] = (),
+) -> tuple[list[Diagnostic], set[Path]]:
+    """Make each image's URL a full path. Return the faults, and every place where one may be.
 
-    With `pandocs`, the folders that pandoc searches, what it can find or fetch is left to it.
-    Returns the faults, and every place where an image may be.
+    `folders` says where to look from a file of the manuscript. With `pandocs`, the folders that
+    pandoc searches, what it can find or fetch is left to it.
     """
-    findings = []
-    absent = {}
+    faults = []
+    absent: dict[int, list[Element]] = {}
     places: set[Path] = set()
     pdfs = []
     logos = set(map(id, find(meta(doc).get("logo", pf.MetaList()), pf.Image)))
-    file = None
-    for element in find(doc, (pf.Div, pf.Image)):
-        if isinstance(element, pf.Div):
-            file = file_started_by(element) or file
-            continue
-        url = element.url
+    for image, file in images:
+        url = image.url
         if url.startswith("data:") or (
             pandocs and (_REMOTE.match(url) or any(map(is_file, _places(url, pandocs))))
         ):
@@ -54,19 +53,42 @@ def resolve_images(
         places.update(possible)
         path = next(filter(is_file, possible), None)
         if path and (pandocs or image_type(path)):
-            element.url = (path if pandocs else path.absolute()).as_posix()
-            if not pandocs and id(element) not in logos and image_type(path) == "pdf":
-                pdfs.append((element, Sighting(unquote(url).strip(), "](", ")")))
+            image.url = (path if pandocs else path.absolute()).as_posix()
+            if not pandocs and id(image) not in logos and image_type(path) == "pdf":
+                pdfs.append((image, unquote(url).strip()))
             continue
-        needle = unquote(url).strip() or "![" + plain_text(element.content.list)[:20].strip()
-        findings.append(Finding(Sighting(needle, "](", ")"), _fault(url, path, folders(file))))
-        absent[id(element)] = [missing(unquote(url) or "image")]
+        faults.append(
+            Diagnostic(Code.MISSING_IMAGE, place_of(image), *_cause(url, path, folders(file)))
+        )
+        alt = [*image.content.list, pf.Space()] if image.content.list else []
+        shown = pf.Span(*alt, missing(unquote(url) or "image"), identifier=image.identifier)
+        absent[id(image)] = [shown]
     if absent:
-        rewrite(doc, pf.Image, lambda image: _in_place_of(image, absent.get(id(image))))
-    return findings + (_spread_pages(doc, pdfs) if pdfs else []), places
+        rewrite(doc, pf.Image, lambda image: absent.get(id(image)))
+    return [*faults, *(_spread_pages(doc, pdfs) if pdfs else ())], places
 
 
-def _spread_pages(doc: pf.Doc, pdfs: list[tuple[Element, Sighting]]) -> list[Finding]:
+def check_linked_files(
+    links: Iterable[tuple[pf.Link, int]], folders: Callable[[int], Sequence[Path]]
+) -> tuple[list[Diagnostic], set[Path]]:
+    """Report each link to a markdown file that does not exist. Also return where one may be."""
+    faults = []
+    places: set[Path] = set()
+    for link, file in links:
+        name = unquote(link.url).partition("#")[0]
+        if not name.lower().endswith(SUFFIXES) or re.match(r"[a-zA-Z][\w+.-]+:|//|www\.", name):
+            continue
+        places.update(possible := _places(name, folders(file)))
+        if not any(map(is_file, possible)):
+            message = f"the link to {name} leads to no file"
+            hint = f"{_similar_file(name, folders(file))}A path starts beside this chapter."
+            faults.append(Diagnostic(Code.UNDEFINED_REFERENCE, place_of(link), message, hint))
+            link.url = ""
+            link.content.list += [pf.Space(), missing(name)]
+    return faults, places
+
+
+def _spread_pages(doc: pf.Doc, pdfs: list[tuple[pf.Image, str]]) -> list[Diagnostic]:
     """Give each page of a PDF a paragraph, or report the pages for which there is no room."""
     # A figure, a cell or a note may not break across pages.
     alone = {
@@ -76,13 +98,14 @@ def _spread_pages(doc: pf.Doc, pdfs: list[tuple[Element, Sighting]]) -> list[Fin
         for block in blocks.list
         if isinstance(block, pf.Para | pf.Plain) and len(block.content.list) == 1
     }
-    findings = []
-    for image, sighting in pdfs:
-        count, name, fault = _count_pages(image.url), sighting.needle, None
+    faults = []
+    for image, name in pdfs:
+        count = _count_pages(image.url)
         if (page := image.attributes.get("page")) is not None:
             if count and page not in map(str, range(1, count + 1)):
                 hint = f"Give one number from 1 to {count}."
-                fault = Fault(Code.MISSING_IMAGE, f"{name} has no page {page}", hint)
+                message = f"{name} has no page {page}"
+                faults.append(Diagnostic(Code.MISSING_IMAGE, place_of(image), message, hint))
                 del image.attributes["page"]
         elif count > 1 and id(image) in alone:
             blocks, block = alone[id(image)]
@@ -94,12 +117,11 @@ def _spread_pages(doc: pf.Doc, pdfs: list[tuple[Element, Sighting]]) -> list[Fin
                 f"To print them all, write ![]({name}) as a paragraph of its own, with no caption. "
                 "To print one, put {page=1} after it."
             )
-            fault = Fault(Code.LOST_CONTENT, message, hint)
-        findings.append(Finding(sighting, fault))
-    return findings
+            faults.append(Diagnostic(Code.LOST_CONTENT, place_of(image), message, hint))
+    return faults
 
 
-def _page(image: Element, number: int) -> Element:
+def _page(image: pf.Image, number: int) -> Element:
     attributes = {**image.attributes, "page": str(number)}
     return pf.Para(pf.Image(url=image.url, classes=image.classes, attributes=attributes))
 
@@ -120,21 +142,21 @@ def _places(url: str, folders: Sequence[Path]) -> list[Path]:
     return [folder / name for name in dict.fromkeys(names) for folder in folders]
 
 
-def _fault(url: str, path: Path | None, folders: Sequence[Path]) -> Fault:
+def _cause(url: str, path: Path | None, folders: Sequence[Path]) -> tuple[str, str]:
+    """Return the message and the hint for an image that cannot be printed."""
     if _REMOTE.match(url):
         hint = "A build never uses the network. Save the image in the project, and name that file."
-        return Fault(Code.MISSING_IMAGE, f"the image {url} is remote", hint)
+        return f"the image {url} is remote", hint
     if path:
         hint = "Save it as PNG, JPEG, GIF, WebP, SVG or PDF."
-        return Fault(Code.MISSING_IMAGE, f"{url} is no image that can be printed", hint)
-    wanted = Path(unquote(url)[:200])
+        return f"{url} is no image that can be printed", hint
+    hint = (
+        f"{_similar_file(unquote(url), folders)}Paths start beside the chapter or at the project."
+    )
+    return f"there is no image {unquote(url)}", hint
+
+
+def _similar_file(name: str, folders: Sequence[Path]) -> str:
+    wanted = Path(name[:200])
     names = [file.name for folder in folders for file in (folder / wanted.parent).glob("*.*")]
-    hint = f"{did_you_mean(wanted.name, names)}Paths start beside the chapter or at the project."
-    return Fault(Code.MISSING_IMAGE, f"there is no image {unquote(url)}", hint)
-
-
-def _in_place_of(image: Element, shown: list[Element] | None) -> list[Element] | None:
-    if shown is None:
-        return None
-    alt = [*image.content.list, pf.Space()] if image.content.list else []
-    return [pf.Span(*alt, *shown, identifier=image.identifier)]
+    return did_you_mean(wanted.name, names)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -11,19 +11,20 @@ import panflute as pf
 from thesis_cite.bibliography.model import Bibliography
 from thesis_cite.compiler.passes.markers import is_autolink, marker_text, untangle_groups
 from thesis_cite.core.codes import Code
-from thesis_cite.core.diagnostics import did_you_mean, shorten
-from thesis_cite.markdown.nodes import Fault, Finding, highlight, missing
+from thesis_cite.core.diagnostics import Diagnostic, Place, did_you_mean, shorten
+from thesis_cite.markdown.nodes import highlight, missing
 from thesis_cite.markdown.patterns import FAULT, ID, PANDOC_KEY, reference_kind, without_addresses
 from thesis_cite.markdown.tree import (
     Element,
     Flat,
     Inlines,
+    Origin,
     Replacement,
-    Sighting,
     has_class,
     inline_lists,
     lists,
     meta,
+    place_of,
     plain_text,
     within,
 )
@@ -35,14 +36,15 @@ _PLACEHOLDER = re.compile(
 )
 
 
-def needs_source(need: str = "") -> Fault:
+def _needs_source(place: Place, need: str = "") -> Diagnostic:
     message = f"a source is needed: {shorten(need, 120)}" if need else "a source is needed"
     hint = "Find a source and put its marker here, or take the claim out."
-    return Fault(Code.MISSING_SOURCE, message, hint)
+    return Diagnostic(Code.MISSING_SOURCE, place, message, hint)
 
 
-def find_placeholders(doc: pf.Doc) -> list[Finding]:
-    findings = []
+def find_placeholders(doc: pf.Doc) -> list[Diagnostic]:
+    """Report the claims that still need a source: `<cite_MISSING>`, `[MISSING: …]`, `[VERIFY]`."""
+    faults = []
     for inlines, parents in inline_lists(doc):
         if has_class(parents[-1], FAULT) or not any(map(_may_hold, inlines.list)):
             continue
@@ -50,14 +52,14 @@ def find_placeholders(doc: pf.Doc) -> list[Finding]:
         replacements: list[Replacement] = []
         for match in _PLACEHOLDER.finditer(flat.text):
             written = " ".join(flat.plain(*match.span()).split())
-            needle = match["angle"] or match["brace"] or match["typed"]
-            need = written[:-1].partition(needle)[2].strip(" :,-–—")
-            findings.append(Finding(flat.sighting(*match.span(), needle), needs_source(need)))
+            opener = match["angle"] or match["brace"] or match["typed"]
+            need = written[:-1].partition(opener)[2].strip(" :,-–—")
+            faults.append(_needs_source(place_of(flat.origin(*match.span())), need))
             shown = highlight(written) if match["typed"] else missing(need or "source")
             replacements.append((*match.span(), [shown]))
         if replacements:
             inlines.list = flat.replace(replacements)
-    return findings
+    return faults
 
 
 def _may_hold(inline: Element) -> bool:
@@ -65,8 +67,6 @@ def _may_hold(inline: Element) -> bool:
         return False
     return "missing" in inline.text.lower() or "[VERIFY" in inline.text
 
-
-# Keys that did not become citations.
 
 _STRAY = re.compile(
     r"(?i)(?:(?<=[<{\[])|(?<=[<{\[] )|(?<=[<{\[]-))(?:cite\\?_\w*|cite[-: ]{0,2}\d+\b(?! \w))"
@@ -82,18 +82,19 @@ _KEY_AS_TARGET = re.compile(r"(?:%7B)?(cite_\d+)(?:%7D|[,;].*)?")
 _OPAQUE = (pf.Math, pf.RawInline, pf.RawBlock)
 
 
-def find_leftovers(doc: pf.Doc) -> list[Finding]:
-    findings: list[Finding] = []
+def find_leftovers(doc: pf.Doc) -> list[Diagnostic]:
+    """Report the keys that did not become citations."""
+    faults: list[Diagnostic] = []
     for items, parents in lists(doc):
         if items.oktypes is pf.Block:
-            items.list = [new for block in items.list for new in _check_block(block, findings)]
+            items.list = [new for block in items.list for new in _check_block(block, faults)]
         elif items.oktypes is pf.Inline and any(map(_mentions_cite, items.list)):
             if has_class(parents[-1], FAULT) or is_autolink(parents[-1]):
                 continue
             flat = Flat(items.list, marker_text)
-            if replacements := [*_check_text(flat, findings), *_check_nodes(flat, findings)]:
+            if replacements := [*_check_text(flat, faults), *_check_nodes(flat, faults)]:
                 items.list = flat.replace(replacements)
-    return findings
+    return faults
 
 
 def _mentions_cite(element: Element) -> bool:
@@ -102,28 +103,28 @@ def _mentions_cite(element: Element) -> bool:
     return isinstance(element, (pf.Str, *_OPAQUE)) and "cite" in element.text.lower()
 
 
-def _check_text(flat: Flat, findings: list[Finding]) -> Iterator[Replacement]:
+def _check_text(flat: Flat, faults: list[Diagnostic]) -> Iterator[Replacement]:
     for match in _STRAY.finditer(without_addresses(flat.text)):
         start, end = match.span()
-        fault = _malformed(match[0], flat.text[:start], flat.text[end:])
-        findings.append(Finding(flat.sighting(start, end), fault))
+        place = place_of(flat.origin(start, end))
+        faults.append(_malformed(match[0], place, flat.text[:start], flat.text[end:]))
         if flat.text[start - 1 : start] + flat.text[end : end + 1] in ("<>", "{}", "[]"):
             start, end = start - 1, end + 1
         yield start, end, [missing(match[0])]
 
 
-def not_an_id(key: str) -> Fault:
+def _not_an_id(key: str, place: Place) -> Diagnostic:
     if "missing" in key.lower():
-        return needs_source()
+        return _needs_source(place)
     hint = "An ID is cite_ and digits, as in <cite_001>."
-    return Fault(Code.MALFORMED_CITATION, f"{key} is not an ID", hint)
+    return Diagnostic(Code.MALFORMED_CITATION, place, f"{key} is not an ID", hint)
 
 
-def _malformed(key: str, before: str, after: str) -> Fault:
+def _malformed(key: str, place: Place, before: str, after: str) -> Diagnostic:
     opener = re.search(r"([<{])[^<>{}]*$", before)
     closer = {"<": ">", "{": "}"}[opener[1]] if opener else ""
     if not ID.fullmatch(key):
-        return not_an_id(key)
+        return _not_an_id(key, place)
     if not opener:
         message = f"{key} stands outside a marker"
         hint = f"Write <{key}> to cite it, or put it in backticks to show it."
@@ -133,31 +134,29 @@ def _malformed(key: str, before: str, after: str) -> Fault:
     else:
         message = f"the marker with {key} cannot be read"
         hint = "Name each source in full and part them with semicolons: <cite_001, p. 3; cite_002>."
-    return Fault(Code.MALFORMED_CITATION, message, hint)
+    return Diagnostic(Code.MALFORMED_CITATION, place, message, hint)
 
 
-def _check_nodes(flat: Flat, findings: list[Finding]) -> Iterator[Replacement]:
+def _check_nodes(flat: Flat, faults: list[Diagnostic]) -> Iterator[Replacement]:
     for offset, node in flat.nodes.items():
         if isinstance(node, pf.Link) and (target := _KEY_AS_TARGET.fullmatch(node.url)):
             message = f"{target[1]} is read as the address of a link"
-            fault = Fault(Code.MALFORMED_CITATION, message, "Put a space between ] and (.")
-            findings.append(Finding(flat.link_sighting(offset, target[1]), fault))
+            hint = "Put a space between ] and (."
+            faults.append(Diagnostic(Code.MALFORMED_CITATION, place_of(node), message, hint))
             yield offset, offset + 1, [*node.content.list, pf.Space(), missing(target[1])]
-        elif found := list(_check_opaque(node)):
-            findings += found
-            yield offset, offset + 1, _shown(node, found)
+        elif shown := _check_opaque(node, faults):
+            yield offset, offset + 1, shown
 
 
-def _check_block(block: Element, findings: list[Finding]) -> list[Element]:
-    found = list(_check_opaque(block))
-    findings += found
-    return [pf.Para(*_shown(block, found))] if found else [block]
+def _check_block(block: Element, faults: list[Diagnostic]) -> list[Element]:
+    return [pf.Para(*shown)] if (shown := _check_opaque(block, faults)) else [block]
 
 
-def _check_opaque(element: Element) -> Iterator[Finding]:
+def _check_opaque(element: Element, faults: list[Diagnostic]) -> Inlines:
+    """Report the keys in a formula or in raw markup. Return what a draft prints in its place."""
     if not (isinstance(element, _OPAQUE) and _mentions_cite(element)):
-        return
-    text = element.text
+        return []
+    text, keys = element.text, []
     printed = without_addresses(_UNPRINTED.sub(lambda match: "\0" * len(match[0]), text))
     if isinstance(element, pf.Math):
         where, hint = "math", "Move it out of the formula. For a price, write \\$."
@@ -166,19 +165,18 @@ def _check_opaque(element: Element) -> Iterator[Finding]:
     else:
         where, hint = f"raw {element.format}", "Move it into the markdown around that."
     for match in _STRAY.finditer(printed):
-        key = match[0].replace("\\", "")
+        keys.append(key := match[0].replace("\\", ""))
         code = Code.MISSING_SOURCE if "missing" in key.lower() else Code.MALFORMED_CITATION
         message = f"{key} is not cited, because it stands in {where}: {shorten(text, 40)}"
-        sighting = Sighting(key, text[: match.start()][-48:], text[match.end() :][:48])
-        yield Finding(sighting, Fault(code, message, hint))
+        place = place_of(element)
+        if origin := element.origin:  # that of a formula has dollar signs around its text
+            start = origin.start + (origin.end - origin.start - len(text)) // 2
+            place = place_of(
+                Origin(origin.text, start + match.start(), start + match.end()), element
+            )
+        faults.append(Diagnostic(code, place, message, hint))
+    return [highlight(f"{text} "), missing(", ".join(keys))] if keys else []
 
-
-def _shown(element: Element, found: list[Finding]) -> list[Element]:
-    keys = ", ".join(finding.sighting.needle for finding in found)
-    return [highlight(f"{element.text} "), missing(keys)]
-
-
-# Every cited key is looked up. An unknown one is never guessed, only suggested.
 
 # Quarto numbers these too, and resolves them after us.
 _QUARTO_REFERENCE = re.compile(
@@ -195,22 +193,14 @@ class Cited:
     """Every source that the reference list will hold; those in `nocite` count zero."""
     keys: dict[str, None] = field(default_factory=dict)
     """The known keys as they were written, in order."""
-    findings: list[Finding] = field(default_factory=list)
-    sightings: list[tuple[Element, Sighting]] = field(default_factory=list)
-    """Each Citation as it was written, for faults that show only once it is formatted."""
-
-    def with_faults(self, faults: Sequence[tuple[Element, Fault]]) -> list[Finding]:
-        """Return a finding for every citation, since the sound ones help to place the others."""
-        found = {id(citation): fault for citation, fault in faults}
-        findings = [Finding(seen, found.pop(id(c), None)) for c, seen in self.sightings]
-        # The rest are copies, as in a repeated note. Mostly their original is reported.
-        told = {finding.fault for finding in findings}
-        copies = [(c, fault) for c, fault in faults if id(c) in found and fault not in told]
-        return findings + [Finding(Sighting(citation.id), fault) for citation, fault in copies]
+    faults: list[Diagnostic] = field(default_factory=list)
 
 
 def resolve_citations(doc: pf.Doc, known: Bibliography, *, quarto: bool = False) -> Cited:
-    """An unknown key leaves its Cite, so that it leaves no gap in a numbered list."""
+    """Look up every cited key. An unknown one is never guessed, only suggested.
+
+    It leaves its Cite, so that it leaves no gap in a numbered list.
+    """
 
     def is_reference(key: str) -> object:
         return reference_kind(key, known) or (
@@ -219,7 +209,6 @@ def resolve_citations(doc: pf.Doc, known: Bibliography, *, quarto: bool = False)
 
     untangle_groups(doc, is_reference)
     cited = Cited()
-    faults: dict[str, Fault] = {}
     nocite = meta(doc).get("nocite")
     long_keys = cache(lambda: _keys_by_what_pandoc_reads(known))
     for inlines, parents in inline_lists(doc):
@@ -229,39 +218,34 @@ def resolve_citations(doc: pf.Doc, known: Bibliography, *, quarto: bool = False)
         listed_only = any(parent is nocite for parent in parents)
         replacements: list[Replacement] = []
         for offset, cite in flat.nodes.items():
+            if not isinstance(cite, pf.Cite):
+                continue
             unknown = []
-            for citation in cite.citations.list if isinstance(cite, pf.Cite) else ():
+            for citation in cite.citations.list:
                 key = citation.id
-                fault = None
                 after = _text_after_key(flat, offset, citation)
                 if after and (meant := _uncut(key, after, long_keys()[key], key in known)):
-                    unknown.append(citation)
-                    message = f"pandoc reads only @{key} of @{meant}"
-                    cut = Fault(Code.MALFORMED_CITATION, message, f"Write @{{{meant}}}.")
-                    cited.findings.append(Finding(_sighting_of(meant, key, flat, offset), cut))
+                    message, hint = f"pandoc reads only @{key} of @{meant}", f"Write @{{{meant}}}."
                 elif key in known and within(parents, pf.Cite):
-                    unknown.append(citation)
+                    message = f"{key} is inside another citation"
                     hint = "Part the sources with a semicolon, outside any emphasis."
-                    fault = Fault(
-                        Code.MALFORMED_CITATION, f"{key} is inside another citation", hint
-                    )
                 elif key in known:
                     cited.keys[key] = None
                     citation.id = known.owners(key)[0]
                     cited.counts[citation.id] += not listed_only
+                    continue
                 elif key == "*" and listed_only:
                     cited.counts.update(dict.fromkeys(known, 0))
                     cited.keys.update(dict.fromkeys(known))
                     continue
-                elif is_reference(key):
-                    continue
                 else:
-                    unknown.append(citation)
-                    fault = faults[key] = faults.get(key) or _undefined(key, known)
-                needle = key if key.startswith("cite_") else f"@{key}"
-                sighting = flat.sighting(offset, offset + 1, needle)
-                cited.findings.append(Finding(sighting, fault))
-                cited.sightings.append((citation, sighting))
+                    if not is_reference(key):
+                        unknown.append(citation)
+                        cited.faults.append(_undefined(key, place_of(citation, cite), known))
+                    continue
+                unknown.append(citation)
+                place = place_of(citation, cite)
+                cited.faults.append(Diagnostic(Code.MALFORMED_CITATION, place, message, hint))
             if unknown:
                 replacements.append((offset, offset + 1, list(_without(cite, unknown))))
         if replacements:
@@ -278,7 +262,7 @@ def _keys_by_what_pandoc_reads(known: Bibliography) -> defaultdict[str, list[str
     return keys
 
 
-def _text_after_key(flat: Flat, offset: int, citation: Element) -> str:
+def _text_after_key(flat: Flat, offset: int, citation: pf.Citation) -> str:
     """Return what touches the key, as it was typed. In brackets it ends with the bracket."""
     written = plain_text([flat.nodes[offset]])
     if written == f"@{citation.id}":
@@ -291,7 +275,7 @@ def _text_after_key(flat: Flat, offset: int, citation: Element) -> str:
 
 
 def _uncut(key: str, after: str, longer: list[str], is_known: bool) -> str | None:
-    """Return the key of the bibliography that the writer typed, if pandoc read only its start."""
+    """Return the key that the writer typed, if pandoc read only its start."""
     for candidate in longer:
         rest = candidate[len(key) :].translate(_UNSMART)
         # A key "roe-" is not what starts "@roe--and so on".
@@ -300,16 +284,12 @@ def _uncut(key: str, after: str, longer: list[str], is_known: bool) -> str | Non
         # The stop in "as @roe." is the sentence's, even if there is a key "roe." too.
         if not (is_known and rest in tuple(".,:;?!)") and not after.endswith("]")):
             return candidate
-    return None
+    # In brackets, no dash of the sentence is glued to a key.
+    glued = re.match(r"--+[^\W\d][\w-]*(?=[\],;])", after) if after.endswith("]") else None
+    return key + glued[0] if glued else None
 
 
-def _sighting_of(meant: str, key: str, flat: Flat, offset: int) -> Sighting:
-    if f"@{meant}" in plain_text([flat.nodes[offset]]):
-        return flat.sighting(offset, offset + 1, f"@{meant}")
-    return flat.sighting(offset, offset + 1 + len(meant) - len(key), f"@{meant}")
-
-
-def _without(cite: Element, unknown: list[Element]) -> Iterator[Element]:
+def _without(cite: pf.Cite, unknown: list[pf.Citation]) -> Iterator[Element]:
     cite.citations.list = [c for c in cite.citations.list if c.id not in {u.id for u in unknown}]
     parts: Inlines = [cite] if cite.citations.list else []
     for citation in unknown:
@@ -321,16 +301,16 @@ def _without(cite: Element, unknown: list[Element]) -> Iterator[Element]:
         yield from [pf.Space(), part] if index else [part]
 
 
-def _undefined(key: str, known: Collection[str]) -> Fault:
+def _undefined(key: str, place: Place, known: Collection[str]) -> Diagnostic:
     if key.startswith("cite_") and not ID.fullmatch(key):
-        return not_an_id(key)
+        return _not_an_id(key, place)
     if not known:
         hint = "No source was found. Put references.yaml beside the text, or name a bibliography."
     elif ID.fullmatch(key):
         hint = f"{_similar_id(key, known)}Add the source to the bibliography, or correct the ID."
     else:
         hint = f"{did_you_mean(key, known)}Add the source, or write \\@ if this is no citation."
-    return Fault(Code.UNDEFINED_CITATION, f"{key} is not in the bibliography", hint)
+    return Diagnostic(Code.UNDEFINED_CITATION, place, f"{key} is not in the bibliography", hint)
 
 
 def _similar_id(key: str, known: Collection[str]) -> str:

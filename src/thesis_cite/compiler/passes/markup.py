@@ -7,12 +7,10 @@ from collections.abc import Callable, Iterator
 import panflute as pf
 
 from thesis_cite.core.codes import Code
-from thesis_cite.core.diagnostics import shorten
+from thesis_cite.core.diagnostics import Diagnostic, shorten
 from thesis_cite.markdown.nodes import (
     APPENDICES,
     PAGE_BREAK,
-    Fault,
-    Finding,
     Tag,
     highlight,
     read_tag,
@@ -20,13 +18,12 @@ from thesis_cite.markdown.nodes import (
 )
 from thesis_cite.markdown.tree import (
     Element,
-    Flat,
     Inlines,
-    Sighting,
     block_lists,
     find,
     inline_lists,
     lists,
+    place_of,
     plain_text,
 )
 
@@ -74,7 +71,7 @@ def _pairs(inlines: Inlines, only: str | None = None) -> Inlines:
         elif tag.name == "br":
             result.append(pf.LineBreak())
         elif tag.name == "img" and "src" in tag.attributes:
-            result.append(_image(tag))
+            result.append(_in_place_of(inline, _image(tag)))
         elif tag.closes and tag.name in opened:
             start, opener = opened.pop(tag.name)
             opened = {name: entry for name, entry in opened.items() if entry[0] < start}
@@ -119,12 +116,19 @@ def _block(block: Element, tex: bool) -> Element:
 
 
 def _math(raw: Element) -> Element | None:
-    is_tex = isinstance(raw, pf.RawInline | pf.RawBlock) and raw.format == "tex"
-    if not is_tex or not (match := _MATH.fullmatch(raw.text)):
+    if not isinstance(raw, pf.RawInline | pf.RawBlock) or raw.format != "tex":
+        return None
+    if not (match := _MATH.fullmatch(raw.text)):
         return None
     inner = {"align": "aligned", "gather": "gathered"}.get(match[1])
     text = re.sub(r"\\(?:nonumber|notag)\b", "", match[2])
-    return pf.Math(f"\\begin{{{inner}}}{text}\\end{{{inner}}}" if inner else text, "DisplayMath")
+    tex = f"\\begin{{{inner}}}{text}\\end{{{inner}}}" if inner else text
+    return _in_place_of(raw, pf.Math(tex, "DisplayMath"))
+
+
+def _in_place_of(old: Element, new: Element) -> Element:
+    new.origin = old.origin
+    return new
 
 
 def _tables(blocks: list[Element]) -> Iterator[Element]:
@@ -144,10 +148,10 @@ def _tables(blocks: list[Element]) -> Iterator[Element]:
 
 
 def _table(blocks: list[Element]) -> list[Element]:
-    rows: list[Element] = []
+    rows: list[pf.TableRow] = []
     heads = 0
     caption = pf.Caption()
-    holder = None
+    holder: pf.TableCell | pf.Caption | None = None
     for block in blocks:
         tag = read_tag(block)
         if tag is None or tag.name not in _TABLE_TAGS:
@@ -157,10 +161,7 @@ def _table(blocks: list[Element]) -> list[Element]:
         elif tag.name == "tr" and not tag.closes:
             rows.append(pf.TableRow())
         elif tag.name in ("td", "th") and rows and not tag.closes:
-            spans = {k: v for k, v in tag.attributes.items() if k in ("rowspan", "colspan")}
-            holder = pf.TableCell(
-                **{k: int(v) for k, v in spans.items() if re.fullmatch(r"[1-9]\d?", v)}
-            )
+            holder = pf.TableCell(rowspan=_span(tag, "rowspan"), colspan=_span(tag, "colspan"))
             rows[-1].content.append(holder)
             heads = (
                 len(rows)
@@ -179,6 +180,10 @@ def _table(blocks: list[Element]) -> list[Element]:
     table.colspec = []
     square(table)
     return [table]
+
+
+def _span(tag: Tag, name: str) -> int:
+    return int(value) if re.fullmatch(r"[1-9]\d?", value := tag.attributes.get(name, "")) else 1
 
 
 _TABLE_TAGS = ("table", "thead", "tbody", "tfoot", "tr", "td", "th", "caption", "colgroup", "col")
@@ -225,16 +230,17 @@ _TEX_CITATION = re.compile(r"\\(?:[a-z]*cite[a-z]*)\*?(?:\[[^\]]*\])*\{")
 
 def find_lost_content(
     doc: pf.Doc, target: str, is_marked: Callable[[str], bool], *, tex_cites: bool = False
-) -> list[Finding]:
+) -> list[Diagnostic]:
     """`is_marked` knows the blocks written for one format, as `{=html}`.
 
     `tex_cites` says that TeX will have a bibliography in which to look up `\\cite`.
     """
     if target in ("markdown", "json", "native"):
         return []
-    findings = []
-    closed = {tag.name for e in find(doc) if (tag := read_tag(e)) and tag.closes}
-    for items, _ in lists(doc):
+    faults = []
+    raws = list(find(doc, (pf.RawInline, pf.RawBlock)))
+    closed = {tag.name for e in raws if (tag := read_tag(e)) and tag.closes}
+    for items, _ in lists(doc) if raws else ():
         for index, raw in enumerate(items.list):
             if not isinstance(raw, pf.RawInline | pf.RawBlock):
                 continue
@@ -244,18 +250,12 @@ def find_lost_content(
                 hint = _html_hint(raw, target, closed) if raw.format == "html" else None
             if hint is None or is_marked(raw.text):
                 continue
-            needle = raw.text.strip().partition("\n")[0][:60].strip()
-            sighting = Sighting(needle, "", raw.text.strip()[len(needle) :][:48])
             shown = highlight(" ".join(raw.text.split()) + " " * raw.text.endswith(" "))
-            if isinstance(raw, pf.RawInline):
-                flat = Flat(items.list, lambda i, raw=raw: raw.text if i is raw else None)  # type: ignore[misc]
-                start = len(Flat(items.list[:index]).text)
-                sighting = flat.sighting(start, start + len(raw.text), needle)
             items.list[index] = shown if isinstance(raw, pf.RawInline) else pf.Para(shown)
             name = "PDF" if target == "typst" else target.upper()
             message = f"{shorten(raw.text, 50)} would be missing from the {name} output"
-            findings.append(Finding(sighting, Fault(Code.LOST_CONTENT, message, hint)))
-    return findings
+            faults.append(Diagnostic(Code.LOST_CONTENT, place_of(raw), message, hint))
+    return faults
 
 
 def _tex_hint(text: str, target: str, tex_cites: bool) -> str | None:
@@ -273,7 +273,7 @@ def _is_silent(tex: str) -> bool:
     return not _SILENT_TEX.sub("", tex).strip()
 
 
-def _html_hint(raw: Element, target: str, closed: set[str]) -> str | None:
+def _html_hint(raw: pf.RawInline | pf.RawBlock, target: str, closed: set[str]) -> str | None:
     as_text = "Put it in backticks, or write its < as \\<."
     tag = read_tag(raw)
     if tag is None:

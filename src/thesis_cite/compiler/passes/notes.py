@@ -1,64 +1,68 @@
 """Footnotes: which are the same note, and which marks lead nowhere."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 
 import panflute as pf
 
 from thesis_cite.compiler.passes.markers import is_autolink
 from thesis_cite.core.codes import Code
+from thesis_cite.core.diagnostics import Diagnostic
 from thesis_cite.markdown.binding import Use, plan_reuse
-from thesis_cite.markdown.nodes import FIRST, REPEAT, Fault, Finding, highlight, missing
-from thesis_cite.markdown.parsing import NOTE_TAG
+from thesis_cite.markdown.nodes import FIRST, REPEAT, highlight, missing, note_index
 from thesis_cite.markdown.patterns import FAULT, MARK, without_addresses
 from thesis_cite.markdown.tree import (
     Element,
     Flat,
     Replacement,
-    Sighting,
+    children,
     clone,
     dumps,
     find,
     has_class,
     inline_lists,
+    is_span,
+    place_of,
     plain_text,
     rewrite,
     within,
 )
 
+#: For the index of each definition in the binding, the notes that pandoc made of it. Those
+#: that stand in another note are under the complement of the index.
+Uses = defaultdict[int, list[pf.Note]]
 
-def identify_notes(doc: pf.Doc) -> Counter[int]:
-    """Wrap each tagged Note in a Span that names it; a later use of it becomes an empty Span.
 
-    So each note's text passes the gate once, however often it is used. Returns how often each
-    definition of the binding was reached.
+def identify_notes(doc: pf.Doc, uses: Uses) -> list[int]:
+    """Wrap each defined note in a Span that names it, and make a later use an empty Span.
+
+    So each note's text is checked once, however often it is used. Return the indexes of the
+    notes that are printed here.
     """
-    counts: Counter[int] = Counter()
-    inner: Counter[int] = Counter()
+    printed = []
     nested = {id(inner) for note in find(doc, pf.Note) for inner in find(note, pf.Note)}
 
-    def wrap(note: Element) -> list[Element] | None:
-        tag = Flat(p for block in note.content.list[:1] for p in find(block, pf.Inline)).text
-        if not tag.startswith(NOTE_TAG):
+    def wrap(note: pf.Note) -> list[Element] | None:
+        if (index := note_index(note)) is None:
             return None
         del note.content.list[0]
-        index = int(tag.removeprefix(NOTE_TAG))
         if id(note) in nested:  # inside an inline note; reported as a stray
-            inner[index] += 1
+            uses[~index].append(note)
             return None
-        counts[index] += 1
+        uses[index].append(note)
         name = {"note": str(index)}
-        if counts[index] > 1:
+        if len(uses[index]) > 1:
             return [pf.Span(classes=[REPEAT], attributes=name)]
+        printed.append(index)
         return [pf.Span(note, classes=[FIRST], attributes=name)]
 
     rewrite(doc, pf.Note, wrap)
-    return counts + inner
+    return printed
 
 
-def find_stray_marks(doc: pf.Doc) -> list[Finding]:
-    """Marks that pandoc left as text, and inline notes inside notes."""
-    findings = []
+def find_stray_marks(doc: pf.Doc) -> list[tuple[str, Diagnostic]]:
+    """Report the marks that pandoc left as text, each as written, and the notes inside notes."""
+    found = []
     for inlines, parents in inline_lists(doc):
         in_note = within(parents, pf.Note)
         if not any(_is_stray(inline, in_note) for inline in inlines.list):
@@ -68,26 +72,30 @@ def find_stray_marks(doc: pf.Doc) -> list[Finding]:
         flat = Flat(inlines.list)
         replacements: list[Replacement] = []
         for mark in MARK.finditer(without_addresses(flat.text).replace("\n", " ")):
-            sighting = flat.sighting(*mark.span())
-            written = " ".join(sighting.needle.split())
+            written, place = (
+                " ".join(flat.plain(*mark.span()).split()),
+                place_of(flat.origin(*mark.span())),
+            )
             if in_note:
-                fault = Fault(Code.NESTED_NOTE, f"{written} stands inside a note", _NO_NESTING)
+                fault = Diagnostic(
+                    Code.NESTED_NOTE, place, f"{written} stands inside a note", _NO_NESTING
+                )
             else:
                 hint = "Define it in this file. To show it as text, put it in backticks."
-                fault = Fault(Code.UNDEFINED_NOTE, f"{written} leads to no note", hint)
-            findings.append(Finding(sighting, fault))
+                fault = Diagnostic(Code.UNDEFINED_NOTE, place, f"{written} leads to no note", hint)
+            found.append((flat.plain(*mark.span()), fault))
             replacements.append((*mark.span(), [missing(f"note {written[2:-1].rstrip('^')}")]))
         for offset, node in flat.nodes.items():
             if in_note and isinstance(node, pf.Note):
-                text = plain_text(node.content.list).strip()
-                sighting = Sighting("^", flat.plain(offset - 48, offset), f"[{text}")
-                fault = Fault(Code.NESTED_NOTE, "a note stands inside a note", _NO_NESTING)
-                findings.append(Finding(sighting, fault))
+                message = "a note stands inside a note"
+                found.append(
+                    ("", Diagnostic(Code.NESTED_NOTE, place_of(node), message, _NO_NESTING))
+                )
                 inner = [i for p in find(node, (pf.Para, pf.Plain)) for i in p.content.list]
                 shown = [highlight(" ["), *inner, highlight("]")]
                 replacements.append((offset, offset + 1, shown))
         inlines.list = flat.replace(replacements)
-    return findings
+    return found
 
 
 _NO_NESTING = "A note cannot have notes. Move it to the main text, or merge the two."
@@ -105,12 +113,12 @@ def consolidate_notes(doc: pf.Doc, *, repeat: bool, citations_are_notes: bool) -
     Afterwards only notes that are referred to again are still wrapped.
     """
     uses = _uses(doc, citations_are_notes)
-    notes = {u.attributes["note"]: u.content.list[0] for u in uses if has_class(u, FIRST)}
+    notes = {u.attributes["note"]: u.content.list[0] for u in uses if is_span(u, FIRST)}
     contents = [notes[u.attributes["note"]] if isinstance(u, pf.Span) else u for u in uses]
     plan = plan_reuse([_use(content) for content in contents], repeat=repeat)
     referred = {printing for index, printing in enumerate(plan) if printing != index}
     printed: set[int] = set()
-    replacements = {}
+    replacements: dict[int, list[Element]] = {}
     for index, (use, content, printing) in enumerate(zip(uses, contents, plan, strict=True)):
         name = {"note": str(printing)}
         if printing != index:
@@ -125,7 +133,7 @@ def consolidate_notes(doc: pf.Doc, *, repeat: bool, citations_are_notes: bool) -
 
 def _uses(doc: pf.Doc, citations_are_notes: bool) -> list[Element]:
     """Everything that will print a footnote mark, in reading order."""
-    uses = []
+    uses: list[Element] = []
     inner: set[int] = set()
     for element in find(doc, (pf.Span, pf.Note, pf.Cite)):
         if id(element) in inner:
@@ -142,5 +150,5 @@ def _use(content: Element) -> Use:
     if isinstance(content, pf.Cite):
         return Use(id(content))
     text = dumps(content).replace('{"t":"SoftBreak"}', '{"t":"Space"}')
-    words = plain_text(content.content.list)
+    words = plain_text(children(content))
     return Use.of(id(content), words, re.sub(r'"citationNoteNum":\d+', "", text))

@@ -1,14 +1,23 @@
 """What is not meant for the reader: comments, hidden content and tracked deletions."""
 
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeGuard
 
 import panflute as pf
 
 from thesis_cite.core.codes import Code
-from thesis_cite.markdown.nodes import Fault, Finding
-from thesis_cite.markdown.tree import Element, Flat, Sighting, find, lists, meta, meta_value
+from thesis_cite.core.diagnostics import Diagnostic
+from thesis_cite.markdown.nodes import read_tag
+from thesis_cite.markdown.tree import (
+    Attributed,
+    Element,
+    Flat,
+    find,
+    lists,
+    meta_value,
+    place_of,
+)
 
 #: A sign in a manuscript that its formats may differ in what they print.
 DEPENDS_ON_FORMAT = re.compile(
@@ -27,37 +36,63 @@ _REVIEW = {"insertion": "an insertion", "deletion": "a deletion", "comment-start
 _COMMENT = re.compile(r"(?is)(<(script|style)\b.*?</\2>)|<!--.*?-->")
 
 
-def take_hidden(doc: pf.Doc, name: str) -> tuple[pf.Doc, list[Finding]]:
+def take_hidden(
+    doc: pf.Doc, name: str, values: Mapping[str, Element]
+) -> tuple[pf.Doc, list[Diagnostic]]:
     """Take out what the format must not show. Return it, and a warning for each tracked change.
 
-    Word keeps tracked changes and comments, since it shows them as such.
+    Word keeps tracked changes and comments, since it shows them as such. `values` is the
+    metadata that `when-meta` asks about.
     """
     hidden: list[Element] = []
-    findings = []
+    faults = []
 
-    def shown(element: Element) -> list[Element]:
-        if not hasattr(element, "attributes"):
-            return [element]
-        is_mark = isinstance(element, pf.Span)
-        mark = next((c for c in element.classes if is_mark and c in _REVIEW), None)
-        if mark:
-            hint = "Make the change or undo it, and take the mark out."
-            fault = Fault(Code.OPEN_REVIEW, f"{_REVIEW[mark]} from a review is still open", hint)
-            findings.append(Finding(Sighting(f".{mark}"), fault))
-        if name != "docx" and mark == "insertion":
-            return [kept for inner in element.content.list for kept in shown(inner)]
-        if (mark and name != "docx") or _is_hidden(element, name, doc):
-            hidden.append(element if isinstance(element, pf.Block) else pf.Para(element))
-            return []
-        return [element]
+    def shown(items: list[Element]) -> Iterator[list[Element]]:
+        end = 0
+        for index, item in enumerate(items):
+            mark = next((c for c in getattr(item, "classes", ()) if c in _REVIEW), None)
+            if mark and isinstance(item, pf.Span | pf.Div):
+                message = f"{_REVIEW[mark]} from a review is still open"
+                hint = "Make the change or undo it, and take the mark out."
+                faults.append(Diagnostic(Code.OPEN_REVIEW, place_of(item), message, hint))
+                if name != "docx" or isinstance(item, pf.Div):
+                    if mark == "insertion" and index >= end:
+                        yield from shown(item.content.list)
+                        continue
+                    end = max(end, index + 1)
+            if index >= end and _is_hidden(item, name, values):
+                end = _end_of(items, index)
+            if index < end:
+                hidden.append(item if isinstance(item, pf.Block) else pf.Para(item))
+            yield [item] * (index >= end)
 
     for items, _ in lists(doc):
-        if any(
-            getattr(item, "attributes", None) or getattr(item, "classes", None)
-            for item in items.list
-        ):
-            items.list = _without_gaps([shown(item) for item in items.list])
-    return pf.Doc(*hidden), findings
+        if items.oktypes in (pf.Block, pf.Inline) and any(map(_may_hide, items.list)):
+            items.list = _without_gaps(list(shown(items.list)))
+    return pf.Doc(*hidden), faults
+
+
+def _may_hide(item: Element) -> bool:
+    if isinstance(item, pf.RawInline | pf.RawBlock):
+        return "hidden" in item.text or "display" in item.text
+    is_marked = isinstance(item, Attributed) and bool(item.classes or item.attributes)
+    return is_marked or isinstance(item, pf.Figure)
+
+
+def _end_of(items: list[Element], start: int) -> int:
+    """Return the end of what an item hides: a heading its section, and a tag its content."""
+    first, depth = items[start], 0
+    for index, item in enumerate(items[start:], start):
+        if isinstance(first, pf.Header):
+            if index > start and isinstance(item, pf.Header) and item.level <= first.level:
+                return index
+        elif (opener := read_tag(first)) is None:
+            break
+        elif (tag := read_tag(item)) and tag.name == opener.name:
+            depth += -1 if tag.closes else 1
+            if depth == 0:
+                return index + 1
+    return len(items) if isinstance(first, pf.Header) else start + 1
 
 
 def remove_comments(doc: pf.Doc) -> None:
@@ -67,15 +102,15 @@ def remove_comments(doc: pf.Doc) -> None:
         element.text = _COMMENT.sub(lambda match: match[1] or "", element.text)
         return [element] if element.text.strip() else []
 
-    if any(map(_has_comment, find(doc, (pf.RawInline, pf.RawBlock)))):
-        for items, _ in lists(doc):
-            if any(map(_has_comment, items.list)):
-                items.list = _without_gaps([uncommented(item) for item in items.list])
+    for items, _ in lists(doc):
+        if any(map(_has_comment, items.list)):
+            items.list = _without_gaps([uncommented(item) for item in items.list])
 
 
-def _has_comment(element: Element) -> bool:
-    is_raw = isinstance(element, pf.RawInline | pf.RawBlock)
-    return is_raw and element.format.startswith("html") and "<!--" in element.text
+def _has_comment(element: Element) -> TypeGuard[pf.RawInline | pf.RawBlock]:
+    if not isinstance(element, pf.RawInline | pf.RawBlock):
+        return False
+    return element.format.startswith("html") and "<!--" in element.text
 
 
 def _without_gaps(groups: list[list[Element]]) -> list[Element]:
@@ -88,28 +123,39 @@ def _without_gaps(groups: list[list[Element]]) -> list[Element]:
     return flat.replace((*gap.span(), []) for gap in gaps)
 
 
-def _is_hidden(element: Element, name: str, doc: pf.Doc) -> bool:
-    attributes = element.attributes
+def _is_hidden(element: Element, name: str, values: Mapping[str, Element]) -> bool:
+    if tag := read_tag(element):
+        return _hides(tag.words, tag.attributes) and not tag.closes and tag.name != "input"
+    if not isinstance(element, Attributed):
+        return False
     if "content-hidden" in element.classes:
-        return all(_conditions(attributes, name, doc))
+        return all(_conditions(element.attributes, name, values))
     if "content-visible" in element.classes:
-        return not all(_conditions(attributes, name, doc))
+        return not all(_conditions(element.attributes, name, values))
+    if isinstance(element, pf.Figure):  # pandoc leaves the classes on the image
+        images = list(find(element, pf.Image))
+        return bool(images) and all(_is_hidden(image, name, values) for image in images)
+    return isinstance(element, pf.Div | pf.Span) and _hides(element.classes, element.attributes)
+
+
+def _hides(classes: list[str], attributes: Mapping[str, str]) -> bool:
     by_style = re.search(r"display\s*:\s*none", attributes.get("style", ""))
-    is_container = isinstance(element, pf.Div | pf.Span)
-    return is_container and bool("hidden" in (*element.classes, *attributes) or by_style)
+    return bool("hidden" in (*classes, *attributes) or by_style)
 
 
-def _conditions(attributes: dict[str, str], name: str, doc: pf.Doc) -> Iterator[bool]:
+def _conditions(
+    attributes: dict[str, str], name: str, values: Mapping[str, Element]
+) -> Iterator[bool]:
     for key, value in attributes.items():
         word, _, subject = key.partition("-")
         if word in ("when", "unless") and subject in ("format", "meta", "profile"):
-            holds = value in _FORMAT_NAMES[name] if subject == "format" else False
-            yield (_is_set(doc, value) if subject == "meta" else holds) == (word == "when")
+            is_met = value in _FORMAT_NAMES[name] if subject == "format" else False
+            yield (_is_set(values, value) if subject == "meta" else is_met) == (word == "when")
 
 
-def _is_set(doc: pf.Doc, path: str) -> bool:
+def _is_set(values: Mapping[str, Element], path: str) -> bool:
     first, *rest = path.split(".")
-    value: Any = meta_value(meta(doc)[first]) if first in meta(doc) else None
+    value: Any = meta_value(values[first]) if first in values else None
     for key in rest:
         value = value.get(key) if isinstance(value, dict) else None
     return value not in (None, "false")

@@ -10,7 +10,7 @@ from thesis_cite.markdown.tree import Element, find, has_class, inline_lists, re
 def localise_quotes(doc: pf.Doc, language: Language) -> None:
     """Most of pandoc's writers print English quotation marks in any language."""
 
-    def spell(quoted: Element) -> list[Element]:
+    def spell(quoted: pf.Quoted) -> list[Element]:
         opener, closer = language.quotes(inner=quoted.quote_type == "SingleQuote")
         return [pf.Str(opener), *quoted.content.list, pf.Str(closer)]
 
@@ -30,7 +30,7 @@ def unlink_absent_targets(doc: pf.Doc) -> None:
     """A link out of an excerpt, or to an anchor in raw HTML, has no target in most formats."""
     present = {getattr(element, "identifier", "") for element in find(doc)} - {""}
 
-    def unlink(link: Element) -> list[Element] | None:
+    def unlink(link: pf.Link) -> list[Element] | None:
         is_idle = not link.url or (link.url.startswith("#") and link.url[1:] not in present)
         return list(link.content.list) if is_idle else None
 

@@ -24,7 +24,7 @@ from thesis_cite.drafting.jobs.steps import (
 )
 from thesis_cite.drafting.jobs.store import Job, JobStatus, JobStore
 from thesis_cite.drafting.research.run import count_sources
-from thesis_cite.markdown.markers import words_of
+from thesis_cite.markdown.syntax import words_of
 from thesis_cite.project.history import History
 from thesis_cite.project.loading import Project
 from thesis_cite.services import mail

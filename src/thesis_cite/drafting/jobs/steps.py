@@ -1,6 +1,5 @@
 """The steps of each command. Any of them can be cut off, and run again without harm."""
 
-import hashlib
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from thesis_cite.compiler import api
-from thesis_cite.core.cache import digest
+from thesis_cite.core.cache import checksum, digest
 from thesis_cite.core.diagnostics import InputError, ThesisCiteError, ToolError, UsageError, count
 from thesis_cite.core.progress import Progress
 from thesis_cite.drafting import declaration, draft, filling, planning, rewriting
@@ -27,7 +26,7 @@ from thesis_cite.project.history import History
 from thesis_cite.project.loading import Overrides, Project, load_project
 from thesis_cite.project.versions import save
 from thesis_cite.services.models import open_model
-from thesis_cite.services.models.model import Answer, Usage
+from thesis_cite.services.models.model import Completion, Usage
 from thesis_cite.sources.verify.run import Scope, verify
 
 _CHARACTERS_A_TOKEN = 4
@@ -97,7 +96,7 @@ class _Budgeted(Usage):
             message = f"{used:,} of {budget:,} tokens are used, and the next request needs more"
             raise BudgetSpent(message, "Resume with a larger budget. Nothing is lost.")
 
-    def add(self, answer: Answer, characters: int) -> None:
+    def add(self, answer: Completion, characters: int) -> None:
         super().add(answer, characters)
         estimate = (characters + len(answer.text)) // _CHARACTERS_A_TOKEN
         tokens = answer.input_tokens + answer.output_tokens or estimate
@@ -235,7 +234,7 @@ def drafted(project: Project, job: Job) -> list[Syntax]:
     ours = (v for v in versions if v.command in ("draft", "fill-missing"))
     digests = {digest for version in ours for digest in version.changed.values()}
     chapters = (chapter for chapter in project.chapters if not chapter.is_settings)
-    return [c for c in chapters if hashlib.sha256(c.file.data).hexdigest() in digests]
+    return [c for c in chapters if checksum(c.file.data) in digests]
 
 
 Step = Callable[[Context], None]

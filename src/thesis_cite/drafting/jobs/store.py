@@ -1,22 +1,19 @@
 """`.thesis-cite/jobs.sqlite`: each job, how far it got, and the answers that it has paid for."""
 
-import contextlib
 import json
 import secrets
 import sqlite3
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from thesis_cite.core.diagnostics import ToolError
+from thesis_cite.core.database import Database
 from thesis_cite.core.files import FOLDER
-from thesis_cite.core.text import display_name, encodable
+from thesis_cite.core.text import encodable
 
-_FORMAT = 1
-_SCHEMA = f"""
+_SCHEMA = """
     CREATE TABLE IF NOT EXISTS jobs (
         id TEXT PRIMARY KEY, command TEXT NOT NULL, created TEXT NOT NULL, status TEXT NOT NULL,
         options TEXT NOT NULL, since INT NOT NULL,
@@ -25,7 +22,6 @@ _SCHEMA = f"""
         tokens INT DEFAULT 0, error TEXT DEFAULT '', cancelled INT DEFAULT 0
     );
     CREATE TABLE IF NOT EXISTS answers (job TEXT, key TEXT, answer BLOB, PRIMARY KEY (job, key));
-    PRAGMA user_version = {_FORMAT};
 """
 _AS_JSON = ("options", "finished", "remarks", "outputs")
 
@@ -67,6 +63,8 @@ class JobStore:
     def __init__(self, root: Path) -> None:
         self.root = root
         self._path = root / FOLDER / "jobs.sqlite"
+        hint = "Check the free space. If the file is damaged, delete it: your text is not in it."
+        self._database = Database(self._path, _SCHEMA, hint)
 
     def create(self, command: str, options: dict[str, Any], since: int) -> Job:
         now = datetime.now().astimezone().isoformat(timespec="seconds")
@@ -125,31 +123,8 @@ class JobStore:
         return list(map(_job, rows))
 
     def _run(self, statement: str, values: list[object]) -> list[sqlite3.Row]:
-        with self._connected() as connection:
-            return connection.execute(statement, list(map(_storable, values))).fetchall()
-
-    @contextlib.contextmanager
-    def _connected(self) -> Iterator[sqlite3.Connection]:
-        name = display_name(self._path)
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with contextlib.closing(
-                sqlite3.connect(self._path, 30, isolation_level=None)
-            ) as connection:
-                connection.row_factory = sqlite3.Row
-                version = connection.execute("PRAGMA user_version").fetchone()[0]
-                if version > _FORMAT:
-                    raise ToolError(
-                        f"{name} was written by a newer thesis-cite", "Upgrade thesis-cite."
-                    )
-                if not version:
-                    connection.executescript(_SCHEMA)
-                yield connection
-        except sqlite3.Error as error:
-            hint = (
-                "Check the free space. If the file is damaged, delete it: your text is not in it."
-            )
-            raise ToolError(f"cannot use {name}: {error}", hint) from None
+        stored = list(map(_storable, values))
+        return self._database.run(lambda sql: sql.execute(statement, stored).fetchall())
 
 
 def _storable(value: object) -> object:

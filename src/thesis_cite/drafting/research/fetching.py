@@ -12,7 +12,7 @@ from thesis_cite.drafting.research.searching import TELLING_WORDS, Candidate, is
 from thesis_cite.services import Services
 from thesis_cite.services.catalogues.work import Work
 from thesis_cite.services.environment import Unavailable
-from thesis_cite.services.web import Page
+from thesis_cite.services.web import WebPage
 from thesis_cite.sources.evidence.passages import coverage
 from thesis_cite.sources.fulltext.library import full_text_of
 from thesis_cite.sources.fulltext.pdf import is_pdf, read_pdf
@@ -91,7 +91,7 @@ class Fetcher:
             else:
                 yield from [url for url in more if url not in tried][:MOST_LINKS]
 
-    def _get(self, url: str) -> Page | None:
+    def _get(self, url: str) -> WebPage | None:
         with contextlib.suppress(Unavailable):
             page = self._services.web.get(url)
             if page and len(page.data) <= MAX_FILE_BYTES:

@@ -13,7 +13,7 @@ from thesis_cite.markdown.patterns import ID
 from thesis_cite.project.loading import Project
 from thesis_cite.project.registry.registry import Registry
 from thesis_cite.services import Services
-from thesis_cite.sources.adding import Finder, Found, Upload, enter
+from thesis_cite.sources.adding import Finder, FoundWork, Upload, enter
 from thesis_cite.sources.fulltext.library import Library
 from thesis_cite.sources.fulltext.pdf import read_bytes, read_pdf
 from thesis_cite.sources.identifying import PAGES
@@ -47,10 +47,10 @@ def register_pdfs(
     services: Services,
     author: Author | None,
     progress: Progress,
-) -> list[Found]:
+) -> list[FoundWork]:
     """An unreadable one does not keep out the others."""
     finder = Finder(Registry(project), services, author.ask if author else None)
-    works: dict[Path, Found] = {}
+    works: dict[Path, FoundWork] = {}
     for path in progress.over("Registering your PDFs", paths):
         name = display_name(path)
         try:
@@ -61,7 +61,7 @@ def register_pdfs(
     if works:
         enter(project.root, list(works.values()))
     for path, work in works.items():
-        _shelf(project.root).put(content_digest(path) or digest(), work.key.encode())
+        _shelf(project.root).put(digest(content_digest(path)), work.key.encode())
         progress.say(" ".join([f"{display_name(path)} is {work.key}.", *work.remarks]))
     return [replace(work, pdf=None, remarks=[]) for work in works.values()]
 
@@ -78,8 +78,8 @@ def _opening(path: Path, progress: Progress) -> str:
 
 def _registered_as(root: Path, path: Path) -> str:
     """A second copy of a known work is not copied, so only this tells that it was looked at."""
-    return (_shelf(root).get(content_digest(path) or digest()) or b"").decode(errors="replace")
+    return (_shelf(root).get(digest(content_digest(path))) or b"").decode(errors="replace")
 
 
 def _shelf(root: Path) -> Cache:
-    return Cache.of(root).shelf("own-pdfs")
+    return Cache.of(root).namespace("own-pdfs")

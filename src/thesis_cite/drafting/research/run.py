@@ -29,7 +29,7 @@ from thesis_cite.project.history import Version
 from thesis_cite.project.loading import Project, load_project
 from thesis_cite.project.registry.registry import open_registry
 from thesis_cite.services import Services
-from thesis_cite.sources.adding import Found
+from thesis_cite.sources.adding import FoundWork
 from thesis_cite.sources.fulltext.library import Library
 
 _KEPT = {".pdf": "With its PDF.", ".html": "With its page."}
@@ -57,9 +57,9 @@ class Shelf:
 
 def register(
     project: Project, chosen: Sequence[Fetched], model: str, progress: Progress
-) -> tuple[list[Found], Version | None]:
+) -> tuple[list[FoundWork], Version | None]:
     """An entry that had no text gets it. A file that is there is never replaced."""
-    works: dict[str, Found] = {}
+    works: dict[str, FoundWork] = {}
     with open_registry([project.root]) as registry:
         root, library = registry.project.root, Library(registry.project)
         for fetched in chosen:
@@ -79,7 +79,7 @@ def register(
             else:
                 remark = "No text of it was found."
             is_new = key in registry.added
-            works[key] = Found(registry.sources[key], None, [remark], key, is_new)
+            works[key] = FoundWork(registry.sources[key], None, [remark], key, is_new)
         return list(works.values()), registry.commit("research", model=model)
 
 
@@ -92,7 +92,7 @@ A_QUERY = 10
 @dataclass
 class Researched:
     #: The writer's own PDFs, then what was found. Some may have had their ID before.
-    works: list[Found] = field(default_factory=list)
+    works: list[FoundWork] = field(default_factory=list)
     #: That of the search. The writer's PDFs are a version of `add`.
     version: Version | None = None
     verdict: str = ""
@@ -139,7 +139,7 @@ def _by_query(
     chooser.fill_with_best(limit)
     result = _keep(project, chooser, "")
     known = (held[c] for c in candidates if c in held and c not in chooser.waiting)
-    result.works[:0] = [Found(shelf.held[key], key=key) for key in known]
+    result.works[:0] = [FoundWork(shelf.held[key], key=key) for key in known]
     return result if result.works else replace(result, verdict="Nothing was found.")
 
 

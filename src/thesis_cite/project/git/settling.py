@@ -88,8 +88,7 @@ def _project(root: Path, texts: dict[Path, TextFile], bibliography: Sequence[Pat
     chapters = []
     for file in texts.values():
         read = scan_settings if file.path == discovery.settings_file(root) else scan
-        with contextlib.suppress(InputError):
-            chapters.append(read(replace(file, text=taking("ours", file.text))))
+        chapters.append(read(replace(file, text=taking("ours", file.text))))
     return Project(root, tuple(chapters), overrides=Overrides(bibliography))
 
 
@@ -346,9 +345,7 @@ class _Settler:
     def _edited(self, file: TextFile, edits: list[Edit]) -> str:
         if file.path == discovery.settings_file(self.project.root):
             return CONFLICT.sub(_join_offsets, apply_edits(file.text, edits))
-        with contextlib.suppress(InputError):  # a longer key widens its table's column
-            return edit_chapter(scan(file), edits) if edits else file.text
-        return apply_edits(file.text, edits)
+        return edit_chapter(scan(file), edits) if edits else file.text
 
     def _settle_full_texts(self) -> None:
         folder = self.project.root / SOURCES

@@ -12,7 +12,8 @@ import yaml
 from thesis_cite.bibliography.convert import as_markdown, is_markdown_name
 from thesis_cite.bibliography.formats.csl_json import parse
 from thesis_cite.bibliography.formats.csl_yaml import find_blocks, find_entries
-from thesis_cite.bibliography.model import NAMES, TEXTS, Csl
+from thesis_cite.bibliography.model import Csl
+from thesis_cite.bibliography.variables import NAMES, TEXTS
 from thesis_cite.core.diagnostics import InputError, UsageError
 from thesis_cite.core.text import TextFile, read_text, refuse_conflict
 from thesis_cite.core.yaml import Value

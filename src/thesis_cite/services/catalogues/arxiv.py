@@ -4,6 +4,7 @@ import re
 
 from lxml import etree
 
+from thesis_cite.core.identifiers import arxiv_doi, arxiv_url, bare_arxiv_id
 from thesis_cite.services import environment
 from thesis_cite.services.catalogues.work import Work, links, people, to_csl
 from thesis_cite.services.http import Http, Service
@@ -25,8 +26,8 @@ class Arxiv:
         )
 
     def work(self, identifier: str) -> Work | None:
-        """The preprint, under arXiv's own DOI: the journal's article is another work."""
-        bare = re.sub(r"(?i)^arxiv:\s*", "", identifier.strip())
+        """Return the preprint, under arXiv's own DOI: the journal's article is another work."""
+        bare = bare_arxiv_id(identifier)
         # A comma would ask for several, and nothing for any.
         if not re.fullmatch(r"[\w./-]+", bare):
             return None
@@ -52,8 +53,8 @@ def _read(reply: Reply) -> Work | None:
         "abstract": entry.findtext(f"{_ATOM}summary"),
         "publisher": "arXiv",
         "number": f"arXiv:{found[1]}",
-        "DOI": f"10.48550/arXiv.{found[1]}",
-        "URL": f"https://arxiv.org/abs/{found[1]}",
+        "DOI": arxiv_doi(found[1]),
+        "URL": arxiv_url(found[1]),
     }
     pdfs = (link.get("href") for link in entry.iterfind(f"{_ATOM}link[@title='pdf']"))
     return Work(to_csl(fields), pdf_urls=links(pdfs))

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from thesis_cite.bibliography.model import type_name
+from thesis_cite.bibliography.variables import type_name
 from thesis_cite.services import environment
 from thesis_cite.services.catalogues.work import Work, dig, each, to_csl
 from thesis_cite.services.http import Http, Service, path_part
@@ -31,7 +31,10 @@ class Crossref:
         self._lists = replace(self._service, kind="search", per_second=3 if self._email else 1)
 
     def work(self, doi: str) -> Work | None:
-        """None for the DOIs of other agencies too: only doi.org knows whether a DOI exists."""
+        """Return a DOI's record.
+
+        It is None for other agencies' DOIs too: only doi.org knows whether a DOI exists.
+        """
 
         def read(reply: Reply) -> Work | None:
             return read_record(reply.json()["message"]) if reply.ok else None
@@ -40,7 +43,10 @@ class Crossref:
         return self._http.look_up(self._service, url, read, absent=(404,))
 
     def search(self, text: str, limit: int = 5) -> list[Work]:
-        """There are nearly always hits, often for another work: compare before you trust one."""
+        """Search for works.
+
+        There are nearly always hits, often for another work: compare before you trust one.
+        """
 
         def read(reply: Reply) -> list[Work]:
             return [read_record(item) for item in reply.json()["message"]["items"]][:limit]
@@ -52,7 +58,7 @@ class Crossref:
 
 
 def read_record(record: dict[str, Any]) -> Work:
-    """Crossref's record, or what doi.org gives as CSL, which is often the same and no CSL."""
+    """Read Crossref's record, or what doi.org gives as CSL, which is often the same and no CSL."""
     if not (record.get("DOI") or record.get("title")):
         raise ValueError("not a record")
     fields = {name: record.get(name) for name in (*_TEXTS, "issued")}

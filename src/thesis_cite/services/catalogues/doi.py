@@ -26,7 +26,10 @@ class Doi:
         )
 
     def work(self, doi: str) -> Work | None:
-        """None only if the DOI does not exist. If its agency gives no record: Unavailable."""
+        """Return a DOI's record, or None if the DOI does not exist.
+
+        Raises Unavailable if its agency gives no record.
+        """
         url = self._records.url(f"/{path_part(doi.lower())}")
 
         def read(reply: Reply) -> Work | None:

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from thesis_cite.bibliography.model import type_name
+from thesis_cite.bibliography.variables import type_name
 from thesis_cite.services import environment
 from thesis_cite.services.catalogues.work import Work, dig, each, links, people, to_csl
 from thesis_cite.services.http import Http, Service, path_part
@@ -43,7 +43,7 @@ class OpenAlex:
         return self._http.look_up(self._service, url, read, absent=(404,))
 
     def search(self, text: str, limit: int = 10) -> list[Work]:
-        """Works with all of the words. A preprint and its article can both be among them."""
+        """Return works with all of the words. A preprint and its article can both be among them."""
 
         def read(reply: Reply) -> list[Work]:
             works = map(_read_work, reply.json()["results"])

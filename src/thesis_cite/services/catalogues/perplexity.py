@@ -31,7 +31,7 @@ class Perplexity:
         return bool(self._service.credentials)
 
     def search(self, text: str) -> list[Work]:
-        """The pages that it found. Its own prose is no source, and is dropped."""
+        """Return the pages that it found. Its own prose is no source, and is dropped."""
         if not self.available:
             raise Unavailable(self._service.name, "it needs a key", f"Set {_KEY}.")
         if not text.strip():
@@ -50,7 +50,8 @@ def _read(reply: Reply) -> list[Work]:
 
 
 def sources_of(reply: dict[str, Any]) -> list[Csl]:
-    """Each page of an agent's reply or a saved Sonar answer, once, with its snippet as abstract.
+    """Return each page of an agent's reply or a saved Sonar answer, once, with its snippet as
+    abstract.
 
     Those in Sonar's `citations` come first, in the order of their numbers.
     """

@@ -25,7 +25,7 @@ class PubMed:
         self._service = Service("PubMed", base, per_second=3, concurrency=1)
 
     def work(self, identifier: str) -> Work | None:
-        """By `31209238`, `PMID:31209238` or `PMC6572829`."""
+        """Look up `31209238`, `PMID:31209238` or `PMC6572829`."""
         found = re.fullmatch(r"(?i)(?:pm(?:c)?id:?\s*)?(pmc)?:?\s*([0-9]+)", identifier.strip())
         if not found:
             return None
@@ -53,7 +53,7 @@ def _read(reply: Reply) -> Work | None:
 
 
 def _name(name: Any) -> Any:
-    """An organisation has only `family`."""
+    """Return a CSL name. An organisation has only `family`."""
     family = str(dig(name, "family") or "")
     is_whole = not dig(name, "given") and (" " in family or is_organisation(family))
     return {"literal": family} if is_whole else name

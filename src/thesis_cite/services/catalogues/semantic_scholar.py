@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from thesis_cite.core.identifiers import arxiv_url
 from thesis_cite.services import environment
 from thesis_cite.services.catalogues.work import Work, dig, each, links, people, to_csl
 from thesis_cite.services.http import Http, Service
@@ -56,7 +57,7 @@ def _read_paper(paper: Any) -> Work:
         "abstract": dig(paper, "abstract"),
         "DOI": doi,
         "PMID": dig(paper, "externalIds", "PubMed"),
-        "URL": None if doi else f"https://arxiv.org/abs/{arxiv}" if arxiv else dig(paper, "url"),
+        "URL": None if doi else arxiv_url(str(arxiv)) if arxiv else dig(paper, "url"),
     }
     if str(venue).lower() in ("arxiv", "arxiv.org"):
         fields |= {"type": "article", "publisher": "arXiv"}

@@ -21,7 +21,7 @@ class Unpaywall:
         return bool(self._email)
 
     def pdf_urls(self, doi: str) -> list[str]:
-        """Best first. Any of them may turn out to be a web page."""
+        """Return links to open copies, best first. Any of them may turn out to be a web page."""
         if not self.available:
             raise Unavailable(self._service.name, "it needs an e-mail address", _HINT)
         url = self._service.url(f"/{path_part(doi.lower())}", {"email": self._email})

@@ -34,7 +34,7 @@ class Work:
 
 
 def to_csl(fields: Mapping[str, Any]) -> Csl:
-    """A field that cannot be printed is left out."""
+    """Normalise a service's fields. A field that cannot be printed is left out."""
     cleaned = {name: _untagged(fields[name]) for name in _RICH if name in fields}
     if isinstance(abstract := fields.get("abstract"), str):
         cleaned["abstract"] = _untagged(_ABSTRACT_HEADING.sub("", abstract))
@@ -48,7 +48,7 @@ def to_csl(fields: Mapping[str, Any]) -> Csl:
 
 
 def people(names: Iterable[object]) -> list[str]:
-    """Names that come unsplit, which `to_csl` splits as it does typed ones."""
+    """Keep the names that come as text, which `to_csl` splits as it does typed ones."""
     return [name for name in names if isinstance(name, str) and scalar(name)]
 
 
@@ -58,7 +58,10 @@ def links(urls: Iterable[object]) -> tuple[str, ...]:
 
 
 def dig(value: Any, *path: str | int) -> Any:
-    """None wherever the path ends early: any field of any service can be null or absent."""
+    """Follow a path into a reply.
+
+    Return None where it ends early: any field can be null or absent.
+    """
     for step in path:
         try:
             value = None if isinstance(value, str) else value[step]

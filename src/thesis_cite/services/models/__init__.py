@@ -10,12 +10,12 @@ _FORMS = "gemini/NAME, or openai/NAME for any OpenAI-compatible server"
 
 
 def is_configured(setting: str | None) -> bool:
-    """Whether a model is named. If its key is missing, `open_model` says so."""
+    """Return whether a model is named. If its key is missing, `open_model` says so."""
     return bool(_chosen(setting))
 
 
 def open_model(setting: str | None) -> Model:
-    """Asks nobody yet. Raises UsageError for a missing name or key."""
+    """Return the model, without asking it yet. Raises UsageError for a missing name or key."""
     if not (name := _chosen(setting)):
         hint = f"Set `model` in thesis.yaml, or THESIS_CITE_MODEL, to {_FORMS}."
         raise UsageError("no model is set", hint)

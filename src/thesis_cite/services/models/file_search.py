@@ -10,9 +10,9 @@ from google.genai import types
 from thesis_cite.core.text import encodable
 from thesis_cite.services import pacing
 from thesis_cite.services.environment import Unavailable
-from thesis_cite.services.http import quotable, understanding
+from thesis_cite.services.http import quotable, translate_errors
 from thesis_cite.services.models.gemini import Gemini
-from thesis_cite.services.models.model import Answer
+from thesis_cite.services.models.model import Completion
 
 STORE_NAME = re.compile(r"fileSearchStores/[\w-]{1,200}", re.ASCII)
 WAIT_SECONDS = 600
@@ -31,7 +31,7 @@ _INSTRUCTIONS = (
 )
 
 
-class Document(NamedTuple):
+class StoredFile(NamedTuple):
     name: str
     label: str
     is_ready: bool
@@ -44,12 +44,15 @@ class Chunk(NamedTuple):
 
 
 def is_gone(error: Unavailable) -> bool:
-    """A store that was deleted, or is another key's, may be "forbidden" too."""
+    """Return whether an error says that a store is gone.
+
+    A store that was deleted, or is another key's, may be "forbidden" too.
+    """
     return error.cause.startswith(("HTTP 403", "HTTP 404"))
 
 
 class FileSearch:
-    """Every method raises Unavailable."""
+    """Manages stores and searches them. Every method raises Unavailable."""
 
     def __init__(self, model: str) -> None:
         gemini = Gemini(model)
@@ -57,35 +60,41 @@ class FileSearch:
         self._stores = self._client.file_search_stores
 
     def create_store(self) -> str:
-        with understanding(self._service):
+        with translate_errors(self._service):
             name = self._stores.create(config={"display_name": "thesis-cite"}).name or ""
             if not STORE_NAME.fullmatch(name):
                 raise ValueError("not a store")
         return name
 
-    def documents(self, store: str) -> list[Document]:
-        """It waits for those that are being indexed, since that has been paid for."""
+    def documents(self, store: str) -> list[StoredFile]:
+        """List a store's files.
+
+        It waits for those that are being indexed, since that has been paid for.
+        """
         ready, pending = types.DocumentState.STATE_ACTIVE, types.DocumentState.STATE_PENDING
         for _ in range(WAIT_SECONDS // _SECONDS_BETWEEN_LISTINGS):
-            with understanding(self._service):
+            with translate_errors(self._service):
                 found = list(self._stores.documents.list(parent=store, config={"page_size": 20}))
             if all(each.state != pending for each in found):
                 break
             pacing.pause(_SECONDS_BETWEEN_LISTINGS)
-        return [Document(d.name or "", d.display_name or "", d.state == ready) for d in found]
+        return [StoredFile(d.name or "", d.display_name or "", d.state == ready) for d in found]
 
-    def delete(self, document: Document) -> None:
-        with understanding(self._service):
+    def delete(self, document: StoredFile) -> None:
+        with translate_errors(self._service):
             self._stores.documents.delete(name=document.name, config={"force": True})
 
     def upload(self, store: str, label: str, text: str) -> Upload:
-        """`label` is letters, digits and hyphens, since it becomes part of a filter."""
+        """Start an upload.
+
+        `label` is letters, digits and hyphens, since it becomes part of a filter.
+        """
         config = types.UploadToFileSearchStoreConfig(
             mime_type="text/plain",
             display_name=label,
             custom_metadata=[types.CustomMetadata(key=_LABEL, string_value=label)],
         )
-        with understanding(self._service):
+        with translate_errors(self._service):
             return self._stores.upload_to_file_search_store(
                 file_search_store_name=store, file=io.BytesIO(text.encode()), config=config
             )
@@ -99,15 +108,15 @@ class FileSearch:
             if upload.done or (upload.response and upload.response.document_name):
                 return
             pacing.pause(_SECONDS_BETWEEN_POLLS)
-            with understanding(self._service):
+            with translate_errors(self._service):
                 upload = self._client.operations.get(upload)
         cause = f"it has not indexed a text after {WAIT_SECONDS // 60} minutes"
         raise Unavailable(self._service.name, cause)
 
     def search(
         self, store: str, query: str, labels: Sequence[str] | None, limit: int
-    ) -> tuple[list[Chunk], Answer]:
-        """The chunks, and an answer without text that says what they cost."""
+    ) -> tuple[list[Chunk], Completion]:
+        """Return the chunks, and an answer without text that says what they cost."""
         tool = types.FileSearch(
             file_search_store_names=[store],
             top_k=min(limit, _MOST_CHUNKS),
@@ -120,14 +129,14 @@ class FileSearch:
             automatic_continuation=False,
             automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
         )
-        with understanding(self._service):
+        with translate_errors(self._service):
             reply = self._client.models.generate_content(
                 model=self._model, contents=encodable(query), config=config
             )
         grounding = reply.candidates[0].grounding_metadata if reply.candidates else None
         found = (grounding.grounding_chunks if grounding else None) or []
         usage = reply.usage_metadata or types.GenerateContentResponseUsageMetadata()
-        cost = Answer(
+        cost = Completion(
             "",
             input_tokens=(usage.prompt_token_count or 0) + (usage.tool_use_prompt_token_count or 0),
             output_tokens=(usage.candidates_token_count or 0) + (usage.thoughts_token_count or 0),

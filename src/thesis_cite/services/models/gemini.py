@@ -10,8 +10,15 @@ import httpx
 
 from thesis_cite.core.diagnostics import UsageError
 from thesis_cite.services import environment
-from thesis_cite.services.http import Http, Service, understanding
-from thesis_cite.services.models.model import LENGTH, SECONDS, STOP, Answer, Request, model_refusal
+from thesis_cite.services.http import Http, Service, translate_errors
+from thesis_cite.services.models.model import (
+    LENGTH,
+    SECONDS,
+    STOP,
+    Completion,
+    ModelRequest,
+    model_refusal,
+)
 
 if TYPE_CHECKING:
     from google import genai
@@ -52,7 +59,7 @@ class Gemini:
         )
         return genai.Client(api_key=self._key, vertexai=False, http_options=options)
 
-    def complete(self, request: Request) -> Answer:
+    def complete(self, request: ModelRequest) -> Completion:
         from google.genai import types
 
         turns = zip(cycle(("user", "model")), request.messages)
@@ -67,7 +74,7 @@ class Gemini:
             automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
         )
         client = self.client
-        with understanding(self.service):
+        with translate_errors(self.service):
             reply = client.models.generate_content(
                 model=self._model, contents=list(contents), config=config
             )
@@ -76,7 +83,7 @@ class Gemini:
         reason = blocked or candidate.finish_reason
         parts = (candidate.content.parts if candidate.content else None) or []
         usage = reply.usage_metadata or types.GenerateContentResponseUsageMetadata()
-        return Answer(
+        return Completion(
             text="".join(part.text or "" for part in parts if not part.thought),
             finish=_FINISHES.get(reason.value, reason.value) if reason else "no reason given",
             input_tokens=usage.prompt_token_count or 0,
@@ -90,13 +97,13 @@ class Gemini:
         # A list of plain strings would become one vector.
         contents = [types.Content(parts=[types.Part(text=text)]) for text in texts]
         client = self.client
-        with understanding(self.service):
+        with translate_errors(self.service):
             reply = client.models.embed_content(model=self._model, contents=list(contents))
         return [embedding.values or [] for embedding in reply.embeddings or []]
 
 
 class _Transport(httpx.BaseTransport):
-    """The SDK's requests go through our client, for its retries, limits and care for the key."""
+    """Sends the SDK's requests through our client, for its retries, limits and care for the key."""
 
     def __init__(self, service: Service) -> None:
         self._service = service

@@ -42,10 +42,13 @@ class _Loaded:
 
 
 class LocalModel:
-    """Fetched and loaded on first use, where it may raise ToolError. Threads may share it."""
+    """Runs an ONNX model.
+
+    It is fetched and loaded on first use, which may raise ToolError. Threads may share it.
+    """
 
     def __init__(self, choice: str, default: str, root: Path) -> None:
-        """`choice` is `local`, `local/HF-NAME` or `local/FOLDER`. Raises UsageError."""
+        """Take `local`, `local/HF-NAME` or `local/FOLDER` as `choice`. Raises UsageError."""
         if not all(map(importlib.util.find_spec, _PACKAGES)):
             hint = "Install thesis-cite again with it: `pip install '.[local]'` in its folder."
             raise UsageError("local models need the extra `local`, which is not installed", hint)
@@ -64,7 +67,7 @@ class LocalModel:
 
     @property
     def identity(self) -> str:
-        """Its name, and for a folder a mark that changes with the model in it."""
+        """Return its name, and for a folder a mark that changes with the model in it."""
         if self._folder is None:
             return self.name
         return f"{self.name}@{digest([stamp(self._folder / g)[1:] for g in _GRAPHS])[:8]}"
@@ -75,13 +78,13 @@ class LocalModel:
             return [_embed(model, text, is_first_token) for text in texts]
 
     def labels(self) -> list[str]:
-        """What a classifier calls its classes, in lower case."""
+        """Return what a classifier calls its classes, in lower case."""
         with self._running() as model:
             names = _json(model.folder / "config.json").get("id2label", {})
             return [str(names[number]).lower() for number in sorted(names, key=int)]
 
     def classify(self, first: str, second: str) -> dict[str, float]:
-        """The probability of each of its `labels`."""
+        """Return the probability of each of its `labels`."""
         import numpy
 
         labels = self.labels()
@@ -126,7 +129,7 @@ class LocalModel:
 
 
 def _threads() -> int:
-    """0 leaves the number to onnxruntime."""
+    """Return the number of threads. 0 leaves it to onnxruntime."""
     value = environment.variable(THREADS) or "0"
     if not re.fullmatch(r"[0-9]{1,3}", value):
         raise UsageError(f"{THREADS} cannot be {value!r}", "Give a number of threads.")
@@ -139,7 +142,7 @@ def _graph(folder: Path) -> Path | None:
 
 
 def _download(name: str) -> Path:
-    """A model that is here already is used without asking anybody."""
+    """Return a model's folder. A model that is here already is used without asking anybody."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
     from huggingface_hub.errors import EntryNotFoundError
 
@@ -193,7 +196,9 @@ def _run(model: _Loaded, *texts: str) -> Any:
 
 
 def _embed(model: _Loaded, text: str, is_first_token: bool) -> list[float]:
-    """The mean of its stretches: small models have learnt from texts shorter than a passage."""
+    """Return the mean vector of a text's parts: small models have learnt from texts shorter than a
+    passage.
+    """
     import numpy
 
     words = text.split() or [""]

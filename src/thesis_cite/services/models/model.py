@@ -25,42 +25,6 @@ SECONDS = 600
 STOP = "stop"
 LENGTH = "length"
 
-
-@dataclass(frozen=True)
-class Request:
-    """Plain values only, so that its `repr` says all about it."""
-
-    instructions: str
-    #: The user's and the model's in turn; the first and the last are the user's.
-    messages: tuple[str, ...]
-    schema: dict[str, Any]
-    max_tokens: int
-
-
-@dataclass(frozen=True)
-class Answer:
-    text: str
-    #: STOP for a whole answer, LENGTH for one that was cut off, else the provider's own word.
-    finish: str = STOP
-    #: 0 where the server does not count.
-    input_tokens: int = 0
-    output_tokens: int = 0
-    #: The model that answered, in the server's words.
-    model: str = ""
-
-
-class Provider(Protocol):
-    def complete(self, request: Request) -> Answer:
-        """One answer, however bad. Raises Unavailable or PromptTooLong. Safe for threads."""
-
-
-class Backend(Provider, Protocol):
-    def embed(self, texts: Sequence[str]) -> list[list[float]]:
-        """One batch."""
-
-
-# Asking a model for a value of a given type, and refusing whatever else it says.
-
 T = TypeVar("T", bound=BaseModel)
 
 TRIES = 3
@@ -81,27 +45,69 @@ MORE_CONTEXT = "Give the model a larger context (Ollama: OLLAMA_CONTEXT_LENGTH),
 
 _log = logging.getLogger(__name__)
 
+BATCH = 100
+
+_TOO_LONG = re.compile(
+    rb"(?i)context[ _](?:size|length|window)|prompt (?:is )?too long|token count.{0,40}exceeds"
+)
+
+
+@dataclass(frozen=True)
+class ModelRequest:
+    """Holds one question, in plain values only, so that its `repr` says all about it."""
+
+    instructions: str
+    #: The user's and the model's in turn; the first and the last are the user's.
+    messages: tuple[str, ...]
+    schema: dict[str, Any]
+    max_tokens: int
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    #: STOP for a whole answer, LENGTH for one that was cut off, else the provider's own word.
+    finish: str = STOP
+    #: 0 where the server does not count.
+    input_tokens: int = 0
+    output_tokens: int = 0
+    #: The model that answered, in the server's words.
+    model: str = ""
+
+
+class Provider(Protocol):
+    def complete(self, request: ModelRequest) -> Completion:
+        """Return one answer, however bad. Raises Unavailable or PromptTooLong. Safe for threads."""
+
+
+class Backend(Provider, Protocol):
+    def embed(self, texts: Sequence[str]) -> list[list[float]]:
+        """Embed one batch."""
+
 
 @dataclass
 class Usage:
-    """Of all answers, the refused ones too."""
+    """Counts the tokens of all answers, the refused ones too."""
 
     input_tokens: int = 0
     output_tokens: int = 0
     _lock: threading.Lock = field(default_factory=threading.Lock, repr=False, compare=False)
 
     def allow(self, characters: int) -> None:
-        """Called before each request. A job raises here if it is cancelled or out of tokens."""
+        """Permit the next request. A job raises here if it is cancelled or out of tokens."""
 
-    def add(self, answer: Answer, characters: int) -> None:
-        """`characters` are the request's, for an estimate where the server does not count."""
+    def add(self, answer: Completion, characters: int) -> None:
+        """Count an answer.
+
+        `characters` are the request's, for an estimate where the server does not count.
+        """
         with self._lock:
             self.input_tokens += answer.input_tokens
             self.output_tokens += answer.output_tokens
 
 
 class Model:
-    """Threads may share it."""
+    """Asks for a value of a given type, and refuses any other answer. Threads may share it."""
 
     def __init__(self, name: str, provider: Provider) -> None:
         self.name = name
@@ -119,13 +125,15 @@ class Model:
         check: Callable[[T], str | None] | None = None,
         max_tokens: int = MAX_TOKENS,
     ) -> T:
-        """`instructions` are ours alone; a writer's or a source's text belongs in `data`.
+        """Return the model's answer as a `schema`.
+
+        `instructions` are ours alone; a writer's or a source's text belongs in `data`.
 
         `check` returns what is wrong with an answer, or None. Raises BadAnswer or Unavailable.
         """
         shape = schema.model_json_schema()
         material = _as_json(dict(data))
-        request = Request(
+        request = ModelRequest(
             f"{instructions.strip()}\n\n{DATA_RULE}\n\n{_ANSWER_RULE}\n{_as_json(shape)}",
             (material,),
             shape,
@@ -144,7 +152,7 @@ class Model:
         message = f"{self.name} gave no valid answer in {TRIES} tries: {quotable(str(complaint))}"
         raise BadAnswer(message, "Try again, or choose a stronger model.")
 
-    def _text(self, request: Request) -> str:
+    def _text(self, request: ModelRequest) -> str:
         answer = self._complete(request)
         if self._was_cut(request, answer.input_tokens):
             message = f"{self.name} read only {answer.input_tokens} tokens of a longer prompt"
@@ -160,7 +168,7 @@ class Model:
             raise BadAnswer(f"the answer of {self.name} is empty", "Try again.")
         return text
 
-    def _complete(self, request: Request) -> Answer:
+    def _complete(self, request: ModelRequest) -> Completion:
         characters = sum(map(len, (request.instructions, *request.messages)))
         self.usage.allow(characters)
         answer = self.provider.complete(request)
@@ -172,8 +180,11 @@ class Model:
             _log.log(level, "%s was answered by %s", self.name, version)
         return answer
 
-    def _was_cut(self, request: Request, counted: int) -> bool:
-        """Ollama drops what does not fit its context, and reports success."""
+    def _was_cut(self, request: ModelRequest, counted: int) -> bool:
+        """Return whether the model read only a part of the prompt.
+
+        Ollama drops what does not fit its context, and reports success.
+        """
         words = sum(len(_WORD.findall(text)) for text in (request.instructions, *request.messages))
         # Hardly a token holds more than one word.
         if counted and words > counted * 1.1 + 200:
@@ -194,18 +205,13 @@ def _describe(error: ValidationError) -> str:
     return "; ".join(f"{'.'.join(map(str, f['loc'])) or 'the answer'}: {f['msg']}" for f in faults)
 
 
-# Texts into vectors, by a service.
-
-BATCH = 100
-
-
 @dataclass(frozen=True)
 class Embedder:
     name: str
     embed_batch: Callable[[Sequence[str]], list[list[float]]]
 
     def embed(self, texts: Iterable[str]) -> list[list[float]]:
-        """One vector for each text, in order. Raises Unavailable or BadAnswer."""
+        """Return one vector for each text, in order. Raises Unavailable or BadAnswer."""
         # Both services refuse a whole batch for one empty text.
         wanted = [encodable(text) or " " for text in texts]
         vectors: list[list[float]] = []
@@ -222,11 +228,8 @@ class Embedder:
         return vectors
 
 
-# The instructions that models get. A project can replace each with its own.
-
-
 def prompt(root: Path, name: str) -> str:
-    """`prompts/NAME.md` of the project, else ours. Raises InputError if it is not text."""
+    """Return `prompts/NAME.md` of the project, else ours. Raises InputError if it is not text."""
     own = root / "prompts" / f"{name}.md"
     path = own if own.exists() else resource("templates", "prompts", own.name)
     # Its text is sent away, and a project may come from anyone.
@@ -235,13 +238,6 @@ def prompt(root: Path, name: str) -> str:
     if not (text := read_text(path).text.strip()):
         raise UsageError(f"{display_name(path)} is empty", "Write instructions, or delete it.")
     return text
-
-
-# What both providers make of a server's refusal.
-
-_TOO_LONG = re.compile(
-    rb"(?i)context[ _](?:size|length|window)|prompt (?:is )?too long|token count.{0,40}exceeds"
-)
 
 
 def model_refusal(service: Service, reply: Reply) -> ToolError:

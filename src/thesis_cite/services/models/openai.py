@@ -9,8 +9,8 @@ from typing import Any
 from thesis_cite.core.diagnostics import UsageError
 from thesis_cite.services import environment
 from thesis_cite.services.catalogues.work import dig
-from thesis_cite.services.http import Http, Service, understanding
-from thesis_cite.services.models.model import SECONDS, Answer, Request, model_refusal
+from thesis_cite.services.http import Http, Service, translate_errors
+from thesis_cite.services.models.model import SECONDS, Completion, ModelRequest, model_refusal
 from thesis_cite.services.wire import Reply
 
 _KEY = "OPENAI_API_KEY"
@@ -35,7 +35,7 @@ class OpenAiCompatible:
             seconds=SECONDS,
         )
 
-    def complete(self, request: Request) -> Answer:
+    def complete(self, request: ModelRequest) -> Completion:
         turns = zip(cycle(("user", "assistant")), request.messages)
         name = re.sub(r"[^A-Za-z0-9_-]", "_", request.schema.get("title", "Answer"))[:64]
         body = {
@@ -55,11 +55,11 @@ class OpenAiCompatible:
             # OpenAI's newer models take only this name, and Ollama reads only the other.
             self._limit_name = "max_completion_tokens"
             reply = self._post("/chat/completions", body | {self._limit_name: request.max_tokens})
-        with understanding(self._service):
+        with translate_errors(self._service):
             found = self._json(reply)
             choice = found["choices"][0]
             message = choice["message"]
-            return Answer(
+            return Completion(
                 text=str(message.get("content") or ""),
                 finish="refusal" if message.get("refusal") else str(choice.get("finish_reason")),
                 input_tokens=int(dig(found, "usage", "prompt_tokens") or 0),
@@ -69,7 +69,7 @@ class OpenAiCompatible:
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
         reply = self._post("/embeddings", {"model": self._model, "input": list(texts)})
-        with understanding(self._service):
+        with translate_errors(self._service):
             items = sorted(self._json(reply)["data"], key=lambda item: item.get("index", 0))
             return [[float(number) for number in item["embedding"]] for item in items]
 

@@ -10,10 +10,11 @@ from itertools import filterfalse
 
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.core.diagnostics import InputError, Place, shorten
+from thesis_cite.core.identifiers import arxiv_url
 from thesis_cite.markdown.binding import Binding
+from thesis_cite.markdown.blocks import headings
 from thesis_cite.markdown.edits import Edit, crosses_cells, edit_chapter, remove_blocks
 from thesis_cite.markdown.links import link_definitions
-from thesis_cite.markdown.markers import find_markers
 from thesis_cite.markdown.patterns import ID, without_addresses
 from thesis_cite.markdown.syntax import Syntax, is_generated, scan
 from thesis_cite.markdown.verbatim import Span, blank
@@ -22,7 +23,7 @@ from thesis_cite.project.loading import Project, scan_files
 from thesis_cite.project.registry.registry import Registry
 from thesis_cite.sources.adopt.lists import Listed, Lists, read_notes, sources_in
 from thesis_cite.sources.extract.notes import Answers, look_up
-from thesis_cite.sources.typed.addresses import arxiv_url, is_placeholder
+from thesis_cite.sources.typed.addresses import is_placeholder
 from thesis_cite.sources.typed.citations import (
     Cite,
     Numbered,
@@ -31,7 +32,6 @@ from thesis_cite.sources.typed.citations import (
     marker,
     pandoc_key,
 )
-from thesis_cite.sources.typed.lists import find_headings
 
 _NO_TEXT = re.compile(
     r"""(?<=\])\((?:[^()\s]|\([^()\s]*\))*\s+["'][^\n]*?["']\)|(?<=\])\((?:[^()\s]|\([^()\s]*\))*\)"""
@@ -61,7 +61,7 @@ class Text:
 
     def without(self, spans: Iterable[Span]) -> str:
         """The running text, less those spans and the markers that it has."""
-        markers = ((marker.start, marker.end) for marker in find_markers(self.chapter))
+        markers = ((marker.start, marker.end) for marker in self.chapter.markers)
         return _without_urls(blank(self._running, [*spans, *markers]))
 
     def obstacle(self, start: int, end: int) -> str:
@@ -101,11 +101,10 @@ class Text:
     @cached_property
     def _fixed(self) -> list[tuple[Span, str]]:
         chapter = self.chapter
-        headings = [h for h in find_headings(chapter.prose) if h.is_real]
         links = _LINK_TEXT.finditer(chapter.prose)
         return [
             *(((block.start, block.end), "is in the metadata") for block in chapter.metadata),
-            *(((h.start, h.end), "is in a heading, whose ID would change") for h in headings),
+            *((h.span, "is in a heading, whose ID would change") for h in headings(chapter.blocks)),
             *((link.span(), "is in a link") for link in links if not link[0][1:-1].isdecimal()),
         ]
 
@@ -299,8 +298,8 @@ class _Plan:
         registry, keys = self._registry, set()
         for chapter in registry.project.chapters:
             if edits := self._edits[chapter]:
-                chapter = scan(replace(chapter.file, text=edit_chapter(chapter, edits)))
-            keys |= {c.key for found in find_markers(chapter) for c in found.citations}
+                chapter = scan(replace(chapter.file, text=edit_chapter(chapter, edits))).checked()
+            keys |= {c.key for found in chapter.markers for c in found.citations}
         nocite = registry.project.values.get("nocite")
         if nocite and any("@*" in text for text in nocite.texts()):
             return set(registry.sources)

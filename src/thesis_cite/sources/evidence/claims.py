@@ -21,6 +21,9 @@ _WHOLE_PASSAGES = 2
 #: The share of a claim's terms that a text must have to be about the same thing.
 SAME_SUBJECT = 0.3
 
+#: The ONNX export of MoritzLaurer's model of the same name.
+DEFAULT = "Xenova/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -32,7 +35,10 @@ class Reading:
 
 
 def read(model: LocalModel, claim: str, passages: Sequence[Passage]) -> list[Reading]:
-    """Such models learn from single sentences, so those nearest to the claim are read."""
+    """Have the model weigh each passage.
+
+    Such models learn from single sentences, so those nearest to the claim are read.
+    """
     if "entailment" not in model.labels():
         hint = "Choose a model for natural language inference (NLI)."
         raise ToolError(f"{model.name} has no class named entailment", hint)
@@ -52,12 +58,6 @@ def read(model: LocalModel, claim: str, passages: Sequence[Passage]) -> list[Rea
     return readings
 
 
-# Whether passages bear a claim out. It is advice: every judge errs.
-
-#: The ONNX export of MoritzLaurer's model of the same name.
-DEFAULT = "Xenova/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
-
-
 class Label(StrEnum):
     SUPPORTED = "supported"
     CONTRADICTED = "contradicted"
@@ -72,30 +72,30 @@ class Judgement:
 
 
 class Judge(Protocol):
-    """Threads may share it."""
+    """Decides whether passages bear a claim out. Threads may share it."""
 
     @property
     def name(self) -> str: ...
 
     def judge(self, claim: str, passages: Sequence[Passage]) -> Judgement:
-        """Takes at least one passage, the likeliest first.
+        """Judge a claim by at least one passage, the likeliest first.
 
         Raises Unavailable or BadAnswer for one claim, and ToolError if a local model cannot be had.
         """
 
 
 def open_judge(project: Project, choice: str | None = None) -> Judge:
-    """Asks nobody and loads nothing yet. Raises UsageError."""
+    """Return the chosen judge, without asking or loading anything yet. Raises UsageError."""
     setting = project.settings.model
     choice = choice or ("model" if is_configured(setting) else LOCAL)
-    cache = Cache.of(project.root).shelf("claims")
+    cache = Cache.of(project.root).namespace("claims")
     cache.prune()
     if choice == "model":
         judge = ModelJudge(open_model(setting), prompt(project.root, "claims"))
-        return _Remembering(judge, digest(judge.name, judge.instructions), cache)
+        return _CachedJudge(judge, digest(judge.name, judge.instructions), cache)
     if is_local(choice):
         model = LocalModel(choice, DEFAULT, project.root)
-        return _Remembering(LocalJudge(model), model.identity, cache)
+        return _CachedJudge(LocalJudge(model), model.identity, cache)
     hint = "Write model, local, local/HF-NAME or local/FOLDER."
     raise UsageError(f"{choice!r} is not the name of a judge", hint)
 
@@ -107,7 +107,10 @@ class Pick(BaseModel):
 
 @dataclass(frozen=True)
 class ModelJudge:
-    """Nothing that the model writes reaches the writer: it picks a number and a label."""
+    """Asks a language model.
+
+    Nothing that the model writes reaches the writer: it picks a number and a label.
+    """
 
     model: Model
     instructions: str
@@ -129,7 +132,10 @@ class ModelJudge:
 
 @dataclass(frozen=True)
 class Thresholds:
-    """The defaults are what benchmarks/claims.py finds best for the default model."""
+    """Says how sure a local model must be.
+
+    The defaults are what benchmarks/claims.py finds best for the default model.
+    """
 
     entailment: float = 0.2
     contradiction: float = 0.1
@@ -148,7 +154,10 @@ class LocalJudge:
 
 
 def decide(readings: Sequence[Reading], thresholds: Thresholds) -> Judgement:
-    """One passage in favour is enough: a source also reports the views that it refutes."""
+    """Turn readings into a judgement.
+
+    One passage in favour is enough: a source also reports the views that it refutes.
+    """
     pro = max(readings, key=lambda reading: reading.entailment)
     contra = max(readings, key=lambda reading: reading.contradiction)
     if pro.entailment >= thresholds.entailment:
@@ -159,8 +168,8 @@ def decide(readings: Sequence[Reading], thresholds: Thresholds) -> Judgement:
 
 
 @dataclass(frozen=True)
-class _Remembering:
-    """A claim is judged again only when it, its passages or the judge has changed."""
+class _CachedJudge:
+    """Judges a claim again only when it, its passages or the judge has changed."""
 
     inner: Judge
     #: All about the judge that its answers depend on.

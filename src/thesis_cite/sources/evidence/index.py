@@ -1,187 +1,20 @@
 """Finding the passages that bear on a question: by their words, and by meaning."""
 
-import contextlib
 import json
-import math
 import sqlite3
-import threading
-from array import array
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import partial
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 from thesis_cite._version import __version__
 from thesis_cite.core.cache import digest
-from thesis_cite.core.diagnostics import ToolError
+from thesis_cite.core.database import Database
 from thesis_cite.core.files import FOLDER
-from thesis_cite.services.environment import BadAnswer
-from thesis_cite.services.models.model import BATCH, Embedder
+from thesis_cite.services.models.model import Embedder
+from thesis_cite.sources.evidence.embeddings import SCHEMA, Vectors
 from thesis_cite.sources.evidence.passages import Passage, coverage, passages_of, terms
-from thesis_cite.sources.fulltext.pages import FullText, Kind
-
-T = TypeVar("T")
-
-#: How long another process may hold the file before we go on in memory.
-PATIENCE_SECONDS = 5.0
-
-_NOT_DAMAGE = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_READONLY", "SQLITE_FULL", "SQLITE_CANTOPEN")
-
-
-class Database:
-    """Threads may share it."""
-
-    def __init__(self, path: Path, schema: str) -> None:
-        self._path: Path | None = path
-        self._schema = schema
-        self._connection: sqlite3.Connection | None = None
-        self._lock = threading.Lock()
-
-    def run(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        """One transaction. `work` may be run again, on an empty database, if this one fails."""
-        with self._lock:
-            may_rebuild = True
-            while True:
-                try:
-                    with self._open() as connection:
-                        connection.execute("BEGIN IMMEDIATE")
-                        return work(connection)
-                except (sqlite3.DatabaseError, OSError) as error:
-                    self._disconnect()
-                    if self._path is None:
-                        hint = "It needs a Python whose SQLite has FTS5."
-                        raise ToolError(f"the passage index failed: {error}", hint) from None
-                    if not (may_rebuild and _is_damage(error) and _remove(self._path)):
-                        self._path = None
-                    may_rebuild = False
-
-    def close(self) -> None:
-        with self._lock:
-            self._disconnect()
-
-    def _open(self) -> sqlite3.Connection:
-        if self._connection is None:
-            if self._path:
-                self._path.parent.mkdir(parents=True, exist_ok=True)
-                (self._path.parent / ".gitignore").write_text("*\n")
-                # A link would have us write to someone else's database.
-                if self._path.is_symlink():
-                    self._path.unlink()
-            self._connection = sqlite3.connect(
-                self._path or ":memory:",
-                timeout=PATIENCE_SECONDS,
-                isolation_level=None,
-                check_same_thread=False,
-            )
-            self._connection.executescript(f"BEGIN IMMEDIATE; {self._schema} COMMIT;")
-        return self._connection
-
-    def _disconnect(self) -> None:
-        if self._connection is not None:
-            with contextlib.suppress(sqlite3.Error):
-                self._connection.close()
-            self._connection = None
-
-
-def _is_damage(error: Exception) -> bool:
-    name = getattr(error, "sqlite_errorname", None) or ""
-    return isinstance(error, sqlite3.Error) and not name.startswith(_NOT_DAMAGE)
-
-
-def _remove(path: Path) -> bool:
-    try:
-        for name in (f"{path.name}-journal", path.name):
-            path.with_name(name).unlink(missing_ok=True)
-    except OSError:
-        return False
-    return True
-
-
-# The vectors of passages, kept by content and embedder so that none is paid for twice.
-
-SCHEMA = "CREATE TABLE IF NOT EXISTS vectors (id TEXT PRIMARY KEY, vector BLOB, checksum TEXT);"
-
-#: Vectors of passages that have left the index. Their text often comes back.
-MAX_SPARE = 20_000
-
-
-class Vectors:
-    """Threads may share it. Its methods raise Unavailable or BadAnswer."""
-
-    def __init__(self, database: Database, embedder: Embedder) -> None:
-        self._database = database
-        self._embedder = embedder
-        self._known: dict[str, array[float]] = {}
-        self._lock = threading.Lock()
-
-    def hold(self, texts: Iterable[str]) -> None:
-        wanted = dict.fromkeys(texts)
-        with self._lock:
-            self._known = {text: vector for text, vector in self._known.items() if text in wanted}
-            self._fetch(wanted)
-            self._database.run(partial(_prune, {self._id(text) for text in wanted}))
-
-    def distances(self, query: str, texts: Sequence[str]) -> list[float]:
-        [asked] = map(_unit, self._embedder.embed([query]))
-        with self._lock:
-            self._fetch(texts)
-            # A server may have put another model behind the same name.
-            self._embed([text for text in texts if len(self._known[text]) != len(asked)])
-            vectors = [self._known[text] for text in texts]
-        if any(len(vector) != len(asked) for vector in vectors):
-            message = f"{self._embedder.name} gives vectors of changing length"
-            raise BadAnswer(message, "Check that it is an embedding model.")
-        # Between unit vectors this ranks as the cosine does, and it is fast without numpy.
-        return list(map(partial(math.dist, tuple(asked)), vectors))
-
-    def _id(self, text: str) -> str:
-        return digest(self._embedder.name, text)
-
-    def _fetch(self, texts: Iterable[str]) -> None:
-        if missing := {self._id(text): text for text in texts if text not in self._known}:
-            stored = self._database.run(partial(_load, missing))
-            self._known |= {missing[id]: vector for id, vector in stored.items()}
-            self._embed([text for id, text in missing.items() if id not in stored])
-
-    def _embed(self, texts: Sequence[str]) -> None:
-        """Each batch is stored at once, so an outage loses no more than one."""
-        for start in range(0, len(texts), BATCH):
-            batch = texts[start : start + BATCH]
-            found = dict(zip(batch, map(_unit, self._embedder.embed(batch)), strict=True))
-            self._known |= found
-            rows = {self._id(text): vector.tobytes() for text, vector in found.items()}
-            self._database.run(partial(_store, rows))
-
-
-def _unit(vector: Sequence[float]) -> "array[float]":
-    length = math.hypot(*vector) or 1
-    return array("f", (number / length for number in vector))
-
-
-def _load(ids: Iterable[str], connection: sqlite3.Connection) -> "dict[str, array[float]]":
-    query = "SELECT vector, checksum FROM vectors WHERE id = ?"
-    return {
-        id: array("f", data)
-        for id in ids
-        for data, checksum in connection.execute(query, [id])
-        if checksum == digest(id, data)
-    }
-
-
-def _store(vectors: dict[str, bytes], connection: sqlite3.Connection) -> None:
-    rows = ((id, data, digest(id, data)) for id, data in vectors.items())
-    connection.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", rows)
-
-
-def _prune(used: set[str], connection: sqlite3.Connection) -> None:
-    if connection.execute("SELECT count(*) FROM vectors").fetchone()[0] > len(used) + MAX_SPARE:
-        newest_first = connection.execute("SELECT id FROM vectors ORDER BY rowid DESC")
-        spare = [row for row in newest_first if row[0] not in used]
-        connection.executemany("DELETE FROM vectors WHERE id = ?", spare[MAX_SPARE:])
-
-
-# Finding the passages that bear on a question: by their words, and by meaning with an embedder.
+from thesis_cite.sources.fulltext.pages import FullText, TextKind
 
 #: Of a longer query, the rest is ignored.
 MAX_QUERY = 4000
@@ -206,11 +39,15 @@ _FUSION_DAMPING = 10
 
 
 class PassageIndex:
-    """Threads may share it. With an embedder, its methods raise Unavailable or BadAnswer."""
+    """Searches the passages of the sources.
+
+    Threads may share it. With an embedder, its methods raise Unavailable or BadAnswer.
+    """
 
     def __init__(self, root: Path, embedder: Embedder | None = None, name: str = "sources") -> None:
         path = root / FOLDER / "cache" / "passages" / f"{name}-{digest(_SCHEMA)[:8]}.sqlite"
-        self._database = Database(path, _SCHEMA)
+        hint = "It needs a Python whose SQLite has FTS5."
+        self._database = Database(path, _SCHEMA, hint, is_cache=True)
         self._vectors = Vectors(self._database, embedder) if embedder else None
         self._texts: dict[str, FullText] | None = None
 
@@ -224,20 +61,23 @@ class PassageIndex:
         self._database.close()
 
     def update(self, texts: Iterable[FullText]) -> None:
-        """From now on it holds exactly these. Only what is new is cut and embedded."""
+        """Make the index hold exactly these texts. Only what is new is cut and embedded."""
         self._texts = {_identity(text): text for text in texts}
         self._database.run(self._restore)
         if self._vectors:
             self._vectors.hold(passage.text for passage in self.passages())
 
     def passages(self, keys: Collection[str] | None = None) -> list[Passage]:
-        """Each text's in reading order."""
+        """Return each text's passages in reading order."""
         return self._select(f"passages WHERE {_AMONG} ORDER BY id", keys)
 
     def search(
         self, query: str, keys: Collection[str] | None = None, limit: int = 8
     ) -> list[Passage]:
-        """The best first. Without an embedder, only passages that share a word with the query."""
+        """Return the best passages first.
+
+        Without an embedder, each shares a word with the query.
+        """
         query = query[:MAX_QUERY]
         if limit <= 0 or not any(map(str.isalnum, query)):
             return []
@@ -269,14 +109,14 @@ class PassageIndex:
             self._restore(connection)
             rows = connection.execute(f"SELECT {_COLUMNS} FROM {clause}", values)
             try:
-                return [Passage(key, Kind(kind), *rest) for key, kind, *rest in rows]
+                return [Passage(key, TextKind(kind), *rest) for key, kind, *rest in rows]
             except ValueError as error:
                 raise sqlite3.DatabaseError(error) from None
 
         return self._database.run(select)
 
     def _restore(self, connection: sqlite3.Connection) -> None:
-        """Before every search too: another process may have put its own texts into the file."""
+        """Put our texts back into the file, where another process may have put its own."""
         if self._texts is not None:
             _hold(connection, self._texts)
 
@@ -306,7 +146,7 @@ def _hold(connection: sqlite3.Connection, texts: Mapping[str, FullText]) -> None
 
 
 def _fuse(query: str, by_meaning: Sequence[Passage], by_words: Sequence[Passage]) -> list[Passage]:
-    """Reciprocal rank fusion."""
+    """Merge two rankings by reciprocal rank fusion."""
     scores: dict[Passage, float] = defaultdict(float)
     for rank, passage in enumerate(dict.fromkeys(by_meaning), 1):
         scores[passage] += 1 / (_FUSION_DAMPING + rank)

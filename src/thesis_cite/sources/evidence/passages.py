@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from thesis_cite.core.text import encodable
 from thesis_cite.markdown import prose
-from thesis_cite.sources.fulltext.pages import FullText, Kind, Page, paragraphs
+from thesis_cite.sources.fulltext.pages import FullText, Page, TextKind, paragraphs
 
 # Without accents. Words that mean something in the other language (war, man, hat) cost little.
 STOP_WORDS = frozenset(
@@ -35,33 +35,6 @@ _ENDING = re.compile(r"(?<=\w{4})(?:ation|ung|ing|ion|at|ed|em|en|er|ly|[einy])$
 _DOUBLED = re.compile(r"(?<=\w\w)([^\W\d])\1$")
 _LONGEST_WORD = 40
 
-
-def words(text: str) -> list[str]:
-    """Without case, accents and ligatures."""
-    return _TERM.findall(_ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold()))
-
-
-def terms(text: str) -> list[str]:
-    """The stems of the words that carry meaning."""
-    return [_stem(word[:_LONGEST_WORD]) for word in words(text) if word not in STOP_WORDS]
-
-
-def coverage(query: str, text: str) -> float:
-    """The share of the query's terms that the text has."""
-    wanted = set(terms(query))
-    return len(wanted.intersection(terms(text))) / max(len(wanted), 1)
-
-
-@lru_cache(maxsize=100_000)
-def _stem(word: str) -> str:
-    """German and English endings go alike, one after another, so that all forms end up the same."""
-    while (shorter := _DOUBLED.sub(r"\1", _ENDING.sub("", word))) != word:
-        word = shorter
-    return word
-
-
-# A source's text in pieces that are short enough to search, to judge and to show.
-
 USUAL_WORDS = 150
 MAX_WORDS = 180
 
@@ -82,11 +55,50 @@ _OPENS_WITH_A_NAME = re.compile(r"[\w'’-]+(?: [\w'’-]+)?, [A-ZÀ-Þ]|\[\d+\]
 _SCRAP = 25
 _PROSE_AFTER_A_LIST = 300
 
+ENGLISH = "en"
+
+# Without accents, and without what two of them share, such as "in", "des" and "was".
+_SMALL_WORDS = {
+    ENGLISH: "the of and to is are that for with by from this it not be have has were which we",
+    "de": "der die das dem den und ist sind ein eine einer eines einem einen im von zu zum zur mit "
+    "fur auf nicht sich werden wird bei aus als auch nach uber durch zwischen dass",
+    "fr": "le les une est sont dans pour du qui pas sur au aux avec cette",
+    "es": "el los las una por para con del como pero sus",
+}
+_LANGUAGE_OF = {word: name for name, small in _SMALL_WORDS.items() for word in small.split()}
+# Less is what the English titles in a Polish paper's references come to.
+_LEAST_SHARE = 0.06
+_SAMPLE = 50_000
+
+
+def words(text: str) -> list[str]:
+    """Return the words, without case, accents and ligatures."""
+    return _TERM.findall(_ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold()))
+
+
+def terms(text: str) -> list[str]:
+    """Return the stems of the words that carry meaning."""
+    return [_stem(word[:_LONGEST_WORD]) for word in words(text) if word not in STOP_WORDS]
+
+
+def coverage(query: str, text: str) -> float:
+    """Return the share of the query's terms that the text has."""
+    wanted = set(terms(query))
+    return len(wanted.intersection(terms(text))) / max(len(wanted), 1)
+
+
+@lru_cache(maxsize=100_000)
+def _stem(word: str) -> str:
+    """Strip German and English endings, one after another, so that all forms end up the same."""
+    while (shorter := _DOUBLED.sub(r"\1", _ENDING.sub("", word))) != word:
+        word = shorter
+    return word
+
 
 @dataclass(frozen=True)
 class Passage:
     key: str
-    kind: Kind
+    kind: TextKind
     text: str
     """A stretch of its page's `reading_text`."""
     page: str | None
@@ -95,7 +107,7 @@ class Passage:
 
 
 def passages_of(source: FullText) -> list[Passage]:
-    """In reading order, without the source's own lists of references."""
+    """Cut a text into passages, in reading order and without its own lists of references."""
     return [
         Passage(source.key, source.kind, text, page.printed, page.sheet)
         for page, stretch in _stretches(source.pages)
@@ -116,7 +128,10 @@ def sentences(text: str) -> list[str]:
 
 
 def _stretches(pages: Sequence[Page]) -> Iterator[tuple[Page, str]]:
-    """A list begins at its heading, and ends where prose goes on: a book has one a chapter."""
+    """Yield the text outside lists of references.
+
+    A list begins at its heading, and ends where prose goes on: a book has one a chapter.
+    """
     prose_to_come, was_listed = 0, False
     for page in pages:
         for number, part in enumerate(_LIST_HEADING.split(page.text)):
@@ -137,7 +152,7 @@ def _stretches(pages: Sequence[Page]) -> Iterator[tuple[Page, str]]:
 
 
 def _pieces(text: str) -> Iterator[str]:
-    """Of about equal length, so that a page does not end in a scrap."""
+    """Cut text into pieces of about equal length, so that a page does not end in a scrap."""
     units = [unit for sentence in sentences(text) for unit in _bounded(sentence)]
     left = sum(size for _, size in units)
     piece, length = "", 0
@@ -152,7 +167,10 @@ def _pieces(text: str) -> Iterator[str]:
 
 
 def _bounded(sentence: str) -> Iterator[tuple[str, int]]:
-    """With the number of words. A table has no full stops, so it is cut anywhere."""
+    """Yield a sentence's parts with their numbers of words.
+
+    A table has no full stops, so it is cut anywhere.
+    """
     starts = [word.start() for word in _WORD.finditer(sentence)]
     step = MAX_WORDS if len(starts) <= MAX_WORDS else USUAL_WORDS // 5
     for index in range(0, len(starts), step):
@@ -170,32 +188,17 @@ def _is_reference(paragraph: str) -> bool:
     return share < least and bool(_DATED.search(paragraph))
 
 
-# Whether two texts are in different languages, so that their words cannot be compared.
-
-ENGLISH = "en"
-
-# Without accents, and without what two of them share, such as "in", "des" and "was".
-_SMALL_WORDS = {
-    ENGLISH: "the of and to is are that for with by from this it not be have has were which we",
-    "de": "der die das dem den und ist sind ein eine einer eines einem einen im von zu zum zur mit "
-    "fur auf nicht sich werden wird bei aus als auch nach uber durch zwischen dass",
-    "fr": "le les une est sont dans pour du qui pas sur au aux avec cette",
-    "es": "el los las una por para con del como pero sus",
-}
-_LANGUAGE_OF = {word: name for name, small in _SMALL_WORDS.items() for word in small.split()}
-# Less is what the English titles in a Polish paper's references come to.
-_LEAST_SHARE = 0.06
-_SAMPLE = 50_000
-
-
 def script_of(text: str) -> str:
-    """Such as LATIN or CYRILLIC."""
+    """Return the main script, such as LATIN or CYRILLIC."""
     scripts = Counter(unicodedata.name(sign, "?").split()[0] for sign in text if sign.isalpha())
     return max(sorted(scripts), key=scripts.__getitem__, default="")
 
 
 def language_of(text: str) -> str:
-    """Its code, or its script if that is not Latin. Empty if the words do not tell."""
+    """Return the language's code, or the script if that is not Latin.
+
+    It is empty if the words do not tell.
+    """
     if (script := script_of(text)) != "LATIN":
         return script
     found = words(text)
@@ -209,7 +212,10 @@ def language_of_source(text: FullText) -> str:
 
 
 def is_foreign(sentence: str, language: str) -> bool:
-    """`language` is that of a source. A sentence that is too short to tell is not foreign."""
+    """Return whether a sentence is not in a source's language.
+
+    One that is too short to tell is not foreign.
+    """
     if own := language_of(sentence):
         return own != language
     return language not in ("", *_SMALL_WORDS)

@@ -39,6 +39,21 @@ _MARK = re.compile(
 _SAME = {"&": "and", "⩽": "<=", "⩾": ">=", "≤": "<=", "≥": ">=", "±": "+-", "×": "x"}
 _NEGATING = frozenset("non un in anti nicht".split())
 
+#: How many of the source's words an ellipsis may stand for.
+MAX_OMITTED = 300
+#: How many more than its own an insertion may replace.
+MAX_REPLACED = 8
+
+_WORDS_OF_A_NUMBER = 3
+_DOTS = r"(?:…|\. ?\. ?\.(?: ?\.)?)"
+_CHANGE = re.compile(
+    rf"(?P<omission>\[ ?{_DOTS} ?\]|\( ?{_DOTS} ?\)|{_DOTS})"
+    r"|(?P<word>(?<![^\W\d])(?:[^\W\d]+\[[^\W\d]{0,6}\]|\[[^\W\d]{0,6}\](?=[^\W\d]))"
+    r"(?:[^\W\d]|\[[^\W\d]{0,6}\])*)"
+    r"|(?P<insertion>\[[^\[\]]*\]|\((?i:sic)!?\))"
+)
+_YEAR = re.compile(r"\[[12]\d{3}\]")
+
 
 @dataclass
 class Tokens:
@@ -52,12 +67,12 @@ class Tokens:
     """The first token of each footnote mark or numeric citation, and the token after it."""
 
     def index_at(self, offset: int) -> int:
-        """Of the first token that begins at this offset or later."""
+        """Return the index of the first token that begins at this offset or later."""
         return bisect_left(self.spans, (offset, 0))
 
 
 def tokenise(text: str) -> Tokens:
-    """The text is one line, and has been through `spelling.clean`."""
+    """Split one line into tokens. It must have been through `pages.clean`."""
     text = text.translate(_LOWERED)
     tokens = Tokens()
     last_kind, last_end = "", -2
@@ -88,7 +103,10 @@ def tokenise(text: str) -> Tokens:
 
 @lru_cache(maxsize=100_000)
 def _key(text: str, kind: str) -> str:
-    """`#` begins each group of three digits, so that 10 000 is 10000 but 1 5 is not 15."""
+    """Return the form in which a token is compared.
+
+    `#` begins each group of three digits, so that 10 000 is 10000 but 1 5 is not 15.
+    """
     if kind == "word":
         return unicodedata.normalize("NFKC", text).casefold()
     if kind == "number":
@@ -101,27 +119,9 @@ def _key(text: str, kind: str) -> str:
 
 
 def letters(text: str) -> str:
-    """The letters of the text's keys alone, for a quick look at a whole book."""
+    """Return the letters of the text's keys alone, for a quick look at a whole book."""
     folded = unicodedata.normalize("NFKC", text).casefold().replace("&", "and").replace("×", "x")
     return re.sub(r"[\W\d_ʼʻˆˇ]+", "", folded)
-
-
-# A quote as something to look for: its words, and the changes that the writer has marked.
-
-#: How many of the source's words an ellipsis may stand for.
-MAX_OMITTED = 300
-#: How many more than its own an insertion may replace.
-MAX_REPLACED = 8
-
-_WORDS_OF_A_NUMBER = 3
-_DOTS = r"(?:…|\. ?\. ?\.(?: ?\.)?)"
-_CHANGE = re.compile(
-    rf"(?P<omission>\[ ?{_DOTS} ?\]|\( ?{_DOTS} ?\)|{_DOTS})"
-    r"|(?P<word>(?<![^\W\d])(?:[^\W\d]+\[[^\W\d]{0,6}\]|\[[^\W\d]{0,6}\](?=[^\W\d]))"
-    r"(?:[^\W\d]|\[[^\W\d]{0,6}\])*)"
-    r"|(?P<insertion>\[[^\[\]]*\]|\((?i:sic)!?\))"
-)
-_YEAR = re.compile(r"\[[12]\d{3}\]")
 
 
 @dataclass(frozen=True)
@@ -180,7 +180,7 @@ def _has_words(text: str) -> bool:
 
 
 def _trimmed(text: str) -> str:
-    """Without the omissions and insertions at its ends, which say nothing about the source."""
+    """Remove the omissions and insertions at a quote's ends, which say nothing about the source."""
 
     def blank(match: re.Match[str]) -> str:
         return match[0] if match["word"] or _is_number(match[0]) else " " * len(match[0])

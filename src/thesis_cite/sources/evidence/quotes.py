@@ -22,7 +22,7 @@ _ANCHORS = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class TextBlock:
     """A paragraph, or the part of it that is in one column."""
 
     text: str
@@ -34,19 +34,19 @@ class Block:
         return tokenise(self.text)
 
 
-class Path(NamedTuple):
-    """It begins at a token of its first block, and ends before a token of its last."""
+class Occurrence(NamedTuple):
+    """Spans blocks, from a token of the first to just before a token of the last."""
 
     blocks: tuple[int, ...]
     start: int
     end: int
 
 
-class Document:
+class SearchableText:
     def __init__(self, pages: Sequence[Page]) -> None:
         self.pages = pages
         self.blocks = [
-            Block(text, number, index in page.asides)
+            TextBlock(text, number, index in page.asides)
             for number, page in enumerate(pages)
             for index, text in enumerate(paragraphs(clean(page.text)))
         ]
@@ -56,7 +56,7 @@ class Document:
         self._block_pages = [block.page for block in self.blocks]
 
     def blocks_with(self, piece: str) -> set[int]:
-        """Those in which these letters begin."""
+        """Return the blocks in which these letters begin."""
         found: set[int] = set()
         at = self._letters.find(piece)
         while at >= 0:
@@ -68,23 +68,26 @@ class Document:
         return range(*(bisect_right(self._block_pages, page) for page in (first - 1, last)))
 
     def onward(self, index: int) -> Iterator[int]:
-        """The blocks after this one, as far as the next of the main text."""
+        """Yield the blocks after this one, as far as the next of the main text."""
         for later in range(index + 1, len(self.blocks)):
             yield later
             if not self.blocks[later].is_aside:
                 return
 
     def successors(self, index: int) -> Iterator[int]:
-        """A sentence that breaks off may resume anywhere near, since files order blocks freely."""
+        """Yield the blocks that may continue this one.
+
+        A sentence that breaks off may resume anywhere near, since files order blocks freely.
+        """
         block = self.blocks[index]
         yield from self.onward(index)
         if self.pages[block.page].sheet and not ends_sentence(block.text):
             near = self.blocks_on(block.page, block.page + PAGES_AHEAD)
             yield from (other for other in near if other != index)
 
-    def paths(self, pattern: Pattern) -> list[Path]:
-        """Every occurrence. Of those that run from one page to one place, the shortest."""
-        found: list[Path] = []
+    def paths(self, pattern: Pattern) -> list[Occurrence]:
+        """Return every occurrence. Of those that run from one page to one place, the shortest."""
+        found: list[Occurrence] = []
         states: defaultdict[int, set[tuple[int, int, int]]] = defaultdict(set)
         keys = pattern.keys
         for index in sorted(self._candidates(pattern), reverse=True):
@@ -100,7 +103,7 @@ class Document:
         return sorted(found, key=lambda path: (path.blocks[0], path.start))
 
     def _candidates(self, pattern: Pattern) -> set[int]:
-        """Where the quote may begin. Breaks can cut two of its pieces, but hardly three."""
+        """Return where the quote may begin. Breaks can cut two of its pieces, but hardly three."""
         run = max(pattern.runs, key=len)
         size = min(len(run) // 2, 16)
         if size < 2:
@@ -116,8 +119,11 @@ class Document:
 
     def _follow(
         self, pattern: Pattern, index: int, start: int, seen: set[tuple[int, int, int]]
-    ) -> Path | None:
-        """`seen` holds the states that a later start has been in, which would end no better."""
+    ) -> Occurrence | None:
+        """Match the quote from one start.
+
+        `seen` holds the states that a later start has been in, which would end no better.
+        """
         keys = pattern.keys
         queue: deque[tuple[tuple[int, ...], int, int]] = deque([((index,), start, 0)])
         while queue:
@@ -128,7 +134,7 @@ class Document:
             tokens = self.blocks[blocks[-1]].tokens
             if done == len(keys):
                 if at not in tokens.bound:
-                    return Path(blocks, start, at)
+                    return Occurrence(blocks, start, at)
                 continue
             for gap in pattern.gaps.get(done, ()):
                 queue += ((*place, gap.end) for place in self._across(gap, blocks, at))
@@ -147,7 +153,7 @@ class Document:
     def _across(
         self, gap: Gap, blocks: tuple[int, ...], at: int
     ) -> Iterator[tuple[tuple[int, ...], int]]:
-        """The places at which the source may resume after a marked change."""
+        """Yield the places at which the source may resume after a marked change."""
         tokens = self.blocks[blocks[-1]].tokens
         if gap.word:
             if at < len(tokens.keys) and gap.word.fullmatch(tokens.keys[at]):
@@ -166,7 +172,10 @@ class Document:
     def _main_text(
         self, blocks: tuple[int, ...], at: int
     ) -> Iterator[tuple[tuple[int, ...], int, str]]:
-        """Each further token, with the place after it. Asides count only for a quote from one."""
+        """Yield each further token, with the place after it.
+
+        Asides count only for a quote from one.
+        """
         in_aside = self.blocks[blocks[-1]].is_aside
         while True:
             keys = self.blocks[blocks[-1]].tokens.keys
@@ -176,14 +185,12 @@ class Document:
             blocks, at = (*blocks, onward[0 if in_aside else -1]), 0
 
 
-# Finding a quote in a source's text.
-
 _CONTEXT = 600
 _PIECES = 24
 _NEAR_BLOCKS = 6
 _LONGEST_COMPARED = 2000
 
-_document = lru_cache(maxsize=8)(Document)
+_document = lru_cache(maxsize=8)(SearchableText)
 
 
 @dataclass(frozen=True)
@@ -206,7 +213,7 @@ class Search:
 
 
 def find_quote(text: FullText, quote: str) -> Search:
-    """The quote is plain text, without its outer quotation marks."""
+    """Search a text for a quote, which is plain text without its outer quotation marks."""
     document, pattern = _document(text.pages), pattern_of(quote)
     if not pattern.keys:
         return Search(())
@@ -215,7 +222,7 @@ def find_quote(text: FullText, quote: str) -> Search:
     return Search((), _nearest(document, pattern))
 
 
-def _nearest(document: Document, pattern: Pattern) -> Hit | None:
+def _nearest(document: SearchableText, pattern: Pattern) -> Hit | None:
     whole = "".join(pattern.runs)[:_LONGEST_COMPARED]
     size = max(min(len(whole) // 4, 8), 3)
     votes: Counter[int] = Counter()
@@ -228,8 +235,8 @@ def _nearest(document: Document, pattern: Pattern) -> Hit | None:
     return best and _hit(document, best[1], min(round(best[0], 1), 99.9))
 
 
-def _align(document: Document, index: int, wanted: str) -> tuple[float, Path] | None:
-    """The likest stretch of a block and of the main text on both sides of it."""
+def _align(document: SearchableText, index: int, wanted: str) -> tuple[float, Occurrence] | None:
+    """Return the likest stretch of a block and of the main text on both sides of it."""
     blocks = [*_beside(document, index, -1), index, *_beside(document, index, 1)]
     places = [(b, at) for b in blocks for at in range(len(document.blocks[b].tokens.keys))]
     keys = [key for block in blocks for key in document.blocks[block].tokens.keys]
@@ -246,17 +253,17 @@ def _align(document: Document, index: int, wanted: str) -> tuple[float, Path] | 
         for end in range(max(last - 3, start), min(last + 4, len(keys)))
     )
     spanned = tuple(dict.fromkeys(block for block, _ in places[first : last + 1]))
-    return score, Path(spanned, places[first][1], places[last][1] + 1)
+    return score, Occurrence(spanned, places[first][1], places[last][1] + 1)
 
 
-def _beside(document: Document, index: int, step: int) -> list[int]:
-    """The block of the same kind before or after, if there is one near."""
+def _beside(document: SearchableText, index: int, step: int) -> list[int]:
+    """Return the block of the same kind before or after, if there is one near."""
     blocks = document.blocks
     near = (i for i in range(index + step, index + 40 * step, step) if 0 <= i < len(blocks))
     return next(([i] for i in near if blocks[i].is_aside == blocks[index].is_aside), [])
 
 
-def _hit(document: Document, path: Path, likeness: float) -> Hit:
+def _hit(document: SearchableText, path: Occurrence, likeness: float) -> Hit:
     blocks = [document.blocks[index] for index in path.blocks]
     first, last = blocks[0], blocks[-1]
     start = first.tokens.spans[path.start][0]
@@ -287,7 +294,7 @@ def _in_sentences(before: str, passage: str, after: str) -> str:
 
 
 def _join(texts: list[str]) -> str:
-    """One line, without the hyphen of a word that a column or a page divides."""
+    """Return one line, without the hyphen of a word that a column or a page divides."""
     line = ""
     for text in texts:
         is_divided = re.search(r"[^\W\d]-$", line[-2:])

@@ -7,9 +7,8 @@ from pathlib import Path
 
 from rapidfuzz import fuzz
 
-from thesis_cite.bibliography.formats import unreadable
-from thesis_cite.core.diagnostics import ToolError
-from thesis_cite.core.text import read_text, refuse_conflict
+from thesis_cite.core.stored import stored_json
+from thesis_cite.core.text import read_text
 
 EVIDENCE_FILE = "evidence.json"
 
@@ -30,32 +29,26 @@ class Evidence:
 
 
 def read_evidence(root: Path) -> list[Evidence]:
-    """Raises InputError for a file that is damaged."""
+    """Read the project's evidence. Raises InputError for a file that is damaged."""
     if not (root / EVIDENCE_FILE).exists():
         return []
-    refuse_conflict(file := read_text(root / EVIDENCE_FILE))
-    try:
-        record = json.loads(file.text)
-        if record["version"] > _FORMAT:
-            raise ToolError(
-                f"{file.name} was written by a newer thesis-cite", "Upgrade thesis-cite."
-            )
+    file = read_text(root / EVIDENCE_FILE)
+    hint = "Restore it from git, or delete it to go on without the evidence."
+    with stored_json(file, _FORMAT, "the file is damaged", hint) as record:
         return [Evidence(**{k: str(v) for k, v in row.items()}) for row in record["citations"]]
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        hint = "Restore it from git, or delete it to go on without the evidence."
-        raise unreadable(
-            file.place(getattr(error, "pos", 0)), "the file is damaged", hint
-        ) from None
 
 
 def evidence_text(records: Iterable[Evidence]) -> str:
-    """One line a citation, so that git can show and merge changes."""
+    """Write one line a citation, so that git can show and merge changes."""
     rows = (json.dumps(vars(record), ensure_ascii=False) for record in dict.fromkeys(records))
     return f'{{"version": {_FORMAT}, "citations": [\n' + ",\n".join(rows) + "\n]}\n"
 
 
 def evidence_for(records: Iterable[Evidence], key: str, sentence: str) -> list[Evidence]:
-    """That of the likest claim. Words may have moved, but their order decides a tie."""
+    """Return the evidence of the most similar claim.
+
+    Words may have moved, but their order decides a tie.
+    """
     scored = [(fuzz.token_sort_ratio(r.claim, sentence), r) for r in records if r.key == key]
     best = max((score for score, _ in scored), default=0)
     tied = [(fuzz.ratio(r.claim, sentence), r) for score, r in scored if score == best]

@@ -9,7 +9,9 @@ from pathlib import Path
 
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.core.diagnostics import Place
+from thesis_cite.core.identifiers import DOI_HOST, DOI_PREFIX
 from thesis_cite.core.text import TextFile
+from thesis_cite.markdown.blocks import Block, find_blocks
 from thesis_cite.markdown.notes import Definition, find_notes
 from thesis_cite.markdown.patterns import addresses
 from thesis_cite.markdown.verbatim import Span, Spans, blank, find_spans
@@ -17,9 +19,9 @@ from thesis_cite.project.registry.registry import Registry
 from thesis_cite.services import Services
 from thesis_cite.services.catalogues.work import Work
 from thesis_cite.services.environment import Unavailable
-from thesis_cite.sources.identifying import Identifier, Kind
+from thesis_cite.sources.identifying import Identifier, IdentifierKind
 from thesis_cite.sources.typed.addresses import identifier_of, is_placeholder
-from thesis_cite.sources.typed.lists import Heading, Item, find_headings, read_items
+from thesis_cite.sources.typed.lists import Heading, Item, find_headings, read_items, running_text
 
 MAX_PASSAGE = 6000
 
@@ -27,7 +29,8 @@ _MOST_WORDS_OF_A_FIELD = 4
 
 # Writers set a DOI as code, and models put a fence around their whole answer.
 _IS_NO_CODE = re.compile(
-    r"(?i)`(?:doi:|arxiv:|10\.\d{4}|https://doi\.org/)[^`\s]+`$|\s*```+ ?(?:markdown|md|text)\n"
+    rf"(?i)`(?:doi:|arxiv:|{DOI_PREFIX}|https://{DOI_HOST})[^`\s]+`$"
+    r"|\s*```+ ?(?:markdown|md|text)\n"
 )
 _NUMBER = re.compile(r"\[(?:\^([^\]\s^]+)\^?|(?:web:)?(\d{1,3}(?:, ?\d{1,3})*))\](?!:)")
 
@@ -62,13 +65,19 @@ class NotesText:
         return find_notes(self.text, self.prose, (), ()).definitions
 
     @cached_property
+    def _blocks(self) -> list[Block]:
+        return find_blocks(
+            self.file, self.prose, notes=[(d.start, d.end) for d in self.definitions]
+        )
+
+    @cached_property
     def headings(self) -> list[Heading]:
-        return find_headings(self.prose)
+        return find_headings(self.prose, self._blocks)
 
     @cached_property
     def items(self) -> list[Item]:
         """The paragraphs, list items and table rows, without the definitions of notes."""
-        prose = blank(self.prose, ((d.start, d.end) for d in self.definitions))
+        prose = running_text(self.prose, self._blocks)
         return list(read_items(prose, 0, len(prose)))
 
     def heading_at(self, offset: int) -> Heading | None:
@@ -203,7 +212,7 @@ def look_up(root: Path, sources: Iterable[Csl]) -> Answers:
 
 
 def _ask(services: Services, identifier: Identifier) -> Work | Unavailable | None:
-    service = services.doi if identifier.kind is Kind.DOI else services.arxiv
+    service = services.doi if identifier.kind is IdentifierKind.DOI else services.arxiv
     try:
         return service.work(identifier.value)
     except Unavailable as error:

@@ -6,15 +6,17 @@ from collections.abc import Iterator
 from typing import Any
 
 from thesis_cite.bibliography.identity import bare_doi
-from thesis_cite.bibliography.model import Csl, field_name
+from thesis_cite.bibliography.model import Csl
+from thesis_cite.bibliography.variables import field_name
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError
+from thesis_cite.core.identifiers import arxiv_url
 from thesis_cite.core.text import TextFile
 from thesis_cite.markdown.verbatim import Span, blank
 from thesis_cite.services.catalogues.perplexity import sources_of
 from thesis_cite.services.catalogues.work import dig, each
 from thesis_cite.sources.extract.notes import MAX_PASSAGE, Mention, NotesText, as_passage
-from thesis_cite.sources.typed.addresses import Address, arxiv_url, find_addresses
+from thesis_cite.sources.typed.addresses import Address, find_addresses
 from thesis_cite.sources.typed.lists import is_evident, read_source_note
 from thesis_cite.sources.typed.reference import Reference, entry, read_reference, title_of
 
@@ -60,7 +62,7 @@ def record_of(fields: dict[str, Any]) -> Csl:
     csl = entry(kept)
     arxiv = next((v for k, v in fields.items() if re.fullmatch(r"(?i)arxiv(?:.?id)?", k)), None)
     if isinstance(arxiv, str) and re.search(r"\d{4}", arxiv):
-        csl.setdefault("URL", arxiv_url(re.sub(r"(?i)^arxiv:\s*", "", arxiv)))
+        csl.setdefault("URL", arxiv_url(arxiv))
     if not csl.get("URL", "").startswith(("http://", "https://")):
         csl.pop("URL", None)
     if doi := bare_doi(csl.pop("DOI", "")) or bare_doi(csl.get("URL", "")):

@@ -21,6 +21,7 @@ from thesis_cite.bibliography.model import Csl
 from thesis_cite.bibliography.text import fold
 from thesis_cite.core.diagnostics import Place, ThesisCiteError, UsageError, count, shorten
 from thesis_cite.core.files import SOURCES
+from thesis_cite.core.identifiers import arxiv_url
 from thesis_cite.core.text import encode_like, read_text
 from thesis_cite.markdown.verbatim import Span
 from thesis_cite.project.history import Change, Version
@@ -42,7 +43,6 @@ from thesis_cite.sources.extract.rules import mentions_by_rule
 from thesis_cite.sources.fulltext.library import NOTES_SUFFIX
 from thesis_cite.sources.typed.addresses import (
     arxiv_id,
-    arxiv_url,
     find_addresses,
     identifier_of,
     is_placeholder,

@@ -18,7 +18,7 @@ from thesis_cite.bibliography.model import Csl
 from thesis_cite.bibliography.text import fold, strip_markup
 from thesis_cite.core.cache import Cache, digest, stamp
 from thesis_cite.core.codes import Code
-from thesis_cite.core.diagnostics import Diagnostic, InputError, Place
+from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, unreadable
 from thesis_cite.core.files import SOURCES, is_file, spellings
 from thesis_cite.core.programs import Pandoc
 from thesis_cite.core.settings import Setting
@@ -30,10 +30,10 @@ from thesis_cite.sources.fulltext.pages import (
     RAISED_DIGITS,
     SENTENCE_END,
     FullText,
-    Kind,
-    Line,
     Page,
+    PageLine,
     Sheet,
+    TextKind,
     body_size,
     clean,
     is_caption,
@@ -55,17 +55,28 @@ _BLOCKS = frozenset(
 _RAISED = str.maketrans("0123456789-−", RAISED_DIGITS + "⁻⁻")
 _SIZE = 10
 
+MAX_CHARACTERS = 20_000_000
+NOTES_SUFFIX = ".notes.md"
+
+_SUFFIXES = (".pdf", ".txt", ".md", ".html", ".htm")
+_NO_CACHE = Cache()
+_LONGEST_PARAGRAPH = 5000
+_PAGES_OF_A_BOOK = 20
+
+_OPENING_PAGES = 3
+_LIKENESS = 92
+
 
 def text_sheets(text: str) -> list[Sheet]:
-    """Form feeds part the pages."""
+    """Split plain text into pages at its form feeds."""
     return [Sheet(list(_lines(page))) for page in text.rstrip().split("\f")]
 
 
-def _lines(page: str) -> Iterator[Line]:
+def _lines(page: str) -> Iterator[PageLine]:
     for row, line in enumerate(page.split("\n")):
         if text := re.sub(r"\s{3,}", "\t", line.strip()):
             left, right = len(line) - len(line.lstrip()), len(line.rstrip())
-            yield Line(text, left * _SIZE / 2, right * _SIZE / 2, row * 1.2 * _SIZE, _SIZE)
+            yield PageLine(text, left * _SIZE / 2, right * _SIZE / 2, row * 1.2 * _SIZE, _SIZE)
 
 
 def markdown_text(markdown: str) -> str:
@@ -74,7 +85,7 @@ def markdown_text(markdown: str) -> str:
 
 
 def html_text(html: str) -> str:
-    """What a reader sees, with blank lines between the paragraphs."""
+    """Return what a reader sees, with blank lines between the paragraphs."""
     parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
     try:
         page = lxml.html.document_fromstring(html.encode(errors="replace"), parser)
@@ -102,17 +113,6 @@ def _squeezed(text: str | None) -> str:
     return re.sub(r"\s+", " ", text or "")
 
 
-# The texts of a project's sources.
-
-MAX_CHARACTERS = 20_000_000
-NOTES_SUFFIX = ".notes.md"
-
-_SUFFIXES = (".pdf", ".txt", ".md", ".html", ".htm")
-_NO_CACHE = Cache()
-_LONGEST_PARAGRAPH = 5000
-_PAGES_OF_A_BOOK = 20
-
-
 class _Parsed(NamedTuple):
     """What a page's content alone says, and may therefore be cached by it."""
 
@@ -124,16 +124,19 @@ class _Parsed(NamedTuple):
 
 
 class Library:
-    """Threads may share one."""
+    """Finds and reads the texts of a project's sources. Threads may share one."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._cache = Cache.of(project.root).shelf("texts")
+        self._cache = Cache.of(project.root).namespace("texts")
         self._lock = threading.Lock()
         self._texts: dict[tuple[str, int, int], FullText] = {}
 
     def full_text(self, key: str) -> FullText | None:
-        """Raises InputError for a file that is scanned, encrypted or damaged."""
+        """Read a source's full text.
+
+        Raises InputError for a file that is scanned, encrypted or damaged.
+        """
         with self._lock:
             names, csl = self._entry(key)
             path = self._find(names, _SUFFIXES)
@@ -141,21 +144,26 @@ class Library:
         return self._read(key, path, csl, offset) if path else None
 
     def path(self, key: str) -> Path | None:
-        """Of the full text, which is not read."""
+        """Return the path of the full text, without reading it."""
         with self._lock:
             return self._find(self._entry(key)[0], _SUFFIXES)
 
     def excerpts(self, key: str) -> list[FullText]:
-        """The entry's abstract and the research notes on it. Neither is the source's full text."""
+        """Return the entry's abstract and the research notes on it.
+
+        Neither is the source's full text.
+        """
         with self._lock:
             names, csl = self._entry(key)
             path = self._find(names, [NOTES_SUFFIX])
         texts = []
         if abstract := clean(strip_markup(csl.get("abstract", ""))).strip():
-            texts.append(FullText(key, Kind.ABSTRACT, None, (Page(abstract),), digest(abstract)))
+            texts.append(
+                FullText(key, TextKind.ABSTRACT, None, (Page(abstract),), digest(abstract))
+            )
         notes = path and self._read(key, path, {}, None)
         if notes and any(page.text for page in notes.pages):
-            texts.append(replace(notes, kind=Kind.NOTES))
+            texts.append(replace(notes, kind=TextKind.NOTES))
         return texts
 
     def _read(self, key: str, path: Path, csl: Csl, offset: int | None) -> FullText:
@@ -167,7 +175,7 @@ class Library:
         return text if path.name.lower().endswith(NOTES_SUFFIX) else _not_empty(text, path)
 
     def _entry(self, key: str) -> tuple[list[str], Csl]:
-        """Every name that the entry's files may have, and its fields."""
+        """Return every name that the entry's files may have, and its fields."""
         bibliography = self._project.bibliography
         if (source := bibliography.get(key)) is None:
             return [key], {}
@@ -175,7 +183,7 @@ class Library:
         return [source.id, *aliases], source.csl
 
     def _find(self, names: Sequence[str], suffixes: Sequence[str]) -> Path | None:
-        """Looks in the folder's listing, so that a key with `../` in it leads nowhere."""
+        """Find a file in the folder's listing, so that a key with `../` in it leads nowhere."""
         folder = self._project.root / SOURCES
         spelled = tuple(spelling for name in names for spelling in spellings(name))
         try:
@@ -206,7 +214,10 @@ class Library:
 
 
 def full_text_of(key: str, data: bytes, name: str, csl: Csl) -> FullText:
-    """`name` gives the format of anything but a PDF. Raises InputError as `Library` does."""
+    """Read a full text from bytes.
+
+    `name` gives the format of anything but a PDF. Raises InputError as `Library` does.
+    """
     return _not_empty(_numbered(key, *_cached(data, name, _NO_CACHE), csl, None), Path(name))
 
 
@@ -214,18 +225,22 @@ def _not_empty(text: FullText, path: Path) -> FullText:
     if not any(page.text for page in text.pages):
         message = "the file's text is garbled" if text.is_partial else "the file holds no text"
         hint = "Save it again, or run a PDF through text recognition: ocrmypdf --force-ocr"
-        raise InputError(Diagnostic(Code.UNREADABLE_FILE, Place(display_name(path)), message, hint))
+        raise unreadable(Place(display_name(path)), message, hint)
     return text
 
 
-def _cached(data: bytes, name: str, cache: Cache) -> tuple[Kind, list[_Parsed]]:
+def _cached(data: bytes, name: str, cache: Cache) -> tuple[TextKind, list[_Parsed]]:
     suffix = Path(name).suffix.lower()
-    kind = Kind.PDF if suffix == ".pdf" or (suffix not in _SUFFIXES and is_pdf(data)) else Kind.TEXT
+    kind = (
+        TextKind.PDF
+        if suffix == ".pdf" or (suffix not in _SUFFIXES and is_pdf(data))
+        else TextKind.TEXT
+    )
     code = [stamp(path) for path in sorted(Path(__file__).parent.glob("*.py"))]
     key = digest(data, suffix, code, str(pypdfium2.PDFIUM_INFO))
     if stored := cache.get(key):
         return kind, [_Parsed(*page) for page in json.loads(stored)]
-    pages = _parse(read_sheets(data, name)) if kind is Kind.PDF else _parse_text(data, name)
+    pages = _parse(read_sheets(data, name)) if kind is TextKind.PDF else _parse_text(data, name)
     cache.put(key, json.dumps(pages).encode())
     cache.prune()
     return kind, pages
@@ -236,7 +251,7 @@ def _parse_text(data: bytes, name: str) -> list[_Parsed]:
     if len(text) > MAX_CHARACTERS:
         message = f"the text has more than {MAX_CHARACTERS:,} characters"
         hint = "Keep the part that you cite."
-        raise InputError(Diagnostic(Code.OVER_LIMIT, Place(name), message, hint))
+        raise InputError(Diagnostic(Code.OVER_LIMIT, Place(name, 1, 1), message, hint))
     if suffix == ".md":
         text = markdown_text(text)
     elif suffix in (".html", ".htm") or re.match(r"(?i)\s*<(?:!doctype html|html)", text):
@@ -277,9 +292,9 @@ def _parse(sheets: Sequence[Sheet]) -> list[_Parsed]:
 
 
 def _numbered(
-    key: str, kind: Kind, parsed: Sequence[_Parsed], csl: Csl, offset: int | None
+    key: str, kind: TextKind, parsed: Sequence[_Parsed], csl: Csl, offset: int | None
 ) -> FullText:
-    if kind is Kind.TEXT and len(parsed) == 1:
+    if kind is TextKind.TEXT and len(parsed) == 1:
         page = Page(parsed[0].text, asides=frozenset(parsed[0].asides))
         return FullText(key, kind, None, (page,), digest(page.text))
     expected = page_range(str(csl.get("page", "")))
@@ -303,14 +318,8 @@ def _numbered(
     return FullText(key, kind, None, pages, content, is_partial)
 
 
-# Whether a document is the work that an entry describes.
-
-_OPENING_PAGES = 3
-_LIKENESS = 92
-
-
 def prints_title(pages: Sequence[str], title: str) -> bool:
-    """Whether the opening pages hold the title, or all of it before a subtitle."""
+    """Return whether the opening pages hold the title, or all of it before a subtitle."""
     text = fold(" ".join(pages[:_OPENING_PAGES]))
     main = title.partition(": ")[0]
     wanted = [fold(title), *[fold(main)] * (len(main.split()) > 3)]

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from thesis_cite.sources.fulltext.numbering import REACH, Number, read_number
-from thesis_cite.sources.fulltext.pages import Line
+from thesis_cite.sources.fulltext.pages import PageLine
 
 _ROWS = 3
 _SAME_HEIGHT = 4
@@ -30,16 +30,16 @@ _NOTICE = re.compile(r"(?i)©|copyright|rights|licen[sc]e|download|https?:")
 class _Row(NamedTuple):
     """The lines at one height in a page's head or foot."""
 
-    lines: list[Line]
+    lines: list[PageLine]
     is_head: bool
     shape: str
     """What stays the same from page to page."""
 
 
 def part_margins(
-    pages: Sequence[list[Line]], body_size: float
-) -> tuple[list[list[Line]], list[set[Number]]]:
-    """Each page's own lines, and the numbers in its margins that may be its page number."""
+    pages: Sequence[list[PageLine]], body_size: float
+) -> tuple[list[list[PageLine]], list[set[Number]]]:
+    """Return each page's own lines, and the numbers in its margins that may be its page number."""
     pages = [_without_line_numbers(lines) for lines in pages]
     rows = [list(_outer_rows(lines, body_size)) for lines in pages]
     heights: defaultdict[tuple[bool, str], Counter[int]] = defaultdict(Counter)
@@ -75,8 +75,8 @@ def _height(row: _Row) -> int:
     return 0 if line.depth is None else round(line.y / _SAME_HEIGHT)
 
 
-def _outer_rows(lines: list[Line], body_size: float) -> Iterator[_Row]:
-    rows: list[list[Line]] = []
+def _outer_rows(lines: list[PageLine], body_size: float) -> Iterator[_Row]:
+    rows: list[list[PageLine]] = []
     for line in sorted(lines, key=lambda line: line.y):
         if rows and line.y - rows[-1][0].y < 0.4 * line.size:
             rows[-1].append(line)
@@ -94,8 +94,8 @@ def _outer_rows(lines: list[Line], body_size: float) -> Iterator[_Row]:
             yield _Row(row, is_head, "".join(word for word in words if not read_number(word)))
 
 
-def _set_apart(rows: list[list[Line]]) -> int:
-    """How many of the outermost rows have white space between them and the rest."""
+def _set_apart(rows: list[list[PageLine]]) -> int:
+    """Return how many of the outermost rows have white space between them and the rest."""
     if len(rows) < 2:
         return len(rows)
     pairs = enumerate(pairwise(row[0] for row in rows[: _ROWS + 1]), 1)
@@ -125,8 +125,8 @@ def _is_other(text: str) -> bool:
     return bool(_COUNTS_OTHER_THINGS.search(text))
 
 
-def _without_line_numbers(lines: list[Line]) -> list[Line]:
-    """A manuscript counts every line, or every fifth, in its margin."""
+def _without_line_numbers(lines: list[PageLine]) -> list[PageLine]:
+    """Remove the numbers that a manuscript has in the margin of every line, or every fifth."""
     for pattern in (r"^(\d{1,5})(?:\s+|$)", r"(?:^|\s+)(\d{1,5})$"):
         found = {line: match for line in lines if (match := re.search(pattern, line.text[:300]))}
         steps = [(a, b, int(found[b][1]) - int(found[a][1])) for a, b in pairwise(found)]

@@ -48,7 +48,7 @@ class Clues(NamedTuple):
     text: str
 
 
-class _Run(NamedTuple):
+class _NumberRun(NamedTuple):
     """Sheets, from 0, whose margins count on from each other."""
 
     origin: Number
@@ -63,7 +63,7 @@ def read_number(text: str) -> Number | None:
 
 
 def page_range(page: str) -> range | None:
-    """An entry's `page`, if it is one range: 635-641, also written 635-41."""
+    """Parse an entry's `page`, if it is one range: 635-641, also written 635-41."""
     if not (match := _RANGE.fullmatch(page.strip())):
         return None
     first, last = match.groups()
@@ -71,7 +71,7 @@ def page_range(page: str) -> range | None:
 
 
 def printed_numbers(sheets: Sequence[Clues], pages: range | None) -> list[str | None]:
-    """`pages` is the entry's page range."""
+    """Return the number that is printed on each sheet. `pages` is the entry's page range."""
     runs = _runs(sheets)
     firm = [run for run in runs if _is_firm(run, sheets, pages)]
     if any(len(run.sheets) > 2 for run in firm):
@@ -85,7 +85,7 @@ def printed_numbers(sheets: Sequence[Clues], pages: range | None) -> list[str | 
     return [str(number) if number else None for number in numbers]
 
 
-def _runs(sheets: Sequence[Clues]) -> list[_Run]:
+def _runs(sheets: Sequence[Clues]) -> list[_NumberRun]:
     groups: defaultdict[Number, list[list[int]]] = defaultdict(list)
     for index, sheet in enumerate(sheets):
         for number in sheet.seen:
@@ -94,10 +94,10 @@ def _runs(sheets: Sequence[Clues]) -> list[_Run]:
                 group[-1].append(index)
             else:
                 group.append([index])
-    return [_Run(origin, indexes) for origin, group in groups.items() for indexes in group]
+    return [_NumberRun(origin, indexes) for origin, group in groups.items() for indexes in group]
 
 
-def _is_firm(run: _Run, sheets: Sequence[Clues], pages: range | None) -> bool:
+def _is_firm(run: _NumberRun, sheets: Sequence[Clues], pages: range | None) -> bool:
     first = run.origin.plus(run.sheets[0])
     is_short = len(sheets) <= 4
     votes = len(run.sheets) + is_short
@@ -112,12 +112,12 @@ def _is_firm(run: _Run, sheets: Sequence[Clues], pages: range | None) -> bool:
 
 
 def _begins_with(origin: Number, pages: range) -> bool:
-    """Whether the range begins on the first sheet, or after a cover."""
+    """Return whether the range begins on the first sheet, or after a cover."""
     return not origin.is_roman and 0 <= pages.start - origin.value <= 2
 
 
-def _fits_between(run: _Run, firm: Sequence[_Run]) -> bool:
-    """A short chapter, or front matter, among the firm runs of a book."""
+def _fits_between(run: _NumberRun, firm: Sequence[_NumberRun]) -> bool:
+    """Return whether a run is a short chapter, or front matter, among the firm runs of a book."""
     first, last = run.sheets[0], run.sheets[-1]
     if any(other.sheets[0] <= last and first <= other.sheets[-1] for other in firm):
         return False
@@ -126,8 +126,11 @@ def _fits_between(run: _Run, firm: Sequence[_Run]) -> bool:
     return any(abs(other.origin.value - run.origin.value) <= REACH for other in firm)
 
 
-def _settle(runs: Sequence[_Run], count: int, pages: range | None) -> list[Number | None]:
-    """A reprint bears two numbers on a page. Only the entry can say which one is cited."""
+def _settle(runs: Sequence[_NumberRun], count: int, pages: range | None) -> list[Number | None]:
+    """Choose each sheet's number.
+
+    A reprint bears two numbers on a page. Only the entry can say which one is cited.
+    """
     claims: list[dict[Number, int]] = [{} for _ in range(count)]
     for run in runs:
         for index in range(run.sheets[0], run.sheets[-1] + 1):
@@ -152,7 +155,7 @@ def _from_range(sheets: Sequence[Clues], pages: range) -> list[Number | None]:
 
 
 def _extend(numbers: list[Number | None], sheets: Sequence[Clues], pages: range | None) -> None:
-    """Gives a number to the pages beside a run: a chapter's opening, an article's last page."""
+    """Number the pages beside a run: a chapter's opening, an article's last page."""
     usual = median(len(sheet.text) for sheet in sheets)
     previous = [Number(0)]
     for number in numbers:
@@ -190,7 +193,10 @@ def _extend(numbers: list[Number | None], sheets: Sequence[Clues], pages: range 
 
 
 def _is_other_edition(numbers: Sequence[Number | None], pages: range) -> bool:
-    """A preprint counts from 1, but the writer cites the pages of the journal."""
+    """Return whether the numbers are not those that the entry cites.
+
+    A preprint counts from 1, but the writer cites the pages of the journal.
+    """
     values = [number.value for number in numbers if number and not number.is_roman]
     if not values:
         return False

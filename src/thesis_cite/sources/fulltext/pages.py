@@ -19,145 +19,11 @@ _CLOSED = re.compile(SENTENCE_END + r"\s*$")
 _PARAGRAPH_BREAK = re.compile(r"\n\s*\n")
 _DASH_AT_LINE_END = re.compile(r"(?<=\S[-‐–—])\n")
 
-
-class Kind(StrEnum):
-    PDF = "pdf"
-    TEXT = "text"
-    ABSTRACT = "abstract"
-    NOTES = "notes"
-
-
-class Line(NamedTuple):
-    """Lengths are in points. A tab in the text stands for a wide gap."""
-
-    text: str
-    left: float
-    right: float
-    y: float
-    """Of the baseline, from the top."""
-    size: float
-    depth: float | None = None
-    """`y` as a share of the page's height. None in a text file."""
-
-
-class Sheet(NamedTuple):
-    """A page as the file has it."""
-
-    lines: list[Line]
-    label: str = ""
-    is_scan: bool = False
-
-
-@dataclass(frozen=True)
-class Page:
-    text: str
-    """Without running heads, feet and page numbers. Blank lines part its paragraphs."""
-    sheet: int | None = None
-    """The physical page, from 1. None in a text without pages."""
-    printed: str | None = None
-    """Arabic or lower-case roman, and None unless it is known firmly."""
-    asides: frozenset[int] = frozenset()
-    """The paragraphs, from 0, that the main text runs past: footnotes, captions, tables."""
-
-
-@dataclass(frozen=True)
-class FullText:
-    key: str
-    kind: Kind
-    path: Path | None
-    pages: tuple[Page, ...]
-    digest: str
-    """Changes when the pages or their numbers do."""
-    is_partial: bool = False
-    """Some of the work cannot be read here, so the lack of a passage proves nothing."""
-
-
-def paragraphs(text: str) -> list[str]:
-    """Each on one line, de-hyphenated."""
-    return [line for part in _PARAGRAPH_BREAK.split(text) if (line := _one_line(part))]
-
-
-def reading_text(page: Page) -> str:
-    """De-hyphenated, with blank lines between the paragraphs."""
-    return "\n\n".join(paragraphs(page.text))
-
-
-def ends_sentence(text: str) -> bool:
-    return bool(_CLOSED.search(text[-30:]))
-
-
-def _one_line(text: str) -> str:
-    text = text.strip()
-    if text.endswith(SOFT_HYPHEN):
-        text = text[:-1] + "-"
-    text = text.replace(SOFT_HYPHEN + "\n", "").replace(SOFT_HYPHEN, "")
-    return " ".join(_DASH_AT_LINE_END.sub("", text).split())
-
-
-# A page's lines, gathered into paragraphs.
-
 _CAPTION = re.compile(
     r"(?i)(?:fig(?:ure|\.)?|tab(?:le|elle|\.)|abb(?:ildung|\.)|listing)"
     r" ?\d[\d.]*(?::| +(?-i:[A-Z]))"
 )
 _NOTE = re.compile(rf"[{RAISED_DIGITS}*†‡]+ ?\w|\d{{1,3}}\s*(?=[^\W\d])(?![a-zäöü])")
-
-
-def body_size(lines: Iterable[Line]) -> float:
-    """The size of most of the type, or of a larger type that is nearly as common."""
-    sizes: Counter[float] = Counter()
-    for line in lines:
-        sizes[round(line.size * 2) / 2] += len(line.text)
-    most = max(sizes.values(), default=0)
-    return max((size for size, count in sizes.items() if count >= most / 2), default=1)
-
-
-def is_caption(text: str) -> bool:
-    return bool(_CAPTION.match(text))
-
-
-def lay_out(lines: list[Line], body: float) -> tuple[str, frozenset[int]]:
-    """The text with blank lines between paragraphs, and which of them are asides."""
-    steps = Counter(round(b.y - a.y) for a, b in pairwise(lines) if 0 < b.y - a.y < 3 * body)
-    pitch = max(max(steps, key=steps.__getitem__, default=0) / body, 1.2)
-    blocks: list[list[Line]] = []
-    for line in lines:
-        if blocks and _goes_on(blocks[-1], line, pitch):
-            blocks[-1].append(line)
-        else:
-            blocks.append([line])
-    asides: set[int] = set()
-    for index, block in enumerate(blocks):
-        first = block[0]
-        is_small = max(line.size for line in block) < 0.94 * body
-        is_note = (index and _NOTE.match(first.text)) or first.text.isdecimal()
-        if is_small or is_caption(first.text) or is_note:
-            asides.add(index)
-    return "\n\n".join("\n".join(line.text for line in block) for block in blocks), frozenset(
-        asides
-    )
-
-
-def _goes_on(block: list[Line], line: Line, pitch: float) -> bool:
-    last = block[-1]
-    size, step = max(last.size, line.size), line.y - last.y
-    if abs(line.size - last.size) > 0.06 * size or not -0.5 * size < step < 1.25 * pitch * size:
-        return False
-    if step > 0.5 * size and (line.left > last.right or line.right < last.left):
-        return False
-    if line.text[0] in RAISED_DIGITS or (line.depth is None and _NOTE.match(line.text)):
-        return False
-    if not ends_sentence(last.text):
-        return True
-    if line.text[0].islower():
-        return not is_caption(block[0].text)
-    width = max(line.right, *(other.right for other in block[-3:]))
-    first_word = (line.right - line.left) * (len(line.text.split()[0]) + 2) / len(line.text)
-    is_short = last.right + first_word + size < width
-    return not is_short and line.left - last.left < 0.7 * size
-
-
-# Undoing what typesetting does to words: ligatures, loose accents and hyphenation.
 
 #: Each accent that stands by itself, and its combining form.
 ACCENTS = dict(
@@ -182,8 +48,139 @@ _AFTER_SUSPENDED_HYPHEN = frozenset("and or und oder bzw sowie".split())
 _UNREADABLE = re.compile("[\x00-\x08\x0e-\x1f\x80-\x9f\ue000-\uf8ff\ufffd]")
 
 
+class TextKind(StrEnum):
+    PDF = "pdf"
+    TEXT = "text"
+    ABSTRACT = "abstract"
+    NOTES = "notes"
+
+
+class PageLine(NamedTuple):
+    """Holds a line and its place on the page.
+
+    Lengths are in points. A tab in the text stands for a wide gap.
+    """
+
+    text: str
+    left: float
+    right: float
+    y: float
+    """Of the baseline, from the top."""
+    size: float
+    depth: float | None = None
+    """`y` as a share of the page's height. None in a text file."""
+
+
+class Sheet(NamedTuple):
+    """A page as the file has it."""
+
+    lines: list[PageLine]
+    label: str = ""
+    is_scan: bool = False
+
+
+@dataclass(frozen=True)
+class Page:
+    text: str
+    """Without running heads, feet and page numbers. Blank lines part its paragraphs."""
+    sheet: int | None = None
+    """The physical page, from 1. None in a text without pages."""
+    printed: str | None = None
+    """Arabic or lower-case roman, and None unless it is known firmly."""
+    asides: frozenset[int] = frozenset()
+    """The paragraphs, from 0, that the main text runs past: footnotes, captions, tables."""
+
+
+@dataclass(frozen=True)
+class FullText:
+    key: str
+    kind: TextKind
+    path: Path | None
+    pages: tuple[Page, ...]
+    digest: str
+    """Changes when the pages or their numbers do."""
+    is_partial: bool = False
+    """Some of the work cannot be read here, so the lack of a passage proves nothing."""
+
+
+def paragraphs(text: str) -> list[str]:
+    """Return the paragraphs, each on one line and de-hyphenated."""
+    return [line for part in _PARAGRAPH_BREAK.split(text) if (line := _one_line(part))]
+
+
+def reading_text(page: Page) -> str:
+    """Return a page's text, de-hyphenated, with blank lines between the paragraphs."""
+    return "\n\n".join(paragraphs(page.text))
+
+
+def ends_sentence(text: str) -> bool:
+    return bool(_CLOSED.search(text[-30:]))
+
+
+def _one_line(text: str) -> str:
+    text = text.strip()
+    if text.endswith(SOFT_HYPHEN):
+        text = text[:-1] + "-"
+    text = text.replace(SOFT_HYPHEN + "\n", "").replace(SOFT_HYPHEN, "")
+    return " ".join(_DASH_AT_LINE_END.sub("", text).split())
+
+
+def body_size(lines: Iterable[PageLine]) -> float:
+    """Return the size of most of the type, or of a larger type that is nearly as common."""
+    sizes: Counter[float] = Counter()
+    for line in lines:
+        sizes[round(line.size * 2) / 2] += len(line.text)
+    most = max(sizes.values(), default=0)
+    return max((size for size, count in sizes.items() if count >= most / 2), default=1)
+
+
+def is_caption(text: str) -> bool:
+    return bool(_CAPTION.match(text))
+
+
+def lay_out(lines: list[PageLine], body: float) -> tuple[str, frozenset[int]]:
+    """Return the text with blank lines between paragraphs, and which of them are asides."""
+    steps = Counter(round(b.y - a.y) for a, b in pairwise(lines) if 0 < b.y - a.y < 3 * body)
+    pitch = max(max(steps, key=steps.__getitem__, default=0) / body, 1.2)
+    blocks: list[list[PageLine]] = []
+    for line in lines:
+        if blocks and _goes_on(blocks[-1], line, pitch):
+            blocks[-1].append(line)
+        else:
+            blocks.append([line])
+    asides: set[int] = set()
+    for index, block in enumerate(blocks):
+        first = block[0]
+        is_small = max(line.size for line in block) < 0.94 * body
+        is_note = (index and _NOTE.match(first.text)) or first.text.isdecimal()
+        if is_small or is_caption(first.text) or is_note:
+            asides.add(index)
+    return "\n\n".join("\n".join(line.text for line in block) for block in blocks), frozenset(
+        asides
+    )
+
+
+def _goes_on(block: list[PageLine], line: PageLine, pitch: float) -> bool:
+    last = block[-1]
+    size, step = max(last.size, line.size), line.y - last.y
+    if abs(line.size - last.size) > 0.06 * size or not -0.5 * size < step < 1.25 * pitch * size:
+        return False
+    if step > 0.5 * size and (line.left > last.right or line.right < last.left):
+        return False
+    if line.text[0] in RAISED_DIGITS or (line.depth is None and _NOTE.match(line.text)):
+        return False
+    if not ends_sentence(last.text):
+        return True
+    if line.text[0].islower():
+        return not is_caption(block[0].text)
+    width = max(line.right, *(other.right for other in block[-3:]))
+    first_word = (line.right - line.left) * (len(line.text.split()[0]) + 2) / len(line.text)
+    is_short = last.right + first_word + size < width
+    return not is_short and line.left - last.left < 0.7 * size
+
+
 def clean(text: str) -> str:
-    """With plain letters for ligatures, and with composed accents."""
+    """Return text with plain letters for ligatures, and with composed accents."""
     text = _UNSEEN.sub("", text)
     text = _LIGATURE.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
     if any(accent in text for accent in ACCENTS):
@@ -201,7 +198,7 @@ def _compose(match: re.Match[str]) -> str:
 
 
 def mark_hyphenation(texts: Sequence[str]) -> list[str]:
-    """Makes a hyphen at a line's end soft, unless the rest of the document spells it out."""
+    """Make a hyphen at a line's end soft, unless the rest of the document spells it out."""
     words = {word for text in texts for word in _WORD.findall(_BREAK.sub(" ", text).lower())}
     compounds = [word.split("-") for word in words if "-" in word]
     heads = {part for parts in compounds for part in parts[:-1]}
@@ -226,14 +223,14 @@ def mark_hyphenation(texts: Sequence[str]) -> list[str]:
 
 
 def lacks_ligatures(texts: Sequence[str]) -> bool:
-    """Whether a font gives other signs for fi and fl: no long text does without them."""
+    """Return whether a font gives other signs for fi and fl: no long text does without them."""
     text = " ".join(texts)
     is_long = len(re.findall(r"\b(?:the|und)\b", text)) > 200
     return is_long and len(re.findall("f[il]", text)) * 20_000 < len(text)
 
 
 def is_garbled(text: str) -> bool:
-    """Whether the page's fonts do not say which letters they draw."""
+    """Return whether the page's fonts do not say which letters they draw."""
     signs = "".join(text.split())
     if len(signs) < 100:
         return False

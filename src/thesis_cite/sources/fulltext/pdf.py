@@ -19,7 +19,7 @@ import pypdfium2.raw as raw
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError, Place
 from thesis_cite.core.programs import PDFIUM
-from thesis_cite.sources.fulltext.pages import ACCENTS, RAISED_DIGITS, SOFT_HYPHEN, Line, Sheet
+from thesis_cite.sources.fulltext.pages import ACCENTS, RAISED_DIGITS, SOFT_HYPHEN, PageLine, Sheet
 
 # PDFium writes a hyphen that ends a line as one of these two, and no line break after it.
 _LINE = re.compile(r"[^\s\ufffe\x02](?:[^\r\n\ufffe\x02]*[^\s\ufffe\x02])?[\ufffe\x02]?")
@@ -36,6 +36,13 @@ _ACCENT_REACH = 120
 _WIDE_GAP = 2.5
 _LINES_OF_A_COLUMN = 6
 
+MAX_BYTES = 200_000_000
+MAX_PAGES = 5000
+
+_LETTERS_OF_A_PAGE = 20
+# Libraries stamp their name and the reader's on each page of a scan.
+_SIGNS_OF_A_STAMP = 300
+
 
 class _Glyph(NamedTuple):
     x: float
@@ -43,7 +50,7 @@ class _Glyph(NamedTuple):
     size: float
 
 
-class _Run(NamedTuple):
+class _TextRun(NamedTuple):
     """Where in the page's text a line is."""
 
     start: int
@@ -52,8 +59,11 @@ class _Run(NamedTuple):
     size: float
 
 
-def read_lines(page: Any) -> list[Line]:
-    """In reading order, with raised numbers as superscript digits and accents on their letters."""
+def read_lines(page: Any) -> list[PageLine]:
+    """Return the lines in reading order.
+
+    Raised numbers become superscript digits, and accents join their letters.
+    """
     with contextlib.closing(page.get_textpage()) as textpage:
         return _Page(page, textpage).lines()
 
@@ -79,10 +89,10 @@ class _Page:
         self._top, end = sorted((self._turned(left, bottom)[1], self._turned(right, top)[1]))
         self._height = max(end - self._top, 1)
 
-    def lines(self) -> list[Line]:
+    def lines(self) -> list[PageLine]:
         self._place_accents()
         runs = self._by_column([self._run(*span) for span in self._spans])
-        lines: list[Line] = []
+        lines: list[PageLine] = []
         for line in map(self._line, runs):
             if lines and _continues(lines[-1], line):
                 lines[-1] = _joined(lines[-1], line)
@@ -113,23 +123,23 @@ class _Page:
     def _extent(self, index: int) -> list[float]:
         return sorted(x for x, _ in self._corners(index))
 
-    def _is_raised(self, index: int, run: _Run) -> bool:
+    def _is_raised(self, index: int, run: _TextRun) -> bool:
         glyph = self._glyph(index)
         if glyph.size < 0.9 * run.size:
             return 0.15 * run.size < run.y - glyph.y < run.size
         # A font's own superscript digits have the line's size and baseline. Only their ink is high.
         return glyph.y - max(y for _, y in self._corners(index)) > 0.2 * run.size
 
-    def _run(self, start: int, end: int) -> _Run:
+    def _run(self, start: int, end: int) -> _TextRun:
         samples = {start + (end - start) * share // 4 for share in (1, 2, 3)}
         glyphs = [self._glyph(i - self._text[i].isspace()) for i in samples]
         glyph = sorted(glyphs, key=lambda glyph: glyph.size)[len(glyphs) // 2]
-        return _Run(start, end, glyph.y, glyph.size)
+        return _TextRun(start, end, glyph.y, glyph.size)
 
     def _gap(self, space: int) -> float:
         return self._extent(space + 1)[0] - self._extent(space - 1)[1]
 
-    def _line(self, run: _Run) -> Line:
+    def _line(self, run: _TextRun) -> PageLine:
         start, end, y, size = run
         for number in _NUMBER.finditer(self._text, start, end):
             if self._is_raised(number.start(), run):
@@ -143,10 +153,15 @@ class _Page:
         # PDFium gives a sign past U+FFFF, such as a mathematical letter, in two halves.
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
         left, right = self._extent(start)[0], self._extent(end - 1)[1]
-        return Line(text.strip(), left, right, y - self._top, size, (y - self._top) / self._height)
+        return PageLine(
+            text.strip(), left, right, y - self._top, size, (y - self._top) / self._height
+        )
 
     def _place_accents(self) -> None:
-        """TeX draws an accent by itself, and PDFium may list it some words from its letter."""
+        """Put each accent on its letter.
+
+        TeX draws an accent by itself, and PDFium may list it some words from its letter.
+        """
         for accent in _ACCENT.finditer(self._text):
             at = accent.start()
             middle, glyph = sum(self._extent(at)) / 2, self._glyph(at)
@@ -162,7 +177,7 @@ class _Page:
                     break
 
     def _close_around(self, at: int) -> None:
-        """Drops the spaces that PDFium made up beside an accent in the middle of a word."""
+        """Drop the spaces that PDFium made up beside an accent in the middle of a word."""
         before = at - 1 - (self._text[at - 1 : at] == " ")
         after = at + 1 + (self._text[at + 1 : at + 2] == " ")
         if before >= 0 and after < len(self._text) and self._text[after].isalpha():
@@ -170,8 +185,11 @@ class _Page:
             if abs(gap) < 0.2 * self._glyph(after).size:
                 self._signs[before + 1 : after] = [""] * (after - before - 1)
 
-    def _by_column(self, runs: list[_Run]) -> list[_Run]:
-        """Some programs write two columns row by row, which PDFium reads as long lines."""
+    def _by_column(self, runs: list[_TextRun]) -> list[_TextRun]:
+        """Order the lines by column.
+
+        Some programs write two columns row by row, which PDFium reads as long lines.
+        """
         gutters = {run: gutter for run in runs if (gutter := self._gutter(run))}
         if len(gutters) < _LINES_OF_A_COLUMN:
             return runs
@@ -184,7 +202,7 @@ class _Page:
         if len(halves) < max(_LINES_OF_A_COLUMN, len(runs) / 3):
             return runs
 
-        def side(run: _Run) -> int | None:
+        def side(run: _TextRun) -> int | None:
             if self._extent(run.start)[0] > edge - run.size:
                 return 1
             return 0 if self._extent(run.end - 1)[1] < edge else None
@@ -193,40 +211,33 @@ class _Page:
         bands = groupby(parts, lambda run: side(run) is None)
         return [run for _, band in bands for run in sorted(band, key=lambda run: side(run) or 0)]
 
-    def _gutter(self, run: _Run) -> int | None:
+    def _gutter(self, run: _TextRun) -> int | None:
         length = run.end - run.start
         middle = range(run.start + length * 2 // 5, run.start + length * 3 // 5)
         spaces = (index for index in middle if self._text[index] == " ") if length > 50 else ()
         return next((space for space in spaces if self._gap(space) > 1.2 * run.size), None)
 
 
-def _continues(line: Line, more: Line) -> bool:
-    """PDFium starts a new line after a raised or lowered sign."""
+def _continues(line: PageLine, more: PageLine) -> bool:
+    """Return whether a line only continues another.
+
+    PDFium starts a new line after a raised or lowered sign.
+    """
     size = max(line.size, more.size)
     is_level = abs(more.y - line.y) < 0.6 * size
     return is_level and -size < more.left - line.right < size and line.text[-1] != SOFT_HYPHEN
 
 
-def _joined(line: Line, more: Line) -> Line:
+def _joined(line: PageLine, more: PageLine) -> PageLine:
     main = max(line, more, key=lambda part: (len(part.text) > 3, part.size))
 
-    def text(part: Line) -> str:
+    def text(part: PageLine) -> str:
         is_raised = part.size < 0.9 * main.size and main.y - part.y > 0.15 * main.size
         is_number = re.fullmatch(r"[-−–0-9, ]+", part.text)
         return part.text.translate(_RAISED) if is_raised and is_number else part.text
 
     space = " " * (more.left - line.right > 0.2 * main.size)
     return main._replace(text=text(line) + space + text(more), left=line.left, right=more.right)
-
-
-# The text of a PDF, page by page.
-
-MAX_BYTES = 200_000_000
-MAX_PAGES = 5000
-
-_LETTERS_OF_A_PAGE = 20
-# Libraries stamp their name and the reader's on each page of a scan.
-_SIGNS_OF_A_STAMP = 300
 
 
 @dataclass(frozen=True)
@@ -245,7 +256,7 @@ def is_pdf(data: bytes) -> bool:
 
 
 def read_bytes(path: Path, name: str) -> bytes:
-    """Raises InputError for a file that cannot be read, or is past the limit."""
+    """Read a file. Raises InputError if that fails, or if it is past the limit."""
     try:
         if path.stat().st_size > MAX_BYTES:
             message = f"the file is larger than {MAX_BYTES // 10**6} MB"
@@ -257,7 +268,10 @@ def read_bytes(path: Path, name: str) -> bytes:
 
 
 def read_pdf(data: bytes, name: str, first: int = MAX_PAGES) -> Pdf:
-    """The first pages. Raises InputError for a file that is damaged, locked or without text."""
+    """Read the first pages.
+
+    Raises InputError for a file that is damaged, locked or without text.
+    """
     with PDFIUM, _opened(data, name) as document:
         numbers = range(min(first, len(document)))
         pdf = Pdf(
@@ -271,7 +285,7 @@ def read_pdf(data: bytes, name: str, first: int = MAX_PAGES) -> Pdf:
 
 
 def read_sheets(data: bytes, name: str) -> list[Sheet]:
-    """Every page's lines with their places. Raises InputError as `read_pdf` does."""
+    """Return every page's lines with their places. Raises InputError as `read_pdf` does."""
     with PDFIUM, _opened(data, name) as document:
         sheets = [_sheet(document, number) for number in range(len(document))]
     _refuse_scan(("".join(line.text for line in sheet.lines) for sheet in sheets), name)

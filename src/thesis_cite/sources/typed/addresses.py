@@ -6,15 +6,16 @@ from dataclasses import dataclass
 
 from thesis_cite.bibliography.identity import PLACEHOLDER
 from thesis_cite.bibliography.model import Csl
-from thesis_cite.sources.identifying import ARXIV_ID, Identifier, Kind, parse_identifier
+from thesis_cite.core.identifiers import ARXIV_ID, DOI_HOST, DOI_PREFIX, arxiv_url
+from thesis_cite.sources.identifying import Identifier, IdentifierKind, parse_identifier
 
 _PATH = r"""(?:[^\s<>()\[\]"“”`|\0，。；）]|\([^\s()]{0,80}\))+"""
 _ADDRESS = re.compile(
     r"(?P<image>!?)\[(?!\^)(?P<text>(?:[^\[\]]|\[[^\[\]]{0,200}\]){0,600})\]"
     r"""\(<?(?P<target>https?://(?:[^\s()<>]|\([^\s()]{0,80}\))+)>?(?P<tip>\s+"[^"\n]*")?\)"""
-    rf"|<?(?P<url>(?:https?://|(?<![\w./@])(?:www\.|(?:dx\.)?doi\.org/)){_PATH})>?"
+    rf"|<?(?P<url>(?:https?://|(?<![\w./@])(?:www\.|{DOI_HOST})){_PATH})>?"
     # The DOIs of the 1990s hold angle brackets.
-    rf"|(?:\b(?i:doi):?\s?|(?<![\w./]))(?P<doi>10\.\d{{4,9}}/{_PATH}(?:<\d[^\s<>]*>{_PATH})?)"
+    rf"|(?:\b(?i:doi):?\s?|(?<![\w./]))(?P<doi>{DOI_PREFIX}{_PATH}(?:<\d[^\s<>]*>{_PATH})?)"
     rf"|\b(?i:arxiv)(?: preprint)?:?\s?(?P<arxiv>{ARXIV_ID}(?:v\d+)?)(?: ?\[[a-z-]+\.[A-Z]{{2}}\])?"
 )
 _RESERVED = re.compile(r"(?i)//(?:[\w-]+\.)*(?:example\.(?:org|net)|localhost)\b|\.\.\.|…|[{}]")
@@ -48,25 +49,22 @@ def find_addresses(text: str) -> Iterator[Address]:
         yield Address(
             match.start(),
             end,
-            {"DOI": found.value} if found and found.kind is Kind.DOI else {"URL": url},
+            {"DOI": found.value} if found and found.kind is IdentifierKind.DOI else {"URL": url},
             "" if _ADDRESS.fullmatch(words) else words,
             not (match["image"] or match["tip"]),
         )
 
 
-def arxiv_url(identifier: str) -> str:
-    return f"https://arxiv.org/abs/{identifier}"
-
-
 def identifier_of(csl: Csl) -> Identifier | None:
     """The DOI, else the arXiv ID."""
     found = (parse_identifier(csl.get(field, "")) for field in ("DOI", "URL"))
-    return next((each for each in found if each and each.kind in (Kind.DOI, Kind.ARXIV)), None)
+    kinds = (IdentifierKind.DOI, IdentifierKind.ARXIV)
+    return next((each for each in found if each and each.kind in kinds), None)
 
 
 def arxiv_id(csl: Csl) -> str | None:
     found = parse_identifier(csl.get("URL", ""))
-    return found.value if found and found.kind is Kind.ARXIV else None
+    return found.value if found and found.kind is IdentifierKind.ARXIV else None
 
 
 def is_placeholder(csl: Csl) -> bool:

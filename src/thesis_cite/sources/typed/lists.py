@@ -1,15 +1,12 @@
 """Typed reference lists, and footnotes that are nothing but sources."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-
-import panflute as pf
 
 from thesis_cite.bibliography.dates import parse_date
 from thesis_cite.bibliography.model import Csl
-from thesis_cite.markdown.nodes import is_reference_heading
-from thesis_cite.markdown.notes import HEADING
+from thesis_cite.markdown.blocks import Block, BlockKind, is_reference_title
 from thesis_cite.markdown.patterns import RULE
 from thesis_cite.markdown.syntax import Syntax
 from thesis_cite.markdown.typed import LEAD, YEAR
@@ -31,16 +28,16 @@ _MARKER = re.compile(
     r"[ \t]*(?:[-+*•][ \t]+)?\\?\[(?P<bracketed>\d{1,4})\\?\]:?[ \t]*"
     r"|[ \t]*[-+*•][ \t]+| {0,3}\(?(?P<counted>\d{1,3})\\?[.)][ \t]+"
 )
-_OTHER_HEADING = re.compile(
-    r"(?m)(?:\A|(?<=\n\n))(?:(?P<title>[^\n#]{1,80})\n(?:(?P<top>=+)|-+)"
-    r"|\*\*(?P<bold>[^*\n]{1,80})\*\*:?|(?P<plain>\w+):)[ \t]*$"
+_LIKE_A_HEADING = re.compile(
+    r"(?m)(?:\A|(?<=\n\n))(?:\*\*(?P<bold>[^*\n]{1,80})\*\*:?|(?P<plain>\w+):)[ \t]*$"
 )
+# A list may be typed under these, though a build would not print its own there.
 _OTHER_TITLES = re.compile(
     r"(?i)(?:(?:select(?:ed)?|chapter|cited|verwendete|zitierte) )?(?:citations|references"
     r"|sources|bibliography|literatur|quellen|literature|works)(?: (?:used|cited|consulted))?"
     r"(?: \(.*\))?|list of references|internetquellen|quellenangaben"
 )
-_NO_TEXT = re.compile(r"[\s\0]*$|:::|\\\w+\s*$|</?div\b[^<>]*>\s*$|\[[^\]\[]+\]:\s*\S+\s*$")
+_NO_TEXT = re.compile(r"[\s\0]*$|\\\w+\s*$|</?div\b[^<>]*>\s*$|\[[^\]\[]+\]:\s*\S+\s*$")
 _FINISHED = re.compile(r"(?:[.)\]>]|\d|://\S+)[\s\\*_]*$")
 _BELOW_ALL = 7
 
@@ -73,8 +70,7 @@ class Heading:
 
     def names_the_list(self, *, surely: bool = False) -> bool:
         """Whether a build would print its list under this heading."""
-        header = pf.Header(pf.Str(self.words))
-        return self.is_real and is_reference_heading(header, surely=surely)
+        return self.is_real and is_reference_title(self.words, surely=surely)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,9 +89,8 @@ class TypedList:
 
 
 def find_lists(chapter: Syntax) -> list[TypedList]:
-    notes = [(definition.start, definition.end) for definition in chapter.notes.definitions]
-    prose = blank(chapter.prose, [*notes, *((b.start, b.end) for b in chapter.metadata)])
-    headings = find_headings(prose)
+    prose = running_text(chapter.prose, chapter.blocks)
+    headings = find_headings(chapter.prose, chapter.blocks)
     ends = [*(heading.start for heading in headings[1:]), len(prose)]
     lists: list[TypedList] = []
     for index, heading in enumerate(headings):
@@ -117,14 +112,28 @@ def find_lists(chapter: Syntax) -> list[TypedList]:
     return lists
 
 
-def find_headings(prose: str) -> list[Heading]:
-    """Also a line in bold, or one word with a colon, which writers use as one."""
-    found = [Heading(*match.span(), len(match[1]), match[2]) for match in HEADING.finditer(prose)]
-    for match in _OTHER_HEADING.finditer(prose):
-        level = (1 if match["top"] else 2) if match["title"] else _BELOW_ALL
-        title = match["title"] or match["bold"] or match["plain"]
-        found.append(Heading(*match.span(), level, title))
-    return sorted(found, key=lambda heading: heading.start)
+def find_headings(prose: str, blocks: Iterable[Block]) -> list[Heading]:
+    """Return the headings, and lines used as such: one in bold, or a word and a colon."""
+    found = []
+    for block in blocks:
+        if block.kind is BlockKind.HEADING:
+            found.append(Heading(*block.span, block.level, prose[slice(*block.body)]))
+        elif block.kind is BlockKind.PARAGRAPH and (
+            line := _LIKE_A_HEADING.match(prose, block.range.start)
+        ):
+            found.append(Heading(*line.span(), _BELOW_ALL, line["bold"] or line["plain"]))
+    return found
+
+
+def running_text(prose: str, blocks: Iterable[Block]) -> str:
+    """Blank the blocks that hold no item. An underlined heading may be a reference above a rule."""
+    others = (
+        block.span
+        for block in blocks
+        if block.kind in (BlockKind.NOTE, BlockKind.MARKUP)
+        or (block.kind is BlockKind.HEADING and "\n" not in block.range.text)
+    )
+    return blank(prose, others)
 
 
 def read_items(prose: str, start: int, end: int) -> Iterator[Item]:
@@ -158,7 +167,7 @@ def _split(prose: str, start: int, end: int) -> Iterator[Item]:
     offset = start
     for line in prose[start:end].split("\n"):
         first, offset = offset, offset + len(line) + 1
-        is_gap = _NO_TEXT.match(line) or RULE.match(line) or HEADING.match(line)
+        is_gap = _NO_TEXT.match(line) or RULE.match(line)
         marker = _MARKER.match(line)
         if held and (is_gap or marker or _starts_anew(held, line)):
             yield held

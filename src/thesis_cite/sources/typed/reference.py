@@ -10,6 +10,7 @@ from thesis_cite.bibliography.model import Csl, FieldError
 from thesis_cite.bibliography.names import ET_AL, Name, is_organisation, parse_names
 from thesis_cite.bibliography.normalise import normalise
 from thesis_cite.core.diagnostics import Place
+from thesis_cite.core.identifiers import DOI_PREFIX
 from thesis_cite.markdown.typed import PARTICLE, WORD, YEAR
 from thesis_cite.sources.typed.addresses import arxiv_id, find_addresses
 
@@ -288,7 +289,7 @@ _AFTER_TITLE = re.compile(
 _PLACE_AND_YEAR = re.compile(rf"(?<=[.,] )(?P<place>{PLACE})(?= {YEAR}(?:[.,]|$))")
 SAME_AUTHORS = re.compile(r"^(?:[—–_-]{3,}|—|[Dd](?:ers|ies)\.)(?=[ .,:])")
 _WITHOUT_INITIALS = re.compile(r"(?:, | and | & )(?!\w\.|and |& |et al|[JS]r\.)")
-_HAS_DATE_OR_ADDRESS = re.compile(rf"{YEAR}|{UNDATED}|://|www\.|10\.\d")
+_HAS_DATE_OR_ADDRESS = re.compile(rf"{YEAR}|{UNDATED}|://|www\.|{DOI_PREFIX}")
 _NO_TITLE = re.compile(r"[\0$`]|\[[\^@]|\[(?:VERIFY|MISSING)|cite_|\]\(|^\W*$")
 
 

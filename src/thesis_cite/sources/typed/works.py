@@ -13,9 +13,10 @@ from thesis_cite.bibliography.identity import (
     surnames,
     year_of,
 )
-from thesis_cite.bibliography.model import DATES, NAMES, Csl
+from thesis_cite.bibliography.model import Csl
 from thesis_cite.bibliography.names import ET_AL, Name
 from thesis_cite.bibliography.text import fold
+from thesis_cite.bibliography.variables import DATES, NAMES
 from thesis_cite.sources.typed.addresses import arxiv_id
 
 _OTHERS = "others"

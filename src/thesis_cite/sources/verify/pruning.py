@@ -11,6 +11,7 @@ from thesis_cite.core.diagnostics import Place, ToolError
 from thesis_cite.core.identifiers import DOI_PREFIX
 from thesis_cite.markdown.binding import Binding, Note, Use
 from thesis_cite.markdown.edits import Edit, edit_chapter, remove_blocks
+from thesis_cite.markdown.kinds import Kind
 from thesis_cite.markdown.patterns import written_addresses
 from thesis_cite.markdown.prose import plain
 from thesis_cite.markdown.syntax import Syntax, rescan
@@ -74,7 +75,7 @@ def prune(registry: Registry, verification: Verification) -> Pruned:
     for chapter in binding.chapters:
         text = edit_chapter(chapter, list(_drop_notes(binding, chapter, gone, needs)))
         rest = chapter if text == chapter.text else rescan(chapter, text)
-        registry.rewrite(chapter.file, edit_chapter(rest, list(remove_keys(rest, needs))))
+        registry.rewrite(chapter.file, edit_chapter(rest, remove_keys(rest, needs)))
     return Pruned(keys, [note.place for note in gone], kept, registry.commit("verify"))
 
 
@@ -101,7 +102,10 @@ def _drop_notes(
     }
     for owner, mark, note in binding.marks:
         if owner is chapter and note:
-            is_source = bool(note.addresses or sources_in(note) or "cite_" in note.body)
+            start, end = note.definition.start, note.definition.end
+            cites = (c for c in note.chapter.citations if start <= c.start < end)
+            is_source = any(not Kind.of_label(citation.key) for citation in cites)
+            is_source = is_source or bool(note.addresses or sources_in(note))
             backing[mark.start, mark.end] = note if note in gone else is_source
     runs: dict[int, list[tuple[int, int]]] = defaultdict(list)
     first = last = -1

@@ -87,7 +87,8 @@ class ClaimChecker:
             return replace(check, key=key, hint=hint)
         best = judgement.passage
         where = f", on page {best.page}," if best.page else ""
-        where = f", in the {best.kind}," if best.kind in (TextKind.ABSTRACT, TextKind.NOTES) else where
+        if best.kind in (TextKind.ABSTRACT, TextKind.NOTES):
+            where = f", in the {best.kind},"
         hint = f'The best passage{where} is: "{shorten(best.text, 400)}"' if check.code else ""
         return replace(
             check, hint=hint, key=key, passage=best.text, page=best.page, sheet=best.sheet
@@ -124,7 +125,7 @@ def verify(project: Project, scope: Scope, progress: Progress) -> Verification:
     places: dict[str, list[Place]] = defaultdict(list)
     for statement in statements:
         for key in _keys(project, statement):
-            places[key].append(statement.chapter.file.place(statement.start))
+            places[key].append(statement.chapter.file.place(statement.start, statement.end))
     everything = scope.uncited or "@*" in str(getattr(project.values.get("nocite"), "value", ""))
     wanted = bibliography.select(bibliography if everything else places)
 
@@ -188,9 +189,12 @@ def _verdict(project: Project, checker: QuoteChecker, statement: Statement) -> C
             message = f"{key} is not checked: it is not in the bibliography"
             checks.append(not_checked(message, "`thesis-cite check` lists all such faults."))
     keys = tuple(dict.fromkeys(_keys(project, statement)))
-    marker = chapter.text[statement.start : statement.end]
     return CitationVerdict(
-        chapter.file.place(statement.start), checks, marker, keys, statement.sentence
+        chapter.file.place(statement.start, statement.end),
+        checks,
+        statement.written,
+        keys,
+        statement.sentence,
     )
 
 

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 from thesis_cite.markdown.binding import Binding, Note, Use
@@ -55,6 +56,8 @@ class Statement:
     quotes: list[Quote] = field(default_factory=list)
     #: What stands with the markers, which may say that a quote is translated.
     remarks: str = ""
+    #: The markers or the mark, as they are typed.
+    written: str = ""
 
 
 class _Noted(NamedTuple):
@@ -66,7 +69,6 @@ class _Noted(NamedTuple):
 
 
 def find_statements(binding: Binding) -> list[Statement]:
-    markers = {chapter: chapter.markers for chapter in binding.chapters}
     anchors: dict[Syntax, list[Statement]] = {chapter: [] for chapter in binding.chapters}
     notes: dict[Syntax, dict[int, _Noted]] = {chapter: {} for chapter in binding.chapters}
     moved: set[tuple[Syntax, Marker]] = set()
@@ -74,7 +76,7 @@ def find_statements(binding: Binding) -> list[Statement]:
         if note is None:
             continue
         start, end = note.definition.body_start, note.definition.end
-        inside = [marker for marker in markers[note.chapter] if start <= marker.start < end]
+        inside = [marker for marker in note.chapter.markers if start <= marker.start < end]
         spans = [(marker.start - start, marker.end - start) for marker in inside]
         rest = blank(note.chapter.text[start:end], spans)
         # A note that argues or quotes makes statements of its own.
@@ -82,24 +84,31 @@ def find_statements(binding: Binding) -> list[Statement]:
         if inside and is_short(rest) and not is_aside and not any(quotations(rest)):
             moved.update((note.chapter, marker) for marker in inside)
             cited = [citation for marker in inside for citation in marker.citations]
+            written = chapter.text[mark.start : mark.end]
             anchors[chapter].append(
-                Statement(chapter, mark.start, mark.end, cited, remarks=note.body)
+                Statement(chapter, mark.start, mark.end, cited, remarks=note.body, written=written)
             )
         else:
             first = tuple(inside[0].citations) if inside else ()
             notes[chapter][mark.start] = _Noted(note, first, bool(re.match(r"\W*\0", rest)))
     for chapter in binding.chapters:
-        own = (marker for marker in markers[chapter] if (chapter, marker) not in moved)
+        own = (marker for marker in chapter.markers if (chapter, marker) not in moved)
         anchors[chapter] += (_statement(chapter, marker) for marker in own)
     readers = (_Reader(chapter, anchors[chapter], notes[chapter]) for chapter in binding.chapters)
     return [statement for reader in readers for statement in reader.read()]
 
 
 def _statement(chapter: Syntax, marker: Marker) -> Statement:
-    written = chapter.text[marker.start : marker.end]
+    written = marker.text
     is_narrative = marker.narrative or written[1:].lstrip().startswith("-")
+    # Where it wraps in a table, other cells stand between its lines.
+    first, *rest = marker.spans
+    is_parted = any(
+        chapter.text[a:b].strip(" \t\n>") for (_, a), (b, _) in pairwise([first, *rest])
+    )
+    start, end = first if is_parted else (marker.start, marker.end)
     cited = list(marker.citations)
-    return Statement(chapter, marker.start, marker.end, cited, is_narrative, remarks=written)
+    return Statement(chapter, start, end, cited, is_narrative, remarks=written, written=written)
 
 
 def _joined(text: str, statements: Sequence[Statement]) -> Iterator[Statement]:
@@ -107,6 +116,7 @@ def _joined(text: str, statements: Sequence[Statement]) -> Iterator[Statement]:
     for statement in statements:
         is_beside = held and re.fullmatch(r"[ ,;]*\n?", text[held.end : statement.start])
         if held and is_beside and not (held.is_narrative or statement.is_narrative):
+            held.written += text[held.end : statement.start] + statement.written
             held.end = statement.end
             held.citations += statement.citations
             held.remarks += statement.remarks
@@ -123,6 +133,7 @@ class _Reader:
         self._starts = [found.start for found in self._cited]
         self._strays: list[Statement] = []
         hidden = [(found.start, found.end) for found in self._cited]
+        hidden += (span for marker in chapter.markers for span in marker.spans)
         self._text = blank(chapter.text, [*hidden, *chapter.spans.comments])
         # Inline code is part of a sentence, but its quotation marks are not.
         self._without_code = blank(chapter.visible, hidden)

@@ -219,7 +219,8 @@ class _Inquiry:
             if doi:
                 yield from self._by_doi(dois)
             elif linked and linked.kind in (IdentifierKind.ARXIV, IdentifierKind.PUBMED):
-                ask = self.services.arxiv if linked.kind is IdentifierKind.ARXIV else self.services.pubmed
+                is_arxiv = linked.kind is IdentifierKind.ARXIV
+                ask = self.services.arxiv if is_arxiv else self.services.pubmed
                 yield from self._compare(
                     f"the {linked.kind} {linked.value}", ask.work(linked.value)
                 )

@@ -50,7 +50,7 @@ COMMANDS = {
 
 
 class _Commands(click.Group):
-    """A command is imported only when it is asked for."""
+    """Imports a command only when it is asked for."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -73,7 +73,7 @@ def cli() -> None:
 
 
 def run(action: Callable[[], int | None]) -> int:
-    """The exit status of an action. No foreseeable failure ends in a traceback."""
+    """Run an action and return its exit status. No foreseeable failure ends in a traceback."""
     # A CI job is cancelled with SIGTERM; unwinding ends our children and removes our scratch files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

@@ -34,9 +34,6 @@ def add(wanted: tuple[str, ...]) -> None:
         show_version(added.version, added.root)
 
 
-# `thesis-cite import`.
-
-
 @click.command("import")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=PATH)
 @click.option(
@@ -68,9 +65,6 @@ def import_command(files: tuple[Path, ...], update: bool) -> int:
     return FAILED if report.errors else 0
 
 
-# `thesis-cite extract`.
-
-
 @click.command("extract")
 @click.argument("notes", metavar="NOTES...", nargs=-1, required=True, type=PATH)
 @click.option("--no-model", is_flag=True, help="Read by rule alone, even if a model is set.")
@@ -89,9 +83,6 @@ def extract_command(notes: tuple[Path, ...], no_model: bool) -> None:
         click.echo(remark, err=True)
     if found.version:
         show_version(found.version, found.root)
-
-
-# `thesis-cite adopt`.
 
 
 @click.command("adopt")

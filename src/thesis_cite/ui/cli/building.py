@@ -13,6 +13,7 @@ from thesis_cite.compiler import api
 from thesis_cite.compiler.api import Result
 from thesis_cite.core.diagnostics import ThesisCiteError
 from thesis_cite.core.text import display_name
+from thesis_cite.core.workspace import Workspace
 from thesis_cite.project import discovery
 from thesis_cite.ui.cli.terminal import (
     FAILED,
@@ -29,7 +30,7 @@ from thesis_cite.ui.reports import REPORTS, as_sarif
 def rebuild_on_change(
     build: Callable[[], Result], paths: Sequence[Path], bibliography: Sequence[Path]
 ) -> None:
-    """Until Ctrl-C. A failed build is reported, and the watch goes on."""
+    """Build after each change, until Ctrl-C. A failed build is reported, and the watch goes on."""
     from thesis_cite.project.watching import saves
 
     written: set[Path] = set()
@@ -40,9 +41,6 @@ def rebuild_on_change(
             except ThesisCiteError as error:
                 show_error(error)
             click.echo("Watching for changes. Ctrl-C stops.", err=True)
-
-
-# `thesis-cite build`.
 
 
 @click.command("build")
@@ -87,9 +85,10 @@ def rebuild_on_change(
 )
 def build(paths: tuple[Path, ...], watch: bool, **given: Any) -> int:
     """Build a project's folder, or markdown files in the order given."""
+    workspace = Workspace()
 
     def build() -> api.Result:
-        result = api.build(paths, **given)
+        result = api.build(paths, workspace=workspace, **given)
         show_report(result)
         for output in result.outputs:
             kind = "a draft, " if result.errors else ""
@@ -115,9 +114,6 @@ def _show_kept(version: int, paths: tuple[Path, ...]) -> None:
         name = display_name(path)
         click.echo(f"The old {name} may hold someone's work, so the history keeps it.", err=True)
     show_undo(version, root, "To undo this, and get it back")
-
-
-# `thesis-cite check`.
 
 
 @click.command("check")
@@ -150,9 +146,6 @@ def _main_file(paths: tuple[Path, ...]) -> str:
     return display_name(next(filter(None, [*files, *discovery.project_chapters(root)]), root))
 
 
-# `thesis-cite init`.
-
-
 @click.command("init")
 @click.argument("folder", metavar="DIR", type=PATH, default=".")
 @click.option("--lang", default="en", metavar="TAG", help="The language, such as de or en-GB.")
@@ -175,9 +168,6 @@ def init(folder: Path, lang: str, style: str, source: str | None) -> None:
     if not source:
         hint = "set the repository variable THESIS_CITE_SOURCE to where pip finds thesis-cite."
         click.echo(f"For the CI workflow, {hint}", err=True)
-
-
-# `thesis-cite serve`.
 
 
 @click.command("serve")

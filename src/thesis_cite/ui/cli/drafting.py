@@ -8,7 +8,7 @@ import click
 
 from thesis_cite.core.diagnostics import UsageError
 from thesis_cite.ui.cli.terminal import (
-    Shown,
+    ProgressDisplay,
     paths,
     show_diff,
     show_tokens,
@@ -18,6 +18,19 @@ from thesis_cite.ui.cli.terminal import (
 
 if TYPE_CHECKING:
     from thesis_cite.project.loading import Project
+
+if TYPE_CHECKING:
+    from thesis_cite.drafting.author import Author
+    from thesis_cite.markdown.syntax import Syntax
+    from thesis_cite.project.loading import Project
+    from thesis_cite.project.versions import Changeset
+
+_write = click.option(
+    "--write", is_flag=True, help="Change the files. Without it, only show the changes."
+)
+_again = click.option(
+    "--again", is_flag=True, help="Ask the model anew, not for the version that was shown."
+)
 
 
 @click.command("outline")
@@ -64,11 +77,11 @@ def draft(names: tuple[str, ...], force: bool, fill_missing: bool) -> None:
     if fill_missing:
         named = [project.chapters[project.find_chapter(name)] for name in names]
         chapters = named or [chapter for chapter in project.chapters if not chapter.is_settings]
-        filled = filling.fill_missing(project, chapters, author, Shown())
+        filled = filling.fill_missing(project, chapters, author, ProgressDisplay())
         lines = [filled.summary()]
         versions = [filled.version] if filled.version else []
     else:
-        drafted = draft.draft(project, author, Shown(), names, force=force)
+        drafted = draft.draft(project, author, ProgressDisplay(), names, force=force)
         lines, versions = list(drafted.summary()), drafted.versions
     for line in lines:
         click.echo(line, err=True)
@@ -101,12 +114,6 @@ def _project() -> "Project":
     from thesis_cite.project.loading import Overrides, load_project
 
     return load_project((), Overrides(), empty=True)
-
-
-# `thesis-cite generate`.
-
-if TYPE_CHECKING:
-    from thesis_cite.project.loading import Project
 
 
 @click.command("generate")
@@ -148,7 +155,7 @@ def generate(
         given = {"to": formats or None, "budget": budget, "declare": declare or None}
         job = runner.take_up(store, "generate", given, restart=restart)
         try:
-            runner.run(store, job.id, Shown())
+            runner.run(store, job.id, ProgressDisplay())
         except KeyboardInterrupt:
             click.echo("\nStopped. Run `thesis-cite generate` again to go on.", err=True)
             raise
@@ -160,7 +167,7 @@ def generate(
 
 
 def _check_settings(project: "Project") -> None:
-    """A wrong setting should fail now, and not once the draft is paid for."""
+    """Fail for a wrong setting now, and not once the draft is paid for."""
     from thesis_cite.drafting.brief import read_brief, source_count
     from thesis_cite.drafting.outline import outline_file
     from thesis_cite.services import mail
@@ -171,9 +178,6 @@ def _check_settings(project: "Project") -> None:
         brief.require_topic()
     _ = source_count(project, brief), project.style, open_model(project.settings.model)
     mail.check()
-
-
-# `thesis-cite research`.
 
 
 @click.command("research")
@@ -192,7 +196,7 @@ def research_command(words: tuple[str, ...], limit: int | None) -> None:
     from thesis_cite.project.registry.catalogue import marker_for
     from thesis_cite.services.models import is_configured
 
-    project, progress = load_project((), Overrides(), empty=True), Shown()
+    project, progress = load_project((), Overrides(), empty=True), ProgressDisplay()
     author = Author.of(project) if not words and is_configured(project.settings.model) else None
     result = research(project, author, progress, " ".join(words) if words else None, limit)
     for work in result.works:
@@ -203,22 +207,6 @@ def research_command(words: tuple[str, ...], limit: int | None) -> None:
         show_tokens(author.model.usage)
     if result.version:
         show_version(result.version, project.root)
-
-
-# `thesis-cite edit` and `polish`.
-
-if TYPE_CHECKING:
-    from thesis_cite.drafting.author import Author
-    from thesis_cite.markdown.syntax import Syntax
-    from thesis_cite.project.loading import Project
-    from thesis_cite.project.versions import Changeset
-
-_write = click.option(
-    "--write", is_flag=True, help="Change the files. Without it, only show the changes."
-)
-_again = click.option(
-    "--again", is_flag=True, help="Ask the model anew, not for the version that was shown."
-)
 
 
 @click.command("edit")
@@ -267,7 +255,7 @@ def polish(paths: tuple[Path, ...], write: bool, again: bool) -> None:
         *own_chapters(project),
         *(c for c in project.appendices if c.file.path.resolve() in named),
     ]
-    result = rewriting.polish(chapters, author, Shown())
+    result = rewriting.polish(chapters, author, ProgressDisplay())
     for place, reason in result.kept:
         click.echo(f"{place}: kept as it was: {reason}", err=True)
     click.echo(result.summary() + " --again asks for all anew." * bool(result.kept), err=True)
@@ -275,7 +263,7 @@ def polish(paths: tuple[Path, ...], write: bool, again: bool) -> None:
 
 
 def _span(chapter: "Syntax", first: int, last: int, words: str | None) -> tuple[int, int]:
-    from thesis_cite.markdown.syntax import paragraph_at
+    from thesis_cite.markdown.verbatim import paragraph_at
 
     text, file = chapter.text, chapter.file
     if max(first, last) > text.count("\n") + 1 or 0 < last < first:

@@ -20,6 +20,13 @@ from thesis_cite.ui.cli.terminal import (
     show_version,
 )
 
+if TYPE_CHECKING:
+    from thesis_cite.project.git.settling import Settlement
+
+_NOT_WRITTEN = "Nothing was changed. Add --write to make these changes."
+
+_folder = click.argument("folder", metavar="[PATH]", type=PATH, default=".")
+
 
 @click.command("assemble")
 @paths
@@ -37,14 +44,6 @@ def assemble_command(paths: tuple[Path, ...], output: Path, **given: Any) -> int
 
         show_undo(result.version, find_root(paths or [Path()]))
     return 0 if result.ok else FAILED
-
-
-# `thesis-cite repair`.
-
-if TYPE_CHECKING:
-    from thesis_cite.project.git.settling import Settlement
-
-_NOT_WRITTEN = "Nothing was changed. Add --write to make these changes."
 
 
 @click.command("repair")
@@ -115,11 +114,6 @@ def _settle(settlement: "Settlement", *, write: bool) -> None:
             verb = "remove" if change.after is None else "write"
             click.echo(f"Would {verb} {display_name(path)}", err=True)
     click.echo(_NOT_WRITTEN, err=True)
-
-
-# `thesis-cite history` and `thesis-cite rollback`.
-
-_folder = click.argument("folder", metavar="[PATH]", type=PATH, default=".")
 
 
 @click.command("history")

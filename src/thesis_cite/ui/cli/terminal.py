@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 FAILED, USAGE = 1, 2
 
+_LOG_SECONDS = 10
+
 
 def show_report(report: Report, *, summary: bool = True) -> None:
     click.echo(render_diagnostics(report), err=True, nl=False)
@@ -55,8 +57,6 @@ def show_error(error: ThesisCiteError) -> None:
         click.echo(f"  hint: {error.hint}", err=True)
 
 
-# Arguments that several commands take.
-
 PATH = click.Path(path_type=Path)
 
 paths = click.argument("paths", metavar="[PATH]...", nargs=-1, type=PATH)
@@ -69,12 +69,9 @@ bibliography = click.option(
 )
 
 
-# Progress on stderr: one line that rewrites itself on a terminal, and a few lines in a log.
+class ProgressDisplay(Progress):
+    """Shows progress on stderr: one changing line on a terminal, and a few lines in a log."""
 
-_LOG_SECONDS = 10
-
-
-class Shown(Progress):
     def __init__(self) -> None:
         self._is_terminal = sys.stderr.isatty()
         self._last = time.monotonic()

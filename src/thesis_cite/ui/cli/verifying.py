@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from thesis_cite.core.diagnostics import InputError, Report
-from thesis_cite.ui.cli.terminal import FAILED, Shown, bibliography, paths, show_version
+from thesis_cite.ui.cli.terminal import FAILED, ProgressDisplay, bibliography, paths, show_version
 from thesis_cite.ui.reports import REPORTS
 
 if TYPE_CHECKING:
@@ -48,7 +48,9 @@ def verify_command(
     from thesis_cite.sources.verify.run import Scope, verify
 
     try:
-        found = verify(load_project(paths, Overrides(bibliography)), Scope(**scope), Shown())
+        found = verify(
+            load_project(paths, Overrides(bibliography)), Scope(**scope), ProgressDisplay()
+        )
     except InputError as error:
         if form == "html":
             raise

@@ -12,11 +12,10 @@ from rapidfuzz import fuzz
 from rapidfuzz.distance import Levenshtein
 
 from thesis_cite.markdown.binding import Note
-from thesis_cite.markdown.edits import find_tables
-from thesis_cite.markdown.markers import prose_of
 from thesis_cite.markdown.patterns import ANY_MARK, opens_list
 from thesis_cite.markdown.prose import blocks, plain
-from thesis_cite.markdown.syntax import Syntax
+from thesis_cite.markdown.syntax import Syntax, prose_of
+from thesis_cite.markdown.tables import find_tables
 from thesis_cite.markdown.verbatim import Span
 
 #: Stands for whatever the build puts in place of a marker, a mark, code or a formula. The page's

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Literal
 
 from thesis_cite.core.diagnostics import InputError, ThesisCiteError
+from thesis_cite.core.workspace import Workspace
 from thesis_cite.drafting.jobs.runner import Workers
 from thesis_cite.drafting.jobs.store import JobStore
 from thesis_cite.markdown.edits import Edit, edit_chapter
@@ -122,6 +123,7 @@ class Session:
     _ready: threading.Event = field(default_factory=threading.Event)
 
     def __post_init__(self) -> None:
+        self.workspace = Workspace()
         self.jobs = JobStore(self.root)
         self.workers = Workers(self.jobs)
 
@@ -139,7 +141,7 @@ class Session:
 
     def project(self) -> Project:
         """As it is on the disk now, which the snapshot may not have caught up with."""
-        return load_project([self.root], Overrides(), empty=True)
+        return load_project([self.root], Overrides(), empty=True, workspace=self.workspace)
 
     def holds(self, path: Path) -> bool:
         """Whether a file lies in the project's folder, once its links are followed."""
@@ -162,7 +164,7 @@ class Session:
         try:
             for _ in saves([self.root], stop=stop):
                 try:
-                    self._snapshot = take_snapshot(self.root, self._snapshot)
+                    self._snapshot = take_snapshot(self.root, self._snapshot, self.workspace)
                 except Exception:  # one bad build must not end the watch
                     _log.exception("The preview could not be built.")
                 self._ready.set()

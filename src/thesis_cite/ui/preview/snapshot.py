@@ -21,6 +21,7 @@ from thesis_cite.core.diagnostics import (
     ThesisCiteError,
     ToolError,
 )
+from thesis_cite.core.workspace import Workspace
 from thesis_cite.drafting.brief import read_brief
 from thesis_cite.drafting.outline import is_outline
 from thesis_cite.markdown.prose import count_words
@@ -32,7 +33,7 @@ from thesis_cite.sources.evidence.embeddings import embedder_for
 from thesis_cite.sources.evidence.index import PassageIndex
 from thesis_cite.sources.evidence.record import read_evidence
 from thesis_cite.sources.fulltext.library import Library
-from thesis_cite.sources.fulltext.pages import FullText, Kind, Page
+from thesis_cite.sources.fulltext.pages import FullText, Page, TextKind
 from thesis_cite.sources.verify.quotes import QuoteChecker
 from thesis_cite.sources.verify.statements import Statement, find_statements
 from thesis_cite.ui.preview.blocks import BlockIndex
@@ -106,7 +107,7 @@ class Snapshot:
         return {block.chapter.file.name: block.chapter for block in self.blocks}
 
 
-def take_snapshot(root: Path, last: Snapshot) -> Snapshot:
+def take_snapshot(root: Path, last: Snapshot, workspace: Workspace) -> Snapshot:
     """While the project cannot be built, the last page stays, but nothing points into it."""
     snapshot = replace(
         last,
@@ -116,7 +117,8 @@ def take_snapshot(root: Path, last: Snapshot) -> Snapshot:
         blocks=BlockIndex(),
     )
     try:
-        snapshot.project = project = load_project([root], Overrides(cache=True), empty=True)
+        project = load_project([root], Overrides(cache=True), empty=True, workspace=workspace)
+        snapshot.project = project
         if not any(map(_is_text, project.chapters)):
             return Snapshot(snapshot.revision, project)
         output = root / "build" / "preview.html"
@@ -172,7 +174,7 @@ def related_blocks(snapshot: Snapshot, text: str, own: Container[int]) -> list[i
         if count_words(block.text) >= _FEWEST_WORDS
     }
     texts = [
-        FullText(key, Kind.TEXT, None, (Page(blocks[number].text),), key)
+        FullText(key, TextKind.TEXT, None, (Page(blocks[number].text),), key)
         for key, number in numbers.items()
     ]
     others = [key for key, number in numbers.items() if number not in own]

@@ -1,4 +1,4 @@
-"""A Word document.
+"""Writes a Word document.
 
 Pandoc writes the text, with our fields and bookmarks in it as raw XML (`marks`). Whatever needs
 the finished file is then done in its XML: numbering, sections, tables and page numbers.
@@ -11,9 +11,9 @@ from thesis_cite.markdown.tree import meta
 from thesis_cite.writers.docx import paragraphs
 from thesis_cite.writers.docx.assembly import assemble, make_lists
 from thesis_cite.writers.docx.captions import lay_out_labelled, refer_by_fields
-from thesis_cite.writers.docx.formulas import mend_formulas
+from thesis_cite.writers.docx.formulas import correct_formulas
 from thesis_cite.writers.docx.headings import mark_headings, number_headings
-from thesis_cite.writers.docx.marks import Anchors, refuse_broken_xml, settle_bookmarks
+from thesis_cite.writers.docx.marks import Anchors, refuse_broken_xml, renumber_bookmarks
 from thesis_cite.writers.docx.package import Package, complete_relationships
 from thesis_cite.writers.docx.page_numbers import fill_in_page_numbers
 from thesis_cite.writers.docx.sections import (
@@ -22,9 +22,9 @@ from thesis_cite.writers.docx.sections import (
     write_sections,
     write_settings,
 )
-from thesis_cite.writers.docx.styles import Reference, number_in, prepare_reference
+from thesis_cite.writers.docx.styles import ReferenceDoc, number_in, prepare_reference
 from thesis_cite.writers.docx.tables import fit_pictures, lay_out_tables
-from thesis_cite.writers.images import upgrade_figures
+from thesis_cite.writers.images import stage_images, upgrade_figures
 from thesis_cite.writers.job import Files, Job
 from thesis_cite.writers.math import simplify_formulas
 from thesis_cite.writers.parts import appendix_labels, title_of
@@ -59,13 +59,14 @@ def render(job: Job) -> Files:
 
 
 def _stage_images(job: Job) -> None:
-    """Older versions of Word show no SVG, and none shows a PDF."""
+    """Write the images as files. Older versions of Word show no SVG, and none shows a PDF."""
     folder = f"{job.scratch.as_posix()}/"
-    for url, data in job.stage_images(("png", "jpg", "gif"), folder).items():
+    stage_images(job, ("png", "jpg", "gif"), folder)
+    for url, data in job.images.items():
         (job.scratch / url.removeprefix(folder)).write_bytes(data)
 
 
-def _finish_text(package: Package, reference: Reference) -> None:
+def _finish_text(package: Package, reference: ReferenceDoc) -> None:
     try:
         stories = package.stories
     except etree.XMLSyntaxError as error:
@@ -74,11 +75,11 @@ def _finish_text(package: Package, reference: Reference) -> None:
     paragraphs.use_our_style_ids(package, reference)
     for story in stories:
         paragraphs.adopt_properties(story)
-        mend_formulas(story)
+        correct_formulas(story)
     paragraphs.tidy_text(package, reference)
     size = 10 * number_in(package.part("styles"), reference.style_ids["TableText"], "rPr/sz")
     for story in stories:
         lay_out_tables(story, reference.measures, size or reference.measures.em)
     fit_pictures(stories, reference.measures)
-    settle_bookmarks(stories)
+    renumber_bookmarks(stories)
     paragraphs.use_their_style_ids(package, reference)

@@ -1,17 +1,22 @@
-"""Captions and equations with SEQ fields, and the REF fields that refer to them."""
+"""Writes captions and equations with SEQ fields, and the REF fields that refer to them."""
 
 from collections.abc import Iterator
 from itertools import pairwise
 
 import panflute as pf
 
-from thesis_cite.markdown.nodes import CROSSREF, EQUATION, is_source_line, kind_of
+from thesis_cite.markdown.kinds import Kind
+from thesis_cite.markdown.nodes import CAPTION, CROSSREF, EQUATION, is_source_line, kind_of
 from thesis_cite.markdown.tree import (
+    Attributed,
+    Blocks,
     Element,
     Inlines,
     block_lists,
     find,
     has_class,
+    is_div,
+    is_span,
     rewrite,
     within,
 )
@@ -25,9 +30,8 @@ from thesis_cite.writers.docx.marks import (
 )
 from thesis_cite.writers.docx.styles import Measures
 from thesis_cite.writers.job import Job
+from thesis_cite.writers.parts import Paragraph, find_numbered
 
-Blocks = list[Element]
-_TEXT = (pf.Para, pf.Plain)
 _ROW = "equation-row"
 _LABEL_STYLE = {"custom-style": "Caption Label"}
 
@@ -39,79 +43,88 @@ def refer_by_fields(doc: pf.Doc, anchors: Anchors, labels: dict[str, str]) -> No
         target, text = link.url[1:], link.content.list[0].text
         # Word's number of such a heading is all of "Appendix A".
         shown = labels.get(target, link.attributes["number"])
-        switch = "\\r \\h" if link.attributes["kind"] == "sec" else "\\h \\* MERGEFORMAT"
+        switch = "\\r \\h" if link.attributes["kind"] == Kind.SECTION else "\\h \\* MERGEFORMAT"
         if text.endswith(shown):
             number = field(f"REF {anchors.number(target)} {switch}", shown)
             link.content.list = [pf.Str(text.removesuffix(shown)), *number]
 
 
 def lay_out_labelled(job: Job, anchors: Anchors, labels: dict[str, str], page: Measures) -> None:
-    numbers = dict(_numbers(job, anchors, labels))
+    numbered = list(_numbers(job, anchors, labels))
+    numbers = {id(element): number for element, number in numbered}
     for blocks, parents in list(block_lists(job.doc)):
         items = blocks.list
         for above, block in pairwise(items):
-            if _may_have_source(above) and is_source_line(block):
+            if _may_have_source(above) and is_source_line(block) and isinstance(block, Paragraph):
                 formatted(block, pStyle="SourceLine")
-                if kind_of(above) == "fig" and job.layout.name != "apa":
+                if kind_of(above) is Kind.FIGURE and job.layout.name != "apa":
                     formatted(block, jc="center")
         if not within(parents, (pf.Note, pf.Table)):
             blocks.list = [block for item in items for block in _display(item, numbers, page)]
             if isinstance(parents[-1], pf.ListItem) and items and has_class(blocks.list[0], _ROW):
                 blocks.list.insert(0, pf.Para(pf.Str("\xa0")))  # to hold the item's bullet
+    for span, number in numbered:
+        if isinstance(span, pf.Span):  # if it is still in the text, it has no line of its own
+            span.content.list += [pf.Str("\u2003("), *number, pf.Str(")")]
 
-    def lay_out(element: Element) -> Blocks | None:
+    def lay_out(element: pf.Figure | pf.Table | pf.Div) -> Blocks | None:
         number = numbers.get(id(element))
-        if isinstance(element, pf.Span):  # an equation with no room for a line of its own
-            element.content.list += [pf.Str("\u2003("), *number, pf.Str(")")] if number else []
-            return None
-        if isinstance(element, pf.Div):
-            if not number:
-                return None
-            caption, *content = element.content.list
-        else:
+        caption: pf.Caption | pf.Div
+        content: Blocks
+        if not isinstance(element, pf.Div):
             caption, content = element.caption, [element]
+        elif number and is_div(element.content.list[0], CAPTION):
+            caption, content = element.content.list[0], element.content.list[1:]
+        else:
+            return None
         is_figure = isinstance(element, pf.Figure)
         above = not is_figure or job.layout.name == "apa"
         style = "ImageCaption" if is_figure else "TableCaption"
         lines = _caption(job, anchors, element, caption.content.list, number, style)
         caption.content.list = []
-        if is_figure:
+        if isinstance(element, pf.Figure):
             content = element.content.list
-            for block in (block for block in content if isinstance(block, _TEXT)):
+            for block in (block for block in content if isinstance(block, Paragraph)):
                 formatted(block, pStyle="CaptionedFigure", keepNext=int(bool(lines) and not above))
         name, element.identifier = element.identifier, ""
         return [pf.Div(*(lines + content if above else content + lines), identifier=name)]
 
-    rewrite(job.doc, (pf.Figure, pf.Table, pf.Div, pf.Span), lay_out)
+    rewrite(job.doc, (pf.Figure, pf.Table, pf.Div), lay_out)
 
 
-def _numbers(job: Job, anchors: Anchors, labels: dict[str, str]) -> Iterator[tuple[int, Inlines]]:
-    """Word and LibreOffice count for themselves, so a count that jumps says where it goes on."""
-    counts: dict[str, int] = {}
+def _numbers(
+    job: Job, anchors: Anchors, labels: dict[str, str]
+) -> Iterator[tuple[Element, Inlines]]:
+    """Yield each numbered element with its fields. A count that jumps says where it goes on."""
+    counts: dict[Kind, int] = {}
     chapters: dict[str, str] = {}
-    for element in find(job.doc):
-        kind = kind_of(element)
-        if kind is None or not (number := element.attributes.get("number")):
-            continue
-        if kind == "sec":
+    for element, kind, number in find_numbered(job.doc):
+        if kind is Kind.SECTION:
             chapters |= {} if element.identifier in labels else {number: element.identifier}
             continue
         chapter, dot, count = number.rpartition(".")
         restart = "" if int(count) == counts.get(kind, 0) + 1 else f" \\r {count}"
         counts[kind] = int(count)
-        inlines = [pf.Str(chapter + dot)]
+        inlines: Inlines = [pf.Str(chapter + dot)]
         if chapter in chapters:
             inlines = [*field(f"REF {anchors.number(chapters[chapter])} \\r", chapter), pf.Str(dot)]
         inlines += field(f"SEQ {job.language.word(kind)} \\* ARABIC{restart}", count)
-        yield id(element), bookmarked(anchors.number(element.identifier), inlines)
+        yield element, bookmarked(anchors.number(element.identifier), inlines)
 
 
 def _caption(
-    job: Job, anchors: Anchors, element: Element, blocks: Blocks, number: Inlines | None, style: str
+    job: Job,
+    anchors: Anchors,
+    element: Attributed,
+    blocks: Blocks,
+    number: Inlines | None,
+    style: str,
 ) -> Blocks:
     if number:
-        first = blocks.pop(0).content.list if blocks and isinstance(blocks[0], _TEXT) else []
-        label = [pf.Str(f"{job.language.word(kind_of(element) or 'tbl')}\xa0"), *number]
+        first: Inlines = []
+        if blocks and isinstance(blocks[0], Paragraph):
+            first, blocks = blocks[0].content.list, blocks[1:]
+        label = [pf.Str(f"{job.language.word(kind_of(element) or Kind.TABLE)}\xa0"), *number]
         if first and job.layout.name == "apa":
             first = [pf.LineBreak(), pf.Emph(*first)]
         elif first:
@@ -119,17 +132,21 @@ def _caption(
             first = [pf.Space(), *first]
         inlines = [pf.Span(*label, attributes=_LABEL_STYLE), *first]
         blocks = [pf.Para(*bookmarked(anchors.entry(element.identifier), inlines)), *blocks]
-    return [formatted(b, pStyle=style) if isinstance(b, _TEXT) else b for b in blocks]
+    return [formatted(b, pStyle=style) if isinstance(b, Paragraph) else b for b in blocks]
 
 
 def _may_have_source(block: Element) -> bool:
-    is_image = isinstance(block, _TEXT) and isinstance(next(iter(block.content.list), 0), pf.Image)
-    return is_image or isinstance(block, pf.Table) or kind_of(block) in ("fig", "lst")
+    is_image = isinstance(block, Paragraph) and isinstance(
+        next(iter(block.content.list), 0), pf.Image
+    )
+    return is_image or isinstance(block, pf.Table) or kind_of(block) not in (None, Kind.SECTION)
 
 
 def _display(block: Element, numbers: dict[int, Inlines], page: Measures) -> Blocks:
-    """A paragraph, split at its numbered equations."""
-    if not isinstance(block, _TEXT) or not any(has_class(i, EQUATION) for i in block.content.list):
+    """Split a paragraph at its numbered equations."""
+    if not isinstance(block, Paragraph) or not any(
+        has_class(i, EQUATION) for i in block.content.list
+    ):
         return [block]
     blocks: Blocks = []
     inlines: Inlines = []
@@ -145,7 +162,7 @@ def _display(block: Element, numbers: dict[int, Inlines], page: Measures) -> Blo
         inlines.clear()
 
     for inline in block.content.list:
-        if has_class(inline, EQUATION) and id(inline) in numbers:
+        if is_span(inline, EQUATION) and id(inline) in numbers:
             end_text()
             blocks.append(_equation(inline, numbers[id(inline)], page))
         else:
@@ -154,8 +171,8 @@ def _display(block: Element, numbers: dict[int, Inlines], page: Measures) -> Blo
     return blocks
 
 
-def _equation(span: Element, number: Inlines, page: Measures) -> Element:
-    """In a table: Word sets a formula in display style only if it has a paragraph alone."""
+def _equation(span: pf.Span, number: Inlines, page: Measures) -> Element:
+    """Put an equation in a table. Word displays a formula only if it has a paragraph alone."""
     side = page.twips("3.2em")
     widths = (side, page.width - 2 * side, side)
     cells = (

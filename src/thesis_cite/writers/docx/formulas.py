@@ -1,4 +1,4 @@
-"""Pandoc's formulas, made valid and readable for LibreOffice as well as Word."""
+"""Makes pandoc's formulas valid and readable for LibreOffice as well as Word."""
 
 import unicodedata
 
@@ -11,7 +11,7 @@ _NOTHING = "\u200b"
 _FENCES = frozenset("|[]{}")
 
 
-def mend_formulas(story: Node) -> None:
+def correct_formulas(story: Node) -> None:
     for upright in list(story.iter(f"{_M}nor")):  # the schema allows no style beside it
         upright.getparent()[:] = [upright]
     for count in story.findall(f".//{_M}mcPr/{_M}count"):
@@ -46,12 +46,12 @@ def _is_operator(node: Node) -> bool:
 
 
 def _is_tab(node: Node) -> bool:
-    """The & of TeX's `aligned`. One that is text has properties."""
+    """Tell whether a node is the & of TeX's `aligned`. One that is text has properties."""
     return bool(node.tag == f"{_M}r" and len(node) == 1 and text_of(node) == "&")
 
 
 def _as_matrix(array: Node) -> Node:
-    """LibreOffice prints an error sign in place of an array's line that has an alignment mark."""
+    """Make a matrix of an array, since LibreOffice fails on a line with an alignment mark."""
     rows = []
     for line in array.findall(f"{_M}e"):
         cells: list[list[Node]] = [[]]

@@ -1,4 +1,4 @@
-"""Headings in Word's heading styles, with list numbering that counts up to our numbers."""
+"""Writes headings in Word's styles, with list numbering that counts up to our numbers."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -11,7 +11,7 @@ from thesis_cite.markdown.tree import Element, add_class, find, has_class
 from thesis_cite.writers.docx.marks import Anchors, bookmarked, formatted
 from thesis_cite.writers.docx.ooxml import Node, build, merge, properties_of, w
 from thesis_cite.writers.docx.package import Package
-from thesis_cite.writers.docx.styles import Reference
+from thesis_cite.writers.docx.styles import ReferenceDoc
 from thesis_cite.writers.job import Job
 from thesis_cite.writers.parts import lacks_stop
 
@@ -20,7 +20,7 @@ _INDENTS = ("3.2em", "3.2em", "3.2em", "4.2em")
 
 
 @dataclass(frozen=True)
-class Heading:
+class MarkedHeading:
     bookmark: str
     level: int
     number: str | None
@@ -28,7 +28,7 @@ class Heading:
     """Whether "Appendix" stands before its number."""
 
 
-def mark_headings(job: Job, anchors: Anchors, labels: dict[str, str]) -> list[Heading]:
+def mark_headings(job: Job, anchors: Anchors, labels: dict[str, str]) -> list[MarkedHeading]:
     listed = {id(h) for h in sections(job.doc.content.list) if not has_class(h, "unlisted")}
     headings = []
     for heading in list(find(job.doc, pf.Header)):
@@ -41,14 +41,14 @@ def mark_headings(job: Job, anchors: Anchors, labels: dict[str, str]) -> list[He
         heading.content.list = bookmarked(anchors.entry(name), inlines)
         if id(heading) not in listed:
             formatted(heading, pStyle=f"Unlisted{min(heading.level, 6)}")
-        headings.append(Heading(anchors.entry(name), heading.level, number, name in labels))
+        headings.append(MarkedHeading(anchors.entry(name), heading.level, number, name in labels))
         # Otherwise pandoc's --number-sections would print a second number.
         add_class(heading, "unnumbered")
     return headings
 
 
 def run_in(blocks: list[Element]) -> None:
-    """In APA, a heading of level 4 or 5 ends in a full stop and its paragraph goes on after it."""
+    """Let the paragraph go on after a heading of level 4 or 5 and its full stop, as in APA."""
     for heading, following in pairwise(blocks):
         if isinstance(heading, pf.Header) and heading.level > 3 and isinstance(following, pf.Para):
             heading.content.list.append(pf.Str(".\xa0" if lacks_stop(heading) else "\xa0"))
@@ -56,9 +56,9 @@ def run_in(blocks: list[Element]) -> None:
 
 
 def number_headings(
-    job: Job, package: Package, reference: Reference, headings: list[Heading]
+    job: Job, package: Package, reference: ReferenceDoc, headings: list[MarkedHeading]
 ) -> None:
-    """A list goes on for as long as Word would count as we do. Then another starts."""
+    """Number the headings by lists. Another starts wherever Word would not count as we do."""
     if not any(heading.number for heading in headings):
         return
     starts = package.body.iter(w("bookmarkStart"))
@@ -83,7 +83,7 @@ def number_headings(
 
 
 class _List:
-    """Word's count in a list that starts at `number`."""
+    """Follows Word's count in a list that starts at `number`."""
 
     def __init__(self, number: str) -> None:
         self.is_lettered = not number[0].isdecimal()
@@ -106,7 +106,7 @@ def _counters(number: str) -> list[int]:
     ]
 
 
-def _definition(job: Job, reference: Reference, count: _List, is_labelled: bool) -> Node:
+def _definition(job: Job, reference: ReferenceDoc, count: _List, is_labelled: bool) -> Node:
     levels = []
     for index, start in enumerate(count.starts):
         text = ".".join(f"%{level + 1}" for level in range(index + 1))
@@ -137,7 +137,7 @@ def _add_list(numbering: Node, definition: Node) -> int:
 
 
 def _link_styles(styles: Node, definition: Node, key: int) -> None:
-    """So that a heading which is added in Word is numbered too."""
+    """Tie the heading styles to the list, so that a heading added in Word is numbered too."""
     by_id = {style.get(w("styleId")): style for style in styles}
     for index, level in enumerate(definition.findall(w("lvl"))):
         merge(level, {"pStyle": f"Heading{index + 1}"})

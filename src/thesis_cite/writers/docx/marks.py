@@ -1,15 +1,23 @@
-"""Raw XML for what pandoc's document cannot say: fields, bookmarks and the writer's own."""
+"""Writes raw XML for what pandoc's document cannot say, and checks the writer's own."""
 
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 import panflute as pf
 from lxml import etree
 
 from thesis_cite.markdown.tree import Element, Inlines, lists
 from thesis_cite.writers.docx.ooxml import Node, build, serialise, w
-from thesis_cite.writers.job import Job, is_raw, refuse_raw
+from thesis_cite.writers.faults import Raw, is_raw, refuse_raw
+from thesis_cite.writers.job import Job
+
+_Text = TypeVar("_Text", bound=pf.Para | pf.Plain | pf.Header)
+
+_LEGAL = re.compile(r"[A-Za-z_]\w{0,39}", re.ASCII)
+# The prefixes that pandoc declares on the document.
+_OPENER = "<x " + " ".join(f'xmlns:{p}="urn:{p}"' for p in "w m r o v w10 a pic wp".split()) + ">"
+_HINT = "Close each tag, in this block or in a later one beside it, and write & as &amp;."
 
 
 def raw(xml: str) -> Element:
@@ -24,8 +32,8 @@ def tab() -> Element:
     return raw("<w:r><w:tab/></w:r>")
 
 
-def formatted(block: Element, **properties: Any) -> Element:
-    """Gives a paragraph or a heading further `pPr`, which `paragraphs.adopt_properties` reads."""
+def formatted(block: _Text, **properties: Any) -> _Text:
+    """Give a paragraph or a heading further `pPr`, which `paragraphs.adopt_properties` reads."""
     inlines = block.content.list
     # Pandoc splits a paragraph around a displayed formula, and the properties are the first part's.
     shown = (
@@ -36,7 +44,7 @@ def formatted(block: Element, **properties: Any) -> Element:
     return block
 
 
-def paragraph(style: str, inlines: Iterable[Element] = (), **properties: Any) -> Element:
+def paragraph(style: str, inlines: Iterable[Element] = (), **properties: Any) -> pf.Para:
     return formatted(pf.Para(*inlines), pStyle=style, **properties)
 
 
@@ -53,40 +61,36 @@ def field_end() -> Element:
 
 
 def field(instruction: str, shown: str) -> Inlines:
-    """Pandoc writes the cached value, so it is bold or italic where the text around it is."""
+    """Return a field. Pandoc writes its cached value, which so is styled as the text around it."""
     return [field_start(instruction), pf.Str(shown), field_end()]
 
 
 def bookmarked(name: str, inlines: Inlines) -> Inlines:
-    """`bookmarks.settle_bookmarks` gives it a number for an id."""
+    """Wrap inlines in a bookmark, which gets its id in `renumber_bookmarks`."""
     start = raw(f'<w:bookmarkStart w:id="{name}" w:name="{name}"/>')
     return [start, *inlines, raw(f'<w:bookmarkEnd w:id="{name}"/>')]
 
 
 class Anchors:
-    """Word's hidden bookmarks for each labelled element."""
+    """Names Word's hidden bookmarks for each labelled element."""
 
     def __init__(self) -> None:
         self._serials: dict[str, int] = {}
 
     def entry(self, identifier: str) -> str:
-        """Around the heading or the caption."""
+        """Name the bookmark around the heading or the caption."""
         return f"_Toc{self._serial(identifier)}"
 
     def number(self, identifier: str) -> str:
-        """Around the number, or around a heading, whose number is its paragraph's."""
+        """Name the bookmark around the number, or around a heading, whose paragraph has it."""
         return f"_Ref{self._serial(identifier)}"
 
     def _serial(self, identifier: str) -> int:
         return self._serials.setdefault(identifier, 200_000_001 + len(self._serials))
 
 
-# Bookmarks as Word wants them: each id and name once, and names of at most 40 word characters.
-
-_LEGAL = re.compile(r"[A-Za-z_]\w{0,39}", re.ASCII)
-
-
-def settle_bookmarks(stories: tuple[Node, ...]) -> None:
+def renumber_bookmarks(stories: tuple[Node, ...]) -> None:
+    """Make each bookmark's id and name unique, and the name at most 40 word characters."""
     marks = [m for story in stories for m in story.iter(w("bookmarkStart"), w("bookmarkEnd"))]
     names: dict[str, str] = {}
     taken: set[str] = set()
@@ -114,26 +118,19 @@ def _legal(name: str, serial: int, taken: set[str]) -> str:
     return new
 
 
-# The writer's own `{=openxml}`, which pandoc passes on unread.
-
-# The prefixes that pandoc declares on the document.
-_OPENER = "<x " + " ".join(f'xmlns:{p}="urn:{p}"' for p in "w m r o v w10 a pic wp".split()) + ">"
-_HINT = "Close each tag, in this block or in a later one beside it, and write & as &amp;."
-
-
 def refuse_broken_xml(job: Job) -> None:
-    """Report and highlight the pieces that are not well-formed, alone or with those beside them."""
+    """Report and highlight `{=openxml}` that is not well-formed, alone or with its neighbours."""
     for items, _ in lists(job.doc):
-        places = [i for i, item in enumerate(items.list) if is_raw(item, "openxml")]
-        while places:
-            length = _well_formed_run([items.list[place] for place in places])
+        pieces = [(i, item) for i, item in enumerate(items.list) if is_raw(item, "openxml")]
+        while pieces:
+            length = _well_formed_run([piece for _, piece in pieces])
             if not length:
-                raw = items.list[places[0]]
-                items.list[places[0]] = refuse_raw(job, raw, "it is not well-formed XML", _HINT)
-            del places[: length or 1]
+                index, first = pieces[0]
+                items.list[index] = refuse_raw(job, first, "it is not well-formed XML", _HINT)
+            del pieces[: length or 1]
 
 
-def _well_formed_run(pieces: list[Element]) -> int:
+def _well_formed_run(pieces: list[Raw]) -> int:
     """Count the fewest pieces, from the first, that close what they open. Return 0 if none do."""
     xml = _OPENER
     for count, piece in enumerate(pieces, 1):

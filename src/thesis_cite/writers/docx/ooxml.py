@@ -1,4 +1,4 @@
-"""WordprocessingML elements from plain data, with their children in the order of the schema."""
+"""Builds WordprocessingML from plain data, with children in the order of the schema."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -70,8 +70,9 @@ def legal(text: str) -> str:
 
 
 def build(name: str, value: Any = None) -> Node:
-    """A plain value is the element's `w:val`. In a mapping, `_key` is an attribute and any other
-    key a child, or with a list several.
+    """Make an element. A plain value is its `w:val`.
+
+    In a mapping, `_key` is an attribute and any other key a child, or with a list several.
     """
     node = etree.Element(w(name), nsmap={"w": W})
     if value is not None:
@@ -80,7 +81,7 @@ def build(name: str, value: Any = None) -> Node:
 
 
 def merge(node: Node, properties: Properties) -> Node:
-    """As `build`, into an element. A mapping adds to the child that is there; the rest replace."""
+    """Build into an element. A mapping adds to the child that is there; other values replace it."""
     for key, value in properties.items():
         if key.startswith("_"):
             node.set(w(key[1:]), legal(str(value)))
@@ -100,7 +101,7 @@ def remove(node: Node, *names: str) -> None:
 
 
 def properties_of(node: Node) -> Node:
-    """The `pPr` of a `p`, the `trPr` of a `tr`, and so on. It is added if there is none."""
+    """Return the `pPr` of a `p`, the `trPr` of a `tr`, and so on. Add it if there is none."""
     found = node.find(f"{node.tag}Pr")
     if found is None:
         node.insert(0, found := etree.Element(f"{node.tag}Pr"))
@@ -121,7 +122,7 @@ def text_of(node: Node) -> str:
 
 
 def neighbours(node: Node, *, before: bool = False) -> Iterator[Node]:
-    """The paragraphs and tables beside one, nearest first."""
+    """Yield the paragraphs and tables beside one, nearest first."""
     siblings: Iterator[Node] = node.itersiblings(w("p"), w("tbl"), w("sdt"), preceding=before)
     return siblings
 

@@ -1,4 +1,4 @@
-"""A DOCX file as its parts, and the links between them."""
+"""Opens a DOCX file as its parts, and keeps the links between them whole."""
 
 import io
 import posixpath
@@ -16,6 +16,10 @@ _RELATIONSHIPS = "word/_rels/document.xml.rels"
 _TYPES = "[Content_Types].xml"
 _LINKS = "http://schemas.openxmlformats.org/package/2006/relationships"
 _PARSER = etree.XMLParser(resolve_entities=False, huge_tree=True)
+_DOCUMENT, _NOTES = "word/document.xml", "word/footnotes.xml"
+# Pandoc gives out ids of its own in the main text, so a template's must differ from them.
+_KEPT = "template-"
+_REFERENCES = f"//@*[namespace-uri() = '{R}'][. != '']"
 
 
 class Package:
@@ -25,7 +29,7 @@ class Package:
         self._trees: dict[str, Node] = {}
 
     def tree(self, path: str) -> Node:
-        """Changes to it are saved."""
+        """Return a part's XML. Changes to it are saved."""
         if path not in self._trees:
             self._trees[path] = etree.fromstring(self._files[path], _PARSER)
         return self._trees[path]
@@ -39,11 +43,11 @@ class Package:
 
     @property
     def stories(self) -> tuple[Node, Node]:
-        """All that holds the writer's text."""
+        """Return the parts that hold the writer's text."""
         return self.body, self.part("footnotes")
 
     def related(self, key: str) -> Node:
-        """The part to which the document refers by this id."""
+        """Return the part to which the document refers by this id."""
         targets = {n.get("Id"): n.get("Target") for n in self.tree(_RELATIONSHIPS)}
         return self.tree(posixpath.join("/word", targets[key])[1:])
 
@@ -87,7 +91,7 @@ class Package:
         types[:] = [node for node in types if node.get("PartName", "")[1:] not in paths]
 
     def add(self, kind: str, root: Node) -> str:
-        """A header or a footer. Returns the id by which the document refers to it."""
+        """Add a header or a footer. Return the id by which the document refers to it."""
         names = (f"{kind}{serial}.xml" for serial in range(1, len(self._files) + 2))
         name = next(name for name in names if f"word/{name}" not in self._files)
         self._files[f"word/{name}"], self._trees[f"word/{name}"] = b"", root
@@ -99,7 +103,7 @@ class Package:
         return key
 
     def save(self) -> bytes:
-        """The same bytes for the same parts, at any time and on any system."""
+        """Return the file: the same bytes for the same parts, at any time and on any system."""
         for path, root in self._trees.items():
             put_in_order(root)
             self._files[path] = etree.tostring(
@@ -123,17 +127,6 @@ def _append(parent: Node, name: str, **attributes: str) -> None:
     etree.SubElement(parent, f"{{{etree.QName(parent).namespace}}}{name}", attributes)
 
 
-# The links between a Word file's parts. Word calls a file with a dangling one corrupt.
-#
-# Pandoc lists a note's image only for the main text, and copies a template's parts without all that
-# they refer to.
-
-_DOCUMENT, _NOTES = "word/document.xml", "word/footnotes.xml"
-# Pandoc gives out ids of its own in the main text, so a template's must differ from them.
-_KEPT = "template-"
-_REFERENCES = f"//@*[namespace-uri() = '{R}'][. != '']"
-
-
 def references(package: Package) -> set[str]:
     """Return the ids by which the main text refers to images, headers and the like."""
     return set(package.part("document").xpath(_REFERENCES))
@@ -155,7 +148,11 @@ def fit_links(template: Package, before: set[str]) -> None:
 
 
 def complete_relationships(package: Package, template: Package) -> None:
-    """Add the links and parts that are referred to, and remove the parts that nothing links to."""
+    """Add the links and parts that are referred to, and remove the parts that nothing links to.
+
+    Word calls a file with a dangling link corrupt. Pandoc lists a note's image only for the main
+    text, and copies a template's parts without all that they refer to.
+    """
     reached = [""]
     for path in reached:
         links = package.links(path)

@@ -1,4 +1,4 @@
-"""The page numbers of the contents, as LibreOffice lays the document out."""
+"""Finds the page numbers of the contents by having LibreOffice lay the document out."""
 
 import contextlib
 import os
@@ -24,7 +24,7 @@ _ADVICE = (
 
 
 def fill_in_page_numbers(job: Job, package: Package) -> None:
-    """Where they cannot be measured, Word is told to update its fields on opening."""
+    """Write the page numbers. If none can be measured, have Word update them on opening."""
     cached = [
         (match[1], next(code.getparent().itersiblings(w("r"))).getnext().find(w("t")))
         for code in package.body.iter(w("instrText"))
@@ -46,7 +46,7 @@ def fill_in_page_numbers(job: Job, package: Package) -> None:
 
 
 def _in_roman_sections(body: Node) -> set[str]:
-    """The bookmarks there. LibreOffice gives their pages in arabic numerals."""
+    """Return the bookmarks on roman pages, which LibreOffice gives in arabic numerals."""
     roman: set[str] = set()
     section: list[str] = []
     for node in body.iter(w("bookmarkStart"), w("pgNumType")):
@@ -87,7 +87,7 @@ def _measure(job: Job, package: Package, names: list[str]) -> dict[str, str]:
 
 
 def _questions(names: list[str]) -> Node:
-    """For after the last page. LibreOffice updates a PAGEREF only outside of a TOC field."""
+    """Return a last page of PAGEREF fields. LibreOffice updates them only outside of a TOC."""
     lines = "".join(
         f"<w:r><w:t>{name}=</w:t></w:r>{word_field(f'PAGEREF {name}', '?')}"
         "<w:r><w:t>;</w:t><w:br/></w:r>"

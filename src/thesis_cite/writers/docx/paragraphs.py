@@ -1,4 +1,4 @@
-"""Pandoc's paragraphs, with the styles and the page breaks that it has no way to give them."""
+"""Gives pandoc's paragraphs the styles and the page breaks that pandoc cannot."""
 
 from copy import deepcopy
 from itertools import islice
@@ -16,18 +16,18 @@ from thesis_cite.writers.docx.ooxml import (
     w,
 )
 from thesis_cite.writers.docx.package import Package
-from thesis_cite.writers.docx.styles import Reference, number_in
+from thesis_cite.writers.docx.styles import ReferenceDoc, number_in
 
 #: Pandoc's styles for running text. A paragraph of a loose list has none.
 PLAIN = (None, "BodyText", "FirstParagraph", "Compact")
 
 
-def use_our_style_ids(package: Package, reference: Reference) -> None:
-    """Until `use_their_style_ids`, so that a style is known by one id."""
+def use_our_style_ids(package: Package, reference: ReferenceDoc) -> None:
+    """Rename the styles to our ids until `use_their_style_ids`, so that each has one id."""
     _rename_styles(package, {theirs: ours for ours, theirs in reference.style_ids.items()})
 
 
-def use_their_style_ids(package: Package, reference: Reference) -> None:
+def use_their_style_ids(package: Package, reference: ReferenceDoc) -> None:
     _rename_styles(package, reference.style_ids)
 
 
@@ -39,7 +39,7 @@ def _rename_styles(package: Package, ids: dict[str, str]) -> None:
 
 
 def adopt_properties(story: Node) -> None:
-    """A further `pPr`, from `marks.formatted`, is merged into the paragraph's first."""
+    """Merge each further `pPr`, from `marks.formatted`, into its paragraph's first."""
     for paragraph in story.iter(w("p")):
         found = paragraph.findall(w("pPr"))
         for further in found[1:]:
@@ -53,7 +53,7 @@ def adopt_properties(story: Node) -> None:
             paragraph.insert(0, found[0])
 
 
-def tidy_text(package: Package, reference: Reference) -> None:
+def tidy_text(package: Package, reference: ReferenceDoc) -> None:
     for paragraph in list(package.body.iter(w("p"))):
         _tidy(paragraph)
     hang = number_in(
@@ -75,7 +75,7 @@ def tidy_text(package: Package, reference: Reference) -> None:
 
 
 def _format_field(code: Node) -> None:
-    """An updated field is formatted as its code is, not as its cached value was."""
+    """Format a field's code as its cached value, since an update takes the code's format."""
     runs = [code.getprevious(), code, *islice(code.itersiblings(), 3)]
     is_simple = len(runs) == 5 and value_of(runs[4], "fldChar", "fldCharType") == "end"
     if is_simple and (properties := runs[3].find(w("rPr"))) is not None:

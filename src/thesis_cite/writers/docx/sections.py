@@ -1,4 +1,4 @@
-"""Page numbers, headers and footers, and the settings and properties of the whole file."""
+"""Writes page numbers, headers and footers, and the file's settings and properties."""
 
 import re
 from collections.abc import Collection
@@ -11,17 +11,30 @@ from lxml import etree
 from thesis_cite.markdown.tree import plain_text
 from thesis_cite.writers.docx.ooxml import Node, R, W, build, legal, merge, remove, w
 from thesis_cite.writers.docx.package import Package
-from thesis_cite.writers.docx.styles import Reference
+from thesis_cite.writers.docx.styles import ReferenceDoc
 from thesis_cite.writers.job import Job
 from thesis_cite.writers.parts import Title
 from thesis_cite.writers.spans import word_field
 
 _PAGE = word_field("PAGE", "1")
 _LONGEST_HEAD = 80
+_DUBLIN_CORE = "http://purl.org/dc/elements/1.1/"
+# Without it, Word opens the file in its compatibility mode.
+_MODE = {
+    "_name": "compatibilityMode",
+    "_uri": "http://schemas.microsoft.com/office/word",
+    "_val": 15,
+}
+_HOLDS_TEXT = re.compile(r"word/(?:document|footnotes|header\w*|footer\w*)\.xml")
+_FIELDS: Node = etree.XPath(
+    "//w:instrText/text() | //w:fldSimple/@w:instr | //w:dataBinding/@w:xpath", namespaces={"w": W}
+)
+# A field's code, or the path to which a content control is bound.
+_PROPERTY = re.compile(r'(?i)DOCPROPERTY\s+(?:"([^"]*)"|([\w.-]+))|Properties\[1\]/\w+:(\w+)')
 
 
 @dataclass(frozen=True)
-class Head:
+class PageHead:
     text: str
     number: str | None = None
     is_heading: bool = False
@@ -29,15 +42,15 @@ class Head:
 
 
 @dataclass(frozen=True)
-class Section:
+class PageSection:
     is_roman: bool = False
     is_title: bool = False
     restarts: bool = False
-    head: Head | None = None
+    head: PageHead | None = None
 
 
 def write_sections(
-    job: Job, package: Package, reference: Reference, sections: list[Section]
+    job: Job, package: Package, reference: ReferenceDoc, sections: list[PageSection]
 ) -> None:
     final = package.body.find(w("sectPr"))
     ends = [end for end in package.body.iter(w("sectPr")) if not len(end)]
@@ -48,16 +61,16 @@ def write_sections(
         merge(end, {"pgNumType": numbers | ({"_start": 1} if section.restarts else {})})
         if job.first_note > 1:
             merge(end, {"footnotePr": {"numStart": job.first_note}})
-        if not reference.has_marginals:
-            _add_marginals(job, package, reference, section, end)
+        if not reference.has_headers:
+            _add_headers(job, package, reference, section, end)
         elif section.is_title and job.layout.name != "apa":
             merge(end, {"titlePg": None})
         elif section is not sections[0]:  # a letterhead is for the first page only
             remove(end, "titlePg")
 
 
-def _add_marginals(
-    job: Job, package: Package, reference: Reference, section: Section, end: Node
+def _add_headers(
+    job: Job, package: Package, reference: ReferenceDoc, section: PageSection, end: Node
 ) -> None:
     def add(kind: str, pages: str, runs: str = "", style: str | None = None) -> None:
         tag = "hdr" if kind == "header" else "ftr"
@@ -82,7 +95,7 @@ def _add_marginals(
             merge(end, {"titlePg": None})
 
 
-def _running_head(head: Head) -> str:
+def _running_head(head: PageHead) -> str:
     # "STYLEREF 1" means the first heading style in a Word of any language.
     number = word_field("STYLEREF 1 \\n", head.number) + _run("\u2002") if head.number else ""
     text = _shortened(head.text, _LONGEST_HEAD)
@@ -98,23 +111,6 @@ def _shortened(text: str, length: int) -> str:
 
 def _run(text: str) -> str:
     return f'<w:r><w:t xml:space="preserve">{escape(legal(text))}</w:t></w:r>'
-
-
-# What holds for the whole file: Word's settings, and the properties that name the document.
-
-_DUBLIN_CORE = "http://purl.org/dc/elements/1.1/"
-# Without it, Word opens the file in its compatibility mode.
-_MODE = {
-    "_name": "compatibilityMode",
-    "_uri": "http://schemas.microsoft.com/office/word",
-    "_val": 15,
-}
-_HOLDS_TEXT = re.compile(r"word/(?:document|footnotes|header\w*|footer\w*)\.xml")
-_FIELDS: Node = etree.XPath(
-    "//w:instrText/text() | //w:fldSimple/@w:instr | //w:dataBinding/@w:xpath", namespaces={"w": W}
-)
-# A field's code, or the path to which a content control is bound.
-_PROPERTY = re.compile(r'(?i)DOCPROPERTY\s+(?:"([^"]*)"|([\w.-]+))|Properties\[1\]/\w+:(\w+)')
 
 
 def write_settings(job: Job, package: Package, *, is_own: bool) -> None:

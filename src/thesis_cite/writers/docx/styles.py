@@ -1,4 +1,4 @@
-"""The styles, and the reference document from which pandoc takes them and the page."""
+"""Makes the styles, and the reference document from which pandoc takes them and the page."""
 
 import re
 import zipfile
@@ -24,6 +24,8 @@ _BUILT_IN = re.compile(
     r"Normal|DefaultParagraphFont|TableNormal|B(?:ody|lock)Text|Hyperlink|Bibliography|Heading\d"
     r"|TOC.+|Title|Subtitle|Date|TableofFigures|Caption|Footnote(?:Text|Reference)|Header|Footer"
 )
+_OPTION = "--reference-doc"
+_XML_PART = re.compile(r"word/.*\.(?:xml|rels)|docProps/\w+\.xml")
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ def replace_styles(root: Node, layout: Layout, measures: Measures) -> dict[str, 
 
 
 def add_styles(root: Node, layout: Layout, measures: Measures) -> dict[str, str]:
-    """Those that `root` lacks, going by their names. Returns its id for each of ours."""
+    """Add the styles that `root` lacks, going by their names. Return its id for each of ours."""
     styles = root.findall(w("style"))
     present = {(value_of(s, "name") or "").lower(): s.get(w("styleId")) for s in styles}
     taken = set(present.values())
@@ -71,7 +73,7 @@ def add_styles(root: Node, layout: Layout, measures: Measures) -> dict[str, str]
 
 
 def number_in(root: Node, key: str, path: str, attribute: str = "val") -> int:
-    """One of a style's measures, or 0 if the style does not set it itself."""
+    """Return one of a style's measures, or 0 if the style does not set it itself."""
     styles = (style for style in root if style.get(w("styleId")) == key)
     values = (value_of(style, path, attribute) or "" for style in styles)
     return next((int(value) for value in values if value.isdecimal()), 0)
@@ -102,26 +104,20 @@ def _resolve(value: Any, layout: Layout, measures: Measures, name: str = "") -> 
     return value
 
 
-# The reference document from which pandoc takes the page and the styles.
-
-_OPTION = "--reference-doc"
-_XML_PART = re.compile(r"word/.*\.(?:xml|rels)|docProps/\w+\.xml")
-
-
 @dataclass(frozen=True)
-class Reference:
+class ReferenceDoc:
     path: Path
     package: Package
     is_own: bool
-    has_marginals: bool
+    has_headers: bool
     """Whether it brings a header or a footer."""
     measures: Measures
     style_ids: dict[str, str]
     """What it calls our styles: a German Word has `berschrift1` for `Heading1`."""
 
 
-def prepare_reference(job: Job) -> Reference:
-    """The writer's own gets what it lacks. Otherwise nothing but pandoc's skeleton is kept."""
+def prepare_reference(job: Job) -> ReferenceDoc:
+    """Complete the writer's own reference document, or make ours from pandoc's skeleton."""
     own = _from_arguments(job) or job.own_template("docx")
     if own:
         package = _open(own)
@@ -147,12 +143,12 @@ def prepare_reference(job: Job) -> Reference:
     fit_links(package, linked)
     path = job.scratch / "reference.docx"
     path.write_bytes(package.save())
-    has_marginals = bool(list(section.iter(w("headerReference"), w("footerReference"))))
-    return Reference(path, package, bool(own), has_marginals, measures, ids)
+    has_headers = bool(list(section.iter(w("headerReference"), w("footerReference"))))
+    return ReferenceDoc(path, package, bool(own), has_headers, measures, ids)
 
 
 def _from_arguments(job: Job) -> Path | None:
-    """Takes `--reference-doc` out of the writer's options, where it would win over ours."""
+    """Take `--reference-doc` out of the writer's options, where it would win over ours."""
     rest, path = [], None
     arguments = iter(job.settings.pandoc_args)
     for argument in arguments:
@@ -181,7 +177,7 @@ def _open(path: Path) -> Package:
 
 
 def _has_our_running_head(package: Package, section: Node, style: str) -> bool:
-    """An earlier build that serves as the template would put its last chapter above every page."""
+    """Tell whether the template is an earlier build, with its last chapter in the header."""
     try:
         keys = [link.get(f"{{{R}}}id") for link in section.findall(w("headerReference"))]
         return any(style_of(line) == style for key in keys for line in package.related(key))

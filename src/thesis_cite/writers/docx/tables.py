@@ -1,4 +1,4 @@
-"""Tables and pictures, in sizes that suit their content and their page."""
+"""Sizes tables and pictures to suit their content and their page."""
 
 from collections.abc import Iterator
 
@@ -26,10 +26,13 @@ _LONGEST_WORD = 18
 _SMALLEST_FONT = 140
 # Estimated lines: a table or a row with no more is not split across pages.
 _SHORT_TABLE, _SHORT_ROW = 14, 8
+_EMUS_PER_TWIP = 635
+# Leaves room for a heading, a caption and a source line.
+_TALLEST = "76h"
 
 
 def lay_out_tables(story: Node, page: Measures, size: int) -> None:
-    """`size` is the font size of a table's text, in twips."""
+    """Size and style the tables. `size` is the font size of a table's text, in twips."""
     for table in list(story.iter(w("tbl"))):
         # Without a style, it is an equation or the writer's raw XML.
         if value_of(table, "tblPr/tblStyle") and table.find(w("tr")) is not None:
@@ -41,7 +44,7 @@ def lay_out_tables(story: Node, page: Measures, size: int) -> None:
 
 
 def room_of(node: Node, page: Measures) -> int:
-    """The width of the cell that it stands in, or of the text."""
+    """Return the width of the cell that a node stands in, or of the text."""
     cell = next(node.iterancestors(w("tc")), None)
     width = None if cell is None else value_of(cell, "tcPr/tcW", "w")
     return max(int(width) - _PADDING, _PADDING) if width and width.isdecimal() else page.width
@@ -89,7 +92,7 @@ def _lay_out(table: Node, room: int, size: int) -> None:
 
 
 def _widths(table: Node, rows: list[Node], room: int, size: int) -> tuple[list[int], int]:
-    """As a browser shares out the room. Also the font size at which the longest words fit."""
+    """Share the room as a browser does. Also return the font size at which all words fit."""
     count = max(columns.stop for row in rows for _, columns in _cells(row))
     words, lines = [2.0] * count, [2.0] * count
     for cell, columns in (pair for row in rows for pair in _cells(row)):
@@ -136,7 +139,7 @@ def _style_cell(cell: Node, style: str, fitted: int, size: int) -> None:
 
 
 def _space_after(table: Node, page: Measures) -> None:
-    """A table has no space of its own, and Word would join it to one that follows."""
+    """Add space below a table. It has none, and Word would join it to one that follows."""
     following = next(neighbours(table), None)
     gap = page.twips("1.2em")
     if following is not None and following.tag == w("tbl"):
@@ -148,13 +151,6 @@ def _space_after(table: Node, page: Measures) -> None:
 def _spacer(height: int) -> Node:
     spacing = {"_line": height, "_lineRule": "exact"}
     return build("p", {"pPr": {"pStyle": "Spacer", "spacing": spacing}})
-
-
-# Pictures that fit their page or cell.
-
-_EMUS_PER_TWIP = 635
-# Leaves room for a heading, a caption and a source line.
-_TALLEST = "76h"
 
 
 def fit_pictures(stories: tuple[Node, ...], page: Measures) -> None:

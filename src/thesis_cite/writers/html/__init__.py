@@ -1,4 +1,4 @@
-"""One HTML page that needs no other file and no host."""
+"""Writes one HTML page that needs no other file and no host."""
 
 import os
 import re
@@ -8,20 +8,21 @@ import panflute as pf
 
 from thesis_cite.core.files import resource
 from thesis_cite.core.text import read_text
-from thesis_cite.markdown.nodes import sections
+from thesis_cite.markdown.kinds import Kind
 from thesis_cite.markdown.tree import Element, has_class, holds
 from thesis_cite.writers.html.blocks import (
     NOTES_PLACE,
     count_title_notes_first,
-    dress_blocks,
     finish_notes,
+    frame_blocks,
     write_labels,
 )
 from thesis_cite.writers.html.embedding import embed
 from thesis_cite.writers.html.variables import list_of, set_variables
+from thesis_cite.writers.images import stage_images
 from thesis_cite.writers.job import Files, Job
 from thesis_cite.writers.math import simplify_formulas
-from thesis_cite.writers.parts import LISTS, appendix_labels, bare, parts_of, title_of
+from thesis_cite.writers.parts import LISTS, appendix_labels, bare, parts_of, title_of, top_headings
 
 _IMAGE_TYPES = ("png", "jpg", "gif", "webp", "svg")
 _BODY = "<!-- thesis-cite: body -->"
@@ -36,36 +37,38 @@ def render(job: Job) -> Files:
         "--eol=lf",
     ]
     # Each further walk is taken only if this one found work for it.
-    found = dress_blocks(job.doc)
+    found = frame_blocks(job.doc)
     if found.formulas:
         simplify_formulas(job.doc)
-    images = job.stage_images(_IMAGE_TYPES) if found.images else {}
-    for name, data in images.items():  # for the writer's filters and options
+    if found.images:
+        stage_images(job, _IMAGE_TYPES)
+    for name, data in job.images.items():  # for the writer's filters and options
         (job.scratch / name).write_bytes(data)
     args.append(f"--resource-path=.{os.pathsep}{job.scratch}")
-    if "sec" in found.numbered:
+    if Kind.SECTION in found.numbered:
         args.append("--number-sections")  # pandoc prints the attribute `number`
 
-    wanted = [part for part in LISTS if part in job.layout.parts]
-    if own and "contents" in wanted and _PLACES_CONTENTS.search(read_text(own).text):
-        wanted.remove("contents")
+    wanted = [contents for contents in LISTS if contents.part in job.layout.parts]
+    if own and "contents" in job.layout.parts and _PLACES_CONTENTS.search(read_text(own).text):
+        wanted = [contents for contents in wanted if contents.kind is not Kind.SECTION]
         args += ["--toc", f"--toc-depth={job.layout.contents_depth}"]
-    lists = [block for part in wanted for block in list_of(part, job, found.numbered)]
+    lists = [block for contents in wanted for block in list_of(contents, job, found.numbered)]
     set_variables(job, own_template=bool(own), pandocs_contents="--toc" in args)
     write_labels(found, job)
     job.doc.content.list = _body(job, lists, repeat_title=not own)
     count_title_notes_first(job.doc)
-    if found.spans or job.findings:
+    if found.spans or job.faults:
         job.lower_spans("html")
 
     page = finish_notes(_write(job, own, args, found.code), job)
-    return {job.output: embed(page, job, images, keep_remote=bool(own)).encode()}
+    return {job.output: embed(page, job, keep_remote=bool(own)).encode()}
 
 
 def _write(job: Job, own: Path | None, args: list[str], code: list[Element]) -> str:
-    """Pandoc takes longer to pass a long body through a template than to write it.
+    """Return the page from pandoc.
 
-    So where nothing ties the two together, the template gets only the code, for its colours.
+    Pandoc takes longer to pass a long body through a template than to write it. So where nothing
+    ties the two together, the template gets only the code, for its colours.
     """
     doc, settings = job.doc, job.settings
     template = own or resource("templates", "html", "page.html")
@@ -79,7 +82,10 @@ def _write(job: Job, own: Path | None, args: list[str], code: list[Element]) -> 
 
 
 def _body(job: Job, lists: list[Element], *, repeat_title: bool) -> list[Element]:
-    """Only what has pages of its own stays in a Div, since pandoc looks for sections outside."""
+    """Return the blocks in their order on the page.
+
+    Only what has pages of its own stays in a Div, since pandoc looks for sections outside.
+    """
     front, main, appendices, closing = parts_of(job.doc).values()
     # The contents come after the abstract, but before all that they list.
     listed = (isinstance(b, pf.Header) and not has_class(b, "unlisted") for b in front)
@@ -99,7 +105,7 @@ def _body(job: Job, lists: list[Element], *, repeat_title: bool) -> list[Element
 
 
 def _label_appendices(blocks: list[Element], labels: dict[str, str]) -> None:
-    for heading in (heading for heading in sections(blocks) if heading.level == 1):
+    for heading in top_headings(blocks):
         heading.classes.append("appendix")
         if label := labels.get(heading.identifier):
             heading.content.list[:0] = [pf.Str(label), pf.LineBreak()]

@@ -1,4 +1,4 @@
-"""What pandoc's HTML writer cannot be told: the numbers of captions, equations and notes."""
+"""Writes what pandoc's HTML writer cannot be told: the numbers of captions and notes."""
 
 import re
 from dataclasses import dataclass, field
@@ -7,17 +7,11 @@ from itertools import count
 
 import panflute as pf
 
-from thesis_cite.markdown.nodes import (
-    CROSSREF,
-    EQUATION,
-    FIRST,
-    REPEAT,
-    caption_of,
-    is_source_line,
-    kind_of,
-)
+from thesis_cite.markdown.kinds import Kind
+from thesis_cite.markdown.nodes import CROSSREF, FIRST, REPEAT, is_source_line, kind_of
 from thesis_cite.markdown.patterns import FAULT
 from thesis_cite.markdown.tree import (
+    Attributed,
     Element,
     add_class,
     clone,
@@ -29,105 +23,10 @@ from thesis_cite.markdown.tree import (
 )
 from thesis_cite.writers.job import Job
 from thesis_cite.writers.parts import TITLE_KEYS, lacks_stop
+from thesis_cite.writers.spans import caption_inlines
 
+_SURVEYED = Attributed | pf.Math
 _TO_LOWER = frozenset((FIRST, REPEAT, FAULT))
-
-
-@dataclass
-class Found:
-    numbered: dict[str, list[Element]] = field(default_factory=dict)
-    """By kind: sec, fig, tbl, eq or lst."""
-    plain_headings: list[Element] = field(default_factory=list)
-    code: list[Element] = field(default_factory=list)
-    """What may be highlighted."""
-    images: bool = False
-    formulas: bool = False
-    spans: bool = False
-    """Whether `lower_spans` has anything to do."""
-
-    def add(self, element: Element) -> None:
-        kind = kind_of(element)
-        if kind and "number" in element.attributes:
-            self.numbered.setdefault(kind, []).append(element)
-        elif kind == "sec":
-            self.plain_headings.append(element)
-
-
-def dress_blocks(doc: pf.Doc) -> Found:
-    """Tables get a frame to scroll in, and source lines a class."""
-    found = Found()
-    with_floats = []
-    for items, _ in lists(doc):
-        has_float = False
-        for element in items.list:
-            kind = type(element)
-            if kind is pf.Span:
-                found.spans |= not _TO_LOWER.isdisjoint(element.classes)
-                if EQUATION in element.classes:
-                    found.add(element)
-            elif kind is pf.Link and CROSSREF in element.classes:
-                element.attributes = {}
-            elif kind is pf.Image:
-                found.images = True
-            elif kind is pf.CodeBlock or kind is pf.Code:
-                found.code.append(element if kind is pf.CodeBlock else pf.Plain(element))
-            elif kind is pf.Math:
-                found.formulas = True
-            elif kind in (pf.Header, pf.Div, pf.Table, pf.Figure):
-                found.add(element)
-                has_float |= kind in (pf.Table, pf.Figure)
-        if has_float:
-            with_floats.append(items)
-    for items in with_floats:
-        items.list = list(map(_dressed, [None, *items.list], items.list))
-    return found
-
-
-def _dressed(before: Element | None, block: Element) -> Element:
-    if isinstance(block, pf.Table):
-        return pf.Div(block, classes=["table-frame"])
-    if isinstance(before, pf.Table | pf.Figure) and is_source_line(block):
-        return pf.Div(block, classes=["source-line"])
-    return block
-
-
-def write_labels(found: Found, job: Job) -> None:
-    """Numbers are text, not CSS counters: they can be searched for, and suit any template."""
-    if job.layout.name == "apa":
-        for heading in [*found.plain_headings, *found.numbered.get("sec", ())]:
-            if heading.level > 3 and not lacks_stop(heading):
-                heading.classes.append("punctuated")
-    for kind, elements in found.numbered.items():
-        if kind == "sec":
-            for heading in found.plain_headings:  # or pandoc would number these itself
-                add_class(heading, "unnumbered")
-            continue
-        for element in elements:
-            number = element.attributes.pop("number")
-            if kind == "eq":
-                element.content.list += [pf.Space(), _span(f"({number})", "equation-number")]
-            else:
-                _label_caption(element, f"{job.language.word(kind)}\xa0{number}", job)
-
-
-def _label_caption(element: Element, label: str, job: Job) -> None:
-    caption = caption_of(element)
-    if not isinstance(caption, pf.Plain | pf.Para):
-        caption = pf.Plain()
-        element.caption.content.list.insert(0, caption)
-    text = caption.content.list
-    if text and job.layout.name != "apa":
-        label += job.language.word("colon")
-    title = [pf.Space(), pf.Span(*text, classes=["caption-text"])] if text else []
-    caption.content.list = [_span(label, "caption-label"), *title]
-
-
-def _span(text: str, name: str) -> Element:
-    return pf.Span(pf.Str(text), classes=[name])
-
-
-# What pandoc's HTML writer cannot be told about notes: their order, first number and heading.
-
 NOTES_PLACE = "<!-- thesis-cite: endnotes -->"
 
 _TITLE_KEYS = (*TITLE_KEYS, "thanks")
@@ -139,15 +38,97 @@ _MARK = re.compile(
 _NUMBER = re.compile(r'(<li id="fn|<a href="#fnref)(\d+)(?=")')
 
 
-def count_title_notes_first(doc: pf.Doc) -> None:
-    """Pandoc numbers the notes of metadata by the alphabet of its keys: author before title.
+@dataclass
+class Survey:
+    """What the document holds that needs further work."""
 
-    So the notes move, in reading order, to a key that sorts first, and leave their marks behind.
+    numbered: dict[Kind, list[Attributed]] = field(default_factory=dict)
+    headings: list[pf.Header] = field(default_factory=list)
+    code: list[Element] = field(default_factory=list)
+    """What may be highlighted."""
+    images: bool = False
+    formulas: bool = False
+    spans: bool = False
+    """Whether `lower_spans` has anything to do."""
+
+
+def frame_blocks(doc: pf.Doc) -> Survey:
+    """Give tables a frame to scroll in and source lines a class, and note what else is there."""
+    found = Survey()
+    with_floats = []
+    for items, _ in lists(doc):
+        has_float = False
+        for element in items.list:
+            if type(element) is pf.Str or not isinstance(element, _SURVEYED):
+                continue
+            if isinstance(element, pf.Math):
+                found.formulas = True
+            elif isinstance(element, pf.Link):
+                element.attributes = {} if CROSSREF in element.classes else element.attributes
+            elif isinstance(element, pf.Image):
+                found.images = True
+            elif isinstance(element, pf.CodeBlock | pf.Code):
+                found.code.append(pf.Plain(element) if type(element) is pf.Code else element)
+            elif "number" in element.attributes and (kind := kind_of(element)):
+                found.numbered.setdefault(kind, []).append(element)
+            if type(element) is pf.Span:
+                found.spans |= not _TO_LOWER.isdisjoint(element.classes)
+            elif type(element) is pf.Header:
+                found.headings.append(element)
+            has_float |= type(element) in (pf.Table, pf.Figure)
+        if has_float:
+            with_floats.append(items)
+    for items in with_floats:
+        items.list = list(map(_framed, [None, *items.list], items.list))
+    return found
+
+
+def _framed(before: Element | None, block: Element) -> Element:
+    if isinstance(block, pf.Table):
+        return pf.Div(block, classes=["table-frame"])
+    if isinstance(before, pf.Table | pf.Figure) and is_source_line(block):
+        return pf.Div(block, classes=["source-line"])
+    return block
+
+
+def write_labels(found: Survey, job: Job) -> None:
+    """Write numbers as text. Unlike CSS counters, that can be searched and suits any template."""
+    for heading in found.headings:
+        if job.layout.name == "apa" and heading.level > 3 and not lacks_stop(heading):
+            heading.classes.append("punctuated")
+        if Kind.SECTION in found.numbered and "number" not in heading.attributes:
+            add_class(heading, "unnumbered")  # or pandoc would number it itself
+    for kind, elements in found.numbered.items():
+        for element in elements if kind is not Kind.SECTION else ():
+            number = element.attributes.pop("number")
+            if isinstance(element, pf.Span):
+                element.content.list += [pf.Space(), _span(f"({number})", "equation-number")]
+            else:
+                _label_caption(element, f"{job.language.word(kind)}\xa0{number}", job)
+
+
+def _label_caption(element: Element, label: str, job: Job) -> None:
+    text = caption_inlines(element)
+    if text and job.layout.name != "apa":
+        label += job.language.word("colon")
+    title = [pf.Space(), pf.Span(*text, classes=["caption-text"])] if text else []
+    text[:] = [_span(label, "caption-label"), *title]
+
+
+def _span(text: str, name: str) -> Element:
+    return pf.Span(pf.Str(text), classes=[name])
+
+
+def count_title_notes_first(doc: pf.Doc) -> None:
+    """Make pandoc number the notes of the title in reading order.
+
+    It goes by the alphabet of the metadata's keys: author before title. So the notes move to a key
+    that sorts first, and leave their marks behind.
     """
     values = meta(doc)
     numbers = count(1)
 
-    def leave_mark(element: Element) -> list[Element] | None:
+    def leave_mark(element: pf.Note | pf.Span) -> list[Element] | None:
         if isinstance(element, pf.Note):
             return [pf.RawInline(_mark(next(numbers)), "html")]
         return list(element.content.list) if has_class(element, FIRST) else None
@@ -161,7 +142,7 @@ def count_title_notes_first(doc: pf.Doc) -> None:
 
 
 def finish_notes(page: str, job: Job) -> str:
-    """The notes go before the declaration, and count from `job.first_note`."""
+    """Move the notes before the declaration, and count them from `job.first_note`."""
     if shift := job.first_note - 1:
         page = _MARK.sub(lambda mark: _mark(int(mark[1]) + shift), page)
         page = _NUMBER.sub(lambda link: f"{link[1]}{int(link[2]) + shift}", page)

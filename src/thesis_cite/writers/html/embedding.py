@@ -1,4 +1,4 @@
-"""The files that a page names go into it. Unlike pandoc's `--embed-resources`, nothing is fetched.
+"""Embeds the files that a page names. Unlike pandoc's `--embed-resources`, nothing is fetched.
 
 This works on the finished page, so it also meets what a template, a filter or raw HTML names.
 """
@@ -6,7 +6,7 @@ This works on the finished page, so it also meets what a template, a filter or r
 import base64
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
 from urllib.parse import unquote
@@ -14,9 +14,12 @@ from urllib.parse import unquote
 import panflute as pf
 
 from thesis_cite.core.codes import Code
+from thesis_cite.core.diagnostics import Place
 from thesis_cite.core.files import image_type
 from thesis_cite.core.text import read_text
 from thesis_cite.markdown.nodes import read_tag
+from thesis_cite.markdown.tree import find
+from thesis_cite.writers.faults import place_within
 from thesis_cite.writers.job import Job
 
 # No other file is read, so that a stray path cannot publish a private one with the page.
@@ -46,16 +49,16 @@ _CSS_ADDRESS = re.compile(
 )
 
 
-def embed(page: str, job: Job, images: Mapping[str, bytes], *, keep_remote: bool) -> str:
-    """`images` are the staged ones. `keep_remote` leaves what the page would load from a host."""
-    return _LOADER.sub(_Embedder(job, images, keep_remote).element, page)
+def embed(page: str, job: Job, *, keep_remote: bool) -> str:
+    """Return the page with its files in it. `keep_remote` leaves what it would load from a host."""
+    return _LOADER.sub(_Embedder(job, keep_remote).element, page)
 
 
 @dataclass(frozen=True)
 class _Embedder:
     job: Job
-    images: Mapping[str, bytes]
     keep_remote: bool
+    reported: set[str] = field(default_factory=set)
 
     def element(self, match: re.Match[str]) -> str:
         if match["css"]:
@@ -84,7 +87,7 @@ class _Embedder:
                 return f' {attribute[1]}="{address}"'
             if tag.name == "img":
                 hint = "Save it in the project, and write it as ![caption](file.png)."
-                self.job.report(Code.MISSING_IMAGE, url, f"cannot embed the image {url}", hint)
+                self._report(Code.MISSING_IMAGE, url, f"cannot embed the image {url}", hint)
                 return ""
             if tag.name in _PLAYERS and attribute[1] != "poster" and _LINKABLE.match(url):
                 links.append(f'<a href="{escape(url)}">{escape(url)}</a>')
@@ -105,7 +108,7 @@ class _Embedder:
         path = self._file(url, self.job.root)
         if path is None or path.suffix.lower() != ".css":
             hint = "Name a file that ends in .css. Its path starts at the project."
-            self.job.report(Code.UNREADABLE_FILE, url, f"there is no style sheet {url}", hint)
+            self._report(Code.UNREADABLE_FILE, url, f"there is no style sheet {url}", hint)
             return ""
         media = f' media="{escape(attributes["media"])}"' if "media" in attributes else ""
         css = self._css(read_text(path).text, path.parent, (path,))
@@ -118,7 +121,8 @@ class _Embedder:
                 return match[0]
             if address := self._data_url(url, folder, importers):
                 return f'{match["import"] or ""}url("{address}"){match["rest"] or ""}'
-            self._warn(url)
+            in_sheet = read_text(importers[-1]).place(*match.span()) if importers else None
+            self._warn(url, in_sheet)
             return "" if match["import"] else 'url("data:,")'
 
         return _CSS_ADDRESS.sub(replace, css)
@@ -127,7 +131,7 @@ class _Embedder:
         return bool(_INSIDE.match(url) or (self.keep_remote and _REMOTE.match(url)))
 
     def _data_url(self, url: str, folder: Path, importers: tuple[Path, ...] = ()) -> str | None:
-        if data := self.images.get(url):
+        if data := self.job.images.get(url):
             return _encoded(data, url.rpartition(".")[2])
         path = None if _REMOTE.match(url) else self._file(url, folder)
         kind = path and (image_type(path) or path.suffix[1:].lower())
@@ -141,10 +145,31 @@ class _Embedder:
         except OSError:
             return None
 
-    def _warn(self, url: str) -> None:
+    def _warn(self, url: str, place: Place | None = None) -> None:
         remote = "the page loads nothing from a host, so save it in the project"
         reason = remote if _REMOTE.match(url) else "it is no file that can be embedded"
-        self.job.warnings.append(f"{url} is left out of the HTML output: {reason}")
+        message = f"{url} is left out of the HTML output: {reason}"
+        self._report(Code.TOOL_WARNING, url, message, "", place)
+
+    def _report(
+        self, code: Code, url: str, message: str, hint: str, place: Place | None = None
+    ) -> None:
+        if message not in self.reported:
+            self.reported.add(message)
+            for where in [place] if place else self._places(url):
+                self.job.report(code, where, message, hint)
+
+    def _places(self, url: str) -> list[Place]:
+        """Return where raw HTML has an address. Else a setting or the template has it."""
+        job, template = self.job, self.job.own_template("html")
+        address = re.compile(
+            rf"(?<![\w./-])(?:{re.escape(url)}|{re.escape(escape(url))})(?![\w./-])"
+        )
+        raws = find(job.doc, (pf.RawInline, pf.RawBlock))
+        places = [place_within(raw, *m.span()) for raw in raws for m in address.finditer(raw.text)]
+        if template and (match := address.search((file := read_text(template)).text)):
+            places.append(file.place(*match.span()))
+        return places or [job.place_of_setting(url)]
 
     def _file(self, url: str, folder: Path) -> Path | None:
         plain = unquote(re.split("[?#]", url)[0])

@@ -1,4 +1,4 @@
-"""What the template is given, with the contents and the lists of figures and tables."""
+"""Makes the template's variables, the contents, and the lists of figures and tables."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -8,12 +8,11 @@ import panflute as pf
 
 from thesis_cite.core.files import resource
 from thesis_cite.core.settings import Layout
+from thesis_cite.markdown.kinds import Kind
 from thesis_cite.markdown.nodes import sections
-from thesis_cite.markdown.tree import Element, find, meta, meta_value, plain_text
+from thesis_cite.markdown.tree import Element, Inlines, find, meta, meta_value, plain_text
 from thesis_cite.writers.job import Job
-from thesis_cite.writers.parts import DETAILS, LISTS, Entry, entries, keywords_of, title_of
-
-_IDENTIFIERS = {"contents": "TOC", "figures": "LOF", "tables": "LOT"}
+from thesis_cite.writers.parts import DETAILS, Contents, ListEntry, entries, keywords_of, title_of
 
 
 def title_of_list(part: str, job: Job) -> str:
@@ -21,15 +20,15 @@ def title_of_list(part: str, job: Job) -> str:
     return str(meta_value(chosen)) if chosen else job.language.word(part)
 
 
-def list_of(part: str, job: Job, numbered: Collection[str]) -> list[Element]:
-    """Nothing, if it would be empty. `numbered` are the kinds that the document has numbers for."""
-    kind, name = LISTS[part], _IDENTIFIERS[part]
-    if kind != "sec" and kind not in numbered:
+def list_of(contents: Contents, job: Job, numbered: Collection[Kind]) -> list[Element]:
+    """Return a list's blocks, or none if it is empty. `numbered` are the kinds with numbers."""
+    part, kind, name = contents.part, contents.kind, contents.variable.upper()
+    if kind is not Kind.SECTION and kind not in numbered:
         return []
     found = list(entries(job.doc, kind, job.layout.contents_depth))
     if not found:
         return []
-    role = ' role="doc-toc"' if kind == "sec" else ""
+    role = ' role="doc-toc"' if kind is Kind.SECTION else ""
     opener = (
         f'<nav id="{name}" class="list"{role} aria-labelledby="{name}-title">\n'
         f'<h1 id="{name}-title">{escape(title_of_list(part, job))}</h1>'
@@ -38,7 +37,7 @@ def list_of(part: str, job: Job, numbered: Collection[str]) -> list[Element]:
     return [pf.RawBlock(opener, "html"), items, pf.RawBlock("</nav>", "html")]
 
 
-def _items(found: list[Entry]) -> Iterator[Element]:
+def _items(found: list[ListEntry]) -> Iterator[pf.ListItem]:
     start = 0
     while start < len(found):
         entry = found[start]
@@ -49,17 +48,15 @@ def _items(found: list[Entry]) -> Iterator[Element]:
         start = end
 
 
-def _link(entry: Entry) -> Element:
-    text = [pf.Span(*entry.text, classes=["entry-text"])]
+def _link(entry: ListEntry) -> Element:
+    text: Inlines = [pf.Span(*entry.text, classes=["entry-text"])]
     if entry.number:
         text[:0] = [pf.Span(pf.Str(entry.number), classes=["toc-section-number"]), pf.Space()]
     return pf.Link(*text, url=f"#{entry.identifier}")
 
 
-# What the template is given. Text goes in as metadata, which pandoc escapes.
-
-
 def set_variables(job: Job, *, own_template: bool, pandocs_contents: bool) -> None:
+    """Put the template's variables into the metadata, whose text pandoc escapes."""
     values, layout = meta(job.doc), job.layout
     for key, texts in layout.fields.items():
         values[key] = _texts(texts) if len(texts) != 1 else pf.MetaString(texts[0])
@@ -89,7 +86,7 @@ def _page_title(job: Job) -> str:
 
 
 def _page(job: Job) -> Element:
-    """The values that only our template knows."""
+    """Return the values that only our template knows."""
     layout, word = job.layout, job.language.word
     styles = "".join(map(_read, ("page.css", "content.css", "apa.css", "print.css")))
     title = title_of(job.doc)
@@ -114,7 +111,7 @@ def _page(job: Job) -> Element:
 
 
 def _head(styles: str, script: str) -> Element:
-    """Rules in a layer yield to all of the writer's, whatever their selectors."""
+    """Return our styles and script. Rules in a layer yield to all of the writer's."""
     style = f"<style>\n@layer code, thesis-cite;\n@layer thesis-cite {{\n{styles}}}\n</style>"
     return pf.MetaBlocks(pf.RawBlock(f"{style}\n<script>\n{script}</script>", "html"))
 

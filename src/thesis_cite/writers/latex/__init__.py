@@ -1,4 +1,4 @@
-"""A LaTeX document that compiles under XeLaTeX and pdfLaTeX, from our template or the writer's."""
+"""Writes a LaTeX document for XeLaTeX and pdfLaTeX, from our template or the writer's."""
 
 import re
 from pathlib import Path
@@ -9,15 +9,15 @@ from thesis_cite.core.diagnostics import UsageError
 from thesis_cite.core.files import resource
 from thesis_cite.core.settings import Layout
 from thesis_cite.markdown.syntax import NOTICE
-from thesis_cite.markdown.tree import Element, find, meta, meta_value
-from thesis_cite.writers.images import upgrade_figures
+from thesis_cite.markdown.tree import find, meta, meta_value
+from thesis_cite.writers.images import stage_images, upgrade_figures
 from thesis_cite.writers.job import Files, Job
-from thesis_cite.writers.latex.assembly import Assembly
+from thesis_cite.writers.latex.assembly import PageAssembler
 from thesis_cite.writers.latex.blocks import BlockWriter, HeadingWriter
 from thesis_cite.writers.latex.characters import beyond_pdflatex, declarations, normalise
 from thesis_cite.writers.latex.equations import write_equations
-from thesis_cite.writers.latex.inlines import Notes, fit_inlines, free_notes
-from thesis_cite.writers.latex.numbering import Sections
+from thesis_cite.writers.latex.inlines import NoteMover, fit_inlines, free_notes
+from thesis_cite.writers.latex.numbering import SectionCounters
 from thesis_cite.writers.latex.tables import Room
 from thesis_cite.writers.spans import lower_spans
 
@@ -28,18 +28,18 @@ _HAS_CHAPTERS = dict.fromkeys(("report", "book", "scrreprt", "scrbook", "memoir"
 _HAS_CHAPTERS |= dict.fromkeys(("article", "scrartcl", "amsart", "elsarticle", "apa7"), False)
 
 
-def write_source(job: Job, image_folder: str) -> tuple[str, dict[str, bytes]]:
-    """Returns the text, and the images by their paths from it."""
+def write_source(job: Job, image_folder: str) -> str:
+    """Return the document's text, and stage its images under their paths from it."""
     layout, doc = job.layout, job.doc
     own = job.own_template("latex")
     template = _read(own) if own else None
     _check_standard(job, own)
     chapters = _has_chapters(job, own) if own else layout.name == "thesis"
     upgrade_figures(doc)
-    images = job.stage_images(("png", "jpg", "pdf"), image_folder)
-    notes = Notes(doc, job.first_note)
+    stage_images(job, ("png", "jpg", "pdf"), image_folder)
+    notes = NoteMover(doc, job.first_note)
     lower_spans(doc, "latex", first_note=job.first_note, citeproc_macro=False)
-    assembly = Assembly(job, notes, template, chapters=chapters)
+    assembly = PageAssembler(job, notes, template, chapters=chapters)
     if template and not re.search(r"highlighting-macros|common\.latex", template):
         for code in find(doc, pf.CodeBlock):
             code.classes = []
@@ -50,7 +50,7 @@ def write_source(job: Job, image_folder: str) -> tuple[str, dict[str, bytes]]:
     is_apa = layout.name == "apa"
     BlockWriter(_room(layout), notes, job.language, apa=is_apa).write(doc)
     assembly.break_pages()
-    HeadingWriter(notes, Sections(chapters=chapters), is_apa and not own).write(doc)
+    HeadingWriter(notes, SectionCounters(chapters=chapters), is_apa and not own).write(doc)
     args: list[str | Path] = [
         *assembly.assemble(),
         *("--template", own or resource("templates", "latex", "document.latex")),
@@ -59,11 +59,11 @@ def write_source(job: Job, image_folder: str) -> tuple[str, dict[str, bytes]]:
     ]
     # Without `smart`, quotation marks stay as they are instead of becoming English ones.
     text = normalise(job.write("latex-smart", args).decode())
-    return f"% {NOTICE}\n{_with_support(text)}", images
+    return f"% {NOTICE}\n{_with_support(text)}"
 
 
 def _with_support(text: str) -> str:
-    """A template need know nothing of our commands, not even have `header-includes`."""
+    """Add our commands, so that a template need not even have `header-includes`."""
     begin = _BEGIN.search(text)
     if begin is None:
         hint = "A LaTeX template is a whole document with $body$ in it."
@@ -89,8 +89,8 @@ def _check_standard(job: Job, own: Path | None) -> None:
 
 
 def _has_chapters(job: Job, template: Path) -> bool:
-    """Goes by the template's class, or by the class on which a .cls file beside it builds."""
-    chosen: Element | None = meta(job.doc).get("documentclass")
+    """Tell by the template's class, or by the class on which a .cls file beside it builds."""
+    chosen = meta(job.doc).get("documentclass")
     match = _CLASS.search(_read(template))
     name = match[1] if match and "$" not in match[1] else str(meta_value(chosen)) if chosen else ""
     own_class = template.parent / f"{name}.cls"
@@ -108,18 +108,16 @@ def _read(path: Path) -> str:
     return path.read_text(encoding="utf-8", errors="replace")
 
 
-# A LaTeX document that compiles under XeLaTeX and pdfLaTeX, with its images in a folder.
-
-
 def render(job: Job) -> Files:
     # TeX stumbles over spaces, dots and per cent signs in a path.
+    """Return the .tex file, and its images in a folder beside it."""
     stem = re.sub(r"[^A-Za-z0-9_-]+", "-", job.output.stem).strip("-") or "thesis"
-    text, images = write_source(job, f"{stem}-images/")
+    text = write_source(job, f"{stem}-images/")
     if rare := beyond_pdflatex(text):
         shown = ", ".join(f"{char} (U+{ord(char):04X})" for char in rare[:5])
         job.warnings.append(
             f"pdfLaTeX may stop at {shown}{' and more' * (len(rare) > 5)}: compile "
             f"{job.output.name} with XeLaTeX, where an installed font must have them"
         )
-    beside = {job.output.parent / name: data for name, data in images.items()}
+    beside = {job.output.parent / name: data for name, data in job.images.items()}
     return {job.output: text.encode(), **beside}

@@ -1,163 +1,60 @@
-"""The parts of the document in their order on the page, and the template's variables."""
+"""Puts the parts of the document in their order on the page."""
 
 import re
-from collections.abc import Mapping
-from typing import Any
 
 import panflute as pf
 
-from thesis_cite.core.languages import Language
-from thesis_cite.core.settings import Layout
-from thesis_cite.markdown.nodes import is_reference_heading, sections
+from thesis_cite.markdown.kinds import Kind
+from thesis_cite.markdown.nodes import is_reference_heading
 from thesis_cite.markdown.tree import (
+    Blocks,
     Element,
-    Inlines,
     clone,
     find,
-    has_class,
+    is_div,
     meta,
-    meta_value,
     plain_text,
     rewrite,
 )
 from thesis_cite.writers.job import Job
 from thesis_cite.writers.latex.characters import spell_out
-from thesis_cite.writers.latex.inlines import Blocks, Notes, tex, weave
+from thesis_cite.writers.latex.inlines import NoteMover, tex, weave
+from thesis_cite.writers.latex.variables import (
+    as_meta,
+    geometry,
+    page_variables,
+    stretch,
+    title_variables,
+)
 from thesis_cite.writers.parts import (
     ABSTRACT,
-    DETAILS,
+    LISTS,
     TITLE_KEYS,
     appendix_labels,
+    blocks_of,
     entries,
-    keywords_of,
+    is_chapter,
     parts_of,
     title_of,
+    top_headings,
 )
-
-_VARIANTS = {"en-gb": "british", "de-at": "naustrian", "de-ch": "nswissgerman"}
-_BABEL_OPTIONS = {"spanish": ["es-minimal", "es-nodecimaldot", "es-lcroman", "es-nosectiondot"]}
-# Fonts with the same widths, and the family by which pdfLaTeX knows them.
-_FONTS = {
-    "ptm": ("Times New Roman", "Liberation Serif", "TeX Gyre Termes", "Times"),
-    "phv": ("Arial", "Liberation Sans", "TeX Gyre Heros", "Helvetica"),
-    "ppl": ("Palatino", "Palatino Linotype", "TeX Gyre Pagella", "Book Antiqua"),
-    "bch": ("Charter", "Bitstream Charter", "XCharter"),
-    "lmr": ("Latin Modern Roman", "Computer Modern"),
-}
-_WORDS = ("fig", "tbl", "figures", "tables", "appendix", "colon", "by")
-# TeX's lines are 1.2 times the font's size apart.
-_SINGLE = 1.2
-
-
-def as_meta(value: Any) -> Element:
-    if isinstance(value, Mapping):
-        return pf.MetaMap(*((key, as_meta(item)) for key, item in value.items() if item))
-    if isinstance(value, list | tuple):
-        is_text = value and isinstance(value[0], pf.Inline)
-        return pf.MetaInlines(*value) if is_text else pf.MetaList(*map(as_meta, value))
-    if isinstance(value, bool):
-        return pf.MetaBool(value)
-    return pf.MetaInlines(pf.Str(value)) if isinstance(value, str) else value
-
-
-def page_variables(job: Job) -> dict[str, Any]:
-    layout, language = job.layout, job.language
-    return {
-        "apa": layout.name == "apa",
-        "chapters": layout.name == "thesis",
-        "heads": "running-heads" in layout.parts,
-        "size": f"{layout.font_size:g}",
-        "stretch": f"{stretch(layout):.3f}",
-        "unstretch": f"{1.1 / stretch(layout):.3f}",
-        "geometry": geometry(layout),
-        "tocdepth": str(layout.contents_depth - (layout.name == "thesis")),
-        "standard": layout.standard,
-        "font": _font(job),
-        "tag": language.tag,
-        "locale": None if language.is_known else language.code,
-        "babel": _babel(job.doc, language),
-        "words": {name: language.word(name) for name in _WORDS},
-        "keywords": ", ".join(keywords_of(job.doc)),
-    }
-
-
-def title_variables(job: Job) -> dict[str, Any]:
-    title, fields = title_of(job.doc), job.layout.fields
-    star = [tex("\\textsuperscript{*}")] * ("thanks" in meta(job.doc))
-    affiliation = ", ".join(text for n in ("faculty", "university") for text in fields.get(n, ()))
-    others = ("degree", *DETAILS)
-    colon = job.language.word("colon")
-    return {
-        "title": title.title + star,
-        "subtitle": title.subtitle,
-        "authors": title.authors,
-        "date": title.date,
-        "place": ", ".join(fields.get("place", ())),
-        "byline": [affiliation] * bool(affiliation)
-        + [t for n in others for t in fields.get(n, ())],
-        "details": [
-            {"label": job.language.word(name) + colon, "value": _lines(fields[name])}
-            for name in DETAILS
-            if fields.get(name)
-        ],
-    } | {name: fields.get(name) for name in ("university", "faculty", "degree")}
-
-
-def stretch(layout: Layout) -> float:
-    return max(1, layout.line_spacing / _SINGLE)
-
-
-def geometry(layout: Layout) -> str:
-    lengths = {"paperwidth": layout.paper[0], "paperheight": layout.paper[1], **layout.margins}
-    lengths |= {"headsep": layout.margins["top"] * 0.3, "footskip": layout.margins["bottom"] * 0.48}
-    lengths["headheight"] = layout.font_size * 0.6
-    return ",".join(f"{name}={length:.5g}mm" for name, length in lengths.items())
-
-
-def _lines(texts: tuple[str, ...]) -> Inlines:
-    return [inline for text in texts for inline in (tex("\\newline "), pf.Str(text))][1:]
-
-
-def _font(job: Job) -> dict[str, Any] | None:
-    if (name := job.layout.font) is None:
-        return None
-    if not re.fullmatch(r"[^\W_](?:[^\W_]|[ .+-])*", name):
-        job.warnings.append(f"TeX cannot look for a font called {name}, so its own is used")
-        return None
-    for family, names in _FONTS.items():
-        if name.casefold() in map(str.casefold, names):
-            return {"name": name, "family": family, "names": list(dict.fromkeys((name, *names)))}
-    return {"name": name, "names": [name]}
-
-
-def _babel(doc: pf.Doc, language: Language) -> list[str]:
-    """Babel's options, the main language last. A passage in a language that we lack is unmarked."""
-    names = []
-    for element in find(doc, (pf.Span, pf.Div)):
-        element.attributes.pop("dir", None)
-        other = Language(element.attributes.pop("lang", ""))
-        if other.is_known and other.code != language.code:
-            element.attributes["lang"] = other.code
-            names.append(other.word("babel"))
-    main = _VARIANTS.get(language.tag.lower(), language.word("babel"))
-    names = [*dict.fromkeys(name for name in names if name != main), main]
-    return names + [option for name in names for option in _BABEL_OPTIONS.get(name, ())]
-
-
-# The parts of the document in their order on the page, and the template's variables.
 
 _INCLUDES = ("include-before", "include-after")
 
 
-class Assembly:
-    """Made before the document is turned into TeX. `template` is the text of the writer's own."""
+class PageAssembler:
+    """Orders the parts. It is made before the document is turned into TeX.
 
-    def __init__(self, job: Job, notes: Notes, template: str | None, *, chapters: bool) -> None:
+    `template` is the text of the writer's own.
+    """
+
+    def __init__(self, job: Job, notes: NoteMover, template: str | None, *, chapters: bool) -> None:
         self.job, self.notes, self.template, self.chapters = job, notes, template, chapters
         doc, parts = job.doc, job.layout.parts
-        self.lists = ["toc"] * ("contents" in parts)
-        self.lists += ["lof"] * ("figures" in parts and any(entries(doc, "fig")))
-        self.lists += ["lot"] * ("tables" in parts and any(entries(doc, "tbl")))
+        wanted = (c for c in LISTS if c.part in parts)
+        self.lists = [
+            c.variable for c in wanted if c.kind is Kind.SECTION or any(entries(doc, c.kind))
+        ]
         self.first_note = next(filter(None, map(notes.first_in, doc.content.list)), 1)
         self.page = page_variables(job)
         title = title_of(doc)
@@ -167,13 +64,13 @@ class Assembly:
         self.is_apa = job.layout.name == "apa"
 
     def break_pages(self) -> None:
-        """Where there are no chapters to do it. Headings are still pandoc's here."""
+        """Start pages where there are no chapters to do it. Headings are still pandoc's here."""
         if self.chapters:
             return
         if self.is_apa and self.template is None:
             self._label_appendices()
         for name, blocks in parts_of(self.job.doc).items():
-            if self.is_apa and blocks and has_class(blocks[0], ABSTRACT):
+            if self.is_apa and blocks and is_div(blocks[0], ABSTRACT):
                 text = blocks[0].content.list
                 text[1:2] = weave("\\noindent ", text[1:2])
             starts = [i for i, b in enumerate(blocks) if self._starts_page(name, b)]
@@ -183,26 +80,26 @@ class Assembly:
     def _label_appendices(self) -> None:
         job = self.job
         labels = appendix_labels(job.doc, job.layout, job.language)
-        for title in sections(parts_of(job.doc)["appendices"]):
+        for title in top_headings(parts_of(job.doc)["appendices"]):
             if "number" not in title.attributes and (label := labels.get(title.identifier)):
                 title.content.list[:0] = [pf.Str(label), tex("\\thesisbreak{}"), pf.Space()]
 
     def _starts_page(self, part: str, block: Element) -> bool:
-        if not isinstance(block, pf.Header) or block.level > 1:
+        if not is_chapter(block):
             return False
         if part == "main":
             return self.is_apa and is_reference_heading(block, surely=True)
         return self.is_apa or part == "closing"
 
     def assemble(self) -> list[str]:
-        """Returns options for pandoc."""
+        """Put the parts in order and set the variables. Return options for pandoc."""
         doc, values = self.job.doc, meta(self.job.doc)
         parts = parts_of(doc)
         title_notes = self._lift_from_metadata()
         counter = weave(f"\\setcounter{{footnote}}{{{self.first_note - 1}}}")
         parts["front"][:0] = counter if self.first_note > 1 or title_notes else []
-        for name in ("toc", "lof", "lot"):
-            values.pop(name, None)
+        for contents in LISTS:
+            values.pop(contents.variable, None)
         values.setdefault("toc-title", as_meta(self.job.language.word("contents")))
         values["title-meta"] = as_meta(self.plain_title)
         values["author-meta"] = as_meta(self.plain_authors)
@@ -234,9 +131,7 @@ class Assembly:
         )
         repeats_title = self.is_apa and bool(title["title"])
         if "thanks" in values and (has_page or has_block or repeats_title):
-            thanks = values["thanks"]
-            text = thanks.content.list if thanks._children else [pf.Str(str(meta_value(thanks)))]
-            title_notes = weave("\\thesisthanks{", text, "}") + title_notes
+            title_notes = weave("\\thesisthanks{", blocks_of(values["thanks"]), "}") + title_notes
         has_front = bool(has_page or self.lists or self.has_front)
         is_roman = layout.name == "thesis" and has_front
         opening: Blocks = []
@@ -261,7 +156,7 @@ class Assembly:
         return opening
 
     def _for_theirs(self, front: Blocks, template: str) -> Blocks:
-        """Our settings under pandoc's names, where the writer has not set those."""
+        """Set our settings under pandoc's names, unless the writer has. Return the first blocks."""
         layout, values = self.job.layout, meta(self.job.doc)
         given = {
             "documentclass": "report" if self.chapters else "article",
@@ -275,7 +170,7 @@ class Assembly:
         for name, value in given.items():
             if value:
                 values.setdefault(name, as_meta(value))
-        abstract = next((block for block in front if has_class(block, ABSTRACT)), None)
+        abstract = next((block for block in front if is_div(block, ABSTRACT)), None)
         if abstract and re.search(r"\$\{?abstract[$}]", template) and "title" in values:
             front = [block for block in front if block is not abstract]
             lifted = self.notes.lift(abstract)

@@ -1,32 +1,40 @@
-"""Headings, figures, listings, references and the other blocks that we lay out ourselves."""
+"""Writes headings, figures, listings, references and the other blocks that we lay out."""
 
 from dataclasses import dataclass, replace
 
 import panflute as pf
 
 from thesis_cite.core.languages import Language
-from thesis_cite.markdown.nodes import LISTING, PAGE_BREAK, is_source_line
+from thesis_cite.markdown.kinds import Kind
+from thesis_cite.markdown.nodes import PAGE_BREAK, is_source_line, kind_of
 from thesis_cite.markdown.tree import (
+    Blocks,
     Element,
     Inlines,
     add_class,
     block_lists,
     find,
     has_class,
+    is_div,
     plain_text,
     rewrite,
 )
-from thesis_cite.writers.latex.inlines import Blocks, Notes, tex, weave
-from thesis_cite.writers.latex.numbering import Counters, Sections
+from thesis_cite.writers.latex.inlines import NoteMover, tex, weave
+from thesis_cite.writers.latex.numbering import Counters, SectionCounters
 from thesis_cite.writers.latex.tables import Room, TableWriter
-from thesis_cite.writers.parts import SIGNATURE, bare, lacks_stop
+from thesis_cite.writers.parts import SIGNATURE, Paragraph, bare, find_numbered, lacks_stop
 from thesis_cite.writers.spans import tex_label
 
+_BOXES = (pf.Note, pf.Table, pf.Figure)
+_INDENTED = (pf.BlockQuote, pf.ListItem, pf.Definition)
+# What a list or a quotation takes from the line, in ems.
+_INDENT = 5
 
-def write_references(holder: Element) -> Blocks:
-    entries = [block for block in holder.content.list if has_class(block, "csl-entry")]
+
+def write_references(holder: pf.Div) -> Blocks:
+    entries = [block for block in holder.content.list if is_div(block, "csl-entry")]
     own = [block for block in holder.content.list if not has_class(block, "csl-entry")]
-    result = [pf.Div(*own, identifier=holder.identifier)]
+    result: Blocks = [pf.Div(*own, identifier=holder.identifier)]
     if not entries:
         return result
     labels = [_label(entry) for entry in entries]
@@ -44,7 +52,7 @@ def _label(entry: Element) -> Inlines:
     return [span for span in find(entry, pf.Span) if has_class(span, "csl-left-margin")]
 
 
-def _unwrap(span: Element) -> Inlines | None:
+def _unwrap(span: pf.Span) -> Inlines | None:
     if has_class(span, "csl-left-margin"):
         return []
     if has_class(span, "csl-block") or has_class(span, "csl-indent"):
@@ -52,24 +60,16 @@ def _unwrap(span: Element) -> Inlines | None:
     return list(span.content.list) if has_class(span, "csl-right-inline") else None
 
 
-# Headings, figures, listings, references and the other blocks that we lay out ourselves.
-
-_BOXES = (pf.Note, pf.Table, pf.Figure)
-_INDENTED = (pf.BlockQuote, pf.ListItem, pf.Definition)
-# What a list or a quotation takes from the line, in ems.
-_INDENT = 5
-
-
 class BlockWriter:
-    def __init__(self, room: Room, notes: Notes, language: Language, *, apa: bool) -> None:
+    def __init__(self, room: Room, notes: NoteMover, language: Language, *, apa: bool) -> None:
         self.room, self.notes, self.language, self.apa = room, notes, language, apa
         self.settings: dict[int, str] = {}
 
     def write(self, doc: pf.Doc) -> None:
         counters = Counters()
-        for element in find(doc, (pf.Figure, pf.Table)):
-            if number := element.attributes.get("number"):
-                self.settings[id(element)] = counters.before(element.tag.lower(), number)
+        for element, kind, number in find_numbered(doc):
+            if isinstance(element, pf.Figure | pf.Table):
+                self.settings[id(element)] = counters.before(kind, number)
         for blocks, parents in reversed(list(block_lists(doc))):
             indent = _INDENT * self.room.size * sum(isinstance(p, _INDENTED) for p in parents)
             room = replace(
@@ -97,7 +97,7 @@ class BlockWriter:
             result += weave(self.settings.get(id(block), ""), table.write())
         return result
 
-    def _caption(self, element: Element) -> Blocks:
+    def _caption(self, element: pf.Figure | pf.Table) -> Blocks:
         label = f"\\label{{{tex_label(element.identifier)}}}" * bool(element.identifier)
         lines = [block.content.list for block in _paragraphs(element.caption)]
         words = [inline for line in lines for inline in (pf.Space(), *line)][1:]
@@ -107,7 +107,7 @@ class BlockWriter:
             return weave(f"\\par{{\\small\\phantomsection{label}{{}}", words, "\\par}")
         return weave("\\caption{", words, f"}}{label}")
 
-    def _figure(self, figure: Element, source: Blocks, room: Room) -> Blocks:
+    def _figure(self, figure: pf.Figure, source: Blocks, room: Room) -> Blocks:
         content = figure.content.list
         if content and is_source_line(content[-1]) and not source:
             content, source = content[:-1], weave("\\thesissource{", content[-1], "}")
@@ -143,13 +143,14 @@ class BlockWriter:
         if has_class(block, SIGNATURE) and len(block.content.list) == 2:
             place, name = block.content.list
             return weave("\\thesissignature{", place, "}{", name, "}")
-        if has_class(block, LISTING) and "number" in block.attributes:
-            return self._listing(block)
+        if "number" in block.attributes and (kind := kind_of(block)):
+            return self._listing(block, kind)
         return write_references(block) if has_class(block, "csl-bib-body") else [block]
 
-    def _listing(self, listing: Element) -> Blocks:
+    def _listing(self, listing: pf.Div, kind: Kind) -> Blocks:
         caption, *code = listing.content.list
-        name = f"{self.language.word('lst')}\xa0{listing.attributes['number']}"
+        assert isinstance(caption, pf.Div)
+        name = f"{self.language.word(kind)}\xa0{listing.attributes['number']}"
         name += f"{self.language.word('colon')} " * bool(plain_text([caption]).strip())
         label = f"\\label{{{tex_label(listing.identifier)}}}"
         head = weave("\\thesiscaption{", pf.Str(name), f"}}{{{label}", caption.content.list, "}")
@@ -157,7 +158,7 @@ class BlockWriter:
 
 
 def _ask_for_room(before: Blocks, height: float) -> None:
-    """The headings above a table move to the next page with it."""
+    """Start a page if a table needs it, so that the headings above move with the table."""
     start = len(before)
     while start and isinstance(before[start - 1], pf.Header):
         start -= 1
@@ -166,16 +167,14 @@ def _ask_for_room(before: Blocks, height: float) -> None:
         before[start:start] = weave(f"\\Needspace*{{{needed}}}")
 
 
-def _paragraphs(holder: Element) -> Blocks:
-    """Those of its notes are not among them."""
-    if isinstance(holder, pf.Para | pf.Plain):
-        return [holder]
-    children = holder.content.list if "content" in holder._children else []
-    return [paragraph for child in children for paragraph in _paragraphs(child)]
+def _paragraphs(holder: Element) -> list[Paragraph]:
+    """List the paragraphs below an element, but for those of its notes."""
+    in_notes = {id(e) for note in find(holder, pf.Note) for e in find(note)}
+    return [p for p in find(holder, (pf.Para, pf.Plain)) if id(p) not in in_notes]
 
 
-def _code_lines(code: Element) -> Blocks:
-    """Verbatim text cannot stand in a command's argument."""
+def _code_lines(code: pf.CodeBlock) -> Blocks:
+    """Write code line by line, since verbatim text cannot stand in a command's argument."""
     holder = pf.Plain(tex("{\\raggedright"))
     for line in code.text.expandtabs(4).split("\n"):
         broken = "\u200b".join(line[start : start + 8] for start in range(0, len(line), 8))
@@ -183,19 +182,18 @@ def _code_lines(code: Element) -> Blocks:
     return [pf.Para(*holder.content.list[:-1], tex("\\par}"))]
 
 
-# Headings with our numbers, their notes outside the contents, and their running heads.
-
-
 @dataclass
 class HeadingWriter:
-    notes: Notes
-    sections: Sections
+    """Gives headings our numbers and their running heads, and keeps their notes out of lists."""
+
+    notes: NoteMover
+    sections: SectionCounters
     apa: bool
 
     def write(self, part: Element) -> None:
         rewrite(part, pf.Header, self._heading)
 
-    def _heading(self, heading: Element) -> Blocks:
+    def _heading(self, heading: pf.Header) -> Blocks:
         lifted = self.notes.lift(heading)
         words = heading.content.list
         if number := heading.attributes.get("number"):

@@ -1,4 +1,4 @@
-"""How TeX draws each character beyond Latin, so that none can be dropped in silence."""
+"""Tells TeX how to draw each character beyond Latin, so that none is dropped in silence."""
 
 import re
 import unicodedata
@@ -77,10 +77,12 @@ _MATH_ACCENTS = {"\u0301": "acute", "\u0300": "grave", "\u0308": "ddot", "\u0342
 _FORMS = {"<sub>": "\\textsubscript{{{}}}", "<super>": "\\textsuperscript{{{}}}"}
 _ALPHABETS = {"DOUBLE-STRUCK CAPITAL": "mathbb", "SCRIPT CAPITAL": "mathcal", "BOLD": "mathbf"}
 _LATIN_EXTRAS = frozenset("–—‘’‚“”„…•€‹›†‡‰™")
+_IN_LATEX = frozenset("₡₤₦₩₫₱฿ƒˆˇ˘˙˛˜˝‱※‽℗℞℠℧℮␢␣◯♪")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def is_latin(char: str) -> bool:
-    """Whether every engine prints it from an ordinary text font."""
+    """Tell whether every engine prints a character from an ordinary text font."""
     return (char < "\u0180" and char not in "ĦħŦŧĸŉĿŀſ") or char in _LATIN_EXTRAS
 
 
@@ -90,7 +92,7 @@ def is_invisible(char: str) -> bool:
 
 
 def in_math(char: str) -> str:
-    """Mathematics has fonts of its own, without even ä or °."""
+    """Spell a character for a formula, whose fonts lack even ä and °."""
     return _MATH.get(char) or f"{{\\text{{{char}}}}}"
 
 
@@ -128,14 +130,8 @@ def _accented(base: str, accent: str) -> str | None:
     return f"\\{_ACCENTS[accent]}{{{letter}}}" if letter and accent in _ACCENTS else None
 
 
-# Each character beyond Latin is declared in the preamble, so that none can vanish.
-
-_IN_LATEX = frozenset("₡₤₦₩₫₱฿ƒˆˇ˘˙˛˜˝‱※‽℗℞℠℧℮␢␣◯♪")
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-
-
 def normalise(text: str) -> str:
-    """TeX cannot put a combining accent on the letter before it, and stops at control codes."""
+    """Compose accents and remove control codes, since TeX takes neither."""
     return unicodedata.normalize("NFC", _CONTROLS.sub("", text))
 
 
@@ -148,9 +144,9 @@ def declarations(text: str) -> str:
 
 
 def spell_out(root: Element) -> None:
-    """For text that a template reads before the declarations."""
+    """Turn characters into commands, in text that a template reads before the declarations."""
 
-    def split(word: Element) -> list[Element]:
+    def split(word: pf.Str) -> list[Element]:
         pieces = re.split(r"([^\x00-\x7f])", normalise(word.text))
         return [
             tex(f"\\thesischar{{{ord(piece):04X}}}")

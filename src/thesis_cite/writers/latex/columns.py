@@ -1,4 +1,4 @@
-"""How wide a table's columns are, and how small its type must be for it to fit the page.
+"""Finds the column widths and the size of type with which a table fits the page.
 
 TeX does not share a line's width among columns, so the text is measured here, in ems.
 """
@@ -27,7 +27,10 @@ _HYPHENATED = 7.0
 
 @dataclass(frozen=True)
 class Cell:
-    """`column` counts from 0. A cell that one above it reaches into has no blocks."""
+    """A table's cell, with its text to measure.
+
+    `column` counts from 0. A cell that one above it reaches into has no blocks.
+    """
 
     column: int
     span: int
@@ -50,8 +53,8 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Fit:
-    """`size` is in points, the other lengths are in ems."""
+class ColumnFit:
+    """The columns of a table. `size` is in points, the other lengths are in ems."""
 
     size: float
     gap: float
@@ -73,7 +76,7 @@ class Fit:
 
 
 def _em(size: float) -> float:
-    """Small sizes of TeX's font are drawn wider."""
+    """Return the width of an em. Small sizes of TeX's font are drawn wider."""
     return size * (1 + 0.047 * max(0, 10 - size))
 
 
@@ -90,7 +93,7 @@ def _other_width(char: str) -> float:
 
 
 def cell_text(cell: Element) -> str:
-    """Stands in for the cell, with a line for each of its lines. Its notes are lifted."""
+    """Return text as wide as the cell, line for line. The cell's notes are lifted already."""
     pieces = []
     for element in find(cell):
         if isinstance(element, pf.Str):
@@ -114,11 +117,14 @@ def cell_text(cell: Element) -> str:
     return "".join(pieces).replace("\0\n", "").strip("\n")
 
 
-def fit_columns(cells: Sequence[Cell], count: int, line: float, size: float) -> Fit:
-    """`line` is the room for the table and `size` the type to start from, both in points."""
+def fit_columns(cells: Sequence[Cell], count: int, line: float, size: float) -> ColumnFit:
+    """Fit the columns into a line.
+
+    `line` is the room for the table and `size` the type to start from, both in points.
+    """
     most = _by_column(cells, count, [cell.widest_line for cell in cells])
     if sum(most) + 1.2 * (count - 1) <= line / _em(size):
-        return Fit(size, 1.2, most, wraps=False)
+        return ColumnFit(size, 1.2, most, wraps=False)
     whole, broken = (
         _by_column(cells, count, [cell.widest_word(hyphenate=hyphenate) for cell in cells])
         for hyphenate in (False, True)
@@ -127,11 +133,11 @@ def fit_columns(cells: Sequence[Cell], count: int, line: float, size: float) -> 
     attempts += [(float(s), 0.7, broken) for s in range(int(size * 0.85), int(_SMALLEST) - 1, -1)]
     for points, gap, least in attempts:
         if sum(least) <= (room := line / _em(points) - gap * (count - 1)):
-            return Fit(points, gap, _share(room, least, most))
+            return ColumnFit(points, gap, _share(room, least, most))
     points = min(size, _SMALLEST)
     gap = min(0.5, line / _em(points) / count / 4)
     room = line / _em(points) - gap * (count - 1)
-    return Fit(points, gap, [room * width / sum(broken) for width in broken], is_forced=True)
+    return ColumnFit(points, gap, [room * width / sum(broken) for width in broken], is_forced=True)
 
 
 def _by_column(cells: Sequence[Cell], count: int, widths: Sequence[float]) -> list[float]:
@@ -145,7 +151,7 @@ def _by_column(cells: Sequence[Cell], count: int, widths: Sequence[float]) -> li
 
 
 def _share(room: float, least: list[float], most: list[float]) -> list[float]:
-    """Short columns stay unbroken, and long ones get room by the root of their length."""
+    """Share the room. Short columns stay unbroken; long ones get the root of their length."""
     low, high = 0.0, room
     widths = least
     for _ in range(30):

@@ -1,18 +1,14 @@
-"""A PDF by way of TeX, and what its log says in terms that a writer can act on."""
+"""Writes a PDF by way of TeX, and puts its log in terms that a writer can act on."""
 
 import os
 import re
 import shutil
 import time
-import unicodedata
-from collections import defaultdict
 
-import panflute as pf
-
-from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import ToolError
 from thesis_cite.core.programs import run_program
-from thesis_cite.markdown.tree import find
+from thesis_cite.markdown.tree import clone
+from thesis_cite.writers.faults import report_missing_glyphs
 from thesis_cite.writers.job import Files, Job
 from thesis_cite.writers.latex import write_source
 
@@ -26,6 +22,9 @@ _OVERFULL = re.compile(r"Overfull \\([hv])box \((\d+)\.\d+pt too (?:wide|high)\)
 _UNDEFINED = re.compile(r"LaTeX Warning: (?:Hyper r|R)eference [`'](.*?)' on page")
 # An overhang of fewer points stays inside any margin.
 _OVERHANG = 30
+_NAME = "thesis-cite-document"
+_MOST_RUNS = 6
+_DAY = 86400
 
 
 class Log:
@@ -78,32 +77,30 @@ class Log:
         return ToolError(f"{engine} failed: {reason}", hint)
 
 
-# A PDF by way of LaTeX.
-
-_NAME = "thesis-cite-document"
-_MOST_RUNS = 6
-_DAY = 86400
-
-
 def render(job: Job) -> Files:
     engine = job.layout.engine
     program = shutil.which(engine)
     if program is None:
         hint = "Install TeX Live or MiKTeX, or drop pdf-engine to build the PDF with Typst."
         raise ToolError(f"{engine} was not found", hint)
-    written = " ".join(e.text for e in find(job.doc, (pf.Str, pf.Code, pf.CodeBlock, pf.Math)))
-    text, images = write_source(job, "thesis-cite-images/")
-    for name, data in {f"{_NAME}.tex": text.encode(), **images}.items():
+    written = clone(job.doc)  # `write_source` turns much of the text into raw TeX
+    text = write_source(job, "thesis-cite-images/")
+    for name, data in {f"{_NAME}.tex": text.encode(), **job.images}.items():
         (job.scratch / name).parent.mkdir(exist_ok=True)
         (job.scratch / name).write_bytes(data)
     log = _compile(job, program, text)
-    _report_missing(job, log.missing_characters(), written)
+    if engine == "pdflatex":
+        hint = "Build with --pdf-engine xelatex or typst, which use the installed fonts."
+    else:
+        hint = "Install a font that has it and name that as `font`, or write it another way."
+    lead = f"{engine} has no font with"
+    report_missing_glyphs(job, written, log.missing_characters(), lead, hint)
     job.warnings += log.warnings()
     return {job.output: (job.scratch / f"{_NAME}.pdf").read_bytes()}
 
 
 def _compile(job: Job, program: str, text: str) -> Log:
-    """Runs TeX until the contents and the references hold still."""
+    """Run TeX until the contents and the references hold still."""
     engine = job.layout.engine
     start = job.scratch / "thesis-cite-start.tex"
     # TeX goes on at a missing character, so that all are reported and a draft is still written.
@@ -127,7 +124,7 @@ def _compile(job: Job, program: str, text: str) -> Log:
 
 
 def _environment(job: Job) -> dict[str, str]:
-    """TeX also finds the files beside the template and in the project."""
+    """Return TeX's environment, in which it finds the template's files and the project's."""
     template = job.own_template("latex")
     folders = [".", *([template.parent] if template else []), job.root.absolute()]
     # The PDF is dated to the day, so that the same text gives the same file.
@@ -138,21 +135,3 @@ def _environment(job: Job) -> dict[str, str]:
         "TEXINPUTS": os.pathsep.join([*map(str, folders), os.environ.get("TEXINPUTS", "")]),
         "max_print_line": "10000",
     }
-
-
-def _report_missing(job: Job, chars: list[str], written: str) -> None:
-    engine = job.layout.engine
-    by_word = defaultdict(list)
-    for char in chars:
-        # A place is found for whole words only.
-        pattern = rf"(?<![^\W_])[^\W_]*{re.escape(char)}[^\W_]*"
-        word = re.search(pattern, written) if char.isalnum() else None
-        name = f"U+{ord(char):04X} {unicodedata.name(char, '')}".strip()
-        by_word[word[0] if word else char].append(name)
-    if engine == "pdflatex":
-        hint = "Build with --pdf-engine xelatex or typst, which use the installed fonts."
-    else:
-        hint = "Install a font that has it and name that as `font`, or write it another way."
-    for needle, (name, *others) in by_word.items():
-        more = f" and {len(others)} more in this word" if others else ""
-        job.report(Code.MISSING_GLYPH, needle, f"{engine} has no font with {name}{more}", hint)

@@ -1,9 +1,11 @@
-"""Formulas as LaTeX takes them, which is stricter than pandoc."""
+"""Writes formulas as LaTeX takes them, which is stricter than pandoc."""
 
 import re
+from typing import TypeGuard
 
 import panflute as pf
 
+from thesis_cite.markdown.kinds import Kind
 from thesis_cite.markdown.nodes import EQUATION
 from thesis_cite.markdown.tree import Element, block_lists, find, has_class, rewrite
 from thesis_cite.writers.latex.characters import in_math, normalise
@@ -27,15 +29,15 @@ def write_equations(doc: pf.Doc) -> None:
         math.text = re.sub(r"\n\s*\n", "\n", text)
     counters = Counters()
 
-    def numbered(span: Element) -> list[Element] | None:
+    def numbered(span: pf.Span) -> list[Element] | None:
         if not has_class(span, EQUATION):
             return None
-        setting = counters.before("equation", span.attributes["number"])
+        setting = counters.before(Kind.EQUATION, span.attributes["number"])
         body = _display(_TAG.sub("", next(find(span, pf.Math)).text))
         label = f"\\label{{{tex_label(span.identifier)}}}"
         return [tex(f"{setting}\\begin{{equation}}{label}\n{body}\n\\end{{equation}}")]
 
-    def unnumbered(math: Element) -> list[Element] | None:
+    def unnumbered(math: pf.Math) -> list[Element] | None:
         if math.format != "DisplayMath":
             return None
         if _TAG.search(math.text) and _OUTER.match(math.text.strip()):  # one tag for each line
@@ -48,12 +50,14 @@ def write_equations(doc: pf.Doc) -> None:
     for blocks, _ in block_lists(doc):
         items = blocks.list
         for index in reversed(range(1, len(items))):
-            if _opens_with_display(items[index]) and isinstance(items[index - 1], pf.Para):
-                items[index - 1].content.list += [tex("\n"), *items.pop(index).content.list]
+            above, block = items[index - 1], items[index]
+            if isinstance(above, pf.Para) and _opens_with_display(block):
+                above.content.list += [tex("\n"), *block.content.list]
+                del items[index]
 
 
-def _opens_with_display(block: Element) -> bool:
-    """As a paragraph of its own, it would have an empty line above it."""
+def _opens_with_display(block: Element) -> TypeGuard[pf.Para]:
+    """Tell whether a paragraph starts with a display, which would get an empty line above."""
     first = block.content.list[0] if isinstance(block, pf.Para) and block.content.list else None
     return isinstance(first, pf.RawInline) and bool(_DISPLAY.match(first.text))
 

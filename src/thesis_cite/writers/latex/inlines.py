@@ -1,4 +1,4 @@
-"""TeX around words, links, code, images and notes. Pandoc escapes the writer's text."""
+"""Writes the TeX around words, links, code, images and notes. Pandoc escapes the text."""
 
 import re
 from urllib.parse import quote
@@ -6,6 +6,7 @@ from urllib.parse import quote
 import panflute as pf
 
 from thesis_cite.markdown.tree import (
+    Blocks,
     Element,
     Inlines,
     find,
@@ -14,39 +15,7 @@ from thesis_cite.markdown.tree import (
     rewrite,
     within,
 )
-
-Blocks = list[Element]
-
-
-def tex(code: str) -> Element:
-    return pf.RawInline(code, "latex")
-
-
-def weave(*pieces: str | Element | Blocks) -> Blocks:
-    """Blocks from TeX, elements and lists of elements.
-
-    Pandoc puts a blank line, which ends a paragraph, between any two blocks. So TeX shares a block
-    with the paragraphs that it touches.
-    """
-    result: Blocks = []
-    is_open = False
-    after_tex = False
-    for piece in pieces:
-        items = [tex(piece)] * bool(piece) if isinstance(piece, str) else piece
-        for item in items if isinstance(items, list) else [items]:
-            is_inline = isinstance(item, pf.Inline)
-            if not (is_inline or isinstance(item, pf.Para | pf.Plain)):
-                result.append(item)
-                is_open = False
-                continue
-            if not (is_open and (is_inline or after_tex)):
-                result.append(pf.Plain())
-            result[-1].content.list += [item] if is_inline else item.content.list
-            is_open, after_tex = True, is_inline
-    return result
-
-
-# Words, links, code and images that would run into the margin or need a further package.
+from thesis_cite.writers.parts import Paragraph
 
 #: Pandoc writes it as a place where a line may break.
 BREAK = "\u200b"
@@ -55,15 +24,44 @@ _ADDRESS = re.compile(r"(https?://[\w./:?=&%#+~@,;-]*[\w/=])", re.ASCII)
 _LONG = re.compile(r"\S{24,}")
 _JOINT = re.compile(r"(?<=[/_.:=,&\\])(?=[^\W_])|(?<=[a-z]{2})(?=[A-Z][a-z])")
 _SOLID = re.compile(r"[^\s\u200b]{16}(?=[^\s\u200b]{4})")
-_HEIGHTS = {pf.Strikeout: "0.5ex", pf.Underline: "-0.4ex"}
+_REPEAT = re.compile(r"\\protect\\footref\{note:(\d+)\}")
+
+
+def tex(code: str) -> Element:
+    return pf.RawInline(code, "latex")
+
+
+def weave(*pieces: str | Element | Blocks) -> Blocks:
+    """Make blocks of TeX, elements and lists of elements.
+
+    Pandoc puts a blank line, which ends a paragraph, between any two blocks. So TeX shares a block
+    with the paragraphs that it touches.
+    """
+    result: Blocks = []
+    text: pf.Plain | None = None
+    after_tex = False
+    for piece in pieces:
+        items = [tex(piece)] * bool(piece) if isinstance(piece, str) else piece
+        for item in items if isinstance(items, list) else [items]:
+            is_inline = isinstance(item, pf.Inline)
+            if not (is_inline or isinstance(item, Paragraph)):
+                result.append(item)
+                text = None
+                continue
+            if text is None or not (is_inline or after_tex):
+                result.append(text := pf.Plain())
+            text.content.list += item.content.list if isinstance(item, Paragraph) else [item]
+            after_tex = is_inline
+    return result
 
 
 def fit_inlines(doc: pf.Doc) -> None:
+    """Rewrite the inlines that would run into the margin or need a further package."""
     for inlines, parents in inline_lists(doc):
         if not within(parents, (pf.Image, pf.MetaMap)):
             linked = within(parents, pf.Link)
             inlines.list = [new for old in inlines.list for new in _breakable(old, linked)]
-    rewrite(doc, (pf.Strikeout, pf.Underline, pf.Span, pf.Image), _decorated)
+    rewrite(doc, pf.Inline, _decorated)
 
 
 def _breakable(inline: Element, linked: bool) -> Inlines:
@@ -95,7 +93,7 @@ def _address(url: str) -> Element:
 
 
 def _with_breaks(match: re.Match[str]) -> str:
-    """A long word is left to hyphenation."""
+    """Let a long token break. A long word is left to hyphenation."""
     word = match[0]
     if len(word) < 45 and re.fullmatch(r"\W*[^\W\d_]+(?:[-\xa0][^\W_]+)*\W*", word):
         return word
@@ -103,7 +101,7 @@ def _with_breaks(match: re.Match[str]) -> str:
     return re.sub(r"[^\u200b]{30,}", lambda solid: _SOLID.sub(rf"\g<0>{BREAK}", solid[0]), word)
 
 
-def _decorated(inline: Element) -> Inlines | None:
+def _decorated(inline: pf.Inline) -> Inlines | None:
     if isinstance(inline, pf.Image):
         return [tex("\\thesisfit{"), inline, tex("}")]
     if isinstance(inline, pf.Span):
@@ -111,13 +109,15 @@ def _decorated(inline: Element) -> Inlines | None:
             return None
         inline.classes.remove("mark")
         return [pf.Span(*_by_word(inline, "{\\fboxsep=0pt\\colorbox{yellow}{\\strut ", "}}", " "))]
-    height = _HEIGHTS[type(inline)]
+    if not isinstance(inline, pf.Strikeout | pf.Underline):
+        return None
+    height = "0.5ex" if isinstance(inline, pf.Strikeout) else "-0.4ex"
     inner = pf.Span(*inline.content.list)
     return _by_word(inner, f"\\thesisline{{{height}}}{{", "}", f"\\thesislinegap{{{height}}}")
 
 
 def _by_word(holder: Element, opener: str, closer: str, gap: str) -> Inlines:
-    """Pandoc would use the soul package, which drops letters and stops at notes and links."""
+    """Wrap each word. Pandoc's soul package would drop letters, and stop at notes and links."""
     for inlines, parents in list(inline_lists(holder)):
         if within(parents, (pf.Note, pf.Image)):
             continue
@@ -135,13 +135,11 @@ def _by_word(holder: Element, opener: str, closer: str, gap: str) -> Inlines:
     return [holder]
 
 
-# Notes in places where LaTeX would lose them: titles, headings, captions, tables and terms.
+class NoteMover:
+    """Moves notes out of where LaTeX loses them: titles, headings, captions, tables and terms.
 
-_REPEAT = re.compile(r"\\protect\\footref\{note:(\d+)\}")
-
-
-class Notes:
-    """Made while the document still has every note in its place."""
+    It is made while the document still has every note in its place.
+    """
 
     def __init__(self, doc: pf.Doc, first: int) -> None:
         self._notes = list(find(doc, pf.Note))  # an id is unique only while its object lives
@@ -151,10 +149,10 @@ class Notes:
         return next((self._numbers[id(note)] for note in find(root, pf.Note)), None)
 
     def lift(self, *roots: Element) -> Blocks:
-        """Leaves marks in `roots`. Returns the notes, to be placed outside any box."""
+        """Replace the notes in `roots` by marks. Return the notes, to place outside any box."""
         lifted: list[str | Blocks] = []
 
-        def mark(element: Element) -> list[Element] | None:
+        def mark(element: pf.Note | pf.RawInline) -> list[Element] | None:
             if isinstance(element, pf.RawInline):
                 repeat = _REPEAT.fullmatch(element.text)
                 return [tex(f"\\thesismark{{{repeat[1]}}}")] if repeat else None
@@ -170,7 +168,7 @@ class Notes:
 
 
 def free_notes(doc: pf.Doc) -> None:
-    """A note in raised or lowered text, or in an image's description, moves behind it."""
+    """Move each note in raised or lowered text, or in an image's description, behind it."""
 
     def free(inline: Element) -> list[Element]:
         notes = list(find(inline, pf.Note))

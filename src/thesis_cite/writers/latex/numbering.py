@@ -1,17 +1,20 @@
-"""LaTeX counts for itself, and is corrected only where it would arrive at another number."""
+"""Follows LaTeX's counters, and corrects them only where they would give another number."""
 
 from string import ascii_uppercase
+
+from thesis_cite.markdown.kinds import Kind
 
 _SECTIONS = ("chapter", "section", "subsection", "subsubsection", "paragraph", "subparagraph")
 
 
 class Counters:
-    """Follows the counters of figures, tables and equations."""
+    """Follows the counters of figures, tables and equations, which a kind's `counter` names."""
 
     def __init__(self) -> None:
         self._last: dict[str, tuple[str, int]] = {}
 
-    def before(self, counter: str, number: str) -> str:
+    def before(self, kind: Kind, number: str) -> str:
+        counter = kind.counter
         chapter, dot, count = number.rpartition(".")
         prefix, last = chapter + dot, self._last.get(counter)
         self._last[counter] = prefix, int(count)
@@ -20,7 +23,7 @@ class Counters:
         return f"\\thesisnumber{{{counter}}}{{{prefix}}}{{{count}}}"
 
 
-class Sections:
+class SectionCounters:
     """Follows the counters of headings."""
 
     def __init__(self, *, chapters: bool) -> None:

@@ -1,4 +1,4 @@
-"""Tables that fit the line, and break between pages under a repeated head."""
+"""Writes tables that fit the line, break under a repeated head, and keep their notes."""
 
 import math
 import re
@@ -7,13 +7,16 @@ from dataclasses import dataclass, replace
 
 import panflute as pf
 
-from thesis_cite.markdown.tree import Element, clone, find, holds, plain_text
-from thesis_cite.writers.latex.columns import Cell, Fit, cell_text, fit_columns, width_of
-from thesis_cite.writers.latex.inlines import BREAK, Blocks, Notes, weave
+from thesis_cite.markdown.tree import Blocks, Element, clone, find, holds, plain_text
+from thesis_cite.writers.latex.columns import Cell, ColumnFit, cell_text, fit_columns, width_of
+from thesis_cite.writers.latex.inlines import BREAK, NoteMover, weave
 
 ALIGNMENTS = {"AlignRight": "r", "AlignCenter": "c"}
 _BREAKS = (pf.LineBreak, pf.SoftBreak, pf.Space)
 _LONGEST_SENTENCE = 40
+_RAGGED = {"l": "\\raggedright", "c": "\\centering", "r": "\\raggedleft"}
+_END = "\\tabularnewline"
+Pieces = list[str | Blocks]
 
 
 @dataclass(frozen=True)
@@ -21,12 +24,12 @@ class Row:
     cells: list[Cell]
     notes: Blocks
 
-    def lines(self, fit: Fit) -> float:
+    def lines(self, fit: ColumnFit) -> float:
         return max(map(fit.lines, self.cells), default=1) + 0.3
 
 
 def read_rows(
-    rows: list[Element], aligns: list[str], notes: Notes | None, scale: float = 1
+    rows: list[pf.TableRow], aligns: list[str], notes: NoteMover | None, scale: float = 1
 ) -> list[Row]:
     result = []
     below: list[dict[int, int]] = [{} for _ in rows]
@@ -50,8 +53,8 @@ def read_rows(
     return result
 
 
-def split_row(row: Row, fit: Fit, page: float) -> list[Row]:
-    """TeX cannot break a row, so one that is higher than a page becomes several."""
+def split_row(row: Row, fit: ColumnFit, page: float) -> list[Row]:
+    """Split a row that is higher than a page into several, since TeX cannot break one."""
     if row.lines(fit) < page * 0.7:
         return [row]
     parts = [list(_portions(cell, fit, page / 5)) for cell in row.cells]
@@ -64,8 +67,8 @@ def split_row(row: Row, fit: Fit, page: float) -> list[Row]:
     ]
 
 
-def _portions(cell: Cell, fit: Fit, lines: float) -> Iterator[Cell]:
-    """Whole blocks where they are short enough, and else whole sentences or items."""
+def _portions(cell: Cell, fit: ColumnFit, lines: float) -> Iterator[Cell]:
+    """Split a cell into whole blocks where they are short enough, and else sentences or items."""
     blocks: Blocks = []
     for block in cell.blocks:
         for unit in _units(block):
@@ -73,15 +76,17 @@ def _portions(cell: Cell, fit: Fit, lines: float) -> Iterator[Cell]:
             if fit.lines(replace(cell, text=text)) >= lines:
                 yield replace(cell, blocks=blocks, text=text)
                 blocks = []
-            if blocks and type(unit) is pf.Span:
+            if not isinstance(unit, pf.Span):
+                blocks.append(unit)
+            elif blocks and isinstance(blocks[-1], pf.Plain):
                 blocks[-1].content.list += unit.content.list
             else:
-                blocks.append(pf.Plain(*unit.content.list) if type(unit) is pf.Span else unit)
+                blocks.append(pf.Plain(*unit.content.list))
     yield replace(cell, blocks=blocks, text=cell_text(pf.Div(*blocks)))
 
 
 def _units(block: Element) -> Iterator[Element]:
-    """A Span goes on with the paragraph before it."""
+    """Yield the pieces that stay together. A Span goes on with the paragraph before it."""
     if isinstance(block, pf.BulletList):
         yield from (pf.BulletList(item) for item in block.content.list)
     elif isinstance(block, pf.OrderedList):
@@ -93,12 +98,12 @@ def _units(block: Element) -> Iterator[Element]:
         for inline in block.content.list:
             if isinstance(inline, pf.RawInline):
                 depth += inline.text.count("{") - inline.text.count("}")
-            is_text = isinstance(inline, pf.Str)
-            for piece in map(pf.Str, re.split("(?<= )", inline.text)) if is_text else [inline]:
+            text = inline.text if isinstance(inline, pf.Str) else None
+            for piece in [inline] if text is None else map(pf.Str, re.split("(?<= )", text)):
                 run.content.list.append(piece)
                 stops = (" ",) if len(run.content.list) > _LONGEST_SENTENCE else (". ", "? ", "; ")
-                ends = piece.text.endswith(stops) if is_text else isinstance(piece, _BREAKS)
-                if ends and depth == 0:
+                ends = isinstance(piece, pf.Str) and piece.text.endswith(stops)
+                if (ends or isinstance(piece, _BREAKS)) and depth == 0:
                     yield run
                     run = pf.Span()
         yield run
@@ -106,16 +111,11 @@ def _units(block: Element) -> Iterator[Element]:
         yield block
 
 
-# Tables that fit the line, break between pages under a repeated head, and keep their notes.
-
-_RAGGED = {"l": "\\raggedright", "c": "\\centering", "r": "\\raggedleft"}
-_END = "\\tabularnewline"
-Pieces = list[str | Blocks]
-
-
 @dataclass(frozen=True)
 class Room:
-    """In points. A table inside a note, a cell or a figure is `boxed`: it cannot break."""
+    """The space for a table, in points. One in a note, a cell or a figure is `boxed`: it cannot
+    break.
+    """
 
     width: float
     height: float
@@ -124,10 +124,13 @@ class Room:
 
 
 class TableWriter:
-    """`caption` and `source` are finished TeX. In a box, the notes are lifted by its owner."""
+    """Writes one table.
+
+    `caption` and `source` are finished TeX. In a box, the notes are lifted by its owner.
+    """
 
     def __init__(
-        self, table: Element, caption: Blocks, source: Blocks, room: Room, notes: Notes
+        self, table: pf.Table, caption: Blocks, source: Blocks, room: Room, notes: NoteMover
     ) -> None:
         lift = None if room.boxed else notes
         self.caption, self.source = pf.Div(*caption), pf.Div(*source)
@@ -158,7 +161,7 @@ class TableWriter:
 
     @property
     def start_height(self) -> float:
-        """Longtable prints its head twice if less than this, in points, is left of the page."""
+        """Return the points that must be left of the page, or longtable prints its head twice."""
         if not self.is_long or self.is_turned:
             return 0
         rows = self.body[: 1 + self._keeps(0)]
@@ -204,7 +207,7 @@ class TableWriter:
         return [*pieces, "\\end{longtable}" + "\\addtocounter{table}{-1}" * (not caption)]
 
     def _keeps(self, index: int) -> bool:
-        """Whether a row stays on one page with what follows it."""
+        """Tell whether a row stays on one page with what follows it."""
         last = len(self.body) - 1
         is_low = self._lines(self.body[index : index + 2]) < self.page / 6
         return index == last or (index in (0, last - 1) and is_low)
@@ -259,7 +262,7 @@ def _is_one_line(cell: Cell) -> bool:
     return is_plain and not breaks and not holds(holder, (pf.Image, pf.LineBreak))
 
 
-def _break_words(cells: list[Cell], fit: Fit) -> None:
+def _break_words(cells: list[Cell], fit: ColumnFit) -> None:
     for cell in cells:
 
         def part(word: re.Match[str], room: float = fit.width(cell) / cell.scale) -> str:

@@ -1,4 +1,4 @@
-"""Headings, figures, tables and Divs, wrapped in the calls that number and place them.
+"""Wraps headings, figures, tables and Divs in the calls that number and place them.
 
 The elements themselves stay in the document, so that a writer's filters still meet them.
 """
@@ -8,16 +8,18 @@ from dataclasses import dataclass
 import panflute as pf
 
 from thesis_cite.core.settings import Layout
-from thesis_cite.markdown.nodes import (
-    CAPTION,
-    EQUATION,
-    LISTING,
-    PAGE_BREAK,
-    is_source_line,
-    kind_of,
+from thesis_cite.markdown.kinds import Kind
+from thesis_cite.markdown.nodes import EQUATION, PAGE_BREAK, caption_of, is_source_line, kind_of
+from thesis_cite.markdown.tree import (
+    Attributed,
+    Element,
+    find,
+    has_class,
+    holds,
+    plain_text,
+    rewrite,
 )
-from thesis_cite.markdown.tree import Element, find, has_class, holds, plain_text, rewrite
-from thesis_cite.writers.parts import ABSTRACT, SIGNATURE, lacks_stop
+from thesis_cite.writers.parts import ABSTRACT, SIGNATURE, Paragraph, lacks_stop
 from thesis_cite.writers.pdf.inlines import (
     anchor_call,
     around_blocks,
@@ -35,7 +37,7 @@ _LANGUAGES = {"c#": "cs", "c++": "cpp"}
 
 
 @dataclass
-class Blocks:
+class BlockWriter:
     layout: Layout
     targets: set[str]
     """The identifiers that still need an anchor."""
@@ -43,14 +45,13 @@ class Blocks:
     """Whether low headings open their paragraph, as in APA."""
 
     def lower(self, blocks: list[Element], *, top: bool) -> list[Element]:
-        """Only blocks at the `top`, outside of any container, can break or turn a page."""
+        """Return the blocks in their calls. Only those at the `top` can break or turn a page."""
         result: list[Element] = []
         sourced = {i for i in range(len(blocks) - 1) if _has_source(blocks[i], blocks[i + 1])}
         for index, block in enumerate(blocks):
             source = blocks[index + 1 : index + 2] if index in sourced else []
-            following: Element = blocks[index + 1] if index + 1 < len(blocks) else None
-            if self.run_in and top and (opener := _run_in(block, following)):
-                following.content.list.insert(0, opener)
+            following = blocks[index + 1] if index + 1 < len(blocks) else None
+            if self.run_in and top and isinstance(block, pf.Header) and _run_in(block, following):
                 self._descend(block)
                 result += around_blocks("tc.unseen", self._heading(block, top))
             elif index - 1 not in sourced:
@@ -68,13 +69,13 @@ class Blocks:
         if isinstance(block, pf.Table):
             fit = fit_table(block, self.layout, may_turn=top)
             options = f"scale: {fit.scale}, short: {flag(fit.is_short)}"
-            blocks = self._exhibit(block, "tbl", source, options)
+            blocks = self._captioned(block, Kind.TABLE, source, options)
             return around_blocks("tc.sideways", blocks) if fit.sideways else blocks
         if isinstance(block, pf.Figure):
             short = (
                 not holds(block, (pf.Table, pf.CodeBlock)) and len(list(find(block, pf.Image))) < 2
             )
-            return self._exhibit(block, "fig", source, f"short: {flag(short)}")
+            return self._captioned(block, Kind.FIGURE, source, f"short: {flag(short)}")
         if _is_lone_image(block) and isinstance(block, pf.Para):
             call = f"tc.picture(sourced: {flag(source)})"
             return [*around_blocks(call, [block]), *_source(source)]
@@ -99,7 +100,7 @@ class Blocks:
                     if item._children:
                         self._descend(item)
 
-    def _heading(self, heading: Element, top: bool) -> list[Element]:
+    def _heading(self, heading: pf.Header, top: bool) -> list[Element]:
         # Pandoc ends a line of source there, and with it the heading.
         rewrite(heading, pf.LineBreak, lambda _: [inline_code(" #linebreak();")])
         number = heading.attributes.get("number")
@@ -109,41 +110,40 @@ class Blocks:
         opens = [block_code("#tc.open-page")] if top and has_class(heading, NEW_PAGE) else []
         return [*opens, *around_blocks(f"tc.section({options})", [heading])]
 
-    def _exhibit(
-        self, element: Element, kind: str, source: list[Element], options: str
+    def _captioned(
+        self, element: pf.Figure | pf.Table, kind: Kind, source: list[Element], options: str
     ) -> list[Element]:
         number = element.attributes.get("number") if kind_of(element) else None
         if number and not element.caption.content.list:
             element.caption = pf.Caption(pf.Plain(inline_code("")))
-        call = self._exhibit_call(kind, number, f"{options}, sourced: {flag(source)}")
+        call = self._caption_call(kind, number, f"{options}, sourced: {flag(source)}")
         return [*around_blocks(call, [element]), *_source(source)]
 
-    def _exhibit_call(self, kind: str, number: str | None, options: str) -> str:
+    def _caption_call(self, kind: Kind, number: str | None, options: str) -> str:
         return f'tc.exhibit("{kind}", {string(number) if number else "none"}, {options})'
 
-    def _div(self, div: Element, top: bool) -> list[Element]:
-        """Pandoc would write a `block`, in which no chapter can start a page."""
-        blocks: list[Element] = div.content.list
+    def _div(self, div: pf.Div, top: bool) -> list[Element]:
+        """Return a Div's content. Pandoc would write a `block`, in which no chapter can start a
+        page.
+        """
+        blocks = div.content.list
         if has_class(div, PAGE_BREAK):
             return [block_code(f"#{'pagebreak' if top else 'colbreak'}(weak: true)")]
         if has_class(div, SIGNATURE):
             labels = ", ".join(string(plain_text([block]).strip()) for block in blocks)
             return [block_code(f"#tc.signature({labels})")]
-        if has_class(div, LISTING) and blocks and has_class(blocks[0], CAPTION):
-            caption = pf.Caption(pf.Plain(inline_code(""), *blocks[0].content.list[0].content.list))
+        if (kind := kind_of(div)) and (title := caption_of(div)):
+            caption = pf.Caption(pf.Plain(inline_code(""), *title.content.list))
             listing = self.lower(blocks[1:], top=False)
             figure = pf.Figure(*listing, caption=caption, identifier=div.identifier)
-            call = self._exhibit_call("lst", div.attributes.get("number"), "short: false")
+            call = self._caption_call(kind, div.attributes.get("number"), "short: false")
             return around_blocks(call, [figure])
-        if has_class(div, "csl-entry") and blocks and isinstance(blocks[0], pf.Para | pf.Plain):
+        if has_class(div, "csl-entry") and blocks and isinstance(blocks[0], Paragraph):
             blocks[0].content.list[:0] = [inline_code(raw.text) for raw in self._anchor(div)]
             return blocks
         anchor = self._anchor(div)
         if has_class(div, "csl-bib-body"):
-            return [
-                *anchor,
-                *around_blocks(_references_call(div), self.lower(blocks, top=top)),
-            ]
+            return [*anchor, *around_blocks(_references_call(div), self.lower(blocks, top=top))]
         if any(name.startswith("callout") for name in div.classes):
             return [*anchor, *around_blocks("tc.callout", self.lower(blocks, top=False))]
         if any(key.startswith("typst:") for key in div.attributes):
@@ -154,10 +154,10 @@ class Blocks:
         wrap = "tc.abstract" if has_class(div, ABSTRACT) else language_call(div)
         return [*anchor, *(around_blocks(wrap, blocks) if wrap else blocks)]
 
-    def _anchor(self, block: Element) -> list[Element]:
-        name = getattr(block, "identifier", "")
-        if name:
-            block.identifier = ""
+    def _anchor(self, block: Element) -> list[pf.RawBlock]:
+        if not isinstance(block, Attributed):
+            return []
+        name, block.identifier = block.identifier, ""
         if name not in self.targets:
             return []
         self.targets.remove(name)
@@ -165,6 +165,7 @@ class Blocks:
 
 
 def _carry_on(inlines: list[Element]) -> None:
+    """Keep the text after a displayed formula from being indented as a new paragraph."""
     for index in reversed(range(len(inlines) - 1)):
         item = inlines[index]
         if has_class(item, EQUATION) or getattr(item, "format", "") == "DisplayMath":
@@ -172,12 +173,12 @@ def _carry_on(inlines: list[Element]) -> None:
             inlines[index + 1 : index + 1 + spaced] = [inline_code("#tc.carry-on;")]
 
 
-def _run_in(heading: Element, following: Element) -> Element | None:
-    is_low = isinstance(heading, pf.Header) and heading.level > 3
-    if not is_low or not isinstance(following, pf.Para) or _is_lone_image(following):
-        return None
-    stop = "." if lacks_stop(heading) else ""
-    return inline_code(f'#tc.run-in("{stop}"); ')
+def _run_in(heading: pf.Header, following: Element | None) -> bool:
+    """Make a low heading open the paragraph after it. Return whether it does."""
+    if heading.level <= 3 or not isinstance(following, pf.Para) or _is_lone_image(following):
+        return False
+    following.content.list.insert(0, inline_code(f'#tc.run-in("{"." * lacks_stop(heading)}"); '))
+    return True
 
 
 def _references_call(div: Element) -> str:
@@ -191,8 +192,8 @@ def _source(lines: list[Element]) -> list[Element]:
 
 
 def _has_source(block: Element, following: Element) -> bool:
-    is_exhibit = isinstance(block, pf.Table | pf.Figure) or _is_lone_image(block)
-    return is_exhibit and is_source_line(following)
+    is_float = isinstance(block, pf.Table | pf.Figure) or _is_lone_image(block)
+    return is_float and is_source_line(following)
 
 
 def _is_lone_image(block: Element) -> bool:

@@ -1,4 +1,4 @@
-"""Running Typst on a folder that holds only what the document needs."""
+"""Runs Typst on a folder that holds only what the document needs."""
 
 import datetime
 import json
@@ -10,6 +10,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import ToolError, did_you_mean, shorten
 from thesis_cite.core.files import resource
 from thesis_cite.core.programs import run_program
@@ -31,7 +32,7 @@ _PLACE = re.compile(rf"{re.escape(_MAIN)}:(\d+):(\d+)")
 
 
 @dataclass(frozen=True)
-class Error:
+class CompileError:
     reason: str
     hint: str
     """Empty unless the reason tells what to do."""
@@ -46,18 +47,17 @@ class Outcome:
     pdf: bytes | None
     missing: str = ""
     """The printed characters that no font has."""
-    warnings: list[str] = field(default_factory=list)
     refused: Mapping[str, str] = field(default_factory=dict)
     """The pieces that fail by themselves, each with Typst's reason."""
-    errors: Sequence[Error] = ()
+    errors: Sequence[CompileError] = ()
     """Why there is no PDF."""
 
 
-def stage(job: Job, images: Mapping[str, bytes]) -> None:
+def stage(job: Job) -> None:
     folder(job).mkdir(parents=True)
     for module in resource("templates", "typst").glob("*.typ"):
         shutil.copyfile(module, folder(job) / module.name)
-    for url, data in images.items():
+    for url, data in job.images.items():
         (folder(job) / url.rpartition("/")[2]).write_bytes(data)
 
 
@@ -66,7 +66,10 @@ def folder(job: Job) -> Path:
 
 
 def run(job: Job, source: str, pieces: Mapping[str, str]) -> Outcome:
-    """`pieces` are parts of the source, by name, to try one by one if the whole fails."""
+    """Compile the source.
+
+    `pieces` are parts of the source, by name, to try one by one if the whole fails.
+    """
     root, output = folder(job).parent, job.scratch / "typst-output"
     main = root / _template_folder(job) / _MAIN
     main.parent.mkdir(parents=True, exist_ok=True)
@@ -90,18 +93,19 @@ def run(job: Job, source: str, pieces: Mapping[str, str]) -> Outcome:
     reply = json.loads(done.stdout)
     if "error" in reply:
         return Outcome(None, refused=reply["refused"], errors=_errors(reply["error"], root))
-    warnings = _warnings(reply["warnings"], job.layout.font, reply["families"])
     if "not_standard" in reply:
         if not reply["missing"]:
             hint = "Mend that, or take out pdf-standard."
             errors = _errors(reply["not_standard"], root)
             return Outcome(None, errors=[replace(error, hint=hint) for error in errors])
-        warnings.append("the PDF is no PDF/A, because it lacks characters")
-    return Outcome(output.read_bytes(), reply["missing"], warnings)
+        place = job.place_of_setting(job.layout.standard or "")
+        job.report(Code.TOOL_WARNING, place, "the PDF is no PDF/A, because it lacks characters")
+    _report_warnings(job, reply["warnings"], reply["families"])
+    return Outcome(output.read_bytes(), reply["missing"])
 
 
 def _has_foreign_code(job: Job) -> bool:
-    """Whether the source may hold Typst code that neither we nor pandoc wrote."""
+    """Tell whether the source may hold Typst code that neither we nor pandoc wrote."""
     settings = job.settings
     return bool(job.own_template("typst") or settings.filters or settings.pandoc_args) or any(
         getattr(element, "format", "").lower() == "typst"
@@ -117,29 +121,29 @@ def _template_folder(job: Job) -> Path:
 
 
 def _timestamp() -> int:
-    """PDF/A needs a date. The start of the day keeps two builds alike."""
+    """Return the date that PDF/A needs. The start of the day keeps two builds alike."""
     if re.fullmatch(r"[0-9]{1,11}", chosen := os.environ.get("SOURCE_DATE_EPOCH", "")):
         return int(chosen)
     midnight = datetime.datetime.combine(datetime.date.today(), datetime.time(), datetime.UTC)
     return int(midnight.timestamp())
 
 
-def _warnings(messages: list[str], font: str | None, families: Collection[str]) -> list[str]:
-    warnings = []
+def _report_warnings(job: Job, messages: list[str], families: Collection[str]) -> None:
+    font = job.layout.font
     for message in dict.fromkeys(messages):
         name = message.removeprefix("unknown font family: ")
         if name == message:
-            warnings.append(f"Typst: {message}")
+            job.warnings.append(f"Typst: {message}")
             continue
         name = font if font and font.lower() == name else name
-        warnings.append(
+        text = (
             f"the font {name} is not installed, so the PDF uses {DEFAULT_FONT}. "
             f"{did_you_mean(name, families)}Install it, or put its files in the folder fonts/."
         )
-    return warnings
+        job.report(Code.TOOL_WARNING, job.place_of_setting(name), text)
 
 
-def _errors(diagnostic: str, root: Path) -> list[Error]:
+def _errors(diagnostic: str, root: Path) -> list[CompileError]:
     errors = []
     for text in re.split(r"(?m)^error: ", diagnostic)[1:] or [diagnostic]:
         reason, hint = text.partition("\n")[0].replace(f"{root.resolve()}{os.sep}", ""), ""
@@ -151,11 +155,11 @@ def _errors(diagnostic: str, root: Path) -> list[Error]:
         quoted = shorten(line[1].strip(" ╭│"), 120) if (line := _QUOTED.search(text)) else ""
         first = _PRELUDE.count("\n") + 1
         places = [(int(row) - first, int(column)) for row, column in _PLACE.findall(text)]
-        errors.append(Error(reason, hint, quoted, places))
+        errors.append(CompileError(reason, hint, quoted, places))
     return errors
 
 
-def failure(job: Job, error: Error) -> ToolError:
+def failure(job: Job, error: CompileError) -> ToolError:
     """Explain an error that no part of the writer's text accounts for."""
     suspects = ["your Typst template"] * bool(job.own_template("typst"))
     suspects += ["what your filters and pandoc options add"] * job.has_own_options

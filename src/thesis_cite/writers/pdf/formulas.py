@@ -1,4 +1,4 @@
-"""TeX math as Typst's, where pandoc cannot read it or the two have drifted apart."""
+"""Converts TeX math to Typst's, also where pandoc cannot or the two have drifted apart."""
 
 import re
 from dataclasses import dataclass
@@ -31,17 +31,18 @@ _BARS = re.compile(r"\\begin\{([vV])matrix|\\left\s*(\\?\||\\l?[vV]ert)\s*\\begi
 _COLOURS = {name: name for name in "red green blue orange purple gray teal olive yellow".split()}
 _COLOURS |= {"magenta": "fuchsia", "cyan": "aqua", "violet": "purple", "brown": "maroon"}
 _TINT = re.compile(r'upright\("thesis-cite-(\w+)"\)')
+_DIVIDER = "//thesis-cite-formula"
 
 
 def mark_colour(colour: str, tex: str) -> str:
-    """Pandoc drops a colour. Words that it keeps take its place."""
+    """Mark a colour by words that pandoc keeps, since it drops the colour itself."""
     if (name := _COLOURS.get(colour.lower())) and tex.strip("{} "):
         return f"{{\\text{{thesis-cite-{name}}}{{{tex}}}\\text{{thesis-cite-end}}}}"
     return tex
 
 
-def mend(tex: str, typst: str) -> str:
-    """`typst` is what pandoc made of `tex`."""
+def correct_typst(tex: str, typst: str) -> str:
+    """Correct `typst`, which pandoc made of `tex`."""
     # Pandoc gives a determinant and a norm the same delimiter, which Typst does not know.
     bars = ("‖" if re.search(r"V|\\\|", "".join(kind)) else "|" for kind in _BARS.findall(tex))
 
@@ -54,27 +55,22 @@ def mend(tex: str, typst: str) -> str:
     return _TOKEN.sub(replace, typst)
 
 
-# Pandoc turns TeX math into Typst's, and prints what it cannot read as if that were text.
-
-_DIVIDER = "//thesis-cite-formula"
-
-
 @dataclass(frozen=True)
 class Formulas:
     typst: dict[str, str]
     """Each formula's code, without dollar signs, by its TeX."""
-    mended: set[str]
+    corrected: set[str]
     """The TeX of those whose code is not what pandoc writes."""
 
-    def lower(self, math: Element) -> list[Element] | None:
-        if math.text not in self.mended:
+    def lower(self, math: pf.Math) -> list[Element] | None:
+        if math.text not in self.corrected:
             return None
         space = " " * (math.format == "DisplayMath")
         return [inline_code(f"${space}{self.typst[math.text]}{space}$")]
 
 
 def convert_formulas(job: Job) -> Formulas:
-    """Those that pandoc cannot convert are reported, and highlighted in the job's document."""
+    """Convert all formulas. Report and highlight those that pandoc would print as text."""
     if next(find(job.doc, pf.Math), None) is None:
         return Formulas({}, set())
     rewrite(job.doc, (pf.Math, pf.Span), _read_tag)
@@ -94,12 +90,12 @@ def convert_formulas(job: Job) -> Formulas:
         for tex, new in converted.items()
         if tex not in unread
     }
-    typst = {tex: mend(tex, new) for tex, new in bare.items()}
+    typst = {tex: correct_typst(tex, new) for tex, new in bare.items()}
     return Formulas(typst, {t for t in typst if typst[t] != bare[t] or readable[t] != t})
 
 
-def _read_tag(element: Element) -> list[Element] | None:
-    """Pandoc knows no `\\tag`. In a labelled equation, the number that references print wins."""
+def _read_tag(element: pf.Math | pf.Span) -> list[Element] | None:
+    """Make a `\\tag` the equation's number. In a labelled one, the number of references wins."""
     if isinstance(element, pf.Span):
         if has_class(element, EQUATION):
             element.content.list = list(find(element, pf.Math))

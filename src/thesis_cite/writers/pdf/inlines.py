@@ -1,4 +1,4 @@
-"""Typst code for the inline elements and notes that pandoc's writer drops or gets wrong."""
+"""Writes Typst code for the inline elements and notes that pandoc's writer gets wrong."""
 
 import re
 
@@ -6,9 +6,26 @@ import panflute as pf
 
 from thesis_cite.core.languages import language
 from thesis_cite.markdown.nodes import EQUATION, FIRST, REPEAT
-from thesis_cite.markdown.tree import Element, Inlines, find, has_class, inline_lists, meta, rewrite
-from thesis_cite.writers.parts import TITLE_KEYS
+from thesis_cite.markdown.tree import (
+    Attributed,
+    Element,
+    Inlines,
+    find,
+    has_class,
+    inline_lists,
+    meta,
+    rewrite,
+)
+from thesis_cite.writers.parts import TITLE_KEYS, Paragraph
 from thesis_cite.writers.spans import TYPST_NOTE
+
+# Typst refuses a longer one.
+_LONGEST_URL = 8000
+# After a call, `.x` is a field. At the start of any content, `1.`, `-`, `+`, `=` and `/` begin a
+# list or a heading. Anywhere, `--`, `...` and `-?` are shorthands, which may span two Str.
+_MISREAD = re.compile(
+    r"(^\.(?=[^\W\d]|\.|$)|^[+=/?]|^-(?!\d)|(?<=-)[-?]|(?<=\.)\.|(?<=\d)\.(?= |$))"
+)
 
 
 def string(text: str) -> str:
@@ -19,16 +36,16 @@ def flag(value: object) -> str:
     return "true" if value else "false"
 
 
-def inline_code(code: str) -> Element:
+def inline_code(code: str) -> pf.RawInline:
     return pf.RawInline(code, "typst")
 
 
-def block_code(code: str) -> Element:
+def block_code(code: str) -> pf.RawBlock:
     return pf.RawBlock(code, "typst")
 
 
 def around_inlines(call: str, inlines: Inlines) -> Inlines:
-    """The semicolon keeps a bracket in the text from continuing the call."""
+    """Wrap inlines in a call. The semicolon keeps a bracket in the text from continuing it."""
     return [inline_code(f"#{call}["), *inlines, inline_code("];")]
 
 
@@ -40,26 +57,17 @@ def anchor_call(identifier: str) -> str:
     return f"#metadata(none)#label({string(identifier)});"
 
 
-# Inline elements that pandoc's Typst writer drops, or writes so that Typst misreads them.
-
-# Typst refuses a longer one.
-_LONGEST_URL = 8000
-# After a call, `.x` is a field. At the start of any content, `1.`, `-`, `+`, `=` and `/` begin a
-# list or a heading. Anywhere, `--`, `...` and `-?` are shorthands, which may span two Str.
-_MISREAD = re.compile(
-    r"(^\.(?=[^\W\d]|\.|$)|^[+=/?]|^-(?!\d)|(?<=-)[-?]|(?<=\.)\.|(?<=\d)\.(?= |$))"
-)
-
-
-def language_call(element: Element) -> str | None:
+def language_call(element: pf.Span | pf.Div) -> str | None:
     if chosen := language(element.attributes.get("lang", "")):
         return f"text(lang: {string(chosen.code)}, region: none)"
     return None
 
 
-def lower_inline(element: Element, targets: set[str]) -> Inlines | None:
-    """`targets` are the identifiers that still need an anchor."""
-    result = [element]
+def lower_inline(element: pf.Inline, targets: set[str]) -> Inlines | None:
+    """Return what stands for an inline. `targets` are the identifiers that still need an anchor."""
+    if type(element) is pf.Str or not isinstance(element, Attributed):
+        return None
+    result: Inlines = [element]
     name, element.identifier = element.identifier, ""
     if isinstance(element, pf.Span):
         content = element.content.list
@@ -95,26 +103,28 @@ def _label(name: str) -> Inlines:
     return [inline_code(f"#label({string(name)});")] if name else []
 
 
-def unlink(link: Element) -> Inlines | None:
+def unlink(link: pf.Link) -> Inlines | None:
     """Drop a link around a displayed formula, or an internal link around a label.
 
     Typst lays out a link's text only once it has found the target, which may be in that text.
     """
     for element in find(link):
-        is_target = link.url.startswith("#") and getattr(element, "identifier", "")
-        if is_target or getattr(element, "format", "") == "DisplayMath":
+        is_target = (
+            link.url.startswith("#") and isinstance(element, Attributed) and element.identifier
+        )
+        if is_target or (isinstance(element, pf.Math) and element.format == "DisplayMath"):
             return [pf.Span(*link.content.list, identifier=link.identifier)]
     return None
 
 
-def join_lines(block: Element) -> list[Element]:
+def join_lines(block: pf.LineBlock) -> list[Element]:
     """Make a line block the paragraph that pandoc would, so that `escape_text` meets its breaks."""
     inlines = [i for line in block.content.list for i in (pf.LineBreak(), *line.content.list)]
     return [pf.Para(*inlines[1:])]
 
 
 def escape_text(root: Element) -> None:
-    """Pandoc's escaping misses text that follows a call or opens a cell, a note or a link."""
+    """Escape what pandoc misses: text that follows a call or opens a cell, a note or a link."""
     for inlines, parents in inline_lists(root):
         if isinstance(parents[-1], pf.Image):  # alt text is written as a string
             continue
@@ -132,13 +142,11 @@ def escape_text(root: Element) -> None:
         inlines.list = result
 
 
-# Each note is printed once, and with the number that it has in every format.
-
-
 def keep_notes_in_place(holder: Element) -> None:
-    """Contents, running heads and bookmarks copy a heading or a caption, but not its notes.
+    """Keep the notes and labels of a heading or a caption out of its copies.
 
-    Nor its labels: Typst refuses a link to a label that occurs twice.
+    Contents, running heads and bookmarks copy it, and Typst refuses a link to a label that occurs
+    twice.
     """
     labelled = set(map(id, _labelled(holder)))
 
@@ -147,27 +155,27 @@ def keep_notes_in_place(holder: Element) -> None:
         is_shared = has_class(element, FIRST) or has_class(element, REPEAT)
         if is_comma or is_shared or isinstance(element, pf.Note):
             return around_inlines("tc.aside", [element])
-        if id(element) in labelled:
+        if id(element) in labelled and isinstance(element, Attributed):
             return [*around_inlines("tc.aside", _take_label(element)), element]
         return None
 
     rewrite(holder, pf.Inline, set_aside)
 
 
-def _labelled(holder: Element) -> list[Element]:
+def _labelled(holder: Element) -> list[Attributed]:
     """List the inlines that have a label, but for those in notes, which move with them."""
     noted = {id(element) for note in find(holder, pf.Note) for element in find(note)}
     inlines = (inline for inline in find(holder, pf.Inline) if id(inline) not in noted)
-    return [inline for inline in inlines if getattr(inline, "identifier", "")]
+    return [inline for inline in inlines if isinstance(inline, Attributed) and inline.identifier]
 
 
-def _take_label(inline: Element) -> list[Element]:
+def _take_label(inline: Attributed) -> list[Element]:
     name, inline.identifier = inline.identifier, ""
     return [pf.Span(identifier=name)]
 
 
 def number_notes(doc: pf.Doc, first: int) -> None:
-    """Typst would count in the order of its layout, where a caption may precede its image."""
+    """Give each note its number. Typst would count in the order of its layout."""
     values = meta(doc)
     holders = [*(values[key] for key in TITLE_KEYS if key in values), doc]
     order = dict.fromkeys(id(note) for holder in holders for note in find(holder, pf.Note))
@@ -177,8 +185,8 @@ def number_notes(doc: pf.Doc, first: int) -> None:
     rewrite(doc, pf.Note, lambda n: [inline_code(f"#tc.next-note({numbers[id(n)]});"), n])
 
 
-def _move_out_of_head(table: Element, numbers: dict[int, int]) -> None:
-    """A head is repeated on every page, and so would its notes and labels be. Its marks stay."""
+def _move_out_of_head(table: pf.Table, numbers: dict[int, int]) -> None:
+    """Move notes and labels out of a table's head, which every page repeats. Its marks stay."""
     cells = (cell for body in table.content.list for cell in find(body, pf.TableCell))
     if (first := next(cells, None)) is None:
         return
@@ -193,6 +201,6 @@ def _move_out_of_head(table: Element, numbers: dict[int, int]) -> None:
                 moved.append(item)
                 inlines.list[index] = inline_code("")
     if moved:
-        if not (first.content.list and isinstance(first.content.list[0], pf.Plain | pf.Para)):
-            first.content.list.insert(0, pf.Plain())
-        first.content.list[0].content.list[:0] = around_inlines("tc.unmarked", moved)
+        if not isinstance(text := next(iter(first.content), None), Paragraph):
+            first.content.list.insert(0, text := pf.Plain())
+        text.content.list[:0] = around_inlines("tc.unmarked", moved)

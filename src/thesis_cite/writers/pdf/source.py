@@ -1,4 +1,4 @@
-"""The document as Typst source, in our template or the writer's."""
+"""Writes the document as Typst source, in our template or the writer's."""
 
 import json
 import re
@@ -8,8 +8,10 @@ from pathlib import Path
 import panflute as pf
 
 from thesis_cite.core.files import resource
-from thesis_cite.markdown.nodes import is_reference_heading, kind_of, sections
+from thesis_cite.markdown.kinds import Kind
+from thesis_cite.markdown.nodes import is_reference_heading, kind_of
 from thesis_cite.markdown.tree import (
+    Attributed,
     Element,
     clone,
     find,
@@ -22,15 +24,17 @@ from thesis_cite.markdown.tree import (
 )
 from thesis_cite.writers.job import Job, drop_keys
 from thesis_cite.writers.parts import (
+    DETAILS,
     LISTS,
     appendix_labels,
     entries,
     keywords_of,
     parts_of,
     title_of,
+    top_headings,
 )
 from thesis_cite.writers.pdf import compiler
-from thesis_cite.writers.pdf.blocks import NEW_PAGE, Blocks
+from thesis_cite.writers.pdf.blocks import NEW_PAGE, BlockWriter
 from thesis_cite.writers.pdf.formulas import Formulas
 from thesis_cite.writers.pdf.inlines import (
     anchor_call,
@@ -48,30 +52,27 @@ from thesis_cite.writers.spans import lower_spans
 
 _PRINTED = "title subtitle author affiliation date thanks include-before include-after".split()
 _AS_WORDS = frozenset(("toc-title", "keywords", "subject", "description"))
-_WORDS = (
-    "contents figures tables fig tbl lst colon by programme course student-id supervisor "
-    "second-supervisor"
-).split()
+_WORDS = (*Kind, *(contents.part for contents in LISTS), *DETAILS, "colon", "by")
 
 
 def write_source(job: Job, formulas: Formulas) -> str:
-    """The job's document stays as it is, to trace faults in and to write again."""
+    """Return the source. The job's document stays as it is, to trace faults in and write again."""
     doc = clone(job.doc)
     template = job.own_template("typst")
     settings = json.dumps(_settings(job, doc, own=bool(template)), ensure_ascii=False)
     (compiler.folder(job) / "settings.json").write_bytes(settings.encode(errors="replace"))
     args = _for_own_template(job, doc, template) if template else _for_our_template(job, doc)
     _lower(job, doc, own=bool(template))
-    if formulas.mended:
+    if formulas.corrected:
         rewrite(doc, pf.Math, formulas.lower)
     return job.write("typst-citations-smart", [*args, "--wrap=none", "--eol=lf"], doc).decode()
 
 
 def _settings(job: Job, doc: pf.Doc, *, own: bool) -> dict[str, object]:
-    """Typst reads these as data, so that no setting can become code."""
+    """Return the settings. Typst reads them as data, so that none can become code."""
     layout, title = job.layout, title_of(doc)
     values = {key: meta_value(value) for key, value in meta(doc).items()}
-    empty = {p for p in LISTS.keys() & layout.parts if not any(entries(doc, LISTS[p]))}
+    empty = {c.part for c in LISTS if c.part in layout.parts and not any(entries(doc, c.kind))}
     words = {name: job.language.word(name) for name in _WORDS}
     region = re.search(r"-([A-Za-z]{2})(?:-|$)", job.language.tag)
     return {
@@ -118,14 +119,13 @@ def _for_our_template(job: Job, doc: pf.Doc) -> list[str]:
 
 
 def _for_own_template(job: Job, doc: pf.Doc, template: Path) -> list[str]:
-    """Our settings under the names that pandoc's templates know."""
+    """Set our settings under the names that pandoc's templates know. Return pandoc's options."""
     layout, values = job.layout, meta(doc)
     for name, texts in layout.fields.items():
         items = [pf.MetaInlines(pf.Str(text)) for text in texts]
         values[name] = items[0] if len(items) == 1 else pf.MetaList(*items)
     args = [f"--template={template}", f"--toc-depth={layout.contents_depth}"]
-    switches = {"contents": "toc", "figures": "lof", "tables": "lot"}
-    variables = [f"{name}:true" for part, name in switches.items() if part in layout.parts]
+    variables = [f"{c.variable}:true" for c in LISTS if c.part in layout.parts]
     variables.append(f"mainfont:{string(layout.font or compiler.DEFAULT_FONT)[1:-1]}")
     variables.append(f"fontsize:{layout.font_size}pt")
     if "keywords" in values and b"($for(keywords)$$keywords$$sep$" in template.read_bytes():
@@ -144,12 +144,12 @@ def _lower(job: Job, doc: pf.Doc, *, own: bool) -> None:
     lower_spans(doc, "typst", first_note=job.first_note)
     number_notes(doc, job.first_note)
     targets = {link.url[1:] for link in find(doc, pf.Link) if link.url.startswith("#")}
-    targets -= {e.identifier for e in find(doc) if kind_of(e)}
+    targets -= {e.identifier for e in find(doc) if isinstance(e, Attributed) and kind_of(e)}
     parts = parts_of(doc)
     if not own:
         _break_pages(job, parts)
         _label_appendices(parts["appendices"], appendix_labels(doc, job.layout, job.language))
-    blocks = Blocks(job.layout, targets, run_in=job.layout.name == "apa" and not own)
+    blocks = BlockWriter(job.layout, targets, run_in=job.layout.name == "apa" and not own)
     doc.content.list = []
     for name, content in parts.items():
         if name == "main" and not own:
@@ -160,8 +160,7 @@ def _lower(job: Job, doc: pf.Doc, *, own: bool) -> None:
     for key, value in ((key, meta(doc)[key]) for key in _PRINTED if key in meta(doc)):
         for text in find(pf.MetaList(value), pf.MetaBlocks):
             text.content.list = blocks.lower(text.content.list, top=key.startswith("include-"))
-    kinds = (pf.Span, pf.Link, pf.Code, pf.Image)
-    rewrite(doc, kinds, lambda element: lower_inline(element, targets))
+    rewrite(doc, pf.Inline, lambda element: lower_inline(element, targets))
     # What is left has an identifier that pandoc does not write, as a table's cell has.
     doc.content.list += [block_code(anchor_call(name)) for name in sorted(targets)]
     printed = (meta(doc).get(key) for key in (*_PRINTED, *job.layout.fields))
@@ -172,14 +171,14 @@ def _lower(job: Job, doc: pf.Doc, *, own: bool) -> None:
 def _break_pages(job: Job, parts: dict[str, list[Element]]) -> None:
     for name, blocks in parts.items():
         above_list = {id(a) for a, b in pairwise(blocks) if has_class(b, "csl-bib-body")}
-        for heading in (heading for heading in sections(blocks) if heading.level == 1):
+        for heading in top_headings(blocks):
             is_list = id(heading) in above_list or is_reference_heading(heading, surely=True)
             opens = {"thesis": True, "apa": name != "main" or is_list, "article": name == "closing"}
             heading.classes += [NEW_PAGE] * opens[job.layout.name]
 
 
 def _label_appendices(blocks: list[Element], labels: dict[str, str]) -> None:
-    for heading in sections(blocks):
+    for heading in top_headings(blocks):
         if label := labels.get(heading.identifier):
             heading.attributes.pop("number", None)
             heading.content.list[:0] = [pf.Str(label), pf.LineBreak()]

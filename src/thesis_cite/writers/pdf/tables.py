@@ -1,4 +1,4 @@
-"""Column widths. Typst lets a word run into the next column, and pandoc's widths count dashes."""
+"""Sets column widths. Typst lets a word overrun its column, and pandoc's widths count dashes."""
 
 import re
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import panflute as pf
 
 from thesis_cite.core.settings import Layout
 from thesis_cite.markdown.nodes import square
-from thesis_cite.markdown.tree import Element, find, holds, plain_text
+from thesis_cite.markdown.tree import find, holds, plain_text
 
 _POINTS = 72 / 25.4
 # In em: a generous mean of a letter's width, and the space around a cell's text.
@@ -20,11 +20,11 @@ _SCALES = (0.9, 0.8, 0.7)
 _SHORT_LINES = 14
 
 # Its row, its column, itself and its text.
-_Cell = tuple[int, int, Element, str]
+_Cell = tuple[int, int, pf.TableCell, str]
 
 
 @dataclass(frozen=True)
-class Fit:
+class TableFit:
     scale: float
     """Of the text's size."""
     is_short: bool
@@ -32,8 +32,8 @@ class Fit:
     sideways: bool
 
 
-def fit_table(table: Element, layout: Layout, *, may_turn: bool) -> Fit:
-    """Sets the table's column widths."""
+def fit_table(table: pf.Table, layout: Layout, *, may_turn: bool) -> TableFit:
+    """Set the table's column widths, and return how it fits the page."""
     cells = [
         (row, column, cell, plain_text(cell.content.list).strip())
         for row, column, cell in square(table)
@@ -60,9 +60,10 @@ def fit_table(table: Element, layout: Layout, *, may_turn: bool) -> Fit:
     fits = 0 < len(asked) == len(least) and all(map(float.__ge__, asked, least))
     if fits and max(asked) > 1.2 * min(asked) and _count_lines(cells, asked) <= 1.1 * lines:
         widths = [width * min(1, room / scale / sum(asked)) for width in asked]
-    shares = [w * scale / room for w in widths] if widths else ["ColWidthDefault"] * len(least)
+    shares: list[float | str] = ["ColWidthDefault"] * len(least)
+    shares = [width * scale / room for width in widths] if widths else shares
     table.colspec = [(align, w) for (align, _), w in zip(table.colspec, shares, strict=True)]
-    return Fit(round(scale, 2), lines <= _SHORT_LINES and room > 28, sideways)
+    return TableFit(round(scale, 2), lines <= _SHORT_LINES and room > 28, sideways)
 
 
 def _count_lines(cells: list[_Cell], widths: list[float]) -> float:
@@ -75,7 +76,7 @@ def _count_lines(cells: list[_Cell], widths: list[float]) -> float:
 
 
 def _widths(least: list[float], most: list[float], room: float) -> list[float] | None:
-    """None if every cell fits on one line."""
+    """Share the room among the columns. Return None if every cell fits on one line."""
     if sum(most) <= room:
         return None
     if sum(least) >= room:
@@ -94,8 +95,8 @@ def _width(text: str) -> float:
     return (len(text) - 0.4 * narrow + 0.45 * wide) * _LETTER + _PADDING
 
 
-def _narrowest(cell: Element, text: str) -> float:
-    """The width of what cannot be broken."""
+def _narrowest(cell: pf.TableCell, text: str) -> float:
+    """Return the width of what cannot be broken."""
     words = re.split(r"[ /]|(?<=\w-)", text)
     whole = (w[: _LONGEST_WORD if _PLAIN_WORD.fullmatch(w) else _LONGEST_TOKEN] for w in words)
     tokens = (t for code in find(cell, pf.Code) for t in code.text.split())

@@ -1,4 +1,4 @@
-"""Typst in a process of its own, which can be timed out and kept off the network.
+"""Runs Typst in a process of its own, which can be timed out and kept off the network.
 
 This is a script: it reads a request as JSON on stdin and answers on stdout. It imports nothing of
 the package, so that it starts quickly.
@@ -25,8 +25,8 @@ _UNSHOWN = re.compile(r'(?m)^error: .*? the text `"(.*)"` could not be displayed
 _UNUSUAL = re.compile(r"[A-Za-z0-9]?[^\t-\r -~]+")
 
 
-class Session:
-    """Typst sees only `root`. A file of the project is copied there once Typst asks for it."""
+class Sandbox:
+    """Compiles in `root`, all that Typst sees. A project's file is copied there on demand."""
 
     def __init__(self, request: dict[str, Any]) -> None:
         self.root, self.project, self.main = (
@@ -58,7 +58,7 @@ class Session:
                     raise
 
     def missing_glyphs(self, source: Path | bytes) -> str:
-        """Typst prints a box in silence, unless it is asked for PDF/A."""
+        """Return the characters that no font has. Typst reports them only for PDF/A."""
         try:
             self.compile(source, "a-2b")
         except typst.TypstError as error:
@@ -68,7 +68,7 @@ class Session:
         return ""
 
     def look_further(self, chars: str) -> str:
-        """Typst tries only one fallback font. Returns the characters that no other has either."""
+        """Try every font, where Typst tries one fallback. Return the characters that none has."""
         families = json.dumps(self.fonts.families(), ensure_ascii=False)
         probe = f'#text(font: ({families[1:-1]},), "{" ".join(chars)}")'
         missing = self.missing_glyphs(probe.encode()) if chars else ""
@@ -84,7 +84,7 @@ class Session:
         return None
 
     def _fetch(self, wanted: Path) -> bool:
-        """A path may start from the template's folder or, as with pandoc, from the project's."""
+        """Copy a file in. Its path may start from the template's folder or from the project's."""
         wanted = wanted.resolve()
         for base in (self.root, self.main.parent):
             if wanted.is_relative_to(base) and not wanted.exists():
@@ -97,29 +97,29 @@ class Session:
 
 
 def answer(request: dict[str, Any]) -> dict[str, Any]:
-    session = Session(request)
-    reply: dict[str, Any] = {"families": session.fonts.families(), "missing": ""}
+    sandbox = Sandbox(request)
+    reply: dict[str, Any] = {"families": sandbox.fonts.families(), "missing": ""}
     # Trying the unusual characters alone is quick. Only the whole tells which of them are printed.
-    files = [session.main, *session.root.glob("*/*.json"), *session.root.glob("*/*.svg")]
+    files = [sandbox.main, *sandbox.root.glob("*/*.json"), *sandbox.root.glob("*/*.svg")]
     texts = (file.read_text(encoding="utf-8", errors="replace") for file in files)
     words = sorted({word for text in texts for word in _UNUSUAL.findall(text)})
-    if session.missing_glyphs(f'#"{" ".join(words)}"'.encode()):
-        reply["missing"] = session.look_further(session.missing_glyphs(session.main))
+    if sandbox.missing_glyphs(f'#"{" ".join(words)}"'.encode()):
+        reply["missing"] = sandbox.look_further(sandbox.missing_glyphs(sandbox.main))
     for standard in dict.fromkeys((request["standard"], None)):
         try:
-            pdf, warnings = session.compile(session.main, standard)
+            pdf, warnings = sandbox.compile(sandbox.main, standard)
         except typst.TypstError as error:
             reply["not_standard" if standard else "error"] = error.diagnostic
         else:
             Path(request["output"]).write_bytes(pdf)
-            untagged = [] if session.tagged else ["the text cannot be tagged for screen readers"]
+            untagged = [] if sandbox.tagged else ["the text cannot be tagged for screen readers"]
             return reply | {"warnings": [*(warning.message for warning in warnings), *untagged]}
-    reasons = {name: session.refusal(piece) for name, piece in request["pieces"].items()}
+    reasons = {name: sandbox.refusal(piece) for name, piece in request["pieces"].items()}
     return reply | {"refused": {name: reason for name, reason in reasons.items() if reason}}
 
 
 def stay_offline() -> None:
-    """Typst has no switch against fetching packages, but it obeys a proxy. Ours hangs up."""
+    """Keep Typst from fetching packages. It has no switch, but obeys a proxy that hangs up."""
     server = socket.create_server(("127.0.0.1", 0))
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         del os.environ[name]

@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from thesis_cite.core.diagnostics import InputError
-from thesis_cite.markdown.markers import Citation
+from thesis_cite.markdown.citations import Citation
 from thesis_cite.sources.evidence.index import PassageIndex
 from thesis_cite.sources.verify.quoting import cited_pages
 from thesis_cite.sources.verify.statements import Statement

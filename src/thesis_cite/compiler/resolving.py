@@ -1,0 +1,161 @@
+"""The index, written into the sections: numbers, identifiers, and references that say "Figure 1".
+
+Afterwards a numbered element has an identifier and the attribute `number`, which every writer and
+a writer's own filters read.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import panflute as pf
+
+from thesis_cite.compiler.index import Index, Numbering
+from thesis_cite.compiler.passes.headings import drop_start, drop_typed_numbers
+from thesis_cite.compiler.section import Section
+from thesis_cite.core.languages import Language, spellings
+from thesis_cite.markdown.kinds import Kind
+from thesis_cite.markdown.nodes import (
+    APPENDICES,
+    CROSSREF,
+    caption_of,
+    is_front_matter,
+    is_reference_heading,
+    missing,
+)
+from thesis_cite.markdown.tree import (
+    Element,
+    Flat,
+    Replacement,
+    add_class,
+    inline_lists,
+    plain_text,
+)
+
+_TYPED_NAME = re.compile(
+    rf"(?i)\b(?:(?:{spellings(*Kind, 'chapter', 'appendix')})(?:s|e?n)?"
+    r"|formel|(?:abb|tab|fig|eq|gl|sec|kap|chap|abschn)s?\.)\s$"
+)
+_TYPED_NUMBER = re.compile(
+    rf"(?i)(?:{spellings(Kind.FIGURE, Kind.TABLE)}|abb\.|tab\.|fig\.)\s\d+(?:\.\d+)?"
+    r"\s?(?:[:.]\s+(?=\S)|[–—-]\s+(?=[^\s\d]))"
+)
+
+
+@dataclass(frozen=True)
+class Wording:
+    language: Language
+    has_chapters: bool = False
+
+
+def resolve(
+    sections: Sequence[Section], index: Index, numbering: Numbering, wording: Wording
+) -> None:
+    for label in (label for section in sections for label in section.facts.labels):
+        if label.kind and not numbering.as_pandoc:
+            label.element.attributes.pop("number", None)  # ours, from here on
+    for name, label in index.targets.items():
+        label.element.identifier = name
+    _write_headings(index, numbering)
+    _write_captions(index)
+    for section in sections:
+        if (first := index.first_appendix) and first in section.facts.labels:
+            blocks = section.tree.content.list
+            at = next(i for i, block in enumerate(blocks) if block is first.element)
+            blocks.insert(at, pf.Div(classes=[APPENDICES]))
+        for link, _ in section.facts.links:
+            link.url = f"#{index.links[id(link)]}" if id(link) in index.links else link.url
+        if section.facts.references or any(index.is_dead(link) for link, _ in section.facts.links):
+            _write_references(section, index, wording)
+
+
+def _write_headings(index: Index, numbering: Numbering) -> None:
+    numbered = []
+    for label, level in index.levels.items():
+        heading = label.element
+        assert isinstance(heading, pf.Header)
+        heading.level = level
+        if label in index.numbers:
+            heading.attributes["number"] = index.numbers[label]
+            numbered.append((heading, index.counters[label]))
+        elif numbering.headings:
+            add_class(heading, "unnumbered")
+            is_apart = is_reference_heading(heading, surely=True) or is_front_matter(heading)
+            if is_apart and level == 1 and not numbering.as_pandoc:
+                drop_start(heading)
+    if not numbering.as_pandoc:
+        drop_typed_numbers(numbered)
+
+
+def _write_captions(index: Index) -> None:
+    for label, number in index.numbers.items():
+        label.element.attributes["number"] = number
+        if caption := caption_of(label.element):
+            flat = Flat(caption.content.list)
+            if typed := _TYPED_NUMBER.match(flat.text):
+                caption.content.list = flat.slice(typed.end())
+    for label, number in index.parts.items():
+        label.element.attributes["subnumber"] = number
+        if caption := caption_of(label.element):
+            if not re.match(r"\(?[a-z]\)", plain_text([caption])):
+                caption.content.list.insert(0, pf.Str(f"({number[-1]}) "))
+        elif isinstance(label.element, pf.Figure):
+            label.element.caption = pf.Caption(pf.Plain(pf.Str(f"({number[-1]})")))
+
+
+def _write_references(section: Section, index: Index, wording: Wording) -> None:
+    references = set(map(id, section.facts.references))
+    for inlines, _ in inline_lists(section.tree):
+        if not any(isinstance(inline, pf.Cite | pf.Link) for inline in inlines.list):
+            continue
+        flat = Flat(inlines.list)
+        replacements: list[Replacement] = []
+        for offset, node in flat.nodes.items():
+            if isinstance(node, pf.Cite) and id(node.citations.list[0]) in references:
+                is_named = bool(_TYPED_NAME.search(flat.text[max(0, offset - 16) : offset]))
+                shown = list(_references(node, index, wording, is_named=is_named))
+            elif isinstance(node, pf.Link) and index.is_dead(node):
+                del index.links[id(node)]  # its `id` is free for another once it is gone
+                shown = [pf.Span(*node.content.list), pf.Space(), missing(node.url)]
+            else:
+                continue
+            replacements.append((offset, offset + 1, shown))
+        if replacements:
+            inlines.list = flat.replace(replacements)
+
+
+def _references(
+    cite: pf.Cite, index: Index, wording: Wording, *, is_named: bool
+) -> Iterator[Element]:
+    """`is_named` says that the writer has typed "Figure" before it."""
+    citations = cite.citations.list
+    for position, citation in enumerate(citations):
+        if position:
+            is_last = position == len(citations) - 1
+            yield pf.Str(f" {wording.language.word('and')} " if is_last else ", ")
+        if prefix := citation.prefix.list:
+            yield from [*prefix, pf.Space()]
+        name = index.find(citation.id)
+        if name is None or index.targets[name].kind is None:
+            yield missing(citation.id)
+        else:
+            is_typed = is_named or bool(_TYPED_NAME.search(plain_text(prefix) + " "))
+            yield _link(name, index, wording, bare=is_typed or citation.mode == "SuppressAuthor")
+        if suffix := citation.suffix.list:
+            yield from [pf.Space(), *suffix] if citation.mode == "AuthorInText" else suffix
+
+
+def _link(name: str, index: Index, wording: Wording, *, bare: bool) -> pf.Link:
+    label = index.targets[name]
+    element, word = label.element, str(label.kind)
+    number = index.parts.get(label) or element.attributes.get("number")
+    if number is None:
+        titled = element if label.kind is Kind.SECTION else caption_of(element) or pf.Str(name)
+        return pf.Link(pf.Quoted(pf.Str(plain_text([titled]).strip())), url=f"#{name}")
+    if index.levels.get(label) == 1:
+        word = "appendix" if number.isalpha() else "chapter" if wording.has_chapters else word
+    text = pf.Str(number if bare else f"{wording.language.word(word)}\xa0{number}")
+    if label in index.parts:
+        return pf.Link(text, url=f"#{name}")
+    attributes = {"kind": str(label.kind), "number": number}
+    return pf.Link(text, url=f"#{name}", classes=[CROSSREF], attributes=attributes)

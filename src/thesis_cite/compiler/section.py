@@ -1,0 +1,205 @@
+"""One file's part of the document, after all the passes that need no other part."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import panflute as pf
+
+from thesis_cite.bibliography.model import Bibliography
+from thesis_cite.compiler.losses import Ledger
+from thesis_cite.compiler.passes.handwritten import HandwrittenFinder
+from thesis_cite.compiler.passes.keys import (
+    Cited,
+    find_leftovers,
+    find_placeholders,
+    resolve_citations,
+)
+from thesis_cite.compiler.passes.labels import (
+    Captioned,
+    detach_alt_texts,
+    print_citing_alt_texts,
+    shape_labelled,
+)
+from thesis_cite.compiler.passes.markers import convert_markers, restore_addresses
+from thesis_cite.compiler.passes.markup import convert_code_tags, convert_markup
+from thesis_cite.compiler.passes.notes import Uses, find_stray_marks, identify_notes
+from thesis_cite.compiler.passes.private import remove_comments, take_hidden
+from thesis_cite.core.diagnostics import Diagnostic, Place
+from thesis_cite.markdown.binding import Binding
+from thesis_cite.markdown.kinds import Kind
+from thesis_cite.markdown.nodes import file_started_by, kind_of, sections
+from thesis_cite.markdown.patterns import FAULT, reference_kind
+from thesis_cite.markdown.prose import count_words
+from thesis_cite.markdown.ranges import Passage, SourceMap, notes_of
+from thesis_cite.markdown.tree import Attributed, Element, children, find, has_class
+
+_RAW_ANCHOR = re.compile(r"""\b(?:id|name)=["']([^"']+)|\\(?:label|hypertarget)\{([^}]+)""")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a document was parsed from, and what it is for."""
+
+    bibliography: Bibliography
+    binding: Binding | None = None
+    joined: bool = False
+    """Whether the document is the parse of `join(binding)`."""
+    is_whole: Callable[[], bool] = lambda: True
+    """Whether the document should hold all of the files: an earlier filter may have cut it."""
+    fallback: Place = field(default_factory=Place)
+    """The place of whatever is in no file that we can read."""
+    built_as: str | None = None
+    """The build's format, which decides what is hidden. The filter has none, and hides nothing."""
+    raw_format: str | None = None
+    """The filter's target. HTML and LaTeX take their own markup as it is."""
+    quarto: bool = False
+    crossrefs: bool = True
+    """Whether cross-references are ours to resolve, and not another filter's."""
+    reads_citations: bool = True
+    """Whether the reader knows `[@key]`."""
+    is_markdown: bool = True
+    """Whether the reader is pandoc's markdown, with its usual extensions."""
+    reads_more: bool = False
+    """Whether the reader or another filter may know markup that pandoc's markdown lacks."""
+
+
+@dataclass(frozen=True, eq=False)
+class Label:
+    """An element that has a number or an identifier, or the place where the appendices begin."""
+
+    element: Attributed
+    kind: Kind | None
+    file: int
+    parent: "Label | None"
+    """The numbered thing that it stands in."""
+    in_outline: bool
+    is_top: bool
+    """Whether it stands in no other element."""
+
+
+@dataclass
+class Facts:
+    """What the rest of the document needs to know of a section, in reading order."""
+
+    labels: list[Label] = field(default_factory=list)
+    references: list[pf.Citation] = field(default_factory=list)
+    links: list[tuple[pf.Link, int]] = field(default_factory=list)
+    images: list[tuple[pf.Image, int]] = field(default_factory=list)
+    """Each link and image comes with the index of its file."""
+    anchors: set[str] = field(default_factory=set)
+    """The identifiers in raw HTML and TeX."""
+    notes: int = 0
+    citations_outside_notes: int = 0
+    words: int = 0
+
+
+@dataclass(frozen=True)
+class Section:
+    tree: pf.Doc
+    facts: Facts
+    cited: Cited
+    diagnostics: tuple[Diagnostic, ...]
+    stray_marks: frozenset[str]
+    """The note marks that pandoc left as text."""
+    captioned: tuple[Captioned, ...]
+
+
+class SectionReader:
+    """Runs the local passes on each section in turn. It holds what reaches across sections."""
+
+    def __init__(self, reading: Reading, ledger: Ledger, metadata: Mapping[str, Element]) -> None:
+        self.reading, self._ledger, self._metadata = reading, ledger, metadata
+        self.uses: Uses = defaultdict(list)
+        self.hidden_uses: Uses = defaultdict(list)
+        self._handwritten = HandwrittenFinder(reading.bibliography)
+
+    def read(self, tree: pf.Doc, passages: Sequence[Passage], file: int) -> Section:
+        """Change the tree in place. Every fault is left highlighted in it, for a draft."""
+        reading, known = self.reading, self.reading.bibliography
+        captioned = detach_alt_texts(tree)
+        notes = list(notes_of(passages, reading.binding)) if reading.binding else []
+        parsed = SourceMap(tree, [*passages, *notes], reading.fallback).transcript
+
+        def has(*kinds: type) -> bool:
+            return not parsed.kinds.isdisjoint(kinds)
+
+        hidden, faults = pf.Doc(), list[Diagnostic]()
+        if reading.built_as:
+            hidden, faults = take_hidden(tree, reading.built_as, self._metadata)
+            identify_notes(hidden, self.hidden_uses)
+            if any("<!--" in passage.syntax.text for passage in (*passages, *notes)):
+                remove_comments(tree)
+        printed_notes = identify_notes(tree, self.uses) if has(pf.Note) else []
+        if has(pf.Cite):
+            restore_addresses(tree, known)
+        if "<code>" in parsed.text:
+            convert_code_tags(tree)
+        if "missing" in parsed.text.lower() or "[VERIFY" in parsed.text:
+            faults += find_placeholders(tree)
+        convert_markers(tree, known, native_too=not reading.reads_citations)
+        faults += find_leftovers(tree)
+        if reading.raw_format != "html" and not reading.quarto:
+            convert_markup(tree, tex=reading.raw_format != "latex")
+        cited = resolve_citations(tree, known, quarto=reading.quarto)
+        strays = find_stray_marks(tree) if has(pf.Note) or "[^" in parsed.text else []
+        faults += [*cited.faults, *(fault for _, fault in strays), *self._handwritten.find(tree)]
+
+        is_ours = reading.crossrefs and not reading.quarto
+        if reading.built_as or (is_ours and self._has_references(tree)):
+            shape_labelled(tree)
+            captioned += detach_alt_texts(tree)
+        if is_ours:
+            print_citing_alt_texts(tree)
+        faults += self._ledger.find_lost([tree, hidden], passages, printed_notes, faults)
+        facts = _gather(tree, known, file)
+        marks = frozenset(written for written, _ in strays)
+        return Section(tree, facts, cited, tuple(faults), marks, tuple(captioned))
+
+    def _has_references(self, tree: pf.Doc) -> bool:
+        return any(reference_kind(c.id, self.reading.bibliography) for c in find(tree, pf.Citation))
+
+
+def _gather(tree: pf.Doc, known: Bibliography, file: int) -> Facts:
+    facts = Facts()
+    outline, top = set(map(id, sections(tree.content.list))), set(map(id, tree.content.list))
+
+    def words_in(elements: list[Element], parent: Label | None, in_note: bool) -> Iterator[str]:
+        """Note the facts of the elements. Yield their text, but for citations and faults."""
+        nonlocal file
+        for element in elements:
+            if type(element) is pf.Str:
+                yield element.text
+                continue
+            inner = parent
+            if isinstance(element, Attributed):
+                file = file_started_by(element) or file
+                kind = kind_of(element)
+                if kind or element.identifier or id(element) in outline:
+                    facts.labels.append(
+                        Label(
+                            element, kind, file, parent, id(element) in outline, id(element) in top
+                        )
+                    )
+                    inner = parent or (
+                        facts.labels[-1] if kind not in (None, Kind.SECTION) else None
+                    )
+            if isinstance(element, pf.Link):
+                facts.links.append((element, file))
+            elif isinstance(element, pf.Image):
+                facts.images.append((element, file))
+            elif isinstance(element, pf.RawInline | pf.RawBlock):
+                facts.anchors.update(map("".join, _RAW_ANCHOR.findall(element.text)))
+            elif isinstance(element, pf.Citation) and reference_kind(element.id, known):
+                facts.references.append(element)
+            elif isinstance(element, pf.Cite) and not in_note:
+                facts.citations_outside_notes += element.citations.list[0].id in known
+            facts.notes += (is_note := isinstance(element, pf.Note))
+            if element._children:
+                below = list(words_in(children(element), inner, in_note or is_note))
+                is_text = not isinstance(element, pf.Cite | pf.MetaMap)
+                yield from below if is_text and not has_class(element, FAULT) else ()
+
+    facts.words = count_words(" ".join(words_in(children(tree), None, False)))
+    return facts

@@ -1,0 +1,65 @@
+"""Markers in places that pandoc does not read as text, where the writer meant to cite."""
+
+import re
+from collections.abc import Container, Iterator
+
+from thesis_cite.core.codes import Code
+from thesis_cite.core.diagnostics import Diagnostic
+from thesis_cite.markdown.cells import is_cell
+from thesis_cite.markdown.patterns import PANDOC_KEY
+from thesis_cite.markdown.syntax import Syntax
+
+_MARKER = re.compile(
+    rf"[<{{][^<>{{}}\n]{{0,40}}?\b(?P<id>cite_(?:\d+|MISSING))\b[^<>{{}}\n]*[>}}]"
+    rf"|(?<![\w/@])@(?P<key>{PANDOC_KEY})"
+)
+_QUOTED = r"""(?:"[^"]{0,2000}"|'[^']{0,2000}')"""
+_ATTRIBUTE = re.compile(
+    rf"(?<![\w-])(?P<name>[\w-]*(?:alt|title|cap|caption))=({_QUOTED})"
+    rf"|\]\([^\n\"']*\s({_QUOTED})(?=\s*\))"
+    rf"|(?m:^ {{0,3}}\[[^\]\[^]+\]: *\S+\s+({_QUOTED}|\(.*\)) *$)"
+)
+_WORD = re.compile(r"""[*_"“„'(]*[^\W\d_]+(?:[-’'][^\W\d_]+)*[*_"”“').,;:!?]*""")
+# An assignment, a call or a shell's prompt at the start of a line.
+_STATEMENT = re.compile(r"\s*(?:[\w.]+\s*(?:=|<-)\s|[\w.]+\(|[$#] |[\w-]+: )")
+
+
+def find_misplaced_markers(chapter: Syntax, known: Container[str]) -> Iterator[Diagnostic]:
+    def report(text: str, start: int, end: int, place: str, hint: str) -> Iterator[Diagnostic]:
+        for marker in _MARKER.finditer(text, start, end):
+            if marker["id"] or marker["key"] in known:
+                message = f"{marker['id'] or marker['key']} is not cited, because it stands {place}"
+                at = chapter.file.place(*marker.span())
+                yield Diagnostic(Code.MALFORMED_CITATION, at, message, hint)
+
+    text = chapter.text
+    fences = (f for f in chapter.spans.fences if not is_cell(text[f.info : f.body]))
+    infos = (found for f in fences for found in _ATTRIBUTE.finditer(text, f.info, f.body))
+    for found in (*_ATTRIBUTE.finditer(chapter.prose), *infos):
+        place = f"in the attribute {found['name']}" if found["name"] else "in a title"
+        hint = "Move it into the caption or the text."
+        yield from report(text, *found.span(found.lastindex or 0), place, hint)
+
+    for start, end in _paragraphs(chapter):
+        if _is_prose(_MARKER.sub("", text[start:end]).lstrip("> ")):
+            hint = "Take the indent out. To show code, put it between lines of ```."
+            yield from report(text, start, end, "in an indented paragraph, which is code", hint)
+
+
+def _is_prose(text: str) -> bool:
+    pieces = [piece for piece in text.split() if re.search(r"\w", piece)]
+    words = [piece for piece in pieces if _WORD.fullmatch(piece)]
+    is_sentence = len(words) > 3 or bool(words and re.search(r"[.!?;]\W*$", text))
+    return is_sentence and 2 * len(words) >= len(pieces) and not _STATEMENT.match(text)
+
+
+def _paragraphs(chapter: Syntax) -> Iterator[tuple[int, int]]:
+    """Join the indented lines that follow each other."""
+    lines = iter(chapter.spans.indented)
+    start, end = next(lines, (0, 0))
+    for first, last in lines:
+        if first > end + 1:
+            yield start, end
+            start = first
+        end = last
+    yield start, end

@@ -1,0 +1,57 @@
+"""A project is read through a workspace, and a file that cannot be read hides no other."""
+
+import pytest
+from support import SOURCES
+
+import thesis_cite
+from thesis_cite.core.workspace import Workspace
+from thesis_cite.project.loading import Overrides, load_project
+
+
+def test_an_open_buffer_stands_over_the_disk(work):
+    work.thesis("On the disk <cite_001>.", "title: Saved")
+    assert "Abel" in work.text()
+    workspace = Workspace()
+    unsaved = {
+        "a.md": "In the editor <cite_002>.",
+        "thesis.yaml": "title: Unsaved",
+        "references.yaml": SOURCES.replace("Köhler", "Möller"),
+    }
+    workspace.buffers |= {(work.folder / name).resolve(): text for name, text in unsaved.items()}
+    text = work.text(workspace=workspace)
+    assert "In the editor (Möller, 2015)." in text and "Unsaved" in text
+    workspace.buffers.clear()
+    assert "On the disk" in work.text(workspace=workspace)
+
+
+def test_only_a_changed_file_is_scanned_again(work):
+    work.thesis("One.").write({"b.md": "Two."})
+    workspace = Workspace()
+    before = load_project([], Overrides(), workspace=workspace).chapters
+    work.write({"b.md": "Six."})
+    after = load_project([], Overrides(), workspace=workspace).chapters
+    assert after[0] is before[0] and after[1].text == "Six."
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        {"a.md": "---\ntitle: [unclosed\n---\n\nText."},
+        {"a.md": "<<<<<<< HEAD\nOurs.\n=======\nTheirs.\n>>>>>>> other\n"},
+        {"a.md": b"\0\1\2"},
+        {"thesis.yaml": "title: Tides: a study\n"},
+    ],
+)
+def test_an_unreadable_file_hides_no_other_fault_and_stops_all_writing(work, broken):
+    work.thesis("Text.").write({"b.md": "<cite_001> and <cite_999>.", **broken})
+    found = {(code, file) for code, file, _ in work.faults()}
+    assert found == {("unreadable-file", *broken), ("undefined-citation", "b.md")}
+    assert not thesis_cite.build(output="out.html", draft=True).ok
+    work.run("remove", "cite_001", status="fails")
+    assert "<cite_001>" in work.read("b.md") and not (work.folder / "out.html").exists()
+
+
+def test_the_sound_settings_beside_a_broken_one_still_hold(work):
+    settings = "title: Tides: a study\nbibliography: works.yaml\n"
+    work.write({"a.md": "<cite_001>", "works.yaml": SOURCES, "thesis.yaml": settings})
+    assert work.faults() == [("unreadable-file", "thesis.yaml", 1)]
