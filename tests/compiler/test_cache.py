@@ -15,7 +15,7 @@ from thesis_cite.compiler import build
 from thesis_cite.compiler.citing import citeproc
 from thesis_cite.core import cache
 from thesis_cite.core.programs import Pandoc
-from thesis_cite.markdown.placeholders import glue_words, part_words
+from thesis_cite.markdown.parsing import glue_words, part_words
 from thesis_cite.markdown.tree import fold
 
 PERSON = st.fixed_dictionaries(

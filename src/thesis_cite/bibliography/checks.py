@@ -10,7 +10,7 @@ from thesis_cite.bibliography.text import strip_markup
 from thesis_cite.bibliography.variables import NAMES
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, shorten
-from thesis_cite.core.garbling import find_garbled, garbled_fault
+from thesis_cite.core.text import find_garbled, garbled_fault
 
 # Styles cite these by title or by court.
 _AUTHORLESS = ("bill", "hearing", "legal_case", "legislation", "regulation", "treaty")

@@ -112,7 +112,7 @@ def assemble(
 
     Unless forced, it refuses a manuscript with errors, and an output that would lose definitions.
     """
-    from thesis_cite.compiler.assemble.command import assemble
+    from thesis_cite.compiler.assemble import assemble
     from thesis_cite.project.loading import Overrides, load_project
 
     inputs, file = _paths(paths), Path(output)

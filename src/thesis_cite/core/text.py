@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, groupby
@@ -11,7 +11,6 @@ from pathlib import Path
 
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, UsageError, unreadable
-from thesis_cite.core.garbling import find_garbled, garbled_fault
 
 MAX_BYTES = 100_000_000
 
@@ -210,3 +209,36 @@ def encode_like(file: TextFile, text: str, *, or_utf8: bool = False) -> bytes:
             return result.encode()
         message = f"{file.name} is saved as {file.encoding}, which has no {result[error.start]!r}"
         raise UsageError(message, "Save it as UTF-8, and run the command again.") from None
+
+
+# The later bytes of a UTF-8 character, as Windows-1252 and Latin-1 show them.
+_TAIL = "[\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]"
+# Those of them that may follow a word in correct text: «IRMÃ», PÅ”, 5 Å².
+_AFTER_A_WORD = "[\xa0\xad«»‹›‘’“”…–—¹²³·®™†‡•]"
+_CANDIDATE = re.compile(f"[Â-ð]{_TAIL}{{1,3}}")
+_GARBLED = re.compile(
+    "|".join(
+        (
+            f"[ÂÃÎÏ](?!{_AFTER_A_WORD})",
+            # Unless it ends a word in capitals, or is a letter in quotes.
+            "(?<![A-ZÇ«»‹›‘“„\xa0])[ÂÃ]",
+            rf"(?<=[a-z])[ÄÅ](?![²³])|[ÄÅ](?!{_AFTER_A_WORD}).[a-z]",
+            "â[\x80€‚„†ˆ‰]|ï»¿|ðŸ",
+            # Greek, Cyrillic, Chinese and Japanese. One such sign may be French: é, a space and ».
+            f"(?:[Î-Ñ]{_TAIL}){{2}}|(?:[ã-í]{_TAIL}{{2}}){{2}}",
+        )
+    )
+)
+
+
+def find_garbled(text: str) -> Iterator[re.Match[str]]:
+    """Yield each garbled character of a text."""
+    if not text.isascii():
+        yield from (m for m in _CANDIDATE.finditer(text) if _GARBLED.match(text, m.start()))
+
+
+def garbled_fault(found: re.Match[str], place: Place, holder: str = "the text") -> Diagnostic:
+    meant = found[0].encode("cp1252", "ignore").decode(errors="ignore")[:1]
+    hint = f"Retype it, probably as {meant}." if meant.strip() else "Retype it."
+    message = f"{holder} has {found[0]}, a character that was read in the wrong encoding"
+    return Diagnostic(Code.GARBLED_TEXT, place, message, hint)

@@ -26,7 +26,7 @@ from thesis_cite.drafting.chapters import (
 from thesis_cite.drafting.grounding import Tally
 from thesis_cite.drafting.guard import new_names
 from thesis_cite.drafting.outline import Outline, Section, is_outline, load_outline
-from thesis_cite.drafting.research.own import unregistered_pdfs
+from thesis_cite.drafting.research.fetching import unregistered_pdfs
 from thesis_cite.drafting.retrieval import open_retriever
 from thesis_cite.drafting.writing import LEAST, MOST, Writer
 from thesis_cite.markdown.prose import count_words, plain, quotations

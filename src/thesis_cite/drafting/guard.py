@@ -6,7 +6,7 @@ import unicodedata
 
 from thesis_cite.bibliography.text import fold
 from thesis_cite.core.identifiers import DOI_PREFIX
-from thesis_cite.markdown.typed import PARTICLE, WORD
+from thesis_cite.markdown.patterns import PARTICLE, WORD
 
 _YEAR = r"(?:(?:1[5-9]|2[01])\d\d[a-z]?\b|n\.\s?d\.|o\.\s?[JD]\.|in press|forthcoming|im Druck)"
 _NAME = rf"(?:{WORD}|[^\x00-\u024f\W]+)"

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from thesis_cite.markdown.citations import Citation, Marker
 from thesis_cite.markdown.edits import Edit, confine_to_cells
 from thesis_cite.markdown.markers import write_key
+from thesis_cite.markdown.patterns import LEAD
 from thesis_cite.markdown.syntax import Syntax
-from thesis_cite.markdown.typed import LEAD
 
 _NOT_IN_A_NEED = re.compile(r"[<>{}\[\]@|$*`\\^~]|cite_")
 _SIGNAL = re.compile(rf"{LEAD}\s*")

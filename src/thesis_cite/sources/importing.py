@@ -12,12 +12,14 @@ from thesis_cite.bibliography.formats import bibtex
 from thesis_cite.bibliography.formats.exports import (
     FORMATS_HINT,
     Reader,
+    Salvager,
     read_bibtex,
     read_json,
     read_yaml,
     reader_for,
+    salvage_json,
+    salvage_yaml,
 )
-from thesis_cite.bibliography.formats.salvage import Salvager, salvage_json, salvage_yaml
 from thesis_cite.bibliography.identity import (
     Fingerprint,
     doi_of,

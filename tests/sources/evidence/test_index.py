@@ -153,7 +153,7 @@ def test_a_damaged_file_is_rebuilt(work, index, start):
 
 
 def test_a_locked_file_is_left_alone(work, index, monkeypatch):
-    monkeypatch.setattr("thesis_cite.core.database.CACHE_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("thesis_cite.core.stored.CACHE_PATIENCE_SECONDS", 0)
     with contextlib.closing(sqlite3.connect(file_of(work))) as other:
         other.execute("BEGIN EXCLUSIVE")
         with PassageIndex(work.folder) as second:

@@ -9,9 +9,8 @@ from thesis_cite.bibliography.styles import Style
 from thesis_cite.compiler.checking import CheckedDocument, Checker, as_one_part
 from thesis_cite.compiler.citing.formatting import Citing, format_citations
 from thesis_cite.compiler.citing.reference_list import insert_reference_list
-from thesis_cite.compiler.filter.inputs import Input
+from thesis_cite.compiler.filter.inputs import Input, Reparser
 from thesis_cite.compiler.filter.invocation import Invocation, pandoc_version
-from thesis_cite.compiler.filter.reparse import Reparser
 from thesis_cite.compiler.index import Numbering
 from thesis_cite.compiler.passes.markers import lift_references
 from thesis_cite.compiler.passes.notes import consolidate_notes

@@ -11,7 +11,7 @@ from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic
 from thesis_cite.core.languages import spellings
 from thesis_cite.markdown.nodes import is_source_line
-from thesis_cite.markdown.patterns import FAULT
+from thesis_cite.markdown.patterns import AUTHORS, DATES, FAULT, LEAD, YEAR
 from thesis_cite.markdown.tree import (
     NODE,
     Element,
@@ -22,7 +22,6 @@ from thesis_cite.markdown.tree import (
     place_of,
     plain_text,
 )
-from thesis_cite.markdown.typed import AUTHORS, DATES, LEAD, YEAR
 
 _YEAR = rf"(?P<year>{YEAR})[a-z]?(?P<page>(?:,\s(?:pp?|S)\.\s?|:\s?)\d[^();]{{0,12}})?"
 _LEAD = rf"(?P<lead>{LEAD})?"

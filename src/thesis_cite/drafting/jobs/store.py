@@ -9,8 +9,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from thesis_cite.core.database import Database
 from thesis_cite.core.files import FOLDER
+from thesis_cite.core.stored import Database
 from thesis_cite.core.text import encodable
 
 _SCHEMA = """

@@ -12,8 +12,12 @@ from thesis_cite.drafting.author import Author
 from thesis_cite.drafting.brief import read_brief, source_count
 from thesis_cite.drafting.outline import load_outline
 from thesis_cite.drafting.research.choosing import Chooser, rank
-from thesis_cite.drafting.research.fetching import Fetched, Fetcher
-from thesis_cite.drafting.research.own import register_pdfs, unregistered_pdfs
+from thesis_cite.drafting.research.fetching import (
+    Fetched,
+    Fetcher,
+    register_pdfs,
+    unregistered_pdfs,
+)
 from thesis_cite.drafting.research.searching import (
     HITS,
     Candidate,

@@ -23,8 +23,7 @@ from thesis_cite.core.files import SOURCES
 from thesis_cite.core.text import decode
 from thesis_cite.markdown.markers import ANY_KEY
 from thesis_cite.project import discovery
-from thesis_cite.project.git.repository import Merge, Repository
-from thesis_cite.project.git.threeway import CONFLICT
+from thesis_cite.project.git.repository import CONFLICT, Merge, Repository
 from thesis_cite.project.loading import Project
 
 SIDES = ("ours", "theirs")

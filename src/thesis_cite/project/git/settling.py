@@ -21,8 +21,7 @@ from thesis_cite.markdown.syntax import scan, scan_settings
 from thesis_cite.project import discovery
 from thesis_cite.project.git import branches
 from thesis_cite.project.git.branches import ALIKE, SIDES, find_mentions, likeness, trace
-from thesis_cite.project.git.repository import Merge, Repository
-from thesis_cite.project.git.threeway import CONFLICT, Overlap, taking
+from thesis_cite.project.git.repository import CONFLICT, Merge, Overlap, Repository, taking
 from thesis_cite.project.history import Change, History
 from thesis_cite.project.loading import Overrides, Project
 from thesis_cite.project.registry.entries import EVIDENCE_FILE, Entries, renamed, split_entries

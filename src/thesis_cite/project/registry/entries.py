@@ -10,7 +10,7 @@ from pathlib import Path
 from thesis_cite.bibliography.formats import csl_json
 from thesis_cite.bibliography.formats.csl_yaml import find_blocks, find_records
 from thesis_cite.core.text import TextFile
-from thesis_cite.project.git.threeway import Overlap, merge_texts
+from thesis_cite.project.git.repository import Overlap, merge_texts
 
 EVIDENCE_FILE = "evidence.json"
 

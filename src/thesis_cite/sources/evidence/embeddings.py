@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from thesis_cite.core.cache import digest
-from thesis_cite.core.database import Database
+from thesis_cite.core.stored import Database
 from thesis_cite.project.loading import Project
 from thesis_cite.services.environment import BadAnswer
 from thesis_cite.services.models import open_embedder

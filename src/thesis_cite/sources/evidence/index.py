@@ -9,8 +9,8 @@ from typing import Self
 
 from thesis_cite._version import __version__
 from thesis_cite.core.cache import digest
-from thesis_cite.core.database import Database
 from thesis_cite.core.files import FOLDER
+from thesis_cite.core.stored import Database
 from thesis_cite.services.models.model import Embedder
 from thesis_cite.sources.evidence.embeddings import SCHEMA, Vectors
 from thesis_cite.sources.evidence.passages import Passage, coverage, passages_of, terms

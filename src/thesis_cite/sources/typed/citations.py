@@ -5,8 +5,7 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from thesis_cite.markdown.links import LINK_LABEL, fold
-from thesis_cite.markdown.patterns import ID, PANDOC_KEY
-from thesis_cite.markdown.typed import AUTHORS, DATES, LEAD, WORD, YEAR
+from thesis_cite.markdown.patterns import AUTHORS, DATES, ID, LEAD, PANDOC_KEY, WORD, YEAR
 from thesis_cite.markdown.verbatim import Span
 from thesis_cite.sources.typed.reference import UNDATED
 from thesis_cite.sources.typed.works import Candidate

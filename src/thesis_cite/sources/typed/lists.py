@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 from thesis_cite.bibliography.dates import parse_date
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.markdown.blocks import Block, BlockKind, is_reference_title
-from thesis_cite.markdown.patterns import RULE
+from thesis_cite.markdown.patterns import LEAD, RULE, YEAR
 from thesis_cite.markdown.syntax import Syntax
-from thesis_cite.markdown.typed import LEAD, YEAR
 from thesis_cite.markdown.verbatim import Span, blank
 from thesis_cite.sources.typed.addresses import find_addresses
 from thesis_cite.sources.typed.reference import (

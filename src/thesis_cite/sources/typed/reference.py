@@ -11,7 +11,7 @@ from thesis_cite.bibliography.names import ET_AL, Name, is_organisation, parse_n
 from thesis_cite.bibliography.normalise import normalise
 from thesis_cite.core.diagnostics import Place
 from thesis_cite.core.identifiers import DOI_PREFIX
-from thesis_cite.markdown.typed import PARTICLE, WORD, YEAR
+from thesis_cite.markdown.patterns import PARTICLE, WORD, YEAR
 from thesis_cite.sources.typed.addresses import arxiv_id, find_addresses
 
 _CAPITAL = "[A-ZÀ-ÖØ-ÞĀ-Ž]"

@@ -16,6 +16,7 @@ from thesis_cite.writers.docx.headings import mark_headings, number_headings
 from thesis_cite.writers.docx.marks import Anchors, refuse_broken_xml, renumber_bookmarks
 from thesis_cite.writers.docx.package import Package, complete_relationships
 from thesis_cite.writers.docx.page_numbers import fill_in_page_numbers
+from thesis_cite.writers.docx.paragraphs import fit_pictures, lay_out_tables
 from thesis_cite.writers.docx.sections import (
     drop_private_properties,
     write_properties,
@@ -23,7 +24,6 @@ from thesis_cite.writers.docx.sections import (
     write_settings,
 )
 from thesis_cite.writers.docx.styles import ReferenceDoc, number_in, prepare_reference
-from thesis_cite.writers.docx.tables import fit_pictures, lay_out_tables
 from thesis_cite.writers.images import stage_images, upgrade_figures
 from thesis_cite.writers.job import Files, Job
 from thesis_cite.writers.math import simplify_formulas

@@ -8,8 +8,7 @@ from thesis_cite.markdown.tree import find
 from thesis_cite.writers.faults import report_missing_glyphs
 from thesis_cite.writers.images import stage_images
 from thesis_cite.writers.job import Files, Job
-from thesis_cite.writers.pdf import compiler, faults
-from thesis_cite.writers.pdf.faults import own_code, remove_faulty_code
+from thesis_cite.writers.pdf import compiler
 from thesis_cite.writers.pdf.formulas import convert_formulas
 from thesis_cite.writers.pdf.source import write_source
 
@@ -29,12 +28,12 @@ def render(job: Job) -> Files:
     pieces |= {url: f'#image("{url}")' for url in job.images}
     while True:
         source = write_source(job, formulas)
-        outcome = compiler.run(job, source, pieces | own_code(job))
+        outcome = compiler.run(job, source, pieces | compiler.own_code(job))
         if outcome.pdf is not None:
             break
         if pieces.keys() & outcome.refused:
-            faults.mark_refused(job, outcome.refused)
-        elif not remove_faulty_code(job, source, outcome):
+            compiler.mark_refused(job, outcome.refused)
+        elif not compiler.remove_faulty_code(job, source, outcome):
             raise compiler.failure(job, outcome.errors[0])
         pieces = {}
     hint = "Install a font that has it, put one in the folder fonts/, or write it another way."

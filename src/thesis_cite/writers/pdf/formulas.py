@@ -9,7 +9,7 @@ from thesis_cite.markdown.nodes import EQUATION
 from thesis_cite.markdown.tree import Element, dumps, find, has_class, rewrite
 from thesis_cite.writers.job import Job
 from thesis_cite.writers.math import TAG, make_readable, print_tags
-from thesis_cite.writers.pdf.faults import mark_refused
+from thesis_cite.writers.pdf.compiler import mark_refused
 from thesis_cite.writers.pdf.inlines import block_code, inline_code
 
 # Names that pandoc writes and Typst has given up, with their code points.

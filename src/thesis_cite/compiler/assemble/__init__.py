@@ -1,1 +1,0 @@
-"""Joins the chapters into one markdown file."""
