@@ -254,8 +254,11 @@ def test_xml_entities_are_never_expanded(tmp_path):
 
 def test_a_library_on_one_line_is_not_copied_for_each_record(tmp_path):
     records = "<record><titles><title>T</title></titles></record>" * 100
-    last = export(tmp_path, "r.xml", f"<xml><records>{records}</records></xml>\n").sources[-1]
-    assert (last.place.line, last.place.column, last.place.excerpt) == (1, 15 + 99 * 50, "")
+    first, *_, last = export(
+        tmp_path, "r.xml", f"<xml><records>{records}</records></xml>\n"
+    ).sources
+    assert (last.place.line, last.place.column) == (1, 15 + 99 * 50)
+    assert last.place.excerpt is first.place.excerpt
 
 
 @pytest.mark.parametrize(

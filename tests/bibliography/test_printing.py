@@ -194,3 +194,14 @@ year={2019},
     before = work.text(bibliography=["x.bib"])
     work.run("import", "x.bib")
     assert "(2019). Salt." in before and work.text() == before
+
+
+@pytest.mark.parametrize("style", ["apa", "chicago"])
+@pytest.mark.parametrize("command", ["textit", "emph", "textbf", "mkbibemph", "enquote"])
+def test_the_argument_of_a_command_keeps_its_case(work, command, style):
+    name = rf"\{command}{{E. coli}}"
+    fields = f"title = {{{name} Near {name}}}, journal = {{On {name}}}"
+    entry = f"@article{{a, author = {{Ek, Ann}}, year = 2001, {fields}}}"
+    text = text_with(work, "r.bib", entry, style, "out.html")
+    assert text.count("E. coli") == 3
+    assert ("near" if style == "apa" else "Near") in text

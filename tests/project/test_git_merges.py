@@ -285,3 +285,62 @@ def test_without_git_a_conflict_is_explained_and_a_build_works(work):
     repo.git("merge", "--abort")
     work.env["PATH"] = ""
     work.call(program, "build", "-o", "out.html")
+
+
+REWORDED = "Nobody doubts <{}> that the dunes wander inland.\n"
+
+
+def take_ours(work, theirs=None, ours=None):
+    repo = Branches(work).diverge(theirs, ours).merge()
+    repo.git("checkout", "--ours", "references.yaml", "references.lock")
+    repo.commit()
+    return repo
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_a_misbound_marker_is_reported_and_repaired_after_it_was_reworded(work, committed):
+    repo = take_ours(work)
+    work.write({"chapters/2.md": "# New\n\n" + REWORDED.format("cite_002")})
+    if committed:
+        repo.commit()
+    assert work.faults() == [("changed-source", "chapters/2.md", 3)]
+    assert "chapters/2.md:3:16: reworded" in work.run("repair", "--write").stderr
+    assert "Nobody doubts (Dune, 2020)" in work.text() and work.codes() == []
+
+
+def test_a_reworded_marker_is_reported_in_a_file_that_both_sides_cited_in(work):
+    theirs = SHARED.replace("first point stands", "first point stands <cite_002>")
+    ours = SHARED.replace("last point stands", "last point stands <cite_002>")
+    take_ours(work, {"chapters/0.md": theirs, "chapters/2.md": "."}, {"chapters/0.md": ours})
+    text = ours.replace("The first point stands.\n", REWORDED.format("cite_002"))
+    work.write({"chapters/0.md": text})
+    assert work.faults() == [("changed-source", "chapters/0.md", 3)]
+
+
+def test_each_reworded_marker_is_reported_until_its_key_is_changed(work):
+    repo = take_ours(work, {"chapters/2.md": "Sands move <cite_002>.\n\nAgain <cite_002>.\n"})
+    repo.add("Dune")
+    text = REWORDED + "\nWind <{}> is what drives them.\n"
+    for keys, lines in ("22", [1, 3]), ("32", [3]), ("33", []):
+        work.write({"chapters/2.md": text.format(*(f"cite_00{n}" for n in keys))})
+        assert [line for _, _, line in work.faults()] == lines
+    work.write({"chapters/2.md": work.read("chapters/2.md") + "\nReeds differ <cite_002>.\n"})
+    assert work.faults() == []
+
+
+def test_an_ignore_comment_settles_a_marker_for_check_and_for_repair(work):
+    take_ours(work)
+    text = "<!-- thesis-cite: ignore changed-source -->\n" + REWORDED.format("cite_002")
+    assert work.write({"chapters/2.md": text}).faults() == []
+    work.run("repair", "--write")
+    assert work.read("chapters/2.md") == text
+
+
+def test_after_a_repair_a_file_may_cite_the_other_work_in_place_of_its_own(work):
+    repo = Branches(work).diverge().merge()
+    work.run("repair", "--write")
+    repo.commit()
+    work.write({"chapters/2.md": REWORDED.format("cite_002")})
+    repo.commit()
+    assert work.faults() == []
+    assert "Nothing was changed" in work.run("repair", "--write").stderr

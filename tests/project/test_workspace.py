@@ -4,6 +4,7 @@ import pytest
 from support import SOURCES
 
 import thesis_cite
+from thesis_cite.bibliography.styles import find_style
 from thesis_cite.core.workspace import Workspace
 from thesis_cite.project.loading import Overrides, load_project
 
@@ -55,3 +56,34 @@ def test_the_sound_settings_beside_a_broken_one_still_hold(work):
     settings = "title: Tides: a study\nbibliography: works.yaml\n"
     work.write({"a.md": "<cite_001>", "works.yaml": SOURCES, "thesis.yaml": settings})
     assert work.faults() == [("unreadable-file", "thesis.yaml", 1)]
+
+
+def test_the_lock_and_the_style_are_read_from_open_buffers(work):
+    work.thesis("So <cite_001>.", "style: apa.csl").style_file("apa")
+    work.html()
+    workspace = Workspace({(work.folder / "apa.csl").resolve(): find_style("ieee", []).xml})
+    assert "So [1]." in work.text(workspace=workspace)
+    lock = work.read("references.lock").replace("Abel", "Other")
+    workspace.buffers[(work.folder / "references.lock").resolve()] = lock
+    assert (
+        load_project([], Overrides(), workspace=workspace).lock.sources["cite_001"].author
+        == "Other"
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "span"),
+    [
+        ("thesis.yaml", "lang: en\ntitel: Tides\n", (2, 1, 2, 6)),
+        ("thesis.yaml", "lof: true\n", (1, 1, 1, 4)),
+        ("thesis.yaml", "bibliography: gone.bib\n", (1, 1, 1, 13)),
+        ("references.lock", '\n{"version": 1}\n', (1, 1, 2, 15)),
+        ("references.lock", '{"version": one}\n', (1, 13, 1, 17)),
+        ("references.json", '{\n"name": "x"}\n', (1, 1, 2, 13)),
+        ("references.bib", "% None.\nloose words\n", (2, 1, 2, 6)),
+    ],
+)
+def test_a_fault_of_the_settings_the_lock_or_a_list_has_a_range(work, name, text, span):
+    work.write({"a.md": "So.", name: text})
+    (fault,) = thesis_cite.check().diagnostics
+    assert (fault.file, fault.line, fault.column, fault.end_line, fault.end_column) == (name, *span)

@@ -34,7 +34,7 @@ _UMLAUT = re.compile("(?<=[aou])e")
 def bare_doi(text: str) -> str | None:
     """Return `10.1000/Ab` from any spelling of it, in the case that it was written in."""
     text = link_without_tex(text.strip())
-    match = _DOI.fullmatch(unquote(text) if "doi.org/" in text.lower() else text)
+    match = _DOI.fullmatch(unquote(text) if re.search(DOI_HOST, text.lower()) else text)
     return match[1].rstrip(".,;") if match else None
 
 

@@ -13,7 +13,8 @@ from thesis_cite.bibliography.model import Bibliography, Csl
 from thesis_cite.core.diagnostics import InputError, ToolError
 from thesis_cite.core.files import read_or_none, write_files
 from thesis_cite.core.stored import stored_json
-from thesis_cite.core.text import TextFile, decode, read_text
+from thesis_cite.core.text import TextFile, decode
+from thesis_cite.core.workspace import Workspace
 
 LOCK_FILE = "references.lock"
 
@@ -120,13 +121,10 @@ def lock_in(data: bytes | None) -> Lock:
     return Lock()
 
 
-def read_lock(root: Path) -> Lock:
-    """Read the lock, which is empty if the project has none.
-
-    Raises InputError for a damaged one.
-    """
+def read_lock(root: Path, workspace: Workspace | None = None) -> Lock:
+    """Read the lock, which is empty if there is none. Raises InputError for a damaged one."""
     path = root / LOCK_FILE
-    return parse_lock(read_text(path)) if path.exists() else Lock()
+    return (workspace or Workspace()).load(path, parse_lock) if path.exists() else Lock()
 
 
 def parse_lock(file: TextFile) -> Lock:

@@ -10,7 +10,7 @@ from pathlib import Path
 from thesis_cite.core.diagnostics import UsageError, did_you_mean
 from thesis_cite.core.files import find_file, is_file, resource
 from thesis_cite.core.languages import Language
-from thesis_cite.core.text import read_text
+from thesis_cite.core.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -103,13 +103,13 @@ class Style:
         return next(chosen, code == "en" and tag.lower() != "en-gb")
 
 
-def find_style(name: str, folders: Sequence[Path]) -> Style:
+def find_style(name: str, folders: Sequence[Path], workspace: Workspace | None = None) -> Style:
     """Find a style by name or path. A file in one of the folders wins over a style of that name."""
     path = find_file(name, folders) or find_file(f"{name}.csl", folders) or _named(name)
     if path is None:
         names = [*_ALIASES, *(p.stem for folder in _collections() for p in folder.glob("*.csl"))]
         raise UsageError(f"no such citation style: {name}", did_you_mean(name, names) + _HINT)
-    xml = read_text(path).text
+    xml = (workspace or Workspace()).read(path).text
     if "<style" not in xml:
         raise UsageError(f"{name} is not a CSL style", _HINT)
     parent = re.search(r"""<link\b[^>]*independent-parent[^>]*>""", xml)
@@ -117,7 +117,7 @@ def find_style(name: str, folders: Sequence[Path]) -> Style:
         # Pandoc would download a dependent style's parent.
         address = re.search(r"""href=["']([^"']*)""", parent[0])
         parent_name = address[1].rpartition("/")[2] if address else ""
-        return find_style(parent_name, [path.parent] if parent_name != path.stem else [])
+        return find_style(parent_name, [path.parent] if parent_name != path.stem else [], workspace)
     return Style(_RETRIEVED.sub(r'<choose><if variable="accessed">\1</if></choose>\2', xml))
 
 

@@ -268,10 +268,14 @@ def near_misses(values: Mapping[str, Setting]) -> Iterator[Diagnostic]:
             yield Diagnostic(Code.UNKNOWN_SETTING, setting.place, message, f"Did you mean {meant}?")
 
 
-def idle_settings(values: Mapping[str, Setting], own_code: str) -> Iterator[Diagnostic]:
+def idle_settings(values: Mapping[str, Setting], own_code: bytes) -> Iterator[Diagnostic]:
     """Warn of well-known settings that neither we nor the writer's templates and filters read."""
     for name, setting in values.items():
-        if (hint := _idle_hint(name)) and setting.value != "false" and name not in own_code:
+        if (
+            (hint := _idle_hint(name))
+            and setting.value != "false"
+            and name.encode() not in own_code
+        ):
             yield Diagnostic(Code.UNUSED_SETTING, setting.place, f"{name} has no effect", hint)
 
 

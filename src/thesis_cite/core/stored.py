@@ -26,7 +26,9 @@ def stored_json(file: TextFile, version: int, message: str, hint: str) -> Iterat
         refuse_newer(file.name, record["version"], version)
         yield record
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        raise unreadable(file.place(getattr(error, "pos", 0)), message, hint) from None
+        start = getattr(error, "pos", None)
+        place = file.whole if start is None else file.place(start)
+        raise unreadable(place, message, hint) from None
 
 
 T = TypeVar("T")

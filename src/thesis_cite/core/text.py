@@ -52,6 +52,11 @@ class TextFile:
         line, column, excerpt = self._position(start)
         return Place(self.name, line, column, excerpt, *self._position(end)[:2])
 
+    @property
+    def whole(self) -> Place:
+        """Return the place of a fault that concerns all of the text."""
+        return self.place(0, len(self.text.rstrip()))
+
     def _position(self, offset: int) -> tuple[int, int, str]:
         """Return a line's number, a column and the line, all as the writer's editor has them."""
         number = bisect_right(self._line_starts, offset, hi=len(self._saved_lines))
@@ -148,6 +153,14 @@ def decode(path: Path, data: bytes, code_page: str = "cp1252") -> TextFile:
     return TextFile(
         path, _clean(text), data, encoding, "\ufeff".encode(encoding) if match.bom else b""
     )
+
+
+def text_of(data: bytes | None) -> str:
+    """Return the text of an earlier version of a file. It is empty if that was absent or binary."""
+    try:
+        return decode(Path(), data or b"").text
+    except InputError:
+        return ""
 
 
 def _not_text(path: Path, data: bytes) -> InputError:

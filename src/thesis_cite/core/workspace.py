@@ -12,9 +12,9 @@ T = TypeVar("T")
 class Workspace:
     """Gives files by path, with open buffers over the disk. Keep one to reuse what is unchanged."""
 
-    def __init__(self) -> None:
+    def __init__(self, buffers: dict[Path, str] | None = None) -> None:
         #: An editor's unsaved text, by the file's resolved path.
-        self.buffers: dict[Path, str] = {}
+        self.buffers = buffers or {}
         self._memo: dict[tuple[object, Path], tuple[bytes, Any]] = {}
 
     def read(self, path: Path) -> TextFile:

@@ -9,10 +9,11 @@ from itertools import pairwise
 from pathlib import Path
 
 from thesis_cite.core.codes import Code
-from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, UsageError, did_you_mean
+from thesis_cite.core.diagnostics import Diagnostic, InputError, UsageError, did_you_mean
 from thesis_cite.core.files import is_file, spellings
 from thesis_cite.core.settings import Setting
-from thesis_cite.core.text import display_name, read_text
+from thesis_cite.core.text import start_of
+from thesis_cite.core.workspace import Workspace
 from thesis_cite.markdown.metadata import read_settings_block
 from thesis_cite.markdown.syntax import ASSEMBLED, Syntax
 
@@ -26,10 +27,16 @@ _BIBLIOGRAPHIES = (
     *(f"references.{suffix}" for suffix in ("yaml", "yml", "json", "bib")),
     "citation_database.json",
 )
+_MARKDOWN = (*WITH_CELLS, ".mdown", ".mkd", ".mdx", ".pandoc")
+# In the project's own folder, these are more likely notes, templates or output.
+_OTHER_TEXT = ".txt .text .docx .doc .odt .rtf .tex .rst .org .typ .adoc .ipynb".split()
+# An assembly repeats the chapters, but for the edits that were made since.
+_LEAST_REPEATED = 0.8
 
 
-def find_root(paths: Sequence[Path]) -> Path:
-    """The folder given or that of the first file, or the project that this is a part of."""
+def find_root(paths: Sequence[Path], workspace: Workspace | None = None) -> Path:
+    """Return the folder given or that of the first file, or the project that it is a part of."""
+    paths, workspace = paths or [Path()], workspace or Workspace()
     for path in paths:
         if not path.exists():
             siblings = [sibling.name for sibling in path.parent.glob("*")]
@@ -38,7 +45,7 @@ def find_root(paths: Sequence[Path]) -> Path:
     folder = paths[0] if paths[0].is_dir() else paths[0].parent
     absolute, first = folder.resolve(), paths[0].resolve()
     for depth, parent in enumerate(() if settings_file(folder) else absolute.parents, 1):
-        listed = (file for key in ("chapters", "appendices") for file in _listed(parent, key))
+        listed = _listed(workspace, parent, "chapters", "appendices")
         if any(file.resolve().is_relative_to(first) for file in listed):
             return Path(os.path.normpath(folder.joinpath(*[".."] * depth)))
     if _is_project(folder):
@@ -61,19 +68,21 @@ def default_bibliography(root: Path) -> Path | None:
     return _first_file(root, _BIBLIOGRAPHIES)
 
 
-def project_chapters(root: Path) -> list[Path]:
-    """As far as they can be found, even where the project does not load."""
-    return [*(_listed(root, "chapters") or chapters_in(root)), *_listed(root, "appendices")]
+def project_chapters(root: Path, workspace: Workspace | None = None) -> list[Path]:
+    """Return the chapters that can be found, even where the project does not load."""
+    workspace = workspace or Workspace()
+    chapters = _listed(workspace, root, "chapters") or chapters_in(root)
+    return [*chapters, *_listed(workspace, root, "appendices")]
 
 
-def _listed(root: Path, key: str) -> list[Path]:
+def _listed(workspace: Workspace, root: Path, *keys: str) -> list[Path]:
     files: list[Path] = []
     with contextlib.suppress(InputError, UsageError, OSError):
         path = settings_file(root)
-        for entry in read_settings_block(read_text(path)).entries if path else ():
-            for name in entry.setting.texts() if entry.name == key else ():
+        for entry in workspace.load(path, read_settings_block).entries if path else ():
+            for name in entry.setting.texts() if entry.name in keys else ():
                 with contextlib.suppress(UsageError):
-                    files += expand(Setting(key, name, entry.key.place), root)
+                    files += expand(Setting(entry.name, name, entry.key.place), root)
     return files
 
 
@@ -146,19 +155,10 @@ def _first_file(folder: Path, names: Iterable[str]) -> Path | None:
     return next((folder / name for name in names if (folder / name).is_file()), None)
 
 
-# Files that stand among the chapters but are not built, so that their text would be lost.
-
-_MARKDOWN = (*WITH_CELLS, ".mdown", ".mkd", ".mdx", ".pandoc")
-# In the project's own folder, these are more likely notes, templates or output.
-_OTHER_TEXT = ".txt .text .docx .doc .odt .rtf .tex .rst .org .typ .adoc .ipynb".split()
-# An assembly repeats the chapters, but for the edits that were made since.
-_LEAST_REPEATED = 0.8
-
-
 def find_unbuilt(
     root: Path, chapters: Sequence[Syntax], generated: Sequence[Syntax]
 ) -> Iterator[Diagnostic]:
-    """`generated` are the markdown files among the chapters that thesis-cite wrote."""
+    """Warn of text among the chapters that is not built. thesis-cite wrote the `generated` ones."""
     built = {chapter.file.path for chapter in chapters if not chapter.is_settings}
     stems = {path.with_suffix("") for path in built}
     for folder in sorted({path.parent for path in built}):
@@ -174,7 +174,7 @@ def find_unbuilt(
             if is_stray and not (may_be_included and any(path.name in c.text for c in chapters)):
                 hint = "Move it away, or make it a chapter: markdown that `chapters` lists."
                 hint = "It is a link that leads nowhere." if is_dangling else hint
-                yield _warning(display_name(path), "this file is not built", hint)
+                yield Diagnostic(Code.UNUSED_FILE, start_of(path), "this file is not built", hint)
     phrases = {phrase for chapter in chapters if generated for phrase in _phrases(chapter.text)}
     for chapter in generated:
         own = _phrases(chapter.prose)
@@ -183,7 +183,7 @@ def find_unbuilt(
         if not is_output and len(own & phrases) < _LEAST_REPEATED * len(own):
             message = "thesis-cite wrote this file, so it is not built, but no chapter has its text"
             hint = "To make it a chapter, delete the comment that says so. Else move it to build/."
-            yield _warning(chapter.file.name, message, hint)
+            yield Diagnostic(Code.UNUSED_FILE, chapter.file.whole, message, hint)
 
 
 def _phrases(text: str) -> set[tuple[str, str]]:
@@ -192,7 +192,3 @@ def _phrases(text: str) -> set[tuple[str, str]]:
         re.findall(r"[^\W\d_]+", re.sub(r"\[\^[^\]]*\]", "", line)) for line in text.split("\n")
     )
     return {pair for words in lines for pair in pairwise(words)}
-
-
-def _warning(name: str, message: str, hint: str) -> Diagnostic:
-    return Diagnostic(Code.UNUSED_FILE, Place(name, 1), message, hint)

@@ -98,7 +98,7 @@ class Project:
         # A template's partials stand beside it, and share its extension.
         parts = {p for f in files if f for p in (f, *f.parent.glob(f"*.{f.suffix[1:]}"))}
         code = b"".join(part.read_bytes() for part in parts if is_file(part))
-        return list(idle_settings(self.values, code.decode(errors="replace")))
+        return list(idle_settings(self.values, code))
 
     @cached_property
     def binding(self) -> Binding:
@@ -131,7 +131,7 @@ class Project:
 
     @cached_property
     def lock(self) -> Lock:
-        return read_lock(self.root) if self.entries is None else Lock()
+        return read_lock(self.root, self.workspace) if self.entries is None else Lock()
 
     @cached_property
     def style(self) -> Style:
@@ -140,11 +140,12 @@ class Project:
     @cached_property
     def chosen_style(self) -> Style | None:
         if self.overrides.style:
-            return find_style(self.overrides.style, [Path(), self.root])
+            return find_style(self.overrides.style, [Path(), self.root], self.workspace)
         for key in ("style", "csl", "citation-style"):
             for chapter, entry in self.metadata.entries.get(key, ()):
+                folders = [self.root, chapter.file.path.parent]
                 try:
-                    return find_style(entry.setting.text(), [self.root, chapter.file.path.parent])
+                    return find_style(entry.setting.text(), folders, self.workspace)
                 except UsageError as error:
                     raise UsageError(f"{entry.key.place}: {error.message}", error.hint) from None
         return None
@@ -211,7 +212,7 @@ def load_project(
     for file in overrides.bibliography:
         if not file.is_file():
             raise UsageError(f"no such bibliography: {file}", "Check the path.")
-    root = discovery.find_root(paths)
+    root = discovery.find_root(paths, workspace)
     History(root).recover()
     settings_path = discovery.settings_file(root)
     front = [workspace.load(settings_path, scan_settings)] if settings_path else []

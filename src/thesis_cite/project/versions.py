@@ -5,10 +5,10 @@ import difflib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from thesis_cite.bibliography.lock import LOCK_FILE, Lock, parse_lock
+from thesis_cite.bibliography.lock import LOCK_FILE, Lock, lock_in
 from thesis_cite.core.diagnostics import InputError, UsageError
 from thesis_cite.core.files import read_or_none
-from thesis_cite.core.text import TextFile, decode, encode_like
+from thesis_cite.core.text import TextFile, encode_like, text_of
 from thesis_cite.markdown.patterns import ID
 from thesis_cite.project import discovery
 from thesis_cite.project.history import Change, History, Version
@@ -39,19 +39,16 @@ def roll_back(root: Path, number: int) -> Version | None:
 def _lock_after_rollback(path: Path, wanted: Mapping[Path, bytes | None]) -> bytes | None:
     """Old IDs get their old meaning back, and no ID that has had one since becomes free."""
     now, then = read_or_none(path), wanted.get(path)
-    lock = Lock()
-    with contextlib.suppress(InputError):
-        lock = parse_lock(decode(path, now)) if now else lock
+    lock = lock_in(now)
     with contextlib.suppress(InputError, UsageError):
         project = load_project([path.parent], Overrides(), empty=True)
         files = [file.resolve() for file in project.bibliography_files]
-        restored = [wanted.get(file, read_or_none(file)) or b"" for file in files]
-        kept = set(ID.findall(b"\n".join(restored).replace(b"\0", b"").decode(errors="replace")))
+        restored = (text_of(wanted.get(file, read_or_none(file))) for file in files)
+        kept = set(ID.findall("\n".join(restored)))
         listed = filter(ID.fullmatch, project.bibliography)
         lost = project.bibliography.select(key for key in listed if key not in kept)
         lock = lock.recording({source.id: source.csl for source in lost})
-    with contextlib.suppress(InputError):
-        lock = lock.under(parse_lock(decode(path, then))) if then else lock
+    lock = lock.under(lock_in(then))
     return lock.text().encode() if lock != Lock() else then or now
 
 

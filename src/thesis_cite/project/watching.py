@@ -23,7 +23,7 @@ def saves(
 
     `outputs` may grow meanwhile.
     """
-    root = find_root(paths or [Path()]).resolve()
+    root = find_root(paths).resolve()
     outside = {
         file.parent for file in _inputs(paths, bibliography) if not file.is_relative_to(root)
     }

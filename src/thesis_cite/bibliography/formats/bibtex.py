@@ -1,4 +1,8 @@
-"""BibTeX and BibLaTeX. We find the entries and mend their dialects; pandoc reads them."""
+"""BibTeX and BibLaTeX. We find the entries and correct their dialects; pandoc reads them.
+
+`as_typed` marks an export that does not follow BibTeX's rules: it has no braces around the
+capitals of names in titles, nor around organisations.
+"""
 
 import contextlib
 import re
@@ -15,11 +19,6 @@ from thesis_cite.bibliography.text import NOCASE, for_pandoc, link_without_tex, 
 from thesis_cite.bibliography.variables import TYPES, field_name, language_tag, type_name
 from thesis_cite.core.diagnostics import unreadable
 from thesis_cite.core.text import TextFile
-
-# What we make of the BibTeX of reference managers and databases, beyond pandoc's reading.
-#
-# `as_typed` is for an export that does not follow BibTeX's rules: it has no braces around the
-# capitals of names in titles, nor around organisations.
 
 #: Our own field, for a type that BibTeX has no word for.
 CSL_TYPE = "csltype"
@@ -50,6 +49,10 @@ _LINK = re.compile(r"(?:\\url\{)?(https?://[^\s{}]+)\}?")
 _VERBATIM = "url doi eprint isbn issn pmid pmcid file ids crossref xdata xref".split()
 _PROTECTED_WORD = re.compile(r"(?:^|[\s(/-])\{+[^\W\d_]")
 _IN_BRACES = re.compile(r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}")
+_STYLE = r"\\(?:emph|text(?:it|sl|bf|sc|up|rm|sf|tt|normal|su(?:per|b)script)|mkbib[a-z]+|enquote)"
+_STYLED_OR_SKIPPED = re.compile(rf"({_STYLE})\s*({_IN_BRACES.pattern})|\\.|{_IN_BRACES.pattern}")
+_CASE_MARKS = dict(zip((0xFDD0, 0xFDD1), NOCASE.split("{}"), strict=True))
+_TITLE_FIELD = re.compile(r"title|^journal$|^series$")
 _PROTECTED = re.compile(NOCASE.format("([A-Z][^<>]*)"))
 _RECORD_NUMBER = re.compile(r"(?:^|; )ID: \S+$")
 _PLAIN_NAME = re.compile(r"[^\\{}]+")
@@ -92,7 +95,7 @@ def prepare(entry: str, as_typed: bool) -> str:
     # Pandoc stops at the underscore of `@web_page`.
     kind = _TYPES.get(head[1].lower(), ("misc" if "_" in head[1] else head[1],))[0]
     kept = (
-        f"{name} = {value if name in _VERBATIM else _with_signs(value)},\n"
+        f"{name} = {value if name in _VERBATIM else _as_latex(name, value)},\n"
         for name, value in fields.items()
         if re.fullmatch(r"[\w:+-]+", name)
     )
@@ -106,6 +109,7 @@ def complete(entry: str, csl: Csl, as_typed: bool) -> Csl:
     typed = {name: _bare(value) for name, value in _fields(entry, head.end())[0].items()}
     # Pandoc writes `url` and `doi`.
     csl = {field_name(k) or k: _unprotected(v) if as_typed else v for k, v in csl.items()}
+    csl |= {k: v.translate(_CASE_MARKS) for k, v in csl.items() if isinstance(v, str)}
     if "title" in typed and not csl.get("title"):
         # Pandoc drops a value that it cannot read as TeX.
         csl["title"] = re.sub("[{}]", "", without_tex(typed["title"]))
@@ -128,13 +132,23 @@ def complete(entry: str, csl: Csl, as_typed: bool) -> Csl:
     return tidy_links(csl)
 
 
-def _with_signs(value: str) -> str:
+def _as_latex(name: str, value: str) -> str:
     if quoted := re.fullmatch(r'"((?:[^"\\]|\\.)*)"\s*', value, re.DOTALL):
         # A quotation mark that takes the place of a command must not end the value.
         value = f"{{{quoted[1]}}}"
     # What follows the last brace or quote may be a comment.
     end = max(value.rfind("}"), value.rfind('"')) + 1
-    return for_pandoc(value[:end]) + value[end:]
+    text = for_pandoc(value[:end])
+    if _TITLE_FIELD.search(name):
+        text = text[:1] + _STYLED_OR_SKIPPED.sub(_keeping_case, text[1:])
+    return text + value[end:]
+
+
+def _keeping_case(match: re.Match[str]) -> str:
+    """Protect the case in `\\textit{E. coli}`, as its braces do in BibTeX."""
+    # Two pairs of braces stop pandoc's reader. The marks become a span, which stops the style.
+    has_case = match[2] and match[2].lower() != match[2].upper()
+    return "{{" + f"{match[1]}{{\ufdd0{match[2][1:-1]}\ufdd1}}" + "}}" if has_case else match[0]
 
 
 def _type(kind: str, typed: dict[str, str], csl: Csl) -> Csl:

@@ -102,14 +102,14 @@ def read(file: TextFile, _: Converter) -> EntryList:
     document = parse(file)
     if document.zotero:
         hint = 'Run `thesis-cite import` on it, or export again as "Better CSL JSON".'
-        raise unreadable(file.place(0), "this is Zotero's own JSON, not CSL-JSON", hint)
+        raise unreadable(file.whole, "this is Zotero's own JSON, not CSL-JSON", hint)
     return entry_list(file, document)
 
 
 def entry_list(file: TextFile, document: "JsonEntries") -> EntryList:
     if not document.holds_entries:
         hint = 'Write a list of entries: [{"id": "cite_001", "title": "…"}].'
-        raise unreadable(file.place(0), "the file holds no list of sources", hint)
+        raise unreadable(file.whole, "the file holds no list of sources", hint)
 
     def source(index: int) -> Source:
         start = document.starts[index]
@@ -138,7 +138,7 @@ def parse(file: TextFile) -> "JsonEntries":
         raise syntax_error(file, error, error.pos) from None
     except RecursionError:
         message, hint = "the JSON nests too deeply", "Write the values out flat."
-        raise InputError(Diagnostic(Code.OVER_LIMIT, file.place(0), message, hint)) from None
+        raise InputError(Diagnostic(Code.OVER_LIMIT, file.whole, message, hint)) from None
 
 
 def without_trailing_commas(text: str) -> str:

@@ -96,7 +96,7 @@ def read_xml(file: TextFile, _: Converter) -> EntryList:
     marks = [mark for mark in _RECORD.finditer(file.text) if mark[1] is not None]
     if file.text.strip() and not re.search(r"<records\s*/?>", file.text):
         hint = "Export the sources as EndNote XML, RIS, BibTeX or CSL-JSON."
-        raise unreadable(file.place(0), "this is not EndNote's XML", hint)
+        raise unreadable(file.whole, "this is not EndNote's XML", hint)
     records = []
     for number, mark in enumerate(marks, 1):
         if mark[1]:
@@ -117,7 +117,7 @@ def read_tagged(file: TextFile, _: Converter) -> EntryList:
             records[-1].pairs.append((_TAG_OF_SIGN[sign], value))
     if file.text.strip() and not records:
         hint = 'A record begins with a line such as "%0 Journal Article".'
-        raise unreadable(file.place(0), "the file holds no EndNote record", hint)
+        raise unreadable(file.whole, "the file holds no EndNote record", hint)
     return entry_list(file, _without_group_labels(records), translate)
 
 

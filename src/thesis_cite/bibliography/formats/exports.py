@@ -51,9 +51,7 @@ def read_json(file: TextFile, _: Converter) -> EntryList:
     if "title" in document.members and not document.ids:
         # One work without an ID, as a DOI resolver gives it.
         fields = csl_json.VALUES.decode(document.text)
-        return EntryList(
-            [""], lambda _: [normalise("", fields, file.place(0, len(file.text.rstrip())))]
-        )
+        return EntryList([""], lambda _: [normalise("", fields, file.whole)])
     return csl_json.entry_list(file, document)
 
 
@@ -84,7 +82,7 @@ def reader_for(file: TextFile) -> Reader:
         return named
     if starts:
         return min(starts, key=starts.__getitem__)
-    raise unreadable(file.place(0), "the file is in no known bibliography format", FORMATS_HINT)
+    raise unreadable(file.whole, "the file is in no known bibliography format", FORMATS_HINT)
 
 
 #: The file without its broken entries, each line in its place, and the fault in each of those.

@@ -31,7 +31,7 @@ def read(file: TextFile, _: Converter) -> EntryList:
         parted = value.endswith("\n\n")
     if file.text.strip() and not records:
         hint = 'A record begins with a line such as "PMID- 27169098".'
-        raise unreadable(file.place(0), "the file holds no PubMed record", hint)
+        raise unreadable(file.whole, "the file holds no PubMed record", hint)
     return entry_list(file, records, _translate)
 
 

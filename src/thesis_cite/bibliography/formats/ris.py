@@ -203,7 +203,7 @@ def find_records(file: TextFile) -> list[Record]:
         records[-1].pairs.append((tag, value))
     if file.text.strip() and not any(tag == "TY" for r in records for tag, _ in r.pairs):
         hint = 'A record begins with a line such as "TY  - JOUR".'
-        raise unreadable(file.place(0), "the file holds no RIS record", hint)
+        raise unreadable(file.whole, "the file holds no RIS record", hint)
     if ever_ended and not ended:
         records[-1].cut_off = True
     return records
@@ -222,11 +222,11 @@ def read(file: TextFile, converter: Converter) -> EntryList:
         if "bibliography format" not in error.message:
             raise
         hint = "Use pandoc 2.18 or later, or export the sources as CSL-JSON or BibTeX."
-        raise unreadable(file.place(0), "this pandoc cannot read RIS", hint) from None
+        raise unreadable(file.whole, "this pandoc cannot read RIS", hint) from None
     accepted = [index for index in range(len(records)) if index not in refused]
     if len(accepted) != len(references):
         hint = "Export the sources as CSL-JSON or BibTeX."
-        raise unreadable(file.place(0), "pandoc reads only some of the records", hint)
+        raise unreadable(file.whole, "pandoc reads only some of the records", hint)
     converted = dict(zip(accepted, references, strict=True))
     ids = [
         entry_id(converted.get(index)) or record.first("ID") for index, record in enumerate(records)

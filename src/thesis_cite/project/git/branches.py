@@ -3,7 +3,6 @@
 import contextlib
 import json
 import re
-import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,8 +19,10 @@ from thesis_cite.core.cache import content_digest, digest
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError
 from thesis_cite.core.files import SOURCES
-from thesis_cite.core.text import decode
+from thesis_cite.core.text import decode, text_of
+from thesis_cite.core.workspace import Workspace
 from thesis_cite.markdown.markers import ANY_KEY
+from thesis_cite.markdown.rules import apply_rules
 from thesis_cite.project import discovery
 from thesis_cite.project.git.repository import CONFLICT, Merge, Repository
 from thesis_cite.project.loading import Project
@@ -32,6 +33,12 @@ ALIKE = 0.75
 
 _BLANK_LINE = re.compile(r"\n[ \t]*\n")
 _NEAR, _FAR = 50, 400
+_ENTRY_KEY = re.compile(
+    r"""(?i)(?:\bid["']?\s*:\s*["']?|@\w+\s*[{(]\s*|(?=cite_\d))([^\s"',:}]+)"""
+)
+_HINT = "Run `thesis-cite repair --write`: it keeps both works, each under its own ID."
+_IF_MEANT = " If this marker is right, add <!-- thesis-cite: ignore changed-source -->."
+_FORMAT = 1
 
 
 class Mention(NamedTuple):
@@ -46,6 +53,10 @@ class Mention(NamedTuple):
     line: Sequence[str]
     near: Sequence[str]
     far: Sequence[str]
+
+
+#: For a mention in the present text, the one that a side of a merge wrote.
+Origins = dict[Mention, Mention]
 
 
 def find_mentions(
@@ -82,40 +93,29 @@ def _find(keys: Collection[str], text: str) -> Iterator[re.Match[str]]:
 def likeness(old: Mention, new: Mention) -> float:
     if new.side not in ("", old.side):
         return 0
-    if old.file == new.file and tuple(old.line) == tuple(new.line):
+    if old.file == new.file and old.line == new.line:
         return 1
     return _share(old.near, new.near)
 
 
-def trace(
-    olds: Iterable[Mention], news: Sequence[Mention], least: float = ALIKE
-) -> Iterator[tuple[Mention, Mention]]:
-    """Pair each old mention with the one that it has become, the likest first."""
+def trace(olds: Iterable[Mention], news: Sequence[Mention], least: float = ALIKE) -> Origins:
+    """Pair the new mentions with old ones, the most similar first."""
     scored = [
         ((score, old.file == new.file, _share(old.far, new.far), old.key == new.key), old, new)
         for old in olds
         for new in news
         if (score := likeness(old, new)) >= least
     ]
-    taken: set[int] = set()
+    origins: Origins = {}
     for _, old, new in sorted(scored, key=lambda row: row[0], reverse=True):
-        if taken.isdisjoint((id(old), id(new))):
-            taken |= {id(old), id(new)}
-            yield old, new
+        if new not in origins and old not in origins.values():
+            origins[new] = old
+    return origins
 
 
 def _share(one: Sequence[str], other: Sequence[str]) -> float:
     length = sum(map(len, (*one, *other)))
     return sum(map(Indel.similarity, one, other)) / length if length else 0
-
-
-# IDs that two git branches gave to different works, and the citations that a merge misbinds.
-
-_ENTRY_KEY = re.compile(
-    rb"""(?i)(?:\bid["']?\s*:\s*["']?|@\w+\s*[{(]\s*|(?=cite_\d))([^\s"',:}]+)"""
-)
-_HINT = "Run `thesis-cite repair --write`: it keeps both works, each under its own ID."
-_FORMAT = 1
 
 
 @dataclass
@@ -132,12 +132,49 @@ class Additions:
         ours, theirs = (self.works.get(side, {}) for side in SIDES)
         return [key for key, work in theirs.items() if ours.get(key, work) != work]
 
+    def meaning(self, mention: Mention) -> Fingerprint:
+        """Return the work that a side's mention was written for."""
+        return self.works[mention.side][mention.key]
+
     def work_in(self, csl: Csl) -> Fingerprint | None:
         """Return the new work that an entry is, if it is one of them."""
         works = [work for side in self.works.values() for work in side.values()]
         if (exact := Fingerprint.of(csl)) in works:
             return exact
         return next((work for work in works if is_still(work, csl)), None)
+
+
+def trace_reworded(
+    git: Repository,
+    merge: Merge,
+    added: Additions,
+    bibliography: Bibliography,
+    news: Sequence[Mention],
+    origins: Origins,
+) -> Origins:
+    """Pair the mentions of colliding IDs that `trace` left over, each within its file."""
+    traced = set(origins.values())
+    reworded: Origins = {}
+    for file, key in {(m.file, m.key) for m in added.mentions if m.key in added.collisions}:
+        left = [m for m in news if (m.file, m.key, m.side) == (file, key, "") and m not in origins]
+        olds = [m for m in added.mentions if (m.file, m.key) == (file, key) and m not in traced]
+        if not (left and olds):
+            continue
+        for work in set(map(added.meaning, olds)):
+            # The file may cite the work under a later ID, or have done so since the merge. Each
+            # such marker stands for one of the old ones, whose key the writer has changed.
+            ids = {s.id for s in bibliography.values() if added.work_in(s.csl) == work}
+            keys = {k for k in (*ids, *bibliography.aliases) if ids & {*bibliography.owners(k)}} - {
+                key
+            }
+            versions = (v for k in keys for v in git.versions_around(k, git.root / file, merge))
+            found = [news, *(find_mentions(file, text_of(v), keys=keys) for v in versions)]
+            most = max(sum(m.file == file and m.key in keys for m in each) for each in found)
+            known = sum(m.file == file and m.key in keys for m in origins)
+            changed = [old for old in olds if added.meaning(old) == work][: max(most - known, 0)]
+            olds = [old for old in olds if old not in changed]
+        reworded |= trace(olds, left, least=0)
+    return reworded
 
 
 def check_merges(project: Project) -> tuple[Diagnostic, ...]:
@@ -155,17 +192,14 @@ def check_merges(project: Project) -> tuple[Diagnostic, ...]:
     if not faults:
         project.cache.put(all_is_well, b"")
         return ()
-    from thesis_cite.markdown.rules import apply_rules
-
     return apply_rules(faults, project.chapters, project.settings.rules)
 
 
 def merge_faults(project: Project, merge: Merge, added: Additions) -> list[Diagnostic]:
     if not added.collisions:
         return []
-    return list(_misbound(project, added)) or list(
-        _dropped(project, added) if merge.is_open else ()
-    )
+    misbound = list(_misbound(project, merge, added))
+    return misbound or list(_dropped(project, added) if merge.is_open else ())
 
 
 def read_additions(project: Project, merge: Merge) -> Additions:
@@ -181,9 +215,8 @@ def read_additions(project: Project, merge: Merge) -> Additions:
         added.works["theirs"][source.id] = Fingerprint.of(twin.csl)
     for side, commit in zip(SIDES, (merge.ours, merge.theirs), strict=True):
         for path in (path for path in git.changed(base, commit) if may_cite(project, path)):
-            with contextlib.suppress(InputError):
-                text = decode(path, git.read(commit, path) or b"").text
-                added.mentions += find_mentions(git.name(path), text, side, added.works[side])
+            text = text_of(git.read(commit, path))
+            added.mentions += find_mentions(git.name(path), text, side, added.works[side])
     return added
 
 
@@ -194,31 +227,30 @@ def may_cite(project: Project, path: Path) -> bool:
 
 
 def bibliography_at(project: Project, commit: str) -> Bibliography:
+    """Read the bibliography as a commit has it. Raise InputError for an unreadable one."""
     git = Repository(project.root)
-    return bibliography_of(project, {p: git.read(commit, p) for p in project.bibliography_files})
+    files = (decode(p, data) for p in project.bibliography_files if (data := git.read(commit, p)))
+    return bibliography_of(project, {file.path: file.text for file in files})
 
 
-def bibliography_of(project: Project, contents: Mapping[Path, bytes | None]) -> Bibliography:
-    """Read the bibliography's files as if they held these bytes."""
-    with tempfile.TemporaryDirectory(prefix="thesis-cite-") as scratch:
-        copies = []
-        for number, (path, data) in enumerate(contents.items()):
-            if data:
-                copies.append(Path(scratch, f"{number}-{path.name}"))
-                copies[-1].write_bytes(data)
-        return read_bibliography(copies, project.pandoc)
+def bibliography_of(project: Project, texts: Mapping[Path, str]) -> Bibliography:
+    """Read the bibliography's files as if they held these texts."""
+    filled = {path: text for path, text in texts.items() if text}
+    workspace = Workspace({path.resolve(): text for path, text in filled.items()})
+    return read_bibliography(list(filled), project.pandoc, workspace=workspace)
 
 
 def _recall(project: Project, merge: Merge) -> Additions:
     """Return a merge's additions if IDs may collide in it. Commits never change, so keep them."""
     git, cache = Repository(project.root), project.cache.namespace("merges")
-    key = digest(_FORMAT, merge, list(map(git.name, project.bibliography_files)))
+    files = project.bibliography_files
+    key = digest(_FORMAT, merge, list(map(git.name, files)))
     if stored := cache.get(key):
         works, mentions = json.loads(stored)
         works = {side: {k: Fingerprint(**w) for k, w in new.items()} for side, new in works.items()}
-        return Additions(works, [Mention(*mention) for mention in mentions])
+        return Additions(works, [Mention(*m[:5], *map(tuple, m[5:])) for m in mentions])
     base, ours, theirs = (
-        {key for path in project.bibliography_files for key in _keys(git.read(commit, path))}
+        {key for path in files for key in _ENTRY_KEY.findall(text_of(git.read(commit, path)))}
         for commit in (git.base_of(merge), merge.ours, merge.theirs)
     )
     added = Additions()
@@ -228,11 +260,7 @@ def _recall(project: Project, merge: Merge) -> Additions:
     return added
 
 
-def _keys(data: bytes | None) -> Sequence[bytes]:
-    return _ENTRY_KEY.findall((data or b"").replace(b"\0", b""))
-
-
-def _misbound(project: Project, added: Additions) -> Iterator[Diagnostic]:
+def _misbound(project: Project, merge: Merge, added: Additions) -> Iterator[Diagnostic]:
     git = Repository(project.root)
     keys = {mention.key for mention in added.mentions}
     now = {source.id: added.work_in(source.csl) for source in project.bibliography.select(keys)}
@@ -241,8 +269,7 @@ def _misbound(project: Project, added: Additions) -> Iterator[Diagnostic]:
     suspects = [
         old
         for old in added.mentions
-        if now.get(old.key) not in (None, meant := added.works[old.side][old.key])
-        and meant not in retired
+        if now.get(old.key) not in (None, meant := added.meaning(old)) and meant not in retired
     ]
     chapters = {git.name(chapter.file.path): chapter for chapter in project.chapters}
 
@@ -251,20 +278,24 @@ def _misbound(project: Project, added: Additions) -> Iterator[Diagnostic]:
 
     # Tracing takes time, and after a settled merge nothing looks like a suspect.
     near = present({old.key for old in suspects}) if suspects else []
-    if not any(likeness(old, new) >= ALIKE for old in suspects for new in near):
+    if not any(
+        old.file == new.file or likeness(old, new) >= ALIKE for old in suspects for new in near
+    ):
         return
-    for old, new in trace(added.mentions, present(None)):
-        chapter = chapters[new.file]
-        if old.key != new.key or old not in suspects:
-            continue
-        if cited := [
-            c.range for c in chapter.citations if c.range.start <= new.start < c.range.end
-        ]:
+    news = present(None)
+    origins = trace(added.mentions, news)
+    reworded = trace_reworded(git, merge, added, project.bibliography, news, origins)
+    for new, old in (origins | reworded).items():
+        cited = (c.range for c in chapters[new.file].citations if c.key == old.key)
+        span = next((span for span in cited if span.start <= new.start < span.end), None)
+        if span and old in suspects:
+            written = "in this file" if new in reworded else "here"
             message = (
-                f"{new.key} was written here for {added.works[old.side][old.key]}, "
+                f"{new.key} was written {written} for {added.meaning(old)}, "
                 f"but since a git merge it is {now[new.key]}"
             )
-            yield Diagnostic(Code.CHANGED_SOURCE, cited[0].place, message, _HINT)
+            hint = _HINT + _IF_MEANT * (new in reworded)
+            yield Diagnostic(Code.CHANGED_SOURCE, span.place, message, hint)
 
 
 def _dropped(project: Project, added: Additions) -> Iterator[Diagnostic]:

@@ -75,6 +75,13 @@ class Repository:
         names = self._run(*compare, "-r", "-z", "--name-only", *filter(None, (base, commit)))
         return [self.root / os.fsdecode(name) for name in (names or b"").split(b"\0") if name]
 
+    def versions_around(self, word: str, path: Path, merge: Merge) -> Iterator[bytes]:
+        """Yield a file as it was in each commit, from a merge on, that added or removed a word."""
+        search = ("log", "--format=%H", "--full-history", "-m", "-s", "--no-textconv", f"-S{word}")
+        since = ("HEAD", "--not", merge.ours, merge.theirs)
+        for commit in set(self._lines(*search, *since, "--", self.name(path))):
+            yield self.read(commit, path) or b""
+
     def name(self, path: Path) -> str:
         return Path(os.path.relpath(path, self.root)).as_posix()
 

@@ -6,21 +6,31 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 from thesis_cite.bibliography.identity import Fingerprint
 from thesis_cite.bibliography.lock import LOCK_FILE, Lock, lock_in
 from thesis_cite.bibliography.model import ALIASES, Bibliography
-from thesis_cite.core.diagnostics import InputError, UsageError
+from thesis_cite.core.codes import Code
+from thesis_cite.core.diagnostics import Diagnostic, InputError, UsageError
 from thesis_cite.core.files import SOURCES, read_or_none
-from thesis_cite.core.text import TextFile, decode, display_name, read_text
+from thesis_cite.core.text import Range, TextFile, decode, display_name
+from thesis_cite.core.workspace import Workspace
 from thesis_cite.markdown.edits import Edit, apply_edits, edit_chapter
 from thesis_cite.markdown.patterns import ID
+from thesis_cite.markdown.rules import apply_rules
 from thesis_cite.markdown.syntax import scan, scan_settings
 from thesis_cite.project import discovery
 from thesis_cite.project.git import branches
-from thesis_cite.project.git.branches import ALIKE, SIDES, find_mentions, likeness, trace
+from thesis_cite.project.git.branches import (
+    ALIKE,
+    SIDES,
+    find_mentions,
+    likeness,
+    trace,
+    trace_reworded,
+)
 from thesis_cite.project.git.repository import CONFLICT, Merge, Overlap, Repository, taking
 from thesis_cite.project.history import Change, History
 from thesis_cite.project.loading import Overrides, Project
@@ -30,6 +40,8 @@ from thesis_cite.project.registry.registry import following, highest, mentioned_
 from thesis_cite.project.versions import Changeset
 
 _OFFSETS = re.compile(r"(?:page-offsets:.*\n)?(?:[ \t]+\S+: *-?\d+.*\n)*")
+# The halves of a conflict may have different encodings, so that the file is no text.
+_CONFLICT_BYTES = re.compile(rb"(?ms)^<{7}\s.*?^={7}\r?$.*?^>{7}(?!\S)")
 _EVIDENCE_KEY = re.compile(r'("key"\s*:\s*")([^"]*)')
 _BY_HAND = (
     "Keep the entries of both sides, by hand. Where one ID has two works, give the incoming "
@@ -48,10 +60,16 @@ class Settlement:
 
 def plan_settlement(paths: Sequence[Path], bibliography: Sequence[Path]) -> Settlement | None:
     """Return the changes that the newest unsettled merge needs, or None if there is none."""
-    root = discovery.find_root(paths or [Path()])
+    root = discovery.find_root(paths)
     History(root).recover()
-    texts = _texts(root, paths)
-    project = _project(root, texts, bibliography)
+    workspace = Workspace()
+    settings = discovery.settings_file(root)
+    found = [*filter(None, [settings]), *discovery.project_chapters(root, workspace), *paths]
+    texts = _read_all(workspace, found)
+    # The project is loaded as far as it can be read, with our side of each conflict.
+    ours = (replace(file, text=taking("ours", file.text)) for file in texts.values())
+    chapters = tuple(scan_settings(f) if f.path == settings else scan(f) for f in ours)
+    project = Project(root, chapters, overrides=Overrides(bibliography), workspace=workspace)
     files = [*project.bibliography_files, root / LOCK_FILE, root / EVIDENCE_FILE]
     conflicted = [path for path in files if _is_conflicted(read_or_none(path))]
     merges = Repository(root).merges(project.bibliography_files)
@@ -71,28 +89,17 @@ def plan_settlement(paths: Sequence[Path], bibliography: Sequence[Path]) -> Sett
     return None
 
 
-def _texts(root: Path, paths: Sequence[Path]) -> dict[Path, TextFile]:
-    """Read the settings and the chapters, conflicts and all."""
-    named = (path for path in paths if path.is_file())
-    found = [*filter(None, [discovery.settings_file(root)]), *discovery.project_chapters(root)]
+def _read_all(workspace: Workspace, paths: Iterable[Path]) -> dict[Path, TextFile]:
+    """Read those of the paths that are text files, conflicts and all."""
     texts = {}
-    for path in [*found, *named]:
+    for path in paths:
         with contextlib.suppress(InputError):
-            texts[path.resolve()] = read_text(path)
+            texts[path.resolve()] = workspace.read(path)
     return texts
 
 
-def _project(root: Path, texts: dict[Path, TextFile], bibliography: Sequence[Path]) -> Project:
-    """Load the project as far as it can be read, with our side of each conflict."""
-    chapters = []
-    for file in texts.values():
-        read = scan_settings if file.path == discovery.settings_file(root) else scan
-        chapters.append(read(replace(file, text=taking("ours", file.text))))
-    return Project(root, tuple(chapters), overrides=Overrides(bibliography))
-
-
 def _is_conflicted(data: bytes | None) -> bool:
-    return bool(CONFLICT.search((data or b"").decode("latin-1").replace("\r\n", "\n")))
+    return bool(_CONFLICT_BYTES.search(data or b""))
 
 
 class _Settler:
@@ -102,13 +109,15 @@ class _Settler:
         self.project, self.merge, self.added = project, merge, added
         self.git = Repository(project.root)
         self.commits = {"base": self.git.base_of(merge), "ours": merge.ours, "theirs": merge.theirs}
-        self.texts = dict(texts)
-        for path in (project.root / mention.file for mention in added.mentions):
-            with contextlib.suppress(InputError):
-                self.texts.setdefault(path.resolve(), read_text(path))
+        self.read = project.workspace.read
+        citing = dict.fromkeys(project.root / mention.file for mention in added.mentions)
+        self.texts = texts | _read_all(
+            project.workspace, (p for p in citing if p.resolve() not in texts)
+        )
         #: The side whose writer sits at this folder, and so owns what git does not track.
         self.local = SIDES[merge.is_replay]
         self.result = Settlement(project)
+        self.say = self.result.remarks.append
 
     def is_misbound(self) -> bool:
         """Return whether a merge that is over has left a key with the wrong work."""
@@ -122,12 +131,12 @@ class _Settler:
 
     def plan(self) -> Settlement:
         lists = {path: self._settle_list(path) for path in self.project.bibliography_files}
-        settled = branches.bibliography_of(self.project, {p: t.encode() for p, t in lists.items()})
+        settled = branches.bibliography_of(self.project, lists)
         for side, key, target in self._moves():
             work = self.added.works[side][key]
             if target not in settled or self.added.work_in(settled[target].csl) != work:
                 raise UsageError(f"the entry of {work} cannot be renamed in place", _BY_HAND)
-            self.result.remarks.append(f"{work} was {key}, and is now {target}.")
+            self.say(f"{work} was {key}, and is now {target}.")
         self._settle_lock(settled)
         self._settle_evidence()
         self._settle_markers()
@@ -136,8 +145,10 @@ class _Settler:
 
     @cached_property
     def present(self) -> Bibliography:
-        texts = {p: taking("ours", read_text(p).text) for p in self.project.bibliography_files}
-        return branches.bibliography_of(self.project, {p: t.encode() for p, t in texts.items()})
+        files = self.project.bibliography_files
+        return branches.bibliography_of(
+            self.project, {path: taking("ours", self.read(path).text) for path in files}
+        )
 
     @cached_property
     def held(self) -> dict[str, list[Fingerprint | None]]:
@@ -179,12 +190,7 @@ class _Settler:
                     targets[side][key] = key
                 else:
                     wanting.append(key)
-        taken = {
-            *self.present,
-            *self.present.aliases,
-            *targets["ours"],
-            *self.added.works["theirs"],
-        }
+        taken = {*self.present, *self.present.aliases, *chain(*self.added.works.values())}
         taken |= {key for lock in self.locks.values() for key in (*lock.sources, *lock.retired)}
         numbered = following(highest(taken), mentioned_numbers(self.project))
         for key in wanting:
@@ -201,12 +207,11 @@ class _Settler:
             yield from ((side, key, target) for key, target in targets.items() if key != target)
 
     def _entries_at(self, name: str, path: Path) -> Entries:
-        return split_entries(
-            path, decode(path, self.git.read(self.commits[name], path) or b"").text
-        )
+        data = self.git.read(self.commits[name], path) or b""
+        return split_entries(path, decode(path, data).text)
 
     def _settle_list(self, path: Path) -> str:
-        file = read_text(path)
+        file = self.read(path)
         now = split_entries(path, taking("ours", file.text))
         base, ours, theirs = (self._entries_at(name, path) for name in self.commits)
         moved = self.targets["theirs"]
@@ -240,7 +245,7 @@ class _Settler:
 
     def _with_aliases(self, file: TextFile, twins: Iterable[str]) -> str:
         """Give a work that both sides added the other keys that the incoming text has for it."""
-        now = branches.bibliography_of(self.project, {file.path: file.text.encode()})
+        now = branches.bibliography_of(self.project, {file.path: file.text})
         theirs = branches.bibliography_at(self.project, self.merge.theirs)
         fields = {}
         for key in twins:
@@ -256,9 +261,8 @@ class _Settler:
         before, locks = read_or_none(path), self.locks
         moved = self.targets["theirs"]
         incoming = locks["theirs"].since(locks["base"])
-        incoming = Lock(
-            {moved.get(key, key): work for key, work in incoming.sources.items()}, incoming.retired
-        )
+        sources = {moved.get(key, key): work for key, work in incoming.sources.items()}
+        incoming = replace(incoming, sources=sources)
         lock = locks["base"].under(incoming).under(locks["ours"].since(locks["base"]))
         lock = lock.under(locks["now"].since(locks["base"]))
         keys = {target for targets in self.targets.values() for target in targets.values()}
@@ -274,7 +278,7 @@ class _Settler:
         path = self.project.root / EVIDENCE_FILE
         if not path.exists():
             return
-        file = read_text(path)
+        file = self.read(path)
         try:
             now = split_entries(path, taking("ours", file.text))
             base, *sides = (self._entries_at(name, path) for name in self.commits)
@@ -298,8 +302,9 @@ class _Settler:
         files = {self.git.name(file.path): file for file in self.texts.values()}
         news = [m for name, file in files.items() for m in find_mentions(name, file.text)]
         least = _ALIKE_WHILE_OPEN if self.merge.is_open else ALIKE
-        pairs = list(trace(self.added.mentions, news, least))
-        origins = {new: old for old, new in pairs}
+        origins = trace(self.added.mentions, news, least)
+        reworded = trace_reworded(self.git, self.merge, self.added, self.present, news, origins)
+        origins |= reworded
         lonely = set(self.added.mentions) - set(origins.values())
         edits: dict[str, list[Edit]] = {name: [] for name in files}
         for new in news:
@@ -311,19 +316,24 @@ class _Settler:
             else:
                 side = new.side or self._writer_of(new.key)
             target = self.targets.get(side, {}).get(new.key, new.key)
-            if target != new.key:
+            span = Range(files[new.file], new.start, new.end)
+            if target != new.key and (self.merge.is_open or not _is_accepted(span)):
                 edits[new.file].append(Edit(new.start, new.end, target))
+                if new in reworded:
+                    self.say(
+                        f"{span.place}: reworded since the merge, and taken for {target}. "
+                        f"Check it, and any {new.key} in this file."
+                    )
             twins = (m for m in lonely if m.key == new.key and m.side != side)
             if new.key in self.added.collisions and any(likeness(m, new) == 1 for m in twins):
                 both = " and ".join(self.targets[side][new.key] for side in SIDES)
-                place = files[new.file].place(new.start)
-                self.result.remarks.append(f"{place}: both sides cite here. Check it: {both}.")
+                self.say(f"{span.place}: both sides cite here. Check it: {both}.")
         for name, file in files.items():
             text = self._edited(file, edits[name])
             self.result.changeset.rewrite(file, text)
             if conflict := CONFLICT.search(text):
                 place = replace(file, text=text).place(conflict.start())
-                self.result.remarks.append(f"{place}: both sides wrote here. Join the two texts.")
+                self.say(f"{place}: both sides wrote here. Join the two texts.")
 
     def _writer_of(self, key: str) -> str:
         """Return the side that a marker belongs to which is in neither side's commit."""
@@ -369,14 +379,18 @@ class _Settler:
                     if not name.exists() or name.read_bytes() == data:
                         changes |= {name: data, path: changes.get(path)}
                 elif not self.merge.is_open:
-                    message = (
+                    self.say(
                         f"Check whether {display_name(path)} is the text of {key} or {target}."
                     )
-                    self.result.remarks.append(message)
-        for path, content in (
-            {p: d for p, d in wanted.items() if not p.exists()} | changes
-        ).items():
+        lacking = {path: data for path, data in wanted.items() if not path.exists()}
+        for path, content in (lacking | changes).items():
             self.result.changeset.put(path, content)
+
+
+def _is_accepted(marker: Range) -> bool:
+    """Return whether an ignore comment says that a marker is right as it stands."""
+    fault = Diagnostic(Code.CHANGED_SOURCE, marker.place, "", "")
+    return not apply_rules([fault], [scan(marker.file)], {})
 
 
 def _renamed_file(path: Path, key: str, target: str) -> Path | None:

@@ -15,7 +15,8 @@ from thesis_cite.bibliography.formats.csl_yaml import find_blocks, find_entries
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.bibliography.variables import NAMES, TEXTS
 from thesis_cite.core.diagnostics import InputError, UsageError
-from thesis_cite.core.text import TextFile, read_text, refuse_conflict
+from thesis_cite.core.text import TextFile, refuse_conflict
+from thesis_cite.core.workspace import Workspace
 from thesis_cite.core.yaml import Value
 from thesis_cite.markdown.edits import Edit, apply_edits
 from thesis_cite.markdown.verbatim import Span, blank
@@ -244,11 +245,11 @@ class Pending:
     dropped: set[str] = field(default_factory=set)
 
 
-def open_list(path: Path) -> SourceList | None:
+def open_list(path: Path, workspace: Workspace | None = None) -> SourceList | None:
     """None for a format that we only read. A file that does not exist is empty."""
     if path.suffix.lower() not in (".yaml", ".yml", ".json"):
         return None
-    file = read_text(path) if path.exists() else TextFile(path, "")
+    file = (workspace or Workspace()).read(path) if path.exists() else TextFile(path, "")
     refuse_conflict(file)
     found = list_of(file)
     return found if isinstance(found, YamlList) or found.is_csl else None

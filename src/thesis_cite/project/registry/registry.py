@@ -20,7 +20,7 @@ from thesis_cite.bibliography.model import ALIASES, Csl
 from thesis_cite.bibliography.normalise import normalise
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, UsageError
-from thesis_cite.core.files import SOURCES, read_or_none
+from thesis_cite.core.files import SOURCES
 from thesis_cite.core.text import display_name, encode_like
 from thesis_cite.markdown.patterns import ID, PANDOC_KEY, reference_kind
 from thesis_cite.project import discovery
@@ -40,8 +40,9 @@ def number_of(key: str) -> int | None:
 def mentioned_numbers(project: Project) -> set[int]:
     """A marker or a full text whose entry is lost must not be bound to the next new work."""
     texts = [chapter.text for chapter in project.chapters]
-    others = set(discovery.project_chapters(project.root)) - {c.file.path for c in project.chapters}
-    texts += [(read_or_none(path) or b"").decode(errors="replace") for path in others]
+    others = set(discovery.project_chapters(project.root, project.workspace))
+    others -= {chapter.file.path for chapter in project.chapters}
+    texts += [project.workspace.read(path).text for path in others if path.exists()]
     texts += [path.name for path in (project.root / SOURCES).glob("cite_*")]
     return {int(digits) for text in texts for digits in _WRITTEN.findall(text)}
 
@@ -218,10 +219,11 @@ class Registry(Changeset):
         if pending == Pending():
             return
         files = self._files or [self.project.root / DEFAULT_FILE]
-        lists = [found for found in map(open_list, files) if found]
+        opened = {path: open_list(path, self.project.workspace) for path in files}
+        lists = list(filter(None, opened.values()))
         held = {key for found in lists for key in found.ids}
         if (pending.added and not lists) or not pending.dropped <= held:
-            raise _read_only([file for file in self._files if not open_list(file)])
+            raise _read_only([file for file in self._files if not opened[file]])
         for found in lists:
             added = list(pending.added.values()) if found is lists[0] else []
             yield found, changed_text(found, pending, added)
@@ -240,7 +242,7 @@ def locked_project(
     paths: Sequence[Path] = (), bibliography: Sequence[Path] = ()
 ) -> Iterator[Project]:
     """No other thesis-cite writes to it meanwhile, so do slow work before."""
-    with History(discovery.find_root(paths or [Path()])).locked():
+    with History(discovery.find_root(paths)).locked():
         yield load_project(paths, Overrides(bibliography), empty=True)
 
 

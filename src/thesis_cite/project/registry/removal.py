@@ -31,7 +31,8 @@ def merge(registry: Registry, keep: str, drop: str) -> list[str]:
         registry.add_aliases(keep, aliases)
         locked = filter(registry.lock.meaning, aliases)
         registry.lock = registry.lock.recording(dict.fromkeys(locked, kept), accept=True)
-    lists = filter(None, map(open_list, registry.project.bibliography_files))
+    project = registry.project
+    lists = filter(None, (open_list(p, project.workspace) for p in project.bibliography_files))
     typed = dict(pair for found in lists for pair in found.entries())
     ours, theirs = (_own_fields(typed.get(key, {})) for key in (keep, drop))
     moved = False

@@ -15,7 +15,8 @@ from pydantic_core import to_jsonable_python
 
 from thesis_cite.core.diagnostics import ToolError, UsageError
 from thesis_cite.core.files import resource
-from thesis_cite.core.text import display_name, encodable, read_text
+from thesis_cite.core.text import display_name, encodable
+from thesis_cite.core.workspace import Workspace
 from thesis_cite.services.environment import BadAnswer, PromptTooLong
 from thesis_cite.services.http import Service, explanation, quotable, refusal
 from thesis_cite.services.wire import Reply
@@ -235,7 +236,7 @@ def prompt(root: Path, name: str) -> str:
     # Its text is sent away, and a project may come from anyone.
     if path == own and not own.resolve().is_relative_to(root.resolve()):
         raise UsageError(f"{display_name(own)} leads out of the project", "Copy the file there.")
-    if not (text := read_text(path).text.strip()):
+    if not (text := Workspace().read(path).text.strip()):
         raise UsageError(f"{display_name(path)} is empty", "Write instructions, or delete it.")
     return text
 
