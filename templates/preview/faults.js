@@ -30,7 +30,7 @@ function describe({ severity, file, line, code, message, hint, block }) {
   return make("li", item);
 }
 
-// An image or a formula has no words by which it could be found on the page.
+// An image, a block of code or an aligned table has no number on the page.
 function nearestShown(number) {
   return blockAt(number) ?? blocks().find((block) => Number(block.dataset.block) > number);
 }

@@ -1,11 +1,11 @@
 // What is selected in the thesis, in the terms of the server.
 import { blockOf, blocks, elementOf, paper } from "./paper.js";
 
-// As in preview/blocks.py and mapping.py: what the build put in place of something written, the
-// sign that stands for it, and what the build added.
-const REPLACED = ".citation, .footnote-ref, .thesis-cite-crossref, mark, .mark, math, code";
+// As in preview/blocks.py: what the build put in place of something written, the sign that stands
+// for it, and what the build added.
+const REPLACED = ".citation, .footnote-ref, .thesis-cite-crossref, mark, .mark, math, .math, code";
 const OBJECT = "\ufffc";
-const ADDED = ".footnote-back, .header-section-number, .caption-label";
+const ADDED = ".footnote-back, .header-section-number, .caption-label, .equation-number";
 const WORD_SIGN = /[\p{L}\p{N}]/u;
 
 // What is selected, or else the block that has the focus; null if that is no written text.

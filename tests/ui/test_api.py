@@ -3,14 +3,10 @@
 import threading
 
 import httpx
-import pytest
 from documents import article
 from ghostwriter import coast_project, ghostwriter
 from serving import TOKEN, eventually
 
-from thesis_cite.core.text import TextFile
-from thesis_cite.markdown.syntax import scan
-from thesis_cite.ui.preview.blocks import OBJECT, BlockIndex
 from thesis_cite.ui.preview.session import word_diff
 
 
@@ -121,31 +117,10 @@ def test_a_job_survives_a_restart(work, serve, preview):
     )
 
 
-@pytest.mark.parametrize(
-    ("before", "chosen", "after", "written"),
-    [
-        ("A “", "bold", f"” link {OBJECT} – so.", "bold"),
-        ("A “bold” link", f" {OBJECT}", " – so.", "<cite_001, p. 3>"),
-        (f"A “bold” link {OBJECT} – ", "so.", "", "so."),
-        ("", "A “bold”", f" link {OBJECT} – so.", 'A "**bold**"'),
-    ],
-)
-def test_a_point_of_the_page_is_found_in_the_markdown(before, chosen, after, written):
-    text = 'First.\n\n> A "**bold**" [link](https://a.test/so)\n> <cite_001, p. 3> -- so.\n'
-    block = BlockIndex.of([scan(TextFile.of(text, "a.md"))])[1]
-    start = block.offset(before, chosen + after, is_end=False)
-    assert text[start : block.offset(before + chosen, after, is_end=True)] == written
-
-
-def test_words_that_the_block_does_not_have_are_not_guessed():
-    (block,) = BlockIndex.of([scan(TextFile.of("The first half is here.", "a.md"))])
-    assert block.offset("The first half is here. ", "Quite another text.", is_end=False) is None
-
-
 def test_a_diff_shows_a_moved_line_end_only_if_nothing_else_differs():
     def changed(new):
         pieces = word_diff("It can\nsettle this old matter", new)
-        return [text for mark, text in pieces if mark != "same"]
+        return [piece.text for piece in pieces if piece.mark != "same"]
 
     assert changed("It can settle this old question") == ["matter", "question"]
     assert changed("It can settle this old matter") == ["\nsettle", " settle"]

@@ -1,170 +1,216 @@
-"""The paragraphs, items and rows of the markdown, and where in them a point of the page lies."""
+"""Links the page to the markdown: numbers its blocks, and turns a point in one into an offset."""
 
 import html
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from itertools import pairwise
+from typing import Any
 
-from rapidfuzz import fuzz
-from rapidfuzz.distance import Levenshtein
+import panflute as pf
 
-from thesis_cite.markdown.binding import Note
-from thesis_cite.markdown.patterns import ANY_MARK, opens_list
-from thesis_cite.markdown.prose import blocks, plain
+from thesis_cite.markdown.blocks import Block, BlockKind
+from thesis_cite.markdown.nodes import CITATION, CROSSREF, REPEAT, kind_of
+from thesis_cite.markdown.patterns import ANY_MARK, FAULT
+from thesis_cite.markdown.prose import plain
 from thesis_cite.markdown.syntax import Syntax, prose_of
-from thesis_cite.markdown.tables import find_tables
-from thesis_cite.markdown.verbatim import Span
+from thesis_cite.markdown.tree import NODE, Element, Flat, Inlines, children, find, range_of
+from thesis_cite.markdown.verbatim import Span, blank
 
-#: Stands for whatever the build puts in place of a marker, a mark, code or a formula. The page's
-#: `selection.js` has the same sign.
-OBJECT = "\ufffc"
-
-_ITEM = r"(?:[-+*]|\d+[.)])[ \t]"
-_CAPTION = r"(?:Table)?:[ \t]"
-_TARGET = r"\]\((?:[^()]|\([^()]*\))*\)"
-# Marks of quotes, fences of divs, and the rules under headings and in tables.
-_FRAME = re.compile(r"(?m)^(?:[ \t]*>)+|^ *:::.*|^[ |:]*[-=][-=|: ]{2,}$")
-_UNPRINTED = re.compile(
-    rf"\A\s*(?:{ANY_MARK}:|{_ITEM}|{_CAPTION})|{_TARGET}|!(?=\[)|(?<=\])\[(?!\^)[^\[\]]*\]"
-    r"|\{(?:[#.-]|\w+=)[^{}]*\}|</?[A-Za-z][A-Za-z0-9]*(?:\s[^<>]*)?/?>"
-)
-_OBJECT = rf"\0+|{ANY_MARK}|\^\[(?:[^\[\]]|\[[^\[\]]*\])*\]"
-# Not what may be markup, which only one of the two texts has.
-_SIGN = r"[^\s*_#\\\[\]|~^]"
-_WRITTEN_SIGN = re.compile(rf"(?P<object>{_OBJECT})|&#?\w+;|\.\.\.|---?|{_SIGN}")
-_AS_TYPED = str.maketrans("“”„«»‘’‚‹›", "\"\"\"\"\"'''''")
+_LEAVES = (pf.Str, pf.Space, pf.SoftBreak, pf.Note, pf.Code, pf.Math)
+# Like a note, code or a formula, each is one NODE in a point's text. See `selection.js`.
+_OBJECTS = frozenset((CITATION, CROSSREF, REPEAT, FAULT, "mark"))
+_TEXTS = (pf.Para, pf.Plain, pf.Header)
+_TEXT_TAGS = "p li tr dt dd caption figcaption h1 h2 h3 h4 h5 h6".split()
+# The cells of an aligned table are not in reading order, so no selection is one span there.
+_NOT_EDITED = (BlockKind.TABLE, BlockKind.CODE, BlockKind.MARKUP)
+_LABEL = "thesis-cite-block "
+_TOKEN = re.compile(r"[^\W_]+|\S")
+_WRITTEN = re.compile(rf"(?P<object>\0+|{ANY_MARK})|\{{[#.][^{{}}]*\}}|&#?\w+;|\.\.\.|---?|\S")
 _AS_PRINTED = {"...": "…", "--": "–", "---": "—"}
-_SIGNS_COMPARED = 16
-_ALIKE = 50
-
-
-class Sign(NamedTuple):
-    printed: str
-    start: int
-    end: int
+_PLAIN_QUOTES = str.maketrans("“”„«»‘’‚‹›", "\"\"\"\"\"'''''")
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
-    chapter: Syntax
-    start: int
-    end: int
-    #: With NULs for markers, code and formulas, and spaces for markup that prints nothing.
-    prose: str
+class PageBlock:
+    """A block of the markdown, with what one element of the page shows of it."""
 
-    @cached_property
+    chapter: Syntax
+    source: Block
+    shown: Flat
+
+    @property
     def text(self) -> str:
-        return re.sub(r"[\[\]]", "", plain(self.prose.replace("|", " ")))
+        """The words, without citations and notes."""
+        return plain(self.shown.text.replace(NODE, "\0"))
 
     def offset(self, before: str, after: str, *, is_end: bool) -> int | None:
-        """Where in the file a selection starts or ends, given the shown text on either side.
+        """Return where a selection starts or ends, given the page's text on either side.
 
-        None if the markdown has other words there.
+        Return None if the page has other text, or if the word at the point has no certain place.
         """
-        shown_before, shown_after = _shown_signs(before), _shown_signs(after)
-        shown, index = shown_before + shown_after, len(shown_before) - is_end
-        if not 0 <= index < len(shown) or not self._signs:
-            return self.start if index < 0 else self.end
-        written = "".join(sign.printed for sign in self._signs)
-        at = _counterpart(shown, written, index, is_end)
-        if fuzz.ratio(_inwards(shown, index, is_end), _inwards(written, at, is_end)) < _ALIKE:
+        own, page = _signs(self.shown.text), _signs(before + after)
+        if not own or page.count(own) != 1:  # the writer of HTML may add a label or a stop
             return None
-        return self._signs[at].end if is_end else self._signs[at].start
+        point = max(len(_signs(before)) - page.index(own), 0)
+        inwards = range(len(own))[:point][::-1] if is_end else range(point, len(own))
+        # Punctuation that the build has added is passed over.
+        edges = (i for i in inwards if i in self._spans or own[i].isalnum() or own[i] == NODE)
+        if next(edges, None) not in self._spans:
+            return None
+        # A note style moves a stop across its mark, so the outermost sign may not be the edge.
+        spans = [self._spans[i] for i in inwards if i in self._spans]
+        return max(end for _, end in spans) if is_end else min(spans)[0]
 
     @cached_property
-    def _signs(self) -> list[Sign]:
-        return [
-            Sign(_printed(match), self.start + match.start(), self.start + match.end())
-            for match in _WRITTEN_SIGN.finditer(self.prose)
-        ]
+    def _spans(self) -> dict[int, Span]:
+        """Where each shown sign is written, by its index."""
+        prose = blank(prose_of(self.chapter), self.chapter.spans.comments, " ")
+        written = list(_WRITTEN.finditer(prose, *self.source.body))
+        ours, theirs = _signs(self.shown.text), "".join(map(_as_printed, written))
+        traced = dict(self._trace(written, theirs))
+        spans = {i: (written[at[0]].start(), written[at[-1]].end()) for i, at in traced.items()}
+        # What a pass has made anew, such as a quotation mark, has no range. Its place is certain
+        # if the sign is as often shown as written between the two nearest words.
+        words = [(i, at[0]) for i, at in traced.items() if ours[i].isalnum()]
+        objects = {j for i, at in traced.items() if ours[i] == NODE for j in at}
+        for (a, first), (b, last) in pairwise([(-1, -1), *words, (len(ours), len(theirs))]):
+            shown = [i for i in range(a + 1, b) if ours[i] != NODE or i not in traced]
+            free = [j for j in range(first + 1, last) if j not in objects]
+            for sign in {ours[i] for i in shown}:
+                here = [i for i in shown if ours[i] == sign]
+                there = [written[j].span() for j in free if theirs[j] == sign]
+                spans |= zip(here, there, strict=True) if len(here) == len(there) else ()
+        return spans
+
+    def _trace(self, written: list[re.Match[str]], printed: str) -> Iterator[tuple[int, range]]:
+        """Yield the index of each shown sign whose range is in order, and its written signs."""
+        index = reached = 0
+        for token in _TOKEN.finditer(self.shown.text):
+            found = self.shown.trace(*token.span())
+            if found and found.file is self.chapter.file:
+                first = bisect_right(written, found.start, key=re.Match.end)
+                last = bisect_left(written, found.end, key=re.Match.start)
+                if reached <= first < last and token[0] == NODE:
+                    yield index, range(first, last)
+                elif reached <= first and printed[first:last] == _signs(token[0]):
+                    yield from enumerate((range(j, j + 1) for j in range(first, last)), index)
+                    reached = last if token[0].isalnum() else reached
+            index += len(token[0])
 
 
-class BlockIndex(tuple[Block, ...]):
-    """The blocks of a project in reading order. A block's position is its number on the page."""
+def number_blocks(doc: pf.Doc, chapters: Sequence[Syntax]) -> list[PageBlock]:
+    """Return the blocks in the order of the files. Label each element with its block's index."""
+    texts = {chapter.file: chapter for chapter in chapters if not chapter.is_settings}
 
-    @classmethod
-    def of(cls, chapters: Sequence[Syntax]) -> Self:
-        return cls(block for c in chapters if not c.is_settings for block in _blocks_of(c))
+    def locate(element: Element) -> Block | None:
+        found = range_of(element)
+        chapter = texts.get(found.file) if found else None
+        return block_at(chapter, (found.start + found.end) // 2) if found and chapter else None
 
-    def number_at(self, chapter: Syntax, offset: int) -> int | None:
-        return next(iter(self._touching(chapter, offset, offset + 1)), None)
-
-    def of_note(self, note: Note) -> list[int]:
-        return self._touching(note.chapter, note.definition.start, note.definition.end)
-
-    def _touching(self, chapter: Syntax, start: int, end: int) -> list[int]:
-        numbers = self._numbers.get(chapter, [])
-        first = bisect_right(numbers, start, key=lambda number: self[number].end)
-        return numbers[first : bisect_left(numbers, end, key=lambda number: self[number].start)]
-
-    @cached_property
-    def _numbers(self) -> dict[Syntax, list[int]]:
-        numbers: dict[Syntax, list[int]] = {}
-        for number, block in enumerate(self):
-            numbers.setdefault(block.chapter, []).append(number)
-        return numbers
-
-
-def _blocks_of(chapter: Syntax) -> Iterator[Block]:
-    """The cells of an aligned table are not in reading order, so no selection is one span there."""
-    left_out = [(block.start, block.end) for block in chapter.metadata]
-    left_out += [(start, end) for start, end, _ in find_tables(chapter.prose)]
-    prose = _FRAME.sub(_spaces, _erased(prose_of(chapter), [*left_out, *chapter.spans.comments]))
-    for start, end in _spans(prose):
-        yield Block(chapter, start, end, _UNPRINTED.sub(_spaces, prose[start:end]))
+    shown: dict[Block, list[tuple[Flat, Inlines]]] = defaultdict(list)
+    in_tables: dict[int, Block | None] = {}
+    for element, parts, in_note in _text_elements(doc, in_note=False):
+        if isinstance(element, pf.Table):
+            if element.caption.content.list:  # `_table_blocks` says why no range is sure here
+                in_tables |= dict.fromkeys(map(id, find(element, (pf.TableRow, pf.Plain))))
+            rows = filter(None, map(locate, find(element, pf.TableRow)))
+            if row := next((b for b in rows if b.kind in (BlockKind.ROW, BlockKind.TABLE)), None):
+                in_tables |= _table_blocks(element, texts[row.range.file].blocks, row, shown)
+        flat = Flat(leaf for inlines in parts for leaf in (*_leaves(inlines), pf.Space()))
+        block = in_tables.get(id(element), locate(element)) if flat.text.strip() else None
+        # An inline note, or one that a style makes, is part of the paragraph with its mark.
+        if block and block.kind not in _NOT_EDITED and in_note == (block.kind is BlockKind.NOTE):
+            shown[block].append((flat, parts[0]))
+    blocks: list[PageBlock] = []
+    for chapter in texts.values():
+        for block in chapter.blocks:
+            for flat, inlines in shown[block] or [(Flat([]), [])]:
+                inlines.append(pf.RawInline(f"<!--{_LABEL}{len(blocks)}-->", "html"))
+                blocks.append(PageBlock(chapter, block, flat))
+    return blocks
 
 
-def _spans(prose: str) -> list[Span]:
-    """A caption or a definition is a block like an item. A line that wraps at a dash is none."""
-    as_items = re.sub(rf"(?m)^ *{_CAPTION}", lambda match: "- ".ljust(len(match[0])), prose)
-    spans: list[Span] = []
-    for start, end in blocks(as_items):
-        if spans and spans[-1][1] + 1 == start and _only_wraps(prose, spans[-1][0], start):
-            start = spans.pop()[0]
-        spans.append((start, end))
-    return spans
+def block_at(chapter: Syntax, offset: int) -> Block | None:
+    """Return the last block that begins at or before an offset."""
+    index = bisect_right(chapter.blocks, offset, key=lambda block: block.range.start)
+    return chapter.blocks[index - 1] if index else None
 
 
-def _only_wraps(prose: str, paragraph: int, start: int) -> bool:
-    if re.match(rf"\s|[#|]|{_ITEM}", prose[paragraph : paragraph + 12]):
-        return False
-    above = prose[paragraph : start - 1].rpartition("\n")[2]
-    line, *below = prose[start : start + 5000].split("\n")
-    return bool(re.match(_ITEM, line)) and not opens_list(above, line, below)
+def set_block_attributes(page: Any) -> None:
+    """Turn the labels of `number_blocks` into `data-block` on the elements of the written page."""
+    for element in page.xpath("//*[@data-block]"):
+        del element.attrib["data-block"]
+    for label in reversed(page.xpath(f"//comment()[starts-with(., '{_LABEL}')]")):
+        element = next(label.iterancestors(*_TEXT_TAGS), None)
+        if element is not None and next(label.iterancestors("nav"), None) is None:
+            element.set("data-block", label.text.removeprefix(_LABEL))
+        label.drop_tree()
 
 
-def _erased(text: str, spans: Sequence[Span]) -> str:
-    signs = list(text)
-    for start, end in spans:
-        signs[start:end] = re.sub(".", " ", text[start:end])
-    return "".join(signs)
+def _text_elements(parent: Element, in_note: bool) -> Iterator[tuple[Element, list[Inlines], bool]]:
+    """Yield each element that the page shows as a block, its inlines, and if it is in a note."""
+    for element in children(parent):
+        if isinstance(element, pf.Table):
+            yield element, [], in_note
+        elif isinstance(element, pf.TableRow):
+            cells = (text for cell in element.content for text in cell.content)
+            yield element, [t.content.list for t in cells if isinstance(t, _TEXTS)], in_note
+        elif isinstance(element, pf.DefinitionItem):
+            yield from ((word, [element.term.list], in_note) for word in element.term.list[:1])
+        elif isinstance(element, pf.Image):  # an old pandoc has a figure's caption there
+            yield element, [element.content.list] if kind_of(element) else [], in_note
+        elif isinstance(element, _TEXTS) and not isinstance(parent, pf.TableCell):
+            yield element, [element.content.list], in_note
+        if element._children:
+            yield from _text_elements(element, in_note or isinstance(element, pf.Note))
 
 
-def _spaces(match: re.Match[str]) -> str:
-    return " " * len(match[0])
+def _table_blocks(
+    table: pf.Table, blocks: list[Block], row: Block, taken: Container[Block]
+) -> dict[int, Block]:
+    """Return the blocks of a table's rows and caption by their `id`, given that of one row.
+
+    They are counted off. The tree has the caption first, wherever it is written, so the ranges of
+    the words that it shares with a cell may be swapped.
+    """
+    first = last = bisect_left(blocks, row.range.start, key=lambda block: block.range.start)
+
+    def continues(index: int) -> bool:
+        pair = blocks[index - 1 : index + 1]
+        return [b.kind for b in pair] == [row.kind] * 2 and pair[0].span[1] + 1 == pair[1].span[0]
+
+    while continues(first):
+        first -= 1
+    while continues(last + 1):
+        last += 1
+    written = blocks[first : first + 1] + blocks[first + 2 : last + 1]  # less the dashes
+    rows = list(find(table, pf.TableRow))  # an empty head is not among them
+    beside = blocks[max(first - 1, 0) : first] + blocks[last + 1 : last + 2]
+    captions = (b for b in beside if b.kind is BlockKind.CAPTION and b not in taken)
+    pairs = zip(rows[::-1], written[::-1], strict=False)
+    return {id(e): b for e, b in (*pairs, *zip(table.caption.content.list, captions, strict=False))}
 
 
-def _printed(match: re.Match[str]) -> str:
-    if match["object"]:
-        return OBJECT
-    return _AS_PRINTED.get(match[0], html.unescape(match[0])[:1] or " ").translate(_AS_TYPED)
+def _leaves(inlines: Iterable[Element]) -> Iterator[Element]:
+    """Yield the words, spaces and objects that the page shows."""
+    for inline in inlines:
+        if isinstance(inline, _LEAVES) or _OBJECTS.intersection(getattr(inline, "classes", ())):
+            yield inline
+        elif inline._children and not isinstance(inline, pf.Image):
+            yield from _leaves(children(inline))
+        elif isinstance(inline, pf.LineBreak):
+            yield pf.Space()
 
 
-def _shown_signs(text: str) -> str:
-    return "".join(re.findall(_SIGN, text)).translate(_AS_TYPED)
+def _signs(text: str) -> str:
+    return "".join(text.split()).translate(_PLAIN_QUOTES)
 
 
-def _counterpart(shown: str, written: str, index: int, is_end: bool) -> int:
-    """Of a sign that was not written, the neighbour on the side of the selection."""
-    step = next(s for s in Levenshtein.opcodes(shown, written) if s.src_start <= index < s.src_end)
-    at = step.dest_start + (-is_end if step.tag == "delete" else index - step.src_start)
-    return max(0, min(at, len(written) - 1))
-
-
-def _inwards(signs: str, index: int, is_end: bool) -> str:
-    """The letters and digits from an edge of a selection on."""
-    side = signs[index::-1] if is_end else signs[index:]
-    return re.sub(r"\W", "", side)[:_SIGNS_COMPARED]
+def _as_printed(sign: re.Match[str]) -> str:
+    """Return the one character that a written sign prints. Attributes count as a brace."""
+    text = NODE if sign["object"] else _AS_PRINTED.get(sign[0], html.unescape(sign[0]))
+    return text[:1].translate(_PLAIN_QUOTES) or " "

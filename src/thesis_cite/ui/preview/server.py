@@ -27,21 +27,16 @@ from thesis_cite.core.text import encodable
 from thesis_cite.services import environment
 from thesis_cite.services.environment import BadAnswer, Unavailable
 from thesis_cite.sources.fulltext.pdf import MAX_BYTES as MAX_PDF_BYTES
-from thesis_cite.ui.preview.routes import (
-    Problem,
-    document,
-    edits,
-    jobs,
-    sources,
-    versions,
-)
+from thesis_cite.ui.preview.routes import Problem, document, edits, jobs, sources, versions
 from thesis_cite.ui.preview.session import Session, Stale
 
+DEFAULT_PORT = 8765
 MAX_JSON_BYTES = 1_000_000
 
+_HOST = "127.0.0.1"
 _THIS_MACHINE = ("127.0.0.1", "localhost", "[::1]")
 # Not a redirect, which would still count as coming from the site that showed the link.
-_ENTRANCE = '<!DOCTYPE html><meta http-equiv="refresh" content="0; url=/">'
+_TO_PAGE = '<!DOCTYPE html><meta http-equiv="refresh" content="0; url=/">'
 _HEADERS = {
     # The thesis brings its styles and images inline. Script comes from our own files alone.
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; connect-src 'self'; "
@@ -52,10 +47,20 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
+_STATUS = (((Stale, Conflict), 409), ((Unavailable, BadAnswer), 502), ((UsageError,), 400))
+# Python takes these from Windows's registry, where `.js` may be plain text. No browser runs that.
+_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".mjs": "text/javascript",
+}
 
 
 @dataclass(frozen=True)
 class Guard:
+    """Checks each request's host, origin, token and size, and adds the security headers."""
+
     app: ASGIApp
     token: str
     port: int
@@ -71,7 +76,7 @@ class Guard:
             request = Request(scope)
             early = (
                 self._refuse_other_sites(request)
-                or self._let_in_by_link(request)
+                or self._log_in_by_link(request)
                 or self._refuse_without_token(request)
                 or _refuse_too_large(request)
             )
@@ -91,11 +96,11 @@ class Guard:
             return _refusal(403, "requests from other sites are refused")
         return None
 
-    def _let_in_by_link(self, request: Request) -> Response | None:
+    def _log_in_by_link(self, request: Request) -> Response | None:
         token = request.query_params.get("token", "")
         if request.scope["path"] != "/" or not self._is_token(token):
             return None
-        response = HTMLResponse(_ENTRANCE)
+        response = HTMLResponse(_TO_PAGE)
         response.set_cookie(self._cookie, self.token, httponly=True, samesite="strict")
         return response
 
@@ -124,16 +129,6 @@ def _refuse_too_large(request: Request) -> Response | None:
 def _refusal(status: int, message: str, hint: str = "") -> Response:
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
     return JSONResponse({"error": message, "hint": hint}, status, headers)
-
-
-_STATUS = (((Stale, Conflict), 409), ((Unavailable, BadAnswer), 502), ((UsageError,), 400))
-# Python takes these from Windows's registry, where `.js` may be plain text. No browser runs that.
-_TYPES = {
-    ".html": "text/html",
-    ".css": "text/css",
-    ".js": "text/javascript",
-    ".mjs": "text/javascript",
-}
 
 
 def create_app(session: Session, token: str, port: int) -> ASGIApp:
@@ -174,15 +169,8 @@ def _problem(_: Request, error: Exception) -> JSONResponse:
     return JSONResponse({"error": encodable(message), "hint": hint}, status)
 
 
-# Listening on this machine alone.
-
-DEFAULT_PORT = 8765
-
-_HOST = "127.0.0.1"
-
-
 def serve(root: Path, port: int | None, announce: Callable[[str], None]) -> None:
-    """Until Ctrl-C. `announce` gets the link that opens the page."""
+    """Serve the project until Ctrl-C. `announce` gets the link that opens the page."""
     token = environment.variable("THESIS_CITE_TOKEN") or secrets.token_urlsafe(24)
     if not re.fullmatch(r"[\w.~-]+", token, re.ASCII):
         raise UsageError("THESIS_CITE_TOKEN holds other signs", "Use letters, digits and - _ . ~")

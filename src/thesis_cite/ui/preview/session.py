@@ -7,7 +7,7 @@ import re
 import secrets
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Literal
@@ -23,11 +23,12 @@ from thesis_cite.project.versions import Changeset
 from thesis_cite.project.watching import saves
 from thesis_cite.ui.preview.snapshot import Snapshot, take_snapshot
 
-Mark = Literal["same", "removed", "added"]
-
-_MOST = 100
+_MOST_PROPOSALS = 100
+_SECONDS_TO_SEND = 0.3
 _MANY_WORDS = 3000
 _WORD = re.compile(r"\s*(?:<[^<>\n]*cite_[^<>\n]*>|\w+|\S)|\s+")
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Proposal:
     model: str = ""
 
     def changes(self) -> Changeset:
-        """Raises InputError if the file would no longer be readable."""
+        """Return the file's change. Raises InputError if it would no longer be readable."""
         text = edit_chapter(self.chapter, [self.edit])
         rescan(self.chapter, text)
         changes = Changeset()
@@ -46,64 +47,41 @@ class Proposal:
         return changes
 
 
-@dataclass
-class Proposals:
-    _held: dict[str, Proposal] = field(default_factory=dict)
-
-    def add(self, proposal: Proposal) -> str:
-        for oldest in list(self._held)[:-_MOST]:
-            self._held.pop(oldest, None)
-        name = secrets.token_hex(8)
-        self._held[name] = proposal
-        return name
-
-    def get(self, name: str) -> Proposal | None:
-        return self._held.get(name)
-
-    def drop(self, name: str) -> None:
-        self._held.pop(name, None)
+@dataclass(frozen=True)
+class Piece:
+    mark: Literal["same", "removed", "added"]
+    text: str
 
 
-def word_diff(old: str, new: str) -> Iterator[tuple[Mark, str]]:
-    """A word or two between changes count as changed, since whole phrases read better."""
+def word_diff(old: str, new: str) -> list[Piece]:
+    """Compare by words. A word or two between changes count as changed: phrases read better."""
     before, after = _WORD.findall(old), _WORD.findall(new)
     compared = _unwrapped(before), _unwrapped(after)
     if compared[0] == compared[1]:  # the line ends are the whole change
         compared = before, after
     steps = SequenceMatcher(None, *compared, autojunk=len(before) > _MANY_WORDS).get_opcodes()
+    pieces: list[Piece] = []
     removed = added = ""
     for index, (tag, first, last, start, end) in enumerate(steps):
         text = "".join(before[first:last])
-        is_scrap = last - first < 3 and 0 < index < len(steps) - 1 and "cite_" not in text
-        if tag != "equal" or is_scrap:
+        is_short = last - first < 3 and 0 < index < len(steps) - 1 and "cite_" not in text
+        if tag != "equal" or is_short:
             removed, added = removed + text, added + "".join(after[start:end])
-            continue
-        yield from _changed(removed, added)
-        removed = added = ""
-        yield "same", text
-    yield from _changed(removed, added)
+        else:
+            pieces += [*_changed(removed, added), Piece("same", text)]
+            removed = added = ""
+    return pieces + _changed(removed, added)
 
 
 def _unwrapped(words: list[str]) -> list[str]:
-    """A word has not changed because the line now wraps elsewhere."""
+    """Turn line ends into spaces, so that a word is equal wherever its line wraps."""
     return [re.sub(r"\A\n(?=\w)", " ", word) for word in words]
 
 
-def _changed(removed: str, added: str) -> Iterator[tuple[Mark, str]]:
-    if removed[:1] == added[:1] == " ":
-        yield "same", " "
-        removed, added = removed[1:], added[1:]
-    if removed:
-        yield "removed", removed
-    if added:
-        yield "added", added
-
-
-# What the server holds: the newest snapshot, the open proposals, and the workers.
-
-_SECONDS_TO_SEND = 0.3
-
-_log = logging.getLogger(__name__)
+def _changed(removed: str, added: str) -> list[Piece]:
+    space = int(removed[:1] == added[:1] == " ")
+    pieces = Piece("removed", removed[space:]), Piece("added", added[space:])
+    return [piece for piece in (Piece("same", " " * space), *pieces) if piece.text]
 
 
 class Stale(ThesisCiteError):
@@ -113,26 +91,31 @@ class Stale(ThesisCiteError):
         super().__init__(f"{what} has changed since", "Nothing was written. Select the text again.")
 
 
-@dataclass
 class Session:
-    root: Path
-    proposals: Proposals = field(default_factory=Proposals)
-    #: Tells the requests that wait for a change to end.
-    is_closing: Callable[[], bool] = lambda: False
-    _snapshot: Snapshot = field(default_factory=Snapshot)
-    _ready: threading.Event = field(default_factory=threading.Event)
-
-    def __post_init__(self) -> None:
+    def __init__(self, root: Path) -> None:
+        self.root = root
         self.workspace = Workspace()
-        self.jobs = JobStore(self.root)
+        self.jobs = JobStore(root)
         self.workers = Workers(self.jobs)
+        self.proposals: dict[str, Proposal] = {}
+        #: Tells the requests that wait for a change to end.
+        self.is_closing: Callable[[], bool] = lambda: False
+        self._snapshot = Snapshot()
+        self._ready = threading.Event()
+
+    def add_proposal(self, proposal: Proposal) -> str:
+        """Keep a proposal and return its ID. The oldest ones are dropped."""
+        for oldest in list(self.proposals)[:-_MOST_PROPOSALS]:
+            self.proposals.pop(oldest, None)
+        self.proposals[name := secrets.token_hex(8)] = proposal
+        return name
 
     @property
     def revision(self) -> int:
         return self._snapshot.revision
 
     def snapshot(self, revision: int | None = None) -> Snapshot:
-        """Raises Stale if that revision is not the newest."""
+        """Return the newest snapshot. Raises Stale if `revision` is another."""
         self._ready.wait()
         snapshot = self._snapshot
         if revision not in (None, snapshot.revision):
@@ -140,11 +123,11 @@ class Session:
         return snapshot
 
     def project(self) -> Project:
-        """As it is on the disk now, which the snapshot may not have caught up with."""
+        """Load the project as it is now, which the snapshot may not have caught up with."""
         return load_project([self.root], Overrides(), empty=True, workspace=self.workspace)
 
     def holds(self, path: Path) -> bool:
-        """Whether a file lies in the project's folder, once its links are followed."""
+        """Tell whether a file lies in the project's folder, once its links are followed."""
         return path.resolve().is_relative_to(self.root.resolve())
 
     @contextlib.contextmanager

@@ -24,8 +24,8 @@ from thesis_cite.core.diagnostics import (
 from thesis_cite.core.workspace import Workspace
 from thesis_cite.drafting.brief import read_brief
 from thesis_cite.drafting.outline import is_outline
+from thesis_cite.markdown.blocks import Block
 from thesis_cite.markdown.prose import count_words
-from thesis_cite.markdown.syntax import Syntax
 from thesis_cite.project.git.branches import check_merges
 from thesis_cite.project.loading import Overrides, Project, load_project
 from thesis_cite.project.registry.catalogue import Catalogue
@@ -36,12 +36,13 @@ from thesis_cite.sources.fulltext.library import Library
 from thesis_cite.sources.fulltext.pages import FullText, Page, TextKind
 from thesis_cite.sources.verify.quotes import QuoteChecker
 from thesis_cite.sources.verify.statements import Statement, find_statements
-from thesis_cite.ui.preview.blocks import BlockIndex
-from thesis_cite.ui.preview.mapping import mark_blocks
+from thesis_cite.ui.preview.blocks import PageBlock, block_at, number_blocks, set_block_attributes
 from thesis_cite.writers.formats import Format
 
 # The frame's sandbox and the page's policy stop all of these. They go, so that none shows or tries.
 _ACTIVE = "//script | //meta | //base | //link | //iframe | //frame | //object | //embed"
+_MOST_RELATED = 3
+_FEWEST_WORDS = 8
 
 
 @dataclass(frozen=True)
@@ -62,11 +63,11 @@ class Snapshot:
     words: int = 0
     title: str = ""
     headings: Sequence[Heading] = ()
-    blocks: BlockIndex = field(default_factory=BlockIndex)
+    blocks: Sequence[PageBlock] = ()
 
     @property
     def loaded(self) -> Project:
-        """Raises InputError if the project cannot be read."""
+        """Return the project, or raise InputError if it cannot be read."""
         if self.project is None:
             faults = self.report.diagnostics
             raise InputError(*faults) if faults else ToolError("the project could not be loaded")
@@ -96,33 +97,37 @@ class Snapshot:
             return brief.words if brief.has_length or brief.type else None
         return None
 
-    def block_at(self, place: Place) -> int | None:
-        chapter = self._chapters.get(place.file or "")
-        if chapter is None or not place.line:
-            return None
-        return self.blocks.number_at(chapter, chapter.file.offset(place.line, place.column or 1))
+    def number_at(self, place: Place) -> int | None:
+        """Return the number of the block that holds a place."""
+        for chapter in self.loaded.chapters if self.blocks else ():
+            if chapter.file.name == place.file and place.line:
+                block = block_at(chapter, chapter.file.offset(place.line, place.column or 1))
+                return self._numbers.get(block)
+        return None
 
     @cached_property
-    def _chapters(self) -> dict[str, Syntax]:
-        return {block.chapter.file.name: block.chapter for block in self.blocks}
+    def _numbers(self) -> dict[Block | None, int]:
+        return {block.source: n for n, block in reversed(list(enumerate(self.blocks)))}
 
 
 def take_snapshot(root: Path, last: Snapshot, workspace: Workspace) -> Snapshot:
-    """While the project cannot be built, the last page stays, but nothing points into it."""
+    """Build the project as a draft. If that fails, the last page stays, without its blocks."""
     snapshot = replace(
-        last,
-        revision=last.revision + 1,
-        project=None,
-        is_outdated=bool(last.html),
-        blocks=BlockIndex(),
+        last, revision=last.revision + 1, project=None, is_outdated=bool(last.html), blocks=()
     )
+    blocks: list[PageBlock] = []
     try:
         project = load_project([root], Overrides(cache=True), empty=True, workspace=workspace)
         snapshot.project = project
-        if not any(map(_is_text, project.chapters)):
+        if all(c.is_settings or is_outline(c.file.path) for c in project.chapters):
             return Snapshot(snapshot.revision, project)
         output = root / "build" / "preview.html"
-        built = run_build(project, {output: Format("html")}, draft=True)
+        built = run_build(
+            project,
+            {output: Format("html")},
+            draft=True,
+            prepare=lambda doc: blocks.extend(number_blocks(doc, project.chapters)),
+        )
         report = Report(check_merges(project) + built.report.diagnostics, built.report.summary)
     except InputError as error:
         snapshot.report = Report(error.diagnostics)
@@ -130,44 +135,38 @@ def take_snapshot(root: Path, last: Snapshot, workspace: Workspace) -> Snapshot:
         fault = Diagnostic(Code.UNREADABLE_FILE, Place(), str(error), getattr(error, "hint", ""))
         snapshot.report = Report((fault,))
     else:
-        snapshot.report, snapshot.blocks = report, BlockIndex.of(project.chapters)
-        snapshot.is_outdated, snapshot.words = False, built.report.summary.words
-        _dress(snapshot, built.files[output])
-        record_cited(root, project.bibliography, built.cited)
+        snapshot.report = report
+        if output in built.files:  # not with broken YAML or a merge conflict
+            snapshot.blocks, snapshot.words = blocks, report.summary.words
+            _set_page(snapshot, built.files[output])
+            record_cited(root, project.bibliography, built.cited)
     return snapshot
 
 
-def _is_text(chapter: Syntax) -> bool:
-    return not chapter.is_settings and not is_outline(chapter.file.path)
-
-
-def _dress(snapshot: Snapshot, html: bytes) -> None:
+def _set_page(snapshot: Snapshot, html: bytes) -> None:
+    """Store the page without its active elements, and note its title and headings."""
     parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True)
     page: Any = lxml.html.document_fromstring(html, parser)
     for element in page.xpath(_ACTIVE):
         element.drop_tree()
     for element in page.iter("img", "form"):
         element.attrib.pop("name", "")  # it would hide the document's own member of that name
-    mark_blocks(page, snapshot.blocks, snapshot.loaded.binding)
+    set_block_attributes(page)
     titles = (element for element in page.iter("h1", "h2", "h3") if element.get("id"))
     snapshot.headings = [
         Heading(int(element.tag[1]), element.text_content(), element.get("id", ""))
         for element in titles
         if not element.get("id", "").endswith("-title")
     ]
+    snapshot.is_outdated = False
     snapshot.title = page.findtext("head/title") or ""
     snapshot.html = lxml.html.tostring(page, encoding="unicode", doctype="<!DOCTYPE html>")
 
 
-# The paragraphs that are about the same thing as a passage.
-
-_MOST = 3
-_FEWEST_WORDS = 8
-
-
 def related_blocks(snapshot: Snapshot, text: str, own: Container[int]) -> list[int]:
-    """A paragraph's key is its content, so the index cuts and embeds only those that changed."""
+    """Return the numbers of the blocks that are about the same thing as a text, but for `own`."""
     project, blocks = snapshot.loaded, snapshot.blocks
+    # A block's key is its content, so the index cuts and embeds only those that changed.
     numbers = {
         digest(block.text): number
         for number, block in enumerate(blocks)
@@ -181,5 +180,5 @@ def related_blocks(snapshot: Snapshot, text: str, own: Container[int]) -> list[i
     with PassageIndex(project.root, embedder_for(project), "paragraphs") as index:
         index.update(texts)
         # A long paragraph is several passages.
-        keys = dict.fromkeys(passage.key for passage in index.search(text, others, 3 * _MOST))
-    return [numbers[key] for key in keys][:_MOST]
+        found = index.search(text, others, 3 * _MOST_RELATED)
+    return list(dict.fromkeys(numbers[passage.key] for passage in found))[:_MOST_RELATED]

@@ -6,7 +6,7 @@ from fastapi import Depends, Request
 from pydantic import BaseModel, ConfigDict, Field
 
 from thesis_cite.markdown.syntax import Syntax
-from thesis_cite.ui.preview.session import Mark, Session, Stale, word_diff
+from thesis_cite.ui.preview.session import Session, Stale
 from thesis_cite.ui.preview.snapshot import Snapshot
 
 
@@ -41,17 +41,9 @@ class Written(BaseModel):
     version: int | None
 
 
-class Piece(BaseModel):
-    mark: Mark
-    text: str
-
-
 def locate(snapshot: Snapshot, point: Point, *, is_end: bool = False) -> tuple[Syntax, int | None]:
+    """Return a point's file, and its offset there if that is certain."""
     if point.block >= len(snapshot.blocks):
         raise Stale
     block = snapshot.blocks[point.block]
     return block.chapter, block.offset(point.before, point.after, is_end=is_end)
-
-
-def pieces(old: str, new: str) -> list[Piece]:
-    return [Piece(mark=mark, text=text) for mark, text in word_diff(old, new)]

@@ -27,6 +27,7 @@ router = APIRouter()
 
 _WAIT_SECONDS = 25
 _POLL_SECONDS = 0.02
+_SETTINGS = ("topic", "field", "type", "question", "style", "lang", "model")
 
 
 class Fault(BaseModel):
@@ -54,7 +55,7 @@ class Document(BaseModel):
 
 @router.get("/document")
 async def document(session: Current, after: int | None = None) -> Document:
-    """The draft build. With `after`, it waits up to 25 s for another revision than that."""
+    """Return the draft build. With `after`, wait up to 25 s for another revision than that."""
     deadline = time.monotonic() + _WAIT_SECONDS
     while session.revision == after and time.monotonic() < deadline and not session.is_closing():
         await asyncio.sleep(_POLL_SECONDS)
@@ -74,7 +75,7 @@ async def document(session: Current, after: int | None = None) -> Document:
 
 def _fault(snapshot: Snapshot, diagnostic: Diagnostic) -> Fault:
     values = {name: getattr(diagnostic, name) for name in Fault.model_fields if name != "block"}
-    return Fault(**values, block=snapshot.block_at(diagnostic.place))
+    return Fault(**values, block=snapshot.number_at(diagnostic.place))
 
 
 def _has_model(snapshot: Snapshot) -> bool:
@@ -82,9 +83,6 @@ def _has_model(snapshot: Snapshot) -> bool:
         return is_configured(snapshot.project.settings.model if snapshot.project else None)
     except UsageError:
         return False
-
-
-_SETTINGS = ("topic", "field", "type", "question", "style", "lang", "model")
 
 
 class Thesis(Body):
@@ -108,7 +106,7 @@ def thesis(session: Current) -> Thesis:
 
 @router.put("/thesis")
 def set_thesis(session: Current, given: Thesis) -> Written:
-    """Writes what differs to `thesis.yaml` and the outline's file, as one version."""
+    """Write what differs to `thesis.yaml` and the outline's file, as one version."""
     project = session.project()
     old = _read(session, project).model_dump()
     stated = given.model_dump(exclude_unset=True)
@@ -136,7 +134,7 @@ def _read(session: Session, project: Project) -> Thesis:
 
 
 def _as_settings(fields: dict[str, Any]) -> dict[str, Any]:
-    """None takes a setting out."""
+    """Return the settings for the form's fields. None removes a setting."""
     settings = {name: fields[name].strip() or None for name in _SETTINGS if name in fields}
     if "words" in fields:
         settings["length"] = None if fields["words"] is None else {"words": fields["words"]}

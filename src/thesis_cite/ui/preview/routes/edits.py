@@ -14,8 +14,8 @@ from thesis_cite.markdown.prose import plain
 from thesis_cite.markdown.syntax import Syntax
 from thesis_cite.project.loading import Project
 from thesis_cite.project.versions import save
-from thesis_cite.ui.preview.routes import Body, Current, Piece, Point, Written, locate, pieces
-from thesis_cite.ui.preview.session import Proposal, Stale
+from thesis_cite.ui.preview.routes import Body, Current, Point, Written, locate
+from thesis_cite.ui.preview.session import Piece, Proposal, Stale, word_diff
 from thesis_cite.ui.preview.snapshot import related_blocks
 
 router = APIRouter()
@@ -64,7 +64,7 @@ class Proposed(BaseModel):
 
 @router.post("/selections")
 def select(session: Current, selected: Selected) -> Selection:
-    """The markdown behind two points of the page, and the paragraphs that are related to it."""
+    """Return the markdown between two points of the page, and the paragraphs related to it."""
     snapshot = session.snapshot(selected.revision)
     chapter, start = locate(snapshot, selected.start)
     last_chapter, end = locate(snapshot, selected.end, is_end=True)
@@ -89,7 +89,7 @@ def select(session: Current, selected: Selected) -> Selection:
 
 @router.post("/edits", status_code=201)
 def propose(session: Current, request: Request) -> Proposed:
-    """Writes nothing. A model's text is under the guard of `thesis-cite edit`."""
+    """Return a change as a diff, unwritten. A model's text must pass the guard of `edit`."""
     project, passage = session.project(), request.passage
     chapter = _chapter_of(project, passage)
     if request.instruction is not None and request.text is None:
@@ -100,26 +100,28 @@ def propose(session: Current, request: Request) -> Proposed:
         raise UsageError("the request is unclear", "Give either an instruction or a text.")
     proposal.changes().changes()  # what cannot be written is refused now
     start, end, text = proposal.edit
-    return Proposed(id=session.proposals.add(proposal), diff=pieces(chapter.text[start:end], text))
+    return Proposed(
+        id=session.add_proposal(proposal), diff=word_diff(chapter.text[start:end], text)
+    )
 
 
 @router.post("/edits/{name}/approve")
 def approve(session: Current, name: str) -> Written:
-    """Writes exactly that span. 409 if the file has changed since."""
+    """Write exactly the proposed span. Answer 409 if the file has changed since."""
     proposal, version = _find(session, name), None
     if changes := proposal.changes():
         try:
             version = save(session.project(), "edit", changes.changes(), proposal.model).number
         except Conflict:
             raise Stale(proposal.chapter.file.name) from None
-    session.proposals.drop(name)
+    session.proposals.pop(name, None)
     return Written(version=version)
 
 
 @router.delete("/edits/{name}", status_code=204)
 def reject(session: Current, name: str) -> None:
     _find(session, name)
-    session.proposals.drop(name)
+    session.proposals.pop(name, None)
 
 
 def _find(session: Current, name: str) -> Proposal:
@@ -146,6 +148,6 @@ def _by_model(project: Project, chapter: Syntax, passage: Passage, instruction: 
 
 
 def _storable(text: str) -> str:
-    """JSON can carry what no text file can: NULs, and halves of surrogate pairs."""
+    """Remove what JSON can carry but no text file can: NULs, and halves of surrogate pairs."""
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
     return encodable(text)

@@ -56,7 +56,7 @@ def submit(session: Current, order: Order) -> State:
 
 @router.get("/jobs")
 def jobs(session: Current) -> list[State]:
-    """Oldest first."""
+    """List the jobs, oldest first."""
     return list(map(_state, session.jobs.jobs()))
 
 
@@ -67,22 +67,21 @@ def job(session: Current, name: str) -> State:
 
 @router.post("/jobs/{name}/cancel")
 def cancel(session: Current, name: str) -> State:
-    """It stops before its next request or step, as `failed` and `cancelled`."""
+    """Stop a job before its next request or step, as `failed` and `cancelled`."""
     session.workers.cancel(_find(session, name))
     return job(session, name)
 
 
 @router.post("/jobs/{name}/resume")
 def resume(session: Current, name: str, given: Budget | None = None) -> State:
-    session.workers.resume(
-        _find(session, name), given.model_dump(exclude_none=True) if given else {}
-    )
+    options = given.model_dump(exclude_none=True) if given else {}
+    session.workers.resume(_find(session, name), options)
     return job(session, name)
 
 
 @router.get("/jobs/{name}/outputs/{number}", response_class=FileResponse)
 def output(session: Current, name: str, number: Annotated[int, Path(ge=0)]) -> FileResponse:
-    """A file of the job's `outputs`, counted from 0, as it is now."""
+    """Return a file of the job's `outputs`, counted from 0, as it is now."""
     for written in _find(session, name).outputs[number : number + 1]:
         path = session.root / written
         if path.is_file() and session.holds(path):

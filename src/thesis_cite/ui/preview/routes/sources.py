@@ -25,6 +25,8 @@ from thesis_cite.ui.preview.snapshot import Snapshot
 router = APIRouter()
 
 _PDF_BODY = {"content": {"application/pdf": {"schema": {"type": "string", "format": "binary"}}}}
+# A note style moves its mark across a stop and a quotation mark.
+_MOVED = 5
 
 
 class Source(BaseModel):
@@ -54,31 +56,30 @@ class Added(BaseModel):
 def sources(
     session: Current, q: str = "", limit: Annotated[int, Query(ge=1)] = 100
 ) -> list[Source]:
-    """Those that hold every word of `q`."""
+    """List the sources that hold every word of `q`."""
     snapshot = session.snapshot()
     keys = snapshot.catalogue.search(q)[:limit]
-    return [describe_source(session, snapshot, key) for key in keys]
+    return [_describe(session, snapshot, key) for key in keys]
 
 
 @router.post("/sources", status_code=201)
 def add(session: Current, wanted: Wanted) -> Added:
-    """As `thesis-cite add`."""
+    """Add a source, as `thesis-cite add` does."""
     if (identifier := parse_identifier(wanted.identifier)) is None:
-        raise UsageError(
-            "this is no identifier", "Give a DOI, an arXiv ID, an ISBN, a PMID or a URL."
-        )
+        hint = "Give a DOI, an arXiv ID, an ISBN, a PMID or a URL."
+        raise UsageError("this is no identifier", hint)
     return _add(session, identifier)
 
 
 @router.post("/sources/pdf", status_code=201, openapi_extra={"requestBody": _PDF_BODY})
 async def add_pdf(session: Current, request: Request, name: str = "upload.pdf") -> Added:
-    """The body is the file. `name` appears only in messages."""
+    """Add the PDF that is the request's body. `name` appears only in messages."""
     return await run_in_threadpool(_add, session, Upload(name, await request.body()))
 
 
 @router.get("/sources/{key:path}/text", response_class=FileResponse)
 def full_text(session: Current, key: str) -> FileResponse:
-    """The PDF, or any other full text as plain text."""
+    """Return the PDF, or any other full text as plain text."""
     if (path := _text_path(session, session.snapshot(), key)) is None:
         raise HTTPException(404, "the project holds no full text of this source")
     if path.suffix.lower() != ".pdf":
@@ -91,7 +92,7 @@ def full_text(session: Current, key: str) -> FileResponse:
     )
 
 
-def describe_source(session: Session, snapshot: Snapshot, key: str) -> Source:
+def _describe(session: Session, snapshot: Snapshot, key: str) -> Source:
     catalogue, project = snapshot.catalogue, snapshot.loaded
     status, findings = recall_verdict(project.root, project.bibliography[key].csl)
     return Source(
@@ -115,10 +116,6 @@ def _add(session: Session, wanted: Identifier | Upload) -> Added:
     return Added(id=work.key, marker=marker_for(work.key), is_new=work.is_new, remarks=work.remarks)
 
 
-# A note style moves its mark across a stop and a quotation mark.
-_MOVED = 5
-
-
 class Cited(Body):
     revision: int
     key: str
@@ -139,7 +136,7 @@ class Evidence(BaseModel):
 
 @router.post("/evidence")
 def evidence(session: Current, cited: Cited) -> Evidence:
-    """The citation's direct quote in the source, what it was drafted from, or the nearest words."""
+    """Return the passage that a citation quotes or was drafted from, or else the nearest one."""
     snapshot = session.snapshot(cited.revision)
     key = snapshot.catalogue.resolve(cited.key)
     statements = (_statement_at(snapshot, key, point) for point in cited.points)
@@ -152,7 +149,7 @@ def evidence(session: Current, cited: Cited) -> Evidence:
         nearest = None if found else _nearest(snapshot, key, statement)
     best = found or nearest or Check("")
     return Evidence(
-        source=describe_source(session, snapshot, key),
+        source=_describe(session, snapshot, key),
         status=status,
         findings=[check.message for check in checks],
         passage=best.passage,
@@ -185,7 +182,7 @@ def _distance(statement: Statement, offset: int) -> int:
 
 
 def _nearest(snapshot: Snapshot, key: str, statement: Statement) -> Check | None:
-    """On the pages that the citation names, if the source has them."""
+    """Return the passage most like the statement, from the cited pages if the source has them."""
     checker = snapshot.checker
     pages = cited_pages(_citations_of(snapshot, key, statement)[0].suffix)
     with (

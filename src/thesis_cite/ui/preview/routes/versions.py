@@ -13,7 +13,8 @@ from thesis_cite.core.text import decode
 from thesis_cite.drafting.guard import one_line
 from thesis_cite.project.history import History
 from thesis_cite.project.versions import current_state, roll_back, save
-from thesis_cite.ui.preview.routes import Body, Current, Piece, Written, pieces
+from thesis_cite.ui.preview.routes import Body, Current, Written
+from thesis_cite.ui.preview.session import Piece, word_diff
 
 router = APIRouter()
 
@@ -44,7 +45,7 @@ class Compared(BaseModel):
 
 @router.get("/versions")
 def versions(session: Current) -> list[Entry]:
-    """Oldest first."""
+    """List the versions, oldest first."""
     return [
         Entry(
             version=v.number, time=v.time, command=v.command, model=v.model, files=list(v.changed)
@@ -55,17 +56,16 @@ def versions(session: Current) -> list[Entry]:
 
 @router.post("/versions", status_code=201)
 def save_version(session: Current, given: Name) -> Written:
-    """Remembers the text, the settings and the bibliography as they are now."""
-    return Written(
-        version=save(session.project(), f"save {one_line(given.name)}".strip(), {}).number
-    )
+    """Save the text, the settings and the bibliography as they are now."""
+    command = f"save {one_line(given.name)}".strip()
+    return Written(version=save(session.project(), command, {}).number)
 
 
 @router.get("/versions/{number}/diff")
 def compare(
     session: Current, number: int, to: Literal["now", "after"] | int = "now"
 ) -> list[Compared]:
-    """From just before a version to now, to just after it, or to just before another."""
+    """Compare the files before a version with those of now, after it, or before another."""
     history = History(session.root)
     before = history.state_before(number)
     after: Mapping[Path, bytes | None]
@@ -92,7 +92,7 @@ def compare(
 
 @router.post("/versions/{number}/rollback")
 def rollback(session: Current, number: int) -> Written:
-    """As `thesis-cite rollback`: back to just before that version."""
+    """Go back to just before a version, as `thesis-cite rollback` does."""
     version = roll_back(session.root, number)
     return Written(version=version.number if version else None)
 
@@ -105,6 +105,6 @@ def _hunks(path: Path, *contents: bytes | None) -> Iterator[Hunk]:
     for tag, first, last, start, end in SequenceMatcher(None, old, new).get_opcodes():
         removed, added = "\n".join(old[first:last]), "\n".join(new[start:end])
         if tag != "equal" and min(len(removed), len(added)) > _LONGEST_BY_WORDS:
-            yield Hunk(line=start + 1, diff=[*pieces(removed, ""), *pieces("", added)])
+            yield Hunk(line=start + 1, diff=[Piece("removed", removed), Piece("added", added)])
         elif tag != "equal":
-            yield Hunk(line=start + 1, diff=pieces(removed, added))
+            yield Hunk(line=start + 1, diff=word_diff(removed, added))

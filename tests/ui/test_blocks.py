@@ -1,0 +1,118 @@
+"""Each element of the page leads to its own block of the markdown, and each point to its offset."""
+
+import lxml.html
+import pytest
+
+from thesis_cite.core.workspace import Workspace
+from thesis_cite.markdown.tree import NODE
+from thesis_cite.ui.preview.snapshot import Snapshot, take_snapshot
+
+
+def snapshot_of(work):
+    return take_snapshot(work.folder, Snapshot(), Workspace())
+
+
+def shown_blocks(snapshot):
+    """Return the tag of each numbered element with its block, in the order of the page."""
+    elements = lxml.html.fromstring(snapshot.html).xpath("//*[@data-block]")
+    return [(e.tag, snapshot.blocks[int(e.get("data-block"))]) for e in elements]
+
+
+def lines(snapshot):
+    return [(tag, block.source.range.place.line) for tag, block in shown_blocks(snapshot)]
+
+
+def written(block, selection):
+    """Return the markdown for the page's text between `«` and `»`, or None if it is refused."""
+    before, _, rest = selection.partition("«")
+    chosen, _, after = rest.partition("»")
+    start = block.offset(before, chosen + after, is_end=False)
+    end = block.offset(before + chosen, after, is_end=True)
+    return None if None in (start, end) else block.chapter.text[start:end]
+
+
+def test_equal_paragraphs_and_notes_each_have_their_own_source(work):
+    text = "Same.[^b]\n\nSame.[^a]\n\n- Same.\n- Same.\n\n[^a]: Ibid.\n\n[^b]: Ibid.\n"
+    work.thesis(text).write({"b.md": text})
+    found = [
+        (block.chapter.file.path.name, block.source.range.place.line)
+        for _, block in shown_blocks(snapshot_of(work))
+    ]
+    body = [(name, line) for name in ("a.md", "b.md") for line in (1, 3, 5, 6)]
+    assert found == [*body, ("a.md", 10), ("a.md", 8), ("b.md", 10), ("b.md", 8)]
+
+
+TABLE = "| Tax | Permits |\n|---|---|\n| Tax | Permits |\n| Tax | Permits |\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "caption", "rows"),
+    [
+        (f"{TABLE}\n: Tax and Permits {{#tbl:tax}}", 6, [1, 3, 4]),
+        (f": Tax and Permits\n\n{TABLE}", 1, [3, 5, 6]),
+        (TABLE.replace("Tax | Permits", " | ", 1) + "\n: Tax and Permits", 6, [3, 4]),
+    ],
+)
+def test_a_caption_is_not_taken_for_a_row_with_its_words(work, text, caption, rows):
+    snapshot = snapshot_of(work.thesis(text))
+    assert lines(snapshot) == [("caption", caption), *(("tr", line) for line in rows)]
+    title, *cells = (block for _, block in shown_blocks(snapshot))
+    assert written(title, "«Tax and» Permits") == "Tax and"
+    assert {written(row, "Tax «Permits»") for row in cells} == {"Permits"}
+
+
+def test_a_captioned_table_whose_rows_cannot_be_counted_is_not_numbered(work):
+    quoted = "".join(f"> {line}\n" for line in f"{TABLE}\n: Tax and Permits".split("\n"))
+    assert lines(snapshot_of(work.thesis(f"Before.\n\n{quoted}"))) == [("p", 1)]
+
+
+def test_only_written_text_in_reading_order_is_numbered(work):
+    text = "# One\n\nA^[Inline.] <cite_001>.\n\n  a   b\n --- ---\n  c   d\n\nTerm\n: Meaning\n"
+    work.thesis(text, "title: One\nabstract: Term\nstyle: chicago-notes\nlayout: thesis\n")
+    snapshot = snapshot_of(work)
+    assert lines(snapshot) == [("h1", 1), ("p", 3), ("dt", 9), ("dd", 10)]
+    assert "thesis-cite-block" not in snapshot.html
+
+
+@pytest.mark.parametrize(
+    ("selection", "expected"),
+    [
+        (f"A “«bold»” so {NODE} – sö… so.", "bold"),
+        (f"«A “bold”» so {NODE} – sö… so.", 'A "**bold**"'),
+        (f"A “bold” so« {NODE}» – sö… so.", "<cite_001, p. 3>"),
+        (f"A “bold” so {NODE} «– sö…» so.", "-- s&ouml;..."),
+        (f"A “bold” so {NODE} – sö… «so.»", "so."),
+        (f"A “bold” «so {NODE}» – sö… so.", "so](https://a.test/so)\n> <cite_001, p. 3>"),
+        (f"A “«bold»” so {NODE} – sö… too.", None),
+        (f"A “bold” so {NODE} – sö… so. «More.»", None),
+    ],
+)
+def test_a_selection_is_exact_or_refused(work, selection, expected):
+    work.thesis('> A "**bold**" [so](https://a.test/so)\n> <cite_001, p. 3> -- s&ouml;... so.')
+    ((_, block),) = shown_blocks(snapshot_of(work))
+    assert written(block, selection) == expected
+
+
+def test_a_stop_that_a_note_style_moves_is_found(work):
+    work.thesis("Mud stays <cite_001>. So it is.", "style: chicago-notes\n")
+    ((_, block),) = shown_blocks(snapshot_of(work))
+    assert written(block, f"«Mud stays.{NODE}» So it is.") == "Mud stays <cite_001>."
+    assert written(block, f"Mud stays.{NODE} «So» it is.") == "So"
+
+
+def test_a_fault_is_marked_at_its_own_block(work):
+    snapshot = snapshot_of(work.thesis("A <cite_999>.\n\nOther.\n\nA <cite_999>.\n\n<cite_998>"))
+    numbers = [snapshot.number_at(fault.place) for fault in snapshot.report.errors]
+    shown = [block for _, block in shown_blocks(snapshot)]
+    assert [snapshot.blocks[number] for number in numbers] == [shown[0], *shown[2:]]
+
+
+@pytest.mark.parametrize(
+    "broken", ["---\ntitle: [\n---\n", "<<<<<<< a\nA\n=======\nB\n>>>>>>> b\n"]
+)
+def test_the_last_page_stays_while_a_file_is_unreadable(work, broken):
+    last = snapshot_of(work.thesis("Kept."))
+    work.write({"a.md": f"{broken}\nNew."})
+    snapshot = take_snapshot(work.folder, last, Workspace())
+    assert (snapshot.html, snapshot.is_outdated, snapshot.blocks) == (last.html, True, ())
+    assert snapshot.report.errors
