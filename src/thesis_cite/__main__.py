@@ -6,8 +6,7 @@ import io
 import os
 import sys
 
-from thesis_cite.ui.cli import COMMANDS, cli, run
-from thesis_cite.ui.cli.filter import as_filter
+from thesis_cite.ui.cli import COMMANDS, as_filter, cli, run
 
 # For `pandoc -t json | thesis-cite FORMAT | pandoc -f json`, where no variable tells us.
 _FORMATS = ("docx", "html", "html5", "json", "latex", "markdown", "odt", "plain", "typst")

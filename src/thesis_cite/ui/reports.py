@@ -9,23 +9,13 @@ from typing import Any
 from urllib.parse import quote
 
 from thesis_cite._version import __version__
-from thesis_cite.core.diagnostics import Diagnostic, Report, count
+from thesis_cite.core.diagnostics import Diagnostic, Place, Report, count
 
 _WIDTH = 96
 # A manuscript's text must not reach the terminal as escape sequences.
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
-_FIELDS = (
-    "code",
-    "severity",
-    "file",
-    "line",
-    "column",
-    "end_line",
-    "end_column",
-    "message",
-    "hint",
-)
+_FIELDS = "code severity file line column end_line end_column message hint".split()
 
 _DATA = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _PROPERTY = _DATA | str.maketrans({":": "%3A", ",": "%2C"})
@@ -52,14 +42,15 @@ def render_summary(report: Report) -> str:
 def _entry(diagnostic: Diagnostic) -> str:
     place = str(diagnostic.place) or "thesis-cite"
     lines = [f"{place}: {diagnostic.severity}: {diagnostic.code}: {diagnostic.message}"]
-    lines += _excerpt(diagnostic.place.excerpt, diagnostic.column)
+    lines += _excerpt(diagnostic.place)
     if diagnostic.hint:
         lines.append(f"  hint: {diagnostic.hint}")
     return "".join(_CONTROL.sub(" ", line) + "\n" for line in lines)
 
 
-def _excerpt(line: str, column: int | None) -> list[str]:
-    """Return the part of a line around the column: many writers keep a paragraph on one line."""
+def _excerpt(place: Place) -> list[str]:
+    """Return the line with the range underlined. Of a long line, only the part around its start."""
+    line, column = place.excerpt, place.column
     if not line.strip():
         return []
     index = (column or 1) - 1
@@ -67,7 +58,9 @@ def _excerpt(line: str, column: int | None) -> list[str]:
     lead, tail = "…" * (start > 0), "…" * (start + _WIDTH < len(line))
     shown = [f"    {lead}{line[start : start + _WIDTH]}{tail}"]
     if column:
-        shown.append("    " + " " * (len(lead) + index - start) + "^")
+        end = (place.end_column or 1) - 1 if place.end_line == place.line else len(line)
+        length = min(end, start + _WIDTH) - index if place.end_line else 1
+        shown.append("    " + " " * (len(lead) + index - start) + "^" * max(length, 1))
     return shown
 
 

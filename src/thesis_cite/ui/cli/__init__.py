@@ -1,4 +1,4 @@
-"""The command line: the only layer that prints, and that picks the exit status."""
+"""The command line and the filter's streams: the only layer that prints, and picks the status."""
 
 import signal
 import sys
@@ -13,6 +13,7 @@ from thesis_cite.core.diagnostics import (
     Report,
     ThesisCiteError,
     ToolError,
+    UsageError,
     did_you_mean,
 )
 from thesis_cite.ui.cli.terminal import FAILED, USAGE, show_error, show_report
@@ -35,7 +36,7 @@ COMMANDS = {
     "merge": "sources:merge",
     "remove": "sources:remove",
     "lock": "sources:lock",
-    "verify": "verifying:verify_command",
+    "verify": "sources:verify_command",
     "outline": "drafting:outline",
     "research": "drafting:research_command",
     "draft": "drafting:draft",
@@ -90,3 +91,20 @@ def run(action: Callable[[], int | None]) -> int:
     except OSError as error:
         show_error(ToolError(str(error), "Check the file's name and rights, and the free space."))
     return USAGE
+
+
+def as_filter(target: str) -> int:
+    """Run as pandoc's filter. Standard output holds the document and nothing else."""
+    from thesis_cite.compiler.filter.invocation import find_invocation
+    from thesis_cite.compiler.filter.run import run_filter
+
+    ast = "" if sys.stdin.isatty() else sys.stdin.buffer.read().decode(errors="replace")
+    if '"pandoc-api-version"' not in ast:
+        hint = f"To build a project, run: thesis-cite build --to {target}"
+        raise UsageError("as a filter, thesis-cite reads pandoc's JSON on standard input", hint)
+    filtered = run_filter(ast, target, find_invocation())
+    show_report(filtered.report, summary=False)
+    if filtered.ast is None:
+        return FAILED
+    sys.stdout.buffer.write(filtered.ast.encode(errors="replace"))
+    return 0

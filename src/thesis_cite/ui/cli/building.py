@@ -10,25 +10,18 @@ from typing import Any
 import click
 
 from thesis_cite.compiler import api
-from thesis_cite.compiler.api import Result
 from thesis_cite.core.diagnostics import ThesisCiteError
 from thesis_cite.core.text import display_name
 from thesis_cite.core.workspace import Workspace
 from thesis_cite.project import discovery
-from thesis_cite.ui.cli.terminal import (
-    FAILED,
-    PATH,
-    bibliography,
-    paths,
-    show_error,
-    show_report,
-    show_undo,
-)
+from thesis_cite.project.history import History
+from thesis_cite.ui.cli import terminal
+from thesis_cite.ui.cli.terminal import FAILED, PATH, say
 from thesis_cite.ui.reports import REPORTS, as_sarif
 
 
-def rebuild_on_change(
-    build: Callable[[], Result], paths: Sequence[Path], bibliography: Sequence[Path]
+def _rebuild_on_change(
+    build: Callable[[], api.Result], paths: Sequence[Path], bibliography: Sequence[Path]
 ) -> None:
     """Build after each change, until Ctrl-C. A failed build is reported, and the watch goes on."""
     from thesis_cite.project.watching import saves
@@ -39,12 +32,12 @@ def rebuild_on_change(
             try:
                 written.update(output.resolve() for output in build().outputs)
             except ThesisCiteError as error:
-                show_error(error)
-            click.echo("Watching for changes. Ctrl-C stops.", err=True)
+                terminal.show_error(error)
+            say("Watching for changes. Ctrl-C stops.")
 
 
 @click.command("build")
-@paths
+@terminal.paths
 @click.option(
     "--to",
     "-t",
@@ -53,7 +46,7 @@ def rebuild_on_change(
     help="pdf (the default), docx, html, latex or markdown; several with commas.",
 )
 @click.option("-o", "--output", type=PATH, metavar="FILE", help="Default: build/thesis.*")
-@bibliography
+@terminal.bibliography
 @click.option("--style", metavar="NAME", help="A citation style's name, or a .csl file.")
 @click.option("--lang", metavar="TAG", help="The document's language, such as de or en-GB.")
 @click.option("--draft", is_flag=True, help="Highlight faults instead of failing.")
@@ -89,36 +82,33 @@ def build(paths: tuple[Path, ...], watch: bool, **given: Any) -> int:
 
     def build() -> api.Result:
         result = api.build(paths, workspace=workspace, **given)
-        show_report(result)
+        terminal.show_report(result)
         for output in result.outputs:
             kind = "a draft, " if result.errors else ""
-            click.echo(f"Wrote {kind}{display_name(output)}", err=True)
+            say(f"Wrote {kind}{display_name(output)}")
         if result.version:
             _show_kept(result.version, paths)
         if not result.ok and result.summary.words:
-            click.echo("Nothing was written. --draft builds with the faults marked.", err=True)
+            say("Nothing was written. --draft builds with the faults marked.")
         return result
 
     if watch:
-        rebuild_on_change(build, paths, given["bibliography"])
+        _rebuild_on_change(build, paths, given["bibliography"])
         return 0
     return 0 if build().ok else FAILED
 
 
 def _show_kept(version: int, paths: tuple[Path, ...]) -> None:
-    from thesis_cite.project.discovery import find_root
-    from thesis_cite.project.history import History
-
-    root = find_root(paths or [Path()])
+    root = discovery.find_root(paths or [Path()])
     for path in History(root).changes_of(version):
         name = display_name(path)
-        click.echo(f"The old {name} may hold someone's work, so the history keeps it.", err=True)
-    show_undo(version, root, "To undo this, and get it back")
+        say(f"The old {name} may hold someone's work, so the history keeps it.")
+    terminal.show_undo(version, root, "To undo this, and get it back")
 
 
 @click.command("check")
-@paths
-@bibliography
+@terminal.paths
+@terminal.bibliography
 @click.option("--format", "report", type=click.Choice(list(REPORTS)), default="text")
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @click.option(
@@ -161,30 +151,29 @@ def init(folder: Path, lang: str, style: str, source: str | None) -> None:
 
     created, kept = create_project(folder, lang, style, source)
     for path in kept:
-        click.echo(f"Kept    {display_name(path)}", err=True)
+        say(f"Kept    {display_name(path)}")
     for path in created:
-        click.echo(f"Created {display_name(path)}", err=True)
-    click.echo(f"Next: thesis-cite build {folder}, or `make pdf` in that folder.", err=True)
+        say(f"Created {display_name(path)}")
+    say(f"Next: thesis-cite build {folder}, or `make pdf` in that folder.")
     if not source:
         hint = "set the repository variable THESIS_CITE_SOURCE to where pip finds thesis-cite."
-        click.echo(f"For the CI workflow, {hint}", err=True)
+        say(f"For the CI workflow, {hint}")
 
 
 @click.command("serve")
-@click.argument("folder", metavar="[PATH]", type=PATH, default=".")
+@terminal.folder
 @click.option("--port", type=click.IntRange(0, 65535), help="Default: 8765, or any free one.")
 @click.option("--no-browser", is_flag=True, help="Only print the link.")
 def serve_command(folder: Path, port: int | None, no_browser: bool) -> None:
     """Show the thesis in a browser, with its faults and the evidence behind each citation."""
     import webbrowser
 
-    from thesis_cite.project.discovery import find_root
     from thesis_cite.ui.preview.server import serve
 
     def announce(link: str) -> None:
         click.echo(link)
-        click.echo("Open this link. It is the key to your project. Ctrl-C stops.", err=True)
+        say("Open this link. It is the key to your project. Ctrl-C stops.")
         if sys.stdout.isatty() and not no_browser:
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
 
-    serve(find_root([folder]), port, announce)
+    serve(discovery.find_root([folder]), port, announce)

@@ -7,17 +7,8 @@ from typing import TYPE_CHECKING
 import click
 
 from thesis_cite.core.diagnostics import UsageError
-from thesis_cite.ui.cli.terminal import (
-    ProgressDisplay,
-    paths,
-    show_diff,
-    show_tokens,
-    show_undo,
-    show_version,
-)
-
-if TYPE_CHECKING:
-    from thesis_cite.project.loading import Project
+from thesis_cite.ui.cli import terminal
+from thesis_cite.ui.cli.terminal import NOT_WRITTEN, UNCHANGED, ProgressDisplay, open_project, say
 
 if TYPE_CHECKING:
     from thesis_cite.drafting.author import Author
@@ -25,9 +16,6 @@ if TYPE_CHECKING:
     from thesis_cite.project.loading import Project
     from thesis_cite.project.versions import Changeset
 
-_write = click.option(
-    "--write", is_flag=True, help="Change the files. Without it, only show the changes."
-)
 _again = click.option(
     "--again", is_flag=True, help="Ask the model anew, not for the version that was shown."
 )
@@ -43,16 +31,15 @@ def outline(force: bool) -> None:
     from thesis_cite.drafting.outline import outline_file
     from thesis_cite.drafting.planning import write_outline
 
-    project = _project()
+    project = open_project(empty=True)
     if (path := outline_file(project.root)) and not force:
         plan = planned(project)[1]
-        click.echo(f"{path.name} is used as it is. --force asks for a new one.", err=True)
+        say(f"{path.name} is used as it is. --force asks for a new one.")
     else:
         brief, author = read_brief(project), Author.of(project, fresh=True)
         plan, version = write_outline(project, brief, author)
-        show_tokens(author.model.usage)
-        if version:
-            show_version(version, project.root)
+        terminal.show_tokens(author.model.usage)
+        terminal.show_version(version, project.root)
     for level, section in (part for chapter in plan.chapters for part in chapter.walk()):
         click.echo(f"{section.words:7,}  {'  ' * (level - 1)}{section.title}")
 
@@ -72,7 +59,7 @@ def draft(names: tuple[str, ...], force: bool, fill_missing: bool) -> None:
 
     if force and fill_missing:
         raise UsageError("--fill-missing replaces no text", "Leave out --force.")
-    project = _project()
+    project = open_project(empty=True)
     author = Author.of(project, fresh=force)
     if fill_missing:
         named = [project.chapters[project.find_chapter(name)] for name in names]
@@ -83,12 +70,11 @@ def draft(names: tuple[str, ...], force: bool, fill_missing: bool) -> None:
     else:
         drafted = draft.draft(project, author, ProgressDisplay(), names, force=force)
         lines, versions = list(drafted.summary()), drafted.versions
-    for line in lines:
-        click.echo(line, err=True)
-    show_tokens(author.model.usage)
+    say(*lines)
+    terminal.show_tokens(author.model.usage)
     if versions:
-        show_undo(versions[0].number, project.root)
-        remind_to_declare(project)
+        terminal.show_undo(versions[0].number, project.root)
+        _remind_to_declare(project)
 
 
 @click.command("declare")
@@ -96,24 +82,15 @@ def declare() -> None:
     """Write an appendix that says which model drafted or changed which sections."""
     from thesis_cite.drafting import declaration
 
-    project = _project()
-    if version := declaration.declare(project):
-        show_version(version, project.root)
-    else:
-        click.echo("The appendix is up to date.", err=True)
+    project = open_project(empty=True)
+    terminal.show_version(declaration.declare(project), project.root, "The appendix is up to date.")
 
 
-def remind_to_declare(project: "Project") -> None:
+def _remind_to_declare(project: "Project") -> None:
     from thesis_cite.drafting.declaration import is_declared
 
     if is_declared(project):
-        click.echo("To add this to the appendix on models: thesis-cite declare", err=True)
-
-
-def _project() -> "Project":
-    from thesis_cite.project.loading import Overrides, load_project
-
-    return load_project((), Overrides(), empty=True)
+        say("To add this to the appendix on models: thesis-cite declare")
 
 
 @click.command("generate")
@@ -134,21 +111,19 @@ def generate(
     If it is stopped, run it again: it goes on, and pays for no answer twice.
     """
     from thesis_cite.drafting.jobs import runner
-    from thesis_cite.drafting.jobs.runner import forecast
     from thesis_cite.drafting.jobs.store import JobStore
-    from thesis_cite.project.loading import Overrides, load_project
     from thesis_cite.writers.formats import named_format
 
-    project = load_project([Path()], Overrides(), empty=True)
+    project = open_project([Path()], empty=True)
     store = JobStore(project.root)
     formats = [named_format(name) for names in to for name in names.split(",")]
     if dry_run:
         resumed = None if restart else runner.unfinished(store, "generate")
-        click.echo("\n".join(forecast(store, project, resumed)))
+        click.echo("\n".join(runner.forecast(store, project, resumed)))
         try:
             _check_settings(project)
         except UsageError as error:
-            click.echo(f"It would not start: {error.message}. {error.hint}".strip(), err=True)
+            say(f"It would not start: {error.message}. {error.hint}".strip())
         return
     _check_settings(project)
     with runner.turn(store, "generate"):
@@ -157,13 +132,13 @@ def generate(
         try:
             runner.run(store, job.id, ProgressDisplay())
         except KeyboardInterrupt:
-            click.echo("\nStopped. Run `thesis-cite generate` again to go on.", err=True)
+            say("\nStopped. Run `thesis-cite generate` again to go on.")
             raise
         finally:
             job = store[job.id]
             for name in job.outputs:
-                click.echo(f"Wrote {name}", err=True)
-            click.echo(f"Tokens used: {job.tokens:,}.", err=True)
+                say(f"Wrote {name}")
+            say(f"Tokens used: {job.tokens:,}.")
 
 
 def _check_settings(project: "Project") -> None:
@@ -192,35 +167,30 @@ def research_command(words: tuple[str, ...], limit: int | None) -> None:
     """Find sources for the outline or for a query, fetch their texts, and print their markers."""
     from thesis_cite.drafting.author import Author
     from thesis_cite.drafting.research.run import research
-    from thesis_cite.project.loading import Overrides, load_project
-    from thesis_cite.project.registry.catalogue import marker_for
     from thesis_cite.services.models import is_configured
 
-    project, progress = load_project((), Overrides(), empty=True), ProgressDisplay()
+    project, progress = open_project(empty=True), ProgressDisplay()
     author = Author.of(project) if not words and is_configured(project.settings.model) else None
     result = research(project, author, progress, " ".join(words) if words else None, limit)
-    for work in result.works:
-        click.echo(marker_for(work.key))
+    terminal.show_markers(work.key for work in result.works)
     for line in result.summary():
         progress.say(line)
     if author:
-        show_tokens(author.model.usage)
-    if result.version:
-        show_version(result.version, project.root)
+        terminal.show_tokens(author.model.usage)
+    terminal.show_version(result.version, project.root)
 
 
 @click.command("edit")
 @click.argument("where", metavar="FILE[:LINE[-LINE]]")
 @click.argument("instruction")
 @click.option("--text", "words", help="The passage's own words, in place of its lines.")
-@_write
+@terminal.write
 @_again
 def edit(where: str, instruction: str, words: str | None, write: bool, again: bool) -> None:
     """Change a passage by instruction. One line stands for its paragraph. Citations stay."""
     from thesis_cite.drafting import rewriting
     from thesis_cite.drafting.author import Author
     from thesis_cite.markdown.edits import Edit, apply_edits
-    from thesis_cite.project.loading import Overrides, load_project
     from thesis_cite.project.versions import Changeset
 
     name, first, last = where, 0, 0
@@ -228,7 +198,7 @@ def edit(where: str, instruction: str, words: str | None, write: bool, again: bo
         name, first, last = lines[1], int(lines[2]), int(lines[3] or 0)
         if not first or (lines[3] and not last):
             raise UsageError(f"{name} has no line 0", "Lines count from 1.")
-    project = load_project([Path(name)] if Path(name).is_file() else (), Overrides())
+    project = open_project([Path(name)] if Path(name).is_file() else ())
     chapter = project.chapters[project.find_chapter(name)]
     span = rewriting.whole_span(chapter, *_span(chapter, first, last, words))
     author, changes = Author.of(project, fresh=again), Changeset()
@@ -238,17 +208,16 @@ def edit(where: str, instruction: str, words: str | None, write: bool, again: bo
 
 
 @click.command("polish")
-@paths
-@_write
+@terminal.paths
+@terminal.write
 @_again
 def polish(paths: tuple[Path, ...], write: bool, again: bool) -> None:
     """Improve the prose, wherever no citation, note, number or quotation would change."""
     from thesis_cite.drafting import rewriting
     from thesis_cite.drafting.author import Author
     from thesis_cite.drafting.chapters import own_chapters
-    from thesis_cite.project.loading import Overrides, load_project
 
-    project = load_project(paths, Overrides())
+    project = open_project(paths)
     author = Author.of(project, fresh=again)
     named = {path.resolve() for path in paths}
     chapters = [
@@ -257,8 +226,8 @@ def polish(paths: tuple[Path, ...], write: bool, again: bool) -> None:
     ]
     result = rewriting.polish(chapters, author, ProgressDisplay())
     for place, reason in result.kept:
-        click.echo(f"{place}: kept as it was: {reason}", err=True)
-    click.echo(result.summary() + " --again asks for all anew." * bool(result.kept), err=True)
+        say(f"{place}: kept as it was: {reason}")
+    say(result.summary() + " --again asks for all anew." * bool(result.kept))
     _finish(project, "polish", result.changes, author, write)
 
 
@@ -290,12 +259,12 @@ def _finish(
 ) -> None:
     from thesis_cite.project.versions import save
 
-    show_diff(changes.diff())
-    show_tokens(author.model.usage)
+    terminal.show_diff(changes.diff())
+    terminal.show_tokens(author.model.usage)
     if changes and write:
-        show_version(save(project, command, changes.changes(), author.model.name), project.root)
-        remind_to_declare(project)
-    else:
-        click.echo(
-            "Nothing was changed." + " Add --write to make these changes." * bool(changes), err=True
+        terminal.show_version(
+            save(project, command, changes.changes(), author.model.name), project.root
         )
+        _remind_to_declare(project)
+    else:
+        say(NOT_WRITTEN if changes else UNCHANGED)

@@ -1,22 +1,31 @@
-"""The commands that add, list and change sources."""
+"""The commands that add, list, change and verify sources."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from thesis_cite.core.diagnostics import Place, Report, count
-from thesis_cite.ui.cli.terminal import (
-    FAILED,
-    PATH,
-    bibliography,
-    paths,
-    show_diff,
-    show_report,
-    show_version,
+from thesis_cite.core.diagnostics import InputError, Place, Report, count
+from thesis_cite.ui.cli import terminal
+from thesis_cite.ui.cli.terminal import FAILED, NOT_WRITTEN, PATH, UNCHANGED, open_project, say
+from thesis_cite.ui.reports import REPORTS
+
+if TYPE_CHECKING:
+    from thesis_cite.project.registry.catalogue import Catalogue
+    from thesis_cite.project.registry.registry import Registry
+    from thesis_cite.sources.verify.run import Verification
+
+_PLACES_SHOWN = 5
+_format = click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "json", "bibtex", "biblatex"]),
+    default="text",
+    help="json is CSL-JSON.",
 )
 
 
@@ -25,16 +34,14 @@ from thesis_cite.ui.cli.terminal import (
 def add(wanted: tuple[str, ...]) -> None:
     """Look works up, register them, and print their markers. A known work keeps its ID."""
     from thesis_cite.bibliography.identity import Fingerprint
-    from thesis_cite.project.registry.catalogue import marker_for
     from thesis_cite.sources.adding import add_sources, read_argument
 
     added = add_sources(Path(), list(map(read_argument, wanted)))
     for work in added.works:
-        click.echo(marker_for(work.key))
+        terminal.show_markers([work.key])
         state = "Added" if work.is_new else "Known already:"
-        click.echo(" ".join([f"{state} {Fingerprint.of(work.csl)}.", *work.remarks]), err=True)
-    if added.version:
-        show_version(added.version, added.root)
+        say(" ".join([f"{state} {Fingerprint.of(work.csl)}.", *work.remarks]))
+    terminal.show_version(added.version, added.root)
 
 
 @click.command("import")
@@ -48,23 +55,19 @@ def import_command(files: tuple[Path, ...], update: bool) -> int:
     Prints one marker for each record. A known work keeps its ID, and gets the export's
     corrections in those fields that you have not changed.
     """
-    from thesis_cite.project.registry.catalogue import marker_for
     from thesis_cite.sources.importing import conversion_notice, import_files
 
     imported = import_files(files, update=update)
-    for key in imported.keys:
-        click.echo(marker_for(key))
+    terminal.show_markers(imported.keys)
     report = Report(tuple(imported.faults))
-    show_report(report)
-    for remark in imported.remarks:
-        click.echo(remark, err=True)
+    terminal.show_report(report)
+    say(*imported.remarks)
     counts = f"{count(len(imported.keys), 'record')}, {count(imported.added, 'new source')}"
     skipped = f"; {len(report.errors)} could not be read" * bool(report.errors)
-    click.echo(f"{counts}{skipped}.", err=True)
+    say(f"{counts}{skipped}.")
     if imported.converted:
-        click.echo(conversion_notice(imported), err=True)
-    if imported.version:
-        show_version(imported.version, imported.root)
+        say(conversion_notice(imported))
+    terminal.show_version(imported.version, imported.root)
     return FAILED if report.errors else 0
 
 
@@ -76,33 +79,28 @@ def extract_command(notes: tuple[Path, ...], no_model: bool) -> None:
 
     Reads DOIs, links, footnotes, references and saved Perplexity answers; with a model, prose too.
     """
-    from thesis_cite.project.registry.catalogue import marker_for
     from thesis_cite.sources.extract.run import extract
 
     found = extract(Path(), notes, use_model=not no_model)
-    for key in found.keys:
-        click.echo(marker_for(key))
-    for remark in [*found.remarks, f"{count(len(found.keys), 'source')}, {found.added:,} new."]:
-        click.echo(remark, err=True)
-    if found.version:
-        show_version(found.version, found.root)
+    terminal.show_markers(found.keys)
+    say(*found.remarks, f"{count(len(found.keys), 'source')}, {found.added:,} new.")
+    terminal.show_version(found.version, found.root)
 
 
 @click.command("adopt")
-@paths
-@bibliography
-@click.option("--write", is_flag=True, help="Change the files. Without it, only show the changes.")
+@terminal.paths
+@terminal.bibliography
+@terminal.write
 def adopt_command(paths: tuple[Path, ...], bibliography: tuple[Path, ...], write: bool) -> None:
     """Turn typed references into sources, and typed citations into markers.
 
     Only what is certain is converted. The rest is listed, and stays as it is.
     """
-    from thesis_cite.project.loading import Overrides, load_project
     from thesis_cite.project.registry.registry import Registry, open_registry
     from thesis_cite.sources.adopt.run import adopt, ask_for_metadata
     from thesis_cite.sources.extract.notes import untitled
 
-    project = load_project(paths, Overrides(bibliography))
+    project = open_project(paths, bibliography)
     answers = ask_for_metadata(project)
     with (
         open_registry(paths, bibliography) if write else nullcontext(Registry(project)) as registry
@@ -110,45 +108,25 @@ def adopt_command(paths: tuple[Path, ...], bibliography: tuple[Path, ...], write
         done = adopt(registry, answers)
         diff = list(registry.diff())
         version = registry.commit("adopt") if write and diff else None
-    show_diff(diff)
+    terminal.show_diff(diff)
     for left in done.left:
-        click.echo(f"{left.place}: left as typed: {left.written}: {left.why}", err=True)
+        say(f"{left.place}: left as typed: {left.written}: {left.why}")
     counts = (
         f"{count(done.citations, 'citation')}, {count(done.notes, 'source note')} and "
         f"{count(done.references, 'reference')} converted"
     )
     added = count(len(registry.added), "new source")
-    click.echo(f"{counts}; {added}; {len(done.left):,} left as typed.", err=True)
-    for remark in untitled(registry):
-        click.echo(remark, err=True)
+    say(f"{counts}; {added}; {len(done.left):,} left as typed.")
+    say(*untitled(registry))
     if done.notes and project.chosen_style is None:
-        click.echo("To print the sources as notes again, set `style: memo`.", err=True)
-    if version:
-        show_version(version, project.root)
-    else:
-        click.echo(
-            "Nothing was changed." + " Add --write to make these changes." * bool(diff), err=True
-        )
-
-
-if TYPE_CHECKING:
-    from thesis_cite.project.registry.catalogue import Catalogue
-    from thesis_cite.project.registry.registry import Registry
-
-_PLACES_SHOWN = 5
-_format = click.option(
-    "--format",
-    "form",
-    type=click.Choice(["text", "json", "bibtex", "biblatex"]),
-    default="text",
-    help="json is CSL-JSON.",
-)
+        say("To print the sources as notes again, set `style: memo`.")
+    terminal.show_version(version, project.root, NOT_WRITTEN if diff else UNCHANGED)
 
 
 @click.command("list")
 @click.argument("query", nargs=-1)
 @_format
-@bibliography
+@terminal.bibliography
 def list_sources(query: tuple[str, ...], form: str, bibliography: tuple[Path, ...]) -> None:
     """List the sources, or those that hold every word of QUERY, with where they are cited."""
     catalogue = _catalogue(bibliography)
@@ -160,16 +138,13 @@ def list_sources(query: tuple[str, ...], form: str, bibliography: tuple[Path, ..
         _headline(catalogue, key)
         click.secho(f"    {_where(catalogue.places.get(key, []))}", dim=True)
     if not keys:
-        nothing = (
-            "No source matches." if catalogue.entries else "No sources yet: thesis-cite add DOI"
-        )
-        click.echo(nothing, err=True)
+        say("No source matches." if catalogue.entries else "No sources yet: thesis-cite add DOI")
 
 
 @click.command("show")
 @click.argument("written", metavar="ID")
 @_format
-@bibliography
+@terminal.bibliography
 def show(written: str, form: str, bibliography: tuple[Path, ...]) -> None:
     """Show one source, and every line that cites it."""
     catalogue = _catalogue(bibliography)
@@ -200,8 +175,7 @@ def merge(keep: str, drop: str) -> None:
     from thesis_cite.project.registry.registry import open_registry
 
     with open_registry() as registry:
-        for warning in removal.merge(registry, keep, drop):
-            click.echo(warning, err=True)
+        say(*removal.merge(registry, keep, drop))
         _commit(registry, "merge")
 
 
@@ -220,12 +194,12 @@ def remove(keys: tuple[str, ...]) -> None:
         for old, new in registry.texts.items()
     )
     if left:
-        click.echo(f"{count(left, 'claim')} lost the last source: thesis-cite check", err=True)
+        say(f"{count(left, 'claim')} lost the last source: thesis-cite check")
 
 
 @click.command("lock")
-@paths
-@bibliography
+@terminal.paths
+@terminal.bibliography
 def lock(paths: tuple[Path, ...], bibliography: tuple[Path, ...]) -> None:
     """Record in references.lock which work each ID means now."""
     from thesis_cite.bibliography.identity import Fingerprint
@@ -235,23 +209,21 @@ def lock(paths: tuple[Path, ...], bibliography: tuple[Path, ...]) -> None:
         for key, csl in registry.meanings().items():
             if registry.lock.is_changed(key, csl):
                 old, new = registry.lock.meaning(key), Fingerprint.of(csl)
-                click.echo(f"{key} was {old}, and now means {new}.", err=True)
+                say(f"{key} was {old}, and now means {new}.")
         registry.accept_changes()
         _commit(registry, "lock")
 
 
 def _commit(registry: "Registry", command: str) -> None:
-    if version := registry.commit(command):
-        show_version(version, registry.project.root)
-    else:
-        click.echo("Nothing had to be changed.", err=True)
+    terminal.show_version(
+        registry.commit(command), registry.project.root, "Nothing had to be changed."
+    )
 
 
 def _catalogue(bibliography: Sequence[Path]) -> "Catalogue":
-    from thesis_cite.project.loading import Overrides, load_project
     from thesis_cite.project.registry.catalogue import Catalogue
 
-    return Catalogue(load_project((), Overrides(bibliography), empty=True))
+    return Catalogue(open_project((), bibliography, empty=True))
 
 
 def _headline(catalogue: "Catalogue", key: str) -> None:
@@ -276,3 +248,85 @@ def _where(places: Sequence[Place]) -> str:
     lines = list(dict.fromkeys(f"{place.file}:{place.line}" for place in places))
     more = ", …" * (len(lines) > _PLACES_SHOWN)
     return f"cited {count(len(places), 'time')}: {', '.join(lines[:_PLACES_SHOWN])}{more}"
+
+
+@click.command("verify")
+@terminal.paths
+@terminal.bibliography
+@click.option(
+    "--offline",
+    is_flag=True,
+    help="Look up no source or link. --claims still calls or downloads its model.",
+)
+@click.option(
+    "--claims", is_flag=True, help="Ask a model whether each source supports its sentence."
+)
+@click.option("--judge", metavar="local|local/NAME|model", help="The model for --claims.")
+@click.option("--uncited", is_flag=True, help="Look up the entries that nothing cites, too.")
+@click.option(
+    "--remove-invalid",
+    is_flag=True,
+    help="Remove sources that are not found, dead or placeholders.",
+)
+@click.option("--format", "form", type=click.Choice([*REPORTS, "html"]), default="text")
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+def verify_command(
+    paths: tuple[Path, ...],
+    bibliography: tuple[Path, ...],
+    remove_invalid: bool,
+    form: str,
+    strict: bool,
+    **scope: Any,
+) -> int:
+    """Check that each source exists, each quote is in it, and each page is right."""
+    from thesis_cite.sources.verify import report
+    from thesis_cite.sources.verify.run import Scope, verify
+
+    try:
+        found = verify(
+            open_project(paths, bibliography), Scope(**scope), terminal.ProgressDisplay()
+        )
+    except InputError as error:
+        if form == "html":
+            raise
+        click.echo(REPORTS[form](Report(error.diagnostics)), nl=False)
+        return FAILED
+    click.echo(report.render(found) if form == "html" else REPORTS[form](found.report), nl=False)
+    _show_totals(found)
+    if remove_invalid:
+        _remove_invalid(found, bibliography)
+    return FAILED if found.report.errors or (strict and found.report.warnings) else 0
+
+
+def _show_totals(found: "Verification") -> None:
+    groups = {
+        "Sources": () if found.scope.offline else [v.status for v in found.sources.values()],
+        "Sources in notes": [check.status for _, check in found.links],
+        "Citations with something to check": [c.status for c in found.citations if c.checks],
+    }
+    for name, statuses in groups.items():
+        if statuses:
+            counts = (f"{number} {status}" for status, number in sorted(Counter(statuses).items()))
+            say(f"{name}: {', '.join(counts)}.")
+    if found.scope.offline:
+        say("Offline: no source or link was looked up.")
+
+
+def _remove_invalid(found: "Verification", bibliography: tuple[Path, ...]) -> None:
+    from thesis_cite.project.registry.registry import open_registry
+    from thesis_cite.sources.verify.pruning import prune
+    from thesis_cite.sources.verify.verdicts import Status
+
+    files = bibliography or found.project.bibliography_files
+    with open_registry([found.project.root], files) as registry:
+        pruned = prune(registry, found)
+    for key in pruned.sources:
+        say(f"Removed {key}")
+    for place in pruned.notes:
+        say(f"Removed the note at {place}")
+    for key, verdict in found.sources.items():
+        if verdict.status is Status.FAILED and key not in pruned.sources:
+            say(f"Kept {key}: the work may be real.")
+    for place, reason in pruned.kept:
+        say(f"Kept the note at {place}: {reason}.")
+    terminal.show_version(pruned.version, registry.project.root, "Nothing was removed.")
