@@ -78,7 +78,7 @@ DROPPED = "A <cite_002, p. 1>.\nB <cite_002>.\nC <cite_001, Bl. 3; cite_002, 2>.
 def test_a_locator_that_the_style_drops_is_reported_at_its_marker(work):
     found = thesis_cite.build(work.thesis(DROPPED).folder, output="o.html", style="nature")
     places = [(d.code, d.line, d.column) for d in found.diagnostics]
-    assert places == [("unprinted-locator", *place) for place in ((1, 3), (3, 21), (4, 5))]
+    assert places == [("unprinted-locator", *place) for place in ((1, 3), (3, 21), (4, 4))]
 
 
 def test_the_filter_reports_a_dropped_locator(work):
@@ -194,6 +194,8 @@ def test_typed_source_notes_are_reported(work):
         "Vgl. *Müller* 2020, S. 4 f.",
         "Müller, E. (2020), Rn. 4.",
         "So schon Köhler 2015, S. 4, der das bestreitet.",
+        "Köhler, Wattenmeer, S. 4.",
+        "Ann Roe, *Salt* (York: Tide Press, 2019), 4.",
     )
     ordinary = (
         "Stand: Mai 2020.",

@@ -44,7 +44,7 @@ def test_a_key_that_is_no_citation(work, text):
 @pytest.mark.parametrize(
     ("text", "line"),
     [
-        ("[r]: <cite_001>", 3),
+        ("[r]: <cite_001>\n\nSee [r].", 3),
         ("| a |\n|---|\n| x | <cite_001> |", 5),
         ("| a |\n|---|\n| x | [@nobody] |", 5),
         ("---\nabstract: {cite_001}\n---", 4),

@@ -128,7 +128,7 @@ def test_written_notes_and_citations_share_one_sequence(work):
         ("A[^b]", "undefined-note", 1, "b.md"),
         ("A[^1]\n\n[^1]:\n\nText.", "undefined-note", 1, "note's text"),
         ("A\\[^17]", "undefined-note", 1, "backticks"),
-        ("| a |\n|---|\n| x | y[^1] |\n\n[^1]: N.", "undefined-note", 3, "last column"),
+        ("| a |\n|---|\n| x | [^1] |\n\n[^1]: N.", "undefined-note", 3, "last column"),
         ("A[^1]\n\n[^1]: One.\n[^1]: Two.", "duplicate-note", 4, "--positional"),
         ("A[^1]\n\n[^1]: One.^[Two.]", "nested-note", 3, "main text"),
         ("A[^1]\n\n[^1]: Itself.[^1]", "nested-note", 3, "main text"),

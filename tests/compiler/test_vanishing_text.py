@@ -88,13 +88,21 @@ FOREIGN = [
     "{cite:p}`cite_999`",
     "{numref}`map`",
     ":cite:`roe`",
+    "word{cite:p}`k`",
+    "::: {include=data.md}",
     "(intro)=",
+    "[[2020-01-01]]",
+    "word[[Notes]]",
+    "In 2020%%check%%",
+    "%% not closed",
+    "Tides %%TODO check",
     "[[Field notes]]",
     "[[@cite_002|the book]]",
     "![[map.png]]",
     "> [!note] Mind",
     "==marked==",
     "{++new++}",
+    "$$x$$ {#eq:x .content-hidden}",
     "{Roe, 2019 #12}",
     "【4:0†source】",
 ]
@@ -112,6 +120,7 @@ def test_another_tools_markup_is_reported_and_highlighted(work, markup):
     "text",
     [
         "```{.python include=fit.py}\n```",
+        "```{include=fit.py}\n```",
         "```{note}\nMind <cite_002>.\n```",
         ":::{figure} map.png\nA map\n:::",
         "---\nabstract: See [[Notes]].\n---",
@@ -133,6 +142,8 @@ def test_the_filter_reports_it_unless_its_reader_knows_it(work):
         "In `x[[a]]`, x[[a]], [[1]], [[1, 2], [3, 4]] and [[see]](https://a.test).",
         r"Escaped: \[[abc]] and \{{< var x >}} and \%% too \%%.",
         "If a == b and c == d, 5%% or 7%%.",
+        "So 7 %% 2 is 1.\n\n# Two\n\nAnd n %% k, or 9 %% 4, with the %% operator.",
+        "For i in [[1, n]], he said [[sic]].",
         "A set {a}, `code`, {cite_002}`x` and [span]{.c}`x`.",
         "$[[a]]$ and https://a.test/[[b]]",
         "---\nrelated: '[[Other note]]'\n---\n\nText.",
@@ -166,6 +177,8 @@ def test_quartos_page_break_works(work):
         "> [Anna]: No",
         "[1]: Roe, A. (2019). Salt. https://a.test",
         "[Anna]:\n\nLater.",
+        "[Anna]: Yes/no.\n\n[Ben]: Amazon.com\n\n[Anna]: Either/or",
+        "[Comment]: The rent went up.",
     ],
 )
 def test_words_in_the_shape_of_a_link_definition_are_printed(work, text):
@@ -221,6 +234,9 @@ def test_a_row_of_hashes_is_printed(work, row):
         ("B. Traven", "C. Wolf"),
         ("1.5 mg daily", "1.6 mg daily"),
         ("A study of tides", "B cells"),
+        ("1 Day After", "2 Weeks After"),
+        ("A. Lincoln", "Sources"),
+        ("1. Lesung", "2. Lesung"),
     ],
 )
 def test_a_heading_keeps_a_first_word_that_looks_like_a_number(work, titles):
@@ -256,6 +272,17 @@ def test_an_image_keeps_its_caption_before_its_source(work, output):
 @pytest.mark.parametrize(
     "text",
     [
+        "- ![Flats](a.svg) <cite_002>\n- ![Creeks](a.svg) <cite_002>",
+        "![Flats](a.svg) <cite_002> ![Creeks](a.svg) <cite_002>",
+    ],
+)
+def test_so_does_one_in_a_list_or_beside_another(work, text):
+    assert f"Figure 1: Flats {CITED} Figure 2: Creeks {CITED}" in printed(work, text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
         "Press ![save](a.svg) now.",
         "![save](a.svg) saves.",
         "![logo](a.svg)\\ ",
@@ -286,6 +313,11 @@ def test_a_table_takes_its_label_from_an_empty_span(work, label):
     assert text == "See Table 1. Table 1: Rates a b"
 
 
+def test_the_span_may_stand_above_the_table(work):
+    text = printed(work, "See @tbl:a.\n\n[]{#tbl:a}\n\n| a |\n|---|\n| b |\n\n: Rates")
+    assert text == "See Table 1. Table 1: Rates a b"
+
+
 # Markers that pandoc does not read
 
 
@@ -294,6 +326,7 @@ def test_a_table_takes_its_label_from_an_empty_span(work, label):
     [
         "\tTides rose in the first year <cite_002>.",
         "    Tides rose [@cite_002].",
+        "\tIn 2019, 45% of the (n = 12) creeks rose <cite_002, p. 4>.",
         '![Map](a.svg "After <cite_002>")',
         '![Map](a.svg){fig-alt="After {cite_002}"}',
         '<img src="a.svg" alt="After {cite_002}">',
@@ -408,6 +441,19 @@ def test_nothing_private_is_in_any_file(work, output):
     assert re.findall(r"(?i)hush\d+|Brandt", everything_in(path)) == []
     assert "Shown text." in read_output(path) and "Noted" in read_output(path)
     assert work.faults() == []
+
+
+@pytest.mark.parametrize(
+    "hidden",
+    [
+        "## Hush {.content-hidden}\n\nHush <cite_001>.\n\n### Hush\n\nHush.",
+        "![Hush](a.svg){.content-hidden}",
+        "<p hidden>Hush</p>",
+        "::: {.deletion}\nHush.\n:::",
+    ],
+)
+def test_whatever_is_marked_as_hidden_is_not_printed(work, hidden):
+    assert printed(work, f"Ebb.\n\n{hidden}\n\n## Flow") == "Ebb. Flow"
 
 
 def test_each_format_shows_what_is_meant_for_it(work):

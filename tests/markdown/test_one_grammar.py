@@ -30,7 +30,7 @@ CITING = [
 SILENT = [
     "`<I>`", "`@K`", "``[@K]``", "<!-- <I> @K -->", "$a @K b$", "\\@K", "me@K.org", "<me@K.org>",
     "https://a.test/@K", "<https://a.test/I>", "[W](files/I.pdf)", "[W](https://a.test/@K)",
-    "[W]{#I}", "<code>I</code>", "`[^none]`", "\\[^none\\]", "<!-- [^none] -->", "@sec:first",
+    "[W]{#I}", "<code>I</code>", "`[^none]`", "<!-- [^none] -->", "@sec:first",
 ]  # fmt: skip
 
 

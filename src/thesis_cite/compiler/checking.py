@@ -20,8 +20,9 @@ from thesis_cite.compiler.passes.markup import find_lost_content
 from thesis_cite.compiler.resolving import Wording, resolve
 from thesis_cite.compiler.section import Reading, Section, SectionReader
 from thesis_cite.core.codes import Code
-from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, Report, Summary
+from thesis_cite.core.diagnostics import Diagnostic, InputError, Report, Summary
 from thesis_cite.core.settings import Settings
+from thesis_cite.core.text import check_accents
 from thesis_cite.markdown.binding import Binding
 from thesis_cite.markdown.cells import mend_fences
 from thesis_cite.markdown.foreign import find_included_code, mend_foreign_markup
@@ -92,10 +93,9 @@ class CheckedDocument:
 
         self.diagnostics += find_lost_content(doc, target, is_marked, tex_cites=tex_cites)
 
-    def add_warnings(self, warnings: Iterable[str]) -> None:
-        known = {diagnostic.message for diagnostic in self.diagnostics}
-        for text in dict.fromkeys(w for w in warnings if w not in known):
-            self.diagnostics.append(Diagnostic(Code.TOOL_WARNING, Place(), text, ""))
+    def add_warnings(self, warnings: Iterable[Diagnostic]) -> None:
+        known = set(self.diagnostics)
+        self.diagnostics += [warning for warning in dict.fromkeys(warnings) if warning not in known]
 
     def report(self) -> Report:
         return Report(
@@ -159,6 +159,7 @@ class Checker:
         if not (self._reading.quarto or self._reading.reads_more):
             yield from find_included_code(chapter)
         yield from find_misplaced_markers(chapter, self._reading.bibliography)
+        yield from check_accents(chapter.file, chapter.visible)
 
 
 def as_one_part(doc: pf.Doc, reading: Reading) -> list[Part]:

@@ -19,7 +19,7 @@ from thesis_cite.markdown.binding import Binding
 from thesis_cite.markdown.links import definition_spans
 from thesis_cite.markdown.markers import citable_text
 from thesis_cite.markdown.mends import Mend
-from thesis_cite.markdown.patterns import ANY_MARK, PANDOC_KEY, reference_kind
+from thesis_cite.markdown.patterns import ANY_MARK, PANDOC_KEY, nuls, reference_kind
 from thesis_cite.markdown.ranges import TITLE_BLOCK, Alignment, Passage, Transcript
 from thesis_cite.markdown.syntax import Syntax
 from thesis_cite.markdown.tree import find, range_of
@@ -37,14 +37,14 @@ _MARKUP = {
     "![": rf"(?<!\n\n)!{_BRACKETED}|!{_BRACKETED}(?!{_ADDRESS}{_SOURCE}*\n\n)",
     "[^": ANY_MARK,
     "](": rf"(?<=[\]\0]){_ADDRESS}",
-    "][": r"(?<=\])\[[^\[\]@]*\]",
+    "][": r"(?<=[\]\0])\[[^\[\]@]*\]",
     "{": r"""\{\s*(?:[#.=-]|[\w:.-]+=)(?>(?:"[^"]*"|[^{}])*)\}""",
     "<": r"""</?(?!cite_|[^<>=]*cite_)[a-zA-Z](?>(?:"[^"]*"|[^<>])*)>""",
     "cite_": r"cite(?=\\?_(?i:missing))",
-    "&": r"&#?\w+;",
+    "&": r"(?<!\w)\w*+(?:&#?\w+;\w*)+",
     "\\": r"\\(?:begin|end|label)\{[^{}]*\}|\\(?!_)[a-zA-Z]+",
     ":::": r"(?m)^.{0,40}?:::.*",
-    "\n": rf"(?m)^(?>(?:[ \t>|+*:~\0-]*\(?{_NUMBER}[.)](?=\s))+)|(?<=\| )\(?{_NUMBER}[.)](?=\s)",
+    "\n": rf"(?m)^(?>(?:[ \t>|+*:~\0-]*\(?{_NUMBER}[.)](?!\S))+)|(?<=\| )\(?{_NUMBER}[.)](?=\s)",
     "[x]": r"\[x\]",
     "[X]": r"\[X\]",
     "e:": r"(?m)^[ \t>]*[Tt]able:",
@@ -134,7 +134,7 @@ def _text_for_print(
         if sign in syntax.prose:
             text = blank(text, [match.span() for match in re.finditer(pattern, text)])
     for example in set(re.findall(r"(?m)^[ \t>]*\(?@([\w-]+)[.)]\s", syntax.prose)):
-        text = re.sub(rf"@{re.escape(example)}\b", lambda found: "\0" * len(found[0]), text)
+        text = re.sub(rf"@{re.escape(example)}\b", nuls, text)
     if syntax.metadata or keys_only or "]:" in syntax.prose:
         signs = list(text)
         for start, end in _keys(blank(syntax.prose, mended), known):

@@ -56,7 +56,7 @@ class Note:
 
     @property
     def place(self) -> Place:
-        return self.chapter.file.place(self.definition.mark.start)
+        return self.chapter.file.place(self.definition.mark.start, self.definition.mark.end)
 
 
 class Binding:
@@ -168,7 +168,7 @@ class Binding:
             yield Diagnostic(Code.UNUSED_NOTE, note.place, message, hint)
 
     def _undefined(self, chapter: Syntax, mark: Mark) -> Diagnostic:
-        place = chapter.file.place(mark.start)
+        place = chapter.file.place(mark.start, mark.end)
         owners = self._by_label.get(mark.label, {})
         if chapter in owners:
             line = owners[chapter][0].place.line
@@ -248,7 +248,7 @@ def _nested(chapter: Syntax, mark: Mark, owner: Definition) -> Diagnostic:
     if chapter.text.startswith(":", mark.end):
         hint = "Start each definition on a line of its own, without an indent."
     message = f"[^{mark.label}] stands inside the note [^{owner.label}]"
-    return Diagnostic(Code.NESTED_NOTE, chapter.file.place(mark.start), message, hint)
+    return Diagnostic(Code.NESTED_NOTE, chapter.file.place(mark.start, mark.end), message, hint)
 
 
 def _duplicate(note: Note, first: Note) -> Diagnostic:

@@ -10,7 +10,8 @@ from collections.abc import Iterator
 import yaml
 
 from thesis_cite.core.codes import Code
-from thesis_cite.core.diagnostics import Diagnostic
+from thesis_cite.core.diagnostics import Diagnostic, Place
+from thesis_cite.markdown.kinds import Kind
 from thesis_cite.markdown.mends import Mend
 from thesis_cite.markdown.patterns import FAULT
 from thesis_cite.markdown.syntax import Syntax
@@ -41,9 +42,7 @@ def mend_fences(chapter: Syntax) -> Iterator[Mend]:
         elif cell["engine"] in _DIRECTIVES or ":" in cell["engine"]:
             message = f"the block {{{cell['engine']}}} would be printed as code"
             hint = "Write its content as markdown, in a div such as `::: note` if you like."
-            fault = Diagnostic(
-                Code.UNSUPPORTED_MARKUP, chapter.file.place(fence.start), message, hint
-            )
+            fault = Diagnostic(Code.UNSUPPORTED_MARKUP, _opener(chapter, fence), message, hint)
             yield Mend(fence.info, fence.body, f"\n{_indent(chapter, fence)}{info}\n", fault=fault)
         else:
             has_cells = True
@@ -52,7 +51,7 @@ def mend_fences(chapter: Syntax) -> Iterator[Mend]:
         if (inline := _INLINE_CELL.fullmatch(chapter.text, start, end)) and (
             has_cells or not inline["knitr"]
         ):
-            fault = _not_computed(chapter, start, inline[0])
+            fault = _not_computed(chapter.file.place(start, end), inline[0])
             yield Mend(start, end, " ".join(inline[0].split()), literal=True, fault=fault)
 
 
@@ -83,9 +82,10 @@ def _cell(chapter: Syntax, fence: Fence, engine: str, header: str) -> Mend:
 
     label = options.get("label", "")
     caption = " ".join((options.get("fig-cap") or options.get("tbl-cap") or "").split())
-    if caption and label and not re.match(r"(?:fig|tbl)-", label):
-        label = f"fig:{label}"  # as in bookdown
-    is_numbered = bool(re.fullmatch(r"(?:fig|tbl)[:-][\w.:-]+", label))
+    if caption and label and not Kind.of_label(label):
+        label = f"{Kind.FIGURE.prefix}:{label}"  # as in bookdown
+    is_numbered = Kind.of_label(label) in (Kind.FIGURE, Kind.TABLE)
+    is_numbered &= bool(re.fullmatch(r"[\w.:-]+", label))
     hides_code = is_off("echo", "include") or engine in _DIAGRAMS
     # A cell that shows no code is there for its result, unless it only prepares the others.
     is_silent = is_off("results", "output") or "setup" in label
@@ -96,7 +96,7 @@ def _cell(chapter: Syntax, fence: Fence, engine: str, header: str) -> Mend:
     fault = None
     if is_needed and not is_off("eval", "include"):
         name = f"the cell {options['label']}" if label else f"this {engine} cell"
-        fault = _not_computed(chapter, fence.start, name)
+        fault = _not_computed(_opener(chapter, fence), name)
         result = [rf"[\[MISSING: computed result\]]{{.{FAULT}}}", *[caption] * bool(caption)]
         parts += ["", f"::: {{#{label}}}", *result, ":::"] if is_numbered else ["", *result]
     return Mend(fence.start, fence.end, f"\n{indent}\n{indent}".join([*parts, ""]), fault=fault)
@@ -117,10 +117,14 @@ def _read_options(header: str, lines: str) -> dict[str, str]:
     return {name.replace(".", "-"): value for name, value in options.items()}
 
 
-def _not_computed(chapter: Syntax, offset: int, name: str) -> Diagnostic:
+def _opener(chapter: Syntax, fence: Fence) -> Place:
+    return chapter.file.place(fence.start, fence.body - 1)
+
+
+def _not_computed(place: Place, name: str) -> Diagnostic:
     message = f"the text needs the result of {name}, and no code is ever run"
     hint = "Put the result here as text, an image or a table, or use thesis-cite's Quarto filter."
-    return Diagnostic(Code.NOT_COMPUTED, chapter.file.place(offset), message, hint)
+    return Diagnostic(Code.NOT_COMPUTED, place, message, hint)
 
 
 def _indent(chapter: Syntax, fence: Fence) -> str:

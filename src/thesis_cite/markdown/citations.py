@@ -2,10 +2,8 @@
 
 import html
 import re
-from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from thesis_cite.core.text import Range, TextFile
 from thesis_cite.markdown.markers import CANDIDATE, Item, citable_text, parse_citation
@@ -14,11 +12,13 @@ from thesis_cite.markdown.tables import find_cells, find_tables
 from thesis_cite.markdown.verbatim import (
     CELL,
     CELL_OPTION,
+    Excerpt,
     Fence,
     Span,
     Spans,
     blank,
     find_spans,
+    value_lines,
 )
 
 _BLOCK_QUOTE = re.compile(r"(?m)^[ \t]*(?:(?:[-+*:]|\d+[.)]|\[\^[^\]\s]+\]:)[ \t]+)*>.*(?:\n.+)*")
@@ -32,27 +32,6 @@ _CAPTION = re.compile(
     r"(?m)\b(?:fig|tbl|lst)[-.](?:sub)?cap"
     r"""(?::(.*(?:\n[ \t-].*)*)|\s*=\s*("(?:[^"\\]|\\.)*"|'[^']*'))"""
 )
-
-
-class Excerpt(NamedTuple):
-    """Text that pandoc reads as one, such as a cell, with the file's offset of each character."""
-
-    text: str
-    offsets: Sequence[int]
-    """One more than there are characters: the last is the end."""
-
-    @classmethod
-    def of_lines(cls, text: str, lines: Sequence[Span]) -> "Excerpt":
-        offsets = [offset for start, end in lines for offset in range(start, end + 1)]
-        return cls("\n".join(text[start:end] for start, end in lines), offsets)
-
-    def position(self, offset: int) -> int:
-        """Return the index in `text` of an offset in the file."""
-        return bisect_left(self.offsets, offset)
-
-    def between(self, start: int, end: int) -> str:
-        """Return the text between two offsets of the file."""
-        return self.text[self.position(start) : self.position(end)]
 
 
 @dataclass(frozen=True)
@@ -85,9 +64,7 @@ class Marker:
     @property
     def spans(self) -> Iterator[Span]:
         """Yield its part of each line. Where it wraps in a table, other cells lie between them."""
-        first, offsets = self.excerpt.position(self.start), self.excerpt.offsets
-        for line in re.finditer(".+", self.text):
-            yield offsets[first + line.start()], offsets[first + line.end()]
+        return self.excerpt.spans(*map(self.excerpt.position, (self.start, self.end)))
 
 
 def find_markers(
@@ -103,13 +80,13 @@ def find_markers(
         return ()
     tables = [table for table in find_tables(prose) if _may_cite(text[table.start : table.end])]
     # Pandoc reads each of these by itself, so code and math in one end with it.
-    apart = [Excerpt.of_lines(text, _lines(text, *value)) for value in values]
+    apart = [Excerpt.of_lines(text, value_lines(text, *value)) for value in values]
     apart += (Excerpt.of_lines(text, cell) for table in tables for cell in find_cells(text, table))
     apart += (caption for fence in spans.fences for caption in _captions(text, fence))
     rest = blank(_with_raw_html(text, prose, spans), [*values, *(t[:2] for t in tables)])
     markers = list(_markers_in(file, Excerpt(text, range(len(text) + 1)), rest))
     for excerpt in (excerpt for excerpt in apart if _may_cite(excerpt.text)):
-        own = find_spans(excerpt.text, lambda _: None)
+        own = find_spans(excerpt.text)
         words = blank(excerpt.text, [*own.code, *own.comments, *own.raw])
         markers += _markers_in(file, excerpt, _with_raw_html(excerpt.text, words, own))
     # Pandoc prints the number of the example `(@label)` in place of `@label`.
@@ -122,12 +99,6 @@ def _may_cite(text: str) -> bool:
     return "cite" in text or "@" in text
 
 
-def _lines(text: str, start: int, end: int) -> list[Span]:
-    """Return the lines of a YAML value, without their indent and the sign that opens a block."""
-    lines = re.compile(r"(?m)(?:^[ \t]*|(?:[|>][-+\d]*[ \t]*$)?)(.*)\n?").finditer(text, start, end)
-    return [line.span(1) for line in lines]
-
-
 def _captions(text: str, fence: Fence) -> Iterator[Excerpt]:
     """Yield the captions among the options of a Quarto or R Markdown cell."""
     if not CELL.fullmatch(text[fence.info : fence.body].strip()):
@@ -138,7 +109,7 @@ def _captions(text: str, fence: Fence) -> Iterator[Excerpt]:
     options = Excerpt.of_lines(text, lines)
     for caption in _CAPTION.finditer(options.text):
         start, end = caption.span(caption.lastindex or 0)
-        value = Excerpt.of_lines(options.text, _lines(options.text, start, end))
+        value = Excerpt.of_lines(options.text, value_lines(options.text, start, end))
         yield Excerpt(value.text, [options.offsets[index] for index in value.offsets])
 
 

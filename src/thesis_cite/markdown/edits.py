@@ -5,10 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, chain, repeat
 from typing import NamedTuple
 
-from thesis_cite.markdown.citations import Excerpt
 from thesis_cite.markdown.syntax import Syntax
 from thesis_cite.markdown.tables import COLUMNS, columns_of, cut_at, find_cells, find_tables, width
-from thesis_cite.markdown.verbatim import LIST_MARKER, Span, paragraph_at
+from thesis_cite.markdown.verbatim import LIST_MARKER, Excerpt, Span, paragraph_at
 
 
 class Edit(NamedTuple):

@@ -27,6 +27,15 @@ _AS_CHAPTER = "Make that file a chapter, or paste its text here."
 _AS_MARKER = "Cite with a marker, as <cite_001>, and refer with @fig:label or @sec:label."
 _AS_COMMENT = "Write a private remark as <!-- remark -->."
 _SETTLE = "Make the change or undo it, and take the marks out."
+_ROLE = r"(?:(?:foot)?cite|ref|numref|eq|doc)(?::[a-z]+)?"
+# Not the per mille sign in "5%%", and not R's operator in "7 %% 2" or "n %% k".
+_PERCENTS = r"(?<!%)(?!(?<=\d)%%(?![^\W\d])|(?<=[\d)] )%% [\d(]|(?<=\b\w )%% \w\b)%%(?!%)"
+# A note's name has a letter, or is a date. "[[1, n]]" is an interval, and "x[[a]]" an index.
+_WIKILINK = (
+    r"(?:(?<![\w\])/=\0])|(?<=\w)(?=\[\[(?:@|[A-ZÄÖÜ]\w{3})))\[\["
+    r"(?!\^|sic!?\]|[\w+-]{1,3} ?[,;] ?[\w+-]{1,3}\])(?=[^\[\]\n]*[^\W\d_]|\d{4}-\d\d-\d\d)"
+    r"[^\[\]\n]+\]\](?![(\[{])"
+)
 # The first match at a place wins. Code is blanked by NULs.
 _MARKUP = (
     _Markup("{{<", r"\{\{<\s*(?:include|embed)\s[^\n]*?>\}\}", "an include", _AS_CHAPTER),
@@ -42,7 +51,9 @@ _MARKUP = (
         "Take it out. Appendices start at \\appendix, or with the `appendices` setting.",
     ),
     _Markup("}\0", r"(?<![\w\])}\0])\{(?!cite_)[a-z][a-z:+-]*\}\0+", "a MyST role", _AS_MARKER),
-    _Markup(":\0", r"(?<!\S):(?:cite|ref|numref|eq|doc)(?::[a-z]+)?:\0+", "a role", _AS_MARKER),
+    _Markup("}\0", rf"\{{{_ROLE}\}}\0+", "a MyST role", _AS_MARKER),
+    _Markup(":\0", rf"(?<!\S):{_ROLE}:\0+", "a role", _AS_MARKER),
+    _Markup("include=", r"(?m)^:{3,} *\{[^{}\n]*\binclude=.*", "an include", _AS_CHAPTER),
     _Markup(")=", r"(?m)^\([\w:.-]+\)= *$", "a MyST label", "Write {#sec:label} after a heading."),
     _Markup(
         ":::",
@@ -58,16 +69,23 @@ _MARKUP = (
     ),
     _Markup(
         "[[",
-        r"(?<![\w\])/=\0])\[\[(?!\^)(?=[^\[\]\n]*[^\W\d_])[^\[\]\n]+\]\](?![(\[{])",
+        _WIKILINK,
         "Obsidian's link",
         "Write a link as [text](file.md) and a citation as [@key]. Write \\[ to print a bracket.",
     ),
     _Markup(
         "%%",
-        r"(?<![\d%])%%(?:[^%]|%(?!%)){1,20000}%%(?!%)",
+        # One that is not closed hides the rest of its file.
+        rf"(?m){_PERCENTS}(?:(?:[^%]|%(?!%)){{1,20000}}%%(?!%)|(?:(?<=^%%)|(?=\w| [A-Z]|$)).*)",
         "Obsidian's comment",
         f"{_AS_COMMENT} Write \\% to print the sign.",
         "%%…%%",
+    ),
+    _Markup(
+        ".content-",
+        r"(?<=\0 )\{[^{}\n]*\.content-(?:hidden|visible)[^{}\n]*\}",
+        "a condition on a formula",
+        "Put the formula in a div with these attributes.",
     ),
     _Markup("[!", r"(?<=> )\[![A-Za-z]+\][+-]?(?![(\[])", "a callout", "Write its title in bold."),
     _Markup("==", r"(?<!\S)==(?=\w)[^=\n]+(?<=\S)==(?![\w=])", "a highlight", "Write [it]{.mark}."),
@@ -104,7 +122,7 @@ def mend_foreign_markup(chapter: Syntax) -> Iterator[Mend]:
                 continue
             typed = markup.shown or " ".join(chapter.text[start:end].split())
             message = f"{shorten(typed, 120)} is {markup.name}, which thesis-cite does not read"
-            place = chapter.file.place(start)
+            place = chapter.file.place(start, end)
             fault = Diagnostic(Code.UNSUPPORTED_MARKUP, place, message, markup.hint)
             yield Mend(start, end, typed, literal=True, fault=fault)
         prose = blank(prose, [match.span() for match in found])
@@ -118,5 +136,5 @@ def find_included_code(chapter: Syntax) -> Iterator[Diagnostic]:
         if named and (is_empty or "include=" in named[0]) and re.search(r"[./]", named[1]):
             message = f"the code in {named[1]} is not included"
             hint = "Paste the code between the fences."
-            place = chapter.file.place(fence.start)
+            place = chapter.file.place(*named.span(1))
             yield Diagnostic(Code.UNSUPPORTED_MARKUP, place, message, hint)

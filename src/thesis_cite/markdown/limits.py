@@ -45,7 +45,7 @@ def refuse_excess(chapters: Sequence[Syntax]) -> None:
     for chapter in chapters:
         if (total := total + len(chapter.text)) > MAX_CHARACTERS:
             message = f"with this file, the manuscript has over {MAX_CHARACTERS:,} characters"
-            place = Place(chapter.file.name, 1)
+            place = chapter.file.place(0)
             raise InputError(Diagnostic(Code.OVER_LIMIT, place, message, "Build it in volumes."))
     faults = [
         Diagnostic(Code.OVER_LIMIT, chapter.file.place(excess[0]), *excess[1:])

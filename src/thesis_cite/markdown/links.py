@@ -22,8 +22,12 @@ _TARGET = re.compile(
     r"""|[^\s,;:].*\w\.(?i:png|jpe?g|svg|pdf|md))"""
     r"""\s*(?:["'(].*["')])?\s*(?:\{.*\})?\s*"""
 )
+# What can only be an address. "Yes/no", "Amazon.com" and "<laughs>" are one if a link uses them.
+_PLAINLY_TARGET = re.compile(
+    r"\s*<?(?:[a-z][a-z0-9+.-]*:\S|[#/@>]|\.\.?/|www\.|.*\w\.(?i:png|jpe?g|svg|pdf|md|csv|html)\b)"
+)
 # People write a comment as a definition that no link uses.
-_COMMENT_LABELS = ("//", "#", "_", "comment", "todo")
+_COMMENT_LABEL = re.compile(r"//|#|_|comment|(?i:todo)")
 
 
 @dataclass(frozen=True)
@@ -64,8 +68,12 @@ def _definitions(chapter: Syntax) -> Iterator[re.Match[str]]:
 
 def _defines_link(chapter: Syntax, match: re.Match[str]) -> bool:
     target = chapter.text[slice(*match.span(2))]
-    is_apart = re.match(r"\s*\n\s*\n", target)
-    return fold(match[1]) in _COMMENT_LABELS or bool(_TARGET.fullmatch(target) and not is_apart)
+    if _COMMENT_LABEL.fullmatch(match[1]):
+        return True
+    if not _TARGET.fullmatch(target) or re.match(r"\s*\n\s*\n", target):
+        return False
+    use = rf"(?i)\[{re.escape(match[1])}\](?!:)"
+    return bool(_PLAINLY_TARGET.match(target) or re.search(use, chapter.prose))
 
 
 def labels_in(text: str) -> list[str]:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from thesis_cite.markdown.kinds import Kind
-from thesis_cite.markdown.patterns import ANY_MARK, ID, PANDOC_KEY, without_addresses
+from thesis_cite.markdown.patterns import ANY_MARK, ID, PANDOC_KEY, nuls, without_addresses
 from thesis_cite.markdown.verbatim import Span
 
 SPACE = " \n\xa0"
@@ -39,9 +39,10 @@ _SHORTHAND = re.compile(
 )
 _CONJUNCTION = re.compile(r"[\s,]*(?:\b(?:and|und|et|y)\s+|&\s+)?$")
 _QUOTED = r"""(?:"[^"\n]*"|'[^'\n]*')"""
+_ATTRIBUTE = re.compile(rf"[\w-]+={_QUOTED}")
+_ATTRIBUTES = re.compile(rf"""(?:\{{|<[a-zA-Z])(?:{_QUOTED}|[^{{}}<>"']){{0,300}}[}}>]""")
 _NOT_A_KEY = re.compile(
     rf"\]\((?![<{{]?cite_\d+[>}},;)])[^()\s]*(?: +{_QUOTED}(?=\)))?"
-    rf"""|(?<![\w-])[\w-]+={_QUOTED}(?=(?:{_QUOTED}|[^{{}}<>"']){{0,300}}[}}>])"""
     f"|{ANY_MARK}"
     r"|(?<=[{ ])[#.][\w:.-]+(?=[^{}\n]*\})"
     r"""|(?m:^ {0,3}\[[^\]@]+\]:[ \t]*(?![<{]\s*cite)\S+(?=[ \t]*(?:$|["'({])))"""
@@ -101,7 +102,10 @@ def write_key(key: str, *, native: bool) -> str:
 
 def citable_text(text: str) -> str:
     """Return the text with NULs for what cites nothing: addresses, attributes and note marks."""
-    return _NOT_A_KEY.sub(lambda match: "\0" * len(match[0]), without_addresses(text))
+    text = without_addresses(text)
+    if '="' in text or "='" in text:
+        text = _ATTRIBUTES.sub(lambda match: _ATTRIBUTE.sub(nuls, match[0]), text)
+    return _NOT_A_KEY.sub(nuls, text)
 
 
 def divide(text: str, start: int, end: int) -> tuple[int, int]:

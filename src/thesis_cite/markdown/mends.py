@@ -51,7 +51,7 @@ def mend_slips(chapter: Syntax) -> Iterator[Mend]:
         if re.search(r"\w", chapter.text[start + 4 : end].rpartition("<!--")[0]):
             message = "this comment runs on to the end of the next one"
             hint = "End it with -->, or take out the second <!-- if all of it is a comment."
-            fault = Diagnostic(Code.RUN_ON_COMMENT, chapter.file.place(start), message, hint)
+            fault = Diagnostic(Code.RUN_ON_COMMENT, chapter.file.place(start, end), message, hint)
             yield Mend(start, start, "", fault=fault)
     yield from _open_hidden_divs(chapter)
 
@@ -67,7 +67,7 @@ def _open_hidden_divs(chapter: Syntax) -> Iterator[Mend]:
     for fence in opened:
         if _HIDES.search(fence["attributes"]):
             message = "this div is not closed, so it would hide all the text below it"
-            place = chapter.file.place(fence.start())
+            place = chapter.file.place(*fence.span())
             fault = Diagnostic(Code.LOST_CONTENT, place, message, "End it with a line of :::.")
             yield Mend(*fence.span(), fence[0], literal=True, fault=fault)
 

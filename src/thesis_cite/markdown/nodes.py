@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import panflute as pf
 
-from thesis_cite.core.codes import Code
 from thesis_cite.core.languages import spellings
 from thesis_cite.markdown.blocks import is_reference_title
 from thesis_cite.markdown.kinds import Kind
@@ -15,27 +14,11 @@ from thesis_cite.markdown.patterns import FAULT
 from thesis_cite.markdown.tree import (
     Element,
     Flat,
-    Sighting,
     has_class,
     is_div,
     plain_text,
     rewrite,
 )
-
-
-@dataclass(frozen=True)
-class Fault:
-    code: Code
-    message: str
-    hint: str
-
-
-@dataclass(frozen=True)
-class Finding:
-    """A sighting without a fault is a key that was found in good order."""
-
-    sighting: Sighting
-    fault: Fault | None = None
 
 
 def highlight(text: str) -> pf.Span:

@@ -258,7 +258,7 @@ class _Joiner:
             span = written.body_start, written.end
             body = written.dedent(apply_edits(note.chapter.text, mends, *span))
         if "\n" in body:
-            spans = find_spans(body, lambda _: None)
+            spans = find_spans(body)
             prose = blank(body, [*spans.code, *spans.comments, *spans.raw])
             body = apply_edits(body, missing_gaps(prose))
         label = self.placeholders.hide(note.definition.label, note)

@@ -43,11 +43,16 @@ def reference_kind(key: str, known: Container[str]) -> Kind | None:
     return None if key in known else Kind.of_label(key)
 
 
+def nuls(match: re.Match[str]) -> str:
+    """Return what blanks a match, and keeps the offsets behind it."""
+    return "\0" * len(match[0])
+
+
 def without_addresses(text: str) -> str:
     """The text at the same offsets, with URLs and e-mail addresses filled by NULs."""
     if "://" not in text and "www." not in text and "@" not in text:
         return text
-    return _ADDRESS.sub(lambda match: "\0" * len(match[0]), text)
+    return _ADDRESS.sub(nuls, text)
 
 
 def written_addresses(text: str) -> Iterator[tuple[int, str]]:

@@ -39,6 +39,8 @@ _AS_TYPED = str.maketrans("’‘“”–—…", "''\"\"--.")
 _SPACES = (pf.Space, pf.SoftBreak, pf.LineBreak)
 # Markup between two printed signs of one element, such as a link's address, is no longer than this.
 _LONGEST_GAP = 64
+# Nor are the signs that open an element, such as `**[`, more than these.
+_LONGEST_LEAD = 4
 
 
 class Passage(NamedTuple):
@@ -258,7 +260,10 @@ class SourceMap:
         indexes = range(first, bisect_left(printed, end, key=lambda sign: sign.start()))
         if not indexes:
             return None
-        if not (found := [pairs[index] for index in indexes if index in pairs]):
+        found = [pairs[index] for index in indexes if index in pairs]
+        # The address of a link that is defined elsewhere stands where the link's text ends.
+        before = range(first - _LONGEST_LEAD, first)
+        if not (found := found or [pairs[index] for index in before if index in pairs]):
             return Range(self._unsaved, start, end)
         written = self._alignment.written
         at = next((n for n, index in enumerate(found) if written[index].text.isalnum()), 0)
@@ -270,7 +275,7 @@ class SourceMap:
         written, last = self._alignment.written, found[at]
         for index in found[at + 1 :] if step > 0 else reversed(found[:at]):
             one, other = written[last], written[index]
-            is_near = 0 < (index - last) * step <= (_LONGEST_GAP if step > 0 else 4)
+            is_near = 0 < (index - last) * step <= (_LONGEST_GAP if step > 0 else _LONGEST_LEAD)
             if is_near and other.file is one.file and (other.end - one.end) * step >= 0:
                 last = index
         return last

@@ -11,8 +11,8 @@ from thesis_cite.markdown.metadata import Entry, MetadataBlock, read_block, read
 from thesis_cite.markdown.notes import Notes, find_notes
 from thesis_cite.markdown.patterns import MISSING
 from thesis_cite.markdown.prose import count_words, plain
-from thesis_cite.markdown.tables import find_tables
-from thesis_cite.markdown.verbatim import Span, Spans, blank, find_spans
+from thesis_cite.markdown.tables import find_cells, find_tables
+from thesis_cite.markdown.verbatim import Region, Span, Spans, blank, find_spans, value_lines
 
 NOTICE = "Written by thesis-cite. Edit the chapters, not this file."
 GENERATED = f"<!-- {NOTICE} -->"
@@ -85,14 +85,15 @@ class Syntax:
 
 def scan(file: TextFile) -> Syntax:
     """Scan a markdown file. This never raises: what cannot be read is in `faults`."""
-    blocks = []
+    blocks, text = [], file.text
 
-    def metadata_end(start: int) -> int | None:
+    def read_metadata(start: int) -> Region | None:
         if block := read_block(file, start):
             blocks.append(block)
-        return block.end if block else None
+        return _values(text, block) if block else None
 
-    spans = find_spans(file.text, metadata_end)
+    tables = (Region(t.start, t.end, find_cells(text, t)) for t in find_tables(text))
+    spans = find_spans(text, read_metadata, tables)
     faults = [fault for block in blocks for fault in block.faults]
     if "<<<<<<<" in file.text:
         faults = _conflict(file, blank(file.text, [*spans.code, *spans.comments])) or faults
@@ -103,7 +104,13 @@ def scan_settings(file: TextFile) -> Syntax:
     """Scan `thesis.yaml`, which holds text too: its abstract may cite."""
     block = read_settings_block(file)
     faults = _conflict(file, file.text) or block.faults
-    return Syntax(file, (block,), Spans(), is_settings=True, faults=tuple(faults))
+    spans = Spans()
+    spans.add_region(file.text, _values(file.text, block))
+    return Syntax(file, (block,), spans, is_settings=True, faults=tuple(faults))
+
+
+def _values(text: str, block: MetadataBlock) -> Region:
+    return Region(block.start, block.end, (value_lines(text, *span) for span in block.printed))
 
 
 def rescan(chapter: Syntax, text: str) -> Syntax:

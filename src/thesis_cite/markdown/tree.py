@@ -8,8 +8,6 @@ The types of panflute's elements are in `stubs/panflute`.
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple, Protocol, TypeGuard, TypeVar, overload
 
@@ -366,19 +364,7 @@ def _spanning(locate: Callable[[T], Range | None], pieces: Sequence[T]) -> Range
     return Range(first.file, first.start, last.end) if is_after else first
 
 
-@dataclass(frozen=True)
-class Sighting:
-    """`needle` is as the writer typed it; `before` and `after` tell its occurrences apart."""
-
-    needle: str
-    before: str = ""
-    after: str = ""
-    paragraph: str = ""
-    """For ignore comments where there is no source file to look in."""
-
-
 NODE = "\ufffc"
-_CONTEXT = 48
 
 Replacement = tuple[int, int, Inlines]
 
@@ -460,22 +446,6 @@ class Flat:
         start = max(start, 0)
         text = self.text[start:end]
         return plain_text(self.slice(start, end)) if NODE in text else text
-
-    def sighting(self, start: int, end: int, needle: str | None = None) -> Sighting:
-        """For a node, `needle` is looked for in its text."""
-        written = self.plain(start, end)
-        needle = needle or written
-        head, _, tail = written.partition(needle)
-        before = self.plain(start - _CONTEXT, start) + head
-        return Sighting(needle, before, tail + self.plain(end, end + _CONTEXT), self._comments)
-
-    def link_sighting(self, offset: int, url: str) -> Sighting:
-        seen = self.sighting(offset, offset + 1, url)
-        return Sighting(url, f"{seen.before}](", f"){seen.after}", seen.paragraph)
-
-    @cached_property
-    def _comments(self) -> str:
-        return " ".join(n.text for n in self.nodes.values() if isinstance(n, pf.RawInline))
 
 
 def words(text: str) -> Inlines:

@@ -1,12 +1,13 @@
 """Where a markdown file holds code, comments, math and metadata.
 
-These spans are a guess at what pandoc will not read as markdown. The gate checks what is found
+These spans are a guess at what pandoc will not read as markdown. A build checks what is found
 outside them against pandoc's parse. But they alone decide what is a footnote's definition, and
 which text `assemble` and `repair` may change.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -45,6 +46,47 @@ class Fence(NamedTuple):
     end: int
 
 
+class Excerpt(NamedTuple):
+    """Text that pandoc reads as one, such as a cell, with the file's offset of each character."""
+
+    text: str
+    offsets: Sequence[int]
+    """One more than there are characters: the last is the end."""
+
+    @classmethod
+    def of_lines(cls, text: str, lines: Sequence[Span]) -> "Excerpt":
+        offsets = [offset for start, end in lines for offset in range(start, end + 1)]
+        return cls("\n".join(text[start:end] for start, end in lines), offsets)
+
+    def position(self, offset: int) -> int:
+        """Return the index in `text` of an offset in the file."""
+        return bisect_left(self.offsets, offset)
+
+    def between(self, start: int, end: int) -> str:
+        """Return the text between two offsets of the file."""
+        return self.text[self.position(start) : self.position(end)]
+
+    def spans(self, first: int, last: int) -> Iterator[Span]:
+        """Yield where each line between two indexes of `text` stands in the file."""
+        for line in re.compile(".+").finditer(self.text, first, last):
+            yield self.offsets[line.start()], self.offsets[line.end()]
+
+
+class Region(NamedTuple):
+    """A table or a YAML block. Pandoc reads each of its cells or values by itself."""
+
+    start: int
+    end: int
+    parts: Iterable[Sequence[Span]]
+    """The lines of each part."""
+
+
+def value_lines(text: str, start: int, end: int) -> list[Span]:
+    """Return the lines of a YAML value, without their indent and the sign that opens a block."""
+    lines = re.compile(r"(?m)(?:^[ \t]*|(?:[|>][-+\d]*[ \t]*$)?)(.*)\n?").finditer(text, start, end)
+    return [line.span(1) for line in lines]
+
+
 @dataclass
 class Spans:
     code: list[Span] = field(default_factory=list)
@@ -59,10 +101,29 @@ class Spans:
     open_comments: list[int] = field(default_factory=list)
     """Each `<!--` that nothing closes, or only the end of a later paragraph's comment."""
 
+    def add_region(self, text: str, region: Region) -> None:
+        """Add the spans of each part, line by line: other parts may stand between two lines."""
+        for excerpt in (Excerpt.of_lines(text, lines) for lines in region.parts):
+            own = find_spans(excerpt.text)
+            for ours, found in zip(self._lists, own._lists, strict=True):
+                ours += (line for span in found for line in excerpt.spans(*span))
+            self.open_comments += (excerpt.offsets[index] for index in own.open_comments)
+        for ours in self._lists:
+            ours.sort()
 
-def find_spans(text: str, metadata_end: Callable[[int], int | None]) -> Spans:
-    """`metadata_end` is asked about each `---` line; it answers where that block ends, if any."""
+    @property
+    def _lists(self) -> tuple[list[Span], ...]:
+        return self.code, self.comments, self.raw
+
+
+def find_spans(
+    text: str,
+    read_metadata: Callable[[int], Region | None] = lambda _: None,
+    tables: Iterable[Region] = (),
+) -> Spans:
+    """Scan a text. `read_metadata` is asked about each `---` line that may open a YAML block."""
     spans = Spans()
+    ahead = sorted(tables, key=lambda table: -table.start)
     indented = dict(_indented_code(text))
     unclosed: set[str] = set()
 
@@ -75,14 +136,22 @@ def find_spans(text: str, metadata_end: Callable[[int], int | None]) -> Spans:
 
     position = limit = 0
     while match := _OPENER.search(text, position):
+        while ahead and (ahead[-1].start < position or ahead[-1].end <= match.start()):
+            ahead.pop()
+        if ahead and ahead[-1].start <= match.start() and ahead[-1].start not in indented:
+            position = ahead[-1].end
+            spans.add_region(text, ahead.pop())
+            continue
         start, position = match.span()
         end: int | None = None
         kind = spans.code
         if match["dashes"]:
             if start == 0 or re.search(r"(?:^|\n)[ \t]*\n\Z", text[max(0, start - 80) : start]):
-                if (block_end := metadata_end(start)) is None:
+                if metadata := read_metadata(start):
+                    spans.add_region(text, metadata)
+                    position = metadata.end
+                else:
                     spans.rules.append(position)
-                position = block_end or position
         elif start in indented:
             end = indented[start]
             spans.indented.append((start, end))

@@ -17,13 +17,13 @@ _FEWEST_WORDS_OF_A_REMARK = 3
 
 
 def missing_marker(need: str) -> str:
-    """`need` is any text. It is stripped of what would end the marker or cite in it."""
+    """Write a placeholder. `need` is stripped of what would end the marker or cite in it."""
     need = " ".join(_NOT_IN_A_NEED.sub(" ", need).split())
     return f"<cite_MISSING: {need}>" if need else "<cite_MISSING>"
 
 
 def lost_marker(chapter: Syntax, offset: int, source: str) -> str:
-    """What stands where a source was. In YAML, a colon or a quote would break the value."""
+    """Write the placeholder for a removed source. In YAML, a colon would break the value."""
     in_yaml = any(block.start <= offset < block.end for block in chapter.metadata)
     return missing_marker("" if in_yaml else f"was {source}")
 
@@ -94,6 +94,10 @@ def _groups(chapter: Syntax) -> list[list[Marker]]:
 def _thin_out(marker: Marker, gone: Mapping[str, str]) -> Iterator[Edit]:
     citations = marker.citations
     first = next(index for index, citation in enumerate(citations) if citation.key not in gone)
+    if marker.text[0] == "[" and any(citation.key in gone for citation in citations):
+        # In `[@a; cite_002]`, the ID cites only beside a key with its sign.
+        bare = (c.range for c in citations if c.key not in gone and c.range.text[0] != "@")
+        yield from (Edit(key.start, key.start, "@") for key in bare)
     if first:
         # "see" in front of a group speaks for all of it.
         signal = None if citations[first].prefix else _SIGNAL.fullmatch(citations[0].prefix)
@@ -105,7 +109,7 @@ def _thin_out(marker: Marker, gone: Mapping[str, str]) -> Iterator[Edit]:
 
 
 def _has_remark(citation: Citation) -> bool:
-    """Words of the writer's that say something of this source, and of no other."""
+    """Return whether the writer's words in a marker say something of this source alone."""
     words = _WHOLE_WORD.findall(f"{_SIGNAL.sub('', citation.prefix)} {citation.suffix}")
     return len(words) >= _FEWEST_WORDS_OF_A_REMARK
 

@@ -10,6 +10,7 @@ from thesis_cite.bibliography.model import Bibliography
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic
 from thesis_cite.core.languages import spellings
+from thesis_cite.markdown.kinds import Kind
 from thesis_cite.markdown.nodes import is_source_line
 from thesis_cite.markdown.patterns import AUTHORS, DATES, FAULT, LEAD, YEAR
 from thesis_cite.markdown.tree import (
@@ -45,7 +46,7 @@ _TITLED = re.compile(
     rf"(?:(?P<imprint>\([^():]+:[^()]+,\s{YEAR}\)),\s{_PAGE}|,\s(?:{_LABEL})\s?{_PAGE})"
 )
 _CLAUSE_START = re.compile(r"(?:^|[;:]\s|\w{3}\.\s|\()$")
-_CAPTION = re.compile(spellings("fig", "tbl", "eq", "sec", "chapter", "appendix"), re.IGNORECASE)
+_CAPTION = re.compile(spellings(*Kind, "chapter", "appendix"), re.IGNORECASE)
 _CLAUSE_END = re.compile(r"[.;)]|$")
 _HAS_YEAR = re.compile(r"[\s(]\d{4}[a-z]?[,:;)]")
 

@@ -13,7 +13,14 @@ from thesis_cite.compiler.passes.markers import is_autolink, marker_text, untang
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, Place, did_you_mean, shorten
 from thesis_cite.markdown.nodes import highlight, missing
-from thesis_cite.markdown.patterns import FAULT, ID, PANDOC_KEY, reference_kind, without_addresses
+from thesis_cite.markdown.patterns import (
+    FAULT,
+    ID,
+    PANDOC_KEY,
+    nuls,
+    reference_kind,
+    without_addresses,
+)
 from thesis_cite.markdown.tree import (
     Element,
     Flat,
@@ -107,7 +114,9 @@ def _check_text(flat: Flat, faults: list[Diagnostic]) -> Iterator[Replacement]:
     for match in _STRAY.finditer(without_addresses(flat.text)):
         start, end = match.span()
         place = place_of(flat.origin(start, end))
-        faults.append(_malformed(match[0], place, flat.text[:start], flat.text[end:]))
+        # In `<cite_001; cite_MISSING>`, only the second is at fault.
+        if not re.match(r"(?i)[^<>{}]*cite_MISSING", flat.text[end:]):
+            faults.append(_malformed(match[0], place, flat.text[:start], flat.text[end:]))
         if flat.text[start - 1 : start] + flat.text[end : end + 1] in ("<>", "{}", "[]"):
             start, end = start - 1, end + 1
         yield start, end, [missing(match[0])]
@@ -157,7 +166,7 @@ def _check_opaque(element: Element, faults: list[Diagnostic]) -> Inlines:
     if not (isinstance(element, _OPAQUE) and _mentions_cite(element)):
         return []
     text, keys = element.text, []
-    printed = without_addresses(_UNPRINTED.sub(lambda match: "\0" * len(match[0]), text))
+    printed = without_addresses(_UNPRINTED.sub(nuls, text))
     if isinstance(element, pf.Math):
         where, hint = "math", "Move it out of the formula. For a price, write \\$."
     elif element.format == "html":
@@ -290,7 +299,7 @@ def _uncut(key: str, after: str, longer: list[str], is_known: bool) -> str | Non
 
 
 def _without(cite: pf.Cite, unknown: list[pf.Citation]) -> Iterator[Element]:
-    cite.citations.list = [c for c in cite.citations.list if c.id not in {u.id for u in unknown}]
+    cite.citations.list = [c for c in cite.citations.list if all(c is not u for u in unknown)]
     parts: Inlines = [cite] if cite.citations.list else []
     for citation in unknown:
         parts += [pf.Str(plain_text(citation.prefix.list))] if citation.prefix.list else []

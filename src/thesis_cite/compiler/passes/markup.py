@@ -75,7 +75,7 @@ def _pairs(inlines: Inlines, only: str | None = None) -> Inlines:
         elif tag.closes and tag.name in opened:
             start, opener = opened.pop(tag.name)
             opened = {name: entry for name, entry in opened.items() if entry[0] < start}
-            result[start:] = [_wrap(opener, result[start + 1 :])]
+            result[start:] = [_in_place_of(result[start], _wrap(opener, result[start + 1 :]))]
         else:
             if not tag.closes and (tag.name in _WRAPPERS or tag.name in ("a", "code")):
                 opened[tag.name] = (len(result), tag)
