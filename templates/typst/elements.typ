@@ -39,7 +39,7 @@
 }
 
 // APA's levels 4 and 5 open their paragraph. The heading stays for the contents and for links.
-#let unseen(body) = {
+#let hidden-heading(body) = {
   show heading: block(height: 0pt, below: 0pt, sticky: true)
   body
 }
@@ -61,7 +61,7 @@
   body
 }
 
-#let exhibit(kind, number, scale: 1, short: true, sourced: false, body) = {
+#let captioned(kind, number, scale: 1, short: true, sourced: false, body) = {
   set figure(numbering: if number != none { (..) => number }, supplement: words.at(kind))
   set figure(outlined: number != none)
   // Pandoc's table inside a figure would otherwise make that a table.
@@ -117,7 +117,7 @@
 }
 
 // A paragraph that goes on below a displayed formula is not indented again.
-#let carry-on = context if par.first-line-indent.all { h(-par.first-line-indent.amount) }
+#let unindent = context if par.first-line-indent.all { h(-par.first-line-indent.amount) }
 
 #let callout(body) = block(
   width: 100%,

@@ -1,7 +1,5 @@
 """Random manuscripts: markers print as pandoc's own syntax does; `check` agrees with `build`."""
 
-import re
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,18 +10,20 @@ import thesis_cite
 WORDS = st.lists(
     st.sampled_from(["tide", "Sand", "größe", "x_y", "3.5", "a&b"]), min_size=1, max_size=4
 )
-CITATION = st.tuples(
+PREFIX_AND_KEY = (
     st.sampled_from(["", "", "see ", "cf. ", "e.g., "]),
     st.sampled_from(["", "", "", "-"]),
     st.sampled_from(["cite_001", "cite_002", "cite_003", "cite_004"]),
-    st.sampled_from(["", "", ", p. 12", ", pp. 3-5", ", chap. 2", ", passim", " and more", ", 7"]),
 )
+LOCATORS = ["", "", ", p. 12", ", pp. 3-5", ", chap. 2", ", 7"]
 
 
 @st.composite
-def sentence(draw):
+def sentence(draw, suffixes):
     """Ours and its twin. The marker stands where our typography leaves it: before the stop."""
-    group = draw(st.lists(CITATION, min_size=1, max_size=3, unique=True))
+    citations = st.tuples(*PREFIX_AND_KEY, st.sampled_from(suffixes))
+    # Unlike pandoc, we print a source once that a group names twice alike.
+    group = draw(st.lists(citations, min_size=1, max_size=3, unique=True))
     opener, closer = draw(st.sampled_from(["<>", "{}"]))
     ours = opener + "; ".join("".join(citation) for citation in group) + closer
     twin = "[" + "; ".join(f"{a}{b}@{c}{d}" for a, b, c, d in group) + "]"
@@ -38,13 +38,12 @@ def sentence(draw):
 
 
 @st.composite
-def twins(draw):
-    frames = st.sampled_from(["{}", "{}", "> {}", "- {}", "Noted.^[{}]"])
-    blocks = draw(
-        st.lists(
-            st.tuples(frames, st.lists(sentence(), min_size=1, max_size=3)), min_size=1, max_size=5
-        )
-    )
+def twins(draw, in_notes):
+    # In a note style we differ on purpose within a note, and after a place that is no locator.
+    frames = st.sampled_from(["{}", "{}", "> {}", "- {}", *["Noted.^[{}]"] * (not in_notes)])
+    suffixes = LOCATORS if in_notes else [*LOCATORS, ", passim", " and more"]
+    sentences = st.lists(sentence(suffixes), min_size=1, max_size=3)
+    blocks = draw(st.lists(st.tuples(frames, sentences), min_size=1, max_size=5))
     return [
         "\n\n".join(frame.format(" ".join(pair[side] for pair in pairs)) for frame, pairs in blocks)
         for side in (0, 1)
@@ -54,12 +53,9 @@ def twins(draw):
 @pytest.mark.parametrize(
     "style", ["apa", "ieee", "nature", "chicago-notes-bibliography-subsequent-ibid"]
 )
-@given(texts=twins())
-def test_markers_print_as_pandocs_own_syntax(work, style, texts):
-    if "notes" in style:
-        # We differ on purpose in a note's own sentence, and after a place that is no locator.
-        texts = [re.sub(r"(?s)Noted\.\^\[(.*?)\](?=\n\n|\Z)", r"\1", text) for text in texts]
-        texts = [re.sub(", passim| and more", "", text) for text in texts]
+@given(data=st.data())
+def test_markers_print_as_pandocs_own_syntax(work, style, data):
+    texts = data.draw(twins(in_notes="notes" in style))
     work.thesis(texts[0]).write({"twin.txt": texts[1]})
     args = ("--bibliography", "references.yaml", "--csl", work.style_file(style), "-t", "plain")
     expected = work.call(PANDOC, "twin.txt", "--citeproc", *args, "--wrap=none").stdout

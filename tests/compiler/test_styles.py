@@ -167,3 +167,34 @@ def test_a_memo_note_is_in_full_every_time_with_its_locator(work):
 )
 def test_styles_come_by_name(work, style, expected):
     assert expected in work.thesis("A.<cite_002, S. 4>").text(style=style)
+
+
+@pytest.mark.parametrize(
+    ("group", "note"),
+    [
+        ("<cite_001; cite_001, passim>", "Ibid.; ibid., passim."),
+        ("<cite_001, p. 3; cite_001, p. 4>", "Ibid., 3; ibid., 4."),
+        ("<cite_001; cite_001>", "Ibid."),
+    ],
+)
+def test_a_group_that_names_a_source_twice_keeps_each_place(work, group, note):
+    work.thesis(f"A <cite_001>. B {group}.")
+    assert notes_of(work.html(style="chicago-notes-bibliography-subsequent-ibid"))[1] == note
+
+
+def test_a_citation_in_a_note_has_parentheses_only_where_the_statement_is_surely_whole(work):
+    bare = [
+        "This is disputed by {}, and others agree.",
+        "Das sieht man heute anders {}; sonst niemand.",
+        "Diese Ansicht teilt {}.",
+        "Dem widerspricht entschieden {}; mit Recht.",
+        "Anderer Ansicht ist offenbar {}.",
+        "Here we largely follow {}, but not always.",
+        "The best account remains {}",
+    ]
+    enclosed = ["This is much disputed {}.", "Das war lange unklar {}; heute nicht.", '"So" {}.']
+    for notes, printed in ((bare, "Köhler 2015"), (enclosed, "(Köhler 2015)")):
+        text = " ".join(f"A.^[{note.format('<cite_002>')}]" for note in notes)
+        work.thesis(text, "notes: {ibid: false}\n")
+        expected = [note.format(printed).replace('"So"', "„So“").rstrip(".") for note in notes]
+        assert [note.rstrip(".") for note in notes_of(work.html(**GERMAN))] == expected

@@ -259,3 +259,9 @@ def test_broken_word_xml_is_reported_and_a_pair_of_tags_stays(work):
     pair = "`<w:ins w:id='1' w:author='A'>`{=openxml}new`</w:ins>`{=openxml}"
     faults, text = draft(work, f"{pair}\n\nSo `<w:r>`{{=openxml}}.", "out.docx")
     assert faults == [("lost-content", 3)] and "new So <w:r>." in text
+
+
+@pytest.mark.parametrize("output", ["out.html", "out.docx", "out.pdf", "out.tex"])
+def test_toc_title_renames_the_contents(work, output, monkeypatch):
+    monkeypatch.setenv("THESIS_CITE_LIBREOFFICE", "off")
+    assert "Overview" in work.thesis("# One", "layout: thesis\ntoc-title: Overview\n").text(output)

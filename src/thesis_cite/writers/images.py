@@ -1,7 +1,6 @@
 """Turns images into files of the types that a format takes."""
 
 import base64
-import binascii
 import re
 import tempfile
 from collections.abc import Collection
@@ -15,13 +14,12 @@ from thesis_cite.core.files import image_type
 from thesis_cite.markdown.kinds import Kind
 from thesis_cite.markdown.nodes import kind_of
 from thesis_cite.markdown.tree import Element, plain_text, rewrite
-from thesis_cite.writers.faults import refuse_image
-from thesis_cite.writers.job import Job
+from thesis_cite.writers.job import Job, report_image
 from thesis_cite.writers.parts import Paragraph
 
 
-def stage_images(job: Job, accepted: Collection[str], prefix: str = "") -> None:
-    """Give each image a plain file name after `prefix`, and put its data in `job.images`.
+def stage_images(job: Job, accepted: Collection[str], prefix: str, folder: Path) -> None:
+    """Save each image in `folder` and in `job.images`. Its URL becomes `prefix` and its new name.
 
     An image of another type is converted: to PDF if that is accepted, else to PNG. The logo is
     an Image in the metadata value `logo`.
@@ -36,25 +34,27 @@ def stage_images(job: Job, accepted: Collection[str], prefix: str = "") -> None:
             if kind not in accepted or page > 1:
                 data, kind = _convert(data, kind, "pdf" if "pdf" in accepted else "png", page)
         except (OSError, ValueError, RuntimeError) as error:
-            name = "data:" if image.url.startswith("data:") else Path(image.url).name
-            return [refuse_image(job, image, name, getattr(error, "message", error))]
-        digest = checksum(data)[:8]
-        image.url = f"{prefix}{re.sub(r'[^A-Za-z0-9]+', '-', stem)[:40]}-{digest}.{kind}"
+            return [report_image(job, image, file_name(image), getattr(error, "message", error))]
+        name = f"{re.sub(r'[^A-Za-z0-9]+', '-', stem)[:40]}-{checksum(data)[:8]}.{kind}"
+        (folder / name).write_bytes(data)
+        image.url = prefix + name
         job.images[image.url] = data
         return None
 
+    folder.mkdir(parents=True, exist_ok=True)
     rewrite(job.doc, pf.Image, stage)
+
+
+def file_name(image: pf.Image) -> str:
+    return "data:" if image.url.startswith("data:") else Path(image.url).name
 
 
 def _read(url: str) -> bytes:
     if not url.startswith("data:"):
         return Path(url).read_bytes()
     header, _, body = url.partition(",")
-    try:
-        data = unquote_to_bytes(body)
-        return base64.b64decode(data) if header.endswith(";base64") else data
-    except binascii.Error as error:
-        raise ValueError(str(error)) from None
+    data = unquote_to_bytes(body)
+    return base64.b64decode(data) if header.endswith(";base64") else data
 
 
 def _convert(data: bytes, kind: str | None, target: str, page: int) -> tuple[bytes, str]:

@@ -4,14 +4,14 @@ import os
 
 import panflute as pf
 
-from thesis_cite.markdown.nodes import CAPTION, LISTING, PAGE_BREAK
+from thesis_cite.markdown.nodes import CAPTION, PAGE_BREAK, kind_of
 from thesis_cite.markdown.syntax import GENERATED
 from thesis_cite.markdown.tree import Element, find, meta, rewrite
 from thesis_cite.writers.job import Files, Job, private_keys
 from thesis_cite.writers.parts import ABSTRACT, PARTS, SIGNATURE, Paragraph
-from thesis_cite.writers.spans import write_numbers
+from thesis_cite.writers.spans import lower_spans, write_numbers
 
-_UNWRAPPED = {*PARTS, ABSTRACT, SIGNATURE, LISTING, CAPTION, PAGE_BREAK, "nocase"}
+_UNWRAPPED = {*PARTS, ABSTRACT, SIGNATURE, CAPTION, PAGE_BREAK, "nocase"}
 # Simple and multiline tables are read by few programs but pandoc.
 _TARGET = "markdown-citations-simple_tables-multiline_tables-smart"
 
@@ -30,7 +30,7 @@ def render_fragment(job: Job) -> Files:
 
 
 def _write(job: Job, args: list[str]) -> Files:
-    job.lower_spans("markdown")
+    lower_spans(job.doc, "markdown", first_note=job.first_note)
     write_numbers(job.doc, job.language, headings=True)
     rewrite(job.doc, (pf.Div, pf.Span, pf.Link), _unwrap)
     for image in find(job.doc, pf.Image):
@@ -47,6 +47,6 @@ def _write(job: Job, args: list[str]) -> Files:
 
 def _unwrap(element: pf.Div | pf.Span | pf.Link) -> list[Element] | None:
     to_entry = isinstance(element, pf.Link) and element.url.startswith("#ref-")
-    if to_entry or any(name in _UNWRAPPED or name.startswith("csl-") for name in element.classes):
-        return list(element.content.list)
-    return None
+    is_numbered = isinstance(element, pf.Div) and kind_of(element)
+    is_ours = any(name in _UNWRAPPED or name.startswith("csl-") for name in element.classes)
+    return list(element.content.list) if to_entry or is_numbered or is_ours else None

@@ -1,16 +1,16 @@
 """Rewrites TeX math as people write it into a form that pandoc can convert."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import panflute as pf
 
 from thesis_cite.markdown.nodes import EQUATION
-from thesis_cite.markdown.tree import find, has_class
+from thesis_cite.markdown.tree import Element, find, has_class
 
 TAG = re.compile(r"\\tag\*?\s*\{([^{}]*)\}")
 _COLOUR = re.compile(r"\\(text)?color\s*(?:\[\w*\])?\{([^{}]*)\}\s*")
-_NESTING = re.compile(r"\\(?:begin|left|end|right)\b|\\.|[{}&]")
+_TOKEN = re.compile(r"(?s)\\(?:begin|end|left|right)\b|\\.|[{}&+=,-]")
 
 
 def simplify_formulas(doc: pf.Doc) -> None:
@@ -23,22 +23,26 @@ def simplify_formulas(doc: pf.Doc) -> None:
                 math.text = TAG.sub("", math.text)
 
 
+def is_display(element: Element) -> bool:
+    return isinstance(element, pf.Math) and element.format == "DisplayMath"
+
+
 def print_tags(tex: str) -> str:
     """Turn each `\\tag` into text, since pandoc drops it."""
     return TAG.sub(r"\\qquad\\text{(\1)}", tex)
 
 
-def make_readable(tex: str, tint: Callable[[str, str], str]) -> str:
+def make_readable(tex: str, colour_in: Callable[[str, str], str]) -> str:
     """Return TeX that pandoc reads.
 
     Pandoc refuses `\\textcolor`, and reads several lines only inside an environment.
 
-    `tint` is given a colour and the TeX that has it, and returns what stands in their place.
+    `colour_in` is given a colour and the TeX that has it, and returns what stands in their place.
     """
     while colour := _COLOUR.search(tex):
         rest = tex[colour.end() :]
         end = _end_of_group(rest[1:]) + 2 if colour[1] and rest[:1] == "{" else _end_of_group(rest)
-        tex = f"{tex[: colour.start()]} {tint(colour[2], rest[:end])}{rest[end:]}"
+        tex = f"{tex[: colour.start()]} {colour_in(colour[2], rest[:end])}{rest[end:]}"
     end = _end_of_group(tex)
     if tex.startswith(("&", "\\\\"), end):
         name = "aligned" if tex[end] == "&" else "gathered"
@@ -46,10 +50,16 @@ def make_readable(tex: str, tint: Callable[[str, str], str]) -> str:
     return tex
 
 
-def _end_of_group(tex: str) -> int:
+def nested_tokens(tex: str) -> Iterator[tuple[re.Match[str], int]]:
+    """Yield a formula's commands and signs, each with the depth of nesting behind it."""
     depth = 0
-    for token in _NESTING.finditer(tex):
+    for token in _TOKEN.finditer(tex):
         depth += (token[0] in ("{", "\\begin", "\\left")) - (token[0] in ("}", "\\end", "\\right"))
+        yield token, depth
+
+
+def _end_of_group(tex: str) -> int:
+    for token, depth in nested_tokens(tex):
         if depth < 0 or (depth == 0 and token[0] in ("&", "\\\\")):
             return token.start()
     return len(tex)

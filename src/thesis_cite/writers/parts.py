@@ -7,10 +7,9 @@ contents are each format's own.
 
 import datetime
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from string import ascii_uppercase
-from typing import NamedTuple, TypeGuard
+from typing import Any, NamedTuple, TypeGuard
 
 import panflute as pf
 
@@ -66,10 +65,11 @@ LISTS = (
     Contents("figures", Kind.FIGURE, "lof"),
     Contents("tables", Kind.TABLE, "lot"),
 )
+#: The words that our Typst and LaTeX templates print.
+TEMPLATE_WORDS = (*Kind, *(c.part for c in LISTS), *DETAILS, "appendix", "colon", "by")
 
 
-@dataclass(frozen=True)
-class Title:
+class Title(NamedTuple):
     """What the title page says. `fields` in the layout are plain text; these may have markup."""
 
     title: Inlines
@@ -78,8 +78,7 @@ class Title:
     date: Inlines
 
 
-@dataclass(frozen=True)
-class ListEntry:
+class ListEntry(NamedTuple):
     """A line of the contents, or of the list of figures or tables. It holds no notes or links."""
 
     identifier: str
@@ -94,13 +93,13 @@ def add_front_matter(doc: pf.Doc, layout: Layout, language: Language) -> None:
     blocks: list[Element] = []
     if abstract := blocks_of(values.pop("abstract", None)):
         title = meta_value(values["abstract-title"]) if "abstract-title" in values else None
-        heading = _heading(title or language.word("abstract"), "abstract", listed=False)
+        heading = _heading(title or language.word("abstract"), "abstract")
         if text := ", ".join(keywords_of(doc)):
             label = pf.Emph(pf.Str(language.word("keywords") + language.word("colon")))
             abstract.append(pf.Para(label, pf.Str(f" {text}")))
         blocks.append(pf.Div(heading, *abstract, classes=["abstract", ABSTRACT]))
     if thanks := blocks_of(values.pop("acknowledgements", None)):
-        heading = _heading(language.word("acknowledgements"), "acknowledgements", listed=False)
+        heading = _heading(language.word("acknowledgements"), "acknowledgements")
         blocks += [heading, *thanks]
     doc.content.list.insert(0, pf.Div(*blocks, classes=["front"]))
     written = meta_value(values["date"]) if "date" in values else None
@@ -120,7 +119,7 @@ def arrange(doc: pf.Doc, layout: Layout, language: Language) -> None:
     if "declaration" in layout.parts or (own and layout.name != "thesis"):
         text = own or [pf.Para(pf.Str(language.word("declaration-text")))]
         labels = (pf.Para(pf.Str(language.word(name))) for name in ("place-date", "signature"))
-        heading = _heading(language.word("declaration"), "declaration", listed=False)
+        heading = _heading(language.word("declaration"), "declaration")
         closing = [heading, *text, pf.Div(*labels, classes=[SIGNATURE])]
     contents = (front.content.list, blocks[start:end], blocks[end:], closing)
     doc.content.list = [pf.Div(*c, classes=[name]) for name, c in zip(PARTS, contents, strict=True)]
@@ -128,13 +127,8 @@ def arrange(doc: pf.Doc, layout: Layout, language: Language) -> None:
     _name_headings(doc)
 
 
-def parts_of(doc: pf.Doc) -> dict[str, list[Element]]:
-    divs = (div.content.list for div in doc.content.list if isinstance(div, pf.Div))
-    return dict(zip(PARTS, divs, strict=True))
-
-
 def top_headings(blocks: list[Element]) -> list[pf.Header]:
-    return [h for h in sections(blocks) if isinstance(h, pf.Header) and h.level == 1]
+    return list(filter(is_chapter, sections(blocks)))
 
 
 def is_chapter(block: Element) -> TypeGuard[pf.Header]:
@@ -150,17 +144,8 @@ def find_numbered(root: Element) -> Iterator[tuple[Attributed, Kind, str]]:
             yield element, kind, number
 
 
-def title_of(doc: pf.Doc) -> Title:
-    values = meta(doc)
-    author = values.get("author")
-    authors = author.content.list if isinstance(author, pf.MetaList) else [author]
-    title, subtitle, date = (_inlines(values.get(key)) for key in ("title", "subtitle", "date"))
-    return Title(title, subtitle, [name for name in map(_inlines, authors) if name], date)
-
-
 def keywords_of(doc: pf.Doc) -> list[str]:
-    keywords = meta_value(meta(doc).get("keywords", pf.MetaList()))
-    return list(map(str, keywords if isinstance(keywords, list) else [keywords]))
+    return [str(meta_value(keyword)) for keyword in items_of(meta(doc).get("keywords"))]
 
 
 def lacks_stop(heading: pf.Header) -> bool:
@@ -168,38 +153,29 @@ def lacks_stop(heading: pf.Header) -> bool:
     return not plain_text([heading]).strip().endswith((".", "?", "!", ":"))
 
 
-def appendix_labels(doc: pf.Doc, layout: Layout, language: Language) -> dict[str, str]:
-    """Return the label of each appendix, by its heading's identifier.
-
-    APA puts "Appendix A" above an appendix's title, or "Appendix" if it is the only one.
-    """
-    word = language.word("appendix")
-    headings = top_headings(parts_of(doc)["appendices"]) if layout.name == "apa" else []
-    labels = {}
-    for letter, heading in zip(ascii_uppercase, headings, strict=False):
-        if number := heading.attributes.get("number"):
-            labels[heading.identifier] = f"{word}\xa0{number}"
-        elif not plain_text(heading.content.list).startswith(word):
-            labels[heading.identifier] = f"{word}\xa0{letter}" if len(headings) > 1 else word
-    return labels
+def counter_values(number: str) -> list[int]:
+    """Return the counters behind a heading's number: 2 and 3 for "2.3" and for "B.3"."""
+    return [
+        int(part) if part.isdecimal() else ascii_uppercase.index(part[0]) + 26 * len(part) - 25
+        for part in number.split(".")
+    ]
 
 
-def entries(doc: pf.Doc, kind: Kind, depth: int = 6) -> Iterator[ListEntry]:
+def entries(doc: pf.Doc, kind: Kind, depth: int) -> Iterator[ListEntry]:
     """Yield the lines of a kind's list. `depth` is the lowest level of heading that is listed."""
     if kind is Kind.SECTION:
         for h in sections(doc.content.list):
             if isinstance(h, pf.Header) and h.level <= depth and not has_class(h, "unlisted"):
-                yield ListEntry(
-                    h.identifier, h.attributes.get("number"), h.level, bare(h.content.list)
-                )
+                number = h.attributes.get("number")
+                yield ListEntry(h.identifier, number, h.level, copy_text(h.content.list))
         return
     for element, its_kind, number in find_numbered(doc):
         if its_kind is kind:
             text = caption.content.list if (caption := caption_of(element)) else []
-            yield ListEntry(element.identifier, number, 1, bare(text))
+            yield ListEntry(element.identifier, number, 1, copy_text(text))
 
 
-def bare(inlines: Inlines) -> Inlines:
+def copy_text(inlines: Inlines) -> Inlines:
     """Copy inlines without their notes, links and spans, to print them a second time."""
 
     def strip(element: pf.Note | pf.Span | pf.Link) -> list[Element] | None:
@@ -233,27 +209,45 @@ def _name_headings(doc: pf.Doc) -> None:
         seen.add(heading.identifier)
 
 
-def _heading(text: str, name: str, *, listed: bool) -> Element:
-    classes = ["unnumbered", *["unlisted"] * (not listed)]
-    return pf.Header(pf.Str(text), identifier=f"part-{name}", classes=classes)
+def _heading(text: str, name: str) -> Element:
+    return pf.Header(pf.Str(text), identifier=f"part-{name}", classes=["unnumbered", "unlisted"])
+
+
+def as_meta(value: Any) -> Element:
+    """Turn plain data and inlines into metadata. A field with one text becomes that text."""
+    if isinstance(value, Mapping):
+        return pf.MetaMap(*((key, as_meta(item)) for key, item in value.items() if item))
+    if isinstance(value, tuple) and len(value) == 1:
+        return as_meta(value[0])
+    if isinstance(value, list | tuple):
+        is_text = value and isinstance(value[0], pf.Inline)
+        return pf.MetaInlines(*value) if is_text else pf.MetaList(*map(as_meta, value))
+    if isinstance(value, bool):
+        return pf.MetaBool(value)
+    return pf.MetaInlines(pf.Str(value)) if isinstance(value, str) else value
+
+
+def items_of(value: Element | None) -> list[Element]:
+    """Return the items of a metadata value that may be a list, one item or absent."""
+    if isinstance(value, pf.MetaList):
+        return value.content.list
+    return [] if value is None else [value]
 
 
 def blocks_of(value: Element | None) -> list[Element]:
     if isinstance(value, pf.MetaBlocks):
         return list(value.content.list)
     if isinstance(value, pf.MetaList | pf.MetaMap):
-        items = (
-            value.content.list if isinstance(value, pf.MetaList) else value.content.dict.values()
-        )
+        items = value.content.dict.values() if isinstance(value, pf.MetaMap) else items_of(value)
         return [block for item in items for block in blocks_of(item)]
-    return [pf.Para(*inlines)] if (inlines := _inlines(value)) else []
+    return [pf.Para(*inlines)] if (inlines := inlines_of(value)) else []
 
 
-def _inlines(value: Element | None) -> Inlines:
+def inlines_of(value: Element | None) -> Inlines:
     if isinstance(value, pf.MetaInlines):
         return list(value.content.list)
     if isinstance(value, pf.MetaMap):
-        return _inlines(value.content.dict.get("name"))
+        return inlines_of(value.content.dict.get("name"))
     if isinstance(value, pf.MetaBlocks | pf.MetaList):
         lines = [p.content.list for p in find(value, (pf.Para, pf.Plain, pf.MetaInlines))]
         return [inline for line in lines for inline in (pf.LineBreak(), *line)][1:]

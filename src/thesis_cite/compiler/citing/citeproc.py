@@ -115,9 +115,8 @@ def format_blocks(citeproc: Citeproc, blocks: Sequence[Element]) -> CiteprocResu
     """
     texts = [dumps(block) for block in blocks]
     xml = citeproc.style.xml or ""
-    if len(blocks) < FEWEST_BLOCKS or not _PROVEN.search(xml) or _POSITIONAL.search(xml):
-        return citeproc.run(texts)
-    if _may_tie(citeproc.sources):
+    is_proven = _PROVEN.search(xml) and not _POSITIONAL.search(xml)
+    if len(blocks) < FEWEST_BLOCKS or not is_proven or _may_tie(citeproc.sources):
         return citeproc.run(texts)
     citations = [list(find(block, pf.Citation)) for block in blocks]
     entries = {source["id"]: json.dumps(source) for source in citeproc.sources}

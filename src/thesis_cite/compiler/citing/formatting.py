@@ -1,22 +1,29 @@
 """Formats the citations and makes the reference list, for the build and the filter alike."""
 
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import panflute as pf
+from panflute.containers import ListContainer
 
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.bibliography.styles import Form, Style
 from thesis_cite.compiler.citing.citeproc import Citeproc, format_blocks
-from thesis_cite.compiler.citing.finishing import finish_citations
-from thesis_cite.compiler.citing.locators import fold_places, normalise_locator, unfold_places
+from thesis_cite.compiler.citing.locators import decode_places, encode_places, normalise_locator
 from thesis_cite.compiler.citing.memo import share_notes, split_groups
-from thesis_cite.compiler.citing.placement import BARRIER, INLINE, name_authors, place_citations
-from thesis_cite.compiler.citing.windows import Run, find_runs
+from thesis_cite.compiler.citing.placement import (
+    BARRIER,
+    INLINE,
+    finish_citations,
+    name_authors,
+    place_citations,
+)
 from thesis_cite.compiler.passes.markers import drop_repeats, is_marker
 from thesis_cite.compiler.passes.notes import consolidate_notes
 from thesis_cite.core.cache import Cache
-from thesis_cite.core.diagnostics import Diagnostic
+from thesis_cite.core.codes import Code
+from thesis_cite.core.diagnostics import Diagnostic, Place
 from thesis_cite.core.languages import Language
 from thesis_cite.core.programs import Pandoc
 from thesis_cite.core.settings import NoteSettings
@@ -28,8 +35,10 @@ from thesis_cite.markdown.tree import (
     dumps,
     find,
     has_class,
+    inline_lists,
     loads,
     meta,
+    place_of,
     rewrite,
 )
 
@@ -39,6 +48,8 @@ _OPTIONS = (
 ).split()
 _CONSUMED = ("bibliography", "references", "nocite", "csl", "citation-style")
 _BARRIER: Csl = {"id": BARRIER, "type": "book", "title": "\U0010fffd"}
+# Stands for the words that were cut away on one side of a window.
+_WORDS = "\ue000"
 
 
 @dataclass(frozen=True)
@@ -57,9 +68,36 @@ class Citing:
 @dataclass(frozen=True)
 class Formatted:
     reference_list: pf.Div
-    warnings: tuple[str, ...]
+    warnings: list[Diagnostic]
     """Citeproc's own."""
     faults: list[Diagnostic]
+
+
+@dataclass(frozen=True)
+class Window:
+    start: int
+    end: int
+    inlines: Inlines
+
+
+@dataclass(frozen=True)
+class Run:
+    """An outermost list of inlines that holds citations."""
+
+    container: "ListContainer[Element]"
+    flat: Flat
+    windows: list[Window]
+    heading: pf.Header | None
+    """The nearest top-level heading above it."""
+
+    def fill(self, results: list[Inlines]) -> None:
+        """Put citeproc's version of each window in its place."""
+        replacements = []
+        for window, inlines in zip(self.windows, results, strict=True):
+            flat = Flat(inlines)
+            start, end = window.start > 0, len(flat.text) - (window.end < len(self.flat.text))
+            replacements.append((window.start, window.end, flat.slice(start, end)))
+        self.container.list = self.flat.replace(replacements)
 
 
 def format_citations(doc: pf.Doc, citing: Citing) -> Formatted:
@@ -76,7 +114,7 @@ def format_citations(doc: pf.Doc, citing: Citing) -> Formatted:
         for citation in cite.citations.list:
             normalise_locator(citation, citing.language)
     citations = [citation for cite in cites for citation in cite.citations.list]
-    tokens = fold_places(citations, citing.language) if style.has_ibid else {}
+    tokens = encode_places(citations, citing.language) if style.has_ibid else {}
     if citing.adjust_native and not (form.notes or form.author_date):
         name_authors(doc, citing.sources, citing.language, lambda cite: id(cite) in ours)
     placed = place_citations(doc, form, lambda cite: id(cite) in ours)
@@ -87,18 +125,11 @@ def format_citations(doc: pf.Doc, citing: Citing) -> Formatted:
     def matters(element: Element) -> bool:
         return _is_citation(element, citing) or (form.notes and has_class(element, REPEAT))
 
-    reference_list, warnings = _run(doc, list(find_runs(doc, matters)), citing)
+    reference_list, warnings = _run(doc, list(_find_runs(doc, matters)), citing)
     if form.one_note_per_source:  # its groups were split into new Cites
         cites = [cite for cite in find(doc, pf.Cite) if _is_citation(cite, citing)]
-    faults = list(unfold_places(cites, tokens, citing.language, has_ibid=style.has_ibid))
-    finish_citations(
-        doc,
-        form,
-        placed,
-        citing.language,
-        lambda cite: id(cite) in ours,
-        punctuation_in_quote=style.puts_punctuation_in_quote(citing.language),
-    )
+    faults = list(decode_places(cites, tokens, citing.language, has_ibid=style.has_ibid))
+    finish_citations(doc, style, placed, citing.language)
     if form.one_note_per_source:
         share_notes(doc, citing.sources)
     rewrite(doc, (pf.Cite, pf.Span), lambda element: _as_span(element, citing))
@@ -107,7 +138,17 @@ def format_citations(doc: pf.Doc, citing: Citing) -> Formatted:
     for key in _CONSUMED:
         meta(doc).pop(key, None)
     # The default style is inside pandoc, so it has no marks. It prints every locator.
-    return Formatted(reference_list, warnings, faults if style.xml else [])
+    return Formatted(reference_list, _place_warnings(warnings, cites), faults if style.xml else [])
+
+
+def _place_warnings(warnings: Sequence[str], cites: list[pf.Cite]) -> list[Diagnostic]:
+    """Put each of citeproc's warnings at the citation whose key it names, or else at the first."""
+    found: dict[Place, list[str]] = {}
+    for warning in dict.fromkeys(warnings):
+        named = (c for cite in cites for c in find(cite, pf.Citation) if c.id in warning.split())
+        found.setdefault(place_of(*named, *cites), []).append(warning)
+    # A report keeps one warning for each place.
+    return [Diagnostic(Code.TOOL_WARNING, place, "; ".join(w), "") for place, w in found.items()]
 
 
 def _is_citation(element: Element, citing: Citing) -> bool:
@@ -125,7 +166,7 @@ def _count_notes(doc: pf.Doc, form: Form) -> None:
     number = 0
     counted: set[int] = set()
     for element in find(doc, (pf.Note, pf.Cite, pf.Span)):
-        if id(element) in counted or (isinstance(element, pf.Span) and not _is_inline(element)):
+        if id(element) in counted or (type(element) is pf.Span and INLINE not in element.classes):
             continue
         number += not isinstance(element, pf.Span)
         inner = list(find(element, (pf.Note, pf.Cite)))
@@ -139,14 +180,10 @@ def _count_notes(doc: pf.Doc, form: Form) -> None:
             first.note_num = number - 1
 
 
-def _is_inline(element: Element) -> bool:
-    return has_class(element, INLINE)
-
-
 def _run(doc: pf.Doc, runs: list[Run], citing: Citing) -> tuple[pf.Div, tuple[str, ...]]:
     if not citing.sources:
         return pf.Div(identifier="refs"), ()
-    blocks = list(_skeleton(runs, citing))
+    blocks = list(_citeproc_input(runs, citing))
     has_barrier = citing.style.form.notes and any(
         citation.id == BARRIER for block in blocks for citation in find(block, pf.Citation)
     )
@@ -163,14 +200,14 @@ def _run(doc: pf.Doc, runs: list[Run], citing: Citing) -> tuple[pf.Div, tuple[st
     reference_list, *formatted = loads(f"[{','.join([answer.reference_list, *answer.blocks])}]")
     results = (block for block in formatted if isinstance(block, pf.Plain))
     for run in runs:
-        run.fill([_adopt(window.inlines, next(results)) for window in run.windows])
+        run.fill([_restore_cites(window.inlines, next(results)) for window in run.windows])
     entries = reference_list.content.list if has_class(reference_list, "csl-bib-body") else []
     reference_list.content.list = [e for e in entries if not e.identifier.endswith(BARRIER)]
     return reference_list, tuple(answer.warnings)
 
 
-def _skeleton(runs: list[Run], citing: Citing) -> Iterator[Element]:
-    """Yield citeproc's input: a Plain for each window, and a Para for each barrier."""
+def _citeproc_input(runs: list[Run], citing: Citing) -> Iterator[Element]:
+    """Yield a Plain for each window, and a Para for each barrier."""
     notes = citing.style.form.notes
     heading = None
     number = 1
@@ -184,7 +221,7 @@ def _skeleton(runs: list[Run], citing: Citing) -> Iterator[Element]:
         for window in run.windows:
             block = pf.Plain(*window.inlines)
             spans = list(find(block, pf.Span)) if notes else []
-            apart = any(_is_inline(span) or has_class(span, REPEAT) for span in spans)
+            apart = any(has_class(span, INLINE) or has_class(span, REPEAT) for span in spans)
             if apart or (notes and not citing.notes.ibid):
                 yield _barrier(number)
             yield block
@@ -198,7 +235,7 @@ def _barrier(number: int) -> Element:
     return pf.Para(pf.Cite(citations=[pf.Citation(BARRIER, note_num=number)]))
 
 
-def _adopt(asked: Inlines, answer: pf.Plain) -> Inlines:
+def _restore_cites(asked: Inlines, answer: pf.Plain) -> Inlines:
     """Return citeproc's inlines, with our origins and our Cites, which passes know by identity."""
     originals = _outermost_cites(pf.Plain(*asked))
     pairs = dict(zip(map(id, _outermost_cites(answer)), originals, strict=True))
@@ -249,7 +286,7 @@ def _as_span(element: pf.Cite | pf.Span, citing: Citing) -> list[Element] | None
 
     A later `--citeproc` then finds nothing to do, and Typst prints our text, not its own.
     """
-    if _is_inline(element):
+    if has_class(element, INLINE):
         return list(element.content.list)
     if not (isinstance(element, pf.Cite) and _is_citation(element, citing)):
         return None
@@ -258,3 +295,49 @@ def _as_span(element: pf.Cite | pf.Span, citing: Citing) -> list[Element] | None
     span.origin = element.origin or element.citations.list[0].origin
     rewrite(span, pf.Cite, lambda nested: list(nested.content.list))
     return [span]
+
+
+def _find_runs(doc: pf.Doc, matters: Callable[[Element], bool]) -> Iterator[Run]:
+    """Yield the runs that hold citations, each cut to a citation and what touches it.
+
+    Citeproc moves punctuation and spaces around a citation, but reads no other text. Cutting the
+    rest away makes it faster, and leaves its input the same when only prose changes.
+    `matters` picks the Cite and Span elements that citeproc must see.
+    """
+    nocite = meta(doc).get("nocite")
+    heading = None
+    for inlines, parents in inline_lists(doc):
+        if any(isinstance(parent, pf.Inline) or parent is nocite for parent in parents):
+            continue
+        if isinstance(parents[-1], pf.Header) and parents[-1].level == 1:
+            heading = parents[-1]
+        holders = {id(i) for i in inlines.list if i._children and _holds(i, matters)}
+        if holders:
+            flat = Flat(inlines.list)
+            offsets = [offset for offset, node in flat.nodes.items() if id(node) in holders]
+            yield Run(inlines, flat, list(_windows(flat, offsets)), heading)
+
+
+def _holds(inline: Element, matters: Callable[[Element], bool]) -> bool:
+    kinds = (pf.Cite, pf.Span)
+    return (isinstance(inline, kinds) and matters(inline)) or any(map(matters, find(inline, kinds)))
+
+
+def _windows(flat: Flat, offsets: list[int]) -> Iterator[Window]:
+    text = flat.text
+    spans: list[tuple[int, int]] = []
+    for offset in offsets:
+        start, end = offset, offset + 1
+        while start and text[start - 1] in " \n":
+            start -= 1
+        start -= start - 1 in flat.nodes
+        while end < len(text) and (end in flat.nodes or unicodedata.category(text[end])[0] == "P"):
+            end += 1
+        end += text[end : end + 1] in (" ", "\n")
+        if spans and start <= spans[-1][1]:
+            start, earlier_end = spans.pop()
+            end = max(end, earlier_end)
+        spans.append((start, end))
+    for start, end in spans:
+        lead, tail = [pf.Str(_WORDS)] * (start > 0), [pf.Str(_WORDS)] * (end < len(text))
+        yield Window(start, end, Flat([*lead, *flat.slice(start, end), *tail]).slice(0))

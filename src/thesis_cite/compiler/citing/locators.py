@@ -73,7 +73,7 @@ def normalise_locator(citation: pf.Citation, language: Language) -> None:
     citation.suffix = [pf.Str(f", {locator}"), *flat.slice(match.end())]
 
 
-def fold_places(citations: Sequence[pf.Citation], language: Language) -> dict[str, str]:
+def encode_places(citations: Sequence[pf.Citation], language: Language) -> dict[str, str]:
     """Make the whole place the locator, wherever a work is cited twice in a row.
 
     The part that citeproc would not take goes in as a token. Returns the text of each token.
@@ -105,7 +105,7 @@ def fold_places(citations: Sequence[pf.Citation], language: Language) -> dict[st
     return {token: text for text, token in tokens.items()}
 
 
-def unfold_places(
+def decode_places(
     cites: Sequence[pf.Cite], tokens: Mapping[str, str], language: Language, *, has_ibid: bool
 ) -> Iterator[Diagnostic]:
     """Take marks and tokens out of citeproc's text. Report each citation that lost its place."""
@@ -113,7 +113,7 @@ def unfold_places(
     for cite in cites:
         written = [(c, _written(c, language)) for c in cite.citations.list]
         placed = sum(bool(place) for _, place in written)
-        printed = _unfold(cite, tokens) if placed else ""
+        printed = _decode(cite, tokens) if placed else ""
         for citation, place in written:
             is_repeat = has_ibid and last.get(citation.id) == place
             last[citation.id] = place
@@ -168,7 +168,7 @@ def _restored(text: str, tokens: Mapping[str, str]) -> str:
     return _TOKEN.sub(restore, text)
 
 
-def _unfold(cite: pf.Cite, tokens: Mapping[str, str]) -> str:
+def _decode(cite: pf.Cite, tokens: Mapping[str, str]) -> str:
     """Return the citation's text with its marks still in."""
     content = pf.Span(*cite.content.list)
     texts = []

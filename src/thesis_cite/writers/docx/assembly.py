@@ -19,8 +19,8 @@ from thesis_cite.markdown.tree import (
     rewrite,
 )
 from thesis_cite.writers.docx import marks
-from thesis_cite.writers.docx.headings import run_in
 from thesis_cite.writers.docx.marks import Anchors, formatted, paragraph, raw, raw_block, tab
+from thesis_cite.writers.docx.numbering import run_in
 from thesis_cite.writers.docx.sections import PageHead, PageSection
 from thesis_cite.writers.docx.styles import Measures, ReferenceDoc
 from thesis_cite.writers.job import Job
@@ -33,14 +33,14 @@ from thesis_cite.writers.parts import (
     ListEntry,
     Paragraph,
     Title,
-    bare,
-    entries,
+    blocks_of,
+    copy_text,
     is_chapter,
-    parts_of,
 )
 
 # Pandoc would print these itself, before our title page.
 _PRINTED = (*TITLE_KEYS, "abstract", *(contents.variable for contents in LISTS))
+Lines = list[pf.Para]
 #: In place of a page number that could not be measured.
 UNKNOWN_PAGE = "–"
 
@@ -57,22 +57,25 @@ def assemble(
     """Order the blocks, and return the sections. All but the last end in an empty `sectPr`."""
     layout, doc = job.layout, job.doc
     is_thesis, is_apa = layout.name == "thesis", layout.name == "apa"
-    parts = parts_of(doc)
-    first = opening(job, title, reference.measures)
+    parts = job.parts
+    first = _title_blocks(job, title, reference.measures)
     has_page = "title-page" in layout.parts and bool(first)
     front = _front(job, parts["front"], lists)
     main = [*parts["main"], *parts["appendices"], *parts["closing"]]
     if is_apa:
         run_in(main)
-        repeated = repeated_title(title) if has_page or front else []
-        main[:0] = [_page_break(), *repeated] if has_page or front else []
+    if is_apa and (has_page or front):
+        # APA repeats the title above the text. Its notes stay on the title page.
+        colon = [pf.Str(": ")] * bool(title.title and title.subtitle)
+        repeated = copy_text([*title.title, *colon, *title.subtitle])
+        main[:0] = [_page_break(), *_lines("Title", [repeated])]
     later = {id(block) for block in (*parts["appendices"], *parts["closing"])}
     for chapter in (block for block in [*front, *main] if is_chapter(block)):
         apart = id(chapter) in later or is_reference_heading(chapter)
         if is_thesis or (is_apa and apart) or chapter.identifier == "part-declaration":
             formatted(chapter, pageBreakBefore=1)
-    main += take_blocks(doc, "include-after")
-    before = take_blocks(doc, "include-before")
+    main += _take_blocks(doc, "include-after")
+    before = _take_blocks(doc, "include-before")
     if not has_page and first:
         # The title would stand alone on its page.
         for block in (before or front or main)[:1]:
@@ -157,23 +160,19 @@ def make_lists(job: Job, anchors: Anchors, labels: dict[str, str]) -> list[list[
 
     `labels` has what stands before a heading in place of its number.
     """
-    layout, language = job.layout, job.language
     result: list[Blocks] = []
-    for part, kind, _ in LISTS:
-        found = list(entries(job.doc, kind, layout.contents_depth)) if part in layout.parts else []
-        if not found:
-            continue
+    for (part, kind, _), found in job.lists().items():
         if kind is Kind.SECTION:
-            instruction = f'TOC \\o "1-{layout.contents_depth}" \\h \\z'
+            instruction = f'TOC \\o "1-{job.layout.contents_depth}" \\h \\z'
             lines = [_line(f"TOC{e.level}", _section(e, labels), e, anchors) for e in found]
         else:
-            instruction = f'TOC \\h \\z \\c "{language.word(kind)}"'
+            instruction = f'TOC \\h \\z \\c "{job.word(kind)}"'
             lines = [_line("TableofFigures", _caption(job, kind, e), e, anchors) for e in found]
         lines[0].content.list.insert(0, marks.field_start(instruction))
         blocks: Blocks = [*lines, paragraph("Spacer", [marks.field_end()])]
         if kind is Kind.SECTION:
             blocks = [raw_block(_CONTROL), *blocks, raw_block("</w:sdtContent></w:sdt>")]
-        result.append([paragraph("TOCHeading", [pf.Str(language.word(part))]), *blocks])
+        result.append([paragraph("TOCHeading", [pf.Str(job.word(part))]), *blocks])
     return result
 
 
@@ -184,8 +183,8 @@ def _section(entry: ListEntry, labels: dict[str, str]) -> Inlines:
 
 
 def _caption(job: Job, kind: Kind, entry: ListEntry) -> Inlines:
-    colon = job.language.word("colon") if entry.text and job.layout.name != "apa" else ""
-    return [pf.Str(f"{job.language.word(kind)}\xa0{entry.number}{colon} "), *entry.text]
+    colon = job.word("colon") if entry.text and job.layout.name != "apa" else ""
+    return [pf.Str(f"{job.word(kind)}\xa0{entry.number}{colon} "), *entry.text]
 
 
 def _line(style: str, text: Inlines, entry: ListEntry, anchors: Anchors) -> pf.Para:
@@ -199,25 +198,14 @@ def _line(style: str, text: Inlines, entry: ListEntry, anchors: Anchors) -> pf.P
     return line
 
 
-Lines = list[pf.Para]
+def _take_blocks(doc: pf.Doc, key: str) -> Blocks:
+    return blocks_of(meta(doc).pop(key, None))
 
 
-def take_blocks(doc: pf.Doc, key: str) -> Blocks:
-    """Remove a text from the metadata, and return it as blocks."""
-    value = meta(doc).pop(key, None)
-    holder = pf.MetaList(*[value] if value is not None else [])
-    blocks: Blocks = []
-    for text in find(holder, (pf.MetaBlocks, pf.MetaInlines, pf.MetaString)):
-        content: Inlines = (
-            [pf.Str(text.text)] if isinstance(text, pf.MetaString) else text.content.list
-        )
-        blocks += content if isinstance(text, pf.MetaBlocks) else [pf.Para(*content)]
-    return blocks
-
-
-def opening(job: Job, title: Title, measures: Measures) -> Blocks:
-    thanks = take_blocks(job.doc, "thanks")
-    logo = [i for b in take_blocks(job.doc, "logo") if isinstance(b, Paragraph) for i in b.content]
+def _title_blocks(job: Job, title: Title, measures: Measures) -> Blocks:
+    """Return the title page, or the title above the text."""
+    thanks = _take_blocks(job.doc, "thanks")
+    logo = [i for b in _take_blocks(job.doc, "logo") if isinstance(b, Paragraph) for i in b.content]
     name = _lines("Title", [[*title.title, *[pf.Str("*")] * bool(thanks)]])
     name += _lines("Subtitle", [title.subtitle])
     authors = _lines("Author", title.authors)
@@ -252,26 +240,16 @@ def _height(blocks: Blocks, measures: Measures) -> int:
     return lines * measures.twips("1.9em")
 
 
-def repeated_title(title: Title) -> Blocks:
-    """Return the title that APA repeats above the text. Its notes stay on the title page."""
-    inlines = [
-        *title.title,
-        *[pf.Str(": ")] * bool(title.title and title.subtitle),
-        *title.subtitle,
-    ]
-    return [*_lines("Title", [bare(inlines)])]
-
-
 def _thesis(job: Job, title: Title, name: Lines, authors: Lines) -> list[tuple[str, Lines]]:
-    fields, language = job.layout.fields, job.language
+    fields = job.layout.fields
     details = [
-        [tab(), pf.Str("" if index else language.word(key) + language.word("colon")), tab(), *line]
+        [tab(), pf.Str("" if index else job.word(key) + job.word("colon")), tab(), *line]
         for key in DETAILS
         for index, line in enumerate(_texts(job, key))
     ]
     place = ", ".join(fields.get("place", ()))
     date = [pf.Str(place + ", " * bool(title.date))] * bool(place) + title.date
-    by = _lines("TitlePage", [[pf.Str(language.word("by"))]] * bool(authors))
+    by = _lines("TitlePage", [[pf.Str(job.word("by"))]] * bool(authors))
     school = _lines("University", _texts(job, "university"))
     return [
         ("2h", school + _lines("TitlePage", _texts(job, "faculty"))),

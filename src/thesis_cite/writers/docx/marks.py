@@ -9,8 +9,8 @@ from lxml import etree
 
 from thesis_cite.markdown.tree import Element, Inlines, lists
 from thesis_cite.writers.docx.ooxml import Node, build, serialise, w
-from thesis_cite.writers.faults import Raw, is_raw, refuse_raw
-from thesis_cite.writers.job import Job
+from thesis_cite.writers.job import Job, Raw, is_raw, report_raw
+from thesis_cite.writers.math import is_display
 
 _Text = TypeVar("_Text", bound=pf.Para | pf.Plain | pf.Header)
 
@@ -33,13 +33,10 @@ def tab() -> Element:
 
 
 def formatted(block: _Text, **properties: Any) -> _Text:
-    """Give a paragraph or a heading further `pPr`, which `paragraphs.adopt_properties` reads."""
+    """Give a paragraph or a heading further `pPr`, which `finish_text` merges."""
     inlines = block.content.list
     # Pandoc splits a paragraph around a displayed formula, and the properties are the first part's.
-    shown = (
-        i for i, e in enumerate(inlines) if isinstance(e, pf.Math) and e.format != "InlineMath"
-    )
-    if (end := next(shown, None)) != 0:
+    if (end := next((i for i, e in enumerate(inlines) if is_display(e)), None)) != 0:
         inlines.insert(end or len(inlines), raw(serialise(build("pPr", properties))))
     return block
 
@@ -118,7 +115,7 @@ def _legal(name: str, serial: int, taken: set[str]) -> str:
     return new
 
 
-def refuse_broken_xml(job: Job) -> None:
+def report_broken_xml(job: Job) -> None:
     """Report and highlight `{=openxml}` that is not well-formed, alone or with its neighbours."""
     for items, _ in lists(job.doc):
         pieces = [(i, item) for i, item in enumerate(items.list) if is_raw(item, "openxml")]
@@ -126,7 +123,7 @@ def refuse_broken_xml(job: Job) -> None:
             length = _well_formed_run([piece for _, piece in pieces])
             if not length:
                 index, first = pieces[0]
-                items.list[index] = refuse_raw(job, first, "it is not well-formed XML", _HINT)
+                items.list[index] = report_raw(job, first, "it is not well-formed XML", _HINT)
             del pieces[: length or 1]
 
 

@@ -1,7 +1,7 @@
 """Builds WordprocessingML from plain data, with children in the order of the schema."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from lxml import etree
@@ -119,12 +119,6 @@ def style_of(paragraph: Node) -> str | None:
 
 def text_of(node: Node) -> str:
     return "".join(text.text or "" for text in node.iter("{*}t"))
-
-
-def neighbours(node: Node, *, before: bool = False) -> Iterator[Node]:
-    """Yield the paragraphs and tables beside one, nearest first."""
-    siblings: Iterator[Node] = node.itersiblings(w("p"), w("tbl"), w("sdt"), preceding=before)
-    return siblings
 
 
 def serialise(node: Node) -> str:

@@ -4,11 +4,15 @@ from collections.abc import Iterator
 from copy import deepcopy
 from itertools import islice
 
+from lxml import etree
+
+from thesis_cite.core.diagnostics import ToolError
+from thesis_cite.writers.docx.formulas import correct_formulas
+from thesis_cite.writers.docx.marks import renumber_bookmarks
 from thesis_cite.writers.docx.ooxml import (
     Node,
     build,
     merge,
-    neighbours,
     properties_of,
     remove,
     style_of,
@@ -17,18 +21,41 @@ from thesis_cite.writers.docx.ooxml import (
     w,
 )
 from thesis_cite.writers.docx.package import Package
-from thesis_cite.writers.docx.styles import Measures, ReferenceDoc, number_in
+from thesis_cite.writers.docx.styles import Measures, ReferenceDoc
 
 #: Pandoc's styles for running text. A paragraph of a loose list has none.
 PLAIN = (None, "BodyText", "FirstParagraph", "Compact")
+# Both margins of a cell, and those of a table that has to shrink.
+_PADDING, _TIGHT = 200, 80
+# A generous character's width, in ems.
+_CHARACTER = 0.52
+# A longer word is a URL or the like, which may break.
+_LONGEST_WORD = 18
+_SMALLEST_FONT = 140
+# Estimated lines: a table or a row with no more is not split across pages.
+_SHORT_TABLE, _SHORT_ROW = 14, 8
+_EMUS_PER_TWIP = 635
+# Leaves room for a heading, a caption and a source line.
+_TALLEST = "76h"
 
 
-def use_our_style_ids(package: Package, reference: ReferenceDoc) -> None:
-    """Rename the styles to our ids until `use_their_style_ids`, so that each has one id."""
+def finish_text(package: Package, reference: ReferenceDoc) -> None:
+    try:
+        stories = package.stories
+    except etree.XMLSyntaxError as error:
+        hint = "Look for an unclosed tag in the {=openxml} code of your filters and your text."
+        raise ToolError(f"the Word file's XML is not well-formed: {error.msg}", hint) from None
+    # The styles have our ids meanwhile, whatever the template calls them.
     _rename_styles(package, {theirs: ours for ours, theirs in reference.style_ids.items()})
-
-
-def use_their_style_ids(package: Package, reference: ReferenceDoc) -> None:
+    for story in stories:
+        _merge_properties(story)
+        correct_formulas(story)
+    _tidy_text(package, reference)
+    size = 10 * reference.number_in("TableText", "rPr/sz")
+    for story in stories:
+        _lay_out_tables(story, reference.measures, size or reference.measures.em)
+    _fit_pictures(stories, reference.measures)
+    renumber_bookmarks(stories)
     _rename_styles(package, reference.style_ids)
 
 
@@ -39,7 +66,7 @@ def _rename_styles(package: Package, ids: dict[str, str]) -> None:
                 node.set(w("val"), changed.get(node.get(w("val")), node.get(w("val"))))
 
 
-def adopt_properties(story: Node) -> None:
+def _merge_properties(story: Node) -> None:
     """Merge each further `pPr`, from `marks.formatted`, into its paragraph's first."""
     for paragraph in story.iter(w("p")):
         found = paragraph.findall(w("pPr"))
@@ -54,12 +81,10 @@ def adopt_properties(story: Node) -> None:
             paragraph.insert(0, found[0])
 
 
-def tidy_text(package: Package, reference: ReferenceDoc) -> None:
+def _tidy_text(package: Package, reference: ReferenceDoc) -> None:
     for paragraph in list(package.body.iter(w("p"))):
         _tidy(paragraph)
-    hang = number_in(
-        package.part("styles"), reference.style_ids["FootnoteText"], "pPr/ind", "hanging"
-    )
+    hang = reference.number_in("FootnoteText", "pPr/ind", "hanging")
     for note in package.part("footnotes"):
         if note.get(w("type")) is None:
             _tidy_note(note, hanging=hang > 0)
@@ -93,9 +118,9 @@ def _tidy(paragraph: Node) -> None:
         if is_formula and (not is_item or paragraph.getparent().tag == w("tc")):
             remove(properties, "numPr")
             merge(properties, {"pStyle": "Equation"})
-            for following in _next_in(paragraph, ("BodyText", "FirstParagraph")):
-                if text_of(following).lstrip()[:1].islower():
-                    merge(properties_of(following), {"pStyle": "Continuation"})
+            following = _next_in(paragraph, ("BodyText", "FirstParagraph"))
+            if following is not None and text_of(following).lstrip()[:1].islower():
+                merge(properties_of(following), {"pStyle": "Continuation"})
         elif is_item:
             merge(properties, {"pStyle": style or "Continuation"})
         elif len(paragraph.findall(f".//{w('drawing')}")) and not text_of(paragraph).strip():
@@ -105,21 +130,26 @@ def _tidy(paragraph: Node) -> None:
         remove(properties, "numPr")
     elif style == "Spacer" and value_of(properties, "pageBreakBefore"):
         # As a paragraph of its own, it would leave an empty page before a chapter.
-        following = next(neighbours(paragraph), None)
+        following = _neighbour(paragraph)
         if following is not None and following.tag != w("p"):
             return
         if following is not None and following.find(f"*/{w('sectPr')}") is None:
             merge(properties_of(following), {"pageBreakBefore": 1})
         paragraph.getparent().remove(paragraph)
     elif style == "SourceLine":
-        above = next(neighbours(paragraph, before=True), None)
+        above = _neighbour(paragraph, before=True)
         if above is not None and above.tag == w("p"):
             merge(properties_of(above), {"keepNext": 1, "spacing": {"_after": 0}})
 
 
-def _next_in(paragraph: Node, styles: tuple[str, ...]) -> list[Node]:
-    following = next(neighbours(paragraph), None)
-    return [following] if following is not None and style_of(following) in styles else []
+def _neighbour(node: Node, *, before: bool = False) -> Node | None:
+    """Return the paragraph or table beside one."""
+    return next(node.itersiblings(w("p"), w("tbl"), w("sdt"), preceding=before), None)
+
+
+def _next_in(node: Node, styles: tuple[str | None, ...]) -> Node | None:
+    following = _neighbour(node)
+    return following if following is not None and style_of(following) in styles else None
 
 
 def _tidy_note(note: Node, *, hanging: bool) -> None:
@@ -133,33 +163,19 @@ def _tidy_note(note: Node, *, hanging: bool) -> None:
             space[:] = [build("tab")]
 
 
-# Both margins of a cell, and those of a table that has to shrink.
-_PADDING, _TIGHT = 200, 80
-# A generous character's width, in ems.
-_CHARACTER = 0.52
-# A longer word is a URL or the like, which may break.
-_LONGEST_WORD = 18
-_SMALLEST_FONT = 140
-# Estimated lines: a table or a row with no more is not split across pages.
-_SHORT_TABLE, _SHORT_ROW = 14, 8
-_EMUS_PER_TWIP = 635
-# Leaves room for a heading, a caption and a source line.
-_TALLEST = "76h"
-
-
-def lay_out_tables(story: Node, page: Measures, size: int) -> None:
+def _lay_out_tables(story: Node, page: Measures, size: int) -> None:
     """Size and style the tables. `size` is the font size of a table's text, in twips."""
     for table in list(story.iter(w("tbl"))):
         # Without a style, it is an equation or the writer's raw XML.
         if value_of(table, "tblPr/tblStyle") and table.find(w("tr")) is not None:
-            _lay_out(table, room_of(table, page), size)
+            _lay_out(table, _room_of(table, page), size)
             _space_after(table, page)
         holder = table.getparent()
-        if holder.tag != w("body") and next(neighbours(table), None) is None:
+        if holder.tag != w("body") and _neighbour(table) is None:
             holder.append(_spacer(20))
 
 
-def room_of(node: Node, page: Measures) -> int:
+def _room_of(node: Node, page: Measures) -> int:
     """Return the width of the cell that a node stands in, or of the text."""
     cell = next(node.iterancestors(w("tc")), None)
     width = None if cell is None else value_of(cell, "tcPr/tcW", "w")
@@ -200,8 +216,7 @@ def _lay_out(table: Node, room: int, size: int) -> None:
         merge(properties_of(row), {"cantSplit": None} if lines <= _SHORT_ROW else {})
         merge(properties_of(row), {"tblHeader": None} if repeats and row in heads else {})
     kept = rows[:-1] if sum(heights) <= _SHORT_TABLE else heads[:]
-    following = next(neighbours(table), None)
-    if following is not None and style_of(following) == "SourceLine":
+    if _next_in(table, ("SourceLine",)) is not None:
         kept.append(rows[-1])
     for paragraph in (paragraph for row in kept for paragraph in row.iter(w("p"))):
         merge(properties_of(paragraph), {"keepNext": None})
@@ -256,7 +271,7 @@ def _style_cell(cell: Node, style: str, fitted: int, size: int) -> None:
 
 def _space_after(table: Node, page: Measures) -> None:
     """Add space below a table. It has none, and Word would join it to one that follows."""
-    following = next(neighbours(table), None)
+    following = _neighbour(table)
     gap = page.twips("1.2em")
     if following is not None and following.tag == w("tbl"):
         table.addnext(_spacer(gap))
@@ -269,7 +284,7 @@ def _spacer(height: int) -> Node:
     return build("p", {"pPr": {"pStyle": "Spacer", "spacing": spacing}})
 
 
-def fit_pictures(stories: tuple[Node, ...], page: Measures) -> None:
+def _fit_pictures(stories: tuple[Node, ...], page: Measures) -> None:
     drawings = (drawing for story in stories for drawing in story.iter(w("drawing")))
     for serial, drawing in enumerate(drawings, 1001):  # a template's header has the low ids
         for name in drawing.iter("{*}docPr", "{*}cNvPr"):
@@ -278,7 +293,7 @@ def fit_pictures(stories: tuple[Node, ...], page: Measures) -> None:
             name.attrib.pop("descr", None)  # the path of a temporary file
         for frame in drawing.findall("{*}inline"):  # LibreOffice's default would push it aside
             frame.attrib.update(dict.fromkeys(("distT", "distB", "distL", "distR"), "0"))
-        limits = {"cx": room_of(drawing, page), "cy": page.twips(_TALLEST)}
+        limits = {"cx": _room_of(drawing, page), "cy": page.twips(_TALLEST)}
         for size in (node for node in drawing.iter("{*}extent", "{*}ext") if node.get("cx")):
             lengths = {key: max(int(size.get(key)), 1) for key in limits}
             scale = min(1, *(limits[key] * _EMUS_PER_TWIP / lengths[key] for key in limits))

@@ -1,17 +1,23 @@
-"""Writes page numbers, headers and footers, and the file's settings and properties."""
+"""Writes sections with their headers and page numbers, and the file's settings and properties."""
 
+import contextlib
+import os
 import re
 from collections.abc import Collection
 from copy import deepcopy
 from dataclasses import dataclass
+from pathlib import Path
 from xml.sax.saxutils import escape
 
 from lxml import etree
 
+from thesis_cite.core.diagnostics import InputError, ToolError
+from thesis_cite.core.programs import PDFIUM, run_program
 from thesis_cite.markdown.tree import plain_text
 from thesis_cite.writers.docx.ooxml import Node, R, W, build, legal, merge, remove, w
 from thesis_cite.writers.docx.package import Package
 from thesis_cite.writers.docx.styles import ReferenceDoc
+from thesis_cite.writers.formats import LIBREOFFICE, find_libreoffice
 from thesis_cite.writers.job import Job
 from thesis_cite.writers.parts import Title
 from thesis_cite.writers.spans import word_field
@@ -31,6 +37,12 @@ _FIELDS: Node = etree.XPath(
 )
 # A field's code, or the path to which a content control is bound.
 _PROPERTY = re.compile(r'(?i)DOCPROPERTY\s+(?:"([^"]*)"|([\w.-]+))|Properties\[1\]/\w+:(\w+)')
+_PAGEREF = re.compile(r" PAGEREF (_Toc\d+) \\h ")
+_ANSWER = re.compile(r"(_Toc\d+)=(\d+|[IVXLC]+);")
+_ADVICE = (
+    "The Word file's contents have no page numbers yet, because {}. Let Word update the fields "
+    "when it asks, or press Ctrl+A and F9; in LibreOffice, use Tools > Update > Update All."
+)
 
 
 @dataclass(frozen=True)
@@ -74,9 +86,8 @@ def _add_headers(
 ) -> None:
     def add(kind: str, pages: str, runs: str = "", style: str | None = None) -> None:
         tag = "hdr" if kind == "header" else "ftr"
-        properties = (
-            f'<w:pPr><w:pStyle w:val="{reference.style_ids[style or kind.title()]}"/></w:pPr>'
-        )
+        key = reference.style_ids[style or kind.title()]
+        properties = f'<w:pPr><w:pStyle w:val="{key}"/></w:pPr>'
         root = etree.fromstring(f'<w:{tag} xmlns:w="{W}"><w:p>{properties}{runs}</w:p></w:{tag}>')
         link = build(f"{kind}Reference", {"_type": pages})
         link.set(f"{{{R}}}id", package.add(kind, root))
@@ -129,17 +140,14 @@ def write_settings(job: Job, package: Package, *, is_own: bool) -> None:
             merge(settings, {"autoHyphenation": None} | hyphenation)
 
 
-def write_properties(package: Package, title: Title) -> None:
+def write_properties(package: Package, title: Title, private: Collection[str]) -> None:
+    """Set the title and authors. Remove `private` keys and the company, unless a field has them."""
     core = package.tree("docProps/core.xml")
     for node in list(core.iter("{*}created", "{*}modified", "{*}title", "{*}creator")):
         core.remove(node)  # the dates would make each build differ
     authors = "; ".join(map(plain_text, title.authors))
     for name, text in (("title", plain_text(title.title)), ("creator", authors)):
         etree.SubElement(core, f"{{{_DUBLIN_CORE}}}{name}").text = legal(text)[:255]
-
-
-def drop_private_properties(package: Package, private: Collection[str]) -> None:
-    """Remove the writer's own keys and the template's company, unless a field prints them."""
     parts = filter(_HOLDS_TEXT.fullmatch, package)
     fields = "".join(code for path in parts for code in _FIELDS(package.tree(path)))
     printed = {"".join(names).casefold() for names in _PROPERTY.findall(fields)}
@@ -148,3 +156,93 @@ def drop_private_properties(package: Package, private: Collection[str]) -> None:
     custom[:] = [node for node, name in names if name not in private or name.casefold() in printed]
     kept = {"application", "appversion", *printed}
     program[:] = [n for n in program.iterfind("{*}*") if etree.QName(n).localname.lower() in kept]
+
+
+def fill_in_page_numbers(job: Job, package: Package) -> None:
+    """Write the page numbers. If none can be measured, have Word update them on opening."""
+    cached = [
+        (match[1], next(code.getparent().itersiblings(w("r"))).getnext().find(w("t")))
+        for code in package.body.iter(w("instrText"))
+        if (match := _PAGEREF.fullmatch(code.text or ""))
+    ]
+    if not cached:
+        return
+    try:
+        pages = _measure(job, package, [name for name, _ in cached])
+    except (ToolError, InputError) as error:
+        job.warn(_ADVICE.format(error))
+        job.repeatable = find_libreoffice() is None
+        merge(package.part("settings"), {"updateFields": "true"})
+        return
+    roman = _in_roman_sections(package.body)
+    for name, text in cached:
+        page = pages.get(name, text.text)
+        text.text = _roman(int(page)) if name in roman and page.isdecimal() else page
+
+
+def _in_roman_sections(body: Node) -> set[str]:
+    """Return the bookmarks on roman pages, which LibreOffice gives in arabic numerals."""
+    roman: set[str] = set()
+    section: list[str] = []
+    for node in body.iter(w("bookmarkStart"), w("pgNumType")):
+        if node.tag == w("bookmarkStart"):
+            section.append(node.get(w("name")))
+        else:
+            roman.update(section if node.get(w("fmt")) == "upperRoman" else ())
+            section = []
+    return roman
+
+
+def _roman(number: int) -> str:
+    tens = ("", "X", "XX", "XXX", "XL", "L", "LX", "LXX", "LXXX", "XC")
+    ones = ("", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX")
+    return "C" * (number // 100) + tens[number // 10 % 10] + ones[number % 10]
+
+
+def _measure(job: Job, package: Package, names: list[str]) -> dict[str, str]:
+    program = find_libreoffice()
+    if program is None:
+        state = "is switched off" if os.environ.get(LIBREOFFICE) else "was not found"
+        raise ToolError(f"LibreOffice, which measures them, {state}")
+    present = {start.get(w("name")) for start in package.body.iter(w("bookmarkStart"))}
+    names = [name for name in names if name in present]
+    questions = _questions(names)
+    package.body[-1].addprevious(questions)
+    probe = job.scratch / "probe.docx"
+    probe.write_bytes(package.save())
+    package.body.remove(questions)
+    # With the writer's own profile, an open LibreOffice would take the job and ignore it.
+    profile = f"-env:UserInstallation={(job.scratch / 'profile').absolute().as_uri()}"
+    options = ["--headless", "--norestore", "--convert-to", "pdf", "--outdir", str(job.scratch)]
+    run_program([program, profile, *options, probe], cwd=job.scratch)
+    pages = _answers(probe.with_suffix(".pdf"), len(names))
+    if set(names) - pages.keys():
+        raise ToolError("LibreOffice could not lay the document out")
+    return pages
+
+
+def _questions(names: list[str]) -> Node:
+    """Return a last page of PAGEREF fields. LibreOffice updates them only outside of a TOC."""
+    lines = "".join(
+        f"<w:r><w:t>{name}=</w:t></w:r>{word_field(f'PAGEREF {name}', '?')}"
+        "<w:r><w:t>;</w:t><w:br/></w:r>"
+        for name in names
+    )
+    return etree.fromstring(f'<w:p xmlns:w="{W}"><w:pPr><w:pageBreakBefore/></w:pPr>{lines}</w:p>')
+
+
+def _answers(pdf: Path, count: int) -> dict[str, str]:
+    import pypdfium2
+
+    pages: dict[str, str] = {}
+    with (
+        PDFIUM,
+        contextlib.suppress(OSError, pypdfium2.PdfiumError),
+        contextlib.closing(pypdfium2.PdfDocument(pdf.read_bytes())) as document,
+    ):
+        for index in reversed(range(len(document))):
+            text = document[index].get_textpage().get_text_range()
+            pages.update(_ANSWER.findall("".join(text.split())))
+            if len(pages) >= count:
+                break
+    return pages

@@ -43,14 +43,6 @@ class Measures:
         return round(float(match[1]) * unit)
 
 
-def replace_styles(root: Node, layout: Layout, measures: Measures) -> dict[str, str]:
-    fonts = dict.fromkeys(("_ascii", "_hAnsi", "_cs"), layout.font or _FONT)
-    size = round(measures.em / 10)
-    run = {"rFonts": fonts, "sz": size, "szCs": size, "lang": "en-US"}
-    root[:] = [build("docDefaults", {"rPrDefault": {"rPr": run}, "pPrDefault": None})]
-    return add_styles(root, layout, measures)
-
-
 def add_styles(root: Node, layout: Layout, measures: Measures) -> dict[str, str]:
     """Add the styles that `root` lacks, going by their names. Return its id for each of ours."""
     styles = root.findall(w("style"))
@@ -70,13 +62,6 @@ def add_styles(root: Node, layout: Layout, measures: Measures) -> dict[str, str]
         merge(node, {} if _BUILT_IN.fullmatch(key) else {"_customStyle": 1})
         root.append(node)
     return ids
-
-
-def number_in(root: Node, key: str, path: str, attribute: str = "val") -> int:
-    """Return one of a style's measures, or 0 if the style does not set it itself."""
-    styles = (style for style in root if style.get(w("styleId")) == key)
-    values = (value_of(style, path, attribute) or "" for style in styles)
-    return next((int(value) for value in values if value.isdecimal()), 0)
 
 
 def _definitions(layout: Layout) -> dict[str, Any]:
@@ -115,6 +100,14 @@ class ReferenceDoc:
     style_ids: dict[str, str]
     """What it calls our styles: a German Word has `berschrift1` for `Heading1`."""
 
+    def number_in(self, key: str, path: str, attribute: str = "val") -> int:
+        """Return one of a style's measures, or 0 if the style does not set it itself."""
+        styles = (
+            s for s in self.package.part("styles") if s.get(w("styleId")) == self.style_ids[key]
+        )
+        values = (value_of(style, path, attribute) or "" for style in styles)
+        return next((int(value) for value in values if value.isdecimal()), 0)
+
 
 def prepare_reference(job: Job) -> ReferenceDoc:
     """Complete the writer's own reference document, or make ours from pandoc's skeleton."""
@@ -132,7 +125,12 @@ def prepare_reference(job: Job) -> ReferenceDoc:
     _complete_page(section, job.layout)
     measures = _measure(section, job.layout)
     styles = package.part("styles")
-    ids = (add_styles if own else replace_styles)(styles, job.layout, measures)
+    if not own:
+        fonts = dict.fromkeys(("_ascii", "_hAnsi", "_cs"), job.layout.font or _FONT)
+        size = round(measures.em / 10)
+        run = {"rFonts": fonts, "sz": size, "szCs": size, "lang": "en-US"}
+        styles[:] = [build("docDefaults", {"rPrDefault": {"rPr": run}, "pPrDefault": None})]
+    ids = add_styles(styles, job.layout, measures)
     if own and _has_our_running_head(package, section, ids["RunningHead"]):
         remove(section, "headerReference", "footerReference", "titlePg")
     # These name the printer, the folders and the address lists of whoever made the template.

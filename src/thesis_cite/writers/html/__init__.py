@@ -2,8 +2,10 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from html import escape
+from itertools import count
 from pathlib import Path
 
 import panflute as pf
@@ -12,23 +14,21 @@ from thesis_cite.core.files import resource
 from thesis_cite.core.settings import Layout
 from thesis_cite.core.text import read_text
 from thesis_cite.markdown.kinds import Kind
-from thesis_cite.markdown.nodes import sections
+from thesis_cite.markdown.nodes import CROSSREF, FIRST, REPEAT, is_source_line, kind_of, sections
+from thesis_cite.markdown.patterns import FAULT
 from thesis_cite.markdown.tree import (
+    Attributed,
     Element,
     Inlines,
+    add_class,
+    clone,
     find,
     has_class,
     holds,
+    lists,
     meta,
-    meta_value,
     plain_text,
-)
-from thesis_cite.writers.html.blocks import (
-    NOTES_PLACE,
-    count_title_notes_first,
-    finish_notes,
-    frame_blocks,
-    write_labels,
+    rewrite,
 )
 from thesis_cite.writers.html.embedding import embed
 from thesis_cite.writers.images import stage_images
@@ -36,55 +36,58 @@ from thesis_cite.writers.job import Files, Job
 from thesis_cite.writers.math import simplify_formulas
 from thesis_cite.writers.parts import (
     DETAILS,
-    LISTS,
+    TITLE_KEYS,
     Contents,
     ListEntry,
-    appendix_labels,
-    bare,
-    entries,
+    as_meta,
+    copy_text,
+    items_of,
     keywords_of,
-    parts_of,
-    title_of,
+    lacks_stop,
     top_headings,
 )
+from thesis_cite.writers.spans import caption_inlines, lower_spans
 
 _IMAGE_TYPES = ("png", "jpg", "gif", "webp", "svg")
 _BODY = "<!-- thesis-cite: body -->"
 _PLACES_CONTENTS = re.compile(r"\$\{?\s*(?:table-of-contents|toc)\s*[$}]")
+_INSPECTED = Attributed | pf.Math
+_TO_LOWER = frozenset((FIRST, REPEAT, FAULT))
+_NOTES_PLACE = "<!-- thesis-cite: endnotes -->"
+_NOTES = re.compile(r'(?s)<(section|aside) id="footnotes".*?</li>\n</ol>\n</\1>')
+# A repeated mark has no id. It has its final number already.
+_MARK = '<a href="#fn{0}" class="footnote-ref" id="fnref{0}" role="doc-noteref"><sup>{0}</sup></a>'
+_NUMBER = re.compile(r'(<li id="fn|<a href="#fnref)(\d+)(?=")')
 
 
 def render(job: Job) -> Files:
     own = job.own_template("html")
-    args = [
-        f"--defaults={resource('templates', 'html', 'defaults.yaml')}",
-        "--wrap=none",
-        "--eol=lf",
-    ]
+    defaults = resource("templates", "html", "defaults.yaml")
+    args = [f"--defaults={defaults}", "--wrap=none", "--eol=lf"]
     # Each further walk is taken only if this one found work for it.
-    found = frame_blocks(job.doc)
+    found = _frame_blocks(job.doc)
     if found.formulas:
         simplify_formulas(job.doc)
     if found.images:
-        stage_images(job, _IMAGE_TYPES)
-    for name, data in job.images.items():  # for the writer's filters and options
-        (job.scratch / name).write_bytes(data)
-    args.append(f"--resource-path=.{os.pathsep}{job.scratch}")
+        stage_images(job, _IMAGE_TYPES, "", job.scratch)
+    args.append(f"--resource-path=.{os.pathsep}{job.scratch}")  # for the writer's filters
     if Kind.SECTION in found.numbered:
         args.append("--number-sections")  # pandoc prints the attribute `number`
 
-    wanted = [contents for contents in LISTS if contents.part in job.layout.parts]
+    kinds = {Kind.SECTION, *found.numbered}
     if own and "contents" in job.layout.parts and _PLACES_CONTENTS.search(read_text(own).text):
-        wanted = [contents for contents in wanted if contents.kind is not Kind.SECTION]
+        kinds.remove(Kind.SECTION)
+        meta(job.doc)["toc-title"] = as_meta(job.word("contents"))
         args += ["--toc", f"--toc-depth={job.layout.contents_depth}"]
-    lists = [block for contents in wanted for block in list_of(contents, job, found.numbered)]
-    set_variables(job, own_template=bool(own), pandocs_contents="--toc" in args)
-    write_labels(found, job)
+    lists = [block for pair in job.lists(kinds).items() for block in _list(job, *pair)]
+    _set_variables(job, own_template=bool(own))
+    _write_labels(found, job)
     job.doc.content.list = _body(job, lists, repeat_title=not own)
-    count_title_notes_first(job.doc)
+    _count_title_notes_first(job.doc)
     if found.spans or job.faults:
-        job.lower_spans("html")
+        lower_spans(job.doc, "html", first_note=job.first_note)
 
-    page = finish_notes(_write(job, own, args, found.code), job)
+    page = _finish_notes(_write(job, own, args, found.code), job)
     return {job.output: embed(page, job, keep_remote=bool(own)).encode()}
 
 
@@ -94,10 +97,10 @@ def _write(job: Job, own: Path | None, args: list[str], code: list[Element]) -> 
     Pandoc takes longer to pass a long body through a template than to write it. So where nothing
     ties the two together, the template gets only the code, for its colours.
     """
-    doc, settings = job.doc, job.settings
+    doc = job.doc
     template = own or resource("templates", "html", "page.html")
     in_template = [f"--template={template}", *args]
-    if own or settings.filters or settings.pandoc_args or holds(doc.metadata, pf.Note):
+    if own or job.has_own_options or holds(doc.metadata, pf.Note):
         return job.write("html", in_template).decode(errors="replace")
     mark = pf.RawBlock(_BODY, "html")
     frame = pf.Doc(mark, *code, mark, metadata=doc.metadata, api_version=doc.api_version)
@@ -110,56 +113,33 @@ def _body(job: Job, lists: list[Element], *, repeat_title: bool) -> list[Element
 
     Only what has pages of its own stays in a Div, since pandoc looks for sections outside.
     """
-    front, main, appendices, closing = parts_of(job.doc).values()
+    front, main, appendices, closing = job.parts.values()
     # The contents come after the abstract, but before all that they list.
     listed = (isinstance(b, pf.Header) and not has_class(b, "unlisted") for b in front)
     place = next((index for index, is_listed in enumerate(listed) if is_listed), len(front))
     front[place:place] = lists
     is_apa_paper = job.layout.name == "apa" and "title-page" in job.layout.parts
-    if repeat_title and is_apa_paper and (title := bare(title_of(job.doc).title)):
+    if repeat_title and is_apa_paper and (title := copy_text(job.title.title)):
         main.insert(0, pf.Div(pf.Para(*title), classes=["repeated-title"]))
-    _label_appendices(appendices, appendix_labels(job.doc, job.layout, job.language))
-    return [
-        *_part("front", front),
-        *main,
-        *appendices,
-        pf.RawBlock(NOTES_PLACE, "html"),
-        *_part("closing", closing),
-    ]
-
-
-def _label_appendices(blocks: list[Element], labels: dict[str, str]) -> None:
-    for heading in top_headings(blocks):
+    for heading in top_headings(appendices):
         heading.classes.append("appendix")
-        if label := labels.get(heading.identifier):
-            heading.content.list[:0] = [pf.Str(label), pf.LineBreak()]
-            if heading.attributes.pop("number", None):
-                heading.classes.append("unnumbered")
+    job.label_appendices()
+    notes = pf.RawBlock(_NOTES_PLACE, "html")
+    return [*_part("front", front), *main, *appendices, notes, *_part("closing", closing)]
 
 
 def _part(name: str, blocks: list[Element]) -> list[Element]:
     return [pf.Div(*blocks, classes=[name])] if blocks else []
 
 
-def title_of_list(part: str, job: Job) -> str:
-    chosen = meta(job.doc).get("toc-title") if part == "contents" else None
-    return str(meta_value(chosen)) if chosen else job.language.word(part)
-
-
-def list_of(contents: Contents, job: Job, numbered: Collection[Kind]) -> list[Element]:
-    """Return a list's blocks, or none if it is empty. `numbered` are the kinds with numbers."""
-    part, kind, name = contents.part, contents.kind, contents.variable.upper()
-    if kind is not Kind.SECTION and kind not in numbered:
-        return []
-    found = list(entries(job.doc, kind, job.layout.contents_depth))
-    if not found:
-        return []
-    role = ' role="doc-toc"' if kind is Kind.SECTION else ""
+def _list(job: Job, contents: Contents, lines: list[ListEntry]) -> list[Element]:
+    name = contents.variable.upper()
+    role = ' role="doc-toc"' if contents.kind is Kind.SECTION else ""
     opener = (
         f'<nav id="{name}" class="list"{role} aria-labelledby="{name}-title">\n'
-        f'<h1 id="{name}-title">{escape(title_of_list(part, job))}</h1>'
+        f'<h1 id="{name}-title">{escape(job.word(contents.part))}</h1>'
     )
-    items = pf.BulletList(*_items(found))
+    items = pf.BulletList(*_items(lines))
     return [pf.RawBlock(opener, "html"), items, pf.RawBlock("</nav>", "html")]
 
 
@@ -181,59 +161,42 @@ def _link(entry: ListEntry) -> Element:
     return pf.Link(*text, url=f"#{entry.identifier}")
 
 
-def set_variables(job: Job, *, own_template: bool, pandocs_contents: bool) -> None:
+def _set_variables(job: Job, *, own_template: bool) -> None:
     """Put the template's variables into the metadata, whose text pandoc escapes."""
-    values, layout = meta(job.doc), job.layout
-    for key, texts in layout.fields.items():
-        values[key] = _texts(texts) if len(texts) != 1 else pf.MetaString(texts[0])
+    values = meta(job.doc)
+    values |= {key: as_meta(texts) for key, texts in job.layout.fields.items()}
     if logo := next(find(values.pop("logo", pf.MetaInlines()), pf.Image), None):
         values["logo"] = pf.MetaString(logo.url)
-    values.setdefault("pagetitle", pf.MetaString(_page_title(job)))
+    headings = (heading.content.list for heading in sections(job.doc.content.list))
+    name = plain_text(job.title.title or next(headings, [])).strip() or job.output.stem
+    values.setdefault("pagetitle", pf.MetaString(name))
     values.pop("toc", None)
-    if pandocs_contents:
-        values["toc-title"] = pf.MetaString(title_of_list("contents", job))
     if own_template:
         # Nearly every template prints these, and they are all that it needs to know of us.
-        given = values.get("header-includes", pf.MetaList())
-        includes = given.content.list if isinstance(given, pf.MetaList) else [given]
-        values["header-includes"] = pf.MetaList(
-            _head(_read("content.css"), _read("popups.js")), *includes
-        )
+        ours = _head(_read("content.css"), _read("popups.js"))
+        values["header-includes"] = pf.MetaList(ours, *items_of(values.get("header-includes")))
         return
-    if authors := title_of(job.doc).authors:
-        values["author"] = pf.MetaList(*(pf.MetaInlines(*name) for name in authors))
-    values["thesis-cite"] = _page(job)
+    if authors := job.title.authors:
+        values["author"] = as_meta(authors)
+    values["thesis-cite"] = as_meta(_page(job))
 
 
-def _page_title(job: Job) -> str:
-    headings = (heading.content.list for heading in sections(job.doc.content.list))
-    title = title_of(job.doc).title or next(headings, [])
-    return plain_text(title).strip() or job.output.stem
-
-
-def _page(job: Job) -> Element:
+def _page(job: Job) -> dict[str, object]:
     """Return the values that only our template knows."""
-    layout, word = job.layout, job.language.word
+    layout, fields = job.layout, job.layout.fields
     styles = "".join(map(_read, ("page.css", "content.css", "apa.css", "print.css")))
-    title = title_of(job.doc)
-    has_title = any((title.title, title.subtitle, title.authors, title.date))
-    has_page = "title-page" in layout.parts and (has_title or bool(layout.fields))
-    details = (
-        pf.MetaMap(label=pf.MetaString(word(key)), values=_texts(layout.fields[key]))
-        for key in DETAILS
-        if key in layout.fields
-    )
-    return pf.MetaMap(
-        head=_head(styles + _settings(layout), _read("popups.js") + _read("fit.js")),
-        layout=pf.MetaString(layout.name),
-        keywords=pf.MetaString(", ".join(keywords_of(job.doc))),
-        by=pf.MetaString(word("by")),
-        details=pf.MetaList(*details),
-        titleblock=pf.MetaBool(has_title or has_page or "thanks" in meta(job.doc)),
-        titlepage=pf.MetaBool(has_page),
-        cover=pf.MetaBool(has_page and layout.name != "apa"),
-        apa=pf.MetaBool(has_page and layout.name == "apa"),
-    )
+    has_page = "title-page" in layout.parts and (any(job.title) or bool(fields))
+    return {
+        "head": _head(styles + _settings(layout), _read("popups.js") + _read("fit.js")),
+        "layout": layout.name,
+        "keywords": ", ".join(keywords_of(job.doc)),
+        "by": job.word("by"),
+        "details": [{"label": job.word(k), "values": fields[k]} for k in DETAILS if k in fields],
+        "titleblock": any(job.title) or has_page or "thanks" in meta(job.doc),
+        "titlepage": has_page,
+        "cover": has_page and layout.name != "apa",
+        "apa": has_page and layout.name == "apa",
+    }
 
 
 def _head(styles: str, script: str) -> Element:
@@ -259,9 +222,125 @@ def _css_text(text: str) -> str:
     return re.sub(r"[^\w -]", lambda char: f"\\{ord(char[0]):x} ", text)
 
 
-def _texts(texts: tuple[str, ...]) -> Element:
-    return pf.MetaList(*map(pf.MetaString, texts))
-
-
 def _read(name: str) -> str:
     return resource("templates", "html", name).read_text(encoding="utf-8")
+
+
+@dataclass
+class Features:
+    """What the document holds that needs further work."""
+
+    numbered: dict[Kind, list[Attributed]] = field(default_factory=dict)
+    headings: list[pf.Header] = field(default_factory=list)
+    code: list[Element] = field(default_factory=list)
+    """What may be highlighted."""
+    images: bool = False
+    formulas: bool = False
+    spans: bool = False
+    """Whether `lower_spans` has anything to do."""
+
+
+def _frame_blocks(doc: pf.Doc) -> Features:
+    """Give tables a frame to scroll in and source lines a class, and note what else is there."""
+    found = Features()
+    with_floats = []
+    for items, _ in lists(doc):
+        has_float = False
+        for element in items.list:
+            if type(element) is pf.Str or not isinstance(element, _INSPECTED):
+                continue
+            if isinstance(element, pf.Math):
+                found.formulas = True
+            elif isinstance(element, pf.Link):
+                element.attributes = {} if CROSSREF in element.classes else element.attributes
+            elif isinstance(element, pf.Image):
+                found.images = True
+            elif isinstance(element, pf.CodeBlock | pf.Code):
+                found.code.append(pf.Plain(element) if type(element) is pf.Code else element)
+            elif "number" in element.attributes and (kind := kind_of(element)):
+                found.numbered.setdefault(kind, []).append(element)
+            if type(element) is pf.Span:
+                found.spans |= not _TO_LOWER.isdisjoint(element.classes)
+            elif type(element) is pf.Header:
+                found.headings.append(element)
+            has_float |= type(element) in (pf.Table, pf.Figure)
+        if has_float:
+            with_floats.append(items)
+    for items in with_floats:
+        items.list = list(map(_framed, [None, *items.list], items.list))
+    return found
+
+
+def _framed(before: Element | None, block: Element) -> Element:
+    if isinstance(block, pf.Table):
+        return pf.Div(block, classes=["table-frame"])
+    if isinstance(before, pf.Table | pf.Figure) and is_source_line(block):
+        return pf.Div(block, classes=["source-line"])
+    return block
+
+
+def _write_labels(found: Features, job: Job) -> None:
+    """Write numbers as text. Unlike CSS counters, that can be searched and suits any template."""
+    for heading in found.headings:
+        if job.layout.name == "apa" and heading.level > 3 and not lacks_stop(heading):
+            heading.classes.append("punctuated")
+        if Kind.SECTION in found.numbered and "number" not in heading.attributes:
+            add_class(heading, "unnumbered")  # or pandoc would number it itself
+    for kind, elements in found.numbered.items():
+        for element in elements if kind is not Kind.SECTION else ():
+            number = element.attributes.pop("number")
+            if isinstance(element, pf.Span):
+                element.content.list += [pf.Space(), _span(f"({number})", "equation-number")]
+            else:
+                _label_caption(element, f"{job.word(kind)}\xa0{number}", job)
+
+
+def _label_caption(element: Element, label: str, job: Job) -> None:
+    text = caption_inlines(element)
+    if text and job.layout.name != "apa":
+        label += job.word("colon")
+    title = [pf.Space(), pf.Span(*text, classes=["caption-text"])] if text else []
+    text[:] = [_span(label, "caption-label"), *title]
+
+
+def _span(text: str, name: str) -> Element:
+    return pf.Span(pf.Str(text), classes=[name])
+
+
+def _count_title_notes_first(doc: pf.Doc) -> None:
+    """Make pandoc number the notes of the title in reading order.
+
+    It goes by the alphabet of the metadata's keys: author before title. So the notes move to a key
+    that sorts first, and leave their marks behind.
+    """
+    values = meta(doc)
+    numbers = count(1)
+
+    def leave_mark(element: pf.Note | pf.Span) -> list[Element] | None:
+        if isinstance(element, pf.Note):
+            return [pf.RawInline(_MARK.format(next(numbers)), "html")]
+        return list(element.content.list) if has_class(element, FIRST) else None
+
+    keys = (key for key in (*TITLE_KEYS, "thanks") if key in values)
+    noted = {key: values[key] for key in keys if holds(values[key], pf.Note)}
+    for key, value in noted.items():
+        values[key] = clone(value)
+        rewrite(values[key], (pf.Note, pf.Span), leave_mark)
+    if noted:
+        values["0-title-notes"] = pf.MetaList(*noted.values())
+
+
+def _finish_notes(page: str, job: Job) -> str:
+    """Move the notes before the declaration, and count them from `job.first_note`."""
+    if shift := job.first_note - 1:
+        page = re.sub(_MARK.format(r"(\d+)"), lambda m: _MARK.format(int(m[1]) + shift), page)
+        page = _NUMBER.sub(lambda link: f"{link[1]}{int(link[2]) + shift}", page)
+    before, place, after = page.partition(_NOTES_PLACE + "\n")
+    found = _NOTES.search(after) if place else None
+    if found is None:
+        return page.replace(_NOTES_PLACE, "", 1)
+    notes = found[0].replace("<ol>", f'<ol start="{job.first_note}">', 1) if shift else found[0]
+    if job.layout.name != "article":
+        heading = f'<h1 class="unnumbered">{escape(job.word("notes"))}</h1>'
+        notes = notes.replace("<hr />", heading, 1)
+    return f"{before}{notes}\n{after[: found.start()]}{after[found.end() :]}"

@@ -18,9 +18,7 @@ from thesis_cite.core.diagnostics import Place
 from thesis_cite.core.files import image_type
 from thesis_cite.core.text import read_text
 from thesis_cite.markdown.nodes import read_tag
-from thesis_cite.markdown.tree import find
-from thesis_cite.writers.faults import place_within
-from thesis_cite.writers.job import Job
+from thesis_cite.writers.job import Job, find_in_code
 
 # No other file is read, so that a stray path cannot publish a private one with the page.
 _TYPES = {"jpg": "image/jpeg", "svg": "image/svg+xml", "ico": "image/x-icon", "mp3": "audio/mpeg"}
@@ -152,22 +150,19 @@ class _Embedder:
         self._report(Code.TOOL_WARNING, url, message, "", place)
 
     def _report(
-        self, code: Code, url: str, message: str, hint: str, place: Place | None = None
+        self, code: Code, url: str, message: str, hint: str, at: Place | None = None
     ) -> None:
         if message not in self.reported:
             self.reported.add(message)
-            for where in [place] if place else self._places(url):
+            for where in [at] if at else self._places(url):
                 self.job.report(code, where, message, hint)
 
     def _places(self, url: str) -> list[Place]:
         """Return where raw HTML has an address. Else a setting or the template has it."""
         job, template = self.job, self.job.own_template("html")
-        address = re.compile(
-            rf"(?<![\w./-])(?:{re.escape(url)}|{re.escape(escape(url))})(?![\w./-])"
-        )
-        raws = find(job.doc, (pf.RawInline, pf.RawBlock))
-        places = [place_within(raw, *m.span()) for raw in raws for m in address.finditer(raw.text)]
-        if template and (match := address.search((file := read_text(template)).text)):
+        address = rf"(?<![\w./-])(?:{re.escape(url)}|{re.escape(escape(url))})(?![\w./-])"
+        places = find_in_code(job.doc, address)
+        if template and (match := re.search(address, (file := read_text(template)).text)):
             places.append(file.place(*match.span()))
         return places or [job.place_of_setting(url)]
 

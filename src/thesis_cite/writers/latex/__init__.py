@@ -7,17 +7,15 @@ import panflute as pf
 
 from thesis_cite.core.diagnostics import UsageError
 from thesis_cite.core.files import resource
-from thesis_cite.core.settings import Layout
 from thesis_cite.markdown.syntax import NOTICE
 from thesis_cite.markdown.tree import find, meta, meta_value
 from thesis_cite.writers.images import stage_images, upgrade_figures
-from thesis_cite.writers.job import Files, Job
+from thesis_cite.writers.job import Files, Job, find_characters
 from thesis_cite.writers.latex.assembly import PageAssembler
-from thesis_cite.writers.latex.blocks import BlockWriter, HeadingWriter
+from thesis_cite.writers.latex.blocks import BlockWriter, write_headings
 from thesis_cite.writers.latex.characters import beyond_pdflatex, declarations, normalise
 from thesis_cite.writers.latex.equations import write_equations
-from thesis_cite.writers.latex.inlines import NoteMover, fit_inlines, free_notes
-from thesis_cite.writers.latex.numbering import SectionCounters
+from thesis_cite.writers.latex.inlines import NoteMover, fit_inlines, move_notes_behind
 from thesis_cite.writers.latex.tables import Room
 from thesis_cite.writers.spans import lower_spans
 
@@ -36,7 +34,7 @@ def write_source(job: Job, image_folder: str) -> str:
     _check_standard(job, own)
     chapters = _has_chapters(job, own) if own else layout.name == "thesis"
     upgrade_figures(doc)
-    stage_images(job, ("png", "jpg", "pdf"), image_folder)
+    stage_images(job, ("png", "jpg", "pdf"), image_folder, job.scratch / image_folder)
     notes = NoteMover(doc, job.first_note)
     lower_spans(doc, "latex", first_note=job.first_note, citeproc_macro=False)
     assembly = PageAssembler(job, notes, template, chapters=chapters)
@@ -44,13 +42,16 @@ def write_source(job: Job, image_folder: str) -> str:
         for code in find(doc, pf.CodeBlock):
             code.classes = []
 
-    free_notes(doc)
+    move_notes_behind(doc)
     fit_inlines(doc)
     write_equations(doc)
     is_apa = layout.name == "apa"
-    BlockWriter(_room(layout), notes, job.language, apa=is_apa).write(doc)
+    width, height = (length * _POINTS for length in layout.text_area)
+    BlockWriter(
+        Room(width, height, layout.font_size * 0.91), notes, job.language, apa=is_apa
+    ).write(doc)
     assembly.break_pages()
-    HeadingWriter(notes, SectionCounters(chapters=chapters), is_apa and not own).write(doc)
+    write_headings(doc, notes, chapters=chapters, apa=is_apa and not own)
     args: list[str | Path] = [
         *assembly.assemble(),
         *("--template", own or resource("templates", "latex", "document.latex")),
@@ -69,12 +70,9 @@ def _with_support(text: str) -> str:
         hint = "A LaTeX template is a whole document with $body$ in it."
         raise UsageError("the LaTeX template has no \\begin{document}", hint)
     files = (resource("templates", "latex", name) for name in ("support.tex", "characters.tex"))
-    support = "\n".join(map(_read, files)) + declarations(text + "".join(_spelled(text)))
+    spelled = (chr(int(code, 16)) for code in re.findall(r"\\thesischar\{([0-9A-F]{4,5})\}", text))
+    support = "\n".join(map(_read, files)) + declarations(text + "".join(spelled))
     return f"{text[: begin.end()]}{support}\n{text[begin.end() :]}"
-
-
-def _spelled(text: str) -> list[str]:
-    return [chr(int(code, 16)) for code in re.findall(r"\\thesischar\{([0-9A-F]{4,5})\}", text)]
 
 
 def _check_standard(job: Job, own: Path | None) -> None:
@@ -99,25 +97,22 @@ def _has_chapters(job: Job, template: Path) -> bool:
     return _HAS_CHAPTERS.get(name, job.layout.name == "thesis")
 
 
-def _room(layout: Layout) -> Room:
-    width, height = layout.text_area
-    return Room(width * _POINTS, height * _POINTS, layout.font_size * 0.91)
-
-
 def _read(path: Path) -> str:
     return path.read_text(encoding="utf-8", errors="replace")
 
 
 def render(job: Job) -> Files:
-    # TeX stumbles over spaces, dots and per cent signs in a path.
     """Return the .tex file, and its images in a folder beside it."""
+    # TeX stumbles over spaces, dots and per cent signs in a path.
     stem = re.sub(r"[^A-Za-z0-9_-]+", "-", job.output.stem).strip("-") or "thesis"
     text = write_source(job, f"{stem}-images/")
     if rare := beyond_pdflatex(text):
         shown = ", ".join(f"{char} (U+{ord(char):04X})" for char in rare[:5])
-        job.warnings.append(
+        places = (place for place, _ in find_characters(job, job.doc, set(rare)) if place.file)
+        job.warn(
             f"pdfLaTeX may stop at {shown}{' and more' * (len(rare) > 5)}: compile "
-            f"{job.output.name} with XeLaTeX, where an installed font must have them"
+            f"{job.output.name} with XeLaTeX, where an installed font must have them",
+            next(places, None),
         )
     beside = {job.output.parent / name: data for name, data in job.images.items()}
     return {job.output: text.encode(), **beside}

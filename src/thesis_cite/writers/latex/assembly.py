@@ -1,14 +1,18 @@
-"""Puts the parts of the document in their order on the page."""
+"""Orders the parts of the document, and sets the template's variables: page, fonts and title."""
 
 import re
+from typing import Any
 
 import panflute as pf
 
+from thesis_cite.core.languages import Language
+from thesis_cite.core.settings import Layout
 from thesis_cite.markdown.kinds import Kind
 from thesis_cite.markdown.nodes import is_reference_heading
 from thesis_cite.markdown.tree import (
     Blocks,
     Element,
+    Inlines,
     clone,
     find,
     is_div,
@@ -18,28 +22,34 @@ from thesis_cite.markdown.tree import (
 )
 from thesis_cite.writers.job import Job
 from thesis_cite.writers.latex.characters import spell_out
-from thesis_cite.writers.latex.inlines import NoteMover, tex, weave
-from thesis_cite.writers.latex.variables import (
-    as_meta,
-    geometry,
-    page_variables,
-    stretch,
-    title_variables,
-)
+from thesis_cite.writers.latex.inlines import NoteMover, as_blocks, tex
 from thesis_cite.writers.parts import (
     ABSTRACT,
+    DETAILS,
     LISTS,
+    TEMPLATE_WORDS,
     TITLE_KEYS,
-    appendix_labels,
+    as_meta,
     blocks_of,
-    entries,
     is_chapter,
-    parts_of,
-    title_of,
+    items_of,
+    keywords_of,
     top_headings,
 )
 
 _INCLUDES = ("include-before", "include-after")
+_VARIANTS = {"en-gb": "british", "de-at": "naustrian", "de-ch": "nswissgerman"}
+_BABEL_OPTIONS = {"spanish": ["es-minimal", "es-nodecimaldot", "es-lcroman", "es-nosectiondot"]}
+# Fonts with the same widths, and the family by which pdfLaTeX knows them.
+_FONTS = {
+    "ptm": ("Times New Roman", "Liberation Serif", "TeX Gyre Termes", "Times"),
+    "phv": ("Arial", "Liberation Sans", "TeX Gyre Heros", "Helvetica"),
+    "ppl": ("Palatino", "Palatino Linotype", "TeX Gyre Pagella", "Book Antiqua"),
+    "bch": ("Charter", "Bitstream Charter", "XCharter"),
+    "lmr": ("Latin Modern Roman", "Computer Modern"),
+}
+# TeX's lines are 1.2 times the font's size apart.
+_SINGLE = 1.2
 
 
 class PageAssembler:
@@ -51,16 +61,13 @@ class PageAssembler:
     def __init__(self, job: Job, notes: NoteMover, template: str | None, *, chapters: bool) -> None:
         self.job, self.notes, self.template, self.chapters = job, notes, template, chapters
         doc, parts = job.doc, job.layout.parts
-        wanted = (c for c in LISTS if c.part in parts)
-        self.lists = [
-            c.variable for c in wanted if c.kind is Kind.SECTION or any(entries(doc, c.kind))
-        ]
+        floats = job.lists(set(Kind) - {Kind.SECTION})
+        self.lists = ["toc"] * ("contents" in parts) + [contents.variable for contents in floats]
         self.first_note = next(filter(None, map(notes.first_in, doc.content.list)), 1)
         self.page = page_variables(job)
-        title = title_of(doc)
-        self.plain_title = plain_text(title.title)
-        self.plain_authors = "; ".join(map(plain_text, title.authors))
-        self.has_front = bool(parts_of(doc)["front"])
+        self.plain_title = plain_text(job.title.title)
+        self.plain_authors = "; ".join(map(plain_text, job.title.authors))
+        self.has_front = bool(job.parts["front"])
         self.is_apa = job.layout.name == "apa"
 
     def break_pages(self) -> None:
@@ -69,18 +76,17 @@ class PageAssembler:
             return
         if self.is_apa and self.template is None:
             self._label_appendices()
-        for name, blocks in parts_of(self.job.doc).items():
+        for name, blocks in self.job.parts.items():
             if self.is_apa and blocks and is_div(blocks[0], ABSTRACT):
                 text = blocks[0].content.list
-                text[1:2] = weave("\\noindent ", text[1:2])
+                text[1:2] = as_blocks("\\noindent ", text[1:2])
             starts = [i for i, b in enumerate(blocks) if self._starts_page(name, b)]
             for index in reversed(starts):
-                blocks[index:index] = weave("\\clearpage")
+                blocks[index:index] = as_blocks("\\clearpage")
 
     def _label_appendices(self) -> None:
-        job = self.job
-        labels = appendix_labels(job.doc, job.layout, job.language)
-        for title in top_headings(parts_of(job.doc)["appendices"]):
+        labels = self.job.appendix_labels()
+        for title in top_headings(self.job.parts["appendices"]):
             if "number" not in title.attributes and (label := labels.get(title.identifier)):
                 title.content.list[:0] = [pf.Str(label), tex("\\thesisbreak{}"), pf.Space()]
 
@@ -93,14 +99,13 @@ class PageAssembler:
 
     def assemble(self) -> list[str]:
         """Put the parts in order and set the variables. Return options for pandoc."""
-        doc, values = self.job.doc, meta(self.job.doc)
-        parts = parts_of(doc)
-        title_notes = self._lift_from_metadata()
-        counter = weave(f"\\setcounter{{footnote}}{{{self.first_note - 1}}}")
+        doc, values, parts = self.job.doc, meta(self.job.doc), self.job.parts
+        title_notes = self._extract_metadata_notes()
+        counter = as_blocks(f"\\setcounter{{footnote}}{{{self.first_note - 1}}}")
         parts["front"][:0] = counter if self.first_note > 1 or title_notes else []
         for contents in LISTS:
             values.pop(contents.variable, None)
-        values.setdefault("toc-title", as_meta(self.job.language.word("contents")))
+        values.setdefault("toc-title", as_meta(self.job.word("contents")))
         values["title-meta"] = as_meta(self.plain_title)
         values["author-meta"] = as_meta(self.plain_authors)
         if self.template is None:
@@ -108,18 +113,17 @@ class PageAssembler:
         else:
             opening = title_notes + self._for_theirs(parts["front"], self.template)
         body = opening + parts["main"] + parts["appendices"] + parts["closing"]
-        doc.content.list = body or weave("\\null")  # TeX writes no PDF without a page
+        doc.content.list = body or as_blocks("\\null")  # TeX writes no PDF without a page
         return [f"--variable={name}" for name in self.lists]
 
-    def _lift_from_metadata(self) -> Blocks:
-        lifted = []
+    def _extract_metadata_notes(self) -> Blocks:
+        moved = []
         for key, value in sorted(meta(self.job.doc).items()):
             if key not in _INCLUDES:
-                lifted += self.notes.lift(value)
-            elif own := self.notes.lift(value):
-                items = value.content.list if isinstance(value, pf.MetaList) else [value]
-                meta(self.job.doc)[key] = pf.MetaList(*items, pf.MetaBlocks(*own))
-        return lifted
+                moved += self.notes.extract(value)
+            elif own := self.notes.extract(value):
+                meta(self.job.doc)[key] = pf.MetaList(*items_of(value), pf.MetaBlocks(*own))
+        return moved
 
     def _for_ours(self, front: Blocks, title_notes: Blocks) -> Blocks:
         layout, values = self.job.layout, meta(self.job.doc)
@@ -127,21 +131,23 @@ class PageAssembler:
         has_page = "title-page" in layout.parts and any(title.values())
         has_notes = bool(title_notes) and layout.name == "thesis"
         has_block = (
-            not has_page and bool(title["title"]) and (layout.name == "article" or has_notes)
+            bool(title["title"]) and not has_page and (layout.name == "article" or has_notes)
         )
         repeats_title = self.is_apa and bool(title["title"])
         if "thanks" in values and (has_page or has_block or repeats_title):
-            title_notes = weave("\\thesisthanks{", blocks_of(values["thanks"]), "}") + title_notes
+            title_notes = (
+                as_blocks("\\thesisthanks{", blocks_of(values["thanks"]), "}") + title_notes
+            )
         has_front = bool(has_page or self.lists or self.has_front)
         is_roman = layout.name == "thesis" and has_front
         opening: Blocks = []
         if is_roman or (self.is_apa and has_front):
-            opening += weave("\\clearpage" + "\\pagenumbering{arabic}" * is_roman)
+            opening += as_blocks("\\clearpage" + "\\pagenumbering{arabic}" * is_roman)
         if repeats_title:
             subtitle = [pf.LineBreak(), *title["subtitle"]] if title["subtitle"] else []
             words = title["title"] + subtitle
             words = _without_marks(words) if has_page else words
-            opening += weave("{\\centering\\bfseries ", words, "\\par}\\nobreak")
+            opening += as_blocks("{\\centering\\bfseries ", words, "\\par}\\nobreak")
             if not has_page:
                 opening, title_notes = opening + title_notes, []
         more = {
@@ -166,23 +172,23 @@ class PageAssembler:
             "mainfont": self.page["font"] and self.page["font"]["name"],
             "numbersections": True,
             "toc-depth": self.page["tocdepth"],
-        } | {name: texts[0] if len(texts) == 1 else texts for name, texts in layout.fields.items()}
+        } | dict(layout.fields)
         for name, value in given.items():
             if value:
                 values.setdefault(name, as_meta(value))
         abstract = next((block for block in front if is_div(block, ABSTRACT)), None)
         if abstract and re.search(r"\$\{?abstract[$}]", template) and "title" in values:
             front = [block for block in front if block is not abstract]
-            lifted = self.notes.lift(abstract)
+            moved = self.notes.extract(abstract)
             start = next(i for i, b in enumerate(abstract.content.list) if isinstance(b, pf.Header))
             text = [b for b in abstract.content.list[start + 1 :] if not _is_running_head(b)]
-            values["abstract"] = pf.MetaBlocks(*text, *lifted)
+            values["abstract"] = pf.MetaBlocks(*text, *moved)
         for name in (*TITLE_KEYS, *layout.fields):
             if name in values:
                 spell_out(values[name])
         if images := list(find(values["logo"], pf.Image)) if "logo" in values else []:
             values["logo"] = pf.MetaInlines(tex(images[0].url))  # templates take a path
-        return weave("\\setcounter{secnumdepth}{5}") + front
+        return as_blocks("\\setcounter{secnumdepth}{5}") + front
 
 
 def _is_running_head(block: Element) -> bool:
@@ -194,3 +200,88 @@ def _without_marks(title: list[Element]) -> list[Element]:
     marks = ("\\thesismark", "\\textsuperscript{*}")
     rewrite(holder, pf.RawInline, lambda raw: [] if raw.text.startswith(marks) else None)
     return list(holder.content.list)
+
+
+def page_variables(job: Job) -> dict[str, Any]:
+    layout, language = job.layout, job.language
+    return {
+        "apa": layout.name == "apa",
+        "chapters": layout.name == "thesis",
+        "heads": "running-heads" in layout.parts,
+        "size": f"{layout.font_size:g}",
+        "stretch": f"{stretch(layout):.3f}",
+        "unstretch": f"{1.1 / stretch(layout):.3f}",
+        "geometry": geometry(layout),
+        "tocdepth": str(layout.contents_depth - (layout.name == "thesis")),
+        "standard": layout.standard,
+        "font": _font(job),
+        "tag": language.tag,
+        "locale": None if language.is_known else language.code,
+        "babel": _babel(job.doc, language),
+        "words": {name: job.word(name) for name in TEMPLATE_WORDS},
+        "keywords": ", ".join(keywords_of(job.doc)),
+    }
+
+
+def title_variables(job: Job) -> dict[str, Any]:
+    title, fields = job.title, job.layout.fields
+    star = [tex("\\textsuperscript{*}")] * ("thanks" in meta(job.doc))
+    affiliation = ", ".join(text for n in ("faculty", "university") for text in fields.get(n, ()))
+    others = ("degree", *DETAILS)
+    colon = job.word("colon")
+    return {
+        "title": title.title + star,
+        "subtitle": title.subtitle,
+        "authors": title.authors,
+        "date": title.date,
+        "place": ", ".join(fields.get("place", ())),
+        "byline": [affiliation] * bool(affiliation)
+        + [t for n in others for t in fields.get(n, ())],
+        "details": [
+            {"label": job.word(name) + colon, "value": _lines(fields[name])}
+            for name in DETAILS
+            if fields.get(name)
+        ],
+    } | {name: fields.get(name) for name in ("university", "faculty", "degree")}
+
+
+def stretch(layout: Layout) -> float:
+    return max(1, layout.line_spacing / _SINGLE)
+
+
+def geometry(layout: Layout) -> str:
+    lengths = {"paperwidth": layout.paper[0], "paperheight": layout.paper[1], **layout.margins}
+    lengths |= {"headsep": layout.margins["top"] * 0.3, "footskip": layout.margins["bottom"] * 0.48}
+    lengths["headheight"] = layout.font_size * 0.6
+    return ",".join(f"{name}={length:.5g}mm" for name, length in lengths.items())
+
+
+def _lines(texts: tuple[str, ...]) -> Inlines:
+    return [inline for text in texts for inline in (tex("\\newline "), pf.Str(text))][1:]
+
+
+def _font(job: Job) -> dict[str, Any] | None:
+    if (name := job.layout.font) is None:
+        return None
+    if not re.fullmatch(r"[^\W_](?:[^\W_]|[ .+-])*", name):
+        message = f"TeX cannot look for a font called {name}, so its own is used"
+        job.warn(message, job.place_of_setting(name))
+        return None
+    for family, names in _FONTS.items():
+        if name.casefold() in map(str.casefold, names):
+            return {"name": name, "family": family, "names": list(dict.fromkeys((name, *names)))}
+    return {"name": name, "names": [name]}
+
+
+def _babel(doc: pf.Doc, language: Language) -> list[str]:
+    """Return babel's options, the main language last. A language that we lack is left unmarked."""
+    names = []
+    for element in find(doc, (pf.Span, pf.Div)):
+        element.attributes.pop("dir", None)
+        other = Language(element.attributes.pop("lang", ""))
+        if other.is_known and other.code != language.code:
+            element.attributes["lang"] = other.code
+            names.append(other.word("babel"))
+    main = _VARIANTS.get(language.tag.lower(), language.word("babel"))
+    names = [*dict.fromkeys(name for name in names if name != main), main]
+    return names + [option for name in names for option in _BABEL_OPTIONS.get(name, ())]

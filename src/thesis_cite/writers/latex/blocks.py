@@ -1,6 +1,6 @@
-"""Writes headings, figures, listings, references and the other blocks that we lay out."""
+"""Writes headings, figures, listings and references, and sets the counters that number them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import panflute as pf
 
@@ -19,16 +19,62 @@ from thesis_cite.markdown.tree import (
     plain_text,
     rewrite,
 )
-from thesis_cite.writers.latex.inlines import NoteMover, tex, weave
-from thesis_cite.writers.latex.numbering import Counters, SectionCounters
+from thesis_cite.writers.latex.inlines import NoteMover, as_blocks, tex
 from thesis_cite.writers.latex.tables import Room, TableWriter
-from thesis_cite.writers.parts import SIGNATURE, Paragraph, bare, find_numbered, lacks_stop
+from thesis_cite.writers.parts import (
+    SIGNATURE,
+    Paragraph,
+    copy_text,
+    counter_values,
+    find_numbered,
+    lacks_stop,
+)
 from thesis_cite.writers.spans import tex_label
 
+_SECTIONS = ("chapter", "section", "subsection", "subsubsection", "paragraph", "subparagraph")
 _BOXES = (pf.Note, pf.Table, pf.Figure)
 _INDENTED = (pf.BlockQuote, pf.ListItem, pf.Definition)
 # What a list or a quotation takes from the line, in ems.
 _INDENT = 5
+
+
+class Counters:
+    """Follows the counters of figures, tables and equations, which a kind's `counter` names."""
+
+    def __init__(self) -> None:
+        self._last: dict[str, tuple[str, int]] = {}
+
+    def before(self, kind: Kind, number: str) -> str:
+        counter = kind.counter
+        chapter, dot, count = number.rpartition(".")
+        prefix, last = chapter + dot, self._last.get(counter)
+        self._last[counter] = prefix, int(count)
+        if last == (prefix, int(count) - 1) or (last is None and number == "1"):
+            return ""
+        return f"\\thesisnumber{{{counter}}}{{{prefix}}}{{{count}}}"
+
+
+class SectionCounters:
+    """Follows the counters of headings."""
+
+    def __init__(self, names: tuple[str, ...]) -> None:
+        self.names = names
+        self._values: list[int] = []
+        self._lettered = False
+
+    def before(self, number: str) -> str:
+        parts = number.split(".")
+        code = ""
+        if parts[0].isalpha() and not self._lettered:
+            code, self._values, self._lettered = "\\appendix\\thesisappendixformat", [], True
+        if len(parts[0]) > 1 and parts[0].isalpha():  # LaTeX's letters end at Z
+            code += f"\\gdef\\the{self.names[0]}{{{parts[0]}}}"
+        wanted = counter_values(number)
+        held = [*self._values, *[0] * len(parts)]
+        for name, value, old in zip(self.names, [*wanted[:-1], wanted[-1] - 1], held, strict=False):
+            code += f"\\setcounter{{{name}}}{{{value}}}" * (value != old)
+        self._values = wanted
+        return code
 
 
 def write_references(holder: pf.Div) -> Blocks:
@@ -39,13 +85,13 @@ def write_references(holder: pf.Div) -> Blocks:
         return result
     labels = [_label(entry) for entry in entries]
     widest = max(map(plain_text, labels), key=len).strip()
-    result += weave("\\begin{thesisreferences}{", pf.Str(widest), "}")
+    result += as_blocks("\\begin{thesisreferences}{", pf.Str(widest), "}")
     for entry, label in zip(entries, labels, strict=True):
         rewrite(entry, pf.Span, _unwrap)
         item = ["\\item[{", pf.Str(plain_text(label).strip()), "}]"] if label else ["\\item"]
         anchor = f"\\leavevmode\\phantomsection\\label{{{tex_label(entry.identifier)}}}"
-        result += weave(*item, anchor, entry.content.list)
-    return result + weave("\\end{thesisreferences}")
+        result += as_blocks(*item, anchor, entry.content.list)
+    return result + as_blocks("\\end{thesisreferences}")
 
 
 def _label(entry: Element) -> Inlines:
@@ -88,13 +134,13 @@ class BlockWriter:
                 result += self._other(block, room)
                 continue
             has_source = bool(waiting) and is_source_line(waiting[-1])
-            source = weave("\\thesissource{", waiting.pop(), "}") if has_source else []
+            source = as_blocks("\\thesissource{", waiting.pop(), "}") if has_source else []
             if isinstance(block, pf.Figure):
                 result += self._figure(block, source, room)
                 continue
             table = TableWriter(block, self._caption(block), source, room, self.notes)
             _ask_for_room(result, table.start_height)
-            result += weave(self.settings.get(id(block), ""), table.write())
+            result += as_blocks(self.settings.get(id(block), ""), table.write())
         return result
 
     def _caption(self, element: pf.Figure | pf.Table) -> Blocks:
@@ -104,24 +150,24 @@ class BlockWriter:
         if not (words or label):
             return []
         if "number" not in element.attributes:  # a part of a figure
-            return weave(f"\\par{{\\small\\phantomsection{label}{{}}", words, "\\par}")
-        return weave("\\caption{", words, f"}}{label}")
+            return as_blocks(f"\\par{{\\small\\phantomsection{label}{{}}", words, "\\par}")
+        return as_blocks("\\caption{", words, f"}}{label}")
 
     def _figure(self, figure: pf.Figure, source: Blocks, room: Room) -> Blocks:
         content = figure.content.list
         if content and is_source_line(content[-1]) and not source:
-            content, source = content[:-1], weave("\\thesissource{", content[-1], "}")
+            content, source = content[:-1], as_blocks("\\thesissource{", content[-1], "}")
         head = pf.Div(*self._caption(figure))
         body, foot = pf.Div(*content), pf.Div(*source)
-        lifted = [] if room.boxed else self._lift_in_order(head, body, foot)
+        moved = [] if room.boxed else self._extract_in_order(head, body, foot)
         first, second = (head, body) if self.apa else (body, head)
         opener = self.settings.get(id(figure), "") + "\\begin{thesisbox}{figure}\n"
         parts = (first.content.list, "\\par\n", second.content.list, "\n", foot.content.list)
-        return weave(opener, *parts, "\\end{thesisbox}", lifted, "\\thesisgap")
+        return as_blocks(opener, *parts, "\\end{thesisbox}", moved, "\\thesisgap")
 
-    def _lift_in_order(self, *parts: Element) -> Blocks:
+    def _extract_in_order(self, *parts: Element) -> Blocks:
         firsts = {id(part): self.notes.first_in(part) or 0 for part in parts}
-        return self.notes.lift(*sorted(parts, key=lambda part: firsts[id(part)]))
+        return self.notes.extract(*sorted(parts, key=lambda part: firsts[id(part)]))
 
     def _other(self, block: Element, room: Room) -> Blocks:
         if isinstance(block, pf.CodeBlock) and room.boxed:
@@ -132,17 +178,17 @@ class BlockWriter:
         if isinstance(block, pf.DefinitionList) and not room.boxed:
             for item in block.content.list:
                 term = pf.Plain(*item.term.list)
-                lifted, item.term.list = self.notes.lift(term), term.content.list
-                if lifted:
+                moved, item.term.list = self.notes.extract(term), term.content.list
+                if moved:
                     first = item.definitions.list[0].content
-                    first.list = weave("\\leavevmode", lifted, first.list)
+                    first.list = as_blocks("\\leavevmode", moved, first.list)
         if not isinstance(block, pf.Div):
             return [block]
         if has_class(block, PAGE_BREAK):
-            return [] if room.boxed else weave("\\clearpage")
+            return [] if room.boxed else as_blocks("\\clearpage")
         if has_class(block, SIGNATURE) and len(block.content.list) == 2:
             place, name = block.content.list
-            return weave("\\thesissignature{", place, "}{", name, "}")
+            return as_blocks("\\thesissignature{", place, "}{", name, "}")
         if "number" in block.attributes and (kind := kind_of(block)):
             return self._listing(block, kind)
         return write_references(block) if has_class(block, "csl-bib-body") else [block]
@@ -153,7 +199,9 @@ class BlockWriter:
         name = f"{self.language.word(kind)}\xa0{listing.attributes['number']}"
         name += f"{self.language.word('colon')} " * bool(plain_text([caption]).strip())
         label = f"\\label{{{tex_label(listing.identifier)}}}"
-        head = weave("\\thesiscaption{", pf.Str(name), f"}}{{{label}", caption.content.list, "}")
+        head = as_blocks(
+            "\\thesiscaption{", pf.Str(name), f"}}{{{label}", caption.content.list, "}"
+        )
         return [*head, *code]
 
 
@@ -164,7 +212,7 @@ def _ask_for_room(before: Blocks, height: float) -> None:
         start -= 1
     if height:
         needed = f"\\dimexpr{height:.0f}pt+{3 * (len(before) - start)}\\baselineskip\\relax"
-        before[start:start] = weave(f"\\Needspace*{{{needed}}}")
+        before[start:start] = as_blocks(f"\\Needspace*{{{needed}}}")
 
 
 def _paragraphs(holder: Element) -> list[Paragraph]:
@@ -182,30 +230,22 @@ def _code_lines(code: pf.CodeBlock) -> Blocks:
     return [pf.Para(*holder.content.list[:-1], tex("\\par}"))]
 
 
-@dataclass
-class HeadingWriter:
-    """Gives headings our numbers and their running heads, and keeps their notes out of lists."""
+def write_headings(doc: pf.Doc, notes: NoteMover, *, chapters: bool, apa: bool) -> None:
+    """Give headings our numbers and their running heads, and keep their notes out of lists."""
+    names = _SECTIONS[not chapters :]
+    counters = SectionCounters(names)
 
-    notes: NoteMover
-    sections: SectionCounters
-    apa: bool
-
-    def write(self, part: Element) -> None:
-        rewrite(part, pf.Header, self._heading)
-
-    def _heading(self, heading: pf.Header) -> Blocks:
-        lifted = self.notes.lift(heading)
-        words = heading.content.list
-        if number := heading.attributes.get("number"):
-            before = self.sections.before(number)
-        else:
-            before = ""
+    def write(heading: pf.Header) -> Blocks:
+        moved, words = notes.extract(heading), heading.content.list
+        if not (number := heading.attributes.get("number")):
             add_class(heading, "unnumbered")
         # Beyond \subparagraph, pandoc writes a plain paragraph.
-        heading.level = min(heading.level, len(self.sections.names))
-        if self.apa and heading.level > 3 and lacks_stop(heading):
+        heading.level = min(heading.level, len(names))
+        if apa and heading.level > 3 and lacks_stop(heading):
             words.append(pf.Str("."))
-        after: Blocks = []
-        if heading.level == 1 and not number:
-            after = weave("\\thesishead{", bare(words), "}")
-        return [*weave(before), heading, *after, *lifted]
+        if number:
+            return as_blocks(counters.before(number), heading) + moved
+        head = as_blocks("\\thesishead{", copy_text(words), "}") if heading.level == 1 else []
+        return [heading, *head, *moved]
+
+    rewrite(doc, pf.Header, write)

@@ -3,13 +3,13 @@
 import os
 import re
 import shutil
-import time
 
-from thesis_cite.core.diagnostics import ToolError
+import panflute as pf
+
+from thesis_cite.core.diagnostics import Place, ToolError
 from thesis_cite.core.programs import run_program
 from thesis_cite.markdown.tree import clone
-from thesis_cite.writers.faults import report_missing_glyphs
-from thesis_cite.writers.job import Files, Job
+from thesis_cite.writers.job import Files, Job, build_time, find_in_code, report_missing_glyphs
 from thesis_cite.writers.latex import write_source
 
 # PdfTeX names a character as a byte, which it may write as ^^e4.
@@ -17,14 +17,13 @@ _MISSING = re.compile(
     r"Missing character: (?:There is no (\S)\S* )?(?:\((?:U\+|\")([0-9A-F]+)\) )?in (?!font null)"
 )
 _ERROR = re.compile(r"(?m)^! ?(.*(?:\n\(\w+\) +.*)*)")
-_OWN_WARNING = re.compile(r"Package thesis-cite Warning: (.*)\.")
+_FONT_WARNING = re.compile(r"Package thesis-cite Warning: (.*)\.")
 _OVERFULL = re.compile(r"Overfull \\([hv])box \((\d+)\.\d+pt too (?:wide|high)\)")
 _UNDEFINED = re.compile(r"LaTeX Warning: (?:Hyper r|R)eference [`'](.*?)' on page")
 # An overhang of fewer points stays inside any margin.
 _OVERHANG = 30
 _NAME = "thesis-cite-document"
 _MOST_RUNS = 6
-_DAY = 86400
 
 
 class Log:
@@ -35,20 +34,23 @@ class Log:
         found = (chr(int(code, 16)) if code else char for char, code in _MISSING.findall(self.text))
         return list(dict.fromkeys(found))
 
-    def warnings(self) -> list[str]:
-        found = [f"{text}, so TeX's own is used" for text in _OWN_WARNING.findall(self.text)]
-        found += [f"LaTeX knows no label {name}" for name in _UNDEFINED.findall(self.text)]
+    def report_warnings(self, job: Job, written: pf.Doc) -> None:
+        for text in _FONT_WARNING.findall(self.text):
+            job.warn(f"{text}, so TeX's own is used", job.place_of_setting(job.layout.font or ""))
+        for name in _UNDEFINED.findall(self.text):
+            for place in find_in_code(written, rf"(?<=[{{[]){re.escape(name)}(?=[]}}])") or [
+                Place()
+            ]:
+                job.warn(f"LaTeX knows no label {name}", place)
         for match in _OVERFULL.finditer(self.text):
             if int(match[2]) > _OVERHANG:
                 pages = re.findall(r"\[(\d+)[]\s{<]", self.text[: match.start()])
                 page = int(pages[-1]) + 1 if pages else 1
                 margin = "right" if match[1] == "h" else "bottom"
-                found.append(
-                    f"something runs {match[2]} pt into the {margin} margin near page {page}"
-                )
-        return found
+                job.warn(f"something runs {match[2]} pt into the {margin} margin near page {page}")
 
-    def failure(self, engine: str, source: str, stderr: str) -> ToolError:
+    def failure(self, engine: str, source: str, stderr: str, written: pf.Doc) -> ToolError:
+        """Explain the log's first error. `written` is the document, and `source` its TeX."""
         error = _ERROR.search(self.text)
         if error is None:
             reason = stderr.strip() or self.text.strip()[-300:] or "it wrote no PDF"
@@ -62,9 +64,10 @@ class Log:
                 f"Install the TeX package that has {absent[1] or absent[2]}, or correct the name."
             )
             return ToolError(f"{engine} failed: {reason}", hint)
-        rest = self.text[error.end() :]
+        rest, places = self.text[error.end() :], []
         if reason.startswith("Undefined control") and (name := re.match(r"\n.*(\\\w+) *\n", rest)):
             reason = f"the command {name[1]} is not defined"
+            places = find_in_code(written, rf"{re.escape(name[1])}(?![A-Za-z])")
         if at := re.search(r"(?m)^l\.(\d+) (.*)", rest):
             near, number = at[2].strip(), int(at[1])
             if len(near) < 16:  # only the end of a formula or an environment
@@ -74,7 +77,8 @@ class Log:
             "Look at the math or TeX written there; header-includes can load a package for it. "
             "--to latex writes the file that TeX read."
         )
-        return ToolError(f"{engine} failed: {reason}", hint)
+        where = f"{places[0]}: " if places else ""
+        return ToolError(f"{where}{engine} failed: {reason}", hint)
 
 
 def render(job: Job) -> Files:
@@ -85,21 +89,19 @@ def render(job: Job) -> Files:
         raise ToolError(f"{engine} was not found", hint)
     written = clone(job.doc)  # `write_source` turns much of the text into raw TeX
     text = write_source(job, "thesis-cite-images/")
-    for name, data in {f"{_NAME}.tex": text.encode(), **job.images}.items():
-        (job.scratch / name).parent.mkdir(exist_ok=True)
-        (job.scratch / name).write_bytes(data)
-    log = _compile(job, program, text)
+    (job.scratch / f"{_NAME}.tex").write_bytes(text.encode())
+    log = _compile(job, program, text, written)
     if engine == "pdflatex":
         hint = "Build with --pdf-engine xelatex or typst, which use the installed fonts."
     else:
         hint = "Install a font that has it and name that as `font`, or write it another way."
     lead = f"{engine} has no font with"
     report_missing_glyphs(job, written, log.missing_characters(), lead, hint)
-    job.warnings += log.warnings()
+    log.report_warnings(job, written)
     return {job.output: (job.scratch / f"{_NAME}.pdf").read_bytes()}
 
 
-def _compile(job: Job, program: str, text: str) -> Log:
+def _compile(job: Job, program: str, text: str, written: pf.Doc) -> Log:
     """Run TeX until the contents and the references hold still."""
     engine = job.layout.engine
     start = job.scratch / "thesis-cite-start.tex"
@@ -113,13 +115,13 @@ def _compile(job: Job, program: str, text: str) -> Log:
         file = job.scratch / f"{_NAME}.log"
         log = Log(file.read_bytes() if file.is_file() else done.stdout)
         if done.returncode or not file.with_suffix(".pdf").is_file():
-            raise log.failure(engine, text, done.stderr.decode(errors="replace"))
+            raise log.failure(engine, text, done.stderr.decode(errors="replace"), written)
         kept = (file.with_suffix(suffix) for suffix in (".aux", ".toc", ".lof", ".lot"))
         state = [path.read_bytes() for path in kept if path.is_file()]
         if state == before:
             return log
         before = state
-    job.warnings.append(f"page numbers still moved after {_MOST_RUNS} runs of {engine}")
+    job.warn(f"page numbers still moved after {_MOST_RUNS} runs of {engine}")
     return log
 
 
@@ -127,11 +129,8 @@ def _environment(job: Job) -> dict[str, str]:
     """Return TeX's environment, in which it finds the template's files and the project's."""
     template = job.own_template("latex")
     folders = [".", *([template.parent] if template else []), job.root.absolute()]
-    # The PDF is dated to the day, so that the same text gives the same file.
-    # For PDF/A, LaTeX takes the time from its log instead.
-    today = str(int(time.time()) // _DAY * _DAY)
     return {
-        "SOURCE_DATE_EPOCH": os.environ.get("SOURCE_DATE_EPOCH", today),
+        "SOURCE_DATE_EPOCH": str(build_time()),  # for PDF/A, LaTeX takes its log's time instead
         "TEXINPUTS": os.pathsep.join([*map(str, folders), os.environ.get("TEXINPUTS", "")]),
         "max_print_line": "10000",
     }

@@ -31,7 +31,7 @@ def tex(code: str) -> Element:
     return pf.RawInline(code, "latex")
 
 
-def weave(*pieces: str | Element | Blocks) -> Blocks:
+def as_blocks(*pieces: str | Element | Blocks) -> Blocks:
     """Make blocks of TeX, elements and lists of elements.
 
     Pandoc puts a blank line, which ends a paragraph, between any two blocks. So TeX shares a block
@@ -71,9 +71,10 @@ def _breakable(inline: Element, linked: bool) -> Inlines:
         return [pf.Code(_SOLID.sub(rf"\g<0>{BREAK}", text), identifier=inline.identifier)]
     if isinstance(inline, pf.Link) and not inline.url.startswith("#"):
         first = inline.content.list[0] if len(inline.content.list) == 1 else None
-        if isinstance(first, pf.Str) and first.text == inline.url and _is_plain(inline.url):
-            return [_address(inline.url)]
-        inline.url = quote(inline.url, safe="%/:?#[]@!$&'()*+,;=~")
+        url = quote(inline.url, safe="%/:?#[]@!$&'()*+,;=~")
+        if isinstance(first, pf.Str) and first.text == inline.url == url:
+            return [_address(url)]
+        inline.url = url
     if not isinstance(inline, pf.Str) or not _LONG.search(inline.text):
         return [inline]
     pieces = [inline.text] if linked else _ADDRESS.split(inline.text)
@@ -81,10 +82,6 @@ def _breakable(inline: Element, linked: bool) -> Inlines:
         _address(piece) if index % 2 else pf.Str(_LONG.sub(_with_breaks, piece))
         for index, piece in enumerate(pieces)
     ]
-
-
-def _is_plain(url: str) -> bool:
-    return quote(url, safe="%/:?#[]@!$&'()*+,;=~") == url
 
 
 def _address(url: str) -> Element:
@@ -148,9 +145,9 @@ class NoteMover:
     def first_in(self, root: Element) -> int | None:
         return next((self._numbers[id(note)] for note in find(root, pf.Note)), None)
 
-    def lift(self, *roots: Element) -> Blocks:
+    def extract(self, *roots: Element) -> Blocks:
         """Replace the notes in `roots` by marks. Return the notes, to place outside any box."""
-        lifted: list[str | Blocks] = []
+        moved: list[str | Blocks] = []
 
         def mark(element: pf.Note | pf.RawInline) -> list[Element] | None:
             if isinstance(element, pf.RawInline):
@@ -159,15 +156,15 @@ class NoteMover:
             number = self._numbers[id(element)]
             label = f"\\label{{note:{number}}}"
             rewrite(element, pf.RawInline, lambda raw: [] if raw.text == label else None)
-            lifted.extend((f"\\thesisnote{{{number}}}{{", element.content.list, "}"))
+            moved.extend((f"\\thesisnote{{{number}}}{{", element.content.list, "}"))
             return [tex(f"\\thesismark{{{number}}}")]
 
         for root in roots:
             rewrite(root, (pf.Note, pf.RawInline), mark)
-        return weave(*lifted)
+        return as_blocks(*moved)
 
 
-def free_notes(doc: pf.Doc) -> None:
+def move_notes_behind(doc: pf.Doc) -> None:
     """Move each note in raised or lowered text, or in an image's description, behind it."""
 
     def free(inline: Element) -> list[Element]:

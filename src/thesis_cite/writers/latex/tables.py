@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import panflute as pf
 
 from thesis_cite.markdown.tree import Blocks, Element, clone, find, holds, plain_text
-from thesis_cite.writers.latex.inlines import BREAK, NoteMover, weave
+from thesis_cite.writers.latex.inlines import BREAK, NoteMover, as_blocks
 
 # Upper bounds for the usual text fonts.
 _WIDTHS = dict.fromkeys("ijl.,:;'’!|[] \xa0", 0.32) | dict.fromkeys("frtI()-", 0.41)
@@ -81,19 +81,17 @@ def _em(size: float) -> float:
 
 
 def width_of(text: str) -> float:
-    return sum(_WIDTHS.get(char) or _other_width(char) for char in text)
+    return sum(_WIDTHS[char] if char in _WIDTHS else _other_width(char) for char in text)
 
 
 def _other_width(char: str) -> float:
-    if char == BREAK:
-        return 0
     if unicodedata.east_asian_width(char) in "WF":
         return 1
     return 0.78 if char.isupper() or char > "\u2030" else 0.52
 
 
 def cell_text(cell: Element) -> str:
-    """Return text as wide as the cell, line for line. The cell's notes are lifted already."""
+    """Return text as wide as the cell, line for line. The cell's notes are extracted already."""
     pieces = []
     for element in find(cell):
         if isinstance(element, pf.Str):
@@ -190,7 +188,7 @@ def read_rows(
     result = []
     below: list[dict[int, int]] = [{} for _ in rows]
     for index, row in enumerate(rows):
-        lifted = notes.lift(row) if notes else []
+        moved = notes.extract(row) if notes else []
         cells: list[Cell] = []
         given = iter(row.content.list)
         column = 0
@@ -205,7 +203,7 @@ def read_rows(
                 covered[column] = span
             column += span
         cells[-1].blocks.extend(block for extra in given for block in extra.content.list)
-        result.append(Row(cells, lifted))
+        result.append(Row(cells, moved))
     return result
 
 
@@ -269,9 +267,7 @@ def _units(block: Element) -> Iterator[Element]:
 
 @dataclass(frozen=True)
 class Room:
-    """The space for a table, in points. One in a note, a cell or a figure is `boxed`: it cannot
-    break.
-    """
+    """The space for a table, in points. In a note, a cell or a figure it is `boxed`: unbroken."""
 
     width: float
     height: float
@@ -282,22 +278,24 @@ class Room:
 class TableWriter:
     """Writes one table.
 
-    `caption` and `source` are finished TeX. In a box, the notes are lifted by its owner.
+    `caption` and `source` are finished TeX. In a box, the notes are extracted by its owner.
     """
 
     def __init__(
         self, table: pf.Table, caption: Blocks, source: Blocks, room: Room, notes: NoteMover
     ) -> None:
-        lift = None if room.boxed else notes
+        mover = None if room.boxed else notes
         self.caption, self.source = pf.Div(*caption), pf.Div(*source)
-        self.early, self.late = (lift.lift(p) if lift else [] for p in (self.caption, self.source))
+        self.early, self.late = (
+            mover.extract(p) if mover else [] for p in (self.caption, self.source)
+        )
         self.aligns = [ALIGNMENTS.get(align, "l") for align, _ in table.colspec]
-        head = read_rows(table.head.content.list, self.aligns, lift, scale=1.15)
+        head = read_rows(table.head.content.list, self.aligns, mover, scale=1.15)
         self.early += [block for row in head for block in row.notes]
         self.head = head if any(cell.blocks for row in head for cell in row.cells) else []
         groups = [[*body.head.list, *body.content.list] for body in table.content.list]
         groups.append(table.foot.content.list)
-        self.body = [row for group in groups for row in read_rows(group, self.aligns, lift)]
+        self.body = [row for group in groups for row in read_rows(group, self.aligns, mover)]
 
         cells = [cell for row in self.head + self.body for cell in row.cells]
         fit = fit_columns(cells, len(self.aligns), room.width, room.size)
@@ -329,7 +327,7 @@ class TableWriter:
 
     def write(self) -> Blocks:
         size = f"{{{self.fit.size:.1f}pt}}{{{self.fit.gap:.2f}}}"
-        return weave(
+        return as_blocks(
             "\\begin{landscape}\n" * self.is_turned + f"\\begin{{thesistable}}{size}\n",
             *(self._long() if self.is_long else self._short()),
             "\n\\end{thesistable}" + "\n\\end{landscape}" * self.is_turned,
@@ -346,7 +344,7 @@ class TableWriter:
 
     def _long(self) -> Pieces:
         caption, source = self.caption.content.list, self.source.content.list
-        again = pf.Div(*clone(weave(*self._heading())))
+        again = pf.Div(*clone(as_blocks(*self._heading())))
         for span in find(again, pf.Span):
             span.identifier = ""
         pieces: Pieces = [f"\\begin{{longtable}}{self._columns()}\n"]
@@ -389,11 +387,8 @@ class TableWriter:
             if cell.span > 1 or cell.align != self.aligns[cell.column]:
                 first, last = cell.column == 0, cell.column + cell.span == len(self.aligns)
                 column = "@{}" * first + self._column(cell.align, self.fit.width(cell))
-                content = [
-                    f"\\multicolumn{{{cell.span}}}{{{column}{'@{}' * last}}}{{",
-                    *content,
-                    "}",
-                ]
+                opener = f"\\multicolumn{{{cell.span}}}{{{column}{'@{}' * last}}}{{"
+                content = [opener, *content, "}"]
             pieces += [" & " * bool(pieces), *content]
         return [*pieces, " "]
 

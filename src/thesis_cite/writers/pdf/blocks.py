@@ -27,6 +27,7 @@ from thesis_cite.markdown.tree import (
     plain_text,
     rewrite,
 )
+from thesis_cite.writers.math import is_display
 from thesis_cite.writers.parts import ABSTRACT, SIGNATURE, Paragraph, lacks_stop
 from thesis_cite.writers.pdf.inlines import (
     anchor_call,
@@ -60,7 +61,7 @@ class BlockWriter:
             following = blocks[index + 1] if index + 1 < len(blocks) else None
             if self.run_in and top and isinstance(block, pf.Header) and _run_in(block, following):
                 self._descend(block)
-                result += around_blocks("tc.unseen", self._heading(block, top))
+                result += around_blocks("tc.hidden-heading", self._heading(block, top))
             elif index - 1 not in sourced:
                 result += self._block(block, source, top)
         return result
@@ -79,10 +80,8 @@ class BlockWriter:
             blocks = self._captioned(block, Kind.TABLE, source, options)
             return around_blocks("tc.sideways", blocks) if fit.sideways else blocks
         if isinstance(block, pf.Figure):
-            short = (
-                not holds(block, (pf.Table, pf.CodeBlock)) and len(list(find(block, pf.Image))) < 2
-            )
-            return self._captioned(block, Kind.FIGURE, source, f"short: {flag(short)}")
+            is_long = holds(block, (pf.Table, pf.CodeBlock)) or len(list(find(block, pf.Image))) > 1
+            return self._captioned(block, Kind.FIGURE, source, f"short: {flag(not is_long)}")
         if _is_lone_image(block) and isinstance(block, pf.Para):
             call = f"tc.picture(sourced: {flag(source)})"
             return [*around_blocks(call, [block]), *_source(source)]
@@ -94,7 +93,7 @@ class BlockWriter:
             names = (_LANGUAGES.get(name, name) for name in block.classes)
             block.classes = [name for name in names if name.replace("-", "_").isidentifier()]
         if isinstance(block, pf.Para):
-            _carry_on(block.content.list)
+            _continue_after_formulas(block.content.list)
         return [*self._anchor(block), block, *source]
 
     def _descend(self, element: Element) -> None:
@@ -123,16 +122,11 @@ class BlockWriter:
         number = element.attributes.get("number") if kind_of(element) else None
         if number and not element.caption.content.list:
             element.caption = pf.Caption(pf.Plain(inline_code("")))
-        call = self._caption_call(kind, number, f"{options}, sourced: {flag(source)}")
+        call = _caption_call(kind, number, f"{options}, sourced: {flag(source)}")
         return [*around_blocks(call, [element]), *_source(source)]
 
-    def _caption_call(self, kind: Kind, number: str | None, options: str) -> str:
-        return f'tc.exhibit("{kind}", {string(number) if number else "none"}, {options})'
-
     def _div(self, div: pf.Div, top: bool) -> list[Element]:
-        """Return a Div's content. Pandoc would write a `block`, in which no chapter can start a
-        page.
-        """
+        """Return a Div's content. In pandoc's `block`, no chapter could start a page."""
         blocks = div.content.list
         if has_class(div, PAGE_BREAK):
             return [block_code(f"#{'pagebreak' if top else 'colbreak'}(weak: true)")]
@@ -143,7 +137,7 @@ class BlockWriter:
             caption = pf.Caption(pf.Plain(inline_code(""), *title.content.list))
             listing = self.lower(blocks[1:], top=False)
             figure = pf.Figure(*listing, caption=caption, identifier=div.identifier)
-            call = self._caption_call(kind, div.attributes.get("number"), "short: false")
+            call = _caption_call(kind, div.attributes.get("number"), "short: false")
             return around_blocks(call, [figure])
         if has_class(div, "csl-entry") and blocks and isinstance(blocks[0], Paragraph):
             blocks[0].content.list[:0] = [inline_code(raw.text) for raw in self._anchor(div)]
@@ -171,13 +165,17 @@ class BlockWriter:
         return [block_code(anchor_call(name))]
 
 
-def _carry_on(inlines: list[Element]) -> None:
+def _caption_call(kind: Kind, number: str | None, options: str) -> str:
+    return f'tc.captioned("{kind}", {string(number) if number else "none"}, {options})'
+
+
+def _continue_after_formulas(inlines: list[Element]) -> None:
     """Keep the text after a displayed formula from being indented as a new paragraph."""
     for index in reversed(range(len(inlines) - 1)):
         item = inlines[index]
-        if has_class(item, EQUATION) or getattr(item, "format", "") == "DisplayMath":
+        if has_class(item, EQUATION) or is_display(item):
             spaced = isinstance(inlines[index + 1], pf.Space | pf.SoftBreak)
-            inlines[index + 1 : index + 1 + spaced] = [inline_code("#tc.carry-on;")]
+            inlines[index + 1 : index + 1 + spaced] = [inline_code("#tc.unindent;")]
 
 
 def _run_in(heading: pf.Header, following: Element | None) -> bool:

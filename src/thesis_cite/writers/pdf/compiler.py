@@ -1,10 +1,8 @@
 """Runs Typst on a folder that holds only what the document needs, and traces what it refuses."""
 
-import datetime
 import json
 import os
 import re
-import shutil
 import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,12 +12,20 @@ import panflute as pf
 
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import ToolError, did_you_mean, shorten
-from thesis_cite.core.files import resource
 from thesis_cite.core.programs import run_program
+from thesis_cite.core.text import start_of
 from thesis_cite.markdown.nodes import highlight
 from thesis_cite.markdown.tree import Attributed, Element, find, place_of, rewrite
-from thesis_cite.writers.faults import Raw, is_raw, refuse_image, refuse_raw
-from thesis_cite.writers.job import FORMULA_HINT, Job
+from thesis_cite.writers.job import (
+    FORMULA_HINT,
+    Job,
+    Raw,
+    build_time,
+    is_raw,
+    place_of_line,
+    report_image,
+    report_raw,
+)
 
 #: The folder, in Typst's root, of our modules, the settings and the images.
 OURS = "thesis-cite"
@@ -32,11 +38,16 @@ _PRELUDE = f"""#import "/{OURS}/elements.typ" as tc: horizontalrule
 #show: tc.prepare
 """
 _QUOTED = re.compile(r"┌─ .*\n.*\n *\d+ │(.*)")
+_HINT = "Correct the Typst code, or write it in markdown."
+# Where Typst starts a new line.
+_NEWLINE = re.compile("\r\n|[\n\x0b\x0c\r\x85\u2028\u2029]")
 _PLACE = re.compile(rf"{re.escape(_MAIN)}:(\d+):(\d+)")
 
 
 @dataclass(frozen=True)
-class CompileError:
+class Message:
+    """One of Typst's errors or warnings."""
+
     reason: str
     hint: str
     """Empty unless the reason tells what to do."""
@@ -53,16 +64,8 @@ class Outcome:
     """The printed characters that no font has."""
     refused: Mapping[str, str] = field(default_factory=dict)
     """The pieces that fail by themselves, each with Typst's reason."""
-    errors: Sequence[CompileError] = ()
+    errors: Sequence[Message] = ()
     """Why there is no PDF."""
-
-
-def stage(job: Job) -> None:
-    folder(job).mkdir(parents=True)
-    for module in resource("templates", "typst").glob("*.typ"):
-        shutil.copyfile(module, folder(job) / module.name)
-    for url, data in job.images.items():
-        (folder(job) / url.rpartition("/")[2]).write_bytes(data)
 
 
 def folder(job: Job) -> Path:
@@ -85,7 +88,7 @@ def run(job: Job, source: str, pieces: Mapping[str, str]) -> Outcome:
         "output": output,
         "font_folders": [job.root / "fonts"],
         "standard": job.layout.standard,
-        "timestamp": _timestamp(),
+        "timestamp": build_time(),
         "pieces": pieces,
         "runs_foreign_code": _has_foreign_code(job),
     }
@@ -96,22 +99,22 @@ def run(job: Job, source: str, pieces: Mapping[str, str]) -> Outcome:
         raise ToolError(f"Typst failed: {last or f'exit status {done.returncode}'}")
     reply = json.loads(done.stdout)
     if "error" in reply:
-        return Outcome(None, refused=reply["refused"], errors=_errors(reply["error"], root))
+        return Outcome(None, refused=reply["refused"], errors=_read_messages(reply["error"], root))
     if "not_standard" in reply:
         if not reply["missing"]:
             hint = "Mend that, or take out pdf-standard."
-            errors = _errors(reply["not_standard"], root)
+            errors = _read_messages(reply["not_standard"], root)
             return Outcome(None, errors=[replace(error, hint=hint) for error in errors])
         place = job.place_of_setting(job.layout.standard or "")
-        job.report(Code.TOOL_WARNING, place, "the PDF is no PDF/A, because it lacks characters")
-    _report_warnings(job, reply["warnings"], reply["families"])
+        job.warn("the PDF is no PDF/A, because it lacks characters", place)
+    for warning in reply["warnings"]:
+        _report_warning(job, _read_messages(warning, root)[0], source, reply["families"])
     return Outcome(output.read_bytes(), reply["missing"])
 
 
 def _has_foreign_code(job: Job) -> bool:
     """Tell whether the source may hold Typst code that neither we nor pandoc wrote."""
-    settings = job.settings
-    return bool(job.own_template("typst") or settings.filters or settings.pandoc_args) or any(
+    return bool(job.own_template("typst") or job.has_own_options) or any(
         getattr(element, "format", "").lower() == "typst"
         or any(key.startswith("typst:") for key in getattr(element, "attributes", ()))
         for element in find(job.doc)
@@ -124,34 +127,30 @@ def _template_folder(job: Job) -> Path:
     return beside.relative_to(project) if beside.is_relative_to(project) else Path()
 
 
-def _timestamp() -> int:
-    """Return the date that PDF/A needs. The start of the day keeps two builds alike."""
-    if re.fullmatch(r"[0-9]{1,11}", chosen := os.environ.get("SOURCE_DATE_EPOCH", "")):
-        return int(chosen)
-    midnight = datetime.datetime.combine(datetime.date.today(), datetime.time(), datetime.UTC)
-    return int(midnight.timestamp())
-
-
-def _report_warnings(job: Job, messages: list[str], families: Collection[str]) -> None:
-    font = job.layout.font
-    for message in dict.fromkeys(messages):
-        name = message.removeprefix("unknown font family: ")
-        if name == message:
-            job.warnings.append(f"Typst: {message}")
-            continue
+def _report_warning(job: Job, warning: Message, source: str, families: Collection[str]) -> None:
+    """Report a warning at the font's setting, in the writer's Typst code, or at their template."""
+    font, template = job.layout.font, job.own_template("typst")
+    name = warning.reason.removeprefix("unknown font family: ")
+    text, place = f"Typst: {warning.reason}", start_of(template) if template else None
+    if name != warning.reason:
         name = font if font and font.lower() == name else name
+        place = job.place_of_setting(name) if name == font else place
         text = (
             f"the font {name} is not installed, so the PDF uses {DEFAULT_FONT}. "
             f"{did_you_mean(name, families)}Install it, or put its files in the folder fonts/."
         )
-        job.report(Code.TOOL_WARNING, job.place_of_setting(name), text)
+    lines = _NEWLINE.split(source)
+    for raw in _pieces(job):
+        for line in _lines_at(raw, warning, lines):
+            place = place_of_line(raw, line)
+    job.warn(text, place)
 
 
-def _errors(diagnostic: str, root: Path) -> list[CompileError]:
+def _read_messages(diagnostic: str, root: Path) -> list[Message]:
     errors = []
-    for text in re.split(r"(?m)^error: ", diagnostic)[1:] or [diagnostic]:
+    for text in re.split(r"(?m)^(?:error|warning): ", diagnostic)[1:] or [diagnostic]:
         reason, hint = text.partition("\n")[0].replace(f"{root.resolve()}{os.sep}", ""), ""
-        if "package" in reason:
+        if "package" in reason and not diagnostic.startswith("warning"):
             reason = "a build loads no Typst packages"
             hint = "Copy the package's files into the project, and import them by their path."
         elif re.search("file not found|project root|access denied", reason):
@@ -159,11 +158,11 @@ def _errors(diagnostic: str, root: Path) -> list[CompileError]:
         quoted = shorten(line[1].strip(" ╭│"), 120) if (line := _QUOTED.search(text)) else ""
         first = _PRELUDE.count("\n") + 1
         places = [(int(row) - first, int(column)) for row, column in _PLACE.findall(text)]
-        errors.append(CompileError(reason, hint, quoted, places))
+        errors.append(Message(reason, hint, quoted, places))
     return errors
 
 
-def failure(job: Job, error: CompileError) -> ToolError:
+def failure(job: Job, error: Message) -> ToolError:
     """Explain an error that no part of the writer's text accounts for."""
     suspects = ["your Typst template"] * bool(job.own_template("typst"))
     suspects += ["what your filters and pandoc options add"] * job.has_own_options
@@ -176,11 +175,6 @@ def failure(job: Job, error: CompileError) -> ToolError:
     return ToolError(f"Typst failed: {error.reason}{place}", error.hint or hint)
 
 
-_HINT = "Correct the Typst code, or write it in markdown."
-# Where Typst starts a new line.
-_NEWLINE = re.compile("\r\n|[\n\x0b\x0c\r\x85\u2028\u2029]")
-
-
 def mark_refused(job: Job, reasons: Mapping[str, str]) -> None:
     """Report and highlight formulas and images. `reasons` are by the TeX or the URL."""
 
@@ -189,7 +183,7 @@ def mark_refused(job: Job, reasons: Mapping[str, str]) -> None:
         if (reason := reasons.get(key)) is None:
             return None
         if isinstance(element, pf.Image):
-            return [refuse_image(job, element, element.attributes["file"], reason)]
+            return [report_image(job, element, element.attributes["file"], reason)]
         message = f"the formula {shorten(element.text, 50)} cannot be typeset: {reason}"
         job.report(Code.LOST_CONTENT, place_of(element), message, FORMULA_HINT)
         shown = highlight(f"${' '.join(element.text.split())}$")
@@ -230,7 +224,7 @@ def remove_faulty_code(job: Job, source: str, outcome: Outcome) -> bool:
         if id(raw) not in faults:
             return None
         error, line = faults[id(raw)]
-        return [refuse_raw(job, raw, error.reason, error.hint or _HINT, line)]
+        return [report_raw(job, raw, error.reason, error.hint or _HINT, line)]
 
     rewrite(job.doc, (pf.RawInline, pf.RawBlock), refuse)
     return bool(faults)
@@ -244,7 +238,7 @@ def _name(raw: Raw) -> str:
     return f"\0{raw.text}"
 
 
-def _lines_at(raw: Raw, error: CompileError, source: Sequence[str]) -> Iterator[str]:
+def _lines_at(raw: Raw, error: Message, source: Sequence[str]) -> Iterator[str]:
     """Yield the line of a piece in which an error lies. Pandoc may have indented the piece."""
     own = [line.strip() for line in _NEWLINE.split(raw.text)]
     for row, column in error.places:
@@ -256,7 +250,7 @@ def _lines_at(raw: Raw, error: CompileError, source: Sequence[str]) -> Iterator[
                     yield line
 
 
-def _remove_attributes(job: Job, errors: Sequence[CompileError]) -> bool:
+def _remove_attributes(job: Job, errors: Sequence[Message]) -> bool:
     """Report and remove attributes such as `typst:fill=red`, which pandoc writes as arguments."""
     given = [
         (element, key)

@@ -16,6 +16,7 @@ from thesis_cite.markdown.tree import (
     meta,
     rewrite,
 )
+from thesis_cite.writers.math import is_display
 from thesis_cite.writers.parts import TITLE_KEYS, Paragraph
 from thesis_cite.writers.spans import TYPST_NOTE
 
@@ -75,7 +76,8 @@ def lower_inline(element: pf.Inline, targets: set[str]) -> Inlines | None:
             number = element.attributes["number"]
             if isinstance(content[0], pf.Math):
                 numbered = f"tc.equation({string(number)})"
-                return around_inlines(numbered, [*content, *_label(name)])
+                label = [inline_code(f"#label({string(name)});")] * bool(name)
+                return around_inlines(numbered, content + label)
             # A draft prints the TeX of a formula that was refused, and references lead there.
             anchor = [inline_code(anchor_call(name))] * bool(name)
             return [*anchor, *content, pf.Str(f" ({number})")]
@@ -99,20 +101,14 @@ def lower_inline(element: pf.Inline, targets: set[str]) -> Inlines | None:
     return result
 
 
-def _label(name: str) -> Inlines:
-    return [inline_code(f"#label({string(name)});")] if name else []
-
-
 def unlink(link: pf.Link) -> Inlines | None:
     """Drop a link around a displayed formula, or an internal link around a label.
 
     Typst lays out a link's text only once it has found the target, which may be in that text.
     """
     for element in find(link):
-        is_target = (
-            link.url.startswith("#") and isinstance(element, Attributed) and element.identifier
-        )
-        if is_target or (isinstance(element, pf.Math) and element.format == "DisplayMath"):
+        is_target = isinstance(element, Attributed) and element.identifier and link.url[:1] == "#"
+        if is_target or is_display(element):
             return [pf.Span(*link.content.list, identifier=link.identifier)]
     return None
 

@@ -113,7 +113,7 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
         else:
             Path(request["output"]).write_bytes(pdf)
             untagged = [] if sandbox.tagged else ["the text cannot be tagged for screen readers"]
-            return reply | {"warnings": [*(warning.message for warning in warnings), *untagged]}
+            return reply | {"warnings": [*(warning.diagnostic for warning in warnings), *untagged]}
     reasons = {name: sandbox.refusal(piece) for name, piece in request["pieces"].items()}
     return reply | {"refused": {name: reason for name, reason in reasons.items() if reason}}
 
