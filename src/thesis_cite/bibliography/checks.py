@@ -23,31 +23,24 @@ def check_sources(bibliography: Bibliography, cited: Collection[str]) -> list[Di
     diagnostics: list[Diagnostic] = []
     for source in sources:
         diagnostics += _duplicate_ids(source, bibliography.repeats(source.id))
-        diagnostics += _invalid(source) if source.problems else _incomplete(source)
-        diagnostics += filter(None, [find_placeholder(source), _garbled(source)])
+        content = find_invalid(source, source.id) or _incomplete(source)
+        diagnostics += filter(None, [content, find_placeholder(source), _garbled(source)])
     return [*diagnostics, *_duplicate_sources(sources)]
 
 
 def check_lock(bibliography: Bibliography, cited: Collection[str], lock: Lock) -> list[Diagnostic]:
-    """Report the keys that now mean another work than the lock says.
-
-    `cited` are the keys as the text has them, aliases included.
-    """
-    locked = [key for key in cited if lock.meaning(key) and key in bibliography]
+    """Report the cited IDs and aliases that now mean another work than the lock says."""
     hint = (
         "Restore the entry, or check each citation of it and accept the change "
         "with `thesis-cite lock`. After a git merge, run `thesis-cite repair` instead."
     )
-    return [
-        Diagnostic(
-            Code.CHANGED_SOURCE,
-            source.place,
-            f"{key} is now {Fingerprint.of(source.csl)}, but {LOCK_FILE} has {lock.meaning(key)}",
-            hint,
-        )
-        for key in locked
-        if lock.is_changed(key, (source := bibliography[key]).csl)
-    ]
+    faults = []
+    for key in (key for key in cited if lock.meaning(key) and key in bibliography):
+        if lock.is_changed(key, (source := bibliography[key]).csl):
+            now, meant = Fingerprint.of(source.csl), lock.meaning(key)
+            message = f"{key} is now {now}, but {LOCK_FILE} has {meant}"
+            faults.append(Diagnostic(Code.CHANGED_SOURCE, source.place, message, hint))
+    return faults
 
 
 def check_aliases(bibliography: Bibliography, cited: Collection[str]) -> Iterator[Diagnostic]:
@@ -72,19 +65,18 @@ def _duplicate_ids(first: Source, repeats: list[Source]) -> Iterator[Diagnostic]
 
 
 def is_one_work(one: Source, other: Source) -> bool:
-    """Return whether two entries are surely one work.
-
-    A shared address is not enough: works share a portal's link, or a DOI that was made up.
-    """
+    """Return whether two entries are surely one work."""
+    # A shared address is not enough: works share a portal's link, or a DOI that was made up.
     return same_work(one.csl, other.csl) and Fingerprint.of(one.csl).fits(other.csl)
 
 
-def _invalid(source: Source) -> Iterator[Diagnostic]:
-    message = f"{source.id} cannot be printed: {'; '.join(source.problems)}"
-    yield Diagnostic(Code.INVALID_SOURCE, source.place, message, "Correct the entry.")
+def find_invalid(source: Source, name: str) -> Diagnostic | None:
+    message = f"{name} cannot be printed: {'; '.join(source.problems)}"
+    fault = Diagnostic(Code.INVALID_SOURCE, source.place, message, "Correct the entry.")
+    return fault if source.problems else None
 
 
-def _incomplete(source: Source) -> Iterator[Diagnostic]:
+def _incomplete(source: Source) -> Diagnostic | None:
     csl = source.csl
     present = {
         "author": not NAMES.isdisjoint(csl) or csl.get("type") in _AUTHORLESS,
@@ -96,7 +88,8 @@ def _incomplete(source: Source) -> Iterator[Diagnostic]:
         if "date" in missing:
             hint += ' If the work has no date, give "n.d." as its date.'
         message = f"{source.id} has no {' and no '.join(missing)}"
-        yield Diagnostic(Code.INCOMPLETE_SOURCE, source.place, message, hint)
+        return Diagnostic(Code.INCOMPLETE_SOURCE, source.place, message, hint)
+    return None
 
 
 def find_placeholder(source: Source) -> Diagnostic | None:
@@ -122,12 +115,9 @@ def _duplicate_sources(sources: list[Source]) -> Iterator[Diagnostic]:
         keys = sorted(work_keys(source.csl))
         candidates = (earlier for key in keys for earlier in seen.get(key, ()))
         if twin := next((c for c in candidates if same_work(c.csl, source.csl)), None):
-            yield Diagnostic(
-                Code.DUPLICATE_SOURCE,
-                source.place,
-                f"{source.id} is the same work as {twin.id}, {_title(twin)}",
-                f"Cite {twin.id} in both places, or the reference list shows the work twice.",
-            )
+            message = f"{source.id} is the same work as {twin.id}, {_title(twin)}"
+            hint = f"Cite {twin.id} in both places, or the reference list shows the work twice."
+            yield Diagnostic(Code.DUPLICATE_SOURCE, source.place, message, hint)
         else:
             for key in keys:
                 seen.setdefault(key, []).append(source)

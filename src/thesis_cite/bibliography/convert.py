@@ -79,11 +79,8 @@ class Converter:
     def _read(self, text: str, suffix: str) -> list[Csl]:
         # A tag that pandoc cannot parse is for the build to report.
         known = self.lang and re.fullmatch(r"[A-Za-z]{2,3}(?:-[A-Za-z0-9]{2,8})*", self.lang)
-        args = [
-            "--from=markdown",
-            "--to=json",
-            f"--metadata=lang:{self.lang if known else 'en-US'}",
-        ]
+        lang = self.lang if known else "en-US"
+        args = ["--from=markdown", "--to=json", f"--metadata=lang:{lang}"]
         with TemporaryDirectory(prefix="thesis-cite-") as folder:
             path = Path(folder, "entries" + suffix)
             path.write_bytes(text.encode(errors="replace"))
@@ -146,9 +143,8 @@ def _inline(node: dict[str, Any]) -> str:
         case kind if kind in _MARKUP:
             return _MARKUP[kind].format(_inlines(content))
         case "Quoted":
-            return ("“{}”" if content[0]["t"] == "DoubleQuote" else "‘{}’").format(
-                _inlines(content[1])
-            )
+            quotes = "“{}”" if content[0]["t"] == "DoubleQuote" else "‘{}’"
+            return quotes.format(_inlines(content[1]))
         case "Span":
             text = _inlines(content[1])
             has_case = text.lower() != text.upper()
@@ -190,18 +186,13 @@ def as_markdown(text: str, *, keep_quotes: bool = False) -> str:
 
 
 def resolve_markdown(sources: list[Source], converter: Converter) -> list[Source]:
-    """Turn markdown in CSL-YAML values into CSL's tags, in place.
-
-    A value that pandoc refuses stays as it was typed.
-    """
+    """Turn markdown in CSL-YAML values into CSL's tags, in place. What pandoc refuses stays."""
     slots = [slot for source in sources for slot in _slots(source.csl)]
     texts = sorted({owner[key] for owner, key in slots if _is_markdown(owner[key])})
 
     def excerpt(indexes: Sequence[int]) -> str:
         # The word in front keeps "1. Mose" or "> 5 kg" from becoming a list or a quotation.
-        entries = [
-            {"id": f"v{index}", "title": f"x {with_accents(texts[index])}"} for index in indexes
-        ]
+        entries = [{"id": f"v{i}", "title": f"x {with_accents(texts[i])}"} for i in indexes]
         return f"references: {json.dumps(entries, ensure_ascii=False)}\n"
 
     references, _ = converter.read_each(range(len(texts)), excerpt, ".yaml")

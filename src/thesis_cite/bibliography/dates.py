@@ -81,9 +81,8 @@ def _from_mapping(written: Mapping[str, Any], converted: bool) -> Date | None:
     points = fields.get("date-parts") or fields.get("dateparts")
     if literal := scalar(fields.get("literal")):
         # Citeproc adds the letter of "2020a" itself, where it is needed.
-        return (
-            _from_text(literal) if re.fullmatch(r"\d{4}[a-z]?", literal) else {"literal": literal}
-        )
+        is_year = re.fullmatch(r"\d{4}[a-z]?", literal)
+        return _from_text(literal) if is_year else {"literal": literal}
     if points:
         nested = is_list(points) and any(map(is_list, points))
         date = _from_points(points if nested else [points], converted)
@@ -103,10 +102,7 @@ def _from_mapping(written: Mapping[str, Any], converted: bool) -> Date | None:
 
 
 def _from_points(points: Sequence[Any], converted: bool) -> Date | None:
-    """Make a date of one or two points.
-
-    Each point is year, month and day; a second one ends a range, and is 0 if that is open.
-    """
+    """Make a date of one or two (year, month, day). The second ends a range; 0 leaves it open."""
     found: list[list[int]] = []
     for point in points[:2]:
         texts = [scalar(part) for part in (point if is_list(point) else [point])][:3]
@@ -181,9 +177,8 @@ def _point(text: str) -> list[int] | None:
 
 
 def _point_in_words(text: str) -> list[int] | None:
-    words = re.findall(
-        r"\d+|[^\W\d]+", re.sub(r"(?<=\d)(?:st|nd|rd|th|er)\b| (?:of|de)\b", "", text)
-    )
+    text = re.sub(r"(?<=\d)(?:st|nd|rd|th|er)\b| (?:of|de)\b", "", text)
+    words = re.findall(r"\d+|[^\W\d]+", text)
     years = [int(word) for word in words if YEAR.fullmatch(word)]
     days = [int(word) for word in words if word.isdecimal() and len(word) <= 2]
     months = [month for word in words if (month := _month(word))]
@@ -194,11 +189,7 @@ def _point_in_words(text: str) -> list[int] | None:
 
 def _month(word: str) -> int | None:
     stem = fold(word)
-    numbers = [
-        number
-        for number, names in enumerate(_MONTHS, 1)
-        if any(name.startswith(stem) for name in names.split())
-    ]
+    numbers = [number for number, names in enumerate(_MONTHS, 1) if f" {stem}" in f" {names}"]
     return numbers[0] if len(stem) >= 3 and len(numbers) == 1 else None
 
 

@@ -53,12 +53,9 @@ def normal_url(url: str) -> str:
 
 
 def work_keys(csl: Csl) -> set[tuple[str, ...]]:
-    """Return keys of which entries for one work share one.
-
-    An index on them finds the pairs worth comparing.
-    """
+    """Return index keys, of which two entries for one work share at least one."""
     keys: set[tuple[str, ...]] = set()
-    title = _folded(csl, "title")
+    title = fold(csl.get("title", ""))
     if (doi := doi_of(csl)) and not PLACEHOLDER.search(doi):
         keys.add(("doi", doi))
     if (url := normal_url(csl.get("URL", ""))) and not PLACEHOLDER.search(url):
@@ -110,13 +107,11 @@ def _are_namesakes(one: Csl, other: Csl) -> bool:
 
 
 def _are_published_apart(one: Csl, other: Csl) -> bool:
-    """Return whether they appeared apart, as two translations, a thesis and its paper, or two posts
-    of one site do.
-    """
+    """Return whether they appeared apart: two translations or posts, or a thesis and its paper."""
     kinds = {one.get("type"), other.get("type")}
     if "thesis" in kinds and not kinds.isdisjoint(_PAPERS):
         return True
-    if _differ(_translator(one), _translator(other)):
+    if _differ(*(_first_author({"author": csl.get("translator")}) for csl in (one, other))):
         return True
     if _differ_in("ISBN", one, other) and _differ(_publisher(one), _publisher(other)):
         return True
@@ -129,10 +124,6 @@ def _are_published_apart(one: Csl, other: Csl) -> bool:
 
 def _digits(csl: Csl, field: str) -> str:
     return " ".join(re.findall(r"[1-9]\d*", csl.get(field, "")))
-
-
-def _translator(csl: Csl) -> str:
-    return _first_author({"author": csl.get("translator")})
 
 
 def _publisher(csl: Csl) -> str:
@@ -155,15 +146,11 @@ def _anchor(csl: Csl) -> str:
 
 
 def _differ_in(field: str, one: Csl, other: Csl) -> bool:
-    return _differ(_folded(one, field), _folded(other, field))
+    return _differ(fold(one.get(field, "")), fold(other.get(field, "")))
 
 
 def _differ(one: str, other: str) -> bool:
     return bool(one and other and one != other)
-
-
-def _folded(csl: Csl, field: str) -> str:
-    return fold(csl.get(field, ""))
 
 
 def has_placeholder(csl: Csl) -> bool:
@@ -180,7 +167,7 @@ def doi_of(csl: Csl) -> str:
 
 def edition_of(csl: Csl) -> str:
     """Return the edition's number. A book that names no edition is the first."""
-    text = _folded(csl, "edition") or "1"
+    text = fold(csl.get("edition", "")) or "1"
     words = (str(n) for n, word in enumerate(_ORDINALS, 1) if text.startswith(word))
     return digits[0] if (digits := re.search(r"\d+", text)) else next(words, text)
 
@@ -229,7 +216,7 @@ class Fingerprint:
         )
 
     def fits(self, csl: Csl) -> bool:
-        """Return whether the entry is still this work, perhaps mended or completed."""
+        """Return whether the entry is still this work, perhaps corrected or completed."""
         now = Fingerprint.of(csl)
         if now == self:
             return True
@@ -247,9 +234,9 @@ class Fingerprint:
             return not {"title", "author"} <= other
         if other & {"title", "author", "edition"}:
             return False
-        # One wrong value is a slip. Two are the next year's report, or another version.
-        slips = ("year" in other) + bool(other & {"doi", "url"})
-        return slips < (2 if self.title and now.title else 1)
+        # One wrong value is a typo. Two are the next year's report, or another version.
+        typos = ("year" in other) + bool(other & {"doi", "url"})
+        return typos < (2 if self.title and now.title else 1)
 
     def __str__(self) -> str:
         title = f'"{shorten(self.title)}"' if self.title else self.doi or self.url or "a work"
@@ -264,10 +251,7 @@ def have_one_title(one: Csl, other: Csl) -> bool:
 
 
 def similar_titles(one: str, other: str) -> bool:
-    """Return whether titles agree but for typos, articles and a subtitle.
-
-    "Part I" and "Part II" are two titles.
-    """
+    """Return whether titles agree but for typos, articles and a subtitle. Numbers must match."""
     one, other = (strip_markup(without_tex(title)) for title in (one, other))
     pairs = [(one, other)]
     for short, long in ((one, other), (other, one)):
@@ -276,15 +260,13 @@ def similar_titles(one: str, other: str) -> bool:
 
 
 def similar_names(one: str, other: str) -> bool:
-    """Return whether surnames agree but for a typo, a transcribed umlaut, a particle or a second
-    part.
-    """
+    """Return whether surnames differ only by a typo, an umlaut, a particle or a second part."""
     words = [{fold(word) for word in re.split(r"[\s-]+", name)} for name in (one, other)]
     a, b = (_UMLAUT.sub("", fold(name)) for name in (one, other))
     if not (a and b):
         return False
-    slips = min(len(a), len(b)) // 5
-    return words[0] <= words[1] or words[1] <= words[0] or _within(a, b, min(slips, 2))
+    typos = min(len(a), len(b)) // 5
+    return words[0] <= words[1] or words[1] <= words[0] or _within(a, b, min(typos, 2))
 
 
 def _is_respelled(one: str, other: str) -> bool:
@@ -294,8 +276,8 @@ def _is_respelled(one: str, other: str) -> bool:
         return False
     a, b = (_UMLAUT.sub("", fold(_ARTICLE.sub("", title))) for title in (one, other))
     length = min(len(a), len(b))
-    slips = (length > 4) + (length > 14) + (length > 59)
-    return _within(a, b, slips) and _stems(one, other).isdisjoint(_stems(other, one))
+    typos = (length > 4) + (length > 14) + (length > 59)
+    return _within(a, b, typos) and _stems(one, other).isdisjoint(_stems(other, one))
 
 
 def _numbers(title: str) -> list[str]:
@@ -303,14 +285,11 @@ def _numbers(title: str) -> list[str]:
 
 
 def _stems(title: str, other: str) -> set[str]:
-    """Return the stems of the words that the other title lacks.
-
-    "Inorganic" is no typo for "organic".
-    """
+    """Return the stems of words that the other title lacks: "inorganic" is no typo of "organic"."""
     ours, theirs = ({fold(word) for word in text.split()} for text in (title, other))
     stems = (word.removeprefix(prefix) for word in ours - theirs for prefix in ["", *_PREFIXES])
     return {stem for stem in stems if len(stem) > 3}
 
 
-def _within(one: str, other: str, slips: int) -> bool:
-    return DamerauLevenshtein.distance(one, other, score_cutoff=slips) <= slips
+def _within(one: str, other: str, typos: int) -> bool:
+    return DamerauLevenshtein.distance(one, other, score_cutoff=typos) <= typos

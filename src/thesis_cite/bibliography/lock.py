@@ -24,10 +24,7 @@ _PARTS = ("sources", "retired")
 
 @dataclass(frozen=True)
 class Lock:
-    """Maps each ID to the work that it means.
-
-    An ID stays in `sources` when its entry is lost, since a text may still cite it.
-    """
+    """Maps each ID to its work. An ID stays when its entry is lost, as a text may still cite it."""
 
     sources: Mapping[str, Fingerprint] = field(default_factory=dict)
     retired: Mapping[str, Fingerprint] = field(default_factory=dict)
@@ -39,10 +36,7 @@ class Lock:
         return (meant := self.meaning(key)) is not None and not is_still(meant, csl)
 
     def recording(self, entries: Mapping[str, Csl], *, accept: bool = False) -> "Lock":
-        """Return a lock that also holds these entries.
-
-        An ID that has become another work keeps its old meaning, unless that is accepted.
-        """
+        """Return a lock with these entries too. Only `accept` lets an ID change to another work."""
         fresh = {
             key: Fingerprint.of(csl)
             for key, csl in entries.items()
@@ -57,9 +51,7 @@ class Lock:
         """Return every ID of both locks, as the other has it where they differ."""
         sources = {key: work for key, work in self.sources.items() if key not in other.retired}
         retired = {key: work for key, work in self.retired.items() if key not in other.sources}
-        return replace(
-            self, sources={**sources, **other.sources}, retired={**retired, **other.retired}
-        )
+        return Lock({**sources, **other.sources}, {**retired, **other.retired})
 
     def since(self, older: "Lock") -> "Lock":
         """Return the IDs that this lock has differently from an older one."""
@@ -72,14 +64,9 @@ class Lock:
         """Write the lock with one line an ID, so that git can show and merge changes."""
 
         def lines(works: Mapping[str, Fingerprint]) -> str:
-            rows = (
-                (
-                    json.dumps(key),
-                    {name: value for name, value in vars(works[key]).items() if value},
-                )
-                for key in sorted(works, key=lambda key: (len(key), key))
-            )
-            body = ",".join(f"\n    {k}: {json.dumps(v, ensure_ascii=False)}" for k, v in rows)
+            keys = sorted(works, key=lambda key: (len(key), key))
+            rows = ((key, json.dumps(_stated(works[key]), ensure_ascii=False)) for key in keys)
+            body = ",".join(f"\n    {json.dumps(key)}: {work}" for key, work in rows)
             return f"{{{body}\n  }}" if body else "{}"
 
         parts = [f'"version": {_FORMAT}', *(f'"{p}": {lines(getattr(self, p))}' for p in _PARTS)]
@@ -87,14 +74,14 @@ class Lock:
 
 
 def is_still(meant: Fingerprint, csl: Csl) -> bool:
-    """Return whether an entry is the work that its ID meant, perhaps mended."""
+    """Return whether an entry is the work that its ID meant, perhaps corrected."""
     if meant.fits(csl):
         return True
     # "Lind" and "Lund" are two authors, but not of one title in one year.
     now = Fingerprint.of(csl)
-    is_slip = DamerauLevenshtein.distance(meant.author, now.author) == 1
-    is_slip &= meant.year == now.year and bool(now.title) and similar_titles(meant.title, now.title)
-    return is_slip and replace(meant, author=now.author).fits(csl)
+    is_typo = DamerauLevenshtein.distance(meant.author, now.author) == 1
+    is_typo &= meant.year == now.year and bool(now.title) and similar_titles(meant.title, now.title)
+    return is_typo and replace(meant, author=now.author).fits(csl)
 
 
 def record_cited(root: Path, bibliography: Bibliography, cited: Iterable[str]) -> None:
@@ -108,7 +95,7 @@ def record_cited(root: Path, bibliography: Bibliography, cited: Iterable[str]) -
             source = bibliography[key]
             if not (source.problems or lock.is_changed(key, source.csl)):
                 # A field that is gone stays on record, or a work could be swapped in two steps.
-                stated = {name: v for name, v in vars(Fingerprint.of(source.csl)).items() if v}
+                stated = _stated(Fingerprint.of(source.csl))
                 works[key] = replace(lock.meaning(key) or Fingerprint(), **stated)
         if (recorded := lock.under(Lock(works))) != lock:
             write_files({path: recorded.text().encode()}, lambda _, data: data == before)
@@ -131,6 +118,10 @@ def parse_lock(file: TextFile) -> Lock:
     hint = "Restore it from git. If you delete it instead, retired IDs may be used again."
     with stored_json(file, _FORMAT, "the lock is damaged", hint) as record:
         return Lock(*({key: _fingerprint(w) for key, w in record[p].items()} for p in _PARTS))
+
+
+def _stated(work: Fingerprint) -> dict[str, str]:
+    return {name: value for name, value in vars(work).items() if value}
 
 
 def _fingerprint(fields: Mapping[str, object]) -> Fingerprint:

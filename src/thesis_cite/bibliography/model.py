@@ -24,6 +24,10 @@ class Source:
     #: The entry says "n.d.", so its lack of a date is no oversight.
     undated: bool = False
 
+    @classmethod
+    def unreadable(cls, key: str, place: Place, *problems: str) -> "Source":
+        return cls(key, {"id": key}, place, problems)
+
 
 class FieldError(ValueError):
     """A value that cannot be printed. The message continues "its author …"."""
@@ -43,10 +47,7 @@ class EntryList:
 
 
 class Bibliography(Mapping[str, Source]):
-    """The first entry for each ID, in file order. An entry is read when it is first asked for.
-
-    It is found by its aliases too, but listed only under its ID.
-    """
+    """Maps each ID to its first entry, read on first use. Aliases are found, but not listed."""
 
     def __init__(self, lists: Sequence[EntryList] = ()) -> None:
         #: What a `citation_database.json` says about the thesis: a style's name and a language tag.
@@ -62,10 +63,7 @@ class Bibliography(Mapping[str, Source]):
 
     @cached_property
     def aliases(self) -> dict[str, list[str]]:
-        """Return the IDs of the entries that claim each alias.
-
-        An ID is never another entry's alias.
-        """
+        """Return the IDs of the entries that claim each alias. No ID is another entry's alias."""
         aliases: dict[str, list[str]] = {}
         for alias, key in (pair for found in self._lists for pair in found.aliases()):
             if key in self._positions and alias not in self._positions:
@@ -77,10 +75,7 @@ class Bibliography(Mapping[str, Source]):
         return [key] if key in self._positions else self.aliases.get(key, [])
 
     def select(self, keys: Iterable[str]) -> list[Source]:
-        """Return the sources for those keys that exist, in file order.
-
-        Faster than one at a time.
-        """
+        """Return the sources of the keys that exist, in file order. They are read in one batch."""
         ids = {owner for key in keys for owner in self.owners(key)[:1]}
         known = sorted(self._positions[key] for key in ids)
         unread: dict[int, list[int]] = {}

@@ -52,9 +52,7 @@ def parse_names(value: Any, converted: bool = False) -> list[Name]:
 
 
 def one_name(written: str) -> list[Name]:
-    """Parse a field that holds a single name, as in RIS: "Family, Given, Suffix" or an
-    organisation.
-    """
+    """Parse a single name, as RIS has it: "Family, Given, Suffix" or an organisation."""
     text = scalar(written)
     family, *others = (part.strip() for part in text.split(","))
     if not any(others):
@@ -138,13 +136,10 @@ def _from_list(text: str) -> list[Name]:
 
 
 def _is_inverted(text: str) -> bool:
-    """Return True for "Bank, Ann", but not "GitHub, Inc." or "Ministry of Food, Farming and
-    Forests".
-    """
+    """Tell "Bank, Ann" from "GitHub, Inc." and "Ministry of Food, Farming and Forests"."""
     family, comma, given = text.partition(",")
-    return bool(comma) and not (
-        _ORGANISATION.search(given) or (" " in family and is_organisation(family))
-    )
+    is_body = _ORGANISATION.search(given) or (" " in family and is_organisation(family))
+    return bool(comma) and not is_body
 
 
 def _is_full_name(text: str) -> bool:
@@ -171,8 +166,7 @@ def _person(text: str) -> Name:
 
 
 # Common given names that are seldom surnames, so not James, Thomas, Martin or Paul.
-
-_NAMES = """
+GIVEN_NAMES = frozenset("""
 aaron adrian alan albert alberto alessandro alexandra alice alison amanda amy ana andrea andreas
 andrew angela ann anna anne antonio barbara ben bengt bernd beth betty birgit bob brenda brian
 bruno carl carla carlos carol caroline catherine charlotte chris christina christine christoph
@@ -192,5 +186,4 @@ roberto roger ronald ruth sabine sally samuel sandra sanjay sara sarah sebastian
 silvia simone siobhan sofia sophie stefan stephanie stephen steve steven susan susanne sven
 takashi teresa tim timothy tobias tom ulrich ulrike ursula uwe victoria vladimir wendy william
 wolfgang yuri yves
-"""
-GIVEN_NAMES = frozenset(_NAMES.split())
+""".split())  # fmt: skip

@@ -61,7 +61,7 @@ def is_empty(text: str) -> bool:
 
 
 def mend(name: str, value: Any, kind: str | None = None) -> Any:
-    """Return the value of a CSL variable without these traces. `kind` is the entry's type."""
+    """Return a variable's value without a spreadsheet's NaN or 12.0. `kind` is the entry's type."""
     if isinstance(value, Mapping):
         return {part: mend(name, item, kind) for part, item in value.items()}
     if is_list(value):
@@ -101,10 +101,8 @@ def entry_id(fields: Any) -> str:
 
 
 def find_repeats(pairs: Iterable[tuple[str, Any]]) -> list[str]:
-    """Describe the fields that an entry has twice.
-
-    A parser would keep the last value, and so give one work's ID or title to another.
-    """
+    """Describe the fields that an entry has twice."""
+    # A parser would keep the last value, and so give one work's ID or title to another.
     first: dict[str, Any] = {}
     names = [key.lower() for key, value in pairs if first.setdefault(key.lower(), value) != value]
     if "id" in names:
@@ -128,7 +126,6 @@ def normalise(
     """Turn an entry's fields into a source.
 
     `converted` entries come from pandoc, whose reading of their names stands.
-
     Where the values are markdown, the caller resolves that and then calls `make_printable`.
     """
     values = _by_variable(fields)
@@ -185,11 +182,8 @@ def _place_article_number(csl: Csl) -> None:
     """Put it in place of the pages if there are none, because every style prints those."""
     number = csl.pop("eid", "")
     # Scopus calls the number of its own record an EID.
-    if (
-        number
-        and not number.startswith("2-s2.0-")
-        and number not in re.split("[-:]", csl.get("page", ""))
-    ):
+    is_article_number = number and not number.startswith("2-s2.0-")
+    if is_article_number and number not in re.split("[-:]", csl.get("page", "")):
         csl.setdefault("number" if "page" in csl else "page", number)
 
 

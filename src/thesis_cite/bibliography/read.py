@@ -15,12 +15,9 @@ from thesis_cite.core.workspace import Workspace
 from thesis_cite.core.yaml import Value
 
 _READERS = {
-    ".yaml": csl_yaml.read,
-    ".yml": csl_yaml.read,
+    **dict.fromkeys((".yaml", ".yml"), csl_yaml.read),
     ".json": csl_json.read,
-    ".bib": bibtex.read,
-    ".bibtex": bibtex.read,
-    ".biblatex": bibtex.read,
+    **dict.fromkeys((".bib", ".bibtex", ".biblatex"), bibtex.read),
     ".ris": ris.read,
 }
 
@@ -49,24 +46,16 @@ def read_bibliography(
             faults += error.diagnostics
     if faults:
         raise InputError(*faults)
-    lists.append(csl_yaml.read_blocks(blocks, converter))
-    lists.append(_in_memory(entries))
-    return Bibliography(lists)
+    ids = [entry_id(entry) for entry in entries]
+    given = EntryList(ids, lambda chosen: [normalise(ids[i], entries[i], Place()) for i in chosen])
+    return Bibliography([*lists, csl_yaml.read_blocks(blocks, converter), given])
 
 
 def _read_file(workspace: Workspace, path: Path, converter: Converter) -> EntryList:
     reader = _READERS.get(path.suffix.lower())
     if reader is None:
-        raise unreadable(
-            start_of(path),
-            "the file's extension names no bibliography format",
-            f"Export the sources as CSL or BibTeX. The extensions are {', '.join(_READERS)}.",
-        )
+        hint = f"Export the sources as CSL or BibTeX. The extensions are {', '.join(_READERS)}."
+        raise unreadable(start_of(path), "the file's extension names no bibliography format", hint)
     file = workspace.read(path)
     refuse_conflict(file)
     return reader(file, converter)
-
-
-def _in_memory(entries: Sequence[Mapping[str, Any]]) -> EntryList:
-    ids = [entry_id(entry) for entry in entries]
-    return EntryList(ids, lambda indexes: [normalise(ids[i], entries[i], Place()) for i in indexes])

@@ -51,23 +51,20 @@ def scalar(value: Any) -> str:
     text = "" if value is None else str(value)
     # Twice, because some exports escape what was escaped already.
     for _ in range(2):
-        text = _ENTITY.sub(
-            lambda match: html.entities.html5.get(match[0][1:]) or _numeric(match[0]), text
-        )
+        text = _ENTITY.sub(_character, text)
     text = _BLANK.sub(" ", _SURROGATE.sub("\ufffd", text)).strip()
     # TeX puts an accent on the dotless i, which Unicode does not join with it.
     return unicodedata.normalize("NFC", re.sub("ı(?=[\u0300-\u036f])", "i", text))
 
 
-def _numeric(entity: str) -> str:
-    return html.unescape(entity) if entity[1] == "#" else entity
+def _character(entity: re.Match[str]) -> str:
+    name = entity[0][1:]
+    return html.unescape(entity[0]) if name[0] == "#" else html.entities.html5.get(name, entity[0])
 
 
 def with_csl_tags(text: str) -> str:
-    """Turn HTML into the tags of CSL, and take out those for which CSL has none.
-
-    A tag without its partner may be what a title is about, as in "The <div> element", and stays.
-    """
+    """Turn HTML into the tags of CSL, and take out those for which CSL has none."""
+    # A tag without its partner may be what a title is about, as in "The <div> element", and stays.
     parts: list[str] = []
     opened: list[tuple[str, int, str]] = []
     end = 0
@@ -99,11 +96,9 @@ def strip_markup(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """Return text without case, accents, markup, spaces and punctuation.
-
-    C, C# and C++ stay apart.
-    """
+    """Return text without case, accents, markup, spaces and punctuation, but for + and #."""
     letters = unicodedata.normalize("NFKD", strip_markup(text).replace("&", "and").casefold())
+    # C, C# and C++ stay apart.
     return "".join(sign for sign in letters if sign.isalnum() or sign in "+#").translate(_STROKED)
 
 
@@ -204,9 +199,8 @@ def for_pandoc(value: str) -> str:
         if sign is None:
             return token[0]
         # The empty group keeps a letter from lengthening the name of a command before it.
-        gap = "{}" * bool(
-            re.search(r"\\[A-Za-z]+\Z", value[max(token.start() - 30, 0) : token.start()])
-        )
+        before = value[max(token.start() - 30, 0) : token.start()]
+        gap = "{}" * bool(re.search(r"\\[A-Za-z]+\Z", before))
         return gap + _ESCAPED.get(sign, sign) + _space_after(token, token["end"] or "", sign)
 
     value = _WRAPPED_SIGN.sub(lambda m: f"{{\\{m[1] or m[2]}}}", value)

@@ -11,9 +11,9 @@ def _squeeze(name: str) -> str:
     return re.sub(r"[\s_-]", "", name).lower()
 
 
-def _spellings(own: frozenset[str], aliases: dict[str, str]) -> dict[str, str]:
-    others = {alias: name for name, listed in aliases.items() for alias in listed.split()}
-    return others | {_squeeze(name): name for name in own}
+def by_alias(aliases: dict[str, str]) -> dict[str, str]:
+    """Invert a table that lists the other words for each name."""
+    return {alias: name for name, listed in aliases.items() for alias in listed.split()}
 
 
 ID_KEYS = ("id", "citation-key", "citekey", "key")
@@ -39,28 +39,26 @@ _VERBATIM = _words("DOI ISBN ISSN PMCID PMID URL citation-key language page page
 # Not CSL: these end up in `issued`, `title` and `page`.
 _PARTS = _words("year month day subtitle eid")
 VARIABLES = NAMES | DATES | TEXTS | _VERBATIM
-_FIELDS = _spellings(
-    VARIABLES | _PARTS,
-    {
-        "accessed": "accessdate dateaccessed lastaccessed retrieved urldate",
-        "author": "authors",
-        "collection-title": "series",
-        "container-title": "booktitle conference journal journalname journaltitle venue website",
-        "container-title-short": "journalabbreviation shortcontainertitle shortjournal",
-        "editor": "editors",
-        "eid": "articleno articlenumber artnum artnumber elocationid",
-        "issued": "date publicationdate published",
-        "keyword": "keywords",
-        "page": "pages",
-        "publisher": "institution organisation organization school university",
-        "publisher-place": "address city location place",
-        "title-short": "shorttitle",
-        "translator": "translators",
-        "type": "sourcetype",
-        "URL": "link",
-        "volume": "vol",
-    },
-)
+_FIELD_ALIASES = {
+    "accessed": "accessdate dateaccessed lastaccessed retrieved urldate",
+    "author": "authors",
+    "collection-title": "series",
+    "container-title": "booktitle conference journal journalname journaltitle venue website",
+    "container-title-short": "journalabbreviation shortcontainertitle shortjournal",
+    "editor": "editors",
+    "eid": "articleno articlenumber artnum artnumber elocationid",
+    "issued": "date publicationdate published",
+    "keyword": "keywords",
+    "page": "pages",
+    "publisher": "institution organisation organization school university",
+    "publisher-place": "address city location place",
+    "title-short": "shorttitle",
+    "translator": "translators",
+    "type": "sourcetype",
+    "URL": "link",
+    "volume": "vol",
+}
+_FIELDS = by_alias(_FIELD_ALIASES) | {_squeeze(name): name for name in VARIABLES | _PARTS}
 TYPES = _words("""
     article article-journal article-magazine article-newspaper bill book broadcast chapter classic
     collection dataset document entry entry-dictionary entry-encyclopedia event figure graphic
@@ -68,57 +66,53 @@ TYPES = _words("""
     paper-conference patent performance periodical personal_communication post post-weblog
     regulation report review review-book software song speech standard thesis treaty webpage
 """)
-_TYPES = _spellings(
-    TYPES,
-    {
-        "article": "postedcontent preprint",
-        "article-journal": "journal journalarticle",
-        "article-magazine": "magazine magazinearticle",
-        "article-newspaper": "news newsarticle newspaper newspaperarticle",
-        "book": "editedbook monograph proceedings referencebook",
-        "chapter": "bookchapter bookpart booksection inbook incollection",
-        "legal_case": "case",
-        "legislation": "law statute",
-        "manuscript": "unpublished",
-        "motion_picture": "film video",
-        "paper-conference": "conference conferencepaper inproceedings proceedingsarticle",
-        "post-weblog": "blog blogpost",
-        "report": "techreport whitepaper workingpaper",
-        "thesis": "dissertation mastersthesis phdthesis",
-        "webpage": "online web website",
-    },
-)
+_TYPE_ALIASES = {
+    "article": "postedcontent preprint",
+    "article-journal": "journal journalarticle",
+    "article-magazine": "magazine magazinearticle",
+    "article-newspaper": "news newsarticle newspaper newspaperarticle",
+    "book": "editedbook monograph proceedings referencebook",
+    "chapter": "bookchapter bookpart booksection inbook incollection",
+    "legal_case": "case",
+    "legislation": "law statute",
+    "manuscript": "unpublished",
+    "motion_picture": "film video",
+    "paper-conference": "conference conferencepaper inproceedings proceedingsarticle",
+    "post-weblog": "blog blogpost",
+    "report": "techreport whitepaper workingpaper",
+    "thesis": "dissertation mastersthesis phdthesis",
+    "webpage": "online web website",
+}
+_TYPES = by_alias(_TYPE_ALIASES) | {_squeeze(name): name for name in TYPES}
 # Their English names, and those of babel and of library catalogues.
-_LANGUAGES = _spellings(
-    frozenset(),
-    {
-        "ar": "arabic ara",
-        "cs": "czech cze ces",
-        "da": "danish dan",
-        "de": "german deutsch ngerman austrian naustrian ger deu",
-        "de-CH": "swissgerman nswissgerman",
-        "el": "greek gre ell",
-        "en": "english englisch anglais eng",
-        "en-GB": "british ukenglish",
-        "en-US": "american usenglish",
-        "es": "spanish spa",
-        "fi": "finnish fin",
-        "fr": "french francais français fre fra",
-        "it": "italian ita",
-        "ja": "japanese jpn",
-        "ko": "korean kor",
-        "nb": "norwegian nor",
-        "nl": "dutch dut nld",
-        "pl": "polish pol",
-        "pt": "portuguese por",
-        "pt-BR": "brazil brazilian",
-        "ru": "russian rus",
-        "sv": "swedish swe",
-        "tr": "turkish tur",
-        "uk": "ukrainian ukr",
-        "zh": "chinese chi zho",
-    },
-)
+_LANGUAGE_NAMES = {
+    "ar": "arabic ara",
+    "cs": "czech cze ces",
+    "da": "danish dan",
+    "de": "german deutsch ngerman austrian naustrian ger deu",
+    "de-CH": "swissgerman nswissgerman",
+    "el": "greek gre ell",
+    "en": "english englisch anglais eng",
+    "en-GB": "british ukenglish",
+    "en-US": "american usenglish",
+    "es": "spanish spa",
+    "fi": "finnish fin",
+    "fr": "french francais français fre fra",
+    "it": "italian ita",
+    "ja": "japanese jpn",
+    "ko": "korean kor",
+    "nb": "norwegian nor",
+    "nl": "dutch dut nld",
+    "pl": "polish pol",
+    "pt": "portuguese por",
+    "pt-BR": "brazil brazilian",
+    "ru": "russian rus",
+    "sv": "swedish swe",
+    "tr": "turkish tur",
+    "uk": "ukrainian ukr",
+    "zh": "chinese chi zho",
+}
+_LANGUAGES = by_alias(_LANGUAGE_NAMES)
 
 
 def language_tag(written: object) -> str | None:

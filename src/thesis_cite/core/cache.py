@@ -55,8 +55,9 @@ def stamp(path: str | Path) -> tuple[str, int, int]:
 
 @dataclass(frozen=True)
 class Cache:
+    """Stores entries as files in a folder. Without a folder, it keeps nothing."""
+
     folder: Path | None = None
-    """Without one, nothing is kept."""
     is_namespace: bool = False
 
     @classmethod
@@ -64,10 +65,7 @@ class Cache:
         return cls(root / FOLDER / "cache")
 
     def namespace(self, name: str) -> "Cache":
-        """Return a subfolder for many small entries.
-
-        A build never lists it, and only `prune` trims it.
-        """
+        """Return a subfolder for many small entries, which only `prune` lists and trims."""
         return Cache(self.folder and self.folder / name, is_namespace=True)
 
     def get(self, key: str) -> bytes | None:
@@ -115,10 +113,7 @@ class Cache:
 
 
 def _prune(folder: Path, max_entries: int) -> None:
-    """Delete the oldest entries.
-
-    Other files stay, in case the folder is a link to somewhere else.
-    """
+    """Delete the oldest entries. Other files stay, in case the folder is a link to elsewhere."""
     ours = [*folder.glob("[0-9a-f]" * _CHECKSUM_LENGTH), *folder.glob("[0-9a-f]" * 16 + ".tmp")]
     total = 0
     for count, (name, size, _) in enumerate(sorted(map(stamp, ours), key=lambda s: -s[2]), 1):

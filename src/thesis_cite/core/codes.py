@@ -25,10 +25,7 @@ class Code(StrEnum):
 
     @property
     def adjustable(self) -> bool:
-        """Return whether `rules` and ignore comments apply.
-
-        Unread input leaves nothing to build.
-        """
+        """Return whether `rules` and ignore comments apply. Unread input cannot be built."""
         return self not in (Code.UNREADABLE_FILE, Code.OVER_LIMIT)
 
     UNDEFINED_CITATION = "undefined-citation", _ERROR, "The bibliography lacks the cited key."

@@ -8,11 +8,9 @@ from thesis_cite.core.codes import Code, Severity
 
 @dataclass(frozen=True)
 class Place:
-    """Says where a fault is.
+    """Says where a fault is. The end is the first place after it.
 
     Lines and columns count from 1. Input that is not a text file has neither.
-
-    The end is the first place after the fault.
     """
 
     file: str | None = None

@@ -124,10 +124,8 @@ def _temporary(target: Path) -> Path:
 
 
 def spellings(written: str) -> list[str]:
-    """Return the names that a written path may have on the disk.
-
-    Windows users write backslashes, and files that come from a Mac have decomposed accents.
-    """
+    """Return the names that a written path may have on the disk."""
+    # Windows users write backslashes, and files that come from a Mac have decomposed accents.
     names = (written, written.replace("\\", "/"))
     forms = (unicodedata.normalize(form, name) for form in ("NFC", "NFD") for name in names)
     return list(dict.fromkeys((*names, *forms)))

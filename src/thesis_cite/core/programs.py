@@ -53,8 +53,8 @@ def start_program(
     `env` adds to our own variables. No descendant outlives the block, not even after Ctrl-C.
     """
     name = Path(command[0]).stem
-    seconds = _limit("THESIS_CITE_TIMEOUT", 300)
-    megabytes = _limit("THESIS_CITE_MEMORY_MB", 8192)
+    seconds = whole_number("THESIS_CITE_TIMEOUT", 300)
+    megabytes = whole_number("THESIS_CITE_MEMORY_MB", 8192)
     deadline = time.monotonic() + seconds
     # With files rather than pipes, the program gets on while we do something else.
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as answer:
@@ -105,10 +105,12 @@ def _each_process(pid: int, action: Callable[["psutil.Process"], int | None]) ->
     return results
 
 
-def _limit(variable: str, default: int) -> int:
-    value = os.environ.get(variable) or str(default)
-    if not value.isdecimal() or int(value) == 0:
-        raise UsageError(f"{variable} is {value!r}", "Set it to a positive whole number.")
+def whole_number(variable: str, default: int, allowed: range = range(1, 10**9)) -> int:
+    """Read a number from the environment. Raises UsageError for any other value."""
+    value = os.environ.get(variable, "").strip() or str(default)
+    if not value.isdecimal() or int(value) not in allowed:
+        hint = f"Set it to a whole number from {allowed[0]} to {allowed[-1]:,}."
+        raise UsageError(f"{variable} is {value!r}", hint)
     return int(value)
 
 

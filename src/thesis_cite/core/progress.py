@@ -29,12 +29,8 @@ class Progress:
 def in_threads(
     work: Callable[[T], R], items: Sequence[T], at_once: int, progress: Progress, step: str
 ) -> list[R]:
-    """Work on the items in threads, and return the results in order.
-
-    The first failure is raised at once.
-
-    A thread pool would make Ctrl-C wait for every request that is under way.
-    """
+    """Work on the items in threads, and return the results in order. Raise the first failure."""
+    # A thread pool would make Ctrl-C wait for every request that is under way.
     waiting = iter(enumerate(items))
     turn, stopped = threading.Lock(), threading.Event()
     finished: queue.SimpleQueue[tuple[int, R] | BaseException] = queue.SimpleQueue()

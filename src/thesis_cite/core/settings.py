@@ -10,16 +10,8 @@ from thesis_cite.core.diagnostics import Diagnostic, Place, UsageError, did_you_
 
 #: Plain text for the title page, in the order of printing. Each may be a list.
 TITLE_FIELDS = (
-    "university",
-    "faculty",
-    "degree",
-    "programme",
-    "course",
-    "student-id",
-    "supervisor",
-    "second-supervisor",
-    "place",
-)
+    "university faculty degree programme course student-id supervisor second-supervisor place"
+).split()
 LAYOUT_KEYS = frozenset(TITLE_FIELDS) | frozenset(
     "layout logo paper margins font font-size line-spacing parts number-sections numbering "
     "templates pdf-engine pdf-standard matriculation-number".split()
@@ -162,7 +154,8 @@ class Layout:
 
     @property
     def text_area(self) -> tuple[float, float]:
-        return _inside(self.paper, self.margins)
+        (width, height), edge = self.paper, self.margins
+        return width - edge["left"] - edge["right"], height - edge["top"] - edge["bottom"]
 
 
 def read_layout(written: Mapping[str, Setting]) -> Layout:
@@ -208,11 +201,6 @@ def _number(setting: Setting, least: float, most: float, unit: str = "") -> floa
     return number
 
 
-def _inside(paper: tuple[float, float], margins: Mapping[str, float]) -> tuple[float, float]:
-    width, height = paper
-    return width - margins["left"] - margins["right"], height - margins["top"] - margins["bottom"]
-
-
 def _margins(setting: Setting, paper: tuple[float, float]) -> dict[str, float]:
     is_map = isinstance(setting.value, dict)
     given = dict(setting.members(_SIDES)) if is_map else dict.fromkeys(_SIDES, setting)
@@ -222,7 +210,7 @@ def _margins(setting: Setting, paper: tuple[float, float]) -> dict[str, float]:
         if match is None:
             length.refuse("Give a length with its unit, such as 2.5cm, 25mm or 1in.")
         margins[side] = float(match[1].replace(",", ".")) * _MILLIMETRES[match[2]]
-    if min(_inside(paper, margins)) < 60:
+    if min(Layout(paper=paper, margins=margins).text_area) < 60:
         setting.refuse("Leave at least 6 cm for the text.")
     return margins
 

@@ -11,6 +11,15 @@ from typing import Any, TypeVar
 from thesis_cite.core.diagnostics import ToolError, unreadable
 from thesis_cite.core.text import TextFile, display_name, refuse_conflict
 
+T = TypeVar("T")
+
+#: How long another process may hold a file before we fail, or go on with a cache in memory.
+PATIENCE_SECONDS = 30.0
+CACHE_PATIENCE_SECONDS = 5.0
+
+_FORMAT = 1
+_NOT_DAMAGE = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_READONLY", "SQLITE_FULL", "SQLITE_CANTOPEN")
+
 
 def refuse_newer(name: str, version: int, known: int) -> None:
     if version > known:
@@ -29,16 +38,6 @@ def stored_json(file: TextFile, version: int, message: str, hint: str) -> Iterat
         start = getattr(error, "pos", None)
         place = file.whole if start is None else file.place(start)
         raise unreadable(place, message, hint) from None
-
-
-T = TypeVar("T")
-
-#: How long another process may hold a file before we fail, or go on with a cache in memory.
-PATIENCE_SECONDS = 30.0
-CACHE_PATIENCE_SECONDS = 5.0
-
-_FORMAT = 1
-_NOT_DAMAGE = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_READONLY", "SQLITE_FULL", "SQLITE_CANTOPEN")
 
 
 class Database:

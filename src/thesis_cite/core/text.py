@@ -20,10 +20,7 @@ _SAVE_AS_UTF8 = "Save the file as UTF-8 text."
 
 @dataclass(frozen=True, eq=False)
 class TextFile:
-    """Holds a file's bytes and its text.
-
-    `text` has composed accents and `\\n` line ends, whatever `data` has.
-    """
+    """Holds a file's bytes, and its text with composed accents and `\\n` line ends."""
 
     path: Path
     text: str
@@ -150,9 +147,8 @@ def decode(path: Path, data: bytes, code_page: str = "cp1252") -> TextFile:
     # Python writes "utf_16" in the machine's byte order, and the file must keep its own.
     order = ("_be" if data[0] == 0xFE else "_le") if match.encoding == "utf_16" else ""
     encoding = match.encoding + order
-    return TextFile(
-        path, _clean(text), data, encoding, "\ufeff".encode(encoding) if match.bom else b""
-    )
+    bom = "\ufeff".encode(encoding) if match.bom else b""
+    return TextFile(path, _clean(text), data, encoding, bom)
 
 
 def text_of(data: bytes | None) -> str:

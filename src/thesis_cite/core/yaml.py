@@ -40,22 +40,14 @@ class Value:
 
     @property
     def end(self) -> int:
-        """Return the offset after its last sign.
-
-        YAML's own mark for a block lies past the comments after it.
-        """
+        """Return the offset after its last character. YAML's own mark lies past later comments."""
         value = self
-        while not value.is_flow and (value.is_list or value.is_mapping):
-            *earlier, last = [
-                value,
-                *value.elements(),
-                *(v for pair in value.pairs() for v in pair),
-            ]
-            if last.start <= earlier[-1].start:  # an alias has the marks of its anchor
+        while not value.is_flow and (children := value._children()):
+            *_, before, last = value, *children
+            if last.start <= before.start:  # an alias has the marks of its anchor
                 text = self.file.text[value.start : value._offset(value.node.end_mark)]
-                return value.start + len(
-                    re.sub(r"(?m)^[ \t]*#.*", lambda m: " " * len(m[0]), text).rstrip()
-                )
+                bare = re.sub(r"(?m)^[ \t]*#.*", lambda comment: " " * len(comment[0]), text)
+                return value.start + len(bare.rstrip())
             value = last
         return value._offset(value.node.end_mark)
 
@@ -108,15 +100,11 @@ class Value:
     def scalar_spans(self) -> Iterator[tuple[int, int]]:
         """Yield the offsets of every scalar in the value, in order."""
         self.plain()  # refuses aliases that loop or multiply
-        stack = [self.node]
+        stack = [self]
         while stack:
-            node = stack.pop()
-            if isinstance(node, yaml.ScalarNode):
-                yield self._offset(node.start_mark), self._offset(node.end_mark)
-            elif isinstance(node, yaml.SequenceNode):
-                stack += reversed(node.value)
-            else:
-                stack += reversed([part for pair in node.value for part in pair])
+            if isinstance((value := stack.pop()).node, yaml.ScalarNode):
+                yield value.start, value.end
+            stack += reversed(value._children())
 
     def as_yaml(self, key: str) -> str:
         """Return `key: value` as YAML text, with each scalar's quoting as it was."""
@@ -124,6 +112,9 @@ class Value:
         mapping = yaml.MappingNode("tag:yaml.org,2002:map", [(name, self.node)])
         text: str = yaml.serialize(mapping, allow_unicode=True, width=10**9)
         return text.removesuffix("...\n")
+
+    def _children(self) -> list["Value"]:
+        return [*self.elements(), *(part for pair in self.pairs() for part in pair)]
 
     def _offset(self, mark: Any) -> int:
         return self.file.offset(self.first_line + mark.line, mark.column + 1)
@@ -143,11 +134,9 @@ def compose(file: TextFile, start: int = 0, end: int | None = None) -> list[Valu
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(file, first_line, error) from None
     except yaml.reader.ReaderError as error:
-        found = max(text.find(chr(error.character)), 0) if error.character > 0 else 0
+        found = start + (max(text.find(chr(error.character)), 0) if error.character > 0 else 0)
         message = "YAML cannot hold this control character"
-        raise unreadable(
-            file.place(start + found, start + found + 1), message, "Delete it."
-        ) from None
+        raise unreadable(file.place(found, found + 1), message, "Delete it.") from None
     if _NUMBER_SIGN.search(text):
         _keep_number_signs(nodes, text.split("\n"))
     return [Value(node, file, first_line) for node in nodes]
@@ -165,9 +154,8 @@ def _keep_number_signs(nodes: list[yaml.Node], lines: list[str]) -> None:
         elif isinstance(node, yaml.MappingNode):
             stack += [value for key, value in node.value if str(key.value).lower() != "id"]
         elif not getattr(node, "style", None) and node.tag.endswith(":str"):
-            rest = "".join(lines[node.end_mark.line : node.end_mark.line + 1])[
-                node.end_mark.column :
-            ]
+            line, column = node.end_mark.line, node.end_mark.column
+            rest = lines[line][column:] if line < len(lines) else ""
             node.value += rest.rstrip() if _NUMBER_SIGN.match(rest) else ""
 
 

@@ -108,14 +108,14 @@ def files_below(folder: Path) -> Iterator[Path]:
 
 
 def is_visible(path: Path, base: Path | None) -> bool:
-    """Leave out read-me files, and what editors and file managers hide among the chapters."""
+    """Return False for read-me files, and for what editors and file managers hide."""
     parts = path.relative_to(base).parts if base else [path.name]
     is_hidden = any(part.startswith((".", "~$")) for part in parts)
     return not (is_hidden or path.name.lower().startswith("readme."))
 
 
 def expand(setting: Setting, root: Path) -> list[Path]:
-    """The files that a setting's paths and patterns name, each once."""
+    """Return the files that a setting's paths and patterns name, each once."""
     files = []
     for written in setting.texts():
         found = [file for name in spellings(written) for file in _named(name, root)]
@@ -188,7 +188,5 @@ def find_unbuilt(
 
 def _phrases(text: str) -> set[tuple[str, str]]:
     """Return the pairs of words that follow each other in a line."""
-    lines = (
-        re.findall(r"[^\W\d_]+", re.sub(r"\[\^[^\]]*\]", "", line)) for line in text.split("\n")
-    )
-    return {pair for words in lines for pair in pairwise(words)}
+    lines = re.sub(r"\[\^[^\]\n]*\]", "", text).split("\n")
+    return {pair for line in lines for pair in pairwise(re.findall(r"[^\W\d_]+", line))}

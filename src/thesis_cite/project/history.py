@@ -18,6 +18,7 @@ from pathlib import Path
 from thesis_cite.core.cache import checksum
 from thesis_cite.core.diagnostics import ToolError, UsageError
 from thesis_cite.core.files import FOLDER, Conflict, read_or_none, remove_leftovers, write_files
+from thesis_cite.core.stored import refuse_newer
 from thesis_cite.core.text import display_name
 
 _FORMAT = 1
@@ -26,7 +27,7 @@ _LOCK_SECONDS = 60
 
 @dataclass(frozen=True)
 class Change:
-    """None is a file that does not exist."""
+    """Holds a file's bytes before and after a change. None means that there is no file."""
 
     before: bytes | None
     after: bytes | None
@@ -52,7 +53,7 @@ class History:
         self._folder = self.root / FOLDER / "history"
 
     def versions(self) -> list[Version]:
-        """Oldest first."""
+        """Return all versions, oldest first."""
         self.recover()
         return [_read(path) for path in self._records("json")]
 
@@ -66,7 +67,10 @@ class History:
             for path, change in changes.items():
                 if read_or_none(path) != change.before:
                     raise Conflict(path)
-            before = dict(_readable(project))
+            before = {}
+            for path in project:
+                with contextlib.suppress(OSError):
+                    before[path.resolve()] = read_or_none(path)
             before |= {path: change.before for path, change in changes.items()}
             after = {path: change.after for path, change in changes.items()}
             version = Version(
@@ -85,7 +89,7 @@ class History:
                 _apply(changes)
                 pending.replace(pending.with_suffix(".json"))
             except Conflict:
-                self._take_back(version)
+                self._revert(version)
                 pending.unlink()
                 raise
             finally:
@@ -101,7 +105,7 @@ class History:
         }
 
     def state_before(self, number: int) -> dict[Path, bytes | None]:
-        """Every file that the history knows of, as it was just before a version."""
+        """Return every file that the history knows of, as it was just before a version."""
         versions = self._since(number)
         digests = dict(versions[0].before)
         for version in versions[1:]:
@@ -109,7 +113,7 @@ class History:
         return {self._path(name): self.content(digest) for name, digest in digests.items()}
 
     def added_since(self, number: int, paths: Iterable[Path]) -> list[Path]:
-        """Those that are known not to have existed just before a version."""
+        """Return the paths that are known not to have existed just before a version."""
         folders = self._since(number)[0].folders
 
         def is_new(path: Path) -> bool:
@@ -133,10 +137,7 @@ class History:
                 yield folder, sorted(path.name for path in folder.iterdir())
 
     def recover(self) -> bool:
-        """Undo a write that was cut off, and say whether there was one.
-
-        Every command that reads the project calls this first.
-        """
+        """Undo a write that was cut off, and say if there was one. Readers call it first."""
         if not self._records("pending"):
             return False
         with self.locked():
@@ -146,7 +147,7 @@ class History:
     def _undo_pending(self) -> None:
         for pending in self._records("pending"):
             version = _read(pending)
-            self._take_back(version)
+            self._revert(version)
             now = {name: _digest(read_or_none(self._path(name))) for name in version.changed}
             remove_leftovers(self._path(name).parent for name in version.changed)
             if all(now[name] == version.before[name] for name in now):
@@ -154,7 +155,7 @@ class History:
             else:  # The writer has edited a file since; its earlier text stays within reach.
                 pending.replace(pending.with_suffix(".json"))
 
-    def _take_back(self, version: Version) -> None:
+    def _revert(self, version: Version) -> None:
         """Restore those files that still are as an unfinished version wrote them."""
         for name, digest in version.changed.items():
             path = self._path(name)
@@ -164,7 +165,7 @@ class History:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        """No other process or thread writes meanwhile. The holder may take the lock again."""
+        """Keep other processes and threads from writing. The holder may take the lock again."""
         import filelock
 
         try:
@@ -173,9 +174,8 @@ class History:
             with filelock.FileLock(path, timeout=_LOCK_SECONDS, is_singleton=True):
                 yield
         except filelock.Timeout:
-            raise ToolError(
-                "another thesis-cite is writing to this project", "Try again."
-            ) from None
+            message = "another thesis-cite is writing to this project"
+            raise ToolError(message, "Try again.") from None
         except OSError as error:
             message = f"cannot write to {display_name(self.root)}: {error.strerror}"
             raise ToolError(message, "Check the folder's rights and the free space.") from None
@@ -195,10 +195,8 @@ class History:
 
     def _store(self, data: bytes | None) -> str | None:
         digest = _digest(data)
-        if (
-            data is not None
-            and read_or_none(path := self._folder / "contents" / str(digest)) != data
-        ):
+        path = self._folder / "contents" / str(digest)
+        if data is not None and read_or_none(path) != data:
             write_files({path: data})
         return digest
 
@@ -207,12 +205,6 @@ class History:
         if _digest(data) != digest:
             raise _damaged(self._folder / "contents" / str(digest))
         return data
-
-
-def _readable(paths: Iterable[Path]) -> Iterator[tuple[Path, bytes | None]]:
-    for path in paths:
-        with contextlib.suppress(OSError):
-            yield path.resolve(), read_or_none(path)
 
 
 def _apply(changes: Mapping[Path, Change]) -> None:
@@ -227,9 +219,7 @@ def _digest(data: bytes | None) -> str | None:
 def _read(path: Path) -> Version:
     try:
         record = json.loads(path.read_bytes())
-        if record.pop("version") != _FORMAT:
-            message = f"{display_name(path)} was written by a newer thesis-cite"
-            raise ToolError(message, "Upgrade thesis-cite.")
+        refuse_newer(display_name(path), record.pop("version"), _FORMAT)
         version = Version(**record)
         digests = [*version.before.values(), *version.changed.values()]
         sound = all(digest is None or re.fullmatch("[0-9a-f]{64}", digest) for digest in digests)

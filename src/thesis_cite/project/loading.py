@@ -32,7 +32,7 @@ _NOT_MARKDOWN = (".docx", ".odt", ".pdf", ".tex", ".html", ".yaml", ".yml", ".js
 
 @dataclass(frozen=True)
 class Overrides:
-    """What the command line or the API says in place of the project's settings."""
+    """Holds what the command line or the API gives in place of the project's settings."""
 
     bibliography: Sequence[Path] = ()
     style: str | None = None
@@ -57,7 +57,7 @@ class Project:
 
     @property
     def faults(self) -> tuple[Diagnostic, ...]:
-        """What could not be read: broken YAML, merge conflicts and files that are not text."""
+        """Return what could not be read: broken YAML, merge conflicts and binary files."""
         return tuple(fault for chapter in self.chapters for fault in chapter.faults)
 
     @cached_property
@@ -82,7 +82,7 @@ class Project:
             for name, ((chapter, entry), *_) in written.items()
             if name != "references" and (chapter.is_settings or name not in PROGRAM_KEYS)
         }
-        return values | {n: Setting(n, v, Place()) for n, v in self.overrides.settings.items()}
+        return values | {n: Setting(n, v) for n, v in self.overrides.settings.items()}
 
     @cached_property
     def settings(self) -> Settings:
@@ -157,7 +157,7 @@ class Project:
     @cached_property
     def _chosen_language(self) -> Language | None:
         given = self.overrides.lang
-        setting = Setting("the language", given, Place()) if given else self.values.get("lang")
+        setting = Setting("the language", given) if given else self.values.get("lang")
         if setting is None:
             return None
         return language(setting.text()) or setting.refuse("Give a tag such as en, en-GB or de.")

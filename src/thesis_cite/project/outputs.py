@@ -1,4 +1,7 @@
-"""Writing a build's files without destroying one of the writer's."""
+"""Writes a build's files without destroying one of the writer's.
+
+A checksum inside each output tells our untouched files from all others, in a fresh clone too.
+"""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -14,14 +17,12 @@ from thesis_cite.project.history import Change
 from thesis_cite.project.loading import Project
 from thesis_cite.project.versions import save
 
-# A checksum inside each output, which tells our untouched files from all others.
-#
-# It needs no record beside the file, so it holds in a fresh clone too.
-
 _NAME = b"thesis-cite-checksum"
 _BLANK = b"0" * 16
 _SEAL = re.compile(_NAME + rb'(?: |" content=")([0-9a-f]{16})')
 _END_OF_ZIP = b"PK\5\6"
+_BUILT = re.compile(rb"(?m)^(?:<!--|%) " + re.escape(NOTICE.encode()))
+_HINT = "Choose another name for the output."
 
 
 def seal(data: bytes, kind: str) -> bytes:
@@ -57,17 +58,8 @@ def _checksum(data: bytes) -> bytes:
     return checksum(data.replace(b"\r\n", b"\n"))[: len(_BLANK)].encode()
 
 
-# Writing a build's files without destroying one of the writer's.
-
-_BUILT = re.compile(rb"(?m)^(?:<!--|%) " + re.escape(NOTICE.encode()))
-_HINT = "Choose another name for the output."
-
-
 def refuse_inputs(project: Project, outputs: Iterable[Path], named: Iterable[Path] = ()) -> None:
-    """Raise UsageError for an output that the project is made of, or that was typed by hand.
-
-    `named` are the files that the text names, such as its figures.
-    """
+    """Raise UsageError for an output that is an input, a `named` file or typed by hand."""
     templates = project.settings.layout.templates.values()
     inputs = [
         *(chapter.file.path for chapter in project.chapters),

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from thesis_cite.bibliography.styles import find_style
-from thesis_cite.core.diagnostics import Place, UsageError
+from thesis_cite.core.diagnostics import UsageError
 from thesis_cite.core.files import resource, write_files
 from thesis_cite.core.languages import language
 from thesis_cite.core.settings import Setting
@@ -18,10 +18,10 @@ _REAL_NAMES = {"gitignore": ".gitignore", "workflow.yml": ".github/workflows/the
 def create_project(
     folder: Path, lang: str, style: str, source: str | None
 ) -> tuple[list[Path], list[Path]]:
-    """Returns the files created and those that were there already, which are never touched."""
+    """Write the files that are lacking. Return those, and the ones that were there already."""
     if folder.is_file():
         raise UsageError(f"{folder} is a file", "Name a folder.")
-    chosen = language(lang) or Setting("--lang", lang, Place()).refuse("Give a tag such as de.")
+    chosen = language(lang) or Setting("--lang", lang).refuse("Give a tag such as de.")
     find_style(style, [folder])
     values = {
         "lang": _yaml(chosen.tag),
@@ -31,9 +31,9 @@ def create_project(
     own_text = folder.is_dir() and discovery.chapters_in(folder)
     own_sources = discovery.default_bibliography(folder)
     files, kept = {}, []
-    for skeleton in (
-        resource("templates", "project", name) for name in ("all", _texts(chosen.code))
-    ):
+    skeletons = resource("templates", "project")
+    code = chosen.code if (skeletons / chosen.code).is_dir() else "en"
+    for skeleton in (skeletons / "all", skeletons / code):
         for template in sorted(path for path in skeleton.rglob("*") if path.is_file()):
             name = template.relative_to(skeleton).as_posix()
             path = folder / _REAL_NAMES.get(name, name)
@@ -48,10 +48,6 @@ def create_project(
         files[folder / "chapters" / "01.md"] = b"# 1\n"
     write_files(files)
     return list(files), kept
-
-
-def _texts(code: str) -> str:
-    return code if resource("templates", "project", code).is_dir() else "en"
 
 
 def _yaml(text: str) -> str:

@@ -14,7 +14,7 @@ from thesis_cite.project.versions import Changeset
 
 
 def set_settings(changes: Changeset, project: Project, values: Mapping[str, object]) -> None:
-    """None takes a setting out. Raises UsageError for a file whose layout cannot take them."""
+    """Stage new values; None removes one. Raises UsageError if they cannot be set in place."""
     chapter = next((chapter for chapter in project.chapters if chapter.is_settings), None)
     stated = {name: value for name, value in values.items() if value is not None}
     if chapter is None:
@@ -24,13 +24,8 @@ def set_settings(changes: Changeset, project: Project, values: Mapping[str, obje
     edits = []
     for name in values.keys() & entries.keys():
         start, end = entries[name].key.start, entries[name].value.end
-        edits.append(
-            Edit(
-                start,
-                start + len(text[start:end].rstrip()),
-                _dump({name: stated[name]} if name in stated else {})[:-1],
-            )
-        )
+        line = _dump({name: stated[name]} if name in stated else {})[:-1]
+        edits.append(Edit(start, start + len(text[start:end].rstrip()), line))
     if new := {name: value for name, value in stated.items() if name not in entries}:
         last = max((entry.value.end for entry in chapter.entries), default=len(text))
         end = text.find("\n", len(text[:last].rstrip())) + 1 if chapter.entries else 0

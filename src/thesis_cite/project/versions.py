@@ -23,7 +23,7 @@ def save(
 
 
 def roll_back(root: Path, number: int) -> Version | None:
-    """The rollback is a version too, which keeps what was typed since. None if nothing differs."""
+    """Restore the state before a version, as a new version. Return None if nothing differs."""
     history = History(root)
     wanted = history.state_before(number)
     present = files_in(root)
@@ -37,7 +37,7 @@ def roll_back(root: Path, number: int) -> Version | None:
 
 
 def _lock_after_rollback(path: Path, wanted: Mapping[Path, bytes | None]) -> bytes | None:
-    """Old IDs get their old meaning back, and no ID that has had one since becomes free."""
+    """Return a lock in which old IDs have their old meaning, and later IDs stay taken."""
     now, then = read_or_none(path), wanted.get(path)
     lock = lock_in(now)
     with contextlib.suppress(InputError, UsageError):
@@ -53,7 +53,7 @@ def _lock_after_rollback(path: Path, wanted: Mapping[Path, bytes | None]) -> byt
 
 
 def current_state(root: Path, known: Iterable[Path]) -> dict[Path, bytes | None]:
-    """The project's files and those that a version knows, as they are now."""
+    """Return the present bytes of the project's files and of the `known` ones."""
     return {path.resolve(): read_or_none(path) for path in [*files_in(root), *known]}
 
 
@@ -62,17 +62,16 @@ def _files_of(project: Project) -> Iterable[Path]:
 
 
 def files_in(root: Path) -> list[Path]:
-    """A project that no longer loads is the one most in need of a rollback."""
+    """List a project's files, even if it no longer loads: then it most needs a rollback."""
     with contextlib.suppress(InputError, UsageError):
         return list(_files_of(load_project([root], Overrides(), empty=True)))
     usual = (discovery.settings_file(root), discovery.default_bibliography(root))
     return [*(path for path in usual if path), *discovery.project_chapters(root)]
 
 
-# Changes to a writer's files, gathered so that they can be shown first and saved as one.
-
-
 class Changeset:
+    """Gathers changes to a writer's files, to show them first and save them as one version."""
+
     def __init__(self) -> None:
         self.texts: dict[TextFile, str] = {}
         self._others: dict[Path, Change] = {}
@@ -89,7 +88,7 @@ class Changeset:
             self._others[path] = change
 
     def put(self, path: Path, data: bytes | None) -> None:
-        """In place of whatever is there now. None removes the file."""
+        """Stage bytes in place of whatever is there now. None removes the file."""
         self.stage(path, Change(read_or_none(path), data))
 
     def changes(self) -> dict[Path, Change]:

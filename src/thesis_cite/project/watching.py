@@ -19,14 +19,10 @@ def saves(
     outputs: Collection[Path] = (),
     stop: threading.Event | None = None,
 ) -> Iterator[None]:
-    """Once when the watch is set up, so that no save is missed, and then after each change.
-
-    `outputs` may grow meanwhile.
-    """
+    """Yield once the watch is set up, and then after each save. `outputs` may grow meanwhile."""
     root = find_root(paths).resolve()
-    outside = {
-        file.parent for file in _inputs(paths, bibliography) if not file.is_relative_to(root)
-    }
+    inputs = _inputs(paths, bibliography)
+    outside = {file.parent for file in inputs if not file.is_relative_to(root)}
     ordinary = watchfiles.DefaultFilter()
     known_lock = None
 
@@ -40,10 +36,8 @@ def saves(
         if path == root / LOCK_FILE:
             return known_lock is None or known_lock != _lock(root)
         # A folder that is moved here brings its files without a word about them.
-        is_moved_in = change is watchfiles.Change.added and not any(
-            output.is_relative_to(path) for output in outputs
-        )
-        return is_moved_in or not path.is_dir()
+        holds_output = any(output.is_relative_to(path) for output in outputs)
+        return (change is watchfiles.Change.added and not holds_output) or not path.is_dir()
 
     batches = watchfiles.watch(
         root,

@@ -73,8 +73,7 @@ class Http:
         absent: tuple[int, ...] = (),
         body: object = None,
     ) -> T:
-        """Return what `read` makes of a success or an `absent` status; a false result is "not
-        found".
+        """Return what `read` makes of a success or an `absent` status. False is "not found".
 
         Only a reply that `read` understood is kept, so a portal's page with status 200 is not.
         """
@@ -103,10 +102,7 @@ class Http:
         method: str = "",
         headers: Mapping[str, str] | None = None,
     ) -> Reply:
-        """Return the reply after redirects and retries, of any status but an outage's.
-
-        Never cached.
-        """
+        """Return the reply after redirects and retries, of any status but an outage's. No cache."""
         with translate_errors(service):
             home = _origin(web_url(service.base)) if service.base else None
             target = web_url(url)
@@ -119,15 +115,13 @@ class Http:
                     raise Failure("it redirects to another host", "Check its address.")
                 sent = httpx.Headers(_headers(service, is_home, content))
                 sent.update(headers if is_home else None)
-                request = httpx.Request(
-                    method, target, headers=sent, content=content, cookies=cookies
-                )
+                request = httpx.Request(method, target, headers=sent, content=content)
+                cookies.set_cookie_header(request)
                 reply = self._hop(service, request, is_home)
                 if reply.status not in _REDIRECTS or "location" not in reply.headers:
                     return _without_keys(reply)
-                cookies.extract_cookies(
-                    httpx.Response(reply.status, headers=reply.headers, request=request)
-                )
+                redirect = httpx.Response(reply.status, headers=reply.headers, request=request)
+                cookies.extract_cookies(redirect)
                 target = web_url(reply.headers["location"], target)
             raise Failure(f"more than {MAX_REDIRECTS} redirects", "Open the link in a browser.")
 

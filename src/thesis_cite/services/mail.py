@@ -27,10 +27,7 @@ def check() -> None:
 
 
 def send(subject: str, body: str) -> None:
-    """Send an e-mail.
-
-    Raises UsageError or Unavailable. Only a server on this machine may go without TLS.
-    """
+    """Send an e-mail, with TLS unless the server is local. Raises UsageError or Unavailable."""
     if not environment.variable(_SERVER):
         return
     (url, host, port), message = _server(), _message(subject, body)

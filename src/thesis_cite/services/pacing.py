@@ -58,10 +58,7 @@ class Pacer:
         self._rest: tuple[float, Failure] | None = None
 
     def run(self, attempt: Callable[[], Reply], busy: tuple[int, ...] = ()) -> Reply:
-        """Return any reply but an outage, for which it raises Failure.
-
-        `busy` statuses are outages too.
-        """
+        """Return any reply but an outage or a `busy` status, for which it raises Failure."""
         waits = iter(RETRY_WAITS)
         while True:
             try:
@@ -131,10 +128,7 @@ def _outage(reply: Reply) -> Failure:
 
 
 def retry_after(reply: Reply) -> float:
-    """Return the seconds to wait.
-
-    The header holds a number or a date; Gemini says it in the body.
-    """
+    """Return the seconds to wait, from the header's number or date, or from Gemini's body."""
     header = reply.headers.get("retry-after", "").strip()
     if re.fullmatch(r"\d{1,12}(?:\.\d+)?", header):
         return float(header)

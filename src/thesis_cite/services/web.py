@@ -42,10 +42,7 @@ class WebPage:
 
 
 class Web:
-    """Fetches links.
-
-    Only 404 and 410 say that a page is gone. Sites answer robots with 403 and the like.
-    """
+    """Fetches links. Only 404 and 410 mean that a page is gone: sites answer robots with 403."""
 
     def __init__(self, http: Http) -> None:
         self._http = http

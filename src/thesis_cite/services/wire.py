@@ -48,10 +48,7 @@ class Reply:
 def exchange(
     request: httpx.Request, addresses: Sequence[str], seconds: float, max_bytes: int
 ) -> Reply:
-    """Send one request, and only to `addresses` if there are any.
-
-    With `max_bytes` 0 no body is read.
-    """
+    """Send one request, only to `addresses` if there are any. `max_bytes` 0 reads no body."""
     with _Deadline(seconds) as deadline:
         try:
             proxy = None if addresses else _proxy(request.url)
@@ -72,10 +69,7 @@ def exchange(
 
 
 class _Deadline:
-    """Limits the time of a whole exchange.
-
-    Httpx's time-outs hold for each read, so a server that drips bytes would never meet one.
-    """
+    """Limits a whole exchange. Httpx limits each read, which a server that drips bytes evades."""
 
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
@@ -142,29 +136,25 @@ def _send(
 def _body(response: httpx.Response, max_bytes: int) -> bytes:
     if not max_bytes or response.has_redirect_location:
         return b""
+    if response.is_success:
+        return b"".join(_chunks(response, max_bytes))
+    # The status is the answer. The body only explains it.
     data = bytearray()
-    if not response.is_success:
-        # The status is the answer. The body only explains it.
-        with contextlib.suppress(Failure):
-            for chunk in _chunks(response, _MAX_ERROR_BYTES):
-                data += chunk
-        return bytes(data)
-    return b"".join(_chunks(response, max_bytes))
+    with contextlib.suppress(Failure):
+        for chunk in _chunks(response, _MAX_ERROR_BYTES):
+            data += chunk
+    return bytes(data)
 
 
 def _chunks(response: httpx.Response, max_bytes: int) -> Iterator[bytes]:
-    """Yield the body, unpacked in bounded steps.
-
-    Httpx would unpack a whole chunk before its size could be seen.
-    """
+    """Yield the body, unpacked in bounded steps: httpx would unpack a chunk of any size."""
     too_large = Failure(f"the reply is larger than {max_bytes / 10**6:g} MB", "Fetch it by hand.")
     announced = response.headers.get("content-length", "")
     if announced.isdecimal() and int(announced) > max_bytes:
         raise too_large
     encoding = response.headers.get("content-encoding", "").lower()
-    unpacker = (
-        zlib.decompressobj(_GZIP_OR_ZLIB) if encoding in ("gzip", "x-gzip", "deflate") else None
-    )
+    is_packed = encoding in ("gzip", "x-gzip", "deflate")
+    unpacker = zlib.decompressobj(_GZIP_OR_ZLIB) if is_packed else None
     if encoding in ("br", "zstd", "compress"):
         raise Failure(f"the reply is packed as {encoding}, which was not asked for")
     received = size = 0
@@ -214,10 +204,7 @@ def is_public(text: str) -> bool:
 
 
 def web_url(text: str, base: httpx.URL | None = None) -> httpx.URL:
-    """Parse a link, without user, password and anchor.
-
-    Raises Failure for all but an http(s) address.
-    """
+    """Parse a link, without user, password and anchor. Raises Failure for all but http(s)."""
     try:
         url = base.join(text.strip()) if base else httpx.URL(text.strip())
         if (
@@ -232,10 +219,8 @@ def web_url(text: str, base: httpx.URL | None = None) -> httpx.URL:
 
 
 def public_addresses(url: httpx.URL) -> list[str]:
-    """Return the addresses to connect to, since a second look-up could give others.
-
-    A bibliography must not reach into the writer's network.
-    """
+    """Return the addresses to connect to, since a second look-up could give others."""
+    # A bibliography must not reach into the writer's network.
     try:
         found = socket.getaddrinfo(url.raw_host.decode(), None, type=socket.SOCK_STREAM)
     except (OSError, ValueError):

@@ -64,6 +64,7 @@ _HEAD = re.compile(
 _DELIMITER = re.compile(r'\\.|^[ \t]*%.*|[{}")]', re.MULTILINE)
 _PARENTS = re.compile(r'(?i)\b(?:crossref|xdata)\s*=\s*[{"]([^{}"]*)')
 _MACRO = re.compile(r'[=#]\s*([^\s,{}"#=()]+)')
+_NUMBERED_KEY = "thesis-cite-entry-"
 _EQUALS = re.compile(r"\s*=")
 _FIELD = re.compile(r'(?m)^[\s,]{0,40}([\w-]+)\s*=\s*[{"\d]')
 
@@ -280,7 +281,7 @@ def read(file: TextFile, converter: Converter, *, is_export: bool = False) -> En
     def excerpt(indexes: Sequence[int]) -> str:
         chosen = [entries[index] for index in indexes]
         # Numbered keys keep two entries with one key apart.
-        texts = [entries[index].text(_stand_in(index)) for index in indexes]
+        texts = [entries[index].text(f"{_NUMBERED_KEY}{index}") for index in indexes]
         needed = _needed(chosen, by_key, macros)
         return "".join(prepare(text, as_typed) for text in [*(e.text() for e in needed), *texts])
 
@@ -294,26 +295,20 @@ def read(file: TextFile, converter: Converter, *, is_export: bool = False) -> En
         for index in indexes:
             entry = entries[index]
             key, place = entry.key, file.place(entry.head.start(), entry.end or entry.head.end())
-            if fields := converted.get(_stand_in(index)):
+            if fields := converted.get(f"{_NUMBERED_KEY}{index}"):
                 fields = complete(entry.text(), fields, as_typed)
                 found.append(normalise(key, fields, place, converted=True))
             else:
                 fault = faults.get(index, "pandoc does not take it for a work")
-                found.append(Source(key, {"id": key}, place, (fault,)))
+                found.append(Source.unreadable(key, place, fault))
         return found
 
     return EntryList([entry.key for entry in entries], sources)
 
 
-def _stand_in(index: int) -> str:
-    return f"thesis-cite-entry-{index}"
-
-
 def _heads(text: str) -> Iterator[re.Match[str]]:
-    """Yield the start of each entry.
-
-    An @ that begins a line begins an entry, so one unclosed brace spoils one entry only.
-    """
+    """Yield the start of each entry."""
+    # An @ that begins a line begins an entry, so one unclosed brace spoils one entry only.
     taken = 0
     last: re.Match[str] | None = None
     for head in _HEAD.finditer(text):

@@ -2,11 +2,9 @@
 
 import json
 import re
-from collections.abc import Sequence
 from typing import Any
 
 from thesis_cite.bibliography.convert import Converter
-from thesis_cite.bibliography.formats import LIST_KEYS, no_entry
 from thesis_cite.bibliography.model import ALIASES, EntryList, Source
 from thesis_cite.bibliography.names import ET_AL, GIVEN_NAMES, INITIALS, is_organisation
 from thesis_cite.bibliography.normalise import entry_id, find_repeats, is_empty, normalise
@@ -16,6 +14,9 @@ from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError, unreadable
 from thesis_cite.core.text import TextFile
 
+#: The keys under which YAML and JSON files keep their entries.
+LIST_KEYS = ("references", "items", "citations")
+
 _STYLES = {
     "apa": "apa",
     "ieee": "ieee",
@@ -24,6 +25,19 @@ _STYLES = {
     "chicago.*(?:note|biblio)": "chicago-notes",
     "chicago": "chicago",
     "deutsche": "deutsche-zitierweise",
+}
+# Numbers stay as typed (1.10), and a line break inside a string is let through.
+_AS_TYPED: dict[str, Any] = {"parse_int": str, "parse_float": str, "parse_constant": str}
+VALUES = json.JSONDecoder(**_AS_TYPED, strict=False)
+_PAIRS = json.JSONDecoder(**_AS_TYPED, strict=False, object_pairs_hook=list)
+_SPACE = re.compile(r"\s*")
+_STRING_OR_TRAILING_COMMA = re.compile(r'("(?>(?:[^"\\]++|\\.)*)"?)|,(?=\s*[\]}])', re.DOTALL)
+_HINT = "Look for a missing comma, bracket or double quote here or at the end of the line above."
+_CAUSES = {
+    "```|~~~": "This is a markdown code fence. Delete the first and the last line of the block.",
+    r"//|/\*|#": "JSON has no comments. Delete this one, or keep the sources in YAML.",
+    "['‘’“”„]": 'JSON takes only straight double quotes: "like these".',
+    r"(?:True|False|None)\b": "JSON spells these as true, false and null.",
 }
 
 
@@ -52,10 +66,7 @@ def translate(entry: dict[str, Any]) -> dict[str, Any]:
 
 
 def _author(name: str) -> Any:
-    """Read one name.
-
-    Several words are one surname here ("Toye Scott"), unless they show themselves otherwise.
-    """
+    """Read one name. Without a sign to the contrary, "Toye Scott" is one surname here."""
     if "," in name or is_organisation(name) or _has_initial(name):
         return name
     return {"family": name}
@@ -83,21 +94,6 @@ def _is_given(name: str) -> bool:
     return bool(words) and all(fold(word) in GIVEN_NAMES for word in words)
 
 
-# Numbers stay as typed (1.10), and a line break inside a string is let through.
-_AS_TYPED: dict[str, Any] = {"parse_int": str, "parse_float": str, "parse_constant": str}
-VALUES = json.JSONDecoder(**_AS_TYPED, strict=False)
-_PAIRS = json.JSONDecoder(**_AS_TYPED, strict=False, object_pairs_hook=list)
-_SPACE = re.compile(r"\s*")
-_STRING_OR_TRAILING_COMMA = re.compile(r'("(?>(?:[^"\\]++|\\.)*)"?)|,(?=\s*[\]}])', re.DOTALL)
-_HINT = "Look for a missing comma, bracket or double quote here or at the end of the line above."
-_CAUSES = {
-    "```|~~~": "This is a markdown code fence. Delete the first and the last line of the block.",
-    r"//|/\*|#": "JSON has no comments. Delete this one, or keep the sources in YAML.",
-    "['‘’“”„]": 'JSON takes only straight double quotes: "like these".',
-    r"(?:True|False|None)\b": "JSON spells these as true, false and null.",
-}
-
-
 def read(file: TextFile, _: Converter) -> EntryList:
     document = parse(file)
     if document.zotero:
@@ -110,22 +106,22 @@ def entry_list(file: TextFile, document: "JsonEntries") -> EntryList:
     if not document.holds_entries:
         hint = 'Write a list of entries: [{"id": "cite_001", "title": "…"}].'
         raise unreadable(file.whole, "the file holds no list of sources", hint)
+    ids = document.ids
 
     def source(index: int) -> Source:
         start = document.starts[index]
         fields, end = VALUES.raw_decode(document.text, start)
         if not isinstance(fields, dict):
-            return no_entry(file.place(start, end))
+            return Source.unreadable("", file.place(start, end), "it has no fields")
         problems = find_repeats(_PAIRS.raw_decode(document.text, start)[0])
         if "citations" in document.members:
             fields = translate(fields)
-        return normalise(document.ids[index], fields, file.place(start, end), problems)
-
-    def sources(indexes: Sequence[int]) -> list[Source]:
-        return [source(index) for index in indexes]
+        return normalise(ids[index], fields, file.place(start, end), problems)
 
     style, lang = defaults(document.members.get("metadata"))
-    return EntryList(document.ids, sources, style, lang, lambda: document.aliases)
+    return EntryList(
+        ids, lambda chosen: list(map(source, chosen)), style, lang, document.aliases.copy
+    )
 
 
 def parse(file: TextFile) -> "JsonEntries":

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from thesis_cite.bibliography.convert import Converter, resolve_markdown
-from thesis_cite.bibliography.formats import LIST_KEYS, no_entry
+from thesis_cite.bibliography.formats.csl_json import LIST_KEYS
 from thesis_cite.bibliography.model import ALIASES, EntryList, Source
 from thesis_cite.bibliography.normalise import find_repeats, normalise
 from thesis_cite.bibliography.variables import ID_KEYS, field_name
@@ -71,15 +71,9 @@ def find_records(block: Value) -> list[tuple[str, Value]]:
 def _ids(entry: Value) -> list[str]:
     # On the nodes themselves: this runs for every field of every entry, cited or not.
     pairs = entry.node.value if entry.is_mapping else ()
+    texts = [(key.value, value.value) for key, value in pairs if key.id == value.id == "scalar"]
     for name in ID_KEYS:
-        ids = [
-            value.value.strip()
-            for key, value in pairs
-            if isinstance(key.value, str)
-            and key.value.lower() == name
-            and isinstance(value.value, str)
-        ]
-        if ids:
+        if ids := [text.strip() for key, text in texts if key.lower() == name]:
             return list(dict.fromkeys(ids))
     return []
 
@@ -90,21 +84,18 @@ def _scalar(value: Value) -> str:
 
 def _source(key: str, entry: Value) -> Source:
     if not entry.is_mapping:
-        return no_entry(entry.place)
+        return Source.unreadable("", entry.place, "it has no fields")
     try:
         fields: dict[str, Any] = entry.plain()
     except InputError as error:
-        return Source(key, {"id": key}, entry.place, (error.diagnostics[0].message,))
+        return Source.unreadable(key, entry.place, error.diagnostics[0].message)
     problems = find_repeats([(_scalar(name), value.plain()) for name, value in entry.pairs()])
     problems += _cut_values(entry)
     return normalise(key, fields, entry.place, problems, note_fields=False, is_markdown=True)
 
 
 def _cut_values(entry: Value) -> Iterator[str]:
-    """Describe each value that a comma cuts short.
-
-    In `{title: Salt, sand and sea}` the comma ends the title and the rest becomes a key.
-    """
+    """Describe each value that a comma cuts short, as in `{title: Salt, sand and sea}`."""
     for key, value in entry.pairs():
         bare = value.node.start_mark.index == value.node.end_mark.index
         if bare and entry.is_flow and not field_name(_scalar(key)):

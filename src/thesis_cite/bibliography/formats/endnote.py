@@ -122,10 +122,7 @@ def read_tagged(file: TextFile, _: Converter) -> EntryList:
 
 
 def _without_group_labels(records: list[Record]) -> list[Record]:
-    """Drop the labels that several records share.
-
-    Some keep the citation key in the label; others sort their records by it.
-    """
+    """Drop the labels that several records share: those name a group, not a citation key."""
     uses = Counter(record.first("ID") for record in records)
     for record in records:
         if uses[record.first("ID")] > 1:

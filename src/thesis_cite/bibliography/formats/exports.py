@@ -6,18 +6,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from thesis_cite.bibliography.convert import Converter
-from thesis_cite.bibliography.formats import (
-    LIST_KEYS,
-    bibtex,
-    csl_json,
-    csl_yaml,
-    endnote,
-    nbib,
-    ris,
-    tagged,
-    zotero,
-)
-from thesis_cite.bibliography.formats.ris import read_web_of_science, translate
+from thesis_cite.bibliography.formats import bibtex, csl_json, csl_yaml, endnote, nbib, ris, zotero
+from thesis_cite.bibliography.formats.csl_json import LIST_KEYS
+from thesis_cite.bibliography.formats.tagged import entry_list
 from thesis_cite.bibliography.model import EntryList
 from thesis_cite.bibliography.normalise import normalise
 from thesis_cite.core.diagnostics import Diagnostic, InputError, unreadable
@@ -36,7 +27,7 @@ def read_bibtex(file: TextFile, converter: Converter) -> EntryList:
 
 
 def read_ris(file: TextFile, _: Converter) -> EntryList:
-    return tagged.entry_list(file, ris.find_records(file), translate)
+    return entry_list(file, ris.find_records(file), ris.translate)
 
 
 def read_yaml(file: TextFile, converter: Converter) -> EntryList:
@@ -61,7 +52,7 @@ _FORMATS: tuple[tuple[Reader, str, str], ...] = (
     (endnote.read_xml, ".xml", r"\A\s*+<(?:\?xml|xml|records|!DOCTYPE xml)"),
     (read_ris, ".ris", r"^[ \t]{0,8}TY[ \xa0\t]{1,8}-"),
     (nbib.read, ".nbib", r"^PMID ?- "),
-    (read_web_of_science, "", r"^PT [A-Z] *$"),
+    (ris.read_web_of_science, "", r"^PT [A-Z] *$"),
     (endnote.read_tagged, ".enw", r"^%0 [A-Z]"),
     (read_bibtex, ".bib .bibtex .biblatex", r"^[ \t]*+@[A-Za-z_]++[ \t]*+[{(]"),
     (read_yaml, ".yaml .yml", r"^references:|^- ++\{?(?:id|type|title|author|abstract):"),
@@ -71,10 +62,7 @@ _HEAD = 200_000
 
 
 def reader_for(file: TextFile) -> Reader:
-    """Choose a reader by the file's content and extension.
-
-    Raises InputError for a file in no known format.
-    """
+    """Choose a reader by content and extension. Raises InputError for an unknown format."""
     head = file.text[:_HEAD]
     starts = {r: m.start() for r, _, sign in _FORMATS if (m := re.search(sign, head, re.MULTILINE))}
     named = _BY_EXTENSION.get(file.path.suffix.lower())

@@ -4,13 +4,8 @@ import re
 from typing import Any
 
 from thesis_cite.bibliography.convert import Converter
-from thesis_cite.bibliography.formats.tagged import (
-    Record,
-    best_date,
-    entry_list,
-    find_tags,
-    without_full_stop,
-)
+from thesis_cite.bibliography.formats import tagged
+from thesis_cite.bibliography.formats.tagged import Record, best_date, without_full_stop
 from thesis_cite.bibliography.model import EntryList
 from thesis_cite.bibliography.names import Name, one_name
 from thesis_cite.core.diagnostics import unreadable
@@ -22,9 +17,10 @@ _TAG = re.compile(r"(?m)^([A-Z]{2,4}) {0,2}-(?!\S)")
 def read(file: TextFile, _: Converter) -> EntryList:
     records: list[Record] = []
     parted = True
-    for start, tag, value in find_tags(file.text, _TAG):
+    for start, tag, value in tagged.find_tags(file.text, _TAG):
         # A record that has lost its PMID line must not lend its authors to the one before.
-        if tag == "PMID" or (parted and tag == "OWN" and not _just_begun(records)):
+        is_just_begun = records and len(records[-1].pairs) == 1
+        if tag == "PMID" or (parted and tag == "OWN" and not is_just_begun):
             records.append(Record(start))
         if records:
             records[-1].pairs.append((tag, value))
@@ -32,11 +28,7 @@ def read(file: TextFile, _: Converter) -> EntryList:
     if file.text.strip() and not records:
         hint = 'A record begins with a line such as "PMID- 27169098".'
         raise unreadable(file.whole, "the file holds no PubMed record", hint)
-    return entry_list(file, records, _translate)
-
-
-def _just_begun(records: list[Record]) -> bool:
-    return bool(records) and len(records[-1].pairs) == 1
+    return tagged.entry_list(file, records, _translate)
 
 
 def _translate(record: Record) -> dict[str, Any]:

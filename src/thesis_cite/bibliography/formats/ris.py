@@ -5,17 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from thesis_cite.bibliography.convert import Converter
-from thesis_cite.bibliography.formats.tagged import (
-    Record,
-    best_date,
-    entry_list,
-    find_tags,
-    without_full_stop,
-)
+from thesis_cite.bibliography.formats import tagged
+from thesis_cite.bibliography.formats.tagged import Record, best_date, without_full_stop
 from thesis_cite.bibliography.identity import bare_doi
 from thesis_cite.bibliography.model import EntryList, Source
 from thesis_cite.bibliography.names import Name, one_name
 from thesis_cite.bibliography.normalise import FlawedSource, entry_id, tidy
+from thesis_cite.bibliography.variables import by_alias
 from thesis_cite.core.diagnostics import ToolError, unreadable
 from thesis_cite.core.text import TextFile
 
@@ -52,7 +48,7 @@ _TAGS_OF_TYPES = {
     "thesis": "THES",
     "webpage": "ELEC WEB",
 }
-_TYPES = {tag: name for name, tags in _TAGS_OF_TYPES.items() for tag in tags.split()}
+_TYPES = by_alias(_TAGS_OF_TYPES)
 _NUMBERED = ("bill", "legal_case", "legislation", "patent", "report", "standard")
 _ISSN = re.compile(r"(?<![\d-])\d{4}-?\d{3}[\dXx](?![\d-])")
 _ISBN = re.compile(r"(?<![\d-])(?:97[89][- ]?)?(?:\d[- ]?){9}[\dXx](?![\d-])")
@@ -186,25 +182,29 @@ def _links(record: Record) -> dict[str, str]:
 
 
 def find_records(file: TextFile) -> list[Record]:
-    """Find the records, despite headers, wrapped lines and tags in mid-line.
-
-    Raises InputError for text without any.
-    """
-    records: list[Record] = []
-    ended, typed, ever_ended = True, False, False
-    for start, tag, value in find_tags(file.text, _TAG):
-        if tag in ("ER", "EF"):
-            ended = ever_ended = True
-            continue
-        if ended or (tag == "TY" and typed):
-            records.append(Record(start))
-            ended = typed = False
-        typed |= tag == "TY"
-        records[-1].pairs.append((tag, value))
+    """Find the records, despite headers and wrapped lines. Raises InputError if there are none."""
+    records = _split(file.text, _TAG, "TY", ("ER", "EF"))
     if file.text.strip() and not any(tag == "TY" for r in records for tag, _ in r.pairs):
         hint = 'A record begins with a line such as "TY  - JOUR".'
         raise unreadable(file.whole, "the file holds no RIS record", hint)
-    if ever_ended and not ended:
+    return records
+
+
+def _split(text: str, pattern: re.Pattern[str], opener: str, ends: Sequence[str]) -> list[Record]:
+    """Cut a text into records. Each stops at one of the `ends`, or at a second `opener`."""
+    records: list[Record] = []
+    # Some programs write RIS without any end tag.
+    ended, opened, has_ends = True, False, pattern is _WOS_TAG
+    for start, tag, value in tagged.find_tags(text, pattern):
+        if tag in ends:
+            ended = has_ends = True
+            continue
+        if ended or (tag == opener and opened):
+            records.append(Record(start))
+            ended = opened = False
+        opened |= tag == opener
+        records[-1].pairs.append((tag, value))
+    if has_ends and not ended:
         records[-1].cut_off = True
     return records
 
@@ -228,21 +228,16 @@ def read(file: TextFile, converter: Converter) -> EntryList:
         hint = "Export the sources as CSL-JSON or BibTeX."
         raise unreadable(file.whole, "pandoc reads only some of the records", hint)
     converted = dict(zip(accepted, references, strict=True))
-    ids = [
-        entry_id(converted.get(index)) or record.first("ID") for index, record in enumerate(records)
-    ]
+    ids = [entry_id(converted.get(i)) or record.first("ID") for i, record in enumerate(records)]
+    exported = tagged.entry_list(file, records, translate)
 
-    exported = entry_list(file, records, translate)
-
-    def source(key: str, found: Source) -> Source:
+    def source(index: int) -> Source:
+        key, (found,) = ids[index], exported.read([index])
         if isinstance(found, FlawedSource) or not found.problems:
             return tidy(key, found)
-        return Source(key, {"id": key}, found.place, found.problems)
+        return Source.unreadable(key, found.place, *found.problems)
 
-    def sources(indexes: Sequence[int]) -> list[Source]:
-        return list(map(source, (ids[index] for index in indexes), exported.read(indexes)))
-
-    return EntryList(ids, sources)
+    return EntryList(ids, lambda indexes: list(map(source, indexes)))
 
 
 def _tidy(record: Record) -> str:
@@ -254,19 +249,8 @@ def _tidy(record: Record) -> str:
 
 def read_web_of_science(file: TextFile, _: Converter) -> EntryList:
     """Read Web of Science's "plain text file", which is RIS with other tags and no dashes."""
-    records: list[Record] = []
-    ended = True
-    for start, tag, value in find_tags(file.text, _WOS_TAG):
-        if tag in ("ER", "EF", "FN", "VR"):
-            ended = True
-            continue
-        if ended or tag == "PT":
-            records.append(Record(start))
-            ended = False
-        records[-1].pairs.append((tag, value))
-    if not ended:
-        records[-1].cut_off = True
-    return entry_list(file, list(map(_as_ris, records)), translate)
+    records = _split(file.text, _WOS_TAG, "PT", ("ER", "EF", "FN", "VR"))
+    return tagged.entry_list(file, list(map(_as_ris, records)), translate)
 
 
 def _as_ris(record: Record) -> Record:

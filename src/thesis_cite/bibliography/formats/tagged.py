@@ -55,9 +55,7 @@ def find_tags(text: str, pattern: re.Pattern[str]) -> Iterator[tuple[int, str, s
 
 
 def entry_list(
-    file: TextFile,
-    records: Sequence[Record],
-    translate: Callable[[Record], dict[str, Any]],
+    file: TextFile, records: Sequence[Record], translate: Callable[[Record], dict[str, Any]]
 ) -> EntryList:
     keys = [scalar(record.first("ID")) for record in records]
     limits = [*(record.start for record in records[1:]), len(file.text)]
@@ -69,7 +67,7 @@ def entry_list(
         # Where the lines between two records are lost, one would get the other's authors.
         joined = record.repeats("TI T1") and record.repeats("PY Y1 DP DO")
         if problem := record.problem or (_JOINED if joined else ""):
-            return Source(key, {"id": key}, place, (problem,))
+            return Source.unreadable(key, place, problem)
         found = normalise(key, translate(record), place, note_fields=False)
         if record.cut_off and not found.problems:
             return FlawedSource(key, found.csl, place, ("the file ends in the middle of it",))
@@ -107,8 +105,5 @@ def _with_year(text: str, year: str) -> str:
 
 
 def without_full_stop(title: str) -> str:
-    """Remove the full stop that databases put after a title.
-
-    That of "in the U.S." or of an ellipsis stays.
-    """
+    """Remove the full stop that databases put after a title, but not that of "U.S." or "..."."""
     return re.sub(r"(?:(?<=\w\w)|(?<=[)\]\d])|(?<= \w))\.$", "", title)

@@ -102,16 +102,16 @@ def _balanced(latex: str) -> str:
 
 
 def _entry(csl: Csl, latex: _Latex, biblatex: bool) -> str:
-    own = csl.get("type") or "document"
+    own, doi = csl.get("type") or "document", csl.get("DOI", "")
     kind = _TYPES.get(own, ("misc*", "misc*"))[biblatex]
     if kind == "phdthesis" and re.search(r"master|bachelor|diplom", fold(csl.get("genre", ""))):
         kind = "mastersthesis"
     fields = {
-        **{f: _names(csl[role], latex) for role, f in _ROLES.items() if role in csl},
+        **{f: " and ".join(_name(n, latex) for n in csl.get(r, ())) for r, f in _ROLES.items()},
         **dict(_publication(csl, kind.rstrip("*"), latex, biblatex)),
         **dict(_dates(csl, latex, biblatex)),
         # These are read as they stand, so only a brace needs escaping.
-        "doi": csl.get("DOI", "") if not re.search(r"[{}\\]", csl.get("DOI", "")) else _link(csl),
+        "doi": doi_url(quote(doi)) if re.search(r"[{}\\]", doi) else doi,
         "url": re.sub(r"[{}\\]", lambda match: quote(match[0]), csl.get("URL", "")),
         **{field: latex(csl[name]) for name, field in _TEXTS.items() if name in csl},
         CSL_TYPE: own if kind.endswith("*") or (own == "thesis" and "genre" not in csl) else "",
@@ -123,10 +123,6 @@ def _entry(csl: Csl, latex: _Latex, biblatex: bool) -> str:
     ]
     key = re.sub(r"[\s,{}=]", "_", csl["id"])
     return ",\n".join([f"@{kind.rstrip('*')}{{{key}", *lines]) + "\n}\n"
-
-
-def _link(csl: Csl) -> str:
-    return doi_url(quote(csl["DOI"]))
 
 
 def _publication(csl: Csl, kind: str, latex: _Latex, biblatex: bool) -> Iterator[tuple[str, str]]:
@@ -154,18 +150,13 @@ def _as_one(latex: str) -> str:
     return f"{{{latex}}}" if re.search(r"(?i)(?:^|\s)and(?:\s|$)|,|=", latex) else latex
 
 
-def _names(names: list[Name], latex: _Latex) -> str:
-    return " and ".join(_name(name, latex) for name in names)
-
-
 def _name(name: Name, latex: _Latex) -> str:
     if "literal" in name:
         return "others" if name["literal"] == "others" else f"{{{latex(name['literal'])}}}"
     family = f"{name.get('non-dropping-particle', '')} {name.get('family', '')}".strip('" ')
     # Outside the braces, "van" would be left out of a citation.
-    surname = (
-        f"{{{latex(family)}}}" if re.match(r"[a-z]\S*[ ’'-]", family) else _as_one(latex(family))
-    )
+    has_particle = re.match(r"[a-z]\S*[ ’'-]", family)
+    surname = f"{{{latex(family)}}}" if has_particle else _as_one(latex(family))
     surname = f"{latex(name.get('dropping-particle', ''))} {surname}".strip()
     others = [_as_one(latex(name[part])) for part in ("suffix", "given") if part in name]
     parts = [surname, *others] if surname else others

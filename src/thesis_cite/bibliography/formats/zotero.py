@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from thesis_cite.bibliography.formats import csl_json, no_entry
+from thesis_cite.bibliography.formats import csl_json
 from thesis_cite.bibliography.formats.tagged import best_date
 from thesis_cite.bibliography.model import EntryList, Source
 from thesis_cite.bibliography.normalise import normalise
 from thesis_cite.bibliography.text import is_list
+from thesis_cite.bibliography.variables import by_alias
 from thesis_cite.core.text import TextFile
 
 # Only those that `normalise` does not know by their Zotero name.
@@ -42,7 +43,7 @@ _FIELDS = {
 }
 # A library also lists loose files and notes.
 _NO_WORKS = ("attachment", "note", "annotation")
-_NAME_OF = {own: name for name, listed in _FIELDS.items() for own in listed.split()}
+_NAME_OF = by_alias(_FIELDS)
 _ROLES = {
     "bookAuthor": "container-author",
     "seriesEditor": "collection-editor",
@@ -56,7 +57,7 @@ def entry_list(file: TextFile, document: csl_json.JsonEntries) -> EntryList:
     for start, end in zip(document.starts, document.ends, strict=True):
         item, place = csl_json.VALUES.raw_decode(document.text, start)[0], file.place(start, end)
         if not isinstance(item, dict):
-            sources.append(no_entry(place))
+            sources.append(Source.unreadable("", place, "it has no fields"))
         elif item.get("itemType") not in _NO_WORKS:
             key = str(item.get("citationKey") or item.get("citekey") or "").strip()
             sources.append(normalise(key, _translate(item), place))

@@ -120,7 +120,7 @@ def _share(one: Sequence[str], other: Sequence[str]) -> float:
 
 @dataclass
 class Additions:
-    """What the two sides of a merge have added."""
+    """Holds what the two sides of a merge have added."""
 
     #: The new works by side and key. A work that both added is described as ours has it.
     works: dict[str, dict[str, Fingerprint]] = field(default_factory=dict)
@@ -143,38 +143,28 @@ class Additions:
             return exact
         return next((work for work in works if is_still(work, csl)), None)
 
-
-def trace_reworded(
-    git: Repository,
-    merge: Merge,
-    added: Additions,
-    bibliography: Bibliography,
-    news: Sequence[Mention],
-    origins: Origins,
-) -> Origins:
-    """Pair the mentions of colliding IDs that `trace` left over, each within its file."""
-    traced = set(origins.values())
-    reworded: Origins = {}
-    for file, key in {(m.file, m.key) for m in added.mentions if m.key in added.collisions}:
-        left = [m for m in news if (m.file, m.key, m.side) == (file, key, "") and m not in origins]
-        olds = [m for m in added.mentions if (m.file, m.key) == (file, key) and m not in traced]
-        if not (left and olds):
-            continue
-        for work in set(map(added.meaning, olds)):
-            # The file may cite the work under a later ID, or have done so since the merge. Each
-            # such marker stands for one of the old ones, whose key the writer has changed.
-            ids = {s.id for s in bibliography.values() if added.work_in(s.csl) == work}
-            keys = {k for k in (*ids, *bibliography.aliases) if ids & {*bibliography.owners(k)}} - {
-                key
-            }
-            versions = (v for k in keys for v in git.versions_around(k, git.root / file, merge))
-            found = [news, *(find_mentions(file, text_of(v), keys=keys) for v in versions)]
-            most = max(sum(m.file == file and m.key in keys for m in each) for each in found)
-            known = sum(m.file == file and m.key in keys for m in origins)
-            changed = [old for old in olds if added.meaning(old) == work][: max(most - known, 0)]
-            olds = [old for old in olds if old not in changed]
-        reworded |= trace(olds, left, least=0)
-    return reworded
+    def trace_reworded(
+        self, git: Repository, merge: Merge, now: Bibliography, news: list[Mention], known: Origins
+    ) -> Origins:
+        """Pair the mentions of colliding IDs that `trace` left over, each within its file."""
+        reworded: Origins = {}
+        lost = [old for old in self.mentions if old not in known.values()]
+        for file, key in {(old.file, old.key) for old in lost if old.key in self.collisions}:
+            olds = [m for m in lost if (m.file, m.key) == (file, key)]
+            left = [m for m in news if (m.file, m.key, m.side) == (file, key, "")]
+            left = [m for m in left if m not in known]
+            for work in set(map(self.meaning, olds)) if left else ():
+                # The file may cite the work under a later ID, or have done so since the merge.
+                # Each such marker stands for an old one whose key the writer has changed.
+                ids = {s.id for s in now.values() if self.work_in(s.csl) == work} - {key}
+                keys = ids | {alias for alias, owners in now.aliases.items() if owners[0] in ids}
+                older = (v for k in keys for v in git.versions_around(k, git.root / file, merge))
+                found = [known, news, *(find_mentions(file, text_of(v), keys=keys) for v in older)]
+                counts = [sum(m.file == file and m.key in keys for m in each) for each in found]
+                changed = [m for m in olds if self.meaning(m) == work][: max(counts) - counts[0]]
+                olds = [m for m in olds if m not in changed]
+            reworded |= trace(olds, left, least=0)
+        return reworded
 
 
 def check_merges(project: Project) -> tuple[Diagnostic, ...]:
@@ -188,7 +178,11 @@ def check_merges(project: Project) -> tuple[Diagnostic, ...]:
     all_is_well = digest("merged", _FORMAT, merges, lists, *texts)
     if project.cache.get(all_is_well) is not None:
         return ()
-    faults = [f for merge in merges for f in merge_faults(project, merge, _recall(project, merge))]
+    faults = [
+        f
+        for merge in merges
+        for f in merge_faults(project, merge, _cached_additions(project, merge))
+    ]
     if not faults:
         project.cache.put(all_is_well, b"")
         return ()
@@ -240,7 +234,7 @@ def bibliography_of(project: Project, texts: Mapping[Path, str]) -> Bibliography
     return read_bibliography(list(filled), project.pandoc, workspace=workspace)
 
 
-def _recall(project: Project, merge: Merge) -> Additions:
+def _cached_additions(project: Project, merge: Merge) -> Additions:
     """Return a merge's additions if IDs may collide in it. Commits never change, so keep them."""
     git, cache = Repository(project.root), project.cache.namespace("merges")
     files = project.bibliography_files
@@ -284,7 +278,7 @@ def _misbound(project: Project, merge: Merge, added: Additions) -> Iterator[Diag
         return
     news = present(None)
     origins = trace(added.mentions, news)
-    reworded = trace_reworded(git, merge, added, project.bibliography, news, origins)
+    reworded = added.trace_reworded(git, merge, project.bibliography, news, origins)
     for new, old in (origins | reworded).items():
         cited = (c.range for c in chapters[new.file].citations if c.key == old.key)
         span = next((span for span in cited if span.start <= new.start < span.end), None)

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, groupby, pairwise
@@ -12,6 +11,7 @@ from pathlib import Path
 from rapidfuzz.distance import Indel
 
 from thesis_cite.core.files import read_or_none
+from thesis_cite.core.programs import run_program
 from thesis_cite.markdown.edits import Edit, apply_edits
 
 _COMMITS = 2000
@@ -22,6 +22,13 @@ _REBASE_START = re.compile(r"\S+ (?:rebase|pull)\b[^:]*(?:\(start\))?: checkout 
 _COMMIT = re.compile(rb"\b[0-9a-f]{40,64}\b")
 # A build neither takes git's locks nor lets a partial clone go to the network.
 _QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_LITERAL_PATHSPECS": "1"}
+CONFLICT = re.compile(
+    r"(?ms)^<{7}(?: [^\n]*)?\n(?P<ours>.*?)(?:^\|{7}(?: [^\n]*)?\n.*?)?"
+    r"^={7}\n(?P<theirs>.*?)^>{7}(?: [^\n]*)?$\n?"
+)
+
+_LINE = re.compile(r".*\n|.+")
+_WORD = re.compile(r"\w+|\W")
 
 
 @dataclass(frozen=True)
@@ -135,20 +142,8 @@ class Repository:
         if not (git := shutil.which("git")):
             return None
         command = [git, "-c", "core.fsmonitor=", "-c", "log.showSignature=false", *args]
-        env = os.environ | _QUIET
-        done = subprocess.run(
-            command, cwd=self.root, env=env, input=data, capture_output=True, check=False
-        )
+        done = run_program(command, data, self.root, _QUIET)
         return None if done.returncode else done.stdout
-
-
-CONFLICT = re.compile(
-    r"(?ms)^<{7}(?: [^\n]*)?\n(?P<ours>.*?)(?:^\|{7}(?: [^\n]*)?\n.*?)?"
-    r"^={7}\n(?P<theirs>.*?)^>{7}(?: [^\n]*)?$\n?"
-)
-
-_LINE = re.compile(r".*\n|.+")
-_WORD = re.compile(r"\w+|\W")
 
 
 class Overlap(Exception):

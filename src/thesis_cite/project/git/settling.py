@@ -23,14 +23,7 @@ from thesis_cite.markdown.rules import apply_rules
 from thesis_cite.markdown.syntax import scan, scan_settings
 from thesis_cite.project import discovery
 from thesis_cite.project.git import branches
-from thesis_cite.project.git.branches import (
-    ALIKE,
-    SIDES,
-    find_mentions,
-    likeness,
-    trace,
-    trace_reworded,
-)
+from thesis_cite.project.git.branches import ALIKE, SIDES, find_mentions, likeness, trace
 from thesis_cite.project.git.repository import CONFLICT, Merge, Overlap, Repository, taking
 from thesis_cite.project.history import Change, History
 from thesis_cite.project.loading import Overrides, Project
@@ -152,7 +145,7 @@ class _Settler:
 
     @cached_property
     def held(self) -> dict[str, list[Fingerprint | None]]:
-        """For each ID that is new since the base, the new work that each of its entries is."""
+        """Return, for each ID that is new since the base, the new work that each entry is."""
         old = branches.bibliography_at(self.project, self.commits["base"])
         new = self.present.select(key for key in self.present if key not in old)
         return {
@@ -168,7 +161,7 @@ class _Settler:
 
     @cached_property
     def targets(self) -> dict[str, dict[str, str]]:
-        """For each side, the ID that each of its new keys has once the merge is settled."""
+        """Return, for each side, the ID that each of its new keys has once the merge is settled."""
         given: dict[Fingerprint, str] = {}
         targets: dict[str, dict[str, str]] = {side: {} for side in SIDES}
         wanting = []
@@ -303,7 +296,7 @@ class _Settler:
         news = [m for name, file in files.items() for m in find_mentions(name, file.text)]
         least = _ALIKE_WHILE_OPEN if self.merge.is_open else ALIKE
         origins = trace(self.added.mentions, news, least)
-        reworded = trace_reworded(self.git, self.merge, self.added, self.present, news, origins)
+        reworded = self.added.trace_reworded(self.git, self.merge, self.present, news, origins)
         origins |= reworded
         lonely = set(self.added.mentions) - set(origins.values())
         edits: dict[str, list[Edit]] = {name: [] for name in files}

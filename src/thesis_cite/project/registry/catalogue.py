@@ -19,17 +19,7 @@ from thesis_cite.markdown.markers import write_key
 from thesis_cite.markdown.patterns import ID
 from thesis_cite.project.loading import Project
 
-_SEARCHED = (
-    "id",
-    ALIASES,
-    "title",
-    "container-title",
-    "publisher",
-    "keyword",
-    "DOI",
-    "URL",
-    "ISBN",
-)
+_SEARCHED = f"id {ALIASES} title container-title publisher keyword DOI URL ISBN".split()
 _DOUBLED_STOP = re.compile(r"(?<=[^.][.?!])\.(?!\.)")
 
 
@@ -43,7 +33,7 @@ class Catalogue:
 
     @cached_property
     def entries(self) -> dict[str, Csl]:
-        """CSL-JSON by ID, with each entry's aliases."""
+        """Return CSL-JSON by ID, with the aliases of each entry."""
         bibliography = self.project.bibliography
         entries = {key: dict(source.csl) for key, source in bibliography.items()}
         for alias, (owner, *_) in bibliography.aliases.items():
@@ -66,18 +56,17 @@ class Catalogue:
         hint = did_you_mean(key, self.project.bibliography.aliases)
         if retired := self.project.lock.retired.get(key):
             hint = f"It was {retired}, and is retired. "
-        raise UsageError(
-            f"{key} is not in the bibliography", hint + "`thesis-cite list` shows all."
-        )
+        hint += "`thesis-cite list` shows all."
+        raise UsageError(f"{key} is not in the bibliography", hint)
 
     def search(self, query: str) -> list[str]:
-        """The IDs of the entries that hold every word, whatever its case and accents."""
+        """Return the IDs of the entries that hold every word, whatever its case and accents."""
         words = [fold(word) for word in query.split()]
         texts = {key: " ".join(map(fold, _searched(csl))) for key, csl in self.entries.items()}
         return [key for key, text in texts.items() if all(word in text for word in words)]
 
     def reference(self, key: str) -> str:
-        """In the project's style if that lists by author, else in APA."""
+        """Format an entry in the project's style if that lists by author, else in APA."""
         csl = self.entries[key]
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -109,18 +98,13 @@ def _format(csl: Csl, style: Any) -> str:
 
     def simple(field: str, value: Any) -> Any:
         if field in NAMES:
-            return [
-                {"family": n["literal"]}
-                if "literal" in n
-                else n | {"family": n.get("family", "").strip('"')}
-                for n in value
-            ]
+            names = ({"family": n["literal"]} if "literal" in n else n for n in value)
+            return [name | {"family": name.get("family", "").strip('"')} for name in names]
         return value if field in DATES else strip_markup(value)
 
     entry = {field: simple(field, value) for field, value in csl.items() if field != ALIASES}
-    listing = CitationStylesBibliography(
-        style, CiteProcJSON([entry | {"id": "x"}]), formatter.plain
-    )
+    source = CiteProcJSON([entry | {"id": "x"}])
+    listing = CitationStylesBibliography(style, source, formatter.plain)
     listing.register(Citation([CitationItem("x")]))
     text = " ".join("".join(map(str, listing.bibliography())).split())
     # citeproc-py prints a title again that stood in for the author, and knows no "et al.".
@@ -132,7 +116,5 @@ def _format(csl: Csl, style: Any) -> str:
 
 def _plain(csl: Csl) -> str:
     byline = f"{', '.join(surnames(csl))} ({year_of(csl) or 'n.d.'})".strip()
-    rest = (
-        strip_markup(csl.get(field, "")) for field in ("title", "container-title", "DOI", "URL")
-    )
-    return ". ".join(filter(None, (byline, *rest)))
+    rest = (csl.get(field, "") for field in ("title", "container-title", "DOI", "URL"))
+    return ". ".join(filter(None, (byline, *map(strip_markup, rest))))

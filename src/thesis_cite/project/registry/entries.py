@@ -22,7 +22,7 @@ _BEFORE_KEY = r"""(?im)(\bid["']?\s*:\s*["']?|@\w+\s*[{(]\s*|^[ \t]*["']?(?=\S+:
 
 @dataclass(frozen=True)
 class Entries:
-    """Each item is a key and its text, which begins with the comments above it."""
+    """Holds a list file as pairs of a key and a text, which begins with the comments above it."""
 
     head: str
     items: Sequence[tuple[str, str]] = ()
@@ -70,7 +70,7 @@ def renamed(item: tuple[str, str], names: Mapping[str, str]) -> tuple[str, str]:
 
 
 def split_entries(path: Path, text: str) -> Entries:
-    """Raise InputError for a file that cannot be read. A format that we cannot cut is one item."""
+    """Cut a list into entries; another format is one item. Raises InputError if unreadable."""
     file = TextFile(path, text if text.endswith("\n") else text + "\n")
     text, suffix = file.text, path.suffix.lower()
     if not text.strip():

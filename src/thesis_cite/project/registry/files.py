@@ -1,5 +1,6 @@
 """The bibliography files that we may write. Changes are spliced in, so all else stays as typed."""
 
+import contextlib
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,6 +24,10 @@ from thesis_cite.markdown.verbatim import Span, blank
 
 _DECODER = json.JSONDecoder(strict=False)
 _NAME = re.compile(r'[\s,{]*("(?:[^"\\]|\\.)*")\s*:\s*')
+_DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+_COMMA = re.compile(r"(?:\s|#.*)*,[ \t]*")
+_COMMENT = re.compile(r"(?<!\S)#.*")
+_EMPTY_DOCUMENT = re.compile(r"(?m)^\.\.\.[ \t]*$|\Z")
 
 
 class JsonList:
@@ -74,9 +79,8 @@ class JsonList:
             gap = self._gap_before(member.start(1))
             if (name := _DECODER.decode(member[1])) in new:
                 yield Edit(member.end(), position, _as_json(new.pop(name)))
-        yield Edit(
-            position, position, "".join(f",{gap}{_as_json(k)}: {_as_json(new[k])}" for k in new)
-        )
+        members = "".join(f",{gap}{_as_json(name)}: {_as_json(new[name])}" for name in new)
+        yield Edit(position, position, members)
 
     def _gap_before(self, offset: int) -> str:
         line = self.file.text[self.file.text.rfind("\n", 0, offset) + 1 : offset]
@@ -85,14 +89,6 @@ class JsonList:
 
 def _as_json(value: Any, indent: str | None = None) -> str:
     return json.dumps(value, ensure_ascii=False, indent=indent)
-
-
-# Changes to a CSL-YAML file, spliced into its text so that all else stays as it was typed.
-
-_DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-_COMMA = re.compile(r"(?:\s|#.*)*,[ \t]*")
-_COMMENT = re.compile(r"(?<!\S)#.*")
-_EMPTY_DOCUMENT = re.compile(r"(?m)^\.\.\.[ \t]*$|\Z")
 
 
 class YamlList:
@@ -126,7 +122,7 @@ class YamlList:
             yield self._lines_after(block, [line for lines in named for line in lines])
 
     def drop(self, keys: set[str]) -> Iterator[Edit]:
-        """The comments in an entry stay."""
+        """Remove entries, but keep the comments in them."""
         for key, entry, block in self._entries:
             if key not in keys:
                 continue
@@ -160,13 +156,13 @@ class YamlList:
             yield self._lines_after(entry, _fields(new, self._indent(next(entry.pairs())[0].start)))
 
     def _fill(self, block: Value, entries: Sequence[Csl]) -> Iterator[Edit]:
-        """In place of `[]`, `null` or nothing."""
+        """Put the entries in place of `[]`, `null` or nothing."""
         before = self._text[self._text.rfind("\n", 0, block.start) + 1 : block.start]
         yield Edit(block.start - (len(before) - len(before.rstrip())), block.end)
         yield self._lines_at(self._line_end(block.end), _items(entries, ""))
 
     def _comments(self, entry: Value, span: Span, before: str = "", after: str = "") -> str:
-        """Those in a part of the entry, each on a line of its own."""
+        """Return the comments in a part of an entry, each on a line of its own."""
         bare = blank(self._text, entry.scalar_spans())
         return "".join(f"{before}{comment}\n{after}" for comment in _COMMENT.findall(bare, *span))
 
@@ -187,15 +183,12 @@ class YamlList:
 
 
 def _escaped(entry: Mapping[str, Any]) -> Csl:
+    def in_name(part: Any) -> Any:
+        return as_markdown(part, keep_quotes='"' in part) if is_markdown_name(part) else part
+
     def escape(name: str, value: Any) -> Any:
         if name in NAMES:
-            return [
-                {
-                    k: as_markdown(v, keep_quotes='"' in v) if is_markdown_name(v) else v
-                    for k, v in n.items()
-                }
-                for n in value
-            ]
+            return [{key: in_name(part) for key, part in person.items()} for person in value]
         return as_markdown(value, keep_quotes=name == "note") if name in TEXTS else value
 
     return {name: escape(name, value) for name, value in entry.items()}
@@ -231,14 +224,12 @@ def _as_yaml(value: Any, *, flow: bool) -> str:
     return text.rstrip("\n")
 
 
-# The bibliography files that we may write, and the proof that a change did only what it should.
-
 SourceList = YamlList | JsonList
 
 
 @dataclass
 class Pending:
-    """What is to happen to the entries, by ID."""
+    """Holds the staged changes to the entries, by ID."""
 
     added: dict[str, Csl] = field(default_factory=dict)
     fields: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -246,7 +237,7 @@ class Pending:
 
 
 def open_list(path: Path, workspace: Workspace | None = None) -> SourceList | None:
-    """None for a format that we only read. A file that does not exist is empty."""
+    """Open a list for writing, or return None for a read-only format. A missing file is empty."""
     if path.suffix.lower() not in (".yaml", ".yml", ".json"):
         return None
     file = (workspace or Workspace()).read(path) if path.exists() else TextFile(path, "")
@@ -256,23 +247,28 @@ def open_list(path: Path, workspace: Workspace | None = None) -> SourceList | No
 
 
 def changed_text(found: SourceList, pending: Pending, added: Sequence[Csl]) -> str:
-    """Raises UsageError for a layout that cannot be changed in place."""
+    """Return the text with the changes. Raises UsageError if they cannot be made in place."""
     fields = {key: new for key, new in pending.fields.items() if key in found.ids}
     dropped = pending.dropped & found.ids
     edits = [edit for key, new in fields.items() for edit in found.set_fields(key, new)]
     edits += found.drop(dropped) if dropped else ()
     text = apply_edits(found.file.text, edits)
-    try:
+
+    def untouched(key: str, entry: Csl) -> tuple[str, Csl]:
+        return key, {name: v for name, v in entry.items() if name not in fields.get(key, ())}
+
+    with contextlib.suppress(InputError):
         if added:
             rest = list_of(TextFile(found.file.path, text)) if edits else found
             text = apply_edits(text, rest.append(added))
+        # The result is parsed again, to make sure that the edits changed nothing else.
         is_ended = found.file.text.endswith("\n")
         before = found.entries() if is_ended else _entries(found.file.path, found.file.text)
-        after = _entries(found.file.path, text)
-        if _is_faithful(before, after, fields, dropped, [entry["id"] for entry in added]):
+        kept = [untouched(*pair) for pair in before if pair[0] not in dropped]
+        after = [untouched(*pair) for pair in _entries(found.file.path, text)]
+        new_ids = [key for key, _ in after[len(kept) :]]
+        if after[: len(kept)] == kept and new_ids == [entry["id"] for entry in added]:
             return text
-    except InputError:
-        pass
     message = f"{found.file.name} is laid out in a way that cannot be changed in place"
     hint = 'Write it as a plain list under "references:", without anchors, or edit it by hand.'
     raise UsageError(message, hint)
@@ -283,23 +279,5 @@ def list_of(file: TextFile) -> SourceList:
 
 
 def _entries(path: Path, text: str) -> list[tuple[str, Csl]]:
-    """With a last line end, which a block scalar would gain or lose with what follows it."""
+    """Parse the entries with a last line end, which would else change a final block scalar."""
     return list_of(TextFile(path, text.removesuffix("\n") + "\n")).entries()
-
-
-def _is_faithful(
-    before: Sequence[tuple[str, Csl]],
-    after: Sequence[tuple[str, Csl]],
-    fields: Mapping[str, Mapping[str, Any]],
-    dropped: set[str],
-    added: Sequence[str],
-) -> bool:
-    def untouched(key: str, entry: Csl) -> tuple[str, Csl]:
-        return key, {
-            name: value for name, value in entry.items() if name not in fields.get(key, ())
-        }
-
-    kept = [untouched(*pair) for pair in before if pair[0] not in dropped]
-    return [untouched(*pair) for pair in after[: len(kept)]] == kept and [
-        key for key, _ in after[len(kept) :]
-    ] == list(added)

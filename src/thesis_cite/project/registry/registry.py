@@ -3,23 +3,18 @@
 import contextlib
 import re
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
-from thesis_cite.bibliography.identity import (
-    Fingerprint,
-    doi_of,
-    have_one_title,
-    is_only_an_address,
-    same_work,
-    work_keys,
-)
+from thesis_cite.bibliography import identity
+from thesis_cite.bibliography.checks import find_invalid
+from thesis_cite.bibliography.identity import Fingerprint, is_only_an_address, same_work
 from thesis_cite.bibliography.lock import LOCK_FILE
 from thesis_cite.bibliography.model import ALIASES, Csl
 from thesis_cite.bibliography.normalise import normalise
-from thesis_cite.core.codes import Code
-from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, UsageError
+from thesis_cite.core.diagnostics import InputError, Place, UsageError
 from thesis_cite.core.files import SOURCES
 from thesis_cite.core.text import display_name, encode_like
 from thesis_cite.markdown.patterns import ID, PANDOC_KEY, reference_kind
@@ -29,16 +24,18 @@ from thesis_cite.project.loading import Overrides, Project, load_project
 from thesis_cite.project.registry.files import Pending, SourceList, changed_text, open_list
 from thesis_cite.project.versions import Changeset, diff_lines, save
 
+Paths = Sequence[Path]
+
+DEFAULT_FILE = "references.yaml"
+
 _WRITTEN = re.compile(r"cite\\?_(\d{1,9})(?!\d)")
-
-
-def number_of(key: str) -> int | None:
-    digits = key.removeprefix("cite_")
-    return int(digits) if ID.fullmatch(key) and len(digits) <= 9 else None
+_FIRST_FIELDS = ("id", "type", "author", "editor", "title", "container-title", "issued")
+_CERTAINTY = ("doi", "url", "title", "bare")
+_VAGUE_TYPES = ("document", "webpage")
 
 
 def mentioned_numbers(project: Project) -> set[int]:
-    """A marker or a full text whose entry is lost must not be bound to the next new work."""
+    """Return the numbers in markers and names of full texts, which no new work may get."""
     texts = [chapter.text for chapter in project.chapters]
     others = set(discovery.project_chapters(project.root, project.workspace))
     others -= {chapter.file.path for chapter in project.chapters}
@@ -48,27 +45,19 @@ def mentioned_numbers(project: Project) -> set[int]:
 
 
 def highest(keys: Iterable[str]) -> int:
-    return max(filter(None, map(number_of, keys)), default=0)
+    digits = (key.removeprefix("cite_") for key in keys if ID.fullmatch(key))
+    return max((int(number) for number in digits if len(number) <= 9), default=0)
 
 
 def following(number: int, skipping: Container[int]) -> Iterator[str]:
     return (f"cite_{n:03}" for n in count(number + 1) if n not in skipping)
 
 
-# Every source gets one ID, once, and that ID never changes its meaning.
-
-DEFAULT_FILE = "references.yaml"
-
-_FIRST_FIELDS = ("id", "type", "author", "editor", "title", "container-title", "issued")
-_CERTAINTY = ("doi", "url", "title", "bare")
-_VAGUE_TYPES = ("document", "webpage")
-
-
 class Registry(Changeset):
-    """The project's sources and all that is staged with them. Only `commit` writes."""
+    """Holds the project's sources and the staged changes. Only `commit` writes."""
 
-    def __init__(self, project: Project, files: Sequence[Path] | None = None) -> None:
-        """`files` stand in place of the project's bibliography files."""
+    def __init__(self, project: Project, files: Paths | None = None) -> None:
+        """Read the sources, from `files` if they are given, else from the project's own."""
         super().__init__()
         self.project = project
         self._files = project.bibliography_files if files is None else files
@@ -89,7 +78,7 @@ class Registry(Changeset):
         return list(self._pending.added)
 
     def find(self, fields: Mapping[str, Any]) -> str | None:
-        """The ID of the entry that is the same work."""
+        """Return the ID of the entry that is the same work."""
         return next(self._matches(normalise("", fields, Place()).csl), None)
 
     def is_free(self, key: str, csl: Csl) -> bool:
@@ -99,21 +88,20 @@ class Registry(Changeset):
         return bool(can_be_cited) and not self.lock.is_changed(key, csl)
 
     def reserve(self, keys: Iterable[str]) -> None:
-        """Keys that a later `register` will ask for, and that no other work should get first."""
+        """Keep keys for a later `register`, so that no other work gets them first."""
         self._highest = max(self._highest, highest(keys))
 
     def register(
         self, fields: Mapping[str, Any], key: str = "", may_be: Callable[[Csl], bool] = bool
     ) -> str:
-        """The work's ID, old or new. Raises InputError for an entry that cannot be printed.
+        """Return the work's ID, old or new. Raises InputError for an entry that cannot be printed.
 
         `key` is what the work was called elsewhere. If it is free, it becomes the ID or an alias.
         `may_be` can rule out an entry that would pass for the work.
         """
         source = normalise("", fields, Place())
-        if source.problems:
-            message = f"the source cannot be printed: {'; '.join(source.problems)}"
-            raise InputError(Diagnostic(Code.INVALID_SOURCE, Place(), message, "Correct it."))
+        if fault := find_invalid(source, "the source"):
+            raise InputError(fault)
         csl = source.csl
         is_free = self.is_free(key, csl)
         keeps_id = is_free and bool(ID.fullmatch(key))
@@ -121,8 +109,8 @@ class Registry(Changeset):
         def is_it(entry: Csl) -> bool:
             # Works share a database's login page, or a DOI that a model made up. One whose ID
             # texts may cite keeps it on less evidence.
-            fits = have_one_title(csl, entry) if keeps_id else Fingerprint.of(csl).fits(entry)
-            return fits and may_be(entry)
+            fits = partial(identity.have_one_title, csl) if keeps_id else Fingerprint.of(csl).fits
+            return fits(entry) and may_be(entry)
 
         matches = self._matches(csl, self.aliases.get(key, key))
         if found := next((match for match in matches if is_it(self.sources[match])), None):
@@ -170,7 +158,7 @@ class Registry(Changeset):
             yield from diff_lines(found.file.name, found.file.text, text)
 
     def commit(self, command: str, model: str = "") -> Version | None:
-        """Write all that is staged as one version. None if nothing differs."""
+        """Write all that is staged as one version. Return None if nothing differs."""
         for found, text in self._list_texts():
             file = found.file
             before = file.data if file.path.exists() else None
@@ -195,7 +183,7 @@ class Registry(Changeset):
             self._index.setdefault(work_key, []).append(key)
 
     def _new_id(self, csl: Csl) -> str:
-        """A work whose entry was lost gets its ID back, and so do its markers."""
+        """Return the next ID, or the one that the work had before its entry was lost."""
         work = Fingerprint.of(csl)
         lost = (key for key, meant in self.lock.sources.items() if meant == work != Fingerprint())
         keys = chain(lost, following(self._highest, self._mentioned))
@@ -230,32 +218,28 @@ class Registry(Changeset):
 
 
 @contextlib.contextmanager
-def open_registry(
-    paths: Sequence[Path] = (), bibliography: Sequence[Path] = ()
-) -> Iterator[Registry]:
+def open_registry(paths: Paths = (), bibliography: Paths = ()) -> Iterator[Registry]:
     with locked_project(paths, bibliography) as project:
         yield Registry(project)
 
 
 @contextlib.contextmanager
-def locked_project(
-    paths: Sequence[Path] = (), bibliography: Sequence[Path] = ()
-) -> Iterator[Project]:
-    """No other thesis-cite writes to it meanwhile, so do slow work before."""
+def locked_project(paths: Paths = (), bibliography: Paths = ()) -> Iterator[Project]:
+    """Load a project and keep other writers out. Do slow work before."""
     with History(discovery.find_root(paths)).locked():
         yield load_project(paths, Overrides(bibliography), empty=True)
 
 
 def _keys(csl: Csl) -> set[tuple[str, ...]]:
-    return work_keys(csl) or {("bare",)}
+    return identity.work_keys(csl) or {("bare",)}
 
 
 def _only_doi(csl: Csl) -> Csl:
-    """The writer's entry stands. But without its DOI it would pass for a work that has another."""
-    return {"DOI": csl["DOI"]} if doi_of(csl) and "DOI" in csl else {}
+    """Return only the DOI, without which the writer's entry would pass for other works."""
+    return {"DOI": csl["DOI"]} if identity.doi_of(csl) and "DOI" in csl else {}
 
 
-def _read_only(files: Sequence[Path]) -> UsageError:
+def _read_only(files: Paths) -> UsageError:
     if not files:
         hint = "Take it out of that `references:` block by hand."
         return UsageError("the entry stands in a chapter's metadata", hint)

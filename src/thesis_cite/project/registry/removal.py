@@ -19,7 +19,7 @@ _REMARKS = ("note", "annote")
 
 
 def merge(registry: Registry, keep: str, drop: str) -> list[str]:
-    """Fields and full texts move over if the two look like one work. Returns what to check."""
+    """Replace one entry by another, and return remarks. For one work, fields and texts move too."""
     keep, drop = _resolve(registry, (keep, drop))
     if keep == drop:
         raise UsageError(f"{keep} cannot be merged with itself", "Name two different entries.")
@@ -58,7 +58,7 @@ def remove(registry: Registry, keys: Sequence[str]) -> None:
 
 
 def retire(registry: Registry, keys: Sequence[str]) -> Mapping[str, str]:
-    """Takes the entries out, and returns what a placeholder should say for each of their keys."""
+    """Take the entries out, and return what a placeholder should say for each of their keys."""
     needs: dict[str, str] = {}
     for key in dict.fromkeys(_resolve(registry, keys)):
         work = str(Fingerprint.of(registry.sources[key])).replace('"', "")
@@ -68,7 +68,7 @@ def retire(registry: Registry, keys: Sequence[str]) -> Mapping[str, str]:
 
 
 def _resolve(registry: Registry, keys: Sequence[str]) -> Iterator[str]:
-    """Of two works under one ID, nobody knows which is meant."""
+    """Yield the ID of each key. Raises UsageError for one that stands for two works."""
     bibliography = registry.project.bibliography
     for key in map(Catalogue(registry.project).resolve, keys):
         for repeat in bibliography.repeats(key):
@@ -79,7 +79,7 @@ def _resolve(registry: Registry, keys: Sequence[str]) -> Iterator[str]:
 
 
 def _own_fields(entry: Csl) -> Csl:
-    """What the writer noted in an entry, as a remark or under names that CSL lacks."""
+    """Return what the writer noted in an entry, as a remark or under names that CSL lacks."""
     nothing = normalise("", {}, Place())
     return {
         name: value
@@ -108,7 +108,7 @@ def _move_full_texts(registry: Registry, keep: str, drop: str) -> bool:
 
 
 def _move_offset(chapter: Syntax, keep: str, drop: str) -> Iterator[Edit]:
-    """A stated page offset belongs to the file."""
+    """Give a stated page offset to the ID that now has the full text."""
     for entry in (entry for entry in chapter.entries if entry.name == "page-offsets"):
         keys = {str(key.plain()): key for key, _ in entry.value.pairs()}
         if drop in keys and keep not in keys:

@@ -41,9 +41,8 @@ def _read(reply: Reply) -> Work | None:
         raise ValueError("not a feed")
     entry = feed.find(f"{_ATOM}entry")
     # A malformed ID gets an entry too, titled "Error", whose address is no abstract's.
-    if entry is None or not (
-        found := re.search(r"/abs/(.+?)(?:v\d+)?$", entry.findtext(f"{_ATOM}id", "").strip())
-    ):
+    found = re.search(r"/abs/(.+?)(?:v\d+)?$", feed.findtext(f"{_ATOM}entry/{_ATOM}id", "").strip())
+    if entry is None or not found:
         return None
     fields = {
         "type": "article",

@@ -31,10 +31,7 @@ class Crossref:
         self._lists = replace(self._service, kind="search", per_second=3 if self._email else 1)
 
     def work(self, doi: str) -> Work | None:
-        """Return a DOI's record.
-
-        It is None for other agencies' DOIs too: only doi.org knows whether a DOI exists.
-        """
+        """Return a DOI's record. Other agencies' DOIs give None too: only doi.org knows all."""
 
         def read(reply: Reply) -> Work | None:
             return read_record(reply.json()["message"]) if reply.ok else None
@@ -43,10 +40,7 @@ class Crossref:
         return self._http.look_up(self._service, url, read, absent=(404,))
 
     def search(self, text: str, limit: int = 5) -> list[Work]:
-        """Search for works.
-
-        There are nearly always hits, often for another work: compare before you trust one.
-        """
+        """Search for works. There are nearly always hits, often for another work."""
 
         def read(reply: Reply) -> list[Work]:
             return [read_record(item) for item in reply.json()["message"]["items"]][:limit]

@@ -26,10 +26,7 @@ class Doi:
         )
 
     def work(self, doi: str) -> Work | None:
-        """Return a DOI's record, or None if the DOI does not exist.
-
-        Raises Unavailable if its agency gives no record.
-        """
+        """Return the record, or None for an unknown DOI. Raises Unavailable if none is given."""
         url = self._records.url(f"/{path_part(doi.lower())}")
 
         def read(reply: Reply) -> Work | None:

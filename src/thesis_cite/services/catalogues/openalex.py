@@ -64,7 +64,9 @@ def _read_work(record: dict[str, Any]) -> Work:
     if {"id", "doi", "title", "display_name"}.isdisjoint(record):
         raise ValueError("not a work")
     source = dig(record, "primary_location", "source")
-    kind = _type(str(record.get("type", "article")), str(dig(source, "type")))
+    named, venue = str(record.get("type", "article")), str(dig(source, "type"))
+    article = _BY_SOURCE.get(venue, "article-journal")
+    kind = article if named in _ARTICLES else type_name(named) or "document"
     pages = (dig(record, "biblio", end) for end in ("first_page", "last_page"))
     fields = {
         "type": kind,
@@ -82,11 +84,11 @@ def _read_work(record: dict[str, Any]) -> Work:
         "DOI": record.get("doi"),
         "URL": None if record.get("doi") else dig(record, "primary_location", "landing_page_url"),
     }
-    if dig(source, "type") == "repository" and kind != "article-journal":
+    if venue == "repository" and kind != "article-journal":
         fields["publisher"] = dig(source, "display_name")
     else:
         fields["publisher"] = dig(source, "host_organization_name")
-        if kind != "book" and dig(source, "type") != "ebook platform":
+        if kind != "book" and venue != "ebook platform":
             fields["container-title"] = dig(source, "display_name")
     places = [record.get("best_oa_location"), record.get("primary_location")]
     pdfs = [dig(place, "pdf_url") for place in places + each(record, "locations")]
@@ -95,12 +97,6 @@ def _read_work(record: dict[str, Any]) -> Work:
         retracted=record.get("is_retracted") is True,
         pdf_urls=links([*pdfs, dig(record, "open_access", "oa_url")]),
     )
-
-
-def _type(kind: str, source_kind: str) -> str:
-    if kind in _ARTICLES:
-        return _BY_SOURCE.get(source_kind, "article-journal")
-    return type_name(kind) or "document"
 
 
 def _abstract(index: Any) -> str:

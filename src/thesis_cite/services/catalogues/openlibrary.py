@@ -21,10 +21,8 @@ class OpenLibrary:
         )
 
     def work(self, isbn: str) -> Work | None:
-        """Look up a book.
-
-        An unknown ISBN is left out of the reply; a 404 would mean that the API has moved.
-        """
+        """Look up a book."""
+        # An unknown ISBN is left out of the reply; a 404 would mean that the API has moved.
         digits = re.sub(r"[^0-9X]", "", re.sub(r"^\s*ISBN(?:-1[03])?", "", isbn.upper()))
 
         def read(reply: Reply) -> Work | None:

@@ -50,8 +50,7 @@ def _read(reply: Reply) -> list[Work]:
 
 
 def sources_of(reply: dict[str, Any]) -> list[Csl]:
-    """Return each page of an agent's reply or a saved Sonar answer, once, with its snippet as
-    abstract.
+    """Return each page of an agent's reply or a saved Sonar answer, once.
 
     Those in Sonar's `citations` come first, in the order of their numbers.
     """
@@ -65,16 +64,10 @@ def sources_of(reply: dict[str, Any]) -> list[Csl]:
     for result in results:
         for url in links([dig(result, "url")]):
             pages[url] = pages.get(url) or result
-    return [
-        to_csl(
-            {
-                "type": "webpage",
-                "title": dig(result, "title"),
-                "issued": dig(result, "date"),
-                "abstract": dig(result, "snippet"),
-                "DOI": bare_doi(url),
-            }
-        )
-        | {"URL": url}
-        for url, result in pages.items()
-    ]
+    return [_page(url, result) for url, result in pages.items()]
+
+
+def _page(url: str, result: Any) -> Csl:
+    title, date, snippet = (dig(result, name) for name in ("title", "date", "snippet"))
+    fields = {"type": "webpage", "title": title, "issued": date, "abstract": snippet}
+    return to_csl(fields | {"DOI": bare_doi(url)}) | {"URL": url}

@@ -38,7 +38,7 @@ def to_csl(fields: Mapping[str, Any]) -> Csl:
     cleaned = {name: _untagged(fields[name]) for name in _RICH if name in fields}
     if isinstance(abstract := fields.get("abstract"), str):
         cleaned["abstract"] = _untagged(_ABSTRACT_HEADING.sub("", abstract))
-    csl = normalise("", {**fields, **cleaned}, Place("", 1), note_fields=False).csl
+    csl = normalise("", {**fields, **cleaned}, Place(), note_fields=False).csl
     del csl["id"]
     if "abstract" in csl:
         csl["abstract"] = strip_markup(csl["abstract"])
@@ -58,10 +58,7 @@ def links(urls: Iterable[object]) -> tuple[str, ...]:
 
 
 def dig(value: Any, *path: str | int) -> Any:
-    """Follow a path into a reply.
-
-    Return None where it ends early: any field can be null or absent.
-    """
+    """Follow a path into a reply, or return None: any field can be null or absent."""
     for step in path:
         try:
             value = None if isinstance(value, str) else value[step]

@@ -44,10 +44,7 @@ class Chunk(NamedTuple):
 
 
 def is_gone(error: Unavailable) -> bool:
-    """Return whether an error says that a store is gone.
-
-    A store that was deleted, or is another key's, may be "forbidden" too.
-    """
+    """Return whether an error says that a store is gone. A deleted one may be "forbidden" too."""
     return error.cause.startswith(("HTTP 403", "HTTP 404"))
 
 
@@ -55,8 +52,8 @@ class FileSearch:
     """Manages stores and searches them. Every method raises Unavailable."""
 
     def __init__(self, model: str) -> None:
-        gemini = Gemini(model)
-        self._model, self._service, self._client = model, gemini.service, gemini.client
+        self._gemini = gemini = Gemini(model)
+        self._service, self._client = gemini.service, gemini.client
         self._stores = self._client.file_search_stores
 
     def create_store(self) -> str:
@@ -67,10 +64,7 @@ class FileSearch:
         return name
 
     def documents(self, store: str) -> list[StoredFile]:
-        """List a store's files.
-
-        It waits for those that are being indexed, since that has been paid for.
-        """
+        """List a store's files, after waiting for any indexing: that has been paid for."""
         ready, pending = types.DocumentState.STATE_ACTIVE, types.DocumentState.STATE_PENDING
         for _ in range(WAIT_SECONDS // _SECONDS_BETWEEN_LISTINGS):
             with translate_errors(self._service):
@@ -85,10 +79,7 @@ class FileSearch:
             self._stores.documents.delete(name=document.name, config={"force": True})
 
     def upload(self, store: str, label: str, text: str) -> Upload:
-        """Start an upload.
-
-        `label` is letters, digits and hyphens, since it becomes part of a filter.
-        """
+        """Start an upload. `label` goes into a filter, so it is letters, digits and hyphens."""
         config = types.UploadToFileSearchStoreConfig(
             mime_type="text/plain",
             display_name=label,
@@ -122,25 +113,10 @@ class FileSearch:
             top_k=min(limit, _MOST_CHUNKS),
             metadata_filter=" OR ".join(f'{_LABEL}="{label}"' for label in labels or ()) or None,
         )
-        config = types.GenerateContentConfig(
-            system_instruction=_INSTRUCTIONS,
-            max_output_tokens=_MAX_TOKENS,
-            tools=[types.Tool(file_search=tool)],
-            automatic_continuation=False,
-            automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
-        )
-        with translate_errors(self._service):
-            reply = self._client.models.generate_content(
-                model=self._model, contents=encodable(query), config=config
-            )
+        query, tools = encodable(query), [types.Tool(file_search=tool)]
+        reply, cost = self._gemini.generate(query, _INSTRUCTIONS, _MAX_TOKENS, tools=tools)
         grounding = reply.candidates[0].grounding_metadata if reply.candidates else None
         found = (grounding.grounding_chunks if grounding else None) or []
-        usage = reply.usage_metadata or types.GenerateContentResponseUsageMetadata()
-        cost = Completion(
-            "",
-            input_tokens=(usage.prompt_token_count or 0) + (usage.tool_use_prompt_token_count or 0),
-            output_tokens=(usage.candidates_token_count or 0) + (usage.thoughts_token_count or 0),
-        )
         return [_chunk(hit.retrieved_context) for hit in found if hit.retrieved_context], cost
 
 

@@ -2,9 +2,10 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import cycle
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import httpx
 
@@ -46,7 +47,7 @@ class Gemini:
 
     @cached_property
     def client(self) -> "genai.Client":
-        """Call it within `understanding(self.service)`. Loading the SDK takes most of a second."""
+        """Return the SDK's client, which takes most of a second to load."""
         from google import genai
 
         # An unknown finish reason is reported as a failure, not as Python's warning.
@@ -64,32 +65,40 @@ class Gemini:
 
         turns = zip(cycle(("user", "model")), request.messages)
         contents = [types.Content(role=role, parts=[types.Part(text=text)]) for role, text in turns]
-        # No temperature: newer models ignore or refuse it.
-        config = types.GenerateContentConfig(
-            system_instruction=request.instructions,
-            max_output_tokens=request.max_tokens,
-            response_mime_type="application/json",
-            response_json_schema=request.schema,
-            automatic_continuation=False,
-            automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
-        )
-        client = self.client
-        with translate_errors(self.service):
-            reply = client.models.generate_content(
-                model=self._model, contents=list(contents), config=config
-            )
+        answer = {"response_mime_type": "application/json", "response_json_schema": request.schema}
+        reply, cost = self.generate(contents, request.instructions, request.max_tokens, **answer)
         candidate = reply.candidates[0] if reply.candidates else types.Candidate()
         blocked = reply.prompt_feedback.block_reason if reply.prompt_feedback else None
         reason = blocked or candidate.finish_reason
         parts = (candidate.content.parts if candidate.content else None) or []
-        usage = reply.usage_metadata or types.GenerateContentResponseUsageMetadata()
-        return Completion(
+        return replace(
+            cost,
             text="".join(part.text or "" for part in parts if not part.thought),
             finish=_FINISHES.get(reason.value, reason.value) if reason else "no reason given",
-            input_tokens=usage.prompt_token_count or 0,
-            output_tokens=(usage.candidates_token_count or 0) + (usage.thoughts_token_count or 0),
             model=reply.model_version or "",
         )
+
+    def generate(
+        self, contents: Any, instructions: str, max_tokens: int, **options: Any
+    ) -> tuple["genai.types.GenerateContentResponse", Completion]:
+        """Return the SDK's reply, and an answer without text that says what it cost."""
+        from google.genai import types
+
+        # No temperature: newer models ignore or refuse it.
+        config = types.GenerateContentConfig(
+            system_instruction=instructions,
+            max_output_tokens=max_tokens,
+            automatic_continuation=False,
+            automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
+            **options,
+        )
+        models = self.client.models
+        with translate_errors(self.service):
+            reply = models.generate_content(model=self._model, contents=contents, config=config)
+        usage = reply.usage_metadata or types.GenerateContentResponseUsageMetadata()
+        read = (usage.prompt_token_count or 0) + (usage.tool_use_prompt_token_count or 0)
+        written = (usage.candidates_token_count or 0) + (usage.thoughts_token_count or 0)
+        return reply, Completion("", input_tokens=read, output_tokens=written)
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
         from google.genai import types
@@ -123,8 +132,5 @@ class _Transport(httpx.BaseTransport):
 
 
 def _end_to_end(headers: httpx.Headers) -> dict[str, str]:
-    return {
-        name: value
-        for name, value in headers.items()
-        if name == "content-type" or name.startswith("x-goog-")
-    }
+    kept = (name for name in headers if name == "content-type" or name.startswith("x-goog-"))
+    return {name: headers[name] for name in kept}

@@ -14,8 +14,8 @@ from typing import Any
 from thesis_cite.core.cache import digest, stamp
 from thesis_cite.core.diagnostics import ToolError, UsageError
 from thesis_cite.core.files import is_file
+from thesis_cite.core.programs import whole_number
 from thesis_cite.core.text import encodable
-from thesis_cite.services import environment
 from thesis_cite.services.http import quotable
 
 LOCAL = "local"
@@ -42,10 +42,7 @@ class _Loaded:
 
 
 class LocalModel:
-    """Runs an ONNX model.
-
-    It is fetched and loaded on first use, which may raise ToolError. Threads may share it.
-    """
+    """Runs an ONNX model, fetched on first use. Raises ToolError. Threads may share it."""
 
     def __init__(self, choice: str, default: str, root: Path) -> None:
         """Take `local`, `local/HF-NAME` or `local/FOLDER` as `choice`. Raises UsageError."""
@@ -60,7 +57,7 @@ class LocalModel:
         elif not _HUB_NAME.fullmatch(self._source):
             message = f"{self._source!r} is neither a model's folder nor a name at Hugging Face"
             raise UsageError(message, "Write local/OWNER/NAME, or local/./FOLDER.")
-        self._threads = _threads()
+        self._threads = whole_number(THREADS, 0, range(1000))  # 0 leaves it to onnxruntime
         self._loaded: _Loaded | None = None
         self._failure: ToolError | None = None
         self._lock = threading.Lock()
@@ -128,14 +125,6 @@ class LocalModel:
         return _Loaded(folder, tokenizer.compile(), session)
 
 
-def _threads() -> int:
-    """Return the number of threads. 0 leaves it to onnxruntime."""
-    value = environment.variable(THREADS) or "0"
-    if not re.fullmatch(r"[0-9]{1,3}", value):
-        raise UsageError(f"{THREADS} cannot be {value!r}", "Give a number of threads.")
-    return int(value)
-
-
 def _graph(folder: Path) -> Path | None:
     has_rest = is_file(folder / "tokenizer.json") and is_file(folder / "config.json")
     return next((folder / name for name in _GRAPHS if has_rest and is_file(folder / name)), None)
@@ -196,9 +185,7 @@ def _run(model: _Loaded, *texts: str) -> Any:
 
 
 def _embed(model: _Loaded, text: str, is_first_token: bool) -> list[float]:
-    """Return the mean vector of a text's parts: small models have learnt from texts shorter than a
-    passage.
-    """
+    """Return the mean vector of a text's parts, since small models learn from short texts."""
     import numpy
 
     words = text.split() or [""]
