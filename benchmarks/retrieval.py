@@ -5,8 +5,7 @@ import tempfile
 from pathlib import Path
 
 from thesis_cite.project.loading import Overrides, load_project
-from thesis_cite.sources.evidence.embeddings import embedder_for
-from thesis_cite.sources.evidence.index import PassageIndex
+from thesis_cite.sources.evidence.index import PassageIndex, embedder_for
 from thesis_cite.sources.fulltext.library import full_text_of
 
 # A model wrote each question for one passage: the file's first letters, the sheet, the question.

@@ -319,6 +319,23 @@ def test_fill_missing_cites_only_what_it_finds(project, serve):
     assert project.read("a.md") == text.format("<cite_001, p. 43>")
 
 
+def test_fill_missing_takes_a_claim_from_its_own_cell(project, serve):
+    claims = []
+
+    def model(instructions, data, schema):
+        if schema["title"] != "Backing":
+            return ghostwriter(instructions, data, schema)
+        claims.append(data["claim"])
+        return {"evidence": [{"passage": 1, "quote": FINDINGS[-1]}]}
+
+    serve().model(model)
+    border = "+-------------------------+-------+\n"
+    rows = "| A creek drains          | Seals |\n| land <cite_MISSING>.    | vote. |\n"
+    project.write({"a.md": border + rows + border}).run("draft", "--fill-missing")
+    assert claims == ["A creek drains land."]
+    assert "| land <cite_001, p. 43>. | vote. |" in project.read("a.md")
+
+
 def test_fill_missing_takes_a_notes_claim_from_its_mark(project, serve):
     def model(instructions, data, schema):
         if schema["title"] != "Backing":

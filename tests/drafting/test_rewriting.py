@@ -100,6 +100,35 @@ def test_polish_leaves_every_kind_of_list_and_table_alone(work, serve, shape):
     assert polished(work, serve, lambda shown: shown.replace("slow", "dull"), text) == (None, [])
 
 
+MARKERS = ["@{berg}", "[see @berg, p. 3]", "^[As in [@berg, p. 3].]", "<cite_001,\np. 3>"]
+
+
+@pytest.mark.parametrize("marker", MARKERS)
+def test_every_form_of_marker_survives_and_cannot_be_dropped(work, serve, marker):
+    text = f"We count the young dunes on the beach each autumn {marker} and it is slow work.\n"
+    assert f"AUTUMN {marker} AND" in polished(work, serve, str.upper, text)[0]
+    dropped, kept = polished(work, serve, lambda shown: shown.replace("⟦1⟧", ""), f"So. {text}")
+    assert dropped is None and "token is lost" in kept[0][1]
+    serve().model(lambda _, data, schema: {"text": data["passage"].replace("slow", "dull")})
+    work.write({"a.md": text}).run("edit", "a.md:1", "Change it", "--write")
+    assert work.read("a.md") == text.replace("slow", "dull")
+
+
+def test_a_marker_that_wraps_in_a_table_stays_as_it_is(work, serve):
+    border = "+--------------------+-------+\n"
+    table = f"{border}| Dunes move [see    | One   |\n| @berg, p. 3].      | two   |\n{border}"
+    assert polished(work, serve, str.upper, f"{table}\n{NOTE}")[0] == f"{table}\n{NOTE.upper()}\n"
+    done = work.run("edit", "a.md", "Vary", "--text", "Dunes move", "--write", status=2)
+    assert "aligned table" in done.stderr and table in work.read("a.md")
+
+
+@pytest.mark.parametrize("added", ["\n\n---\n\n", "\n===\n", "\n\n::: a\n", "\n\n---\na: b\n---\n"])
+def test_edit_adds_no_rule_fence_or_metadata(work, serve, added):
+    serve().model(lambda *_: {"text": f"Sand is slow.{added}So is mud."})
+    done = work.thesis("Sand and mud are slow.").run("edit", "a.md:1", "Split it", status=2)
+    assert "a rule, a fence or metadata" in done.stderr
+
+
 def test_edit_keeps_the_writers_breaks_spaces_and_joiners(work, serve):
     text = "Slow sand, z.\u202fB. 5\u2009%,  \nDü\xadne می\u200cرود.\n"
     serve().model(lambda _, data, schema: {"text": data["passage"].replace("Slow", "Du\u200bll")})

@@ -61,7 +61,8 @@ def test_an_isbn_is_known_in_its_short_and_its_long_form(work, serve):
 def test_one_unknown_identifier_or_an_outage_adds_nothing(work, serve):
     serve({"/doi/10.5555/dunes": DUNES, "/doi/10.5555/down": 503})
     work.thesis("A.")
-    assert "not found" in work.run("add", "10.5555/dunes", "10.5555/no", status=1).stderr
+    fault = work.run("add", "10.5555/dunes", "10.5555/no", status=1).stderr
+    assert fault.startswith("references.yaml: ") and "not found" in fault
     assert "could not ask" in work.run("add", "10.5555/dunes", "10.5555/down", status=2).stderr
     assert "no identifier" in work.run("add", "dunes", status=2).stderr
     assert work.read("references.yaml") == SOURCES

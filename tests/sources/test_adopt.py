@@ -8,7 +8,7 @@ from support import SOURCES, notes_of
 from thesis_cite.project.loading import Overrides, load_project
 from thesis_cite.project.registry.registry import Registry, open_registry
 from thesis_cite.sources.adopt.run import adopt
-from thesis_cite.sources.extract.notes import Answers
+from thesis_cite.sources.typed.addresses import Answers
 from thesis_cite.sources.typed.reference import read_reference
 
 CREEKS = "Dahl, E. (2018). *Creeks*. Dune Press."
@@ -338,6 +338,28 @@ def test_dois_as_keys_are_looked_up(work, serve):
     assert work.read("a.md") == f"A <see cite_005, p. 3; cite_002>. @cite_001. {rest}\n"
     assert "10.5555/none does not exist" in done.stderr and "could not ask" in done.stderr
     assert sources()["cite_005"]["title"] == "Ebb"
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("[@doi:10.5555/a(20)3-5, p. 3]", "<cite_005, p. 3>"),
+        ("[@{doi:10.5555/a(20)3-5}; @{cite_002}]", "<cite_005; cite_002>"),
+        ("@{doi:10.5555/a(20)3-5} [p. 3]", "@cite_005 [p. 3]"),
+        ("^[See [@doi:10.5555/a(20)3-5].]", "^[See <cite_005>.]"),
+    ],
+)
+def test_a_doi_key_is_adopted_in_every_form_of_marker(work, serve, typed, expected):
+    serve({"/doi/10.5555/a*": RECORD | {"DOI": "10.5555/a(20)3-5"}})
+    work.thesis(f"A {typed}.").run("adopt", "--write")
+    assert work.read("a.md") == f"A {expected}.\n"
+
+
+def test_a_marker_that_wraps_in_a_table_hides_no_citation_in_the_next_cell(work):
+    border = "+----------------+------------------+"
+    rows = "| A <cite_001,   | B (Köhler, 2015) |\n| p. 3>          |                  |"
+    text = adopted(work, f"{border}\n{rows}\n{border}")
+    assert text == f"{border}\n{rows}\n{border}".replace("(Köhler, 2015)", "<cite_002>    ")
 
 
 def test_a_line_that_was_not_read_may_be_the_work_meant(work):

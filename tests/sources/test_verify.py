@@ -1,6 +1,7 @@
 """`verify` fails only on firm evidence, and says what it could not check."""
 
 import json
+from itertools import zip_longest
 
 import lxml.html
 import pytest
@@ -175,6 +176,69 @@ def test_quotes_and_pages(work, text, expected):
     other = {"type": "article-journal", "title": "Reefs", "page": "101-19"}
     cite(work, text.replace("{}", QUOTE), DUNES, other).write({"sources/cite_001.pdf": PAPER})
     assert codes(offline=True) == expected
+
+
+def grid(*rows):
+    """A grid table. Each row is a list of cells, with line breaks where they wrap."""
+    border = "+" + "+".join(["-" * 42] * len(rows[0])) + "+"
+    lines = [border]
+    for row in rows:
+        parts = zip_longest(*(cell.split("\n") for cell in row), fillvalue="")
+        lines += [*("".join(f"| {part:41}" for part in line) + "|" for line in parts), border]
+    return "\n".join(lines)
+
+
+WRAPPED = '"a dune moves about 4 metres\nin a stormy year" [see\n@berg, p. 43].'
+
+
+@pytest.mark.parametrize(
+    ("text", "written"),
+    [
+        (f'As @{{berg}} [p. 43] puts it: "{QUOTE}".', "@{berg} [p. 43]"),
+        (f'So "{QUOTE}" [see @berg, p. 43].', "[see @berg, p. 43]"),
+        (f'So "{QUOTE}".^[See [@berg, p. 43].]', "[@berg, p. 43]"),
+        (f'Dunes move.^[Indeed, "{QUOTE}" [@berg, p. 43].]', "[@berg, p. 43]"),
+        (grid(["One\ntwo\nthree", WRAPPED], ["Four", "five"]), "[see\n@berg, p. 43]"),
+        (grid(["", "Zero"], [WRAPPED, 'A "6" pipe\nand\nmore']), "[see\n@berg, p. 43]"),
+    ],
+)
+def test_every_form_of_marker_backs_its_quote(work, text, written):
+    files = {"references.json": json.dumps([DUNES | {"id": "berg"}]), "sources/berg.pdf": PAPER}
+    work.write(files | {"a.md": text + "\n"})
+    result = verify(load_project([], Overrides()), Scope(offline=True), Progress())
+    assert [citation.marker for citation in result.citations if citation.keys] == [written]
+    (fault,) = result.report.diagnostics
+    assert "on page 42 of berg, not on 43" in fault.message
+    assert marked(work, fault).startswith('"a dune') and marked(work, fault).endswith('year"')
+
+
+def test_a_sentence_in_a_table_does_not_run_across_the_lines_of_other_cells(work):
+    cite(work, grid(["Fences slow\na dune <cite_001,\np. 42>.", "Grass is\ncheaper\nby far."]))
+    (citation,) = verify(load_project([], Overrides()), Scope(offline=True), Progress()).citations
+    assert citation.sentence == "Fences slow a dune."
+    assert (citation.place.line, citation.place.end_line) == (3, 4)
+
+
+def marked(work, fault):
+    lines = work.read(fault.file).split("\n")[fault.line - 1 : fault.end_line]
+    lines[-1] = lines[-1][: fault.end_column - 1]
+    return "\n".join(lines)[fault.column - 1 :]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'So «"a dune never moves in a stormy year"» <cite_001>. More.',
+        "«> A dune never moves\n> in a stormy year» <cite_001>.",
+        'Dunes move <cite_001>. So «"a dune never moves in a stormy year"», they say.',
+        "Dunes move «<cite_001, p. 99>» far.",
+        "Dunes move.^[See («https://example.com/a\\_b»), too.]",
+    ],
+)
+def test_a_fault_spans_the_text_that_it_is_about(work, text):
+    cite(work, text.replace("«", "").replace("»", "")).write({"sources/cite_001.pdf": PAPER})
+    (fault,) = found(offline=True)
+    assert marked(work, fault) == text[text.index("«") + 1 : text.index("»")]
 
 
 def test_a_fault_names_the_right_page_or_the_nearest_passage(work):

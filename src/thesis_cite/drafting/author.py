@@ -15,22 +15,22 @@ from thesis_cite.services.environment import BadAnswer, PromptTooLong
 from thesis_cite.services.models import open_model
 from thesis_cite.services.models.model import Model, prompt
 
-# Bounds in a schema. A server that enforces them keeps a weak model from running on.
-#
-# They are not checked here: an answer is not worthless for having one sentence too many.
-
 T = TypeVar("T", bound=BaseModel)
 
 #: Of any text that has no limit of its own.
 CHARACTERS = 400
 #: Llama.cpp makes a rule of each character, and refuses a grammar with too many.
 _MOST = 1500
+# Before what is remembered of a request that got no usable answer.
+_FAILED = b"!"
 
 
 def limited(schema: type[T], limits: Mapping[str, int | None]) -> type[T]:
-    """A limit is named `field` or `Model.field`, and counts a text's characters or a list's items.
+    """Return the schema with bounds, which keep a weak model from running on.
 
-    None, or more than a server can enforce, leaves the field open.
+    A limit is named `field` or `Model.field`, and counts a text's characters or a list's items.
+    None, or more than a server can enforce, leaves the field open. Only the server checks them:
+    an answer is not worthless for having one sentence too many.
     """
     shape = schema.model_json_schema()
     for model in (shape, *shape.get("$defs", {}).values()):
@@ -47,12 +47,6 @@ def _bound(field: dict[str, Any], most: int | None) -> None:
     keyword = {"array": "maxItems", "string": "maxLength"}.get(field.get("type", ""))
     if keyword and most and most <= _MOST and "enum" not in field:
         field[keyword] = most
-
-
-# The model as drafting uses it: by a prompt's name, and never paid twice for one answer.
-
-# Before what is remembered of a request that got no usable answer.
-_FAILED = b"!"
 
 
 class Memory(Protocol):
@@ -72,17 +66,18 @@ class Author:
 
     @classmethod
     def of(cls, project: Project, *, fresh: bool = False) -> "Author":
-        """With the project's cache, so that `--write` writes what was shown. Raises UsageError."""
-        model, memory = (
-            open_model(project.settings.model),
-            Cache.of(project.root).namespace("answers"),
-        )
+        """Open the project's model and its cache, so that `--write` writes what was shown.
+
+        Raises UsageError.
+        """
+        model = open_model(project.settings.model)
+        memory = Cache.of(project.root).namespace("answers")
         memory.prune()
         return cls(model, project.root, memory, fresh)
 
     @contextlib.contextmanager
     def attempt(self) -> Iterator[None]:
-        """If it ends in BadAnswer, its answers are forgotten, so that trying again can help."""
+        """Forget the block's answers if it ends in BadAnswer, so that trying again can help."""
         start = len(self._asked)
         try:
             yield
@@ -100,7 +95,7 @@ class Author:
         worth: Callable[[T], float] | None = None,
         limits: Mapping[str, int | None] | None = None,
     ) -> T:
-        """Raises BadAnswer or Unavailable.
+        """Ask with a named prompt, or recall the answer. Raises BadAnswer or Unavailable.
 
         With `worth`, the best of the answers that `check` refused stands in for a good one.
         A failure is remembered like an answer, for it was paid for too. See `limited` for `limits`.

@@ -28,6 +28,8 @@ _OTHER_NAMES = {
 }
 _AMOUNT = re.compile(r"(?i)(\d+)(?:\s*(?:-+|–|to|bis)\s*(\d+))?\s*(words?|wörter|pages?|seiten?)?")
 _LENGTH_HINT = "Write {words: 8000}, {pages: 30}, or a range such as {pages: 25-30}."
+# The only chapter of a project that was made around a bibliography.
+_EMPTY = "# 1\n"
 
 
 @dataclass(frozen=True)
@@ -41,10 +43,6 @@ class Brief:
     has_length: bool
     language: Language
 
-    @property
-    def pages(self) -> float:
-        return self.words / WORDS_A_PAGE
-
     def require_topic(self) -> None:
         if not self.topic:
             raise UsageError("there is no topic", "Add a line such as `topic: …` to thesis.yaml.")
@@ -57,7 +55,7 @@ class Brief:
 
 
 def read_brief(project: Project) -> Brief:
-    """Raises UsageError for a value that its key cannot take."""
+    """Read the drafting settings. Raises UsageError for a value that its key cannot take."""
     values = project.values
 
     def text(name: str) -> str:
@@ -73,21 +71,21 @@ def read_brief(project: Project) -> Brief:
 
 def source_count(project: Project, brief: Brief) -> int:
     if (setting := project.values.get("source-count")) is None:
-        return min(50, max(10, math.ceil(brief.pages * 1.25)))
+        return min(50, max(10, math.ceil(brief.words / WORDS_A_PAGE * 1.25)))
     if not re.fullmatch(r"[0-9]{1,3}", setting.text()):
         setting.refuse("Give a whole number up to 999.")
     return int(setting.text())
 
 
 def _type(setting: Setting) -> str:
-    """ "Bachelorarbeit" and "master's thesis" will do."""
+    """Return the type of thesis that a word such as "Bachelorarbeit" or "master's thesis" names."""
     names = {name.lower(): name for name in TYPES} | _OTHER_NAMES
     found = (kind for start, kind in names.items() if setting.text().lower().startswith(start))
     return next(found, None) or setting.refuse(f"Choose from: {', '.join(TYPES)}.")
 
 
 def _words(setting: Setting) -> int:
-    """The middle of a range."""
+    """Return the length in words. Of a range, that is its middle."""
     unit, value = "", setting.value
     if isinstance(value, dict):
         if len(given := list(setting.members(("words", "pages")))) != 1:
@@ -107,14 +105,8 @@ def _words(setting: Setting) -> int:
     return words
 
 
-# What `init` wrote as an example. While it is unchanged, it is not the writer's text.
-
-# The only chapter of a project that was made around a bibliography.
-_EMPTY = "# 1\n"
-
-
 def sample_chapters(project: Project) -> list[Syntax]:
-    """None where the settings list the chapters, since those files must go on existing."""
+    """Return the unchanged examples of `init`, unless `chapters` lists files that must exist."""
     listed = "chapters" in project.values
     return [] if listed else [c for c in project.chapters if c.text in _chapters()]
 

@@ -38,7 +38,7 @@ class Slot:
 
     @property
     def has_text(self) -> bool:
-        """Anything but the outline's own headings, a comment or a label too, is the writer's."""
+        """Tell whether the file holds more than the outline's headings, if only a comment."""
         if self.chapter is None:
             return False
         text, found = self.chapter.text, headings(self.chapter.blocks)
@@ -57,7 +57,7 @@ def own_chapters(project: Project) -> list[Syntax]:
 
 
 def manuscript_of(project: Project, outline: Outline) -> list[Syntax]:
-    """None in a bare folder whose markdown is research notes, and no chapter of the outline."""
+    """Return the writer's chapters, or none if a bare folder holds only research notes."""
     own = own_chapters(project)
     if "chapters" in project.values or any(c.file.path.parent != project.root for c in own):
         return own
@@ -71,7 +71,7 @@ def manuscript_of(project: Project, outline: Outline) -> list[Syntax]:
 
 
 def find_slots(project: Project, outline: Outline) -> list[Slot]:
-    """A chapter's file opens with its title, else has its name, else has the title later."""
+    """Find each chapter's file: by its first heading, else by its name, else by a later heading."""
     free = list(manuscript_of(project, outline))
     # A new `chapters` folder would hide the files that the project has elsewhere.
     folder = free[0].file.path.parent if free else project.root / "chapters"
@@ -102,14 +102,14 @@ def find_slots(project: Project, outline: Outline) -> list[Slot]:
 
 
 def refuse_shared(slot: Slot) -> None:
-    """Raises UsageError if replacing the slot's file would take other chapters with it."""
+    """Raise UsageError if replacing the slot's file would take other chapters with it."""
     if further := _further_titles(slot):
         message = f"{display_name(slot.path)} holds several chapters, such as {plain(further[0])}"
         raise UsageError(message, "Give each chapter a file of its own, so that one is replaced.")
 
 
 def choose_slots(slots: Sequence[Slot], names: Sequence[str]) -> list[Slot]:
-    """By number, file or a part of the title."""
+    """Select slots by number, file or a part of the title. No names select all."""
     chosen = set()
     for name in names:
         exact = [
@@ -128,20 +128,19 @@ def is_listed(project: Project, path: Path) -> bool:
 
 
 def is_in_order(project: Project, slots: Sequence[Slot]) -> bool:
-    """Whether a build has the outline's chapters in the outline's order."""
+    """Tell whether a build has the outline's chapters in the outline's order."""
     planned = [slot.path.resolve() for slot in slots]
     built = [path.resolve() for path in discovery.project_chapters(project.root)]
     return [path for path in built if path in planned] == [p for p in planned if p in built]
 
 
 def cited_in(project: Project, chapters: Sequence[Syntax]) -> list[str]:
-    markers = (marker for chapter in chapters for marker in chapter.markers)
-    keys = {citation.key for marker in markers for citation in marker.citations}
+    keys = {citation.key for chapter in chapters for citation in chapter.citations}
     return sorted({owner for key in keys for owner in project.bibliography.owners(key)})
 
 
-def gist(chapters: Sequence[Syntax], room: int) -> list[str]:
-    """Each heading and the first sentence of each paragraph, thinned out to fit."""
+def summarise(chapters: Sequence[Syntax], room: int) -> list[str]:
+    """Return each heading and the first sentence of each paragraph, thinned out to fit."""
     lines = []
     for chapter in chapters:
         text = prose_of(chapter)
@@ -152,7 +151,7 @@ def gist(chapters: Sequence[Syntax], room: int) -> list[str]:
 
 
 def _has_notes(project: Project, chapters: Sequence[Syntax]) -> bool:
-    """Whether `extract` has taken passages from one of them."""
+    """Tell whether `extract` has taken passages from one of the chapters."""
     texts = [" ".join(chapter.text.split()) for chapter in chapters]
     for path in filter(is_file, (project.root / SOURCES).glob(f"*{NOTES_SUFFIX}") if texts else ()):
         lines = (line.split() for line in path.read_bytes().decode(errors="replace").splitlines())
@@ -172,7 +171,7 @@ def _is_titled(chapter: Syntax, title: str) -> bool:
 
 
 def _further_titles(slot: Slot) -> list[str]:
-    """The headings in its file that rank with the first one, and are no part of this chapter."""
+    """Return the titles of the other chapters that share the slot's file."""
     found = headings(slot.chapter.blocks) if slot.chapter and slot.has_text else []
     peers = [heading.title for heading in found if heading.level <= found[0].level]
     return [title for title in peers if _bare(title) not in _titles(slot.plan) and peers[1:]]
@@ -189,6 +188,5 @@ def _bare(title: str) -> str:
 def _slug(title: str) -> str:
     spelled = plain(title).lower().translate({228: "ae", 246: "oe", 252: "ue", 223: "ss"})
     letters = unicodedata.normalize("NFKD", spelled).encode("ascii", "ignore").decode()
-    return (
-        "-".join(re.findall(r"[a-z0-9]+", re.sub(r"^[\d. ]+", "", letters))[:5])[:50] or "chapter"
-    )
+    words = re.findall(r"[a-z0-9]+", re.sub(r"^[\d. ]+", "", letters))
+    return "-".join(words[:5])[:50] or "chapter"

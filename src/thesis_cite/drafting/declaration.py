@@ -46,13 +46,13 @@ Titles = tuple[str, ...]
 
 
 def is_declared(project: Project) -> bool:
-    """Whether a build has the appendix."""
+    """Tell whether a build has the appendix."""
     path = project.root / DECLARATION_FILE
     return path.is_file() and is_listed(project, path)
 
 
 def declare(project: Project) -> Version | None:
-    """Writes the appendix and lists it in the settings. None if it is up to date."""
+    """Write the appendix and list it in the settings. Return None if it is up to date."""
     history, path = History(project.root), project.root / DECLARATION_FILE
     recorded = history.versions()
     versions = [v for v in _in_effect(recorded) if v.model and v.command in _WORDS]
@@ -94,7 +94,7 @@ def declare(project: Project) -> Version | None:
 
 
 def _in_effect(versions: Sequence[Version]) -> list[Version]:
-    """Less those that were rolled back. A rollback can be rolled back too."""
+    """Return the versions that were not rolled back. A rollback can be rolled back too."""
     before: dict[int, list[Version]] = {}
     standing: list[Version] = []
     for version in versions:
@@ -125,7 +125,7 @@ def _present(project: Project) -> set[Titles]:
 
 
 def _sections(chapter: Syntax) -> Iterator[tuple[Titles, str]]:
-    """Each with its own text. What stands before the first heading goes by the file's name."""
+    """Yield each section's titles and text. Text before the first heading has the file's name."""
     found = list(headed_spans(chapter.blocks))
     yield (
         (chapter.file.path.name,),

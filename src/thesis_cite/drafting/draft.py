@@ -16,12 +16,12 @@ from thesis_cite.drafting.chapters import (
     choose_slots,
     cited_in,
     find_slots,
-    gist,
     is_in_order,
     is_listed,
     manuscript_of,
     own_chapters,
     refuse_shared,
+    summarise,
 )
 from thesis_cite.drafting.grounding import Tally
 from thesis_cite.drafting.guard import new_names
@@ -45,6 +45,11 @@ from thesis_cite.sources.evidence.record import (
 
 # Three times what a word takes.
 _CHARACTERS_A_WORD = 22
+_GIST, _GIST_FOR_CLOSING = 3000, 8000
+# What a chapter's own text must come to, above its first section, to be worth writing.
+_LEAD_WORDS = 40
+# A chapter that is further off its budget is the writer's, or a failure that others cannot mend.
+_NEAR = 0.2
 
 
 class Abstract(BaseModel):
@@ -75,7 +80,7 @@ def write_abstract(
             return "an abstract quotes nothing"
         return None if count_words(text) else "it is empty"
 
-    data = {"thesis": brief.for_model(), "contents": gist(chapters, 8000), "words": words}
+    data = {"thesis": brief.for_model(), "contents": summarise(chapters, 8000), "words": words}
     try:
         with author.attempt():
             text = author.ask("abstract", data, Abstract, complaint, limits={"text": longest}).text
@@ -88,15 +93,6 @@ def write_abstract(
     set_settings(changes, project, settings)
     progress.say("Wrote the abstract to thesis.yaml.")
     return save(project, "draft", changes.changes(), author.model.name)
-
-
-# `draft`: chapter by chapter, each saved as a version as soon as it is written.
-
-_GIST, _GIST_FOR_CLOSING = 3000, 8000
-# What a chapter's own text must come to, above its first section, to be worth writing.
-_LEAD_WORDS = 40
-# A chapter that is further off its budget is the writer's, or a failure that others cannot mend.
-_NEAR = 0.2
 
 
 @dataclass
@@ -125,7 +121,7 @@ def length_verdict(words: int, target: int) -> str:
 
 
 def cautions(brief: Brief, slots: Sequence[Slot]) -> Iterator[str]:
-    """An outline's budgets stay as they are when `length` changes."""
+    """Warn if the outline's budgets, which do not follow `length`, differ from it."""
     words = sum(slot.plan.words for slot in slots)
     if brief.has_length and not LEAST <= words / brief.words <= MOST:
         yield (
@@ -135,14 +131,13 @@ def cautions(brief: Brief, slots: Sequence[Slot]) -> Iterator[str]:
 
 
 def planned(project: Project) -> tuple[Brief, Outline]:
-    """Raises UsageError if there is no outline."""
+    """Return the brief and the outline with its budgets. Raises UsageError if there is none."""
     brief = read_brief(project)
     if (outline := load_outline(project.root)) is None:
         hint = "Run `thesis-cite outline`, or write your headings in outline.md."
         raise UsageError("there is no outline", hint)
-    return replace(brief, question=brief.question or outline.question), outline.budgeted(
-        brief.words
-    )
+    brief = replace(brief, question=brief.question or outline.question)
+    return brief, outline.budgeted(brief.words)
 
 
 def draft(
@@ -153,7 +148,7 @@ def draft(
     *,
     force: bool = False,
 ) -> Drafted:
-    """Raises BadAnswer if a chapter gets no text at all. Those before it stay."""
+    """Write the chapters. Raises BadAnswer if one gets no text at all; those before it stay."""
     brief, outline = planned(project)
     read_evidence(project.root)  # a damaged file must stop us before anything is paid for
     slots = find_slots(project, outline)
@@ -167,16 +162,17 @@ def draft(
     result = Drafted()
     if wanted:
         manuscript = manuscript_of(project, outline)
-        for remark in [*cautions(brief, slots), *_strays(project, manuscript)]:
+        for remark in [*cautions(brief, slots), *_overlooked_files(project, manuscript)]:
             progress.say(remark)
         with open_retriever(project, author, progress) as retriever:
             if not retriever.texts:
                 hint = "Run `thesis-cite research`, add PDFs, or `extract` your research notes."
-                raise UsageError(
-                    "no source has a full text, an abstract or notes to write from", hint
-                )
+                message = "no source has a full text, an abstract or notes to write from"
+                raise UsageError(message, hint)
             writer = Writer(author, retriever, progress, result.tally)
-            run = _Run(project, brief, outline, slots, writer, sample_chapters(project), manuscript)
+            run = _ChapterDrafter(
+                project, brief, outline, slots, writer, sample_chapters(project), manuscript
+            )
             # From the files alone, so that a run which was cut off asks the same again.
             owed = 0
             for slot in sorted(slots, key=lambda slot: slot.plan.closing):
@@ -199,7 +195,7 @@ def draft(
     return result
 
 
-def _strays(project: Project, manuscript: Sequence[Syntax]) -> Iterator[str]:
+def _overlooked_files(project: Project, manuscript: Sequence[Syntax]) -> Iterator[str]:
     if names := [c.file.name for c in own_chapters(project) if c not in manuscript]:
         yield f"The draft goes into chapters/, so a build then leaves out {', '.join(names)}."
     outlines = [c.file.name for c in project.chapters if is_outline(c.file.path)]
@@ -220,7 +216,7 @@ def save_with_evidence(
 
 
 @dataclass
-class _Run:
+class _ChapterDrafter:
     project: Project
     brief: Brief
     outline: Outline
@@ -231,7 +227,7 @@ class _Run:
     manuscript: list[Syntax]
 
     def write(self, slot: Slot, owed: int) -> Version:
-        """What one chapter or section lacks or has too much, the next makes up for."""
+        """Write and save a chapter. `owed` are the words that earlier chapters fell short by."""
         writer, parts = self.writer, list(slot.plan.walk())
         writer.begin_chapter()
         others = self._others(slot)
@@ -263,7 +259,7 @@ class _Run:
         return self._save(slot, "\n\n".join(blocks) + "\n", evidence)
 
     def _others(self, slot: Slot) -> list[Syntax]:
-        """The body as it is now: the outline's chapters in order, then the writer's others."""
+        """Return the other written chapters: the outline's in order, then the writer's own."""
         paths = {each.path for each in self.slots}
         written = [
             s.chapter for s in self.slots if s.chapter and s is not slot and not s.plan.closing
@@ -276,7 +272,7 @@ class _Run:
         return {
             "thesis": self.brief.for_model(),
             "outline": self.outline.headings(),
-            "already_written": gist(written, _GIST_FOR_CLOSING if closing else _GIST),
+            "already_written": summarise(written, _GIST_FOR_CLOSING if closing else _GIST),
             "chapter": slot.plan.title,
             "section": section.title,
             "about": section.about,
@@ -284,7 +280,7 @@ class _Run:
         }
 
     def _save(self, slot: Slot, text: str, evidence: Sequence[Evidence]) -> Version:
-        """The history refuses the write if the writer has saved this file meanwhile."""
+        """Save a chapter. The history refuses it if the writer has changed the file meanwhile."""
         changes = Changeset()
         samples = {sample.file.path: sample.file.data for sample in self.samples}
         for path, data in samples.items():

@@ -14,16 +14,16 @@ from thesis_cite.drafting.draft import save_with_evidence
 from thesis_cite.drafting.grounding import Support
 from thesis_cite.drafting.outline import load_outline
 from thesis_cite.drafting.retrieval import Retriever, open_retriever
-from thesis_cite.drafting.writing import numbered
 from thesis_cite.markdown.edits import Edit, crosses_cells, edit_chapter
 from thesis_cite.markdown.patterns import MISSING
-from thesis_cite.markdown.prose import count_words, plain, quotations, sentences
+from thesis_cite.markdown.prose import count_words, plain
 from thesis_cite.markdown.syntax import Syntax, prose_of
 from thesis_cite.project.history import Version
 from thesis_cite.project.loading import Project
 from thesis_cite.project.versions import Changeset
 from thesis_cite.services.environment import BadAnswer
 from thesis_cite.sources.evidence.record import Evidence, read_evidence
+from thesis_cite.sources.reading import ReadingOrder
 
 _PASSAGES = 6
 _MOST_WORDS_OF_A_SIGNAL = 2
@@ -73,18 +73,16 @@ def fill_missing(
     for chapter, listed in edits.items():
         changes.rewrite(chapter.file, edit_chapter(chapter, listed))
     filled = sum(map(len, edits.values()))
-    version = (
-        save_with_evidence(project, "fill-missing", changes, evidence, author) if edits else None
-    )
+    if not edits:
+        return Filled(0, len(gaps), None)
+    version = save_with_evidence(project, "fill-missing", changes, evidence, author)
     return Filled(filled, len(gaps) - filled, version)
 
 
 def _sentence_at(chapter: Syntax, offset: int) -> str:
-    text = prose_of(chapter)
-    block = next(block for block in chapter.blocks if offset < block.range.end)
-    start, end = block.span
-    spans = sentences(text, start, end, list(quotations(text, start, end)))
-    sentence = next((plain(text[first:last]) for first, last in spans if offset < last), "")
+    order = ReadingOrder(chapter)
+    text, (position, _) = order.arrange(prose_of(chapter)), order.positions(offset, offset + 1)
+    sentence = next((plain(text[a:b]) for a, b in order.sentences(text) if position < b), "")
     if count_words(sentence) > _MOST_WORDS_OF_A_SIGNAL:
         return sentence
     # A note that holds only the source backs the sentence with its mark.
@@ -101,7 +99,7 @@ def _backing(
     grounds = retriever.grounds(retriever.find(query, _PASSAGES, keys) if claim else [])
     if not grounds.passages:
         return []
-    data = {"claim": claim, "needed": need, "passages": numbered(grounds, retriever)}
+    data = {"claim": claim, "needed": need, "passages": retriever.numbered(grounds.passages)}
     try:
         backing = retriever.author.ask("support", data, Backing, limits={"evidence": 2})
     except BadAnswer:

@@ -13,7 +13,6 @@ from thesis_cite.core.languages import Language
 from thesis_cite.drafting import guard
 from thesis_cite.drafting.author import CHARACTERS
 from thesis_cite.drafting.guard import new_names
-from thesis_cite.markdown.patterns import ID
 from thesis_cite.markdown.prose import count_words, plain, quotations, sentences
 from thesis_cite.markdown.verbatim import blank
 from thesis_cite.project.rekeying import missing_marker
@@ -22,6 +21,8 @@ from thesis_cite.sources.evidence.pattern import letters
 from thesis_cite.sources.evidence.quotes import Hit, find_quote
 from thesis_cite.sources.evidence.record import Evidence
 from thesis_cite.sources.fulltext.pages import FullText, TextKind
+from thesis_cite.sources.typed.citations import Cite, marker
+from thesis_cite.sources.verify.quoting import QUOTED_WORD
 
 # Fewer words are found anywhere, and so prove nothing.
 FEWEST_QUOTED_WORDS = 4
@@ -46,12 +47,12 @@ class Sentence(BaseModel):
     evidence: list[Support]
 
     def parts(self) -> Iterator["Sentence"]:
-        """A marker stands for one sentence, and models give several as one.
+        """Split into single sentences: a marker backs one, and models give several as one.
 
         Where the text ends at the schema's limit, its last sentence was cut off.
         """
         text = guard.one_line(self.text)
-        spans = list(sentences(text, 0, len(text), list(quotations(text))))
+        spans = list(sentences(text, unbroken=quotations(text)))
         if guard.lookalikes(text):  # Cut in two, one might no longer be known for what it is.
             spans = [(0, len(text))]
         elif len(self.text) == CHARACTERS and not _END.search(text):
@@ -98,7 +99,7 @@ class Tally:
 
 @dataclass(frozen=True)
 class Grounds:
-    """The passages that the model was shown, numbered from 1."""
+    """Checks a model's sentences against the passages that it was shown, numbered from 1."""
 
     passages: Sequence[Passage]
     texts: Mapping[tuple[str, TextKind], FullText]
@@ -112,7 +113,7 @@ class Grounds:
             return Refused("it names an author whom no passage names", proposed)
         if not count_words(text):
             return Refused("it has no words", proposed)
-        if _OPEN_QUOTE.search(_unquoted(text)):
+        if _OPEN_QUOTE.search(blank(text, quotations(text))):
             return Refused("it leaves a quotation mark open", proposed)
         if self._is_copied(text):
             opening, closing = self.language.quotes(inner=False)
@@ -123,12 +124,12 @@ class Grounds:
         needs_source = not evidence and bool(
             sentence.kind == "claim" or proposed or _has_figures(text) or self._borrows(text)
         )
-        marker = (
+        written = (
             missing_marker(shorten(re.sub("[\"“”„»«‘’']", "", text), 70))
             if needs_source
             else self.marker(evidence)
         )
-        markdown = _with_marker(guard.as_text(text), marker)
+        markdown = _with_marker(guard.as_text(text), written)
         return Cited(text, markdown, evidence, needs_source, max(proposed, len(evidence)))
 
     def evidence(self, claim: str, supports: Sequence[Support]) -> list[Evidence]:
@@ -141,25 +142,25 @@ class Grounds:
                 dict.fromkeys(filter(None, [*pages.get(each.key, ()), each.page]))
             )
         labels = self.language.locator_labels("page")
-        is_ours = all(map(ID.fullmatch, pages))
 
-        def item(key: str, cited: list[str]) -> str:
+        def locator(cited: list[str]) -> str:
             is_plural = (len(cited) > 1 or "–" in "".join(cited)) and labels[1].endswith(".")
-            locator = f", {labels[is_plural]} {', '.join(cited)}" if cited else ""
-            return f"{'' if is_ours else '@'}{key}{locator}"
+            return f"{labels[is_plural]} {', '.join(cited)}" if cited else ""
 
-        items = "; ".join(item(*pair) for pair in pages.items())
-        return items and (f"<{items}>" if is_ours else f"[{items}]")
+        cites = [Cite(key, suffix=locator(cited)) for key, cited in pages.items()]
+        return marker(cites) if cites else ""
 
     @property
     def _shown(self) -> str:
         return " ".join(passage.text for passage in self.passages)
 
     def _backed(self, claim: str, supports: Sequence[Support]) -> list[Evidence] | None:
-        """None for a direct quote that is not found. Empty if the passages lack a number."""
+        """Return the evidence, empty if a number is not backed. None means a false quote."""
         found = list(self._found(supports))
         quoted = [claim[start + 1 : end - 1] for start, end in quotations(claim)]
-        direct = [self._locate(q, found) for q in quoted if _length(q) > _SCARE_QUOTE]
+        direct = [
+            self._locate(q, found) for q in quoted if len(QUOTED_WORD.findall(q)) > _SCARE_QUOTE
+        ]
         if not all(direct):
             return None
         located = [pair for pair in direct if pair]
@@ -181,7 +182,7 @@ class Grounds:
                 yield from [(passage, hit)] if (hit := self._hit(passage, quote)) else []
 
     def _hit(self, passage: Passage, quote: str) -> Hit | None:
-        """In the passage's own source, on its own page if the words are there."""
+        """Find a quote in the passage's own source, on its own page if the words are there."""
         hits = find_quote(self.texts[passage.key, passage.kind], quote).found
         here = (hit for hit in hits if any(page.sheet == passage.sheet for page in hit.pages))
         return next(here, hits[0] if hits else None)
@@ -194,12 +195,12 @@ class Grounds:
         return next((pair for pair in hits if _is_unchanged(quote, pair[1])), None)
 
     def _is_copied(self, text: str) -> bool:
-        """A source's own sentence must stand in quotation marks."""
+        """Tell whether the text is a source's own sentence, and so needs quotation marks."""
         is_long = count_words(text) >= _COPIED_WORDS and not any(quotations(text))
         return is_long and self._locate(text, []) is not None
 
     def _borrows(self, text: str) -> bool:
-        """A source's sentence with a word changed is no reasoning of the model's."""
+        """Tell whether the text shares a long run of words with a passage."""
         words = text.split()
         starts = range(len(words) - _COPIED_WORDS + 1)
         runs = [letters(" ".join(words[start : start + _COPIED_WORDS])) for start in starts]
@@ -219,17 +220,8 @@ def _is_unchanged(quote: str, hit: Hit) -> bool:
     return not _CHANGE.search(quote) or letters(quote) == letters(hit.passage)
 
 
-def _length(quote: str) -> int:
-    """Never fewer words than `verify` counts."""
-    return len(re.findall(r"[\u3040-\u9fff]|[^\W_]+(?:['’-]\w+)*", quote))
-
-
-def _unquoted(text: str) -> str:
-    return blank(text, list(quotations(text)))
-
-
 def _has_figures(text: str) -> bool:
-    """A measure or a year is a claim, whatever the model calls it. "Chapter 3" is not."""
+    """Tell whether the text has a measure or a year, which is a claim. "Chapter 3" is not."""
     return "%" in text or any(len(number) > 1 for number in guard.numbers(text))
 
 

@@ -55,21 +55,21 @@ _FIGURE = re.compile(
 
 
 def one_line(text: str, keep: str = "") -> str:
-    """Without the characters that no reader would see, but for those to `keep`."""
+    """Return the text on one line, without invisible characters other than those to `keep`."""
     spaced = re.sub(rf"[^\S\xa0{re.escape(keep)}]+", " ", unicodedata.normalize("NFC", text))
     seen = (c for c in spaced if c in keep or unicodedata.category(c) not in _INVISIBLE)
     return "".join(seen).strip()
 
 
 def lookalikes(text: str) -> list[str]:
-    """All that a reader or a program could take for a citation, however it is disguised."""
+    """Return all that a reader or a program could take for a citation, even if it is escaped."""
     seen = re.sub(r"\\(?=\W|_)|[*`]", "", one_line(html.unescape(text)))
     found = _CITATION.findall(seen)
     return found or _CITATION.findall(unicodedata.normalize("NFKC", seen))
 
 
 def as_text(text: str) -> str:
-    """Markdown that prints as the model's words. Of its markup, only emphasis has an effect."""
+    """Escape a model's words as markdown. Of their markup, only emphasis has an effect."""
     parts = _EMPHASIS.split(one_line(text))
     for index in range(len(parts)):
         parts[index] = "*" if index % 3 == 1 else _SPECIAL.sub(r"\\\g<0>", parts[index])
@@ -82,16 +82,14 @@ def as_paragraph(markdown: str) -> str:
 
 
 def numbers(text: str) -> list[str]:
-    """1,000.5 and 1.000,5 are one number, since a draft may translate its source."""
+    """Return a text's numbers. 1,000.5 equals 1.000,5, since a draft may translate its source."""
     return [number.replace(",", ".") for number in _NUMBER.findall(text)]
 
 
 def figures(text: str) -> list[str]:
-    """Numbers just as they are written, with their signs, and English and German number words."""
+    """Return numbers as they are written, with their signs, and English and German number words."""
     return [re.sub("[−–]", "-", "".join(f.lower().split())) for f in _FIGURE.findall(text)]
 
-
-# The people to whom a sentence ascribes something: a citation that needs no year or bracket.
 
 _PERSON = rf"(?:{PARTICLE} )?{WORD}\b(?! \d)"
 _PAIR = rf"{_PERSON} (?:and|und|&) {_PERSON}"
@@ -131,7 +129,10 @@ _FRAMES = [
 
 
 def new_names(text: str, known: str) -> list[str]:
-    """Those that `known` does not mention. Only English and German phrases are seen."""
+    """Return the people to whom the text ascribes something, unless `known` mentions them.
+
+    That is a citation without a year or a bracket. Only English and German phrases are seen.
+    """
     phrases = (phrase for frame in _FRAMES for phrase in frame.findall(text.replace("*", "")))
     names = [name for phrase in phrases for name in re.findall(WORD, phrase)]
     names = [name for name in names if not _NO_NAME.fullmatch(name)]

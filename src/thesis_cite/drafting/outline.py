@@ -1,4 +1,4 @@
-"""`outline.yaml`, or a writer's headings: the sections and their word budgets."""
+"""The sections and their word budgets: read from the writer's file, or proposed by a model."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,14 +7,24 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from pydantic import BaseModel, Field
 
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, did_you_mean
+from thesis_cite.core.files import read_or_none
 from thesis_cite.core.text import TextFile, read_text, refuse_conflict
 from thesis_cite.core.yaml import Value, compose
-from thesis_cite.markdown.blocks import find_blocks, headed_spans, headings, is_reference_title
-from thesis_cite.markdown.prose import plain
+from thesis_cite.drafting.author import Author
+from thesis_cite.drafting.brief import Brief, is_unset
+from thesis_cite.drafting.guard import as_text, lookalikes, one_line
+from thesis_cite.markdown.blocks import headed_spans, headings, is_reference_title
+from thesis_cite.markdown.prose import count_words, plain
 from thesis_cite.markdown.syntax import scan
+from thesis_cite.project.history import Change, Version
+from thesis_cite.project.loading import Project
+from thesis_cite.project.settings import set_settings
+from thesis_cite.project.versions import Changeset, save
+from thesis_cite.services.environment import BadAnswer
 
 OUTLINE_FILES = ("outline.yaml", "outline.yml", "outline.md")
 MAX_SECTIONS = 500
@@ -36,6 +46,15 @@ _GENERATED = re.compile(
 )
 _YAML_KEY = re.compile(r"(?im)^(?:chapters|sections|outline): *(?:$|[\[#])|^- title:")
 _BUDGET = re.compile(r"(?i)\s*\((\d{1,6}) (?:words|wörter)\)$")
+# From these lengths on, chapters have sections, and sections have subsections.
+_LEVELS_FROM = (0, 2500, 15_000)
+_FEWEST_WORDS = 100
+_LONGEST_TITLE = 200
+_MOST_CLOSING = 3
+_NUMBERED = (
+    r"(?i)^(?:#+ *)?(?:(?:chapter|kapitel) \d+[.:]?|\d\d?(?:\.\d\d?)*\.|\d\d?(?:\.\d\d?)+|{}) +"
+)
+_APPENDIX = re.compile(r"(?i)appendi\w+|anhang")
 
 
 @dataclass
@@ -61,7 +80,7 @@ class Outline:
     question: str = ""
 
     def budgeted(self, words: int) -> "Outline":
-        """Budgets that are set stay. The other sections share what is left of `words`."""
+        """Share what is left of `words` among the sections that have no budget."""
         return replace(self, chapters=_filled(self.chapters, words))
 
     @property
@@ -89,31 +108,32 @@ def is_outline(path: Path) -> bool:
 
 
 def outline_name(text: str) -> str:
-    """Of the file for an outline that was typed into a form."""
+    """Return the file's name for an outline that was typed into a form."""
     # To YAML, a later line with `#` is a comment.
-    found = headings(find_blocks(TextFile(Path(), text), text))
+    found = headings(scan(TextFile(Path(), text)).blocks)
     has_headings = text.lstrip().startswith("#") or any("\n" in h.range.text for h in found)
     return "outline.md" if has_headings and not _YAML_KEY.search(text) else "outline.yaml"
 
 
 def outline_file(root: Path) -> Path | None:
-    """In any case of its name. Of two that differ only in that, the one that we write."""
+    """Find the outline's file, in any case of its name. A lower-case name comes first."""
     found = filter(Path.is_file, sorted(filter(is_outline, root.iterdir()), reverse=True))
     return min(found, key=lambda path: OUTLINE_FILES.index(path.name.lower()), default=None)
 
 
 def read_outline(file: TextFile) -> Outline:
-    """Raises InputError, with the place."""
+    """Read an outline in YAML or markdown. Raises InputError."""
     refuse_conflict(file)
     # To YAML, markdown headings are comments.
     documents = [] if file.path.suffix.lower() == ".md" else compose(file)
     outline = _from_yaml(documents[0]) if documents else Outline(_from_headings(file))
     outline.chapters = [chapter for chapter in outline.chapters if not is_generated(chapter.title)]
+    whole = file.place(0, len(file.text.rstrip()))
     if not outline.chapters:
-        raise _fault(file.place(0), "the outline has no chapters")
+        raise _fault(whole, "the outline has no chapters")
     if len(outline.headings()) > MAX_SECTIONS:
         message, hint = f"the outline has more than {MAX_SECTIONS} sections", "Draft it in parts."
-        raise InputError(Diagnostic(Code.OVER_LIMIT, file.place(0), message, hint))
+        raise InputError(Diagnostic(Code.OVER_LIMIT, whole, message, hint))
     return outline
 
 
@@ -132,7 +152,7 @@ def is_generated(title: str) -> bool:
 
 
 def shares(weights: Sequence[float], total: int) -> list[int]:
-    """Whole numbers that add up to `total`."""
+    """Divide `total` by the weights into whole numbers that add up to it."""
     ends = [round(total * sum(weights[: n + 1]) / sum(weights)) for n in range(len(weights))]
     return [end - start for start, end in zip([0, *ends], ends, strict=False)]
 
@@ -168,7 +188,7 @@ def _from_yaml(document: Value) -> Outline:
 
 
 def _sections(value: Value) -> list[Section]:
-    """A list of titles, of `title: [subsections]`, or of mappings with our keys."""
+    """Read a list of titles, of `title: [subsections]`, or of mappings with our keys."""
     if value.is_mapping:
         return [_titled(_text(title), _sections(parts)) for title, parts in value.pairs()]
     if not value.is_list and value.plain() is not None:
@@ -215,12 +235,13 @@ def _text(value: Value) -> str:
 
 
 def _from_headings(file: TextFile) -> list[Section]:
-    """What stands under a heading says what the section is about."""
+    """Read markdown headings. The text under each says what the section is about."""
+    scan(file).checked()  # first, since the added lines would move a fault's place
     # An outline is never built, so a `#` directly under text is no number sign.
     file = replace(file, text=file.text.replace("\n#", "\n\n#"))
     top = Section("")
     path = [(0, top)]
-    for heading, below in headed_spans(scan(file).checked().blocks):
+    for heading, below in headed_spans(scan(file).blocks):
         section = _titled(heading.title)
         section.about = plain(file.text[slice(*below)])
         while path[-1][0] >= heading.level:
@@ -235,3 +256,104 @@ def _from_headings(file: TextFile) -> list[Section]:
 def _fault(place: Place, message: str, hint: str = "") -> InputError:
     hint = hint or "Under `chapters:`, begin each with `- title: …`, or write markdown headings."
     return InputError(Diagnostic(Code.UNREADABLE_FILE, place, message, hint))
+
+
+class Part(BaseModel):
+    title: str
+    about: str = Field(description="One sentence: what it covers")
+    words: int
+
+
+class SectionPlan(Part):
+    sections: list[Part]
+
+
+class ChapterPlan(Part):
+    role: str = Field(json_schema_extra={"enum": ["body", "introduction", "summary", "conclusion"]})
+    sections: list[SectionPlan]
+
+
+class Plan(BaseModel):
+    title: str
+    question: str
+    chapters: list[ChapterPlan] = Field(min_length=1, max_length=20)
+
+
+def write_outline(project: Project, brief: Brief, author: Author) -> tuple[Outline, Version | None]:
+    """Replace `outline.yaml`, and give the thesis a title if it has none."""
+    brief.require_topic()
+    levels = sum(brief.words >= least for least in _LEVELS_FROM)
+    chapters = min(10, max(3, round((brief.words / 180) ** 0.5)))
+    data = {
+        "thesis": brief.for_model(),
+        "words": brief.words,
+        "levels": levels,
+        "about_this_many_chapters": chapters,
+    }
+    limits = {
+        "title": _LONGEST_TITLE,
+        "chapters": chapters + 2,
+        "ChapterPlan.sections": 6 if levels > 1 else 1,
+        "SectionPlan.sections": 4 if levels > 2 else 1,
+    }
+    path = project.root / OUTLINE_FILES[0]
+    before = read_or_none(path)
+    with author.attempt():
+        plan = author.ask(
+            "outline", data, Plan, _complaint, lambda p: len(_usable(p.chapters)), limits
+        )
+        if not (usable := _usable(plan.chapters)):
+            message = f"{author.model.name} gave no outline: {_complaint(plan)}"
+            raise BadAnswer(message, "Try again, or write your headings in outline.md.")
+    titled = ((chapter, _title(chapter)) for chapter in usable)
+    planned = [c for c, title in titled if not (is_generated(title) or _APPENDIX.fullmatch(title))]
+    question = brief.question or one_line(plan.question) * bool(count_words(plan.question))
+    outline = Outline(_scaled(planned or usable, brief.words, levels), question)
+    changes = Changeset()
+    changes.stage(path, Change(before, outline.text().encode()))
+    if is_unset(project, "title"):
+        title = brief.topic if _title_fault(plan.title) else plan.title
+        set_settings(changes, project, {"title": as_text(title)})
+    version = save(project, "outline", changes.changes(), author.model.name) if changes else None
+    return outline, version
+
+
+def _complaint(plan: Plan) -> str | None:
+    sections = [section for chapter in plan.chapters for section in chapter.sections]
+    parts: list[Part] = [*plan.chapters, *sections, *(p for s in sections for p in s.sections)]
+    return next(filter(None, (_title_fault(part.title) for part in parts)), None)
+
+
+def _title_fault(title: str) -> str | None:
+    if found := lookalikes(title):
+        return f"no title may hold a citation or a link, such as {found[0]}"
+    is_short = count_words(title) and len(title) < _LONGEST_TITLE
+    return None if is_short else "each title must be a short line of text"
+
+
+def _usable(parts: Sequence[Part]) -> list[Part]:
+    return [part for part in parts if not _title_fault(part.title)]
+
+
+def _title(part: Part, number: int = 0) -> str:
+    """Return a title without its number. "20 years" keeps its 20 unless it is the twentieth."""
+    return as_text(re.sub(_NUMBERED.format(number), "", one_line(part.title)).strip("# "))
+
+
+def _scaled(parts: Sequence[Part], words: int, levels: int) -> list[Section]:
+    """Turn parts into sections with budgets. None gets less than a quarter of an even share."""
+    weights = [min(max(part.words, 1), 10**6) for part in parts]
+    least = sum(weights) / len(weights) / 3
+    roles = [getattr(part, "role", "") in ("summary", "conclusion") for part in parts]
+    # A weak model calls everything a conclusion, which would leave nothing to cite.
+    are_roles_sound = not all(roles) and sum(roles) <= _MOST_CLOSING
+    sections: list[Section] = []
+    for part, budget in zip(parts, shares([max(w, least) for w in weights], words), strict=True):
+        inner = _usable(getattr(part, "sections", ()))
+        is_split = levels > 1 and 1 < len(inner) <= budget / _FEWEST_WORDS
+        about = " ".join(one_line(p.about) for p in [part, *([] if is_split else inner)])
+        title = _title(part, len(sections) + 1)
+        closing = is_closing(title) or (are_roles_sound and roles[len(sections)])
+        below = _scaled(inner, budget, levels - 1) if is_split else []
+        sections.append(Section(title, budget, about.strip(), closing, below))
+    return sections

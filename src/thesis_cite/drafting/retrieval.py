@@ -7,11 +7,12 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 from pydantic import BaseModel, Field
 
 from thesis_cite.bibliography.identity import has_placeholder
+from thesis_cite.bibliography.text import strip_markup
 from thesis_cite.core.cache import digest
 from thesis_cite.core.diagnostics import InputError, UsageError, shorten
 from thesis_cite.core.files import FOLDER, write_files
@@ -22,34 +23,34 @@ from thesis_cite.drafting.grounding import Grounds
 from thesis_cite.project.loading import Project
 from thesis_cite.services.environment import BadAnswer, Unavailable
 from thesis_cite.services.models.file_search import STORE_NAME, Chunk, FileSearch, is_gone
-from thesis_cite.sources.evidence.embeddings import embedder_for
-from thesis_cite.sources.evidence.index import MAX_QUERY, PassageIndex
+from thesis_cite.sources.evidence.index import MAX_QUERY, PassageIndex, embedder_for
 from thesis_cite.sources.evidence.passages import Passage, passages_of, words
 from thesis_cite.sources.fulltext.library import Library
 from thesis_cite.sources.fulltext.pages import FullText, TextKind
 
 T = TypeVar("T")
+STORE_FILE = "file-search.json"
+_OURS = re.compile(r"thesis-cite-[0-9a-f]{24}")
+_RUN = 6
+_CANDIDATES = 20
+_QUERIES = 4
+_GLIMPSE = 400
 
 
 def interleave(rankings: Iterable[Iterable[T]]) -> list[T]:
-    """The first of each, then the second of each, and so on."""
+    """Merge rankings round-robin."""
     rows = zip_longest(*rankings)
     return [item for row in rows for item in row if item is not None]
 
 
-# `retrieval: file-search`. Google says where to look; the passages and their pages are ours.
-
-STORE_FILE = "file-search.json"
-
-_OURS = re.compile(r"thesis-cite-[0-9a-f]{24}")
-_RUN = 6
-
-
 class FileSearchIndex:
-    """Makes the project's store hold exactly `texts`. Raises UsageError and Unavailable."""
+    """Searches with Google's File Search, but returns our own passages with their pages.
+
+    It makes the project's store hold exactly `texts`. Raises UsageError and Unavailable.
+    """
 
     def __init__(
-        self, project: Project, author: Author, texts: list[FullText], progress: Progress
+        self, project: Project, author: Author, texts: Iterable[FullText], progress: Progress
     ) -> None:
         provider, _, model = author.model.name.partition("/")
         if provider != "gemini":
@@ -64,7 +65,7 @@ class FileSearchIndex:
         self._store = self._fill() if self._passages else ""
 
     def search(self, query: str, keys: Collection[str] | None, limit: int) -> list[Passage]:
-        """A chunk that is in none of the texts is dropped."""
+        """Return the best passages first. A chunk that is in none of the texts is dropped."""
         labels = sorted(
             label for label, held in self._passages.items() if keys is None or held[0].key in keys
         )
@@ -94,7 +95,7 @@ class FileSearchIndex:
         return chunks
 
     def _locate(self, chunk: Chunk, labels: Sequence[str]) -> list[Passage]:
-        """The passages that share runs of words with it, the one with the most first."""
+        """Return the passages that share runs of words with a chunk, the best first."""
         if _OURS.fullmatch(chunk.label):
             labels = [label for label in labels if label == chunk.label]
         found = words(chunk.text)
@@ -110,7 +111,7 @@ class FileSearchIndex:
         return [passage for passage, count in shared.most_common() if count > most / 4]
 
     def _fill(self) -> str:
-        """The store itself says what it holds, so a run that was cut off leaves nothing to mend."""
+        """Bring the store up to date by its own listing, so that a cut-off run does no harm."""
         store, documents = self._known_store(), []
         try:
             documents = self._service.documents(store) if store else []
@@ -139,34 +140,21 @@ class FileSearchIndex:
         return store
 
     def _known_store(self) -> str:
-        """Empty if there is no record that can be read."""
+        """Return the store's recorded name, or nothing if the record cannot be read."""
         try:
-            store = (
-                json.loads(read_text(self._record).text)["store"] if self._record.exists() else ""
-            )
+            store = json.loads(read_text(self._record).text)["store"]
             return str(store) if STORE_NAME.fullmatch(store) else ""
         except (InputError, ValueError, LookupError, TypeError):
             return ""
 
 
 def _label(passages: Sequence[Passage]) -> str:
-    """Not by page numbers, which Google never gets."""
+    """Name a text by its key and its words. Google never gets its page numbers."""
     return "thesis-cite-" + digest(passages[0].key, [passage.text for passage in passages])[:24]
 
 
 def _spaced(found: Sequence[str]) -> str:
     return f" {' '.join(found)} "
-
-
-# The passages that a section is written from: searched for, then ranked by the model.
-
-_CANDIDATES = 20
-_QUERIES = 4
-_GLIMPSE = 400
-
-
-class Index(Protocol):
-    def search(self, query: str, keys: Collection[str] | None, limit: int) -> list[Passage]: ...
 
 
 class Queries(BaseModel):
@@ -181,19 +169,27 @@ class Ranking(BaseModel):
 class Retriever:
     project: Project
     author: Author
-    index: Index
+    index: PassageIndex | FileSearchIndex
     texts: dict[tuple[str, TextKind], FullText]
     _used: Counter[Passage] = field(default_factory=Counter)
 
     def grounds(self, passages: Sequence[Passage]) -> Grounds:
         return Grounds(passages, self.texts, self.project.language)
 
+    def numbered(self, passages: Sequence[Passage]) -> list[dict[str, object]]:
+        """Show passages without keys, authors and pages, so that the model has none to repeat."""
+        titles = (self.project.bibliography[p.key].csl.get("title", "") for p in passages)
+        return [
+            {"number": number, "from": shorten(strip_markup(title), 120), "text": passage.text}
+            for number, (title, passage) in enumerate(zip(titles, passages, strict=True), 1)
+        ]
+
     def forget(self) -> None:
-        """At each chapter, so that its passages do not depend on which others this run wrote."""
+        """Forget which passages were used, so that a chapter does not depend on earlier ones."""
         self._used.clear()
 
     def find(self, need: str, count: int, keys: Collection[str] | None = None) -> list[Passage]:
-        """Those that were not handed out before come first."""
+        """Return the passages that best meet a need. Those not yet used come first."""
         found = self.index.search(need, keys, 2 * _CANDIDATES)
         if len(found) < count or self.project.language.code != "en":
             # The sources may be in another language, or use other words.
@@ -229,9 +225,8 @@ def open_retriever(project: Project, author: Author, progress: Progress) -> Iter
     texts = {(text.key, text.kind): text for text in citable_texts(project, progress)}
     setting = project.values.get("retrieval")
     if setting and setting.choice(("local", "file-search")) == "file-search":
-        yield Retriever(
-            project, author, FileSearchIndex(project, author, list(texts.values()), progress), texts
-        )
+        remote = FileSearchIndex(project, author, texts.values(), progress)
+        yield Retriever(project, author, remote, texts)
         return
     with PassageIndex(project.root, embedder_for(project)) as index:
         index.update(texts.values())
@@ -239,7 +234,7 @@ def open_retriever(project: Project, author: Author, progress: Progress) -> Iter
 
 
 def citable_texts(project: Project, progress: Progress) -> Iterator[FullText]:
-    """Each source's full text, else its abstract and the notes on it. Faulty entries have none."""
+    """Yield each sound entry's full text, else its abstract and the notes on it."""
     library = Library(project)
     for source in progress.over("Reading sources", list(project.bibliography.values())):
         if (
@@ -252,14 +247,12 @@ def citable_texts(project: Project, progress: Progress) -> Iterator[FullText]:
         try:
             text = library.full_text(source.id)
         except InputError as error:
-            progress.say(
-                f"{error.diagnostics[0].file} is not used: {error.diagnostics[0].message}."
-            )
+            progress.say(f"{error.diagnostics[0].file} is not used: {error}.")
         yield from [text] if text else library.excerpts(source.id)
 
 
 def _varied(passages: Sequence[Passage]) -> list[Passage]:
-    """One long source must not crowd out the others."""
+    """Reorder passages so that one long source does not crowd out the others."""
     seen: Counter[str] = Counter()
 
     def turn(passage: Passage) -> int:

@@ -7,52 +7,83 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import permutations
+from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import BaseModel
 from rapidfuzz import fuzz
 
-from thesis_cite.core.diagnostics import InputError, Place, ThesisCiteError, UsageError, shorten
+from thesis_cite.core.diagnostics import Place, ThesisCiteError, UsageError, shorten
 from thesis_cite.core.progress import Progress, in_threads
-from thesis_cite.core.text import TextFile
+from thesis_cite.core.text import Range, TextFile
 from thesis_cite.drafting import guard
 from thesis_cite.drafting.author import Author
 from thesis_cite.drafting.guard import as_paragraph, new_names
 from thesis_cite.markdown.blocks import BlockKind, headings
 from thesis_cite.markdown.edits import Edit, apply_edits
-from thesis_cite.markdown.patterns import ANY_MARK, MISSING
-from thesis_cite.markdown.prose import blocks, count_words, plain, quotations, sentences
+from thesis_cite.markdown.patterns import MISSING
+from thesis_cite.markdown.prose import INLINE_NOTE, count_words, plain, quotations
 from thesis_cite.markdown.syntax import Syntax, prose_of, scan
 from thesis_cite.markdown.verbatim import LIST_MARKER, Span
 from thesis_cite.project.versions import Changeset
 from thesis_cite.services.environment import BadAnswer
+from thesis_cite.sources.reading import ReadingOrder
+
+MAX_EDITED_WORDS = 1500
 
 _TOKEN = re.compile(r"⟦(\d+)⟧")
 _OWN_LINE = re.compile(r"(?m)^[ \t>]*⟦(\d+)⟧[ \t]*$")
-_KEPT = re.compile(
-    rf"{MISSING.pattern}|{ANY_MARK}:?|\^\[(?:[^\[\]]|\[[^\[\]]*\])*\]|\[(?:MISSING|VERIFY)[^\]]*\]"
+# What the scanner does not report: remarks, links, attributes, tags, addresses and TeX commands.
+_OTHER_MARKUP = re.compile(
+    r"\[(?:MISSING|VERIFY)[^\]]*\]"
     r"|!?\[(?:[^\[\]]|\[[^\[\]]*\])*\](?:\((?:[^()]|\([^()]*\))*\)|\[[^\[\]]*\]|(?=\{))(?:\{[^{}]*\})?"
     r"|\{[#.][^{}]*\}|</?[A-Za-z][^<>]*>|https?://[^\s<>]*[^\s<>.,;)]|\\[A-Za-z]+(?:\{[^{}]*\})*|⟦|⟧"
 )
-_BLOCK = re.compile(r"```|~~~|[ \t>]|\$\$|\\[A-Za-z]|</?(?!cite_)[A-Za-z]+[\w-]*(?:\s[^<>]*=|/?>)")
+_RAW_BLOCK = re.compile(r"\$\$|\\[A-Za-z]|</?[A-Za-z]+[\w-]*(?:\s[^<>]*=|/?>)")
 _MARKUP = re.compile(r"\\.|[`{}\[\]<>$^~|@\\]|&#?\w+;")
-_CITES = re.compile(r"cite_|@|\[\^|\^\[")
 # A citation has moved if another sentence of the old text fits its new one this much better.
 _MOVED = 15
+_CONTEXT = 1200
+_FEWEST_WORDS = 12
+# Of a paragraph's words. Outside these bounds, polishing has dropped or added a thought.
+_SHORTEST, _LONGEST = 0.75, 1.4
+# Wrapping anew would spoil a figure, a forced break, or lines that the writer set out by hand.
+_SET_BY_HAND = re.compile(
+    rf"(?m)\A(?:\s|\[[^\]]*\]:|!\[)|^ *(?:{LIST_MARKER.pattern}|[:|~#]|[-=:|+ ]{{3,}}$)|(?:  |\\)$"
+)
+_WHOLE = re.compile(r"(\*{1,3}|(?<!\w)_{1,3})(?=\S)(?:[^\n]|\n(?!\n)){1,500}?(?<=\S)\1|\w+|\\.")
+_AT_ONCE = 4
+
+
+class Protected(NamedTuple):
+    """A span that the model sees as one token."""
+
+    start: int
+    end: int
+    cites: bool = False
+    is_code_block: bool = False
 
 
 @dataclass(frozen=True)
-class Shielded:
+class Masked:
+    """A passage with numbered tokens in place of all that must not change."""
+
     text: str
-    kept: tuple[str, ...]
+    kept: dict[str, str]
+    """What each token stands for, by its number."""
+    citing: set[str]
+    """The tokens that hold a citation or a note."""
+    blocks: set[str]
+    """The tokens, such as fenced code, that would mean something else within a line."""
 
     def restore(self, answer: str) -> str:
-        """Signs of markup that the passage did not have are escaped, so that they print."""
+        """Put the tokens' text back, and escape signs of markup that the passage did not have."""
         had = set(_MARKUP.findall(self.text))
         escaped = _MARKUP.sub(lambda m: m[0] if m[0] in had else _escape(m[0]), self._tidy(answer))
         return self._filled(escaped)
 
     def complaint(self, answer: str, allowed: str | None = None) -> str | None:
-        """`allowed` is text from which an edit may take numbers and quotes. Polishing has none."""
+        """Say why an answer is refused, if it is. It may take new facts only from `allowed`."""
         answer = self._tidy(answer)
         before, after = (Counter(_TOKEN.findall(text)) for text in (self.text, answer))
         if before != after or re.search("[⟦⟧]", _TOKEN.sub("", answer)):
@@ -79,14 +110,8 @@ class Shielded:
             return "it changes what a token means, or adds markup such as a link or a comment"
         return self._moved(answer) or self._swapped(answer)
 
-    @property
-    def blocks(self) -> set[str]:
-        """Tokens such as fenced code, which mean something else within a line."""
-        alone = _OWN_LINE.findall(self.text)
-        return {number for number in alone if _BLOCK.match(self.kept[int(number) - 1])}
-
     def _tidy(self, answer: str) -> str:
-        """Indents stay, and so do breaks, special spaces and joiners if the writer has such."""
+        """Clean an answer. Indents stay, as do breaks and special spaces if the passage has any."""
         keep = "".join(sign for sign in set(self.text) if not sign.isascii())
         has_breaks = "  \n" in self.text
 
@@ -96,7 +121,7 @@ class Shielded:
         return re.sub(r"\S.*", tidied, answer.strip().replace("\r", ""))
 
     def _filled(self, text: str) -> str:
-        return _TOKEN.sub(lambda token: self.kept[int(token[1]) - 1], text)
+        return _TOKEN.sub(lambda token: self.kept[token[1]], text)
 
     @cached_property
     def _sentences(self) -> list[str]:
@@ -105,7 +130,7 @@ class Shielded:
     def _moved(self, answer: str) -> str | None:
         for sentence in _sentences(answer):
             for token in _TOKEN.finditer(sentence):
-                if not _CITES.search(self.kept[int(token[1]) - 1]):
+                if token[1] not in self.citing:
                     continue
                 own = next((old for old in self._sentences if token[0] in old), "")
                 best = max(_likeness(old, sentence) for old in self._sentences)
@@ -115,7 +140,7 @@ class Shielded:
         return None
 
     def _swapped(self, answer: str) -> str | None:
-        """Within a sentence, a citation belongs to the words since the one before it."""
+        """Complain if two citations of one sentence have changed clauses."""
         old, new = dict(self._clauses(self.text)), dict(self._clauses(answer))
         for token, other in permutations(old.keys() & new.keys(), 2):
             own, now = old[token], new[token]
@@ -129,7 +154,7 @@ class Shielded:
         return None
 
     def _clauses(self, text: str) -> Iterator[tuple[str, str]]:
-        """A citation that is its clause's subject has its words behind it."""
+        """Yield each citing token with the words before it, or behind it if it is the subject."""
         for sentence in _sentences(text):
             parts, clause = _TOKEN.split(sentence), ""
             has_ended = False
@@ -137,38 +162,52 @@ class Shielded:
                 if has_ended and count_words(before):
                     clause, has_ended = "", False
                 clause += before
-                if _CITES.search(kept := self.kept[int(number) - 1]):
+                if number in self.citing:
                     has_ended = True
-                    yield number, after if kept.startswith("@") else clause
+                    yield number, after if self.kept[number].startswith("@") else clause
 
 
-def quoted_spans(text: str) -> Iterator[Span]:
-    """Quotations with their marks, and block quotes."""
-    for start, end in blocks(text):
-        is_block = text[start:end].lstrip().startswith(">")
-        yield from [(start, end)] if is_block else quotations(text, start, end)
+def quoted_spans(chapter: Syntax, text: str) -> Iterator[Span]:
+    """Yield the block quotes and the other quotations in `text`, a blanked copy of a chapter."""
+    for block in ReadingOrder(chapter).blocks:
+        is_block = block.kind is BlockKind.QUOTATION
+        yield from [block.span] if is_block else quotations(text, *block.span)
 
 
-def protected(chapter: Syntax) -> list[Span]:
-    """In order, and none inside another."""
-    spans = [*chapter.spans.code, *chapter.spans.comments, *chapter.spans.raw]
-    spans += ((marker.start, marker.end) for marker in chapter.markers)
-    spans += (match.span() for match in _KEPT.finditer(chapter.prose))
-    merged: list[Span] = []
-    for start, end in sorted(spans):
-        if merged and start < merged[-1][1]:
-            start, end = merged[-1][0], max(end, merged.pop()[1])
-        merged.append((start, end))
+def protected(chapter: Syntax) -> list[Protected]:
+    """Return the spans that a model must not change, in order and without overlaps."""
+    spans, notes, prose = chapter.spans, chapter.notes, chapter.prose
+    marks = [*notes.marks, *(mark for mark, _ in notes.nested)]
+    citing = [(each.start, each.end) for each in chapter.markers]
+    citing += ((mark.start, mark.end) for mark in marks)
+    citing += ((note.mark.start, note.body_start) for note in notes.definitions)
+    citing += (m.span() for pattern in (MISSING, INLINE_NOTE) for m in pattern.finditer(prose))
+    code = [*spans.indented, *((fence.start, fence.end) for fence in spans.fences)]
+    others = [*spans.code, *spans.comments, *spans.raw]
+    others += (match.span() for match in _OTHER_MARKUP.finditer(prose))
+    found = [Protected(*span, cites=True) for span in citing]
+    found += (Protected(*span, is_code_block=True) for span in code)
+    merged: list[Protected] = []
+    for span in sorted([*found, *(Protected(*span) for span in others)]):
+        if merged and span.start < (last := merged[-1]).end:
+            flags = last.cites or span.cites, last.is_code_block or span.is_code_block
+            merged[-1] = Protected(last.start, max(last.end, span.end), *flags)
+        else:
+            merged.append(span)
     return merged
 
 
-def shield(text: str, spans: list[Span], start: int, end: int) -> Shielded:
-    parts, kept = [], []
-    for first, last in (span for span in spans if start <= span[0] and span[1] <= end):
-        kept.append(text[first:last])
-        parts += [text[start:first], f"⟦{len(kept)}⟧"]
-        start = last
-    return Shielded("".join([*parts, text[start:end]]), tuple(kept))
+def mask(text: str, spans: Sequence[Protected], start: int, end: int) -> Masked:
+    inside = (span for span in spans if start <= span.start and span.end <= end)
+    tokens = {str(number): span for number, span in enumerate(inside, 1)}
+    shown = apply_edits(
+        text, (Edit(s.start, s.end, f"⟦{n}⟧") for n, s in tokens.items()), start, end
+    )
+    kept = {number: text[span.start : span.end] for number, span in tokens.items()}
+    citing = {number for number, span in tokens.items() if span.cites}
+    alone = _OWN_LINE.findall(shown)
+    blocks = {n for n in alone if tokens[n].is_code_block or _RAW_BLOCK.match(kept[n])}
+    return Masked(shown, kept, citing, blocks)
 
 
 def _escape(sign: str) -> str:
@@ -177,18 +216,28 @@ def _escape(sign: str) -> str:
 
 
 def _structure(text: str) -> object:
-    """All that the scanner finds besides words: a token means nothing in code or in a comment."""
-    try:
-        chapter = scan(TextFile.of(text, "<passage>")).checked()
-    except InputError:
+    """Return all that the scanner finds besides words, to show that no token changed its role."""
+    if (chapter := _scan(text)).faults:
         return None
     markers = [
         (c.key, c.prefix, c.suffix, text.endswith("\\", 0, marker.start))
         for marker in chapter.markers
         for c in marker.citations
     ]
-    kept = sorted(text[start:end] for start, end in protected(chapter))
+    kept = sorted(text[span.start : span.end] for span in protected(chapter))
     return kept, sorted(markers), len(chapter.notes.definitions), text.count("<!--")
+
+
+def _layout(chapter: Syntax) -> Counter[str]:
+    """Count a chapter's faults, code blocks, tables, rules, metadata and headings' underlines."""
+    fixed = (BlockKind.CODE, BlockKind.TABLE, BlockKind.MARKUP)
+    parts = [block.range.text for block in chapter.blocks if block.kind in fixed]
+    parts += (line for h in headings(chapter.blocks) for line in h.range.text.split("\n")[1:])
+    return Counter([*parts, *(fault.message for fault in chapter.faults)])
+
+
+def _scan(text: str) -> Syntax:
+    return scan(TextFile(Path(), text))
 
 
 def _facts(clause: str) -> set[str]:
@@ -197,15 +246,15 @@ def _facts(clause: str) -> set[str]:
 
 def _quoted(text: str) -> list[str]:
     bare = _TOKEN.sub("", text)
-    quotes = (bare[start:end] for start, end in quoted_spans(bare))
+    quotes = (bare[start:end] for start, end in quoted_spans(_scan(bare), bare))
     return [plain(q if q.lstrip()[0] == ">" else q[1:-1]).rstrip("., ") for q in quotes]
 
 
 def _sentences(text: str) -> Iterator[str]:
     blanked = _TOKEN.sub(lambda token: "\0" * len(token[0]), text)
-    for start, end in blocks(blanked):
-        spans = sentences(blanked, start, end, list(quotations(blanked, start, end)))
-        yield from (text[first:last] for first, last in spans)
+    order = ReadingOrder(_scan(blanked))
+    arranged = order.arrange(text)
+    return (arranged[start:end] for start, end in order.sentences(order.arrange(blanked)))
 
 
 def _likeness(one: str, other: str) -> float:
@@ -213,19 +262,8 @@ def _likeness(one: str, other: str) -> float:
     return fuzz.token_set_ratio(*words)
 
 
-MAX_EDITED_WORDS = 1500
-
-_CONTEXT = 1200
-_FEWEST_WORDS = 12
-# Of a paragraph's words. Outside these bounds, polishing has dropped or added a thought.
-_SHORTEST, _LONGEST = 0.75, 1.4
-# Wrapping anew would spoil a figure, a forced break, or lines that the writer set out by hand.
-_SET_BY_HAND = re.compile(
-    rf"(?m)\A(?:\s|\[[^\]]*\]:|!\[)|^ *(?:{LIST_MARKER.pattern}|[:|~#]|[-=:|+ ]{{3,}}$)|(?:  |\\)$"
-)
-_OPENS_A_BLOCK = re.compile(r"(?m)^ *(?:---|\.\.\.$|===|:::|~~~|```|<<<<)")
-_WHOLE = re.compile(r"(\*{1,3}|(?<!\w)_{1,3})(?=\S)(?:[^\n]|\n(?!\n)){1,500}?(?<=\S)\1|\w+|\\.")
-_AT_ONCE = 4
+#: Where a paragraph is, what the model sees of it, and the text around it.
+_Paragraph = tuple[Range, Masked, dict[str, str]]
 
 
 class Rewritten(BaseModel):
@@ -244,105 +282,105 @@ class Polished:
 
 
 def whole_span(chapter: Syntax, start: int, end: int) -> Span:
-    """Without the space at its ends, and grown so that it cuts no word or markup in two."""
+    """Trim a span's spaces, and widen it so that it cuts no word or markup in two."""
     wholes = (match.span() for match in _WHOLE.finditer(chapter.prose))
-    for first, last in [*wholes, *protected(chapter)]:
+    for first, last in [*wholes, *(span[:2] for span in protected(chapter))]:
         start, end = first if first < start < last else start, last if first < end < last else end
     text = chapter.text[start:end]
     return start + len(text) - len(text.lstrip()), start + len(text.rstrip())
 
 
 def edit(chapter: Syntax, span: Span, instruction: str, author: Author) -> str:
-    """The text to stand in place of a whole span. Raises BadAnswer if the guard refuses it."""
+    """Return the new text for a `whole_span`. Raises BadAnswer if the model's is refused."""
     start, end = span
-    shielded = shield(chapter.text, protected(chapter), start, end)
-    if not 0 < count_words(shielded.text) <= MAX_EDITED_WORDS:
-        raise UsageError(
-            "the passage is empty or too long", f"Choose up to {MAX_EDITED_WORDS} words."
-        )
+    masked = mask(chapter.text, protected(chapter), start, end)
+    if not 0 < count_words(masked.text) <= MAX_EDITED_WORDS:
+        hint = f"Choose up to {MAX_EDITED_WORDS} words."
+        raise UsageError("the passage is empty or too long", hint)
     rigid = [(block.start, block.end) for block in chapter.metadata]
     rigid += (block.span for block in chapter.blocks if block.kind is BlockKind.TABLE)
     if any(first < end and start < last for first, last in rigid):
         raise UsageError("the passage touches metadata or an aligned table", "Edit it by hand.")
-    if any(a < edge < b for a, b in quoted_spans(chapter.prose) for edge in span):
+    if any(a < edge < b for a, b in quoted_spans(chapter, chapter.prose) for edge in span):
         raise UsageError("the passage is a part of a quotation", "Choose all of it, or none.")
     if not instruction.strip():
         raise UsageError("the instruction is empty", "Say what should change.")
 
     def complaint(answer: Rewritten) -> str | None:
-        if len(_OPENS_A_BLOCK.findall(answer.text)) > len(_OPENS_A_BLOCK.findall(shielded.text)):
-            return "it adds a rule, a fence or metadata"
-        return shielded.complaint(answer.text, allowed=instruction)
+        if fault := masked.complaint(answer.text, allowed=instruction):
+            return fault
+        edited = apply_edits(chapter.text, [Edit(*span, masked.restore(answer.text))])
+        is_added = _layout(_scan(edited)) - _layout(chapter)
+        return "it adds a rule, a fence or metadata" if is_added else None
 
-    data = {"request": instruction, "passage": shielded.text} | _surroundings(
-        chapter, prose_of(chapter), span
-    )
+    around = _surroundings(chapter, prose_of(chapter), span)
+    data = {"request": instruction, "passage": masked.text} | around
     with author.attempt():
         answer = author.ask("edit", data, Rewritten, complaint, limits={"text": None})
-    return shielded.restore(answer.text)
+    return masked.restore(answer.text)
 
 
 def polish(chapters: Sequence[Syntax], author: Author, progress: Progress) -> Polished:
-    """An outage or a spent budget is raised once the answers under way, which cost, are in."""
+    """Polish each plain paragraph. A failure is raised once the answers under way are in."""
     failures: list[ThesisCiteError] = []
 
-    def improve(task: tuple[Syntax, Span, Shielded, dict[str, str]]) -> str | BadAnswer:
+    def improve(paragraph: _Paragraph) -> str | BadAnswer:
         try:
-            return "" if failures else _polished(*task[2:], author)
+            return "" if failures else _polished(*paragraph[1:], author)
         except BadAnswer as error:
             return error
-        except ThesisCiteError as error:
+        except ThesisCiteError as error:  # the other threads' answers are paid for already
             failures.append(error)
             return ""
 
-    tasks = [task for chapter in chapters for task in _paragraphs(chapter)]
-    result, edits = Polished(), {chapter: list[Edit]() for chapter in chapters}
-    answers = in_threads(improve, tasks, _AT_ONCE, progress, "Polishing")
+    paragraphs = [paragraph for chapter in chapters for paragraph in _paragraphs(chapter)]
+    result, edits = Polished(), {chapter.file: list[Edit]() for chapter in chapters}
+    answers = in_threads(improve, paragraphs, _AT_ONCE, progress, "Polishing")
     if failures:
         raise failures[0]
-    for (chapter, span, _, _), answer in zip(tasks, answers, strict=True):
-        old = chapter.text[slice(*span)]
+    for (old, _, _), answer in zip(paragraphs, answers, strict=True):
         if isinstance(answer, BadAnswer):
-            result.kept.append((chapter.file.place(span[0]), answer.message))
-        elif answer.split() != old.split():
-            edits[chapter].append(Edit(*span, answer))
+            result.kept.append((old.place, answer.message))
+        elif answer.split() != old.text.split():
+            edits[old.file].append(Edit(old.start, old.end, answer))
             result.changed += 1
-    for chapter, listed in edits.items():
-        result.changes.rewrite(chapter.file, apply_edits(chapter.text, listed))
+    for file, listed in edits.items():
+        result.changes.rewrite(file, apply_edits(file.text, listed))
     return result
 
 
-def _paragraphs(chapter: Syntax) -> Iterator[tuple[Syntax, Span, Shielded, dict[str, str]]]:
-    """Plain paragraphs only: no heading, list, table, quotation, note, metadata or code block."""
+def _paragraphs(chapter: Syntax) -> Iterator[_Paragraph]:
+    """Yield the plain paragraphs that can be wrapped anew, and are neither too short nor long."""
     spans, prose = protected(chapter), prose_of(chapter)
-    for start, end in (block.span for block in chapter.blocks if block.kind is BlockKind.PARAGRAPH):
-        is_plain = not _SET_BY_HAND.search(chapter.text[start:end].replace("\t", " "))
-        is_cut = any(first < edge < last for first, last in spans for edge in (start, end))
-        words = count_words(plain(prose[start:end]))
+    for block in (block for block in chapter.blocks if block.kind is BlockKind.PARAGRAPH):
+        text = prose[slice(*block.span)]
+        is_plain = not _SET_BY_HAND.search(text.replace("\t", " "))
+        is_cut = any(span.start < edge < span.end for span in spans for edge in block.span)
+        words = count_words(plain(text))
         if is_plain and not is_cut and _FEWEST_WORDS <= words <= MAX_EDITED_WORDS:
-            shielded = shield(chapter.text, spans, start, end)
-            if not shielded.blocks:
-                yield chapter, (start, end), shielded, _surroundings(chapter, prose, (start, end))
+            masked = mask(chapter.text, spans, *block.span)
+            if not masked.blocks:
+                yield block.range, masked, _surroundings(chapter, prose, block.span)
 
 
-def _polished(shielded: Shielded, surroundings: dict[str, str], author: Author) -> str:
-    longest = 2 * len(shielded.text)
+def _polished(masked: Masked, surroundings: dict[str, str], author: Author) -> str:
+    longest = 2 * len(masked.text)
 
     def complaint(answer: Rewritten) -> str | None:
-        is_alike = _SHORTEST <= count_words(answer.text) / count_words(shielded.text) <= _LONGEST
+        is_alike = _SHORTEST <= count_words(answer.text) / count_words(masked.text) <= _LONGEST
         is_alike &= len(answer.text) < longest
-        return shielded.complaint(" ".join(answer.text.split("\n"))) or (
+        return masked.complaint(" ".join(answer.text.split("\n"))) or (
             None if is_alike else "its length is far from the paragraph's"
         )
 
-    data = {"paragraph": " ".join(shielded.text.split("\n"))} | surroundings
+    data = {"paragraph": " ".join(masked.text.split("\n"))} | surroundings
     answer = author.ask("polish", data, Rewritten, complaint, limits={"text": longest})
     line = " ".join(answer.text.split("\n"))
-    lines = shielded.text.split("\n")
+    lines = masked.text.split("\n")
     # A paragraph that was wrapped is wrapped again.
     width = max(60, *map(len, lines)) if len(lines) > 1 else len(line) + 1
     wrapped = textwrap.wrap(line, width, break_long_words=False, break_on_hyphens=False)
-    return "\n".join(as_paragraph(shielded.restore(each)) for each in wrapped)
+    return "\n".join(as_paragraph(masked.restore(each)) for each in wrapped)
 
 
 def _surroundings(chapter: Syntax, prose: str, span: Span) -> dict[str, str]:

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
-from thesis_cite.bibliography.text import fold, strip_markup
+from thesis_cite.bibliography.text import fold
 from thesis_cite.core.diagnostics import shorten
 from thesis_cite.core.progress import Progress
 from thesis_cite.drafting.author import Author
-from thesis_cite.drafting.grounding import Cited, Grounds, Refused, Sentence, Tally
+from thesis_cite.drafting.grounding import Cited, Refused, Sentence, Tally
 from thesis_cite.drafting.guard import as_paragraph
 from thesis_cite.drafting.retrieval import Retriever
 from thesis_cite.services.environment import BadAnswer, PromptTooLong
@@ -38,7 +38,7 @@ class Piece(BaseModel):
 
 
 @dataclass
-class Text:
+class SectionText:
     paragraphs: list[list[Cited]] = field(default_factory=list)
 
     @property
@@ -54,7 +54,7 @@ class Text:
         return "\n\n".join(as_paragraph(line) for line in lines if line)
 
     def cut_to(self, words: int) -> None:
-        """From the end, so that no sentence loses one that it builds on."""
+        """Drop sentences from the end, so that none loses one that it builds on."""
         while len(self.sentences) > 1 and self.words > words * MOST:
             self.paragraphs = list(filter(None, self.paragraphs))
             if words - (self.words - self.paragraphs[-1][-1].words) > self.words - words:
@@ -79,9 +79,9 @@ class Writer:
 
     def write(
         self, task: Mapping[str, object], need: str, words: int, keys: Collection[str] | None
-    ) -> Text:
-        """`task` describes the thesis and the section. `keys` are the sources to draw on."""
-        text, at_once, tries = Text(), WORDS_AT_ONCE, 1 + RETRIES
+    ) -> SectionText:
+        """Write the section that `task` describes, from the sources that `keys` name."""
+        text, at_once, tries = SectionText(), WORDS_AT_ONCE, 1 + RETRIES
         for turn in itertools.count():
             if (lacking := words - text.words) <= words * (1 - LEAST) or not tries:
                 break
@@ -117,7 +117,7 @@ class Writer:
             return sum(r.words * (0.1 if r.needs_source else 1 + bool(r.evidence)) for r in kept)
 
         try:
-            given = {**data, "words": words, "passages": numbered(grounds, self.retriever)}
+            given = {**data, "words": words, "passages": self.retriever.numbered(passages)}
             piece = self.author.ask(
                 "draft", given, Piece, lambda p: _complaint(results(p)), worth, _limits(words)
             )
@@ -139,18 +139,6 @@ class Writer:
         return None
 
 
-def numbered(grounds: Grounds, retriever: Retriever) -> list[dict[str, object]]:
-    """Without keys, authors and pages, so that the model has none to repeat."""
-    bibliography = retriever.project.bibliography
-
-    def title(passage: Passage) -> str:
-        return shorten(strip_markup(bibliography[passage.key].csl.get("title", "")), 120)
-
-    return [
-        {"number": n, "from": title(p), "text": p.text} for n, p in enumerate(grounds.passages, 1)
-    ]
-
-
 def _limits(words: int) -> dict[str, int]:
     return {
         "paragraphs": math.ceil(words / 80),
@@ -160,7 +148,7 @@ def _limits(words: int) -> dict[str, int]:
 
 
 def _complaint(results: Sequence[tuple[Sentence, Cited | Refused]]) -> str | None:
-    """A few faulty sentences are dropped or marked. Many are worth another try."""
+    """Ask for another try if many sentences are faulty. A few are dropped or marked."""
     faults = []
     for sentence, result in results:
         if isinstance(result, Refused):

@@ -1,16 +1,16 @@
-"""Blocks, sentences and quotation marks in markdown, for what reads a text as a person would."""
+"""Sentences, quotations and words, in a chapter or in a source's text."""
 
 import html
 import re
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Iterator
 
-from thesis_cite.core.text import TextFile
-from thesis_cite.markdown.blocks import Block, BlockKind, find_blocks
 from thesis_cite.markdown.patterns import ANY_MARK
 from thesis_cite.markdown.verbatim import Span
 
-_BLANK_LINE = re.compile(r"\n[ \t]*\n")
+#: `^[A note]`, which may hold one more level of brackets.
+INLINE_NOTE = re.compile(r"\^\[(?:[^\[\]]|\[[^\[\]]*\])*\]")
+
+_PARAGRAPH = re.compile(r"(?:[^\n]+\n?)+")
 _OPENS = r"(?<![\w\\])"
 _QUOTATION = re.compile(
     rf'{_OPENS}"(?=\S)[^"]+?(?<=\S)"(?!\w)|„[^„]+?[“”"]|“[^“]+?”|“(?:[^“”]|“[^“”]*”)+”'
@@ -29,7 +29,7 @@ _ABBREVIATIONS = (
 _BEFORE_A_NUMBER = ("no", "ch", "sec", "abs")
 _STOP = re.compile(
     r"[。！？][」』”]*\0*|"
-    rf"""[.!?…]["'”“’‘»«)\]*_]*(?:{ANY_MARK}|\^\[[^\[\]]*\]|\0|[⁰¹²³⁴-⁹][,–]?)*"""
+    rf"""[.!?…]["'”“’‘»«)\]*_]*(?:{ANY_MARK}|{INLINE_NOTE.pattern}|\0|[⁰¹²³⁴-⁹][,–]?)*"""
     # A marker behind the stop belongs to this sentence, unless it is the subject of the next.
     r"(?:[ \t]*\(?\0+\)?(?=\.|\s*\Z|\s+[^\sa-zäöü,;:])\.?)*(?=\s|\Z)"
 )
@@ -39,30 +39,10 @@ _AFTER_AN_ORDINAL = re.compile(
 )
 _WORD = re.compile(r"\w\S*")
 _MARKUP = re.compile(
-    rf"(?m)^[ \t>]*(?:{ANY_MARK}:|#{{1,6}} |[-+*] )|^[ \t>]+|{ANY_MARK}|\^\[\0*[^\[\]]*\]"
+    rf"(?m)^[ \t>]*(?:{ANY_MARK}:|#{{1,6}} |[-+*] )|^[ \t>]+|{ANY_MARK}|{INLINE_NOTE.pattern}"
     r"|\[(?P<shown>[^\[\]]*)\](?:\([^()\s]*\)|\{[^{}]*\})|\\(?P<escaped>[^\w\s])"
     r"| ?\{[#.-][^{}]*\}|\*+|(?<!\w)_+|_+(?!\w)|`+|[~^](?=\S)|</?[a-z]+ ?/?>| ?\(\0+\)| ?\0+"
 )
-
-
-def blocks(text: str) -> list[Span]:
-    """Return the blocks of a text that is read on its own. A block quote is one, with its marks."""
-    spans: list[Span] = []
-    above = None
-    for block in _blocks_of(text):
-        start, end = block.span
-        is_quoted = block.kind is above is BlockKind.QUOTATION
-        if is_quoted and not _BLANK_LINE.search(text, spans[-1][1], start):
-            start = spans.pop()[0]
-        spans.append((start, end))
-        above = block.kind
-    return spans
-
-
-def is_paragraph(text: str, start: int) -> bool:
-    """Tell whether the block that begins at `start` is a plain paragraph."""
-    opening = _blocks_of(text[start : start + 200].partition("\n")[0])
-    return all(block.kind is BlockKind.PARAGRAPH for block in opening)
 
 
 def quotations(text: str, start: int = 0, end: int | None = None) -> Iterator[Span]:
@@ -73,18 +53,26 @@ def quotations(text: str, start: int = 0, end: int | None = None) -> Iterator[Sp
     )
 
 
-def sentences(text: str, start: int, end: int, unbroken: Sequence[Span] = ()) -> Iterator[Span]:
-    """Yield the sentences of a block whose markers are blanked. None ends in an `unbroken` span."""
-    for stop in _STOP.finditer(text, start, end):
-        following = text[stop.end() : min(end, stop.end() + 20)].lstrip(" \t\n>")
-        if any(first < stop.end() < last for first, last in unbroken) or following[:1].islower():
-            continue
-        if stop[0] == "." and following and _is_abbreviation(text, stop.start(), following):
-            continue
-        yield start, stop.end()
-        start = stop.end()
-    if text[start:end].strip():
-        yield start, end
+def sentences(
+    text: str, start: int = 0, end: int | None = None, unbroken: Iterable[Span] = ()
+) -> Iterator[Span]:
+    """Yield the sentences of a text whose markers are blanked.
+
+    A blank line ends a sentence. A full stop inside an `unbroken` span does not.
+    """
+    unbroken = list(unbroken)
+    for paragraph in _PARAGRAPH.finditer(text, start, len(text) if end is None else end):
+        start, end = paragraph.span()
+        for stop in _STOP.finditer(text, start, end):
+            after = text[stop.end() : min(end, stop.end() + 20)].lstrip(" \t\n>")
+            if any(first < stop.end() < last for first, last in unbroken) or after[:1].islower():
+                continue
+            if stop[0] == "." and after and _is_abbreviation(text, stop.start(), after):
+                continue
+            yield start, stop.end()
+            start = stop.end()
+        if text[start:end].strip():
+            yield start, end
 
 
 def plain(markdown: str) -> str:
@@ -95,10 +83,6 @@ def plain(markdown: str) -> str:
 
 def count_words(text: str) -> int:
     return len(_WORD.findall(text))
-
-
-def _blocks_of(text: str) -> list[Block]:
-    return find_blocks(TextFile(Path(), text), text)
 
 
 def _is_abbreviation(text: str, stop: int, following: str) -> bool:

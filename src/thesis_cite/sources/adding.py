@@ -17,7 +17,7 @@ from thesis_cite.core.identifiers import arxiv_doi
 from thesis_cite.core.text import display_name
 from thesis_cite.project.history import Version
 from thesis_cite.project.loading import Overrides, Project, load_project
-from thesis_cite.project.registry.registry import Registry, open_registry
+from thesis_cite.project.registry.registry import DEFAULT_FILE, Registry, open_registry
 from thesis_cite.services import Services
 from thesis_cite.services.environment import BadAnswer, Unavailable
 from thesis_cite.services.models import is_configured, open_model
@@ -171,12 +171,12 @@ class Finder:
         kind, value = identifier
         hint = "Check it for a typing error. A language model may have made it up."
         if kind is IdentifierKind.ISBN and not is_valid_isbn(value):
-            raise _not_found(f"{value} is no ISBN: its check digit is wrong", hint)
+            raise self._not_found(f"{value} is no ISBN: its check digit is wrong", hint)
         found = self._find(identifier)
         if found is None and kind is IdentifierKind.ISBN:
             hint = "Open Library lacks many books. Export this one from a library, and import that."
         if found is None:
-            raise _not_found(f"the {kind} {value} was not found", hint)
+            raise self._not_found(f"the {kind} {value} was not found", hint)
         return found
 
     def of_pdf(self, upload: Upload, *, in_outage: bool = False) -> FoundWork:
@@ -245,15 +245,7 @@ class Finder:
         return next((key for key in holders if self.known.sources[key]["type"] != "chapter"), None)
 
     def _look_up(self, identifier: Identifier) -> FoundWork | None:
-        services = self.services
-        ask = {
-            IdentifierKind.DOI: services.doi.work,
-            IdentifierKind.ARXIV: services.arxiv.work,
-            IdentifierKind.ISBN: services.openlibrary.work,
-            IdentifierKind.PUBMED: services.pubmed.work,
-        }
-        work = ask[identifier.kind](identifier.value)
-        if work is None:
+        if (work := identifier.look_up(self.services)) is None:
             return None
         return FoundWork(work.csl, remarks=["This work was retracted."] * work.retracted)
 
@@ -275,6 +267,10 @@ class Finder:
             return registered
         return FoundWork(csl, remarks=["The page names no title. Add one."] * ("title" not in csl))
 
-
-def _not_found(message: str, hint: str) -> InputError:
-    return InputError(Diagnostic(Code.SOURCE_NOT_FOUND, Place(), message, hint))
+    def _not_found(self, message: str, hint: str) -> InputError:
+        """Return an error for the bibliography that was to get the entry."""
+        project = self.known.project
+        path = next(iter(project.bibliography_files), project.root / DEFAULT_FILE)
+        return InputError(
+            Diagnostic(Code.SOURCE_NOT_FOUND, Place(display_name(path)), message, hint)
+        )

@@ -21,7 +21,8 @@ from thesis_cite.bibliography.normalise import normalise
 from thesis_cite.bibliography.text import fold
 from thesis_cite.core.diagnostics import Place
 from thesis_cite.core.identifiers import ARXIV_ID, DOI_PREFIX
-from thesis_cite.sources.fulltext.library import prints_title
+from thesis_cite.services import Services
+from thesis_cite.services.catalogues.work import Work
 from thesis_cite.sources.fulltext.pdf import Pdf
 
 _ARXIV = re.compile(
@@ -85,6 +86,16 @@ class IdentifierKind(StrEnum):
 class Identifier(NamedTuple):
     kind: IdentifierKind
     value: str
+
+    def look_up(self, services: Services) -> Work | None:
+        """Return the record of anything but a URL, if there is one. Raises Unavailable."""
+        ask = {
+            IdentifierKind.DOI: services.doi.work,
+            IdentifierKind.ARXIV: services.arxiv.work,
+            IdentifierKind.ISBN: services.openlibrary.work,
+            IdentifierKind.PUBMED: services.pubmed.work,
+        }
+        return ask[self.kind](self.value)
 
 
 def parse_identifier(written: str) -> Identifier | None:
@@ -174,7 +185,7 @@ def read_by_rule(pdf: Pdf) -> Csl:
     A file's properties often name a template or a secretary, so the page must agree.
     """
     stated = pdf.metadata.get("title", "")
-    is_printed = len(stated.split()) > 1 and prints_title(pdf.pages, stated)
+    is_printed = len(stated.split()) > 1 and _prints_title(pdf, stated)
     title = stated if is_printed and fold(stated) != fold(pdf.headline) else pdf.headline
     author = re.sub("[{}]", "", pdf.metadata.get("author", ""))
     return {"title": title, "author": author if _prints_names(pdf, author) else ""}
@@ -184,7 +195,7 @@ def read_by_model(pdf: Pdf, ask: Ask) -> Csl:
     """Have a model read the first pages. Only what the pages hold is kept. Raises BadAnswer."""
 
     def check(answer: FirstPage) -> str | None:
-        return None if prints_title(pdf.pages, answer.title) else "that title is not on the pages"
+        return None if _prints_title(pdf, answer.title) else "that title is not on the pages"
 
     pages = {"pages": [page[:3000] for page in pdf.pages]}
     answer = ask("first-page", pages, FirstPage, check)
@@ -199,6 +210,14 @@ def read_by_model(pdf: Pdf, ask: Ask) -> Csl:
         "title": answer.title,
         "author": [name for name in answer.authors if _prints_names(pdf, name)],
     } | {field: value for field, value in given.items() if fold(value) in text}
+
+
+def _prints_title(pdf: Pdf, title: str) -> bool:
+    """Return whether the opening pages hold the title, or all of it before a subtitle."""
+    text = fold(" ".join(pdf.pages))
+    main = title.partition(": ")[0]
+    wanted = [fold(title), *[fold(main)] * (len(main.split()) > 3)]
+    return any(0 < len(w) <= len(text) and fuzz.partial_ratio(w, text) >= _LIKENESS for w in wanted)
 
 
 def _prints_names(pdf: Pdf, names: str) -> bool:

@@ -10,7 +10,7 @@ from thesis_cite.core.diagnostics import InputError, UsageError
 from thesis_cite.project.loading import Overrides, load_project
 from thesis_cite.sources.evidence.quotes import find_quote
 from thesis_cite.sources.fulltext.library import Library, full_text_of
-from thesis_cite.sources.fulltext.pages import TextKind, reading_text
+from thesis_cite.sources.fulltext.pages import TextKind, paragraphs
 
 
 def library(work, files, settings=None):
@@ -19,7 +19,7 @@ def library(work, files, settings=None):
 
 
 def words(text):
-    return [reading_text(page) for page in text.pages]
+    return ["\n\n".join(paragraphs(page.text)) for page in text.pages]
 
 
 def test_a_pdf_comes_before_other_formats(work):

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from loopback import Response
 
 from thesis_cite.core.diagnostics import UsageError
+from thesis_cite.markdown.prose import sentences
 from thesis_cite.project.loading import Overrides, load_project
 from thesis_cite.services.environment import Unavailable
 from thesis_cite.services.models import open_embedder
-from thesis_cite.sources.evidence.embeddings import embedder_for
-from thesis_cite.sources.evidence.index import PassageIndex
-from thesis_cite.sources.evidence.passages import MAX_WORDS, passages_of, sentences
-from thesis_cite.sources.fulltext.pages import FullText, Page, TextKind, reading_text
+from thesis_cite.sources.evidence.index import PassageIndex, embedder_for
+from thesis_cite.sources.evidence.passages import MAX_WORDS, passages_of
+from thesis_cite.sources.fulltext.pages import FullText, Page, TextKind, paragraphs
 
 SEALS = "Grey seals hauled out on the sandbanks at low water."
 DIKES = "Die Deiche der Küstendörfer wurden nach den Sturmfluten erhöht."
@@ -72,7 +72,10 @@ def test_passages_end_with_sentences_and_stay_on_their_page():
 )
 def test_passages_hold_all_of_a_page_and_none_is_too_long(parts):
     text = source("a", "".join(parts))
-    whole, cut = reading_text(text.pages[0]), [passage.text for passage in passages_of(text)]
+    whole, cut = (
+        "\n\n".join(paragraphs(text.pages[0].text)),
+        [passage.text for passage in passages_of(text)],
+    )
     assert "".join("".join(cut).split()) == "".join(whole.split())
     assert all(piece in whole and 0 < len(piece.split()) <= MAX_WORDS for piece in cut)
 
@@ -88,7 +91,8 @@ def test_an_abbreviation_ends_no_sentence():
         "潮。",
         "Why?",
     ]
-    assert sentences("".join(parts)) == parts
+    text = "".join(parts)
+    assert [text[a:b].strip() for a, b in sentences(text)] == [part.strip() for part in parts]
 
 
 @pytest.mark.parametrize("heading", ["References", "7 LITERATURVERZEICHNIS", "## Works Cited"])
@@ -211,7 +215,7 @@ def test_only_new_content_is_embedded(work, embedded):
 
 
 def test_spare_vectors_do_not_pile_up(work, embedded, monkeypatch):
-    monkeypatch.setattr("thesis_cite.sources.evidence.embeddings.MAX_SPARE", 1)
+    monkeypatch.setattr("thesis_cite.sources.evidence.index.MAX_SPARE", 1)
     with PassageIndex(work.folder, open_embedder("openai/test")) as index:
         for text in (SEALS, DIKES, DREDGING, DIKES, SEALS):
             index.update([source("a", text)])
@@ -250,3 +254,18 @@ def test_a_wrong_setting_is_refused_with_its_place(work, value):
     project = load_project([work.thesis("Text.", f"embeddings: {value}").folder], Overrides())
     with pytest.raises(UsageError, match=r"thesis\.yaml:1.*embeddings cannot be"):
         embedder_for(project)
+
+
+def test_a_changed_splitter_cuts_the_indexed_texts_anew(tmp_path, monkeypatch):
+    text = FullText("a", TextKind.TEXT, None, (Page("Seals swim far. " * 40),), "")
+
+    def count():
+        with PassageIndex(tmp_path) as index:
+            index.update([text])
+            return len(index.passages())
+
+    assert count() == 1
+    monkeypatch.setattr("thesis_cite.sources.evidence.passages.USUAL_WORDS", 60)
+    assert count() == 1
+    monkeypatch.setattr("thesis_cite.sources.evidence.index.SPLITTER", "another")
+    assert count() == 2

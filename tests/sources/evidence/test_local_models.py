@@ -14,8 +14,7 @@ from thesis_cite.project.loading import Overrides, load_project
 from thesis_cite.services.models.local import LocalModel
 from thesis_cite.services.models.model import Embedder
 from thesis_cite.sources.evidence.claims import Judgement, Label, open_judge
-from thesis_cite.sources.evidence.embeddings import embedder_for
-from thesis_cite.sources.evidence.index import PassageIndex
+from thesis_cite.sources.evidence.index import PassageIndex, embedder_for
 from thesis_cite.sources.evidence.passages import Passage
 from thesis_cite.sources.fulltext.pages import FullText, Page, TextKind
 

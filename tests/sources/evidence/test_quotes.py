@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from thesis_cite.sources.evidence.quotes import find_quote
 from thesis_cite.sources.fulltext.library import full_text_of
-from thesis_cite.sources.fulltext.pages import FullText, Page, TextKind, reading_text
+from thesis_cite.sources.fulltext.pages import FullText, Page, TextKind, paragraphs
 
 TEXT = """The survey began in May. She was unable to reach the ﬁrst “outer” marsh—a well-
 known refuge—and walked home.¹² Growth was 1.5 mm at -3 °C (p < 0.05) on 10 000 m² and in
@@ -179,7 +179,7 @@ def test_reading_text_keeps_only_real_hyphens():
     text = plain(
         "A long-term sedi-\nment study, long-\nterm too.\n\nEin-\nund Ausfuhr, Nord-\nOst."
     )
-    assert reading_text(text.pages[0]) == (
+    assert "\n\n".join(paragraphs(text.pages[0].text)) == (
         "A long-term sediment study, long-term too.\n\nEin- und Ausfuhr, Nord-Ost."
     )
 
@@ -190,7 +190,7 @@ PIECES = "tide Un- able 3 -4 1.5 10–15 000 , . … [sic] [2] [a b] x[s] ² (7)
 @given(st.lists(st.sampled_from(PIECES.split(" ")), max_size=30), st.data())
 def test_any_span_of_the_reading_text_is_found(pieces, data):
     page = Page(" ".join(pieces), 1)
-    words = reading_text(page).split()
+    words = "\n\n".join(paragraphs(page.text)).split()
     start = data.draw(st.integers(0, len(words)))
     span = " ".join(words[start : data.draw(st.integers(start, len(words)))])
     text = FullText("cite_001", TextKind.TEXT, None, (page,), "")

@@ -30,6 +30,13 @@ from thesis_cite.project.loading import Project
 from thesis_cite.services import mail
 
 _FAULTS_KEPT = 20
+_SERVED = "served"
+_OPEN = (JobStatus.QUEUED, JobStatus.RUNNING)
+_SECONDS_BETWEEN_TRIES = 0.2
+# From the prompts' sizes: passages go in to be ranked and to be written from, and every paragraph
+# is sent again, with its surroundings, to be polished.
+_TO_DRAFT_A_WORD, _TO_POLISH_A_WORD = 22, 13
+_TO_FIND_A_SOURCE = 900
 
 
 class Busy(ToolError):
@@ -42,13 +49,13 @@ def submit(store: JobStore, command: str, options: dict[str, Any]) -> Job:
 
 
 def unfinished(store: JobStore, command: str) -> Job | None:
-    """The command's last job, unless it is done."""
+    """Return the command's last job, unless it is done."""
     jobs = [job for job in store.jobs() if job.command == command]
     return jobs[-1] if jobs and jobs[-1].status is not JobStatus.DONE else None
 
 
 def take_up(store: JobStore, command: str, given: dict[str, Any], *, restart: bool) -> Job:
-    """The unfinished job or a new one, for a terminal. An option that is None stays as it was.
+    """Return the unfinished job or a new one, for a terminal. An option that is None stays.
 
     The job keeps no other options, so that a server no longer takes it for its own.
     """
@@ -68,7 +75,7 @@ def take_up(store: JobStore, command: str, given: dict[str, Any], *, restart: bo
 
 @contextlib.contextmanager
 def turn(store: JobStore, command: str) -> Iterator[None]:
-    """Raises Busy while a job of this command runs in the project."""
+    """Hold the command's lock. Raises Busy while one of its jobs runs in the project."""
     (store.root / FOLDER).mkdir(parents=True, exist_ok=True)
     try:
         with filelock.FileLock(store.root / FOLDER / f"{command}.lock", timeout=0):
@@ -78,7 +85,7 @@ def turn(store: JobStore, command: str) -> Iterator[None]:
 
 
 def run(store: JobStore, job_id: str, listener: Progress) -> Job:
-    """Call it in the command's `turn`. A failure is recorded, and then raised."""
+    """Run a job while `turn` holds its lock. A failure is recorded, and then raised."""
     store.update(job_id, status=JobStatus.RUNNING, error="", outputs=[])
     context = Context(store, store[job_id], listener)
     try:
@@ -124,7 +131,7 @@ def _run_steps(context: Context) -> None:
 
 
 def _notify(context: Context) -> None:
-    """Mail that cannot be sent does not fail the job."""
+    """Mail the outcome of `generate`. Mail that cannot be sent does not fail the job."""
     job = context.store[context.job.id]
     if job.command != "generate":
         return
@@ -141,14 +148,9 @@ def _notify(context: Context) -> None:
         context.say(f"No e-mail was sent: {error.message}.")
 
 
-# Jobs in the background of a server: those of one command in turn, and again after a restart.
-
-_SERVED = "served"
-_OPEN = (JobStatus.QUEUED, JobStatus.RUNNING)
-_SECONDS_BETWEEN_TRIES = 0.2
-
-
 class Workers:
+    """Runs a server's jobs in the background, one at a time for each command."""
+
     def __init__(self, store: JobStore) -> None:
         self._store = store
 
@@ -158,7 +160,7 @@ class Workers:
         return job
 
     def cancel(self, job: Job) -> None:
-        """A running job stops at its next request or step."""
+        """Cancel a job. One that is running stops at its next request or step."""
         if job.status in _OPEN:
             self._store.update(job.id, cancelled=True)
             self._start(job)  # in case its own process is gone
@@ -173,7 +175,7 @@ class Workers:
         self._start(job)
 
     def recover(self) -> None:
-        """A job that was stopped in a terminal is not resumed unasked: it costs money."""
+        """Restart a server's open jobs. A terminal's are not resumed unasked: they cost money."""
         for job in (job for job in self._store.jobs() if job.status in _OPEN):
             if job.options.get(_SERVED):
                 self._start(job)
@@ -197,15 +199,8 @@ class Workers:
             time.sleep(_SECONDS_BETWEEN_TRIES)
 
 
-# `generate --dry-run`: what would be done. Nobody is asked, and nothing is written.
-
-# From the prompts' sizes: passages go in to be ranked and to be written from, and every paragraph
-# is sent again, with its surroundings, to be polished.
-_TO_DRAFT_A_WORD, _TO_POLISH_A_WORD = 22, 13
-_TO_FIND_A_SOURCE = 900
-
-
 def forecast(store: JobStore, project: Project, resumed: Job | None) -> Iterator[str]:
+    """Describe what `generate` would do, without asking a service or writing a file."""
     brief, slots = read_brief(project), slots_of(project)
     finished = standing_steps(store, resumed, project) if resumed else []
     if resumed:

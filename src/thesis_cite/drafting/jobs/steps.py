@@ -13,12 +13,12 @@ from thesis_cite.compiler import api
 from thesis_cite.core.cache import checksum, digest
 from thesis_cite.core.diagnostics import InputError, ThesisCiteError, ToolError, UsageError, count
 from thesis_cite.core.progress import Progress
-from thesis_cite.drafting import declaration, draft, filling, planning, rewriting
+from thesis_cite.drafting import declaration, draft, filling, rewriting
 from thesis_cite.drafting.author import Author
 from thesis_cite.drafting.brief import read_brief, source_count
 from thesis_cite.drafting.chapters import Slot, find_slots
 from thesis_cite.drafting.jobs.store import Job, JobStore
-from thesis_cite.drafting.outline import load_outline, outline_file
+from thesis_cite.drafting.outline import load_outline, outline_file, write_outline
 from thesis_cite.drafting.research.run import count_sources, research
 from thesis_cite.drafting.research.searching import subjects_of
 from thesis_cite.markdown.syntax import Syntax
@@ -31,6 +31,8 @@ from thesis_cite.sources.verify.run import Scope, verify
 
 _CHARACTERS_A_TOKEN = 4
 _SECONDS_BETWEEN_WRITES = 0.25
+#: Among a job's answers: the `research_basis` of its finished research.
+RESEARCHED = "researched"
 
 
 class Cancelled(ThesisCiteError):
@@ -53,7 +55,7 @@ class Context(Progress):
         return self.job.options.get(name)
 
     def project(self) -> Project:
-        """As it is now."""
+        """Load the project as it is now."""
         return load_project([self.store.root], Overrides(), empty=True)
 
     @cached_property
@@ -103,14 +105,8 @@ class _Budgeted(Usage):
         self.context.store.add_tokens(self.context.job.id, tokens)
 
 
-# Which steps of a stopped `generate` still stand. The writer may have changed anything since.
-
-#: Among a job's answers: the `research_basis` of its finished research.
-RESEARCHED = "researched"
-
-
 def standing_steps(store: JobStore, job: Job, project: Project) -> list[str]:
-    """The finished steps before the first whose result is gone or out of date."""
+    """Return the finished steps before the first whose result is gone or out of date."""
     # The rest costs nothing, and is out of date once the writer has mended something.
     due = {"declare", "check", "build"}
     if not (slots := slots_of(project)):
@@ -129,25 +125,22 @@ def resumption(job: Job, standing: Sequence[str]) -> str:
 
 
 def slots_of(project: Project) -> list[Slot]:
-    """None without an outline."""
+    """Return the chapters of the project's outline, if it has one."""
     outline = load_outline(project.root)
     return find_slots(project, outline.budgeted(read_brief(project).words)) if outline else []
 
 
 def research_basis(project: Project) -> bytes:
-    """What is searched for, and how much of it."""
+    """Return a digest of what is searched for, and of how many sources are wanted."""
     brief = read_brief(project)
     subjects = subjects_of(brief, load_outline(project.root))
     return digest(brief.for_model(), subjects, source_count(project, brief)).encode()
 
 
-# The steps of each command. Any of them can be cut off, and run again without doing harm.
-
-
 def _outline(context: Context) -> None:
     project = context.project()
     if not outline_file(project.root):
-        planning.write_outline(project, read_brief(project), context.author)
+        write_outline(project, read_brief(project), context.author)
 
 
 def _research(context: Context) -> None:
@@ -187,7 +180,7 @@ def _polish(context: Context) -> None:
 
 
 def _declare(context: Context) -> None:
-    """An appendix that is there must not fall behind."""
+    """Write the declaration if it was asked for, or update the one that is there."""
     project = context.project()
     if context.option("declare") or declaration.is_declared(project):
         try:
@@ -199,7 +192,7 @@ def _declare(context: Context) -> None:
 
 
 def _check(context: Context) -> None:
-    """A draft with faults is still built, with the faults highlighted, for the writer to mend."""
+    """Check the project. One with errors is built as a draft, with the errors highlighted."""
     report = api.check(context.store.root)
     if errors := report.errors:
         _build(context, draft=True)
@@ -228,7 +221,7 @@ def _verify(context: Context) -> None:
 
 
 def drafted(project: Project, job: Job) -> list[Syntax]:
-    """The chapters that this job drafted, and that neither the writer nor polishing has touched."""
+    """Return the chapters that this job drafted, and that nothing has changed since."""
     history = History(project.root)
     versions = [version for version in history.versions() if version.number > job.since]
     ours = (v for v in versions if v.command in ("draft", "fill-missing"))
@@ -237,8 +230,7 @@ def drafted(project: Project, job: Job) -> list[Syntax]:
     return [c for c in chapters if checksum(c.file.data) in digests]
 
 
-Step = Callable[[Context], None]
-STEPS: dict[str, dict[str, Step]] = {
+STEPS: dict[str, dict[str, Callable[[Context], None]]] = {
     "build": {"build": _build},
     "verify": {"verify": _verify},
     "generate": {

@@ -58,7 +58,7 @@ class Job:
 
 
 class JobStore:
-    """Each call is a transaction of its own, so threads and processes may share the file."""
+    """Stores jobs. Each call is one transaction, so threads and processes may share the file."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -68,20 +68,13 @@ class JobStore:
 
     def create(self, command: str, options: dict[str, Any], since: int) -> Job:
         now = datetime.now().astimezone().isoformat(timespec="seconds")
-        values = [
-            secrets.token_hex(6),
-            command,
-            now,
-            JobStatus.QUEUED.value,
-            json.dumps(options),
-            since,
-        ]
+        job_id = secrets.token_hex(6)
         self._run(
             "INSERT INTO jobs (id, command, created, status, options, since) "
             "VALUES (?, ?, ?, ?, ?, ?)",
-            values,
+            [job_id, command, now, JobStatus.QUEUED.value, json.dumps(options), since],
         )
-        return self[str(values[0])]
+        return self[job_id]
 
     def __getitem__(self, job_id: str) -> Job:
         for job in self._select("WHERE id = ?", [job_id]):
@@ -89,7 +82,7 @@ class JobStore:
         raise KeyError(job_id)
 
     def jobs(self) -> list[Job]:
-        """Oldest first."""
+        """Return all jobs, the oldest first."""
         return self._select("ORDER BY rowid", [])
 
     def update(self, job_id: str, **values: object) -> None:
@@ -123,13 +116,9 @@ class JobStore:
         return list(map(_job, rows))
 
     def _run(self, statement: str, values: list[object]) -> list[sqlite3.Row]:
-        stored = list(map(_storable, values))
+        # A file's name, in a remark or an error, need not be valid Unicode.
+        stored = [encodable(value) if isinstance(value, str) else value for value in values]
         return self._database.run(lambda sql: sql.execute(statement, stored).fetchall())
-
-
-def _storable(value: object) -> object:
-    """A file's name, in a remark or an error, need not be valid Unicode."""
-    return encodable(value) if isinstance(value, str) else value
 
 
 def _job(row: sqlite3.Row) -> Job:

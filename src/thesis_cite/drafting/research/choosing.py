@@ -21,11 +21,16 @@ from thesis_cite.services.environment import BadAnswer, PromptTooLong
 MAX_TOTAL_BYTES = 400_000_000
 
 _AT_ONCE = 4
+BATCH = 50
+MOST_RANKED = 350
+LEAST_SCORE = 40
+_GLIMPSE = 300
+_SMALLEST_BATCH = 7
 
 
 @dataclass
 class Chooser:
-    """A seat is a place for one source, and is named by the chapter that it is for."""
+    """Fetches candidates until each vacancy is filled. A vacancy is the number of a chapter."""
 
     #: The best first.
     waiting: list[Candidate]
@@ -34,29 +39,31 @@ class Chooser:
     is_wanted: Callable[[Csl], bool]
     #: Whether a work that has not even an abstract will do in the end.
     takes_bare: bool = False
-    #: Candidates that the project has. Each takes a seat when its turn comes.
+    #: Candidates that the project has. Each takes a vacancy when its turn comes.
     held: Container[Candidate] = ()
     chosen: list[Fetched] = field(default_factory=list)
     _closed: dict[Candidate, Fetched] = field(default_factory=dict)
 
-    def fill(self, seats: Sequence[int], *, from_any: bool = False) -> list[int]:
-        """The seats that stay empty. With `from_any`, other chapters' candidates may take one."""
-        left, empty, before = list(seats), [], len(self.chosen)
+    def fill(self, vacancies: Sequence[int], *, from_any: bool = False) -> list[int]:
+        """Return the vacancies that stay open. `from_any` admits other chapters' candidates."""
+        left, empty, before = list(vacancies), [], len(self.chosen)
         while left and self._has_room():
-            self.progress.update("Fetching", len(self.chosen) - before, len(seats))
+            self.progress.update("Fetching", len(self.chosen) - before, len(vacancies))
             turns: list[tuple[int, Candidate]] = []
             while left and len(turns) < _AT_ONCE:
-                seat = left.pop(0)
-                if (candidate := _next(self.waiting, seat, from_any)) is None:
-                    empty.append(seat)
+                vacancy = left.pop(0)
+                if (candidate := _next(self.waiting, vacancy, from_any)) is None:
+                    empty.append(vacancy)
                 elif candidate not in self.held:
-                    turns.append((seat, candidate))
+                    turns.append((vacancy, candidate))
             asked = [candidate for _, candidate in turns]
             results = in_threads(self.fetcher.fetch, asked, _AT_ONCE, Progress(), "")
             pairs = zip(turns, results, strict=True)
-            left[:0] = [seat for (seat, c), fetched in pairs if not self._seat(c, fetched)]
-        self.progress.update("Fetching", len(seats), len(seats))
-        return [seat for seat in empty if not self._seat_closed(seat, from_any)] + left
+            left[:0] = [vacancy for (vacancy, c), fetched in pairs if not self._accept(c, fetched)]
+        self.progress.update("Fetching", len(vacancies), len(vacancies))
+        return [
+            vacancy for vacancy in empty if not self._fill_with_closed(vacancy, from_any)
+        ] + left
 
     def fill_with_best(self, count: int) -> None:
         best = [*self.waiting, *self._closed][: max(count, 0)]
@@ -70,13 +77,13 @@ class Chooser:
         )
         return False
 
-    def _seat(self, candidate: Candidate, fetched: Fetched | None) -> bool:
+    def _accept(self, candidate: Candidate, fetched: Fetched | None) -> bool:
         if fetched and not fetched.data and (self.takes_bare or "abstract" in fetched.csl):
             self._closed[candidate] = fetched
         return bool(fetched and fetched.data and self._take(fetched))
 
-    def _seat_closed(self, seat: int, from_any: bool) -> bool:
-        while candidate := _next(list(self._closed), seat, from_any):
+    def _fill_with_closed(self, vacancy: int, from_any: bool) -> bool:
+        while candidate := _next(list(self._closed), vacancy, from_any):
             if self._take(self._closed.pop(candidate)):
                 return True
         return False
@@ -91,22 +98,12 @@ class Chooser:
         return is_new
 
 
-def _next(candidates: list[Candidate], seat: int, from_any: bool) -> Candidate | None:
-    """Takes it off the list."""
+def _next(candidates: list[Candidate], vacancy: int, from_any: bool) -> Candidate | None:
+    """Take the best candidate for a vacancy off the list."""
     others = candidates[0] if from_any and candidates else None
-    if found := next((c for c in candidates if seat in c.chapters), others):
+    if found := next((c for c in candidates if vacancy in c.chapters), others):
         candidates.remove(found)
     return found
-
-
-# The model's judgement of which hits are worth fetching.
-
-BATCH = 50
-MOST_RANKED = 350
-LEAST_SCORE = 40
-
-_GLIMPSE = 300
-_SMALLEST_BATCH = 7
 
 
 class Score(BaseModel):
@@ -125,7 +122,7 @@ def rank(
     author: Author,
     progress: Progress,
 ) -> list[Candidate]:
-    """The best first. Those that the model did not score come last, in the services' order."""
+    """Order candidates by the model's scores. Unscored ones come last, in the services' order."""
     rows = ([c for c in candidates if n in c.chapters] for n in range(len(subjects)))
     chosen = list(dict.fromkeys(interleave(rows)))[:MOST_RANKED]
     thesis = brief.for_model() | {"chapters": [subject.title for subject in subjects]}

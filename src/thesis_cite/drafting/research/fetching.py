@@ -34,6 +34,7 @@ MOST_LINKS = 5
 _WORDS_OF_A_PAGE = 50
 # A search engine cuts a title short, and adds the site's name.
 _SHARE_OF_A_TITLE = 0.6
+_REGISTERED = "own-pdfs"
 _HTML = ("text/html", "application/xhtml+xml")
 
 
@@ -45,7 +46,7 @@ class Fetched:
 
 
 class Fetcher:
-    """Threads may share one."""
+    """Downloads the full texts of candidates. Threads may share one."""
 
     def __init__(self, services: Services) -> None:
         self._services = services
@@ -53,7 +54,7 @@ class Fetcher:
         self.remarks: dict[str, str] = {}
 
     def fetch(self, candidate: Candidate) -> Fetched | None:
-        """Without data for a work that is closed. None for one that must not be cited."""
+        """Fetch a work. A closed one has no data, and one that must not be cited gives None."""
         work = candidate.work
         if candidate.is_web and not doi_of(work.csl):
             page = self._web_source(work.csl)
@@ -75,7 +76,7 @@ class Fetcher:
         return Fetched(work.csl)
 
     def _record(self, doi: str) -> Work | None:
-        """From a service that knows of retractions. Neither look-up counts as a search."""
+        """Look up a DOI at a service that knows of retractions. This counts as no search."""
         failure = None
         for service in (self._services.openalex, self._services.crossref):
             try:
@@ -145,17 +146,16 @@ def _is_the_pdf(data: bytes, csl: Csl) -> bool:
 
 
 def _text(data: bytes, suffix: str, csl: Csl) -> str:
-    """Empty if drafting could not read it."""
+    """Return a download's text, or nothing if drafting could not read it."""
     try:
-        return " ".join(
-            page.text for page in full_text_of("", data, f"download{suffix}", csl).pages
-        )
+        pages = full_text_of("", data, f"download{suffix}", csl).pages
     except InputError:
         return ""
+    return " ".join(page.text for page in pages)
 
 
 def unregistered_pdfs(project: Project, progress: Progress) -> list[Path]:
-    """The readable ones, each once. Registering copies a file, so its original is known by text."""
+    """Return the readable PDFs in `sources/` that have no entry. A copy is known by its text."""
     library, bibliography = Library(project), project.bibliography
     # Not the hidden `._` companions that a Mac leaves.
     pdfs = sorted(filter(is_file, (project.root / SOURCES).glob("[!.]*.[pP][dD][fF]")))
@@ -165,11 +165,14 @@ def unregistered_pdfs(project: Project, progress: Progress) -> list[Path]:
         return []
     # Highlights and comments change a file, but not its text.
     seen = {_opening(path, Progress()) for path in pdfs if path in named}
-    found = []
+    found, cache = [], Cache.of(project.root).namespace(_REGISTERED)
     for path in progress.over("Reading your PDFs", loose):
         if ID.fullmatch(path.stem):
             progress.say(f"{display_name(path)} is not used: no entry has that ID. Rename it.")
-        elif not bibliography.owners(_registered_as(project.root, path)):
+            continue
+        # A second copy of a known work is not copied, so only the cache tells that it was read.
+        key = cache.get(digest(content_digest(path))) or b""
+        if not bibliography.owners(key.decode(errors="replace")):
             if (opening := _opening(path, progress)) and opening not in seen:
                 found.append(path)
             seen.add(opening)
@@ -183,7 +186,7 @@ def register_pdfs(
     author: Author | None,
     progress: Progress,
 ) -> list[FoundWork]:
-    """An unreadable one does not keep out the others."""
+    """Add entries for the writer's PDFs. An unreadable one does not keep out the others."""
     finder = Finder(Registry(project), services, author.ask if author else None)
     works: dict[Path, FoundWork] = {}
     for path in progress.over("Registering your PDFs", paths):
@@ -192,29 +195,22 @@ def register_pdfs(
             # A writer with a local model and no network can still draft from their own PDFs.
             works[path] = finder.of_pdf(Upload(name, read_bytes(path, name)), in_outage=True)
         except InputError as error:
-            progress.say(f"{name} is not registered: {error.diagnostics[0].message}.")
+            progress.say(f"{name} is not registered: {error}.")
     if works:
         enter(project.root, list(works.values()))
     for path, work in works.items():
-        _shelf(project.root).put(digest(content_digest(path)), work.key.encode())
+        Cache.of(project.root).namespace(_REGISTERED).put(
+            digest(content_digest(path)), work.key.encode()
+        )
         progress.say(" ".join([f"{display_name(path)} is {work.key}.", *work.remarks]))
     return [replace(work, pdf=None, remarks=[]) for work in works.values()]
 
 
 def _opening(path: Path, progress: Progress) -> str:
-    """A digest of the first pages' text. Empty if there is none."""
+    """Return a digest of the first pages' text, or nothing if there is none."""
     name = display_name(path)
     try:
         return digest(read_pdf(read_bytes(path, name), name, PAGES).pages)
     except InputError as error:
-        progress.say(f"{name} is not used: {error.diagnostics[0].message}.")
+        progress.say(f"{name} is not used: {error}.")
         return ""
-
-
-def _registered_as(root: Path, path: Path) -> str:
-    """A second copy of a known work is not copied, so only this tells that it was looked at."""
-    return (_shelf(root).get(digest(content_digest(path))) or b"").decode(errors="replace")
-
-
-def _shelf(root: Path) -> Cache:
-    return Cache.of(root).namespace("own-pdfs")

@@ -37,16 +37,18 @@ from thesis_cite.sources.adding import FoundWork
 from thesis_cite.sources.fulltext.library import Library
 
 _KEPT = {".pdf": "With its PDF.", ".html": "With its page."}
+A_CHAPTER = 2
+A_QUERY = 10
 
 
 @dataclass(frozen=True)
-class Shelf:
+class UsableSources:
     project: Project
     #: The entries that have a text to write from.
     held: dict[str, Csl]
 
     @classmethod
-    def of(cls, project: Project, progress: Progress) -> "Shelf":
+    def of(cls, project: Project, progress: Progress) -> "UsableSources":
         keys = (text.key for text in citable_texts(project, progress))
         return cls(project, {key: project.bibliography[key].csl for key in keys})
 
@@ -54,7 +56,7 @@ class Shelf:
         return next((key for key, held in self.held.items() if are_versions(held, csl)), None)
 
     def wants(self, csl: Csl) -> bool:
-        """What the writer has removed does not come back."""
+        """Tell whether a work is new. What the writer has removed does not come back."""
         removed = (work for work in self.project.lock.retired.values() if work.title)
         return not self.key_of(csl) and not any(work.fits(csl) for work in removed)
 
@@ -62,7 +64,7 @@ class Shelf:
 def register(
     project: Project, chosen: Sequence[Fetched], model: str, progress: Progress
 ) -> tuple[list[FoundWork], Version | None]:
-    """An entry that had no text gets it. A file that is there is never replaced."""
+    """Add the works and their texts. A file that is there is never replaced."""
     works: dict[str, FoundWork] = {}
     with open_registry([project.root]) as registry:
         root, library = registry.project.root, Library(registry.project)
@@ -70,7 +72,7 @@ def register(
             try:
                 key = registry.register(fetched.csl)
             except InputError as error:
-                progress.say(f'"{fetched.csl["title"]}": {error.diagnostics[0].message}.')
+                progress.say(f'"{fetched.csl["title"]}": {error}.')
                 continue
             if key in works:
                 continue
@@ -85,12 +87,6 @@ def register(
             is_new = key in registry.added
             works[key] = FoundWork(registry.sources[key], None, [remark], key, is_new)
         return list(works.values()), registry.commit("research", model=model)
-
-
-# From queries to registered sources.
-
-A_CHAPTER = 2
-A_QUERY = 10
 
 
 @dataclass
@@ -110,8 +106,10 @@ class Researched:
 
 
 def count_sources(project: Project) -> tuple[int, int]:
-    """The entries that have a text, and the writer's PDFs that have no entry. Nobody is asked."""
-    return len(Shelf.of(project, Progress()).held), len(unregistered_pdfs(project, Progress()))
+    """Count, offline, the entries that have a text and the PDFs that have no entry."""
+    return len(UsableSources.of(project, Progress()).held), len(
+        unregistered_pdfs(project, Progress())
+    )
 
 
 def research(
@@ -121,7 +119,7 @@ def research(
     query: str | None = None,
     limit: int | None = None,
 ) -> Researched:
-    """`limit` is the most that the search may add. Raises NoSearch if no service answers."""
+    """Search for sources, and add at most `limit`. Raises NoSearch if no service answers."""
     with Services(project.root) as services:
         if query is not None:
             return _by_query(project, services, progress, query, limit or A_QUERY)
@@ -134,16 +132,18 @@ def _by_query(
     if not any(map(str.isalnum, query)):
         raise UsageError("the query has no words", 'Write it like: research "salt marsh growth"')
     candidates = search(services, [[query]], progress, max(HITS, 2 * limit))
-    shelf = Shelf.of(project, progress)
+    usable = UsableSources.of(project, progress)
     # Known works count, so that the same search a second time adds nothing.
-    firsts = {shelf.key_of(c.work.csl): c for c in reversed(candidates)}
+    firsts = {usable.key_of(c.work.csl): c for c in reversed(candidates)}
     held = {candidate: key for key, candidate in firsts.items() if key}
-    waiting = [c for c in candidates if c in held or shelf.wants(c.work.csl)]
-    chooser = Chooser(waiting, Fetcher(services), progress, shelf.wants, takes_bare=True, held=held)
+    waiting = [c for c in candidates if c in held or usable.wants(c.work.csl)]
+    chooser = Chooser(
+        waiting, Fetcher(services), progress, usable.wants, takes_bare=True, held=held
+    )
     chooser.fill_with_best(limit)
     result = _keep(project, chooser, "")
     known = (held[c] for c in candidates if c in held and c not in chooser.waiting)
-    result.works[:0] = [FoundWork(shelf.held[key], key=key) for key in known]
+    result.works[:0] = [FoundWork(usable.held[key], key=key) for key in known]
     return result if result.works else replace(result, verdict="Nothing was found.")
 
 
@@ -155,9 +155,9 @@ def _by_outline(
     limit: int | None,
 ) -> Researched:
     aim = source_count(project, read_brief(project))
-    shelf, pdfs = Shelf.of(project, progress), unregistered_pdfs(project, progress)
+    usable, pdfs = UsableSources.of(project, progress), unregistered_pdfs(project, progress)
     # Before anything is written, if it is clear by now: an outage then leaves all as it was.
-    at_hand = len(shelf.held) + len(pdfs)
+    at_hand = len(usable.held) + len(pdfs)
     try:
         ranked = _ranked(project, author, services, progress) if at_hand < aim else None
     except NoSearch as error:
@@ -167,24 +167,24 @@ def _by_outline(
     own = register_pdfs(project, pdfs, services, author, progress)
     if own:
         project = load_project([project.root], project.overrides, empty=True)
-        shelf = Shelf.of(project, Progress())
-    if (lacking := aim - len(shelf.held)) <= 0:
-        return Researched(own, None, f"Sources at hand: {len(shelf.held)}, which is enough.")
+        usable = UsableSources.of(project, Progress())
+    if (lacking := aim - len(usable.held)) <= 0:
+        return Researched(own, None, f"Sources at hand: {len(usable.held)}, which is enough.")
     subjects, candidates = ranked or _ranked(project, author, services, progress)
-    waiting = [candidate for candidate in candidates if shelf.wants(candidate.work.csl)]
-    chooser = Chooser(waiting, Fetcher(services), progress, shelf.wants)
-    for chapter in dict.fromkeys(chooser.fill(_seats(subjects, candidates, shelf)[:limit])):
+    waiting = [candidate for candidate in candidates if usable.wants(candidate.work.csl)]
+    chooser = Chooser(waiting, Fetcher(services), progress, usable.wants)
+    for chapter in dict.fromkeys(chooser.fill(_vacancies(subjects, candidates, usable)[:limit])):
         progress.say(f'Fewer than {A_CHAPTER} sources were found for "{subjects[chapter].title}".')
     chooser.fill_with_best(min(lacking, limit or lacking) - len(chooser.chosen))
     result = _keep(project, chooser, author.model.name if author else "")
-    verdict = f"Sources at hand: {len(shelf.held) + len(result.works)}. The aim is {aim}."
+    verdict = f"Sources at hand: {len(usable.held) + len(result.works)}. The aim is {aim}."
     return Researched(own + result.works, result.version, verdict)
 
 
 def _ranked(
     project: Project, author: Author | None, services: Services, progress: Progress
 ) -> tuple[list[Subject], list[Candidate]]:
-    """Known works are ranked too, so that a second run asks the model the same."""
+    """Search and rank. Known works are ranked too, so that a second run asks the same."""
     brief, outline = read_brief(project), load_outline(project.root)
     subjects = subjects_of(brief, outline)
     if author is None:
@@ -198,9 +198,11 @@ def _ranked(
     return subjects, rank(search(services, queries, progress), brief, subjects, author, progress)
 
 
-def _seats(subjects: Sequence[Subject], candidates: Sequence[Candidate], shelf: Shelf) -> list[int]:
-    """Every chapter's first source, then its second, less the hits that are at hand."""
-    known = [c for c in candidates if shelf.key_of(c.work.csl)]
+def _vacancies(
+    subjects: Sequence[Subject], candidates: Sequence[Candidate], usable: UsableSources
+) -> list[int]:
+    """List each chapter for its first source, then for its second, less those at hand."""
+    known = [c for c in candidates if usable.key_of(c.work.csl)]
     held = [sum(chapter in c.chapters for c in known) for chapter in range(len(subjects))]
     return [n for turn in range(A_CHAPTER) for n, count in enumerate(held) if count <= turn]
 

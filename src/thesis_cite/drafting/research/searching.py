@@ -35,6 +35,17 @@ _A_LANGUAGE = 2
 _LONGEST = 200
 # OpenAlex wants every word, so a long query finds nothing.
 _WORDS_OF_A_STAND_IN = 6
+#: Shorter titles, such as "Book review", are shared by many works.
+TELLING_WORDS = 4
+_WITHDRAWN = re.compile(
+    r"(?i)\W*(?:retracted(?: article| chapter)?|retraction(?: note| notice)?(?: to)?|withdrawn)"
+    r"\s*[:\]]"
+)
+_MARKED = re.compile(r"\W*(?:RETRACTED|WITHDRAWN)\b")
+HITS = 20
+#: Of about 100 a day. The rest is left for `verify`.
+KEYLESS_SEARCHES = 80
+_AT_ONCE = 4
 
 
 class SearchQueries(BaseModel):
@@ -52,7 +63,7 @@ class Subject:
 
 
 def subjects_of(brief: Brief, outline: Outline | None) -> list[Subject]:
-    """Raises UsageError if there is neither a chapter to search for nor a topic."""
+    """Return the chapters to search for, else the topic. Raises UsageError without either."""
     if chapters := [c for c in (outline.chapters if outline else []) if not c.closing]:
         return list(map(_subject, chapters))
     brief.require_topic()
@@ -60,7 +71,7 @@ def subjects_of(brief: Brief, outline: Outline | None) -> list[Subject]:
 
 
 def queries_for(subject: Subject, brief: Brief, author: Author, progress: Progress) -> list[str]:
-    """The languages in turn, so that a budget which ends early has served both."""
+    """Return queries in alternating languages, so that a budget that ends early serves both."""
     try:
         answer = author.ask(
             "queries", brief.for_model() | {"chapter": vars(subject)}, SearchQueries
@@ -90,18 +101,6 @@ def _keywords(text: str) -> list[str]:
     return list(filter(terms, words))[:_WORDS_OF_A_STAND_IN]
 
 
-# The hits of all searches, each work once.
-
-#: Shorter titles, such as "Book review", are shared by many works.
-TELLING_WORDS = 4
-
-_WITHDRAWN = re.compile(
-    r"(?i)\W*(?:retracted(?: article| chapter)?|retraction(?: note| notice)?(?: to)?|withdrawn)"
-    r"\s*[:\]]"
-)
-_MARKED = re.compile(r"\W*(?:RETRACTED|WITHDRAWN)\b")
-
-
 @dataclass(eq=False)
 class Candidate:
     work: Work
@@ -116,13 +115,13 @@ class Candidate:
 
 
 def is_retracted(work: Work) -> bool:
-    """Publishers also say so in the title, of the work and of the notice."""
+    """Tell whether a work's record or its title says that it was retracted."""
     title = strip_markup(work.csl.get("title", ""))
     return work.retracted or bool(_WITHDRAWN.match(title) or _MARKED.match(title))
 
 
 def are_versions(one: Csl, other: Csl) -> bool:
-    """One work, or a preprint and its article."""
+    """Tell whether two records are one work, or a preprint and its article."""
     if same_work(one, other) and have_one_title(one, other):
         return True
     title = one.get("title", "")
@@ -133,7 +132,7 @@ def are_versions(one: Csl, other: Csl) -> bool:
 
 
 def joined(first: Work, second: Work) -> Work:
-    """Two records of one work. The first one's fields stand."""
+    """Merge two records of one work. The first one's fields stand."""
     return replace(
         first,
         csl=second.csl | first.csl,
@@ -143,7 +142,7 @@ def joined(first: Work, second: Work) -> Work:
 
 
 def distinct(hits: Iterable[Candidate]) -> list[Candidate]:
-    """In the order of their first hits, without retracted works and their other versions.
+    """Return each work once, in order, without retracted works and their other versions.
 
     A preprint stays beside its article: its PDF must not lend the article its page numbers.
     """
@@ -167,7 +166,7 @@ def distinct(hits: Iterable[Candidate]) -> list[Candidate]:
 
 
 def _may_join(known: Candidate, hit: Candidate) -> bool:
-    """A web page's title and a retracted work's have additions. Other records must agree."""
+    """Tell whether the titles agree. A web page's and a retracted work's have additions."""
     is_loose = any(c.is_web or is_retracted(c.work) for c in (known, hit))
     return is_loose or have_one_title(known.work.csl, hit.work.csl)
 
@@ -178,15 +177,6 @@ def _join(known: Candidate, hit: Candidate) -> None:
     known.chapters |= hit.chapters
     known.is_vetted |= hit.is_vetted
     known.is_web &= hit.is_web
-
-
-# Every query to every service that can be asked.
-
-HITS = 20
-#: Of about 100 a day. The rest is left for `verify`.
-KEYLESS_SEARCHES = 80
-
-_AT_ONCE = 4
 
 
 class NoSearch(ToolError):
@@ -204,7 +194,7 @@ class _Engine(NamedTuple):
 def search(
     services: Services, queries: Sequence[Sequence[str]], progress: Progress, hits: int = HITS
 ) -> list[Candidate]:
-    """`queries` are each chapter's. All first hits come first, then all second ones, and so on.
+    """Send each chapter's queries to every service, and merge the hits round-robin.
 
     Raises NoSearch if no service answered at all.
     """

@@ -11,29 +11,33 @@ from thesis_cite.bibliography.model import Csl
 from thesis_cite.bibliography.text import fold
 from thesis_cite.core.diagnostics import shorten
 from thesis_cite.markdown.binding import Binding, Note, Use
+from thesis_cite.markdown.blocks import Block
 from thesis_cite.markdown.notes import Mark, Within
 from thesis_cite.markdown.syntax import Syntax
 from thesis_cite.markdown.verbatim import Span
 from thesis_cite.project.registry.registry import Registry
-from thesis_cite.sources.extract.notes import Answers
-from thesis_cite.sources.typed.addresses import is_placeholder
-from thesis_cite.sources.typed.citations import Cite, Verdict, read_short_note
+from thesis_cite.sources.typed.addresses import Answers, is_placeholder
+from thesis_cite.sources.typed.citations import Cite, Resolution, read_short_note
 from thesis_cite.sources.typed.lists import (
-    Heading,
     Item,
     Noted,
     TypedList,
     find_lists,
+    heading_words,
+    names_the_list,
     read_source_note,
 )
 from thesis_cite.sources.typed.reference import Reference, read_authors
 from thesis_cite.sources.typed.works import Candidate, Works, is_surely, lacking
 
 _ENDING_YEAR = re.compile(r" ?\(?\d{4}[a-z]?\)?\.?$")
+_BY_NUMBER = re.compile(
+    r"\b(?:(?:supra|infra|[Ss]ee|[Cc]f\.)\s(?:foot)?note|Fn\.|Anm\.|Fußnote)\s?\d|\(n\.?\s\d+\)"
+)
 
 
-def enter(registry: Registry, csl: Csl, letter: str = "") -> Candidate:
-    """The entry for a typed source, unless the registry would take it for another."""
+def register_typed(registry: Registry, csl: Csl, letter: str = "") -> Candidate:
+    """Register a typed source, unless the registry would take it for another work."""
     if is_placeholder(csl):
         return Candidate(None, csl, letter, "its address is a placeholder")
     key = registry.find(csl)
@@ -43,14 +47,14 @@ def enter(registry: Registry, csl: Csl, letter: str = "") -> Candidate:
     return Candidate(registry.register(csl), csl, letter)
 
 
-def not_held(registry: Registry, key: str, csl: Csl) -> str:
-    """Why the typed text cannot go, or nothing."""
+def missing_fields(registry: Registry, key: str, csl: Csl) -> str:
+    """Say which typed fields the entry lacks, if any. The typed text must then stay."""
     fields = ["date" if f == "issued" else f for f in lacking(registry.sources[key], csl)]
     return f"{key} lacks its {', '.join(fields)}, or has another" if fields else ""
 
 
 @dataclass(eq=False)
-class Line:
+class ListLine:
     item: Item
     work: Candidate | None
     rest: str = ""
@@ -62,7 +66,7 @@ class Line:
         return self.work.key if self.work else None
 
 
-class Listed:
+class RegisteredList:
     """One typed list, with its works registered."""
 
     def __init__(self, typed: TypedList, registry: Registry) -> None:
@@ -72,24 +76,24 @@ class Listed:
 
     @cached_property
     def unread(self) -> list[str]:
-        """The lines that may be further works. Names and a year alone are not."""
+        """The unread lines that may be further works. Names and a year alone are not."""
         texts = (line.item.text for line in self.lines if line.work is None)
         return [t for t in texts if not read_authors(_ENDING_YEAR.sub("", t[:300]), inverted=True)]
 
     @cached_property
-    def by_number(self) -> dict[int, list[Line]]:
-        lines: dict[int, list[Line]] = {}
+    def by_number(self) -> dict[int, list[ListLine]]:
+        lines: dict[int, list[ListLine]] = {}
         for line in self.lines:
             if line.item.number is not None:
                 lines.setdefault(line.item.number, []).append(line)
         return lines
 
 
-class Lists:
+class TypedLists:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         chapters = [chapter for chapter in registry.project.chapters if not chapter.is_settings]
-        self.all = [Listed(found, registry) for c in chapters for found in find_lists(c)]
+        self.all = [RegisteredList(found, registry) for c in chapters for found in find_lists(c)]
         self._lines = [line for listed in self.all for line in listed.lines]
         self._listed = Works(line.work for line in self._lines if line.work)
         self._shared = self._list_of_the_whole(chapters)
@@ -98,39 +102,39 @@ class Lists:
     def _registered(self) -> Works:
         return Works(Candidate(key, csl) for key, csl in self._registry.sources.items())
 
-    def list_for(self, chapter: Syntax, offset: int) -> Listed | None:
-        """The next list in the file, else its last, else the one that serves all chapters."""
+    def list_for(self, chapter: Syntax, offset: int) -> RegisteredList | None:
+        """Return the next list in the file, else its last, else the one for all chapters."""
         own = [listed for listed in self.all if listed.typed.chapter is chapter]
         following = (listed for listed in own if listed.typed.span[0] > offset)
         return next(following, own[-1] if own else self._shared)
 
-    def resolve(self, own: Listed | None, names: str, year: str, letter: str) -> Verdict:
-        """A citation's own list is asked first, then the other lists, then the bibliography."""
+    def resolve(self, own: RegisteredList | None, names: str, year: str, letter: str) -> Resolution:
+        """Find the cited work in the citation's own list, the other lists or the bibliography."""
         near = own.works.fitting(names, year) if own else []
         fitting = near or self._listed.fitting(names, year) or self._registered.fitting(names, year)
         if not fitting:
-            return Verdict()
+            return Resolution()
         meant = [work for work in near if work.letter == letter] if letter else fitting
         if not meant:
-            return Verdict(fitting, why=f"no typed list says which work {year}{letter} is")
+            return Resolution(fitting, why=f"no typed list says which work {year}{letter} is")
         if obstacle := next((work.obstacle for work in meant if work.key is None), None):
-            return Verdict(fitting, why=f"its reference has no entry: {obstacle}")
+            return Resolution(fitting, why=f"its reference has no entry: {obstacle}")
         if len(keys := sorted({work.key or "" for work in meant})) > 1:
-            return Verdict(fitting, why=f"several works fit: {', '.join(keys)}")
+            return Resolution(fitting, why=f"several works fit: {', '.join(keys)}")
         if letter and any(_is_taken_for(work, meant[0]) for work in near):
-            return Verdict(fitting, why=f"its reference cannot be told from the other of {year}")
+            return Resolution(fitting, why=f"its reference cannot be told from the other of {year}")
         name = fold(surnames(meant[0].csl)[0])
         unread = (line for listed in ([own] if own else self.all) for line in listed.unread)
         if year and any(year + letter in text and name in fold(text[:60]) for text in unread):
-            return Verdict(fitting, why="a reference that could not be read may be meant")
-        return Verdict(fitting, keys[0])
+            return Resolution(fitting, why="a reference that could not be read may be meant")
+        return Resolution(fitting, keys[0])
 
-    def keep_letters(self, letters: Container[tuple[str, str]], own: Listed | None) -> None:
+    def keep_letters(self, letters: Container[tuple[str, str]], own: RegisteredList | None) -> None:
         for line in own.lines if own else self._lines:
             if line.work and (year_of(line.work.csl), line.work.letter) in letters:
                 line.is_needed = True
 
-    def reason_to_stay(self, line: Line, cited: Container[str]) -> str:
+    def reason_to_stay(self, line: ListLine, cited: Container[str]) -> str:
         work = line.work
         if work is None:
             return "it was not read as a reference"
@@ -145,25 +149,26 @@ class Lists:
             return f"a citation that is still typed needs it; the work is {work.key}"
         if work.key not in cited:
             return f"no marker cites {work.key}, so a build would not list it"
-        return not_held(self._registry, work.key, work.csl)
+        return missing_fields(self._registry, work.key, work.csl)
 
-    def empty_headings(self, listed: Listed, gone: Container[Item]) -> Iterator[Span]:
-        """The heading under which a build prints its list stays."""
+    def empty_headings(self, listed: RegisteredList, gone: Container[Item]) -> Iterator[Span]:
+        """Yield the emptied headings, except the one under which a build prints its list."""
         (top, _), *below = listed.typed.sections
         emptied = [h for h, items in below if items and all(item in gone for item in items)]
         if all(item in gone for item in listed.typed.items):
             is_last = listed is self.all[-1] and (top.level == 1 or len(self.all) == 1)
             is_last &= listed is self._shared or top.level == 1
-            emptied = [h for h, _ in below] + [top] * (not (is_last and top.names_the_list()))
-        return ((h.start, h.end) for h in emptied if not self._is_linked(h))
+            emptied = [h for h, _ in below] + [top] * (not (is_last and names_the_list(top)))
+        return (h.span for h in emptied if not self._is_linked(h))
 
-    def _is_linked(self, heading: Heading) -> bool:
-        names = [*re.findall(r"#([^\s}]+)", heading.title), "-".join(heading.words.lower().split())]
+    def _is_linked(self, heading: Block) -> bool:
+        automatic = "-".join(heading_words(heading).lower().split())
+        names = [*re.findall(r"#([^\s}]+)", heading.title), automatic]
         uses = [use for name in names for use in (f"(#{name}", f"@{name}")]
         return any(use in c.text for c in self._registry.project.chapters for use in uses)
 
-    def _list_of_the_whole(self, chapters: Sequence[Syntax]) -> Listed | None:
-        """The only list, if it ends the text or is a file of its own."""
+    def _list_of_the_whole(self, chapters: Sequence[Syntax]) -> RegisteredList | None:
+        """Return the only list, if it ends the text or is a file of its own."""
         if len(self.all) != 1:
             return None
         typed = self.all[0].typed
@@ -174,29 +179,22 @@ class Lists:
 
 
 def _is_taken_for(one: Candidate, other: Candidate) -> bool:
-    """The writer's letters make them two works, and their fields one."""
+    """Tell whether two works share an entry, though the writer's letters tell them apart."""
     return one.key == other.key and one.letter != other.letter and one.csl != other.csl
 
 
-def _line(item: Item, registry: Registry) -> Line:
+def _line(item: Item, registry: Registry) -> ListLine:
     reference = item.reference
     if reference is None and len(noted := read_source_note(item.text)) == 1:
         reference = Reference(noted[0].csl, rest=f"{noted[0].prefix} {noted[0].suffix}".strip())
     if reference is None:
-        return Line(item, None)
-    return Line(item, enter(registry, reference.csl, reference.letter), reference.rest)
-
-
-# Footnotes that are only a source give way to markers.
-
-_BY_NUMBER = re.compile(
-    r"\b(?:(?:supra|infra|[Ss]ee|[Cc]f\.)\s(?:foot)?note|Fn\.|Anm\.|Fußnote)\s?\d|\(n\.?\s\d+\)"
-)
+        return ListLine(item, None)
+    return ListLine(item, register_typed(registry, reference.csl, reference.letter), reference.rest)
 
 
 @dataclass(frozen=True)
 class SourceNote:
-    """With its citations, or with the reason that it stays."""
+    """Holds a note's citations, or the reason that it stays."""
 
     note: Note
     marks: Sequence[tuple[Syntax, Mark]]
@@ -214,11 +212,11 @@ def sources_in(note: Note) -> list[Noted]:
 def read_notes(
     registry: Registry,
     binding: Binding,
-    lists: Lists,
+    lists: TypedLists,
     answers: Answers,
     obstacle: Callable[[Syntax, int, int], str],
 ) -> Iterator[SourceNote]:
-    """`obstacle` says why a place cannot be changed."""
+    """Read each used note as a source. `obstacle` says why a place cannot be changed."""
     marks: dict[Note, list[tuple[Syntax, Mark]]] = {}
     for chapter, mark, note in binding.marks:
         if note:
@@ -243,21 +241,27 @@ def read_notes(
 
 
 def why_numbers_must_stay(binding: Binding) -> str:
-    """Empty if notes may be renumbered."""
+    """Say why notes must not be renumbered, or nothing if they may."""
     note = next((note for note in binding.notes if _BY_NUMBER.search(note.words)), None)
-    return (
-        f"the note at {note.place} names a note by its number, which would change" if note else ""
-    )
+    if note is None:
+        return ""
+    return f"the note at {note.place} names a note by its number, which would change"
+
+
+def notes_before_ibid(binding: Binding) -> dict[Note, Note]:
+    """Return each note that the next one refers to by "ibid.", with that next one."""
+    pairs = pairwise(note for _, _, note in binding.marks)
+    return {a: b for a, b in pairs if a and b and Use.of(None, b.words, "").is_ibid}
 
 
 def _held_in_place(binding: Binding) -> dict[Note, str]:
-    """The notes that something else depends on."""
+    """Return the notes that something else depends on, each with the reason."""
     if why := why_numbers_must_stay(binding):
         return dict.fromkeys(binding.notes, why)
-    held = {}
-    for (_, _, note), (_, _, following) in pairwise(binding.marks):
-        if note and following and Use.of(None, following.words, "").is_ibid:
-            held[note] = f'the next note, "{following.words[:20]}", refers to it'
+    held = {
+        note: f'the next note, "{following.words[:20]}", refers to it'
+        for note, following in notes_before_ibid(binding).items()
+    }
     for _, mark, note in binding.marks:
         if note and mark.within is not Within.TEXT:
             held[note] = "its mark stands in math or in an address"
@@ -280,10 +284,10 @@ def _register(sources: Sequence[Noted], registry: Registry, answers: Answers) ->
         completed.append(csl)
     cites = []
     for noted, csl in zip(sources, completed, strict=True):
-        work = enter(registry, csl)
+        work = register_typed(registry, csl)
         if work.key is None:
             return work.obstacle
-        if why := not_held(registry, work.key, noted.csl):
+        if why := missing_fields(registry, work.key, noted.csl):
             return why
         cites.append(Cite(work.key, noted.prefix, noted.suffix))
     return cites

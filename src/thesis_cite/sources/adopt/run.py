@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import filterfalse
@@ -11,26 +11,26 @@ from itertools import filterfalse
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.core.diagnostics import InputError, Place, shorten
 from thesis_cite.core.identifiers import arxiv_url
+from thesis_cite.core.text import Range
 from thesis_cite.markdown.binding import Binding
 from thesis_cite.markdown.blocks import headings
 from thesis_cite.markdown.edits import Edit, crosses_cells, edit_chapter, remove_blocks
 from thesis_cite.markdown.links import link_definitions
+from thesis_cite.markdown.markers import write_key
 from thesis_cite.markdown.patterns import ID, without_addresses
-from thesis_cite.markdown.syntax import Syntax, is_generated, scan
+from thesis_cite.markdown.syntax import Syntax, is_generated, rescan
 from thesis_cite.markdown.verbatim import Span, blank
 from thesis_cite.project import discovery
 from thesis_cite.project.loading import Project, scan_files
 from thesis_cite.project.registry.registry import Registry
-from thesis_cite.sources.adopt.lists import Listed, Lists, read_notes, sources_in
-from thesis_cite.sources.extract.notes import Answers, look_up
-from thesis_cite.sources.typed.addresses import is_placeholder
+from thesis_cite.sources.adopt.lists import RegisteredList, TypedLists, read_notes, sources_in
+from thesis_cite.sources.typed.addresses import Answers, is_placeholder, look_up
 from thesis_cite.sources.typed.citations import (
     Cite,
     Numbered,
     find_citations,
     find_numbered,
     marker,
-    pandoc_key,
 )
 
 _NO_TEXT = re.compile(
@@ -41,31 +41,34 @@ _NO_TEXT = re.compile(
     r"|\\[A-Za-z]+\*?(?:\[[^\[\]\n]*\]|\{(?:[^{}]|\{[^{}]*\})*\})+"
 )
 _LINK_TEXT = re.compile(r"(?<![!\]])\[(?!\^)(?:[^\[\]]|\[[^\[\]]*\])*\](?=\(|\[(?![\^\d]))")
-_IDENTIFIER = re.compile(
-    r"(?<![\w\\/])@(?:\{(?P<braced>(?i:doi|arxiv):[^\s{}]+)\}"
-    r"|(?P<key>(?i:doi|arxiv):(?:[^\s;,\[\]()<>]|\([^\s()]*\))*(?:[\w/]|\(\w+\))))"
-)
-_GROUP = re.compile(r"\[[^\[\]]*@[^\[\]]*\](?![(\[{])")
+# Pandoc ends a key at a bracket, but a DOI goes on: 10.1016/S0140-6736(20)30183-5.
+_REST_OF_A_DOI = re.compile(r"(?:[^\s;,\[\]()<>]|\([^\s()]*\))*(?:[\w/]|\(\w+\))")
 
 
-class Text:
-    def __init__(self, chapter: Syntax, *, is_named: bool = True) -> None:
-        """A chapter that the command did not name is read, but never changed."""
-        self.chapter = chapter
-        self.is_named = is_named
+@dataclass
+class ChapterText:
+    """A chapter's running text, and where a marker may be written in it."""
+
+    chapter: Syntax
+    #: A chapter that the command did not name is read, but never changed.
+    is_named: bool = True
 
     @cached_property
     def _running(self) -> str:
-        prose = self.chapter.prose
-        return blank(prose, (match.span() for match in _NO_TEXT.finditer(prose)))
+        """The prose, with link targets, attributes, TeX and malformed markers blanked."""
+        others = _NO_TEXT.finditer(blank(self.chapter.prose, self._markers))
+        return blank(self.chapter.prose, (match.span() for match in others))
+
+    @cached_property
+    def _markers(self) -> list[Span]:
+        return [span for found in self.chapter.markers for span in found.spans]
 
     def without(self, spans: Iterable[Span]) -> str:
-        """The running text, less those spans and the markers that it has."""
-        markers = ((marker.start, marker.end) for marker in self.chapter.markers)
-        return _without_urls(blank(self._running, [*spans, *markers]))
+        """Return the running text, with these spans, markers and addresses blanked."""
+        return _without_urls(blank(self._running, [*spans, *self._markers]))
 
     def obstacle(self, start: int, end: int) -> str:
-        """Why a marker cannot be written here, continuing "it …"."""
+        """Say why a marker cannot be written here, in words that continue "it …"."""
         if not self.is_named:
             return "is in a file that was not named"
         for (first, last), why in self._fixed:
@@ -75,28 +78,29 @@ class Text:
             return "runs over a table's lines or cells"
         return ""
 
-    def identifiers(self) -> Iterator[tuple[re.Match[str], Csl]]:
-        """Keys such as `@doi:10.5555/x`."""
-        for match in _IDENTIFIER.finditer(self._running):
-            kind, _, name = (match["braced"] or match["key"]).partition(":")
-            yield match, {"DOI": name} if kind.lower() == "doi" else {"URL": arxiv_url(name)}
+    def identifiers(self) -> Iterator[tuple[Range, Csl]]:
+        """Yield the keys such as `@doi:10.5555/x`, each with the field that it gives."""
+        for citation in self.chapter.citations:
+            key, (kind, _, name) = citation.range, citation.key.partition(":")
+            if not (name and kind.lower() in ("doi", "arxiv") and self._running[key.start] == "@"):
+                continue
+            if "{" not in key.text and (rest := _REST_OF_A_DOI.match(self._running, key.end)):
+                key, name = replace(key, end=rest.end()), name + rest[0]
+            yield key, {"DOI": name} if kind.lower() == "doi" else {"URL": arxiv_url(name)}
 
-    def as_markers(self, keys: list[Edit]) -> Iterator[Edit]:
-        """The edits of keys, and for each `[@…]` that then holds only IDs, our own brackets."""
-        new = {edit.start: edit for edit in keys}
-        for group in _GROUP.finditer(self._running) if keys else ():
-            signs = [at for at in range(*group.span()) if self._running[at] == "@"]
-            written = [
-                new[at].text[1:] if at in new else self._running[at + 1 :][:20] for at in signs
-            ]
-            is_ours = all(map(ID.match, written)) and not re.search(r"[<>\0]", group[0])
-            if is_ours and any(at in new for at in signs):
-                start, end = group.span()
-                yield from (Edit(start, start + 1, "<"), Edit(end - 1, end, ">"))
-                for at in signs:
-                    key = new.get(at, Edit(at, at + 1, "@"))
-                    new[at] = key._replace(text=key.text[1:])
-        yield from new.values()
+    def rekey(self, new: Mapping[int, Edit]) -> Iterator[Edit]:
+        """Write new keys, given by their starts. A `[@…]` with only IDs gets our own brackets."""
+        for found in self.chapter.markers:
+            old = [Edit(c.range.start, c.range.end, c.key) for c in found.citations]
+            keys = [new.get(key.start, key) for key in old]
+            is_plain = not re.search(r"[<>\0]", self._running[found.start : found.end])
+            is_ours = found.text[0] == "[" and all(ID.fullmatch(key.text) for key in keys)
+            if is_ours and is_plain and keys != old:
+                yield Edit(found.start, found.start + 1, "<")
+                yield from (*keys, Edit(found.end - 1, found.end, ">"))
+            else:
+                changed = (key for key in keys if key.start in new)
+                yield from (key._replace(text=write_key(key.text, native=True)) for key in changed)
 
     @cached_property
     def _fixed(self) -> list[tuple[Span, str]]:
@@ -110,22 +114,18 @@ class Text:
 
 
 def _without_urls(text: str) -> str:
-    """The bracket that closes "(see Abel, 2019; https://x.test)" is no part of the address."""
-    hidden = without_addresses(text)
-    return re.sub(r"\0+", lambda m: _with_ending(text[m.start() : m.end()]), hidden)
+    """Blank addresses, but not the bracket that closes "(Abel, 2019; https://x.test)"."""
 
+    def blanked(match: re.Match[str]) -> str:
+        address = text[match.start() : match.end()]
+        length = len(address if "(" in address else address.rstrip(").,;"))
+        return "\0" * length + address[length:]
 
-def _with_ending(address: str) -> str:
-    kept = re.search(r"[).,;]*$", address[-8:])
-    ending = kept[0] if kept and "(" not in address else ""
-    return "\0" * (len(address) - len(ending)) + ending
-
-
-# `adopt`: typed references become entries, and typed citations markers. Only what is certain.
+    return re.sub(r"\0+", blanked, without_addresses(text))
 
 
 @dataclass(frozen=True)
-class Left:
+class Unadopted:
     """Something that stays as it was typed."""
 
     place: Place
@@ -138,19 +138,19 @@ class Adoption:
     citations: int = 0
     notes: int = 0
     references: int = 0
-    left: list[Left] = field(default_factory=list)
+    left: list[Unadopted] = field(default_factory=list)
 
 
 def ask_for_metadata(project: Project) -> Answers:
-    """For the DOIs and arXiv IDs that the text gives alone. This needs no lock."""
-    wanted: list[Csl] = [csl for c in project.chapters for _, csl in Text(c).identifiers()]
+    """Look up the DOIs and arXiv IDs that the text gives alone. This needs no lock."""
+    wanted: list[Csl] = [csl for c in project.chapters for _, csl in ChapterText(c).identifiers()]
     wanted += [found.csl for note in project.binding.notes for found in sources_in(note)]
     registry = Registry(project)
     return look_up(project.root, (c for c in wanted if "title" not in c and not registry.find(c)))
 
 
 def adopt(registry: Registry, answers: Answers) -> Adoption:
-    """Stages every change in the registry, and writes nothing."""
+    """Stage every certain change in the registry, and write nothing."""
     return _Plan(registry, answers).run()
 
 
@@ -158,16 +158,16 @@ class _Plan:
     def __init__(self, registry: Registry, answers: Answers) -> None:
         self._registry, self._answers = registry, answers
         project = registry.project
-        self._texts = {chapter: Text(chapter) for chapter in project.chapters}
-        self._texts |= {c: Text(c, is_named=False) for c in _other_chapters(project)}
-        self._lists = Lists(registry)
+        self._texts = {chapter: ChapterText(chapter) for chapter in project.chapters}
+        self._texts |= {c: ChapterText(c, is_named=False) for c in _other_chapters(project)}
+        self._lists = TypedLists(registry)
         self._edits: dict[Syntax, list[Edit]] = defaultdict(list)
         self._gone: dict[Syntax, list[Span]] = defaultdict(list)
         self._result = Adoption()
 
     def run(self) -> Adoption:
         self._adopt_notes()
-        numbered: dict[Listed, list[tuple[Text, Numbered]]] = defaultdict(list)
+        numbered: dict[RegisteredList, list[tuple[ChapterText, Numbered]]] = defaultdict(list)
         for chapter, text in self._texts.items():
             lists = [
                 found.typed.span for found in self._lists.all if found.typed.chapter is chapter
@@ -192,9 +192,7 @@ class _Plan:
     def _leave(self, chapter: Syntax, start: int, end: int, why: str) -> None:
         if self._texts[chapter].is_named:
             written = shorten(chapter.text[start:end])
-            self._result.left.append(
-                Left(replace(chapter.file.place(start), excerpt=""), written, why)
-            )
+            self._result.left.append(Unadopted(chapter.file.place(start, end), written, why))
 
     def _convert(self, chapter: Syntax, edit: Edit) -> None:
         self._edits[chapter].append(edit)
@@ -225,24 +223,24 @@ class _Plan:
             if len(spans) == len(chapter.notes.definitions):
                 spans += chapter.notes.headings
 
-    def _adopt_identifiers(self, text: Text) -> None:
-        registry, keys = self._registry, []
-        for match, fields in text.identifiers() if text.is_named else ():
-            if match[0].strip("@{}") in registry.sources | registry.aliases:
+    def _adopt_identifiers(self, text: ChapterText) -> None:
+        registry, keys = self._registry, {}
+        for key, fields in text.identifiers() if text.is_named else ():
+            if key.text.strip("@{}") in registry.sources | registry.aliases:
                 continue
             csl = fields if registry.find(fields) else self._answers.completed(fields)
-            if why := text.obstacle(*match.span()):
-                self._leave(text.chapter, *match.span(), f"it {why}")
+            if why := text.obstacle(key.start, key.end):
+                csl = f"it {why}"
             elif is_placeholder(fields):
-                self._leave(text.chapter, *match.span(), "it is a placeholder")
-            elif isinstance(csl, str):
-                self._leave(text.chapter, *match.span(), csl)
+                csl = "it is a placeholder"
+            if isinstance(csl, str):
+                self._leave(text.chapter, key.start, key.end, csl)
             else:
-                keys.append(Edit(*match.span(), pandoc_key(registry.register(csl))))
+                keys[key.start] = Edit(key.start, key.end, registry.register(csl))
         self._result.citations += len(keys)
-        self._edits[text.chapter] += text.as_markers(keys)
+        self._edits[text.chapter] += text.rekey(keys)
 
-    def _adopt_citations(self, text: Text, running: str) -> None:
+    def _adopt_citations(self, text: ChapterText, running: str) -> None:
         chapter = text.chapter
         ends = [x.typed.span[1] for x in self._lists.all if x.typed.chapter is chapter]
         for start, end in zip([0, *ends], [*ends, len(running)], strict=True):
@@ -256,8 +254,10 @@ class _Plan:
                     self._leave(chapter, *span, typed.why or f"it {obstacle}")
                     self._lists.keep_letters(typed.letters, own)
 
-    def _adopt_numbers(self, listed: Listed, citations: list[tuple[Text, Numbered]]) -> None:
-        """All or none: a build numbers anew, and a typed number would then mean another work."""
+    def _adopt_numbers(
+        self, listed: RegisteredList, citations: list[tuple[ChapterText, Numbered]]
+    ) -> None:
+        """Adopt all of a list's numbers or none, since a build numbers the works anew."""
         lines = listed.by_number
         sure = []
         for text, found in citations:
@@ -294,19 +294,21 @@ class _Plan:
             self._gone[chapter] += self._lists.empty_headings(listed, gone)
 
     def _cited(self) -> set[str]:
-        """The works that a build will list."""
+        """Return the works that a build will list."""
         registry, keys = self._registry, set()
         for chapter in registry.project.chapters:
             if edits := self._edits[chapter]:
-                chapter = scan(replace(chapter.file, text=edit_chapter(chapter, edits))).checked()
-            keys |= {c.key for found in chapter.markers for c in found.citations}
+                chapter = rescan(chapter, edit_chapter(chapter, edits))
+            keys |= {citation.key for citation in chapter.citations}
         nocite = registry.project.values.get("nocite")
         if nocite and any("@*" in text for text in nocite.texts()):
             return set(registry.sources)
         return {registry.aliases.get(key, key) for key in keys}
 
 
-def _blocking(listed: Listed, citations: list[tuple[Text, Numbered]]) -> Iterator[str]:
+def _blocking(
+    listed: RegisteredList, citations: list[tuple[ChapterText, Numbered]]
+) -> Iterator[str]:
     for text, found in citations:
         if obstacle := text.obstacle(found.start, found.end):
             yield f"the one at {text.chapter.file.place(found.start)} {obstacle}"
@@ -318,7 +320,7 @@ def _blocking(listed: Listed, citations: list[tuple[Text, Numbered]]) -> Iterato
 
 
 def _other_chapters(project: Project) -> Iterator[Syntax]:
-    """The project's files that were not named: they may need a note or a line that would go."""
+    """Yield the files that were not named. They may need a note or a line that would go."""
     named = {chapter.file.path.resolve() for chapter in project.chapters}
     for path in discovery.project_chapters(project.root):
         if path.resolve() not in named:

@@ -1,20 +1,21 @@
 """Whether passages bear a claim out. It is advice: every judge errs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Protocol
+from functools import partial
 
 from pydantic import BaseModel, Field
 
 from thesis_cite._version import __version__
 from thesis_cite.core.cache import Cache, digest
 from thesis_cite.core.diagnostics import ToolError, UsageError
+from thesis_cite.markdown.prose import sentences
 from thesis_cite.project.loading import Project
 from thesis_cite.services.models import is_configured, open_model
 from thesis_cite.services.models.local import LOCAL, LocalModel, is_local
 from thesis_cite.services.models.model import Model, prompt
-from thesis_cite.sources.evidence.passages import Passage, coverage, sentences
+from thesis_cite.sources.evidence.passages import SPLITTER, Passage, coverage
 
 _SENTENCES = 3
 _WHOLE_PASSAGES = 2
@@ -42,7 +43,7 @@ def read(model: LocalModel, claim: str, passages: Sequence[Passage]) -> list[Rea
     if "entailment" not in model.labels():
         hint = "Choose a model for natural language inference (NLI)."
         raise ToolError(f"{model.name} has no class named entailment", hint)
-    singles = {text.strip(): p for p in passages for text in sentences(p.text)}
+    singles = {p.text[a:b].strip(): p for p in passages for a, b in sentences(p.text)}
     shares = {text: coverage(claim, text) for text in singles}
     nearest = sorted(filter(shares.__getitem__, singles), key=lambda text: -shares[text])
     premises = {text: singles[text] for text in nearest[:_SENTENCES]}
@@ -71,17 +72,30 @@ class Judgement:
     """The one that decides, or the nearest."""
 
 
-class Judge(Protocol):
-    """Decides whether passages bear a claim out. Threads may share it."""
+@dataclass(frozen=True)
+class Judge:
+    """Decides whether passages bear a claim out, and caches its answers. Threads may share it."""
 
-    @property
-    def name(self) -> str: ...
+    name: str
+    ask: Callable[[str, Sequence[Passage]], Judgement]
+    #: All about the judge that its answers depend on.
+    identity: str
+    cache: Cache
 
     def judge(self, claim: str, passages: Sequence[Passage]) -> Judgement:
         """Judge a claim by at least one passage, the likeliest first.
 
         Raises Unavailable or BadAnswer for one claim, and ToolError if a local model cannot be had.
         """
+        if not passages:
+            raise ValueError("a claim is judged against at least one passage")
+        key = digest(__version__, self.identity, claim, [passage.text for passage in passages])
+        if stored := self.cache.get(key):
+            label, number = stored.decode().split()
+            return Judgement(Label(label), passages[int(number)])
+        judgement = self.ask(claim, passages)
+        self.cache.put(key, f"{judgement.label} {passages.index(judgement.passage)}".encode())
+        return judgement
 
 
 def open_judge(project: Project, choice: str | None = None) -> Judge:
@@ -91,11 +105,14 @@ def open_judge(project: Project, choice: str | None = None) -> Judge:
     cache = Cache.of(project.root).namespace("claims")
     cache.prune()
     if choice == "model":
-        judge = ModelJudge(open_model(setting), prompt(project.root, "claims"))
-        return _CachedJudge(judge, digest(judge.name, judge.instructions), cache)
+        model, instructions = open_model(setting), prompt(project.root, "claims")
+        ask = partial(_ask_model, model, instructions)
+        return Judge(model.name, ask, digest(model.name, instructions), cache)
     if is_local(choice):
-        model = LocalModel(choice, DEFAULT, project.root)
-        return _CachedJudge(LocalJudge(model), model.identity, cache)
+        local = LocalModel(choice, DEFAULT, project.root)
+        return Judge(
+            local.name, partial(_ask_local, local), digest(local.identity, SPLITTER), cache
+        )
     hint = "Write model, local, local/HF-NAME or local/FOLDER."
     raise UsageError(f"{choice!r} is not the name of a judge", hint)
 
@@ -105,29 +122,22 @@ class Pick(BaseModel):
     label: Label
 
 
-@dataclass(frozen=True)
-class ModelJudge:
-    """Asks a language model.
+def _ask_model(
+    model: Model, instructions: str, claim: str, passages: Sequence[Passage]
+) -> Judgement:
+    """Have a language model pick a number and a label. None of its words reach the writer."""
 
-    Nothing that the model writes reaches the writer: it picks a number and a label.
-    """
+    def check(pick: Pick) -> str | None:
+        is_known = 1 <= pick.passage <= len(passages)
+        return None if is_known else f"the passages are numbered 1 to {len(passages)}"
 
-    model: Model
-    instructions: str
+    numbered = [{"number": n, "text": p.text} for n, p in enumerate(passages, 1)]
+    pick = model.ask(instructions, {"claim": claim, "passages": numbered}, Pick, check=check)
+    return Judgement(pick.label, passages[pick.passage - 1])
 
-    @property
-    def name(self) -> str:
-        return self.model.name
 
-    def judge(self, claim: str, passages: Sequence[Passage]) -> Judgement:
-        def check(pick: Pick) -> str | None:
-            is_known = 1 <= pick.passage <= len(passages)
-            return None if is_known else f"the passages are numbered 1 to {len(passages)}"
-
-        numbered = [{"number": n, "text": p.text} for n, p in enumerate(passages, 1)]
-        data = {"claim": claim, "passages": numbered}
-        pick = self.model.ask(self.instructions, data, Pick, check=check)
-        return Judgement(pick.label, passages[pick.passage - 1])
+def _ask_local(model: LocalModel, claim: str, passages: Sequence[Passage]) -> Judgement:
+    return decide(read(model, claim, passages), Thresholds())
 
 
 @dataclass(frozen=True)
@@ -139,18 +149,6 @@ class Thresholds:
 
     entailment: float = 0.2
     contradiction: float = 0.1
-
-
-@dataclass(frozen=True)
-class LocalJudge:
-    model: LocalModel
-
-    @property
-    def name(self) -> str:
-        return self.model.name
-
-    def judge(self, claim: str, passages: Sequence[Passage]) -> Judgement:
-        return decide(read(self.model, claim, passages), Thresholds())
 
 
 def decide(readings: Sequence[Reading], thresholds: Thresholds) -> Judgement:
@@ -165,28 +163,3 @@ def decide(readings: Sequence[Reading], thresholds: Thresholds) -> Judgement:
     if contra.contradiction >= thresholds.contradiction:
         return Judgement(Label.CONTRADICTED, contra.passage)
     return Judgement(Label.UNRELATED, pro.passage)
-
-
-@dataclass(frozen=True)
-class _CachedJudge:
-    """Judges a claim again only when it, its passages or the judge has changed."""
-
-    inner: Judge
-    #: All about the judge that its answers depend on.
-    identity: str
-    cache: Cache
-
-    @property
-    def name(self) -> str:
-        return self.inner.name
-
-    def judge(self, claim: str, passages: Sequence[Passage]) -> Judgement:
-        if not passages:
-            raise ValueError("a claim is judged against at least one passage")
-        key = digest(__version__, self.identity, claim, [passage.text for passage in passages])
-        if stored := self.cache.get(key):
-            label, number = stored.decode().split()
-            return Judgement(Label(label), passages[int(number)])
-        judgement = self.inner.judge(claim, passages)
-        self.cache.put(key, f"{judgement.label} {passages.index(judgement.passage)}".encode())
-        return judgement

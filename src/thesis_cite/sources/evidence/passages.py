@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 
+from thesis_cite._version import __version__
+from thesis_cite.core.cache import digest, stamp
 from thesis_cite.core.text import encodable
 from thesis_cite.markdown import prose
 from thesis_cite.sources.fulltext.pages import FullText, Page, TextKind, paragraphs
@@ -35,12 +37,14 @@ _ENDING = re.compile(r"(?<=\w{4})(?:ation|ung|ing|ion|at|ed|em|en|er|ly|[einy])$
 _DOUBLED = re.compile(r"(?<=\w\w)([^\W\d])\1$")
 _LONGEST_WORD = 40
 
+#: Changes with the code that cuts text into sentences and passages. It is a part of cache keys.
+SPLITTER = digest(__version__, stamp(prose.__file__), stamp(__file__))
+
 USUAL_WORDS = 150
 MAX_WORDS = 180
 
 # A run without gaps, as in Chinese, counts as several words.
 _WORD = re.compile(r"\S{1,25}")
-_PARAGRAPH = re.compile(r"(?:[^\n]+\n?)+")
 _LIST_HEADING = re.compile(
     r"(?im)^[#*\d. \t]{0,12}(?=(?-i:[A-Z]))"
     r"(?:(?:list of |cited )?references?(?: list| cited| and notes)?"
@@ -100,7 +104,7 @@ class Passage:
     key: str
     kind: TextKind
     text: str
-    """A stretch of its page's `reading_text`."""
+    """A stretch of its page's `paragraphs`, with blank lines between them."""
     page: str | None
     """The printed number, where it is known."""
     sheet: int | None
@@ -114,17 +118,6 @@ def passages_of(source: FullText) -> list[Passage]:
         # Text out of a PDF can hold half of a surrogate pair, which SQLite refuses.
         for text in _pieces(encodable(stretch))
     ]
-
-
-def sentences(text: str) -> list[str]:
-    """With the space that follows each, so that they add up to the text."""
-    cuts = [
-        end
-        for paragraph in _PARAGRAPH.finditer(text)
-        for _, end in prose.sentences(text, *paragraph.span())
-    ]
-    starts = [word.start() for cut in cuts if (word := _WORD.search(text, cut))]
-    return [text[start:end] for start, end in pairwise([0, *starts, len(text)]) if start < end]
 
 
 def _stretches(pages: Sequence[Page]) -> Iterator[tuple[Page, str]]:
@@ -153,7 +146,11 @@ def _stretches(pages: Sequence[Page]) -> Iterator[tuple[Page, str]]:
 
 def _pieces(text: str) -> Iterator[str]:
     """Cut text into pieces of about equal length, so that a page does not end in a scrap."""
-    units = [unit for sentence in sentences(text) for unit in _bounded(sentence)]
+    # Each sentence runs to the next one's first word, so that together they are the whole text.
+    starts = [
+        word.start() for start, _ in prose.sentences(text) if (word := _WORD.search(text, start))
+    ]
+    units = [unit for a, b in pairwise([*starts, len(text)]) for unit in _bounded(text[a:b])]
     left = sum(size for _, size in units)
     piece, length = "", 0
     for unit, size in units:

@@ -287,7 +287,7 @@ def _hit(document: SearchableText, path: Occurrence, likeness: float) -> Hit:
 def _in_sentences(before: str, passage: str, after: str) -> str:
     before, after = before[-_CONTEXT:], after[:_CONTEXT]
     text = before + passage + after
-    breaks = [end for _, end in sentences(text, 0, len(text))]
+    breaks = [end for _, end in sentences(text)]
     start = max((at for at in breaks if at <= len(before)), default=0)
     end = min((at for at in breaks if at >= len(before) + len(passage)), default=len(text))
     return text[start:end].strip()

@@ -1,27 +1,40 @@
-"""A file of research notes, and what the services say about the identifiers in it."""
+"""A file of research notes, and the sources that it gives in a form which needs no model."""
 
+import contextlib
+import json
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from typing import Any
 
+from thesis_cite.bibliography.identity import bare_doi
 from thesis_cite.bibliography.model import Csl
-from thesis_cite.core.diagnostics import Place
-from thesis_cite.core.identifiers import DOI_HOST, DOI_PREFIX
+from thesis_cite.bibliography.variables import field_name
+from thesis_cite.core.diagnostics import Place, unreadable
+from thesis_cite.core.identifiers import DOI_HOST, DOI_PREFIX, arxiv_url
 from thesis_cite.core.text import TextFile
-from thesis_cite.markdown.blocks import Block, find_blocks
-from thesis_cite.markdown.notes import Definition, find_notes
+from thesis_cite.markdown.blocks import Block
+from thesis_cite.markdown.links import definition_spans
 from thesis_cite.markdown.patterns import addresses
+from thesis_cite.markdown.syntax import Syntax
 from thesis_cite.markdown.verbatim import Span, Spans, blank, find_spans
-from thesis_cite.project.registry.registry import Registry
-from thesis_cite.services import Services
-from thesis_cite.services.catalogues.work import Work
-from thesis_cite.services.environment import Unavailable
-from thesis_cite.sources.identifying import Identifier, IdentifierKind
-from thesis_cite.sources.typed.addresses import identifier_of, is_placeholder
-from thesis_cite.sources.typed.lists import Heading, Item, find_headings, read_items, running_text
+from thesis_cite.services.catalogues.perplexity import sources_of
+from thesis_cite.services.catalogues.work import dig, each
+from thesis_cite.sources.typed.addresses import (
+    Address,
+    find_addresses,
+)
+from thesis_cite.sources.typed.lists import (
+    Item,
+    find_headings,
+    is_evident,
+    read_items,
+    read_source_note,
+    running_text,
+)
+from thesis_cite.sources.typed.reference import Reference, entry, read_reference, title_of
 
 MAX_PASSAGE = 6000
 
@@ -32,7 +45,21 @@ _IS_NO_CODE = re.compile(
     rf"(?i)`(?:doi:|arxiv:|{DOI_PREFIX}|https://{DOI_HOST})[^`\s]+`$"
     r"|\s*```+ ?(?:markdown|md|text)\n"
 )
-_NUMBER = re.compile(r"\[(?:\^([^\]\s^]+)\^?|(?:web:)?(\d{1,3}(?:, ?\d{1,3})*))\](?!:)")
+_NUMBERS = re.compile(r"\[(?:web:)?(\d{1,3}(?:, ?\d{1,3})*)\](?!:)")
+_KEPT = frozenset(
+    "type author editor title container-title issued year publisher volume issue page edition DOI "
+    "URL ISBN".split()
+)
+_MAX_DEPTH = 8
+_FIELD = re.compile(
+    r"(?im)^[ \t]*(?:[-+*] +)?[*_]*(?P<name>title|authors?|year|date|venue|journal|publisher|doi"
+    r"|url|link|arxiv(?: id)?|titel|autor(?:en|in)?|jahr|zeitschrift|verlag)"
+    r"[*_]*:[*_]*[ \t]+(?P<value>\S.{0,600})$"
+)
+_GERMAN = {"titel": "title", "jahr": "year", "zeitschrift": "journal", "verlag": "publisher"}
+_COUNTER = re.compile(r"(?i)^(?:(?:paper|source|quelle) )?\d+[.:)] +")
+_NAMED_LINK = re.compile(r"(?P<title>[^\[\]<>:]{3,200}(?:: [^\[\]<>:]{3,200})?)(?: [-–—]|[:.])? $")
+_ASSET = re.compile(r"(?i)\.(?:png|jpe?g|gif|svg|webp|css|js)(?:\?.*)?$")
 
 
 @dataclass(frozen=True)
@@ -47,50 +74,50 @@ class Mention:
 
 
 class NotesText:
+    """Research notes, which are looser than a chapter: nothing in them is math or metadata."""
+
     def __init__(self, file: TextFile) -> None:
-        self.file = file
-        self.text = file.text
+        self.file, self.text = file, file.text
+        self.spans = find_spans(file.text, lambda _: None)
+        code = [span for span in self.spans.code if not _IS_NO_CODE.match(file.text, *span)]
+        self.syntax = Syntax(file, (), Spans(code, self.spans.comments))
+        self.prose = self.syntax.prose
 
     @cached_property
-    def spans(self) -> Spans:
-        return find_spans(self.text, lambda _: None)
+    def definitions(self) -> list[tuple[str, int, int, int]]:
+        """The label, the start, the body's start and the end of each note and labelled link."""
+        found = [(d.label, d.start, d.body_start, d.end) for d in self.syntax.notes.definitions]
+        for start, end in definition_spans(self.syntax):
+            colon = self.text.index("]:", start)
+            found.append((self.text[start:colon], start - 1, colon + 2, end))
+        return found
 
     @cached_property
-    def prose(self) -> str:
-        code = [s for s in self.spans.code if not _IS_NO_CODE.match(self.text, *s)]
-        return blank(self.text, [*code, *self.spans.comments])
-
-    @cached_property
-    def definitions(self) -> tuple[Definition, ...]:
-        return find_notes(self.text, self.prose, (), ()).definitions
-
-    @cached_property
-    def _blocks(self) -> list[Block]:
-        return find_blocks(
-            self.file, self.prose, notes=[(d.start, d.end) for d in self.definitions]
-        )
-
-    @cached_property
-    def headings(self) -> list[Heading]:
-        return find_headings(self.prose, self._blocks)
+    def headings(self) -> list[Block]:
+        return find_headings(self.syntax)
 
     @cached_property
     def items(self) -> list[Item]:
         """The paragraphs, list items and table rows, without the definitions of notes."""
-        prose = running_text(self.prose, self._blocks)
+        prose = running_text(self.syntax)
         return list(read_items(prose, 0, len(prose)))
 
-    def heading_at(self, offset: int) -> Heading | None:
-        index = bisect_right(self.headings, offset, key=lambda heading: heading.start) - 1
-        return self.headings[index] if index >= 0 and offset < self.headings[index].end else None
+    def heading_at(self, offset: int) -> Block | None:
+        index = self._headings_before(offset) - 1
+        return (
+            self.headings[index] if index >= 0 and offset < self.headings[index].span[1] else None
+        )
 
-    def section(self, heading: Heading) -> Span:
-        index = bisect_right(self.headings, heading.start, key=lambda other: other.start)
-        ends = (h.start for h in self.headings[index:] if h.level <= heading.level)
-        return heading.start, next(ends, len(self.text))
+    def section(self, heading: Block) -> Span:
+        later = self.headings[self._headings_before(heading.range.start) :]
+        ends = (other.range.start for other in later if other.level <= heading.level)
+        return heading.range.start, next(ends, len(self.text))
+
+    def _headings_before(self, offset: int) -> int:
+        return bisect_right(self.headings, offset, key=lambda heading: heading.range.start)
 
     def around(self, offset: int) -> Span:
-        """The section of a heading, a list item with those below it, or the paragraph."""
+        """Return the section, the list item with its children, or the paragraph at an offset."""
         if heading := self.heading_at(offset):
             start, end = self.section(heading)
             return start, min(end, start + MAX_PASSAGE)
@@ -104,11 +131,11 @@ class NotesText:
         return max(start, offset - MAX_PASSAGE // 2), min(end, offset + MAX_PASSAGE // 2)
 
     def passage(self, span: Span) -> str:
-        """Without blank lines, since those part the passages where they are stored."""
+        """Return a span's text without blank lines, which part the stored passages."""
         return as_passage(self.text[span[0] : min(span[1], span[0] + MAX_PASSAGE)])
 
     def citing(self, label: str, offset: int) -> list[str]:
-        """The passages with `[^label]` or `[label]`, for the source that is listed at `offset`.
+        """Return the passages with `[^label]` or `[label]`, for the source listed at `offset`.
 
         Answers pasted one after another each count from 1, and end with their own sources.
         """
@@ -120,12 +147,12 @@ class NotesText:
         return [self.passage(self.around(at)) for at in uses]
 
     def _section_of_its_own(self, start: int, end: int) -> Span | None:
-        """Of a line such as "DOI: …", if no other address stands under its heading."""
-        index = bisect_right(self.headings, start, key=lambda heading: heading.start)
+        """Return the section of a line such as "DOI: …", if it holds no other address."""
+        index = self._headings_before(start)
         if not index or len(self.text[start:end].split()) > _MOST_WORDS_OF_A_FIELD:
             return None
-        last = self.headings[index].start if index < len(self.headings) else len(self.text)
-        first = self.headings[index - 1].start
+        last = self.headings[index].range.start if index < len(self.headings) else len(self.text)
+        first = self.headings[index - 1].range.start
         is_its_own = last - first <= MAX_PASSAGE and len(addresses(self.text[first:last])) == 1
         return (first, last) if is_its_own and addresses(self.text[start:end]) else None
 
@@ -141,14 +168,10 @@ class NotesText:
         return last.end
 
     @cached_property
-    def labelled_links(self) -> list[re.Match[str]]:
-        return list(re.finditer(r"(?m)^ {0,3}\[([^\]\[^]+)\]:[ \t]*\S+[ \t]*$", self.prose))
-
-    @cached_property
     def _listed(self) -> dict[str, list[int]]:
-        found = [(d.start, d.label) for d in self.definitions]
-        found += [(link.start(), link[1]) for link in self.labelled_links]
-        found += [(i.start, str(i.number)) for i in self.items if i.number and _is_source(i)]
+        found = [(start, label) for label, start, _, _ in self.definitions]
+        sources = (item for item in self.items if item.reference or "://" in item.text)
+        found += [(item.start, str(item.number)) for item in sources if item.number]
         places: dict[str, list[int]] = {}
         for start, label in sorted(found):
             places.setdefault(label, []).append(start)
@@ -156,12 +179,14 @@ class NotesText:
 
     @cached_property
     def _uses(self) -> dict[str, list[int]]:
-        uses: dict[str, list[int]] = {}
-        for match in _NUMBER.finditer(self.prose):
-            line = self.prose[max(0, match.start() - 4) : match.start()]
-            if not re.search(r"\n[-*]? ?$", f"\n{line}" if match.start() < 4 else line):
-                for label in [match[1]] if match[1] else re.findall(r"\d+", match[2]):
-                    uses.setdefault(label, []).append(match.start())
+        notes, uses = self.syntax.notes, dict[str, list[int]]()
+        found = [(m.start, m.label) for m in (*notes.marks, *(mark for mark, _ in notes.nested))]
+        for match in _NUMBERS.finditer(self.prose):
+            found += ((match.start(), number) for number in re.findall(r"\d+", match[1]))
+        for start, label in sorted(found):
+            # At the start of a line, it labels a source and does not cite one.
+            if not re.search(r"(?:^|\n)[-*]? ?$", self.prose[max(0, start - 4) : start]):
+                uses.setdefault(label, []).append(start)
         return uses
 
 
@@ -169,51 +194,193 @@ def as_passage(text: str) -> str:
     return "\n".join(line.rstrip() for line in text.split("\n") if line.strip()).strip()
 
 
-def _is_source(item: Item) -> bool:
-    return bool(item.reference) or "://" in item.text
-
-
-# What the services say about the DOIs and arXiv IDs of notes. An outage stops nothing.
-
-
-@dataclass(frozen=True)
-class Answers:
-    #: None is an identifier that does not exist.
-    works: dict[Identifier, Work | Unavailable | None] = field(default_factory=dict)
-
-    def completed(self, csl: Csl) -> Csl | str:
-        """The record for a source that is only an identifier, or why there is none."""
-        identifier = identifier_of(csl)
-        if "title" in csl or identifier is None or identifier not in self.works:
-            return csl
-        answer = self.works[identifier]
-        if isinstance(answer, Work):
-            return answer.csl
-        return answer.message if answer else not_found(identifier)
-
-
-def not_found(identifier: Identifier) -> str:
-    return f"the {identifier.kind} {identifier.value} does not exist"
-
-
-def untitled(registry: Registry) -> Iterator[str]:
-    """A remark, if new entries are only an address."""
-    if keys := [key for key in registry.added if "title" not in registry.sources[key]]:
-        yield f"With only an address, and no title, author or date: {', '.join(keys)}"
-
-
-def look_up(root: Path, sources: Iterable[Csl]) -> Answers:
-    found = (identifier_of(csl) for csl in sources if not is_placeholder(csl))
-    answers = Answers()
-    if wanted := dict.fromkeys(filter(None, found)):
-        with Services(root) as services:
-            answers.works.update((each, _ask(services, each)) for each in wanted)
-    return answers
-
-
-def _ask(services: Services, identifier: Identifier) -> Work | Unavailable | None:
-    service = services.doi if identifier.kind is IdentifierKind.DOI else services.arxiv
+def json_blocks(notes: NotesText) -> Iterator[tuple[Span, Any]]:
+    """Yield the JSON of the file or its code blocks. Raises InputError for a broken `.json`."""
+    text, is_json = notes.text, notes.file.path.suffix.lower() == ".json"
     try:
-        return service.work(identifier.value)
-    except Unavailable as error:
-        return error
+        yield (0, len(text)), json.loads(text)
+        return
+    except (ValueError, RecursionError) as error:
+        if is_json:
+            place = notes.file.place(getattr(error, "pos", 0))
+            hint = "Save the whole answer again, or name the file .md to read it as text."
+            raise unreadable(place, "this is not valid JSON", hint) from None
+    bodies = {(f.start, f.end): text[f.body : f.end].rstrip("`~ \t\n") for f in notes.spans.fences}
+    bodies |= {span: text[slice(*span)] for span in notes.spans.indented}
+    for span, body in sorted(bodies.items()):
+        with contextlib.suppress(ValueError, RecursionError):
+            yield span, json.loads(body)
+
+
+def mentions_in_json(notes: NotesText, span: Span, value: Any) -> Iterator[Mention]:
+    for csl, passages in _sources(value, 0):
+        marks = (csl.get(field, "") for field in ("DOI", "URL", "title"))
+        offsets = (notes.text.find(mark, *span) for mark in marks if mark)
+        place = notes.file.place(next((at for at in offsets if at >= 0), span[0]))
+        yield Mention(csl, place, tuple(as_passage(p[:MAX_PASSAGE]) for p in passages))
+
+
+def record_of(fields: dict[str, Any]) -> Csl:
+    """Return the fields that describe a work, without a record's opinions, counts and IDs."""
+    kept = {k: v for k, v in fields.items() if field_name(k) in _KEPT and v}
+    csl = entry(kept)
+    arxiv = next((v for k, v in fields.items() if re.fullmatch(r"(?i)arxiv(?:.?id)?", k)), None)
+    if isinstance(arxiv, str) and re.search(r"\d{4}", arxiv):
+        csl.setdefault("URL", arxiv_url(arxiv))
+    if not csl.get("URL", "").startswith(("http://", "https://")):
+        csl.pop("URL", None)
+    if doi := bare_doi(csl.pop("DOI", "")) or bare_doi(csl.get("URL", "")):
+        csl["DOI"] = doi
+    if bare_doi(csl.get("URL", "")):
+        del csl["URL"]
+    return csl
+
+
+def _sources(value: Any, depth: int) -> Iterator[tuple[Csl, list[str]]]:
+    if isinstance(value, dict) and (pages := sources_of(value)):
+        yield from _answered(value, pages)
+    elif isinstance(value, dict) and _is_work(csl := record_of(value)):
+        yield csl, ["\n".join(_lines(value))]
+    elif isinstance(value, dict | list) and depth < _MAX_DEPTH:
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _sources(item, depth + 1)
+
+
+def _is_work(csl: Csl) -> bool:
+    return "DOI" in csl or ("title" in csl and ("URL" in csl or "author" in csl))
+
+
+def _lines(record: dict[str, Any]) -> Iterator[str]:
+    for name, value in record.items():
+        texts = [v for v in (value if isinstance(value, list) else [value]) if isinstance(v, str)]
+        yield from [f"{name}: {'; '.join(texts)}"] * any(texts)
+
+
+def _answered(reply: dict[str, Any], pages: list[Csl]) -> Iterator[tuple[Csl, list[str]]]:
+    """Yield each page of a search's reply, with its snippet and the passages that cite it."""
+    output = each(reply, "output")
+    texts = [dig(part, "text") for item in output for part in each(item, "content")]
+    texts.append(dig(reply, "choices", 0, "message", "content"))
+    said = "\n\n".join(text for text in texts if isinstance(text, str))
+    answer = NotesText(TextFile.of(said, ""))
+    results = (result for item in output for result in each(item, "results"))
+    numbered = [(dig(result, "id"), dig(result, "url")) for result in results]
+    numbered += enumerate(each(reply, "citations"), 1)
+    for page in pages:
+        labels = (str(number) for number, url in numbered if url == page["URL"])
+        cited = [passage for label in labels for passage in answer.citing(label, len(said))]
+        snippet = page.get("abstract", "")
+        yield {k: v for k, v in page.items() if k != "abstract"}, [snippet, *cited]
+
+
+def mentions_by_rule(notes: NotesText) -> Iterator[Mention]:
+    read: list[Span] = []
+    for span, value in json_blocks(notes):
+        found = list(mentions_in_json(notes, span, value))
+        read += [span] * bool(found)
+        yield from found
+    if read == [(0, len(notes.text))]:
+        return
+    for span, mention in (*_records(notes), *_definitions(notes), *_listed(notes)):
+        read.append(span)
+        yield mention
+    for address in find_addresses(blank(notes.prose, read)):
+        if _is_cited(notes, address):
+            passage = notes.passage(notes.around(address.start))
+            yield _linked(notes, address, (passage,))
+
+
+def _records(notes: NotesText) -> Iterator[tuple[Span, Mention]]:
+    """Read runs of lines such as "**Authors:** …" and "**DOI:** …" as works."""
+    for run in _runs_of_fields(notes.prose):
+        fields = {_name(match): _value(match) for match in run}
+        start, end = run[0].start(), run[-1].end()
+        above = notes.prose[max(0, start - 9) : start]
+        heading = notes.heading_at(start - len(above) + len(above.rstrip()) - 1)
+        if heading and "author" in fields:
+            fields.setdefault("title", title_of(_COUNTER.sub("", heading.title)) or "")
+        csl = record_of(fields)
+        is_published = not csl.keys().isdisjoint(("container-title", "publisher", "DOI", "URL"))
+        # An author and a date at the top of a file are those of the notes themselves.
+        is_dated = {"author", "issued"} <= csl.keys() and notes.text.count("\n", 0, start) >= 5
+        if "title" in csl and (is_published or is_dated):
+            passage = notes.section(heading) if heading else (start, notes.around(end - 1)[1])
+            yield (
+                (start, end),
+                Mention(csl, notes.file.place(start, end), (notes.passage(passage),)),
+            )
+
+
+def _runs_of_fields(prose: str) -> Iterator[list[re.Match[str]]]:
+    run: list[re.Match[str]] = []
+    for match in _FIELD.finditer(prose):
+        gap = prose[run[-1].end() : match.start()] if run else ""
+        if "\n#" in gap or gap.count("\n") > 3 or _name(match) in map(_name, run):
+            yield run
+            run = []
+        run.append(match)
+    yield from [run] * bool(run)
+
+
+def _name(field: re.Match[str]) -> str:
+    name = field["name"].lower()
+    return "author" if name.startswith("aut") else _GERMAN.get(name, name)
+
+
+def _value(field: re.Match[str]) -> str:
+    address = next(find_addresses(field["value"]), None)
+    if address and _name(field) in ("doi", "url", "link"):
+        return str(*address.fields.values())
+    return title_of(field["value"].rstrip(" \\")) or ""
+
+
+def _definitions(notes: NotesText) -> Iterator[tuple[Span, Mention]]:
+    for label, start, body, end in notes.definitions:
+        text = " ".join(notes.prose[body:end].split())
+        passages = (*notes.citing(label, start), notes.passage((start, end)))
+        for csl in _described(text, read_reference(text), is_listed=True):
+            yield (start, end), Mention(csl, notes.file.place(start, end), passages)
+        for address in find_addresses(notes.prose[body:end]):
+            yield (start, end), _linked(notes, address, passages, body)
+
+
+def _listed(notes: NotesText) -> Iterator[tuple[Span, Mention]]:
+    for item in notes.items:
+        cited = notes.citing(str(item.number), item.start) if item.number else []
+        for csl in _described(item.text, item.reference, is_listed=bool(cited)):
+            passages = (*cited, notes.passage(notes.around(item.start)))
+            # Another address in the line is another source.
+            is_all = len(list(find_addresses(item.text))) < 2
+            span = item.start, item.end if is_all else item.start
+            yield span, Mention(csl, notes.file.place(item.start, item.end), passages)
+
+
+def _described(text: str, reference: Reference | None, *, is_listed: bool) -> list[Csl]:
+    """Return the works in a line. `is_listed` says that the notes cite this line as a source."""
+    if noted := read_source_note(text):
+        return [found.csl for found in noted]
+    addresses = list(find_addresses(text))
+    if reference and is_evident(reference, text) and len(addresses) < 2:
+        return [reference.csl]
+    if not (is_listed and len(addresses) == 1):
+        return []
+    link = addresses[0]
+    named = None if text[link.end :].strip(" .") else _NAMED_LINK.fullmatch(text[: link.start])
+    words = named["title"].rstrip(" -–—.") if named and named["title"][0].isupper() else link.text
+    return [_page(link, words if len(words.split()) > 1 else "")]
+
+
+def _linked(notes: NotesText, link: Address, passages: tuple[str, ...], start: int = 0) -> Mention:
+    is_title = len(link.text.split()) > 1 and not link.text.lstrip('*_"“„')[:1].islower()
+    csl = _page(link, link.text if is_title else "")
+    place = notes.file.place(start + link.start, start + link.end)
+    return Mention(csl, place, passages, is_described=False)
+
+
+def _page(link: Address, words: str) -> Csl:
+    return entry(link.fields | {"title": title_of(" ".join(words.split()))})
+
+
+def _is_cited(notes: NotesText, address: Address) -> bool:
+    is_image = notes.text.startswith("![", address.start) or "![" in address.text
+    return not (is_image or _ASSET.search(address.fields.get("URL", "")))

@@ -31,21 +31,17 @@ from thesis_cite.services.catalogues.work import Work
 from thesis_cite.services.environment import Unavailable
 from thesis_cite.services.models import is_configured, open_model
 from thesis_cite.services.models.model import Model, prompt
-from thesis_cite.sources.extract.notes import (
-    Answers,
-    Mention,
-    NotesText,
-    look_up,
-    not_found,
-    untitled,
-)
-from thesis_cite.sources.extract.rules import mentions_by_rule
+from thesis_cite.sources.extract.notes import Mention, NotesText, mentions_by_rule
 from thesis_cite.sources.fulltext.library import NOTES_SUFFIX
 from thesis_cite.sources.typed.addresses import (
+    Answers,
     arxiv_id,
     find_addresses,
     identifier_of,
     is_placeholder,
+    look_up,
+    not_found,
+    untitled,
 )
 from thesis_cite.sources.typed.reference import entry
 
@@ -54,6 +50,8 @@ CHUNK = 6000
 
 _OVERLAP = 400
 _SHORTEST_TITLE = 6
+MAX_CHARACTERS = 5_000_000
+_IN_A_FOLDER = (".md", ".markdown", ".txt", ".json")
 
 
 class Named(BaseModel):
@@ -74,7 +72,7 @@ class Sources(BaseModel):
 
 
 def mentions_by_model(notes: NotesText, model: Model, instructions: str) -> Iterator[Mention | str]:
-    """Also the title of each answer that the notes do not bear out."""
+    """Yield the works that a model finds. Of one that the notes lack, yield only its title."""
     for start, end in _chunks(notes.prose):
         chunk = notes.prose[start:end].replace("\0", "").strip()
         answer = model.ask(instructions, {"notes": chunk}, Sources).sources if chunk else []
@@ -97,7 +95,7 @@ def _chunks(text: str) -> Iterator[Span]:
 
 
 def _places(notes: NotesText, named: Named, span: Span) -> list[int]:
-    """Where the chunk has the title, else the DOI."""
+    """Return the offsets at which the chunk has the title, else the DOI."""
     title = _pattern(named.title) if len(fold(named.title)) >= _SHORTEST_TITLE else None
     places = [match.start() for match in title.finditer(notes.prose, *span)] if title else []
     addresses = find_addresses(notes.prose[slice(*span)])
@@ -105,7 +103,7 @@ def _places(notes: NotesText, named: Named, span: Span) -> list[int]:
 
 
 def _grounded(notes: NotesText, named: Named, offset: int) -> Mention:
-    """Each field must stand in the passage, or it may be the next work's."""
+    """Keep the fields that stand in the passage. Any other may be the next work's."""
     span = notes.around(offset)
     text = notes.prose[slice(*span)]
 
@@ -127,16 +125,12 @@ def _grounded(notes: NotesText, named: Named, offset: int) -> Mention:
         "container-title": held(named.container),
         "publisher": held(named.publisher),
     }
-    if fields["author"] and re.search(rf"{re.escape(_last(fields))},? (?:et al|u\. ?a\.)", text):
+    last = [name if isinstance(name, str) else name["family"] for name in fields["author"][-1:]]
+    if last and re.search(rf"{re.escape(last[0])},? (?:et al|u\. ?a\.)", text):
         fields["author"].append("et al.")
     for address in find_addresses(text):
         fields |= {k: v for k, v in address.fields.items() if _is_named(address.fields, named, k)}
-    return Mention(entry(fields), notes.file.place(offset), (notes.passage(span),))
-
-
-def _last(fields: Csl) -> str:
-    name = fields["author"][-1]
-    return str(name if isinstance(name, str) else name["family"])
+    return Mention(entry(fields), notes.file.place(offset, span[1]), (notes.passage(span),))
 
 
 def _is_named(address: Csl, named: Named, field: str) -> bool:
@@ -145,18 +139,11 @@ def _is_named(address: Csl, named: Named, field: str) -> bool:
 
 
 def _pattern(value: str) -> re.Pattern[str] | None:
-    """Whole words in their order, whatever their case, emphasis and punctuation."""
+    """Return a pattern for these words in order, whatever their case and punctuation."""
     words = re.findall(r"[^\W_]+", value[:600])
     joined = r"[\W_]{1,8}".join(map(re.escape, words))
     # Chinese and Japanese have no gaps between words.
     return re.compile(rf"(?i)(?<![a-zà-ž\d]){joined}(?![a-zà-ž\d])") if words else None
-
-
-# `extract`: the sources of research notes become entries, and keep the passages that name them.
-
-MAX_CHARACTERS = 5_000_000
-
-_IN_A_FOLDER = (".md", ".markdown", ".txt", ".json")
 
 
 @dataclass
@@ -182,7 +169,7 @@ class _Source:
 
 
 def extract(folder: Path, paths: Sequence[Path], *, use_model: bool = True) -> Extraction:
-    """A model that fails raises ToolError, and nothing is written."""
+    """Register the sources of research notes. If a model fails, nothing is written."""
     files = [_read(path) for path in _files(paths)]
     project = load_project([folder], Overrides(), empty=True)
     result = Extraction(project.root)
@@ -246,7 +233,7 @@ def _ask_model(notes: NotesText, project: Project) -> list[Mention | str]:
 
 
 def _gather(mentions: Sequence[Mention], result: Extraction) -> list[_Source]:
-    """The fullest description of a work is taken first. They come back in the notes' order."""
+    """Group mentions by work, in the notes' order. The fullest description comes first."""
     sources: list[_Source] = []
     index: dict[tuple[str, ...], list[_Source]] = {}
     ranked = sorted(enumerate(mentions), key=lambda m: (not m[1].is_described, -len(m[1].csl)))
@@ -291,7 +278,7 @@ def _register(
 
 
 def _is_another(noted: Csl, known: Csl) -> bool:
-    """Models give real DOIs to works that they invent. A title alone may be a link's words."""
+    """Tell whether both title and author differ. Models give real DOIs to invented works."""
     names = surnames(noted)
     if not (names and "title" in noted and "title" in known):
         return False
@@ -312,10 +299,9 @@ def _keep_passages(registry: Registry, key: str, passages: Iterable[str]) -> Non
 
 
 def _shortfalls(registry: Registry, answers: Answers) -> Iterator[str]:
-    outages = [
-        answer.message for answer in answers.works.values() if isinstance(answer, Unavailable)
-    ]
-    if outages:
+    if outages := [
+        each.message for each in answers.works.values() if isinstance(each, Unavailable)
+    ]:
         yield (
             f"{count(len(outages), 'identifier')} not checked ({outages[0]}). "
             "Those entries hold only what the notes say."

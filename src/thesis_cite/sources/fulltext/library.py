@@ -12,10 +12,9 @@ from typing import Any, NamedTuple
 import lxml.html
 import pypdfium2
 from lxml import etree
-from rapidfuzz import fuzz
 
 from thesis_cite.bibliography.model import Csl
-from thesis_cite.bibliography.text import fold, strip_markup
+from thesis_cite.bibliography.text import strip_markup
 from thesis_cite.core.cache import Cache, digest, stamp
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, unreadable
@@ -24,10 +23,15 @@ from thesis_cite.core.programs import Pandoc
 from thesis_cite.core.settings import Setting
 from thesis_cite.core.text import decode, display_name
 from thesis_cite.project.loading import Project
-from thesis_cite.sources.fulltext.margins import part_margins
-from thesis_cite.sources.fulltext.numbering import Clues, Number, page_range, printed_numbers
+from thesis_cite.sources.fulltext.numbering import (
+    Clues,
+    Number,
+    page_range,
+    part_margins,
+    printed_numbers,
+)
 from thesis_cite.sources.fulltext.pages import (
-    RAISED_DIGITS,
+    RAISED,
     SENTENCE_END,
     FullText,
     Page,
@@ -52,24 +56,14 @@ _BLOCKS = frozenset(
     "p div li dt dd tr h1 h2 h3 h4 h5 h6 blockquote pre section article header footer aside "
     "figure figcaption caption table ul ol hr main".split()
 )
-_RAISED = str.maketrans("0123456789-−", RAISED_DIGITS + "⁻⁻")
 _SIZE = 10
 
 MAX_CHARACTERS = 20_000_000
 NOTES_SUFFIX = ".notes.md"
 
 _SUFFIXES = (".pdf", ".txt", ".md", ".html", ".htm")
-_NO_CACHE = Cache()
 _LONGEST_PARAGRAPH = 5000
 _PAGES_OF_A_BOOK = 20
-
-_OPENING_PAGES = 3
-_LIKENESS = 92
-
-
-def text_sheets(text: str) -> list[Sheet]:
-    """Split plain text into pages at its form feeds."""
-    return [Sheet(list(_lines(page))) for page in text.rstrip().split("\f")]
 
 
 def _lines(page: str) -> Iterator[PageLine]:
@@ -77,11 +71,6 @@ def _lines(page: str) -> Iterator[PageLine]:
         if text := re.sub(r"\s{3,}", "\t", line.strip()):
             left, right = len(line) - len(line.lstrip()), len(line.rstrip())
             yield PageLine(text, left * _SIZE / 2, right * _SIZE / 2, row * 1.2 * _SIZE, _SIZE)
-
-
-def markdown_text(markdown: str) -> str:
-    args = ["--from", _MARKDOWN, "--to", "html", "--wrap=preserve", "--sandbox"]
-    return html_text(Pandoc.find().run(args, markdown).text)
 
 
 def html_text(html: str) -> str:
@@ -105,7 +94,7 @@ def html_text(html: str) -> str:
 def _text(element: Any) -> str:
     text = _squeezed(element.text)
     if re.fullmatch(r"[-−\d, ]+", text) and element.xpath("ancestor-or-self::sup"):
-        return text.translate(_RAISED)
+        return text.translate(RAISED)
     return text
 
 
@@ -218,7 +207,7 @@ def full_text_of(key: str, data: bytes, name: str, csl: Csl) -> FullText:
 
     `name` gives the format of anything but a PDF. Raises InputError as `Library` does.
     """
-    return _not_empty(_numbered(key, *_cached(data, name, _NO_CACHE), csl, None), Path(name))
+    return _not_empty(_numbered(key, *_cached(data, name, Cache()), csl, None), Path(name))
 
 
 def _not_empty(text: FullText, path: Path) -> FullText:
@@ -231,11 +220,8 @@ def _not_empty(text: FullText, path: Path) -> FullText:
 
 def _cached(data: bytes, name: str, cache: Cache) -> tuple[TextKind, list[_Parsed]]:
     suffix = Path(name).suffix.lower()
-    kind = (
-        TextKind.PDF
-        if suffix == ".pdf" or (suffix not in _SUFFIXES and is_pdf(data))
-        else TextKind.TEXT
-    )
+    is_paged = suffix == ".pdf" or (suffix not in _SUFFIXES and is_pdf(data))
+    kind = TextKind.PDF if is_paged else TextKind.TEXT
     code = [stamp(path) for path in sorted(Path(__file__).parent.glob("*.py"))]
     key = digest(data, suffix, code, str(pypdfium2.PDFIUM_INFO))
     if stored := cache.get(key):
@@ -253,11 +239,12 @@ def _parse_text(data: bytes, name: str) -> list[_Parsed]:
         hint = "Keep the part that you cite."
         raise InputError(Diagnostic(Code.OVER_LIMIT, Place(name, 1, 1), message, hint))
     if suffix == ".md":
-        text = markdown_text(text)
+        args = ["--from", _MARKDOWN, "--to", "html", "--wrap=preserve", "--sandbox"]
+        text = html_text(Pandoc.find().run(args, text).text)
     elif suffix in (".html", ".htm") or re.match(r"(?i)\s*<(?:!doctype html|html)", text):
         text = html_text(text)
     elif "\f" in text.rstrip():
-        return _parse(text_sheets(text))
+        return _parse([Sheet(list(_lines(page))) for page in text.rstrip().split("\f")])
     if text.count("\n\n") * _LONGEST_PARAGRAPH < len(text):
         # A word processor saves each paragraph as one line.
         text = re.sub(rf"({SENTENCE_END}) *\n", r"\1\n\n", text)
@@ -316,11 +303,3 @@ def _numbered(
     is_partial = is_short or any(page.is_unreadable for page in inner)
     content = digest([(page.text, page.printed) for page in pages])
     return FullText(key, kind, None, pages, content, is_partial)
-
-
-def prints_title(pages: Sequence[str], title: str) -> bool:
-    """Return whether the opening pages hold the title, or all of it before a subtitle."""
-    text = fold(" ".join(pages[:_OPENING_PAGES]))
-    main = title.partition(": ")[0]
-    wanted = [fold(title), *[fold(main)] * (len(main.split()) > 3)]
-    return any(0 < len(w) <= len(text) and fuzz.partial_ratio(w, text) >= _LIKENESS for w in wanted)

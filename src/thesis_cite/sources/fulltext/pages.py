@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 SOFT_HYPHEN = "\xad"
 RAISED_DIGITS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+RAISED = str.maketrans("0123456789-−–", RAISED_DIGITS + "⁻⁻⁻")
 #: Matches at the end of a sentence, with the quotation marks and note marks that follow it.
 SENTENCE_END = rf"[.!?…。][\"'“”‘’«»)\]]*(?:[{RAISED_DIGITS}][{RAISED_DIGITS},–]*)?"
 
@@ -108,11 +109,6 @@ def paragraphs(text: str) -> list[str]:
     return [line for part in _PARAGRAPH_BREAK.split(text) if (line := _one_line(part))]
 
 
-def reading_text(page: Page) -> str:
-    """Return a page's text, de-hyphenated, with blank lines between the paragraphs."""
-    return "\n\n".join(paragraphs(page.text))
-
-
 def ends_sentence(text: str) -> bool:
     return bool(_CLOSED.search(text[-30:]))
 
@@ -155,9 +151,8 @@ def lay_out(lines: list[PageLine], body: float) -> tuple[str, frozenset[int]]:
         is_note = (index and _NOTE.match(first.text)) or first.text.isdecimal()
         if is_small or is_caption(first.text) or is_note:
             asides.add(index)
-    return "\n\n".join("\n".join(line.text for line in block) for block in blocks), frozenset(
-        asides
-    )
+    text = "\n\n".join("\n".join(line.text for line in block) for block in blocks)
+    return text, frozenset(asides)
 
 
 def _goes_on(block: list[PageLine], line: PageLine, pitch: float) -> bool:

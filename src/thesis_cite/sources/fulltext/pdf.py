@@ -13,19 +13,17 @@ from statistics import median
 from typing import Any, NamedTuple
 
 import pypdfium2
-import pypdfium2.raw
 import pypdfium2.raw as raw
 
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError, Place
 from thesis_cite.core.programs import PDFIUM
-from thesis_cite.sources.fulltext.pages import ACCENTS, RAISED_DIGITS, SOFT_HYPHEN, PageLine, Sheet
+from thesis_cite.sources.fulltext.pages import ACCENTS, RAISED, SOFT_HYPHEN, PageLine, Sheet
 
 # PDFium writes a hyphen that ends a line as one of these two, and no line break after it.
 _LINE = re.compile(r"[^\s\ufffe\x02](?:[^\r\n\ufffe\x02]*[^\s\ufffe\x02])?[\ufffe\x02]?")
 _NUMBER = re.compile(r"[0-9]+")
 _ACCENT = re.compile(f"[{''.join(ACCENTS)}]")
-_RAISED = str.maketrans("0123456789-−–", RAISED_DIGITS + "⁻⁻⁻")
 # TeX's bitmap fonts name no letters, so PDFium gives a glyph's place in the font instead.
 _TEX_LETTERS = dict(zip("\x1b\x1c\x1d\x1e\x1f\x0b\x0c\x0e\x0fÿ", "ﬀﬁﬂﬃﬄﬀﬁﬃﬄß", strict=True))
 _LIGATURE_SLOT = r"[\x1b-\x1f\x0b\x0c\x0e\x0f]"
@@ -59,15 +57,6 @@ class _TextRun(NamedTuple):
     size: float
 
 
-def read_lines(page: Any) -> list[PageLine]:
-    """Return the lines in reading order.
-
-    Raised numbers become superscript digits, and accents join their letters.
-    """
-    with contextlib.closing(page.get_textpage()) as textpage:
-        return _Page(page, textpage).lines()
-
-
 class _Page:
     def __init__(self, page: Any, textpage: Any) -> None:
         self._handle = textpage.raw
@@ -90,6 +79,7 @@ class _Page:
         self._height = max(end - self._top, 1)
 
     def lines(self) -> list[PageLine]:
+        """Return the lines in reading order, with superscript digits and composed accents."""
         self._place_accents()
         runs = self._by_column([self._run(*span) for span in self._spans])
         lines: list[PageLine] = []
@@ -145,7 +135,7 @@ class _Page:
             if self._is_raised(number.start(), run):
                 is_signed = number.start() > start and self._text[number.start() - 1] in "-−–"
                 for index in range(number.start() - is_signed, number.end()):
-                    self._signs[index] = self._signs[index].translate(_RAISED)
+                    self._signs[index] = self._signs[index].translate(RAISED)
         for space in {self._text.find(" ", start, end), self._text.rfind(" ", start, end)} - {-1}:
             if self._gap(space) > _WIDE_GAP * size:
                 self._signs[space] = "\t"
@@ -234,7 +224,7 @@ def _joined(line: PageLine, more: PageLine) -> PageLine:
     def text(part: PageLine) -> str:
         is_raised = part.size < 0.9 * main.size and main.y - part.y > 0.15 * main.size
         is_number = re.fullmatch(r"[-−–0-9, ]+", part.text)
-        return part.text.translate(_RAISED) if is_raised and is_number else part.text
+        return part.text.translate(RAISED) if is_raised and is_number else part.text
 
     space = " " * (more.left - line.right > 0.2 * main.size)
     return main._replace(text=text(line) + space + text(more), left=line.left, right=more.right)
@@ -244,8 +234,6 @@ def _joined(line: PageLine, more: PageLine) -> PageLine:
 class Pdf:
     pages: tuple[str, ...]
     """Lines end in `\\n`. A word that was hyphenated at a line's end has U+00AD there."""
-    labels: tuple[str, ...]
-    """What the file calls each page, which need not be what is printed on it."""
     metadata: dict[str, str]
     headline: str
     """The first page's words in the largest type."""
@@ -276,7 +264,6 @@ def read_pdf(data: bytes, name: str, first: int = MAX_PAGES) -> Pdf:
         numbers = range(min(first, len(document)))
         pdf = Pdf(
             tuple(_text(document[number]) for number in numbers),
-            tuple(document.get_page_label(number) for number in numbers),
             {key.lower(): value for key, value in document.get_metadata_dict().items() if value},
             _headline(document[0]),
         )
@@ -300,13 +287,14 @@ def _refuse_scan(pages: Iterable[str], name: str) -> None:
 
 def _sheet(document: Any, number: int) -> Sheet:
     with contextlib.closing(document[number]) as page:
-        lines = read_lines(page)
+        with contextlib.closing(page.get_textpage()) as textpage:
+            lines = _Page(page, textpage).lines()
         is_bare = sum(len(line.text) for line in lines) < _SIGNS_OF_A_STAMP
         return Sheet(lines, document.get_page_label(number), is_bare and _is_picture(page))
 
 
 def _is_picture(page: Any) -> bool:
-    images = page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE])
+    images = page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])
     boxes = (image.get_bounds() for image in images)
     covered = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
     return bool(covered > 0.6 * page.get_width() * page.get_height())
@@ -338,7 +326,6 @@ def _text(page: Any) -> str:
 
 
 def _headline(page: Any) -> str:
-    raw = pypdfium2.raw
     with contextlib.closing(page), contextlib.closing(page.get_textpage()) as textpage:
         sized, size = [], 0
         for index in range(min(textpage.count_chars(), 6000)):

@@ -1,47 +1,15 @@
-"""Typed "(Abel, 2019, p. 4)" and "[3]", and the markers that take their place."""
+"""TypedCitation "(Abel, 2019, p. 4)" and "[3]", and the markers that take their place."""
 
 import re
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from thesis_cite.markdown.links import LINK_LABEL, fold
-from thesis_cite.markdown.patterns import AUTHORS, DATES, ID, LEAD, PANDOC_KEY, WORD, YEAR
+from thesis_cite.markdown.markers import write_key
+from thesis_cite.markdown.patterns import AUTHORS, DATES, ID, LEAD, WORD, YEAR
 from thesis_cite.markdown.verbatim import Span
 from thesis_cite.sources.typed.reference import UNDATED
 from thesis_cite.sources.typed.works import Candidate
-
-
-@dataclass(frozen=True)
-class Cite:
-    key: str
-    prefix: str = ""
-    suffix: str = ""
-    year_only: bool = False
-
-
-def marker(cites: Sequence[Cite], following: str = "") -> str:
-    """Keys that are not ours take pandoc's syntax, unless the text after it would make a link."""
-    are_ours = all(ID.fullmatch(cite.key) for cite in cites)
-    is_native = not are_ours and not following.startswith(("(", "[", "{", ":"))
-
-    def write(cite: Cite) -> str:
-        key = cite.key if ID.fullmatch(cite.key) and not is_native else pandoc_key(cite.key)
-        lead = f"{cite.prefix} " * bool(cite.prefix) + "-" * cite.year_only
-        return lead + key + f", {cite.suffix}" * bool(cite.suffix)
-
-    body = "; ".join(map(write, cites))
-    return f"[{body}]" if is_native else f"<{body}>"
-
-
-def narrative(cite: Cite) -> str:
-    return pandoc_key(cite.key) + f" [{cite.suffix}]" * bool(cite.suffix)
-
-
-def pandoc_key(key: str) -> str:
-    return f"@{key}" if re.fullmatch(PANDOC_KEY, key) else f"@{{{key}}}"
-
-
-# Typed "(Abel, 2019, p. 4)" and "Abel (2019)", and the markers for those that are certain.
 
 _PARENTHESES = re.compile(r"\((?:[^()\n]|\n(?![ \t>]*\n)){4,800}\)")
 _WHEN = rf"(?:{YEAR}[a-z]?|{UNDATED})"
@@ -73,10 +41,42 @@ _NEIGHBOUR = re.compile(
     r"(?:(?P<initial>(?<!\w\w)\.)|(?P<comma>,)?(?P<joint>\s(?:&|and|und))?)(?:\s|/)$"
 )
 _MAX_WORDS = 14
+# "[3]", "[3, p. 4]", "[1, 4-6]" and "[1]–[3]".
+_NUMBERS = re.compile(
+    r"\\?\[(?P<numbers>\d{1,3}(?:\s?(?:[,;–—]|--?)\s?\d{1,3}){0,60})"
+    r"(?:,\s?(?P<suffix>[^\W\d]{1,9}\.?\s?\d[\w\s.,–-]{0,20}))?\\?\]"
+    r"(?:\s?(?:[–—]|--?)\s?\\?\[(?P<last>\d{1,3})\\?\])?"
+)
+_NO_CITATION = re.compile(
+    r"(?i)(?:(?<![\w'’])[^\W\d]|\w_\w*|\b(?:array|list|args|data|arr)"
+    r"|(?:\b(?:interval+s?|range|vector|vektor|array|list|shape|bereich)(?: of| von)?|[=∈×])\s?)$"
+)
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Cite:
+    key: str
+    prefix: str = ""
+    suffix: str = ""
+    year_only: bool = False
+
+
+def marker(cites: Sequence[Cite], following: str = "") -> str:
+    """Write a marker. Keys that are no IDs get square brackets, unless that would make a link."""
+    are_ours = all(ID.fullmatch(cite.key) for cite in cites)
+    is_native = not are_ours and not following.startswith(("(", "[", "{", ":"))
+
+    def write(cite: Cite) -> str:
+        key = write_key(cite.key, native=is_native)
+        lead = f"{cite.prefix} " * bool(cite.prefix) + "-" * cite.year_only
+        return lead + key + f", {cite.suffix}" * bool(cite.suffix)
+
+    body = "; ".join(map(write, cites))
+    return f"[{body}]" if is_native else f"<{body}>"
+
+
+@dataclass(frozen=True)
+class Resolution:
     """`fitting` are the works with those names and that year; `key` is the one that is meant."""
 
     fitting: Sequence[Candidate] = ()
@@ -85,11 +85,11 @@ class Verdict:
 
 
 #: From the names, the year (empty for "n.d.") and its letter.
-Resolve = Callable[[str, str, str], Verdict]
+Resolve = Callable[[str, str, str], Resolution]
 
 
 @dataclass(frozen=True)
-class Typed:
+class TypedCitation:
     """A citation with the marker for it, or with the reason that there is none."""
 
     start: int
@@ -113,8 +113,8 @@ class _Part:
     letters: frozenset[tuple[str, str]] = frozenset()
 
 
-def find_citations(text: str, resolve: Resolve) -> Iterator[Typed]:
-    """`text` has everything blanked that is not running text."""
+def find_citations(text: str, resolve: Resolve) -> Iterator[TypedCitation]:
+    """Yield the typed author-date citations. `text` has all but running text blanked."""
     for match in _PARENTHESES.finditer(text):
         if not _HAS_DATE.search(match[0]):
             continue
@@ -127,16 +127,16 @@ def find_citations(text: str, resolve: Resolve) -> Iterator[Typed]:
         for part in parts:
             if part.cites:
                 written = part.lead + marker(part.cites)
-                yield Typed(part.start, part.end, written, letters=part.letters)
+                yield TypedCitation(part.start, part.end, written, letters=part.letters)
             elif part.why:
                 is_named_before = part is parts[0] and text[part.start].isdigit()
                 first = max(0, start - len(part.names) - 1) if is_named_before else part.start
                 last = end if is_named_before and len(parts) == 1 else part.end
-                yield Typed(first, last, why=part.why, letters=part.letters)
+                yield TypedCitation(first, last, why=part.why, letters=part.letters)
 
 
 def read_short_note(note: str, resolve: Resolve) -> list[Cite] | str:
-    """The citations of a note such as "Vgl. Köhler (2015), S. 4.", or why it has to stay.
+    """Return the citations of a note such as "Vgl. Köhler (2015), S. 4.", or why it stays.
 
     No reason is given for a note that says more.
     """
@@ -150,7 +150,7 @@ def read_short_note(note: str, resolve: Resolve) -> list[Cite] | str:
     return next((part.why for part in parts if part.why), cites)
 
 
-def _whole(text: str, span: Span, parts: Sequence[_Part]) -> Typed:
+def _whole(text: str, span: Span, parts: Sequence[_Part]) -> TypedCitation:
     start, end = span
     cites = [cite for part in parts for cite in part.cites]
     names = parts[0].names
@@ -161,8 +161,9 @@ def _whole(text: str, span: Span, parts: Sequence[_Part]) -> Typed:
     is_plain = text[first:start] == f"{names} " and not re.search(r"[*_\n]|  ", names)
     stands_free = not text[max(first - 1, 0) : first].strip(' \n(|>"“„—')
     if len(cites) == 1 and cites[0].year_only and is_clear and is_plain and stands_free:
-        return Typed(first, end, narrative(cites[0]))
-    return Typed(start, end, marker(cites, text[end : end + 1]))
+        locator = f" [{cites[0].suffix}]" * bool(cites[0].suffix)
+        return TypedCitation(first, end, write_key(cites[0].key, native=True) + locator)
+    return TypedCitation(start, end, marker(cites, text[end : end + 1]))
 
 
 def _parts(text: str, span: Span, resolve: Resolve) -> Iterator[_Part]:
@@ -217,12 +218,12 @@ def _narrative(part: _Part, match: re.Match[str], before: str, resolve: Resolve)
                 return replace(part, names=names, why=f"{other} may be a part of the names")
             return _resolved(part, match, names, resolve, Cite("", year_only=True))
     if (found := _NAMES_AT_END.search(before)) and _is_someone(found):
-        return _resolved(part, match, found[0], lambda *_: Verdict(), Cite(""))
+        return _resolved(part, match, found[0], lambda *_: Resolution(), Cite(""))
     return part
 
 
 def _further_name(before: str, fitting: Sequence[Candidate]) -> str | None:
-    """In "Abel and Brandt (2019)", a work by Brandt alone is not meant."""
+    """Return a word that may be one more name: "Abel and Brandt" is not Brandt alone."""
     match = _NEIGHBOUR.search(_LINE_BREAK.sub(" ", before).replace("*", "")[-60:])
     if match is None or (match["comma"] and match["preposition"] and not match["joint"]):
         return None
@@ -242,17 +243,17 @@ def _resolved(part: _Part, match: re.Match[str], names: str, resolve: Resolve, f
     suffix = match["suffix"] or ""
     cites: list[Cite] = []
     for year, letter in dates:
-        verdict = resolve(names, year, letter)
-        if verdict.key is None:
-            return replace(part, why=verdict.why)
-        cites.append(replace(form, key=verdict.key, prefix="" if cites else form.prefix))
+        resolution = resolve(names, year, letter)
+        if resolution.key is None:
+            return replace(part, why=resolution.why)
+        cites.append(replace(form, key=resolution.key, prefix="" if cites else form.prefix))
     if _NOT_IN_A_MARKER.search(_PAGES.sub("", suffix)) or re.search(r"\b0\d\d\b", suffix):
         return replace(part, why="what follows the year is not understood")
     return replace(part, cites=(*cites[:-1], replace(cites[-1], suffix=suffix)))
 
 
 def _dates(match: re.Match[str]) -> list[tuple[str, str]]:
-    """ "2019a, b" are two."""
+    """Return each year with its letter. "2019a, b" are two."""
     dates: list[tuple[str, str]] = []
     for written in re.split(r",\s?", match["dates"]):
         if len(written) == 1:
@@ -266,19 +267,6 @@ def _is_someone(names: re.Match[str]) -> bool:
     return names["first"].split()[-1].casefold() not in DATES
 
 
-# Typed "[3]", "[3, p. 4]", "[1, 4-6]" and "[1]–[3]".
-
-_NUMBERS = re.compile(
-    r"\\?\[(?P<numbers>\d{1,3}(?:\s?(?:[,;–—]|--?)\s?\d{1,3}){0,60})"
-    r"(?:,\s?(?P<suffix>[^\W\d]{1,9}\.?\s?\d[\w\s.,–-]{0,20}))?\\?\]"
-    r"(?:\s?(?:[–—]|--?)\s?\\?\[(?P<last>\d{1,3})\\?\])?"
-)
-_NO_CITATION = re.compile(
-    r"(?i)(?:(?<![\w'’])[^\W\d]|\w_\w*|\b(?:array|list|args|data|arr)"
-    r"|(?:\b(?:interval+s?|range|vector|vektor|array|list|shape|bereich)(?: of| von)?|[=∈×])\s?)$"
-)
-
-
 @dataclass(frozen=True)
 class Numbered:
     start: int
@@ -290,7 +278,7 @@ class Numbered:
 
 
 def find_numbered(running: str, text: str, link_labels: Container[str]) -> Iterator[Numbered]:
-    """`running` is `text` with everything blanked that is not running text."""
+    """Yield the typed numeric citations. `running` is `text` with all but running text blanked."""
     last_end = -1
     for match in _NUMBERS.finditer(running):
         start, end = match.span()

@@ -1,7 +1,7 @@
 """Typed reference lists, and footnotes that are nothing but sources."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from thesis_cite.bibliography.dates import parse_date
@@ -23,7 +23,8 @@ from thesis_cite.sources.typed.reference import (
     title_of,
 )
 
-_MARKER = re.compile(
+# What opens a typed reference, whether or not markdown makes a list of it: "[3]", "•", "3\.".
+_LABEL = re.compile(
     r"[ \t]*(?:[-+*•][ \t]+)?\\?\[(?P<bracketed>\d{1,4})\\?\]:?[ \t]*"
     r"|[ \t]*[-+*•][ \t]+| {0,3}\(?(?P<counted>\d{1,3})\\?[.)][ \t]+"
 )
@@ -39,6 +40,14 @@ _OTHER_TITLES = re.compile(
 _NO_TEXT = re.compile(r"[\s\0]*$|\\\w+\s*$|</?div\b[^<>]*>\s*$|\[[^\]\[]+\]:\s*\S+\s*$")
 _FINISHED = re.compile(r"(?:[.)\]>]|\d|://\S+)[\s\\*_]*$")
 _BELOW_ALL = 7
+_STAMP = r"\d{4}(?:-\d\d){0,2}|(?i:n/a|none|unknown)"
+_MEMO_START = re.compile(rf"(?:(?P<date>{YEAR}(?:, {MONTH}(?: \d\d?)?)?)|Undated|N/A|n\.d)\. ")
+_MEMO_END = re.compile(
+    r"\.?(?: (?!Published:)(?P<site>[^|\[\]<>]{1,120}?)\.?)?"
+    rf"(?: Published: (?P<published>{_STAMP})(?: \| Updated: (?P<updated>{_STAMP}))?\.?)?"
+)
+_PAGE = re.compile(r",? (?P<page>(?:pp?|S)\. ?\d+(?:[-–]\d+)?(?: ?ff?\.)?)\.?$")
+_NO_TITLE = re.compile(r"(?i)here|hier|link|source|quelle|this(?: \w+)?|website|pdf|\d+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,30 +61,10 @@ class Item:
     reference: Reference | None = None
 
 
-@dataclass(frozen=True)
-class Heading:
-    start: int
-    end: int
-    level: int
-    title: str
-
-    @property
-    def words(self) -> str:
-        return re.sub(r"\{[^{}]*\}|[*_]|^[\d.\s]+", "", self.title).strip(" :")
-
-    @property
-    def is_real(self) -> bool:
-        return self.level < _BELOW_ALL
-
-    def names_the_list(self, *, surely: bool = False) -> bool:
-        """Whether a build would print its list under this heading."""
-        return self.is_real and is_reference_title(self.words, surely=surely)
-
-
 @dataclass(frozen=True, eq=False)
 class TypedList:
     chapter: Syntax
-    sections: tuple[tuple[Heading, tuple[Item, ...]], ...]
+    sections: tuple[tuple[Block, tuple[Item, ...]], ...]
     """Its own heading first, then those below it, such as "Books"."""
 
     @property
@@ -84,24 +73,24 @@ class TypedList:
 
     @property
     def span(self) -> Span:
-        return self.sections[0][0].start, self.items[-1].end
+        return self.sections[0][0].range.start, self.items[-1].end
 
 
 def find_lists(chapter: Syntax) -> list[TypedList]:
-    prose = running_text(chapter.prose, chapter.blocks)
-    headings = find_headings(chapter.prose, chapter.blocks)
-    ends = [*(heading.start for heading in headings[1:]), len(prose)]
+    prose = running_text(chapter)
+    headings = find_headings(chapter)
+    ends = [*(heading.range.start for heading in headings[1:]), len(prose)]
     lists: list[TypedList] = []
     for index, heading in enumerate(headings):
-        is_titled = heading.names_the_list() or _OTHER_TITLES.fullmatch(heading.words)
-        if not is_titled or (lists and heading.start < lists[-1].span[1]):
+        is_titled = names_the_list(heading) or _OTHER_TITLES.fullmatch(heading_words(heading))
+        if not is_titled or (lists and heading.range.start < lists[-1].span[1]):
             continue
         sections = []
         for part, end in zip(headings[index:], ends[index:], strict=True):
             if part is not heading and part.level <= heading.level:
                 break
-            items = tuple(read_items(prose, part.end, end))
-            is_sure = part is heading and heading.names_the_list(surely=True)
+            items = tuple(read_items(prose, part.range.end, end))
+            is_sure = part is heading and names_the_list(heading, surely=True)
             if items and not _are_references(items, is_sure):
                 break
             sections.append((part, items))
@@ -111,28 +100,38 @@ def find_lists(chapter: Syntax) -> list[TypedList]:
     return lists
 
 
-def find_headings(prose: str, blocks: Iterable[Block]) -> list[Heading]:
+def find_headings(chapter: Syntax) -> list[Block]:
     """Return the headings, and lines used as such: one in bold, or a word and a colon."""
     found = []
-    for block in blocks:
+    for block in chapter.blocks:
+        line = _LIKE_A_HEADING.match(chapter.prose, block.range.start)
         if block.kind is BlockKind.HEADING:
-            found.append(Heading(*block.span, block.level, prose[slice(*block.body)]))
-        elif block.kind is BlockKind.PARAGRAPH and (
-            line := _LIKE_A_HEADING.match(prose, block.range.start)
-        ):
-            found.append(Heading(*line.span(), _BELOW_ALL, line["bold"] or line["plain"]))
+            found.append(block)
+        elif block.kind is BlockKind.PARAGRAPH and line:
+            title = line.span("bold" if line["bold"] else "plain")
+            found.append(Block(block.kind, replace(block.range, end=line.end()), title, _BELOW_ALL))
     return found
 
 
-def running_text(prose: str, blocks: Iterable[Block]) -> str:
+def heading_words(heading: Block) -> str:
+    return re.sub(r"\{[^{}]*\}|[*_]|^[\d.\s]+", "", heading.title).strip(" :")
+
+
+def names_the_list(heading: Block, *, surely: bool = False) -> bool:
+    """Tell whether a build would print its reference list under this heading."""
+    is_real = heading.kind is BlockKind.HEADING
+    return is_real and is_reference_title(heading_words(heading), surely=surely)
+
+
+def running_text(chapter: Syntax) -> str:
     """Blank the blocks that hold no item. An underlined heading may be a reference above a rule."""
     others = (
         block.span
-        for block in blocks
+        for block in chapter.blocks
         if block.kind in (BlockKind.NOTE, BlockKind.MARKUP)
         or (block.kind is BlockKind.HEADING and "\n" not in block.range.text)
     )
-    return blank(prose, others)
+    return blank(chapter.prose, others)
 
 
 def read_items(prose: str, start: int, end: int) -> Iterator[Item]:
@@ -147,7 +146,7 @@ def read_items(prose: str, start: int, end: int) -> Iterator[Item]:
 
 
 def _are_references(items: tuple[Item, ...], is_sure: bool) -> bool:
-    """A chapter called "Literature" may review it."""
+    """Tell whether items are references. A chapter called "Literature" may review it."""
     if is_sure:
         return any(item.reference or item.number for item in items)
     likely = [item for item in items if item.reference or _is_short_entry(item)]
@@ -167,38 +166,26 @@ def _split(prose: str, start: int, end: int) -> Iterator[Item]:
     for line in prose[start:end].split("\n"):
         first, offset = offset, offset + len(line) + 1
         is_gap = _NO_TEXT.match(line) or RULE.match(line)
-        marker = _MARKER.match(line)
-        if held and (is_gap or marker or _starts_anew(held, line)):
+        label = _LABEL.match(line)
+        if held and (is_gap or label or _starts_anew(held, line)):
             yield held
             held = None
         if held:
             text = held.text if len(held.text) > MAX_LENGTH else f"{held.text} {line.strip()}"
             held = replace(held, end=offset - 1, text=text)
         elif not is_gap:
-            number = marker and (marker["bracketed"] or marker["counted"])
-            text = line[marker.end() if marker else 0 :].strip()
+            number = label and (label["bracketed"] or label["counted"])
+            text = line[label.end() if label else 0 :].strip()
             held = Item(first, offset - 1, text, int(number) if number else None)
     if held:
         yield held
 
 
 def _starts_anew(above: Item, line: str) -> bool:
-    """Lists are also typed one reference to a line, with nothing between."""
+    """Tell whether a line opens the next reference, in a list without blank lines."""
     is_finished = _FINISHED.search(above.text[-300:]) and re.search(YEAR, above.text)
     is_repeat = SAME_AUTHORS.match(line)
     return bool(is_finished and not line[0].isspace() and (is_repeat or opens_reference(line)))
-
-
-# Footnotes that are nothing but sources: a dated link, an address, or a full reference.
-
-_STAMP = r"\d{4}(?:-\d\d){0,2}|(?i:n/a|none|unknown)"
-_MEMO_START = re.compile(rf"(?:(?P<date>{YEAR}(?:, {MONTH}(?: \d\d?)?)?)|Undated|N/A|n\.d)\. ")
-_MEMO_END = re.compile(
-    r"\.?(?: (?!Published:)(?P<site>[^|\[\]<>]{1,120}?)\.?)?"
-    rf"(?: Published: (?P<published>{_STAMP})(?: \| Updated: (?P<updated>{_STAMP}))?\.?)?"
-)
-_PAGE = re.compile(r",? (?P<page>(?:pp?|S)\. ?\d+(?:[-–]\d+)?(?: ?ff?\.)?)\.?$")
-_NO_TITLE = re.compile(r"(?i)here|hier|link|source|quelle|this(?: \w+)?|website|pdf|\d+")
 
 
 @dataclass(frozen=True)
@@ -209,7 +196,7 @@ class Noted:
 
 
 def read_source_note(words: str) -> list[Noted]:
-    """Nothing unless the entries hold all that the note says."""
+    """Return a note's sources, or none unless their entries hold all that it says."""
     if len(words) > MAX_LENGTH or "\0" in words:
         return []
     if whole := _source(words):
@@ -222,7 +209,7 @@ def read_source_note(words: str) -> list[Noted]:
 
 
 def is_evident(reference: Reference, words: str) -> bool:
-    """Outside a list, "Abel (2019): Prices rose." may be what Abel says, and not a title."""
+    """Tell whether this is surely a reference. "Abel (2019): Prices rose." may be a statement."""
     csl = reference.csl
     has_details = not csl.keys() <= {"author", "editor", "issued", "title", "type"}
     is_italic = re.search(rf"(?<![*_])[*_]{re.escape(csl['title'][:12])}", words)
@@ -257,7 +244,7 @@ def _reference(words: str) -> Csl | None:
 
 
 def _linked(words: str) -> Csl | None:
-    """ "2024, Mar 05. [Title](link). Site. Published: 2024-03-05 | Updated: N/A", or the link."""
+    """Read a link alone, or "2024, Mar 05. [Title](link). Site. Published: 2024-03-05"."""
     addresses = list(find_addresses(words))
     if len(addresses) != 1 or not (link := addresses[0]).is_plain:
         return None

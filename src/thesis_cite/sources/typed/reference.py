@@ -29,7 +29,7 @@ _CONNECTIVES = frozenset(
 
 
 def read_authors(text: str, *, inverted: bool = False) -> list[Name] | None:
-    """`inverted` says that persons stand surname first, so that "Blue Sky" is no person."""
+    """Read a list of names. With `inverted`, surnames come first, so "Blue Sky" is no person."""
     text = text.strip(" ,")
     if not re.search(rf"(?<![^\W\d]){_CAPITAL}\.$|\b(?:al|a|Jr|Sr|Inc|Ltd|Co)\.$", text):
         text = text.removesuffix(".")
@@ -55,7 +55,7 @@ def read_authors(text: str, *, inverted: bool = False) -> list[Name] | None:
 
 
 def is_name(text: str) -> bool:
-    """Whether this can be a body, a publisher or a journal, which a sentence cannot."""
+    """Tell whether this can be a body, a publisher or a journal, which a sentence cannot."""
     words = [word for word in text.split() if word not in _CONNECTIVES]
     return (
         0 < len(words) <= 16
@@ -86,8 +86,6 @@ def _people(parts: list[str], only_surnames: bool) -> list[Name] | None:
         parts = parts[1:]
     return names
 
-
-# What follows a reference's title: where, when and by whom the work was published.
 
 #: Private-use characters: the ends of italics, and the place of something that was read.
 OPEN, CLOSE, GAP = "\ue000", "\ue001", "\ue002"
@@ -150,7 +148,7 @@ _SHORTENED = re.compile(r"(?:[A-Z][A-Za-z]{0,7}\.? ){1,6}[A-Z][A-Za-z]{0,9}")
 
 
 class Details:
-    """`rest` is what no field has taken."""
+    """Reads what follows a title: where, when and by whom. `rest` is what no field takes."""
 
     def __init__(self, text: str, fields: Csl, *, is_part: bool, is_whole: bool) -> None:
         """A title in quotes is a part of something, and one in italics is a whole."""
@@ -258,8 +256,6 @@ def _phrases(text: str) -> list[str]:
     return [piece for piece in pieces if piece]
 
 
-# One typed reference, in APA, Harvard, Chicago, MLA, IEEE, Vancouver or a German form.
-
 #: Longer text is not read as one reference.
 MAX_LENGTH = 2000
 UNDATED = r"n\. ?d\.|o\. ?J\.|no date"
@@ -303,7 +299,7 @@ class Reference:
 
 
 def read_reference(written: str, above: str = "") -> Reference | None:
-    """None without authors, a title and a date. `above` is the reference before it in a list."""
+    """Read a reference that has authors, a title and a date. `above` precedes it in a list."""
     if len(written) > MAX_LENGTH or not _HAS_DATE_OR_ADDRESS.search(written):
         return None
     if above and SAME_AUTHORS.match(written):
@@ -329,19 +325,19 @@ def read_reference(written: str, above: str = "") -> Reference | None:
 
 
 def opens_reference(line: str) -> bool:
-    """Whether a line starts with authors and a date, or with authors and a marked title."""
+    """Tell whether a line starts with authors and a date, or with authors and a marked title."""
     heads = _heads(_marked(line[:MAX_LENGTH]))
     return any(h.is_dated or _QUOTED.match(h.rest) or h.rest.startswith(OPEN) for h in heads)
 
 
 def entry(fields: Csl) -> Csl:
-    """Normalised, without an ID. What cannot be read is left out."""
+    """Return normalised fields without an ID. What cannot be read is left out."""
     csl = normalise("", fields, Place(), note_fields=False).csl
     return {name: value for name, value in csl.items() if name != "id"}
 
 
 def title_of(markdown: str) -> str | None:
-    """As CSL. None if it holds more than a title can."""
+    """Return a title as CSL, or None if it holds more than a title can."""
     text = re.sub(r"\\([^\w\s])|\\(_)", r"\1\2", _marked(markdown)).strip()
     if whole := ITALIC.fullmatch(text):
         text = whole[1]
@@ -367,7 +363,7 @@ def _marked(text: str) -> str:
 
 
 def _take_addresses(text: str) -> tuple[str, Csl, list[str]]:
-    """Also the addresses that one entry has no room for."""
+    """Return the text without addresses, their fields, and those that one entry cannot hold."""
     fields: Csl = {}
     spare = []
     for address in reversed(list(find_addresses(text))):
@@ -384,7 +380,7 @@ def _take_addresses(text: str) -> tuple[str, Csl, list[str]]:
 
 
 def _heads(text: str) -> Iterator[_Head]:
-    """The ways in which the text can start with its authors, likeliest first."""
+    """Yield the ways in which the text can start with its authors, the likeliest first."""
     if (match := _DATED.match(text)) and (people := _read_people(match["names"], inverted=True)):
         date = f"{match['year']}{match['day'] or ''}" if match["year"] else "n.d."
         if not match["year"] or is_date(date):
@@ -411,7 +407,7 @@ def _read_people(names: str, *, inverted: bool) -> Csl | None:
 
 
 def _title(text: str) -> tuple[str, str, str] | None:
-    """The title, what follows it, and the mark that opened it."""
+    """Return the title, what follows it, and the mark that opened it."""
     if marked := ITALIC.match(text) or _QUOTED.match(text):
         written, end = marked[marked.lastindex or 0], marked.end()
         if re.match(r"[.,;]|$| ?[^ a-z]| in\b|(?<=[.,?!].) ", text[end:]) or written[-1] in ".,?!":

@@ -46,13 +46,13 @@ class Works:
                 self._index[spelling, year_of(candidate.csl)].append(candidate)
 
     def fitting(self, names: str, year: str) -> list[Candidate]:
-        """All the names must agree: "Abel" is one author, and "Abel et al." three or more."""
+        """Return the works with these very names: "Abel et al." are three authors or more."""
         plain = " ".join(names.replace("*", "").replace("_", "").split())
         return self._index.get((_letters(_ET_AL.sub(f" +{_OTHERS}", plain)), year), [])
 
 
 def is_surely(typed: Csl, entry: Csl) -> bool:
-    """Whether a citation of the typed work may be printed as the entry that has its address."""
+    """Tell whether a citation of the typed work may print as the entry that has its address."""
     have_names = surnames(typed) and surnames(entry)
     names_agree = not have_names or not set(_spellings(typed)).isdisjoint(_spellings(entry))
     years = {year_of(typed), year_of(entry)} - {""}
@@ -61,7 +61,7 @@ def is_surely(typed: Csl, entry: Csl) -> bool:
 
 
 def lacking(entry: Csl, typed: Csl) -> list[str]:
-    """The typed fields that the entry does not hold."""
+    """Return the typed fields that the entry does not hold."""
     return [name for name in typed if name != "type" and not _holds(entry, typed, name)]
 
 
@@ -78,16 +78,13 @@ def _holds(entry: Csl, typed: Csl, field: str) -> bool:
     if field == "URL" and arxiv_id(typed):
         return arxiv_id(entry) == arxiv_id(typed)
     if field == "URL":
-        return normal_url(held or "") == normal_url(value) and _anchor(value) in (held or "")
+        anchor = value.partition("#")[2]
+        return normal_url(held or "") == normal_url(value) and anchor in (held or "")
     if field == "edition":
         return edition_of(entry) == edition_of(typed)
     if field in ("title", "container-title", "publisher", "publisher-place"):
         return any(fold(value) in fold(text) for text in entry.values() if isinstance(text, str))
     return fold(str(value)) == fold(str(held))
-
-
-def _anchor(url: str) -> str:
-    return url.partition("#")[2]
 
 
 def _is_person(typed: Name, held: Name) -> bool:

@@ -12,6 +12,7 @@ from thesis_cite.core.diagnostics import Place, shorten
 from thesis_cite.core.identifiers import DOI
 from thesis_cite.markdown.binding import Binding, Note
 from thesis_cite.markdown.patterns import written_addresses
+from thesis_cite.markdown.prose import INLINE_NOTE
 from thesis_cite.markdown.syntax import Syntax
 from thesis_cite.services import Services
 from thesis_cite.services.environment import Unavailable
@@ -27,7 +28,7 @@ _REST_OF_A_TARGET = re.compile(rf"[{_PUNCTUATION}]{{1,3}}(?=[)>])| [^<>\n]{{1,20
 
 
 def doi_readings(written: str) -> list[str]:
-    """The likeliest first. Empty if it holds no DOI."""
+    """Return the DOIs that a text may mean, the likeliest first."""
     match = re.search(DOI, re.sub(r"\\(?=\W|_)", "", written))
     doi = match[0].lower().rstrip(".,;") if match else ""
     bare = re.sub(r"[?#].*|[{}]", "", unquote(doi))
@@ -35,18 +36,13 @@ def doi_readings(written: str) -> list[str]:
 
 
 def link_readings(written: str, rest: str = "") -> list[str]:
-    """As it is written first. `rest` is the markdown that follows it."""
+    """Return the addresses that a link may mean, as written first. `rest` follows it."""
     first = _NEXT_ADDRESS.split([*written.split(), ""][0])[0]
     unescaped = html.unescape(first) if "&amp;" in first else re.sub(r"\\(?=\W|_)", "", first)
     found = [written, unescaped, unescaped.strip("<>{}").rstrip(_PUNCTUATION)]
     if target := _REST_OF_A_TARGET.match(rest):
         found.append(written + target[0])
     return list(dict.fromkeys(filter(None, found)))
-
-
-# Whether links still lead somewhere: those of entries, and those in written notes.
-
-_INLINE_NOTE = re.compile(r"\^\[(?:[^\[\]]|\[[^\[\]]*\])*\]")
 
 
 @dataclass(frozen=True)
@@ -61,14 +57,16 @@ class Link:
 def links_in_notes(binding: Binding) -> Iterator[Link]:
     def between(chapter: Syntax, start: int, end: int, note: Note | None) -> Iterator[Link]:
         for offset, address in written_addresses(chapter.visible[start:end]):
-            rest = chapter.visible[start + offset + len(address) : end]
-            readings = tuple(link_readings(address, rest))
-            yield Link(readings, chapter.file.place(start + offset), note)
+            first = last = start + offset
+            for sign in address:  # it comes without the backslashes that escape its signs
+                last = chapter.visible.index(sign, last) + 1
+            readings = tuple(link_readings(address, chapter.visible[last:end]))
+            yield Link(readings, chapter.file.place(first, last), note)
 
     for note in filter(binding.used.__contains__, binding.notes):
         yield from between(note.chapter, note.definition.body_start, note.definition.end, note)
     for chapter in binding.chapters:
-        for match in _INLINE_NOTE.finditer(chapter.prose):
+        for match in INLINE_NOTE.finditer(chapter.prose):
             yield from between(chapter, *match.span(), None)
 
 
@@ -77,7 +75,8 @@ def sources_without_links(binding: Binding) -> Iterator[tuple[Link, Check]]:
         if not note.addresses and sources_in(note):
             message = "the source in this note is not checked: it has no link and no entry"
             hint = "`thesis-cite adopt` turns it into an entry, which is looked up."
-            yield Link((), note.place, note), not_checked(message, hint)
+            place = note.chapter.file.place(note.definition.mark.start, note.definition.end)
+            yield Link((), place, note), not_checked(message, hint)
 
 
 def check_placeholder(address: str) -> Check | None:
@@ -88,7 +87,7 @@ def check_placeholder(address: str) -> Check | None:
 
 
 def check_link(readings: Sequence[str], services: Services, name: str = "the link") -> Check:
-    """A DOI is asked for at doi.org: its publisher's site would turn a robot away."""
+    """Check that a link answers. A DOI is asked for at doi.org, since publishers block robots."""
     address = readings[0]
     shown = shorten(address, 120)
     try:

@@ -1,25 +1,25 @@
 """`--remove-invalid`: only what there is firm evidence against goes, and every claim stays."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import groupby
 
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.core.diagnostics import Place, ToolError
 from thesis_cite.core.identifiers import DOI_PREFIX
-from thesis_cite.markdown.binding import Binding, Note, Use
+from thesis_cite.markdown.binding import Binding, Note
 from thesis_cite.markdown.edits import Edit, edit_chapter, remove_blocks
 from thesis_cite.markdown.kinds import Kind
 from thesis_cite.markdown.patterns import written_addresses
 from thesis_cite.markdown.prose import plain
 from thesis_cite.markdown.syntax import Syntax, rescan
+from thesis_cite.markdown.verbatim import Span
 from thesis_cite.project.history import Version
 from thesis_cite.project.registry import removal
 from thesis_cite.project.registry.registry import Registry
 from thesis_cite.project.rekeying import lost_marker, remove_keys
-from thesis_cite.sources.adopt.lists import sources_in, why_numbers_must_stay
+from thesis_cite.sources.adopt.lists import notes_before_ibid, sources_in, why_numbers_must_stay
 from thesis_cite.sources.verify.run import Verification
 from thesis_cite.sources.verify.verdicts import Status
 from thesis_cite.sources.verify.works import is_in_print
@@ -37,7 +37,7 @@ class Pruned:
 
 
 def prune(registry: Registry, verification: Verification) -> Pruned:
-    """`registry` is that of the whole project, of which a part may have been verified."""
+    """Remove invalid sources and dead notes. `registry` is the whole project's, not a part's."""
     project = registry.project
     now = {chapter.file.path.resolve(): chapter for chapter in project.chapters}
     chapters = [now.get(c.file.path.resolve(), c) for c in verification.project.chapters]
@@ -60,11 +60,7 @@ def prune(registry: Registry, verification: Verification) -> Pruned:
         if (note.place.line, note.chapter.text) in reported
         and {address for _, address in written_addresses(note.body)} <= failed
     ]
-    referred = {
-        note
-        for (_, _, note), (_, _, following) in pairwise(binding.marks)
-        if following and Use.of(None, following.words, "").is_ibid
-    }
+    referred = notes_before_ibid(binding)
     fixed = why_numbers_must_stay(binding)
     reasons = {note: _reason_to_keep(note, note in referred) or fixed for note in dead}
     gone = [note for note in dead if not reasons[note]]
@@ -88,15 +84,15 @@ def _reason_to_keep(note: Note, is_referred_to: bool) -> str:
 
 
 def _outlives_its_link(csl: Csl) -> bool:
-    """No index was asked about a work in a note."""
+    """Tell whether a work in a note may exist without its link. No index was asked about it."""
     return "DOI" not in csl and ("URL" not in csl or "volume" in csl or is_in_print(csl))
 
 
 def _drop_notes(
     binding: Binding, chapter: Syntax, gone: list[Note], needs: Mapping[str, str]
 ) -> Iterator[Edit]:
-    """A mark just goes if another source stands beside it. Else a placeholder takes its place."""
-    backing: dict[tuple[int, int], Note | bool] = {
+    """Remove notes and their marks. A claim that loses its last source gets a placeholder."""
+    backing: dict[Span, Note | bool] = {
         (marker.start, marker.end): any(citation.key not in needs for citation in marker.citations)
         for marker in chapter.markers
     }
@@ -107,17 +103,12 @@ def _drop_notes(
             is_source = any(not Kind.of_label(citation.key) for citation in cites)
             is_source = is_source or bool(note.addresses or sources_in(note))
             backing[mark.start, mark.end] = note if note in gone else is_source
-    runs: dict[int, list[tuple[int, int]]] = defaultdict(list)
-    first = last = -1
+    runs: list[list[Span]] = []
     for span in sorted(backing):
-        first = (
-            first
-            if last >= 0 and re.fullmatch(r"[ .,;]*", chapter.text[last : span[0]])
-            else span[0]
-        )
-        runs[first].append(span)
-        last = span[1]
-    for run in runs.values():
+        if not (runs and re.fullmatch(r"[ .,;]*", chapter.text[runs[-1][-1][1] : span[0]])):
+            runs.append([])
+        runs[-1].append(span)
+    for run in runs:
         lost = [(span, each) for span in run if isinstance(each := backing[span], Note)]
         if lost and not any(backing[span] is True for span in run):
             (start, end), _ = lost[0]
@@ -133,8 +124,5 @@ def _drop_notes(
 
 def _describe(note: Note) -> str:
     titles = (found.csl.get("title") for found in sources_in(note))
-    return (
-        "; ".join(filter(None, titles))
-        or _ADDRESS.sub("", plain(note.body)).strip(" .")
-        or "a dead link"
-    )
+    words = _ADDRESS.sub("", plain(note.body)).strip(" .")
+    return "; ".join(filter(None, titles)) or words or "a dead link"

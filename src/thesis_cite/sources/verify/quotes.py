@@ -1,5 +1,6 @@
 """Whether each direct quote is in its source, and each cited page is right."""
 
+import contextlib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -16,7 +17,8 @@ from thesis_cite.sources.evidence.record import Evidence, evidence_for
 from thesis_cite.sources.fulltext.library import Library
 from thesis_cite.sources.fulltext.pages import FullText, TextKind
 from thesis_cite.sources.verify.quoting import (
-    Bond,
+    QUOTED_WORD,
+    Certainty,
     Pages,
     Quote,
     changed_negation,
@@ -57,7 +59,7 @@ class QuoteChecker:
     def checks(self, statement: Statement) -> Iterator[Check]:
         citations = self._known(statement.citations)
         checks = [
-            replace(check, place=statement.chapter.file.place(quote.start))
+            replace(check, place=statement.chapter.file.place(quote.start, quote.end))
             for quote in statement.quotes
             if self._is_quote(quote, cited := self._known(quote.borrowed) or citations)
             for check in self._check(quote, cited, statement.remarks)
@@ -70,7 +72,7 @@ class QuoteChecker:
             yield from () if citation.key in settled else self._check_range(citation)
 
     def full_text(self, key: str) -> FullText | str:
-        """Or why there is none."""
+        """Return a source's full text, or why there is none."""
         if key not in self._texts:
             try:
                 self._texts[key] = self.library.full_text(key) or f"there is no sources/{key}.pdf"
@@ -79,19 +81,13 @@ class QuoteChecker:
                 self._texts[key] = f"{fault.file}: {fault.message}. {fault.hint}".rstrip(". ")
         return self._texts[key]
 
-    def excerpts(self, key: str) -> list[FullText]:
-        try:
-            return self.library.excerpts(key)
-        except InputError:
-            return []
-
     def best_texts(self, key: str) -> list[FullText]:
-        """The full text, else the excerpts."""
-        text = self.full_text(key)
-        return self.excerpts(key) if isinstance(text, str) else [text]
+        """Return the full text, else the excerpts."""
+        texts = self._all_texts(key)
+        return texts if isinstance(self.full_text(key), str) else texts[:1]
 
     def is_foreign(self, sentence: str, key: str) -> bool:
-        """Whether it is in another language than the source's text."""
+        """Tell whether a sentence is in another language than the source's text."""
         texts = self.best_texts(key)
         if texts and key not in self._languages:
             self._languages[key] = language_of_source(texts[0])
@@ -99,7 +95,10 @@ class QuoteChecker:
 
     def _all_texts(self, key: str) -> list[FullText]:
         text = self.full_text(key)
-        return [*([] if isinstance(text, str) else [text]), *self.excerpts(key)]
+        texts = [] if isinstance(text, str) else [text]
+        with contextlib.suppress(InputError):
+            texts += self.library.excerpts(key)
+        return texts
 
     def _known(self, citations: Sequence[Citation]) -> list[Citation]:
         return [
@@ -115,10 +114,12 @@ class QuoteChecker:
         return {fold(part) for title in titles for part in (title, re.split("[:.] ", title)[0])}
 
     def _is_quote(self, quote: Quote, citations: Sequence[Citation]) -> bool:
-        words = re.findall(r"[\u3040-\u9fff]|[^\W_]+(?:['’-]\w+)*", quote.text)
+        words = QUOTED_WORD.findall(quote.text)
         if quote.is_block:
             return bool(words)
-        has_page = quote.bond is Bond.FIRM and any(cited_pages(c.suffix) for c in citations)
+        has_page = quote.certainty is Certainty.FIRM and any(
+            cited_pages(c.suffix) for c in citations
+        )
         if len(words) < (_FEWEST_WITH_A_PAGE if has_page else _FEWEST_WORDS):
             return False
         is_title_case = all(w[0].isupper() or w[0].isdigit() or w in _SMALL_WORDS for w in words)
@@ -128,7 +129,7 @@ class QuoteChecker:
         )
 
     def _check(self, quote: Quote, citations: Sequence[Citation], remarks: str) -> list[Check]:
-        """One source of a group is enough. A source that is cited twice has both pages."""
+        """Look for a quote in its sources. One source of a group is enough."""
         shown = f'"{shorten(quote.text, 80)}"'
         if not citations:
             hint = "`thesis-cite adopt` turns a source note into an entry."
@@ -154,15 +155,15 @@ class QuoteChecker:
             return [max(found, key=lambda check: list(Status).index(check.status))]
         key, hit = max(nearest, key=lambda pair: pair[1].likeness, default=(citations[0].key, None))
         is_near = hit and hit.likeness >= _ALTERED
-        bond = quote.bond
+        certainty = quote.certainty
         if _MAY_NAME_A_THING.search(quote.lead):
             has_page = any(cited_pages(c.suffix) for c in citations)
-            bond = min(bond, Bond.LIKELY if has_page else Bond.LOOSE)
+            certainty = min(certainty, Certainty.LIKELY if has_page else Certainty.LOOSE)
         if _TRANSLATED.search(remarks):
             doubts.append("it is a translation")
         elif not is_near and any(self.is_foreign(quote.text, c.key) for c in citations):
             doubts.append("it seems to be in another language than its source")
-        elif bond < (Bond.LIKELY if is_near else Bond.FIRM):
+        elif certainty < (Certainty.LIKELY if is_near else Certainty.FIRM):
             doubts.append(f"it is not in {key}, but may not be meant as a quote from it")
         hint = f'The nearest passage{_at(hit)} is: "{shorten(hit.passage, 400)}"' if hit else ""
         if doubts:
@@ -174,14 +175,14 @@ class QuoteChecker:
         return [_with_passage(check, key, hit)]
 
     def _is_reprint(self, text: FullText) -> bool:
-        """A preprint counts from 1, where the entry gives the journal's first page."""
+        """Tell whether a file counts from 1, where the entry gives the journal's first page."""
         first = self.bibliography[text.key].csl.get("page", "").partition("-")[0]
         printed = [page.printed for page in text.pages]
         # Five digits and more are an article's ID.
         return first.isdecimal() and len(first) < 5 and "1" in printed and first not in printed
 
     def _check_drafted(self, citation: Citation, statement: Statement) -> Iterator[Check]:
-        """The writer may have changed the sentence or the source since, so this fails nothing."""
+        """Check the recorded evidence. Sentence or source may have changed, so nothing fails."""
         key, texts = citation.key, self._all_texts(citation.key)
         pages = cited_pages(citation.suffix)
         records = evidence_for(self.drafted, key, statement.sentence)
@@ -219,7 +220,7 @@ class QuoteChecker:
             yield Check(message, Code.WRONG_PAGE, hint, key=citation.key)
 
     def _check_length(self, key: str, pages: Pages) -> Iterator[Check]:
-        """The file may be a part of the work, so this fails nothing."""
+        """Report a page past the file's end. The file may be a part, so nothing fails."""
         text = self.full_text(key)
         last = "" if isinstance(text, str) else text.pages[-1].printed or ""
         if last.isdecimal() and any(cited.start > int(last) for cited in pages.spans):
@@ -250,7 +251,7 @@ def _found(text: FullText, hits: Sequence[Hit], citation: Citation, is_reprint: 
 
 
 def _unless_negated(check: Check, quote: Quote, hits: Sequence[Hit]) -> Check:
-    """`[…]` and `[insertions]` are allowed, but a short one can turn a statement round."""
+    """Doubt a found quote if a short `[…]` or `[insertion]` drops or adds a negation."""
     words = [changed_negation(quote.text, hit.passage) for hit in hits]
     if check.code or not all(words):
         return check

@@ -9,33 +9,14 @@ from typing import NamedTuple
 
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.core.languages import LOCATORS
+from thesis_cite.markdown.blocks import Block, BlockKind
 from thesis_cite.markdown.citations import Citation
-from thesis_cite.markdown.prose import count_words, is_paragraph, plain, quotations
+from thesis_cite.markdown.prose import count_words, plain, quotations
 from thesis_cite.markdown.verbatim import Span, blank
 from thesis_cite.sources.fulltext import numbering
 
-
-class Bond(IntEnum):
-    #: Its sentence cites nothing. Nothing about it is an error.
-    LOOSE = 0
-    #: It is an error only if the source has nearly these words.
-    LIKELY = 1
-    #: Nothing but the quote can be what the marker stands for.
-    FIRM = 2
-
-
-@dataclass(frozen=True)
-class Quote:
-    text: str
-    start: int
-    #: The words just before it, which may say that it is a title.
-    lead: str = ""
-    bond: Bond = Bond.FIRM
-    is_block: bool = False
-    #: Where to look for it, if it has no marker of its own.
-    borrowed: tuple[Citation, ...] = ()
-
-
+#: What counts as a word in a quote's length. In Chinese and Japanese, each sign does.
+QUOTED_WORD = re.compile(r"[\u3040-\u9fff]|[^\W_]+(?:['’-]\w+)*")
 _FORMULA = re.compile(r"\$(?=\S)[^$]+(?<=\S)\$(?!\d)")
 _TEX_DOTS = re.compile(r"\\l?dots\b(?:\{\})?")
 _TEX_COMMAND = re.compile(r"\\[a-z]+\{([^{}]*)\}")
@@ -61,16 +42,57 @@ _NEGATION = re.compile(
 )
 # More is a clause or a sentence, which takes its "not" along.
 _MOST_WORDS_OF_A_SHORT_CHANGE = 4
+_OPENER = re.compile(r'(?<![^\s(*_])["“„»«](?=\s?[\w\[*_…])')
+_MOST_PARAGRAPHS = 8
+_LABELS = "|".join(re.escape(label) for column in LOCATORS["page"] for label in column.split())
+_NUMBER = r"(?:\d{1,6}|[ivxlc]{1,7})"
+_SPAN = (
+    rf"({_NUMBER})(?:(?:\s?(?:-+|[‐‑–—−])\s?| to | bis )({_NUMBER}))?"
+    r"(?:\s?(ff?|(?:et )?se?qq?)\b\.?)?(?![\w:/]|\.\d)"
+)
+_AND = r"(?:,? (?:and|und|u\.|sowie|&)|[,+])"
+_LOCATOR = re.compile(
+    rf"(?i)\{{?(?:(?:{_LABELS})\s*|(?=\d))({_SPAN}(?:{_AND}\s?(?:(?:{_LABELS})\s*)?{_SPAN})*)"
+)
+_THOUSANDS = re.compile(r"(?<=\b\d)[,.](?=\d{3}\b)")
+# "ff." has no end. This many pages are still within it.
+_ONWARD = 20
+_FIRST_YEAR, _LAST_YEAR = 1500, 2100
+_PARTS_OF_WHOLES = ("article-journal", "article-magazine", "chapter", "paper-conference", "review")
+
+
+class Certainty(IntEnum):
+    """Says how surely a quote is meant to be from the cited source."""
+
+    #: Its sentence cites nothing. Nothing about it is an error.
+    LOOSE = 0
+    #: It is an error only if the source has nearly these words.
+    LIKELY = 1
+    #: Nothing but the quote can be what the marker stands for.
+    FIRM = 2
+
+
+@dataclass(frozen=True)
+class Quote:
+    text: str
+    start: int
+    end: int
+    #: The words just before it, which may say that it is a title.
+    lead: str = ""
+    certainty: Certainty = Certainty.FIRM
+    is_block: bool = False
+    #: Where to look for it, if it has no marker of its own.
+    borrowed: tuple[Citation, ...] = ()
 
 
 def quoted_words(markdown: str) -> str:
-    """A formula cannot be compared with its print, so it counts as a gap."""
+    """Return a quote's plain words. A formula cannot be compared with its print, so it is a gap."""
     text = _TEX_COMMAND.sub(r"\1", _TEX_DOTS.sub("…", _FORMULA.sub("[…]", markdown)))
     return _ADDED.sub(lambda match: f"[{match[0][1:-1]}]", plain(text))
 
 
 def block_words(markdown: str) -> str:
-    """Of a block quote up to its marker, without the name of whoever said it."""
+    """Return a block quote's words up to its marker, without the name of whoever said it."""
     words = quoted_words(markdown)
     start, end = next(quotations(words), (-1, -1))
     if start == 0 and is_short(words[end:]) and not any(quotations(words, end)):
@@ -81,7 +103,7 @@ def block_words(markdown: str) -> str:
 
 
 def changed_negation(quote: str, passage: str) -> str:
-    """One that only the quote has, or only the passage that it was found as."""
+    """Return a negation that only the quote has, or only the passage that it was found as."""
     is_marked = re.search(r"\[|…|\. ?\. ?\.", quote)
     if not is_marked or count_words(passage) - count_words(quote) > _MOST_WORDS_OF_A_SHORT_CHANGE:
         return ""
@@ -90,35 +112,33 @@ def changed_negation(quote: str, passage: str) -> str:
 
 
 def is_callout(markdown: str) -> bool:
-    """A note or a definition of the writer's own, which is only set like a block quote."""
+    """Tell whether a block quote is only a note or a definition of the writer's own."""
     return bool(_CALLOUT.match(markdown))
 
 
 def is_short(text: str) -> bool:
-    """Enough for a name or a remark, but not for a statement."""
+    """Tell whether a text is enough for a name or a remark, but not for a statement."""
     return len(re.findall(r"\w+", text)) <= _MOST_WORDS_OF_A_SIGNATURE
 
 
-# Quotations that are opened in one paragraph and closed in a later one.
-
-_OPENER = re.compile(r'(?<![^\s(*_])["“„»«](?=\s?[\w\[*_…])')
-_MOST_PARAGRAPHS = 8
-
-
 class Running(NamedTuple):
+    """A quotation that opens in one paragraph and closes in a later one."""
+
     #: The quoted words of each paragraph but the last.
     earlier: list[Span]
     #: Those of the last, with the closing mark and a character in place of an opening one.
     last: Span
 
 
-def running_quotations(text: str, blocks: Sequence[Span]) -> dict[int, Running]:
-    """By the index of the block that closes each. The text has its markers blanked."""
+def running_quotations(text: str, blocks: Sequence[Block]) -> dict[int, Running]:
+    """Find the quotations that span paragraphs, by the index of the block that closes each."""
     found = {}
     mark, resume = "", 0
     parts: list[Span] = []
-    for index, (start, end) in enumerate(blocks):
-        if not is_paragraph(text, start) or len(parts) == _MOST_PARAGRAPHS:
+    for index, block in enumerate(blocks):
+        start, end = block.span
+        is_text = block.kind in (BlockKind.PARAGRAPH, BlockKind.NOTE)
+        if not is_text or block.body != block.span or len(parts) == _MOST_PARAGRAPHS:
             parts = []
         if parts:
             # English repeats the opening mark in each paragraph.
@@ -138,25 +158,6 @@ def running_quotations(text: str, blocks: Sequence[Span]) -> dict[int, Running]:
     return found
 
 
-# The pages that a citation names, and those that a source has.
-
-_LABELS = "|".join(re.escape(label) for column in LOCATORS["page"] for label in column.split())
-_NUMBER = r"(?:\d{1,6}|[ivxlc]{1,7})"
-_SPAN = (
-    rf"({_NUMBER})(?:(?:\s?(?:-+|[‐‑–—−])\s?| to | bis )({_NUMBER}))?"
-    r"(?:\s?(ff?|(?:et )?se?qq?)\b\.?)?(?![\w:/]|\.\d)"
-)
-_AND = r"(?:,? (?:and|und|u\.|sowie|&)|[,+])"
-_LOCATOR = re.compile(
-    rf"(?i)\{{?(?:(?:{_LABELS})\s*|(?=\d))({_SPAN}(?:{_AND}\s?(?:(?:{_LABELS})\s*)?{_SPAN})*)"
-)
-_THOUSANDS = re.compile(r"(?<=\b\d)[,.](?=\d{3}\b)")
-# "ff." has no end. This many pages are still within it.
-_ONWARD = 20
-_FIRST_YEAR, _LAST_YEAR = 1500, 2100
-_PARTS_OF_WHOLES = ("article-journal", "article-magazine", "chapter", "paper-conference", "review")
-
-
 @dataclass(frozen=True)
 class Pages:
     written: str
@@ -173,7 +174,7 @@ class Pages:
 
 
 def cited_pages(suffix: str) -> Pages | None:
-    """None for any other locator, such as a chapter or a paragraph."""
+    """Read a locator's pages. Return None for another locator, such as a chapter."""
     text = " ".join(re.sub(r"&nbsp;|\\ |~", " ", suffix).split())
     text = _THOUSANDS.sub("", text)
     if (match := _LOCATOR.match(text)) is None:
@@ -193,8 +194,6 @@ def cited_pages(suffix: str) -> Pages | None:
 
 
 def page_range(csl: Csl) -> range | None:
-    """Only where the entry gives a first and a last page: one number may be an article's ID."""
-    span = (
-        numbering.page_range(csl.get("page", "")) if csl.get("type") in _PARTS_OF_WHOLES else None
-    )
-    return span if span and len(span) > 1 else None
+    """Return an entry's pages if it gives a range. One number may be an article's ID."""
+    span = numbering.page_range(csl.get("page", ""))
+    return span if span and len(span) > 1 and csl.get("type") in _PARTS_OF_WHOLES else None

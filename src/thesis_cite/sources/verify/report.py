@@ -64,7 +64,7 @@ def render(verification: Verification) -> str:
 
 
 def _status(verification: Verification, citation: CitationVerdict) -> Status:
-    """A real source confirms nothing about the sentence, but a false one spoils it."""
+    """Return a citation's status. A real source confirms nothing, but a false one fails it."""
     is_spoiled = any(verification.sources[key].status is Status.FAILED for key in citation.keys)
     return Status.FAILED if is_spoiled else citation.status
 
@@ -121,19 +121,14 @@ def _entry(status: Status, name: str, parts: Iterable[Any]) -> Any:
 
 def _checks(checks: Iterable[Check]) -> Iterator[Any]:
     for check in checks:
-        message = (
-            check.message
-            if check.message.startswith("cite_")
-            else check.message[:1].upper() + check.message[1:]
-        )
+        message = check.message
+        if not message.startswith("cite_"):
+            message = message[:1].upper() + message[1:]
         hint = "" if check.passage and "passage" in check.hint else check.hint
         yield E.p(_text(f"{message.removesuffix('.')}. {hint}"), _class("check"))
         if check.passage:
-            where = (
-                f", page {check.page}"
-                if check.page
-                else f", sheet {check.sheet}" * bool(check.sheet)
-            )
+            sheet = f", sheet {check.sheet}" if check.sheet else ""
+            where = f", page {check.page}" if check.page else sheet
             yield E.blockquote(_text(check.passage), E.cite(_text(check.key + where)))
 
 
@@ -142,5 +137,5 @@ def _class(name: str) -> dict[str, str]:
 
 
 def _text(text: str) -> str:
-    """lxml escapes the rest."""
+    """Replace the control characters that lxml refuses. It escapes the rest."""
     return text.translate(_CONTROL)

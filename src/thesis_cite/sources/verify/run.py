@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from thesis_cite.core.codes import Code
@@ -14,8 +14,8 @@ from thesis_cite.markdown.syntax import words_of
 from thesis_cite.project.loading import Project
 from thesis_cite.services import Services
 from thesis_cite.services.environment import BadAnswer, Unavailable
-from thesis_cite.sources.evidence.claims import Judge, Label
-from thesis_cite.sources.evidence.index import PassageIndex
+from thesis_cite.sources.evidence.claims import Judge, Label, open_judge
+from thesis_cite.sources.evidence.index import PassageIndex, embedder_for
 from thesis_cite.sources.evidence.record import read_evidence
 from thesis_cite.sources.fulltext.library import Library
 from thesis_cite.sources.fulltext.pages import TextKind
@@ -39,19 +39,19 @@ from thesis_cite.sources.verify.works import verify_source
 
 _PASSAGES = 5
 _FEWEST_WORDS = 4
+_LOOK_UPS_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
 class ClaimChecker:
     index: PassageIndex
     judge: Judge
-    #: The sources that the index holds, each with whether it has their whole text.
-    held: dict[str, bool]
-    #: For a claim and a source's key: whether a search by words cannot bridge their languages.
-    is_out_of_reach: Callable[[str, str], bool]
+    quotes: QuoteChecker
+    #: Whether the index also searches by meaning, which bridges languages.
+    has_embedder: bool
 
     def checks(self, claim: str, keys: Sequence[str]) -> Iterator[Check]:
-        """One source of a group is enough."""
+        """Yield the best result among a claim's sources. One source of a group is enough."""
         if len(claim.split()) < _FEWEST_WORDS:
             return
         checks = [self._check(claim, key) for key in keys]
@@ -59,7 +59,7 @@ class ClaimChecker:
         yield from sorted(checks, key=lambda check: order.index(check.code))[:1]
 
     def _check(self, claim: str, key: str) -> Check:
-        if key not in self.held:
+        if not (texts := self.quotes.best_texts(key)):
             message = f"the claim is not checked: {key} has no full text and no abstract"
             return not_checked(message, f"Put the source at sources/{key}.pdf.")
         try:
@@ -71,17 +71,15 @@ class ClaimChecker:
             check = Check(f"{key} supports the claim, in the view of {self.judge.name}.")
         elif judgement and judgement.label is Label.CONTRADICTED:
             check = Check(f"{key} seems to contradict this claim", Code.UNSUPPORTED_CLAIM)
-        elif self.is_out_of_reach(claim, key):
+        elif not self.has_embedder and self.quotes.is_foreign(claim, key):
             message = f"the claim is not checked: it is in another language than {key}"
             return replace(not_checked(message, "Set `embeddings` in thesis.yaml."), key=key)
-        elif self.held[key]:
-            check = Check(
-                f"no passage of {key} seems to support this claim", Code.UNSUPPORTED_CLAIM
-            )
+        elif texts[0] is self.quotes.full_text(key) and not texts[0].is_partial:
+            message = f"no passage of {key} seems to support this claim"
+            check = Check(message, Code.UNSUPPORTED_CLAIM)
         else:
-            check = not_checked(
-                f"the claim is not checked: it is not in the little that we have of {key}"
-            )
+            message = f"the claim is not checked: it is not in the little that we have of {key}"
+            check = not_checked(message)
         if judgement is None:
             hint = "No passage shares a word with it. For another language, set `embeddings`."
             return replace(check, key=key, hint=hint)
@@ -93,11 +91,6 @@ class ClaimChecker:
         return replace(
             check, hint=hint, key=key, passage=best.text, page=best.page, sheet=best.sheet
         )
-
-
-# One run over a project: its sources, the links in its notes, and each of its citations.
-
-_LOOK_UPS_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -125,7 +118,7 @@ def verify(project: Project, scope: Scope, progress: Progress) -> Verification:
     places: dict[str, list[Place]] = defaultdict(list)
     for statement in statements:
         for key in _keys(project, statement):
-            places[key].append(statement.chapter.file.place(statement.start, statement.end))
+            places[key].append(statement.place)
     everything = scope.uncited or "@*" in str(getattr(project.values.get("nocite"), "value", ""))
     wanted = bibliography.select(bibliography if everything else places)
 
@@ -155,9 +148,10 @@ def verify(project: Project, scope: Scope, progress: Progress) -> Verification:
     followed += () if scope.offline else sources_without_links(project.binding)
 
     for key, verdict in sources.items():
-        _drop_ignored(project, verdict, places[key])
+        kept = [c for c in verdict.checks if _stands(project, c, places[key] or [verdict.place])]
         # Whoever has the text has seen the work.
-        verdict.is_invalid = verdict.is_invalid and not checker.library.path(key)
+        verdict.is_invalid &= kept == verdict.checks and not checker.library.path(key)
+        verdict.checks = kept
         if not scope.offline:
             remember_verdict(project.root, bibliography[key].csl, verdict)
     followed = [(link, c) for link, c in followed if _stands(project, c, [link.place])]
@@ -182,20 +176,13 @@ def _keys(project: Project, statement: Statement) -> list[str]:
 
 
 def _verdict(project: Project, checker: QuoteChecker, statement: Statement) -> CitationVerdict:
-    chapter = statement.chapter
     checks = list(checker.checks(statement))
     for key in (citation.key for citation in statement.citations):
         if ID.fullmatch(key) and key not in project.bibliography:
             message = f"{key} is not checked: it is not in the bibliography"
             checks.append(not_checked(message, "`thesis-cite check` lists all such faults."))
     keys = tuple(dict.fromkeys(_keys(project, statement)))
-    return CitationVerdict(
-        chapter.file.place(statement.start, statement.end),
-        checks,
-        statement.written,
-        keys,
-        statement.sentence,
-    )
+    return CitationVerdict(statement.place, checks, statement.written, keys, statement.sentence)
 
 
 def _check_claims(
@@ -205,40 +192,19 @@ def _check_claims(
     citations: Sequence[CitationVerdict],
     progress: Progress,
 ) -> None:
-    from thesis_cite.sources.evidence.claims import open_judge
-    from thesis_cite.sources.evidence.embeddings import embedder_for
-    from thesis_cite.sources.evidence.index import PassageIndex
-
-    claim_judge = open_judge(project, scope.judge)
-    texts = [
-        text
-        for key in progress.over("Full texts", list(project.bibliography))
-        for text in checker.best_texts(key)
-    ]
-    held = {text.key: text is checker.full_text(text.key) and not text.is_partial for text in texts}
-    embedder = embedder_for(project)
+    judge, embedder = open_judge(project, scope.judge), embedder_for(project)
+    keys = progress.over("Full texts", list(project.bibliography))
+    texts = [text for key in keys for text in checker.best_texts(key)]
     with PassageIndex(project.root, embedder) as index:
         index.update(texts)
-        claims = ClaimChecker(
-            index,
-            claim_judge,
-            held,
-            lambda claim, key: not embedder and checker.is_foreign(claim, key),
-        )
+        claims = ClaimChecker(index, judge, checker, bool(embedder))
         for citation in progress.over("Claims", citations):
             citation.checks += claims.checks(citation.sentence, citation.keys)
 
 
-def _drop_ignored(project: Project, verdict: SourceVerdict, places: Sequence[Place]) -> None:
-    kept = [check for check in verdict.checks if _stands(project, check, places or [verdict.place])]
-    verdict.is_invalid &= kept == verdict.checks
-    verdict.checks = kept
-
-
 def _stands(project: Project, check: Check, places: Sequence[Place]) -> bool:
-    """False if the rules turn it off, or a comment silences it at each of the places."""
+    """Tell whether a check counts: no rule turns it off, and some place does not ignore it."""
     if check.code is None:
         return True
-    fault = Diagnostic(check.code, Place(), check.message, check.hint)
-    faults = [replace(fault, place=place) for place in places]
+    faults = [Diagnostic(check.code, place, check.message, check.hint) for place in places]
     return bool(apply_rules(faults, project.chapters, project.settings.rules))

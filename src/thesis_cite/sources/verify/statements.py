@@ -2,19 +2,22 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from thesis_cite.core.diagnostics import Place
 from thesis_cite.markdown.binding import Binding, Note, Use
+from thesis_cite.markdown.blocks import BlockKind
 from thesis_cite.markdown.citations import Citation, Marker
+from thesis_cite.markdown.notes import Mark
 from thesis_cite.markdown.patterns import ANY_MARK
-from thesis_cite.markdown.prose import blocks, count_words, plain, quotations, sentences
+from thesis_cite.markdown.prose import count_words, plain, quotations, sentences
 from thesis_cite.markdown.syntax import Syntax
 from thesis_cite.markdown.verbatim import Span, blank
+from thesis_cite.sources.reading import ReadingOrder
 from thesis_cite.sources.verify.quoting import (
-    Bond,
+    Certainty,
     Quote,
     block_words,
     cited_pages,
@@ -24,7 +27,6 @@ from thesis_cite.sources.verify.quoting import (
     running_quotations,
 )
 
-_BLOCK_QUOTE = re.compile(r"[ \t]*>")
 _ADJACENT = re.compile(rf"(?:{ANY_MARK}|[\s.,;:!?()*_>^\[\]\0]|(?i:see |cf\.|vgl\.))*")
 _COMPARE = re.compile(r"(?i)\b(?:cf|vgl)\b")
 _FURTHER = re.compile(r"(?i)\b(?:but|also|contra|aber|auch|anders|dagegen)\b")
@@ -59,6 +61,13 @@ class Statement:
     #: The markers or the mark, as they are typed.
     written: str = ""
 
+    @property
+    def place(self) -> Place:
+        return self.chapter.file.place(self.start, self.end)
+
+
+Placed = TypeVar("Placed", Statement, Quote)
+
 
 class _Noted(NamedTuple):
     """A note that is more than markers, or has none, with its first marker's citations."""
@@ -70,14 +79,14 @@ class _Noted(NamedTuple):
 
 def find_statements(binding: Binding) -> list[Statement]:
     anchors: dict[Syntax, list[Statement]] = {chapter: [] for chapter in binding.chapters}
-    notes: dict[Syntax, dict[int, _Noted]] = {chapter: {} for chapter in binding.chapters}
+    notes: dict[Syntax, dict[Mark, _Noted]] = {chapter: {} for chapter in binding.chapters}
     moved: set[tuple[Syntax, Marker]] = set()
     for chapter, mark, note in binding.marks:
         if note is None:
             continue
         start, end = note.definition.body_start, note.definition.end
         inside = [marker for marker in note.chapter.markers if start <= marker.start < end]
-        spans = [(marker.start - start, marker.end - start) for marker in inside]
+        spans = [(a - start, b - start) for marker in inside for a, b in marker.spans]
         rest = blank(note.chapter.text[start:end], spans)
         # A note that argues or quotes makes statements of its own.
         is_aside = count_words(rest.partition("\0")[0]) > _MOST_WORDS_OF_A_SIGNAL
@@ -90,7 +99,7 @@ def find_statements(binding: Binding) -> list[Statement]:
             )
         else:
             first = tuple(inside[0].citations) if inside else ()
-            notes[chapter][mark.start] = _Noted(note, first, bool(re.match(r"\W*\0", rest)))
+            notes[chapter][mark] = _Noted(note, first, bool(re.match(r"\W*\0", rest)))
     for chapter in binding.chapters:
         own = (marker for marker in chapter.markers if (chapter, marker) not in moved)
         anchors[chapter] += (_statement(chapter, marker) for marker in own)
@@ -101,48 +110,51 @@ def find_statements(binding: Binding) -> list[Statement]:
 def _statement(chapter: Syntax, marker: Marker) -> Statement:
     written = marker.text
     is_narrative = marker.narrative or written[1:].lstrip().startswith("-")
-    # Where it wraps in a table, other cells stand between its lines.
-    first, *rest = marker.spans
-    is_parted = any(
-        chapter.text[a:b].strip(" \t\n>") for (_, a), (b, _) in pairwise([first, *rest])
-    )
-    start, end = first if is_parted else (marker.start, marker.end)
-    cited = list(marker.citations)
-    return Statement(chapter, start, end, cited, is_narrative, remarks=written, written=written)
+    cited, span = list(marker.citations), (marker.start, marker.end)
+    return Statement(chapter, *span, cited, is_narrative, remarks=written, written=written)
 
 
-def _joined(text: str, statements: Sequence[Statement]) -> Iterator[Statement]:
-    held = None
+def _joined(text: str, statements: Sequence[Statement]) -> list[Statement]:
+    """Merge the statements whose markers stand side by side."""
+    joined: list[Statement] = []
     for statement in statements:
-        is_beside = held and re.fullmatch(r"[ ,;]*\n?", text[held.end : statement.start])
-        if held and is_beside and not (held.is_narrative or statement.is_narrative):
-            held.written += text[held.end : statement.start] + statement.written
+        held = joined[-1] if joined else None
+        gap = held and re.fullmatch(r"[ ,;]*\n?", text[held.end : statement.start])
+        if held and gap and not (held.is_narrative or statement.is_narrative):
+            held.written += gap[0] + statement.written
             held.end = statement.end
             held.citations += statement.citations
             held.remarks += statement.remarks
-            continue
-        yield from [held] if held else ()
-        held = statement
-    yield from [held] if held else ()
+        else:
+            joined.append(statement)
+    return joined
 
 
 class _Reader:
-    def __init__(self, chapter: Syntax, anchors: list[Statement], notes: dict[int, _Noted]):
-        self._chapter, self._notes = chapter, notes
-        self._cited = list(_joined(chapter.text, sorted(anchors, key=lambda found: found.start)))
+    """Gives each statement its sentence and its quotes. It counts in `ReadingOrder` positions."""
+
+    def __init__(self, chapter: Syntax, anchors: list[Statement], notes: dict[Mark, _Noted]):
+        self._chapter = chapter
+        self._order = order = ReadingOrder(chapter)
+        self._blocks = order.blocks
+        self._notes = {order.positions(m.start, m.end)[0]: noted for m, noted in notes.items()}
+        for anchor in anchors:
+            anchor.start, anchor.end = order.positions(anchor.start, anchor.end)
+        self._written = order.arrange(chapter.text)
+        self._cited = _joined(self._written, sorted(anchors, key=lambda found: found.start))
         self._starts = [found.start for found in self._cited]
-        self._strays: list[Statement] = []
+        self._unmarked: list[Statement] = []
         hidden = [(found.start, found.end) for found in self._cited]
-        hidden += (span for marker in chapter.markers for span in marker.spans)
-        self._text = blank(chapter.text, [*hidden, *chapter.spans.comments])
+        hidden += (order.positions(marker.start, marker.end) for marker in chapter.markers)
+        self._text = blank(order.arrange(blank(chapter.text, chapter.spans.comments)), hidden)
         # Inline code is part of a sentence, but its quotation marks are not.
-        self._without_code = blank(chapter.visible, hidden)
-        self._blocks = list(blocks(chapter.text))
+        self._without_code = blank(order.arrange(chapter.visible), hidden)
 
     def read(self) -> list[Statement]:
         text = self._text
         running = running_quotations(self._without_code, self._blocks)
-        for index, (start, end) in enumerate(self._blocks):
+        for index, block in enumerate(self._blocks):
+            start, end = block.span
             earlier, closing = running.get(index, ([], None))
             quoted = [closing] if closing else []
             quoted += quotations(self._without_code, closing[1] if closing else start, end)
@@ -153,24 +165,39 @@ class _Reader:
                     statement.remarks += " " + text[statement.end : min(statement.end + 60, last)]
                 for span in (span for span in quoted if first < span[1] <= last):
                     # An open mark may be a slip, and what follows it the writer's own words.
-                    quotes = [self._quote(part, Bond.LIKELY) for part in earlier if span == closing]
+                    quotes = [
+                        self._quote(part, Certainty.LIKELY) for part in earlier if span == closing
+                    ]
                     for quote in [*quotes, self._quote((span[0] + 1, span[1] - 1))]:
                         self._attach(quote, span, (first, last), (start, end))
-            if _BLOCK_QUOTE.match(self._without_code, start):
+            if block.kind is BlockKind.QUOTATION:
                 self._attach_block(index)
-        return sorted([*self._cited, *self._strays], key=lambda found: found.start)
+        statements = sorted([*self._cited, *self._unmarked], key=lambda found: found.start)
+        return list(map(self._in_file, statements))
+
+    def _in_file(self, statement: Statement) -> Statement:
+        """Turn a statement's positions, and those of its quotes, into offsets of the file."""
+
+        def moved(item: Placed) -> Placed:
+            start, end = self._order.offsets(item.start, item.end)
+            return replace(item, start=start, end=end)
+
+        return replace(moved(statement), quotes=list(map(moved, statement.quotes)))
 
     def _within(self, start: int, end: int) -> list[Statement]:
         return self._cited[bisect_left(self._starts, start) : bisect_left(self._starts, end)]
 
-    def _quote(self, words: Span, bond: Bond = Bond.FIRM) -> Quote:
+    def _quote(self, words: Span, certainty: Certainty = Certainty.FIRM) -> Quote:
         start, end = words
         mark = start - (self._text[start - 1] != "\n")
         lead = plain(self._text[max(0, mark - 60) : mark])
-        return Quote(quoted_words(self._text[start:end]), mark, lead, bond)
+        is_closed = self._text[end : end + 1].strip()
+        return Quote(
+            quoted_words(self._text[start:end]), mark, end + len(is_closed), lead, certainty
+        )
 
     def _attach(self, quote: Quote, span: Span, sentence: Span, block: Span) -> None:
-        """To the marker right behind the quote, else to whoever is speaking, else to the next."""
+        """Give a quote to the marker right behind it, else to the speaker, else to the next."""
         text, (start, end), here = self._text, span, self._within(*sentence)
         following = next((found for found in here if found.start >= end), None)
         preceding = [found for found in here if found.end <= start]
@@ -181,27 +208,28 @@ class _Reader:
         elif closing:
             _give(closing, quote)
         elif referred := self._referred(quote, end, here):
-            self._stray(referred, sentence)
+            self._add_unmarked(referred, sentence)
         elif here:
             speaker = next((found for found in reversed(preceding) if found.is_narrative), None)
             owner = speaker or following or here[-1]
             between = text[owner.end : start] if owner in preceding else text[end : owner.start]
             is_announced = owner in preceding and _ENDS_WITH_COLON.search(between)
             is_alone = len(here) == 1 and _ONE_CLAUSE.fullmatch(between) and _has_page(owner)
-            _give(owner, quote if is_announced or is_alone else replace(quote, bond=Bond.LIKELY))
+            _give(
+                owner,
+                quote if is_announced or is_alone else replace(quote, certainty=Certainty.LIKELY),
+            )
         elif near := self._within(*block):
-            self._stray(_loose(quote, near), sentence)
+            self._add_unmarked(_loose(quote, near), sentence)
 
     def _is_behind(self, marker: Statement, offset: int) -> bool:
-        """`@ek` with a verb after it begins a clause of its own."""
-        text = self._chapter.text
-        is_subject = text[marker.start] == "@" and re.match(
-            r"\s\w", text[marker.end : marker.end + 2]
-        )
+        """Tell whether a marker directly follows. `@ek` with a verb begins a clause of its own."""
+        following = self._written[marker.end : marker.end + 2]
+        is_subject = marker.written[0] == "@" and re.match(r"\s\w", following)
         return not is_subject and bool(_ADJACENT.fullmatch(self._text, offset, marker.start))
 
     def _referred(self, quote: Quote, end: int, here: Sequence[Statement]) -> Quote | None:
-        """If a page, "ibid." or a note in words stands right behind it, with what that means.
+        """Resolve a page, "ibid." or a note in words that stands right behind a quote.
 
         `here` are the markers of the sentence that holds or announces it.
         """
@@ -209,8 +237,8 @@ class _Reader:
         end = closing.end() if closing else end
         noted, brackets = self._notes.get(end), _IN_BRACKETS.match(self._text, end)
         if noted and noted.citations:
-            bond = quote.bond if noted.opens_with_them else Bond.LIKELY
-            return replace(quote, bond=bond, borrowed=noted.citations)
+            certainty = quote.certainty if noted.opens_with_them else Certainty.LIKELY
+            return replace(quote, certainty=certainty, borrowed=noted.citations)
         words = noted.note.words if noted else brackets[1] if brackets else ""
         is_page = bool(_A_PAGE.match(words))
         owners = here if is_page and here else self._within(0, quote.start)[-1:]
@@ -220,19 +248,19 @@ class _Reader:
                 replace(c, suffix=page[0] if page else "") for o in owners for c in o.citations
             ]
             is_speaker = is_page and len(here) == 1 and here[0].is_narrative
-            bond = quote.bond if is_speaker else Bond.LIKELY
-            return replace(quote, bond=bond, borrowed=tuple(cited))
-        return replace(quote, bond=Bond.LOOSE) if noted else None
+            certainty = quote.certainty if is_speaker else Certainty.LIKELY
+            return replace(quote, certainty=certainty, borrowed=tuple(cited))
+        return replace(quote, certainty=Certainty.LOOSE) if noted else None
 
-    def _stray(self, quote: Quote, sentence: Span) -> None:
+    def _add_unmarked(self, quote: Quote, sentence: Span) -> None:
         said = plain(self._text[slice(*sentence)])
-        self._strays.append(
-            Statement(self._chapter, quote.start, quote.start, [], False, said, [quote], said)
+        self._unmarked.append(
+            Statement(self._chapter, quote.start, quote.end, [], False, said, [quote], said)
         )
 
     def _attach_block(self, index: int) -> None:
-        """Its marker ends it, stands alone below it, or is in the sentence that announces it."""
-        text, (start, end) = self._text, self._blocks[index]
+        """Give a block quote to the marker that ends it, stands below it or announces it."""
+        text, (start, end) = self._text, self._blocks[index].span
         # Each of its paragraphs may be from another source.
         inside = self._within(start, end)
         for owner in inside:
@@ -240,48 +268,54 @@ class _Reader:
             if is_last or _PARAGRAPH_END.match(text, owner.end, end):
                 self._give_block(owner, start, owner.start)
                 start = end if is_last else owner.end
-        if start != self._blocks[index][0]:
+        if start != self._blocks[index].range.start:
             return
-        above = self._blocks[index - 1] if index else (0, 0)
-        below = self._blocks[index + 1] if index + 1 < len(self._blocks) else (0, 0)
-        signed = [] if _BLOCK_QUOTE.match(text, below[0]) else self._within(*below)
+        above = self._blocks[index - 1].span if index else (0, 0)
+        following = self._blocks[index + 1 : index + 2]
+        below = next((b.span for b in following if b.kind is not BlockKind.QUOTATION), (0, 0))
+        signed = self._within(*below)
         announcing = self._within(*[(0, 0), *sentences(text, *above)][-1])
         stop = len(_without_mark(text[:end]))
-        quote = Quote(block_words(text[start:stop]), start, is_block=True)
+        quote = Quote(block_words(text[start:stop]), start, stop, is_block=True)
         if signed and re.fullmatch(r"\W*(?i:see|cf|vgl)?\W*|[—–-].{0,80}", text[slice(*below)]):
             self._give_block(signed[0], start, end)
         elif referred := self._referred(quote, stop, announcing):
-            self._stray(referred, (start, end))
+            self._add_unmarked(referred, (start, end))
         elif announcing and _ENDS_WITH_COLON.search(text, *above):
             # "Following @ek, we ask:" announces the writer's own words.
             is_firm = _has_page(announcing[-1]) and not inside
-            self._give_block(announcing[-1], start, end, Bond.FIRM if is_firm else Bond.LIKELY)
+            self._give_block(
+                announcing[-1], start, end, Certainty.FIRM if is_firm else Certainty.LIKELY
+            )
         elif (near := [*inside, *announcing]) and not is_callout(text[start:end]):
-            self._stray(_loose(quote, near), (start, end))
+            self._add_unmarked(_loose(quote, near), (start, end))
 
-    def _give_block(self, owner: Statement, start: int, end: int, bond: Bond = Bond.FIRM) -> None:
+    def _give_block(
+        self, owner: Statement, start: int, end: int, certainty: Certainty = Certainty.FIRM
+    ) -> None:
         text = self._text[start:end].lstrip(" .)")
         if is_callout(text):
             return
         # Quotation marks within it are the source's own.
         for statement in [owner, *self._within(start, end)]:
             statement.quotes = [q for q in statement.quotes if not start <= q.start < end]
-        self._strays = [stray for stray in self._strays if not start <= stray.start < end]
+        self._unmarked = [stray for stray in self._unmarked if not start <= stray.start < end]
         words = block_words(text)
-        _give(owner, Quote(words, start, bond=bond, is_block=True), text[-8:])
+        last = start + len(self._text[start:end].rstrip())
+        _give(owner, Quote(words, start, last, certainty=certainty, is_block=True), text[-8:])
         owner.sentence = owner.sentence or words
 
 
 def _give(owner: Statement, quote: Quote, before: str = "") -> None:
-    """ "Cf." announces a paraphrase, and "see also" a further source, whatever stands before."""
+    """Add a quote to a statement. After "cf." or "see also", it may be a paraphrase."""
     prefix = owner.citations[0].prefix if owner.citations else ""
     is_compared = _COMPARE.search(f"{before} {prefix}") or _FURTHER.search(prefix)
-    owner.quotes.append(replace(quote, bond=Bond.LIKELY) if is_compared else quote)
+    owner.quotes.append(replace(quote, certainty=Certainty.LIKELY) if is_compared else quote)
 
 
 def _loose(quote: Quote, near: Sequence[Statement]) -> Quote:
     cited = {c.key: replace(c, suffix="") for statement in near for c in statement.citations}
-    return replace(quote, bond=Bond.LOOSE, borrowed=tuple(cited.values()))
+    return replace(quote, certainty=Certainty.LOOSE, borrowed=tuple(cited.values()))
 
 
 def _has_page(statement: Statement) -> bool:
@@ -289,7 +323,7 @@ def _has_page(statement: Statement) -> bool:
 
 
 def _without_mark(text: str) -> str:
-    """Up to the note's mark or the brackets that end it."""
+    """Return the text up to the note's mark or the brackets that end it."""
     last = re.compile(rf"(?:{ANY_MARK}|{_IN_BRACKETS.pattern})[\s.]*\Z")
     match = last.search(text, max(len(text) - 100, 0))
     return text[: match.start()] if match else text

@@ -74,22 +74,17 @@ class CitationVerdict(Verdict):
     sentence: str = ""
 
 
-def not_checked(message: str, hint: str = "", place: Place | None = None) -> Check:
-    return Check(message, Code.NOT_CHECKED, hint, place=place)
-
-
-# The last verdict on each entry, for the preview. A changed entry has none.
+def not_checked(message: str, hint: str = "") -> Check:
+    return Check(message, Code.NOT_CHECKED, hint)
 
 
 def remember_verdict(root: Path, csl: Csl, verdict: Verdict) -> None:
     record = [verdict.status, [check.message for check in verdict.checks]]
-    _shelf(root).put(digest(csl), json.dumps(record).encode())
+    Cache.of(root).namespace("verdicts").put(digest(csl), json.dumps(record).encode())
 
 
 def recall_verdict(root: Path, csl: Csl) -> tuple[Status | None, list[str]]:
-    status, findings = json.loads(_shelf(root).get(digest(csl)) or "[null, []]")
+    """Return an entry's last status and messages. An entry that has changed since has none."""
+    stored = Cache.of(root).namespace("verdicts").get(digest(csl))
+    status, findings = json.loads(stored or "[null, []]")
     return status and Status(status), findings
-
-
-def _shelf(root: Path) -> Cache:
-    return Cache.of(root).namespace("verdicts")

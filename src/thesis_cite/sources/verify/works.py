@@ -40,6 +40,9 @@ _MATH = re.compile(r"\$[^$]*\$|\\[a-zA-Z]+|[α-ωΑ-Ω]")
 _SHORTEST_PART = 25
 # Online first, in print a year later.
 _YEARS_APART = 1
+# The indexes hold no such things. For these, a link that answers is all there is to check.
+_UNINDEXED = ("webpage", "post", "post-weblog", "article-newspaper", "software", "broadcast")
+_NEAR_ENOUGH_FOR_A_HINT = 60
 
 
 class Difference(NamedTuple):
@@ -56,10 +59,10 @@ class Difference(NamedTuple):
 def differences(entry: Csl, record: Work) -> list[Difference]:
     theirs = record.csl
     # A chapter may be cited under the DOI of its book, whose names are those of the editors.
-    is_part = "container-title" in entry and has_title({"title": entry["container-title"]}, theirs)
+    is_part = _same_title(strip_markup(entry.get("container-title", "")), _title(theirs))
     found = []
-    if not is_part and _titles_differ(entry, theirs):
-        found.append(Difference("title", *(strip_markup(c["title"]) for c in (entry, theirs))))
+    if not is_part and _titles_differ(_title(entry), _title(theirs)):
+        found.append(Difference("title", _title(entry), _title(theirs)))
     if not is_part and _authors_differ(entry, theirs):
         found.append(Difference("authors", *(", ".join(_people(c)) for c in (entry, theirs))))
     if _years_differ(entry, record):
@@ -67,48 +70,36 @@ def differences(entry: Csl, record: Work) -> list[Difference]:
     return found
 
 
-def is_comparable(entry: Csl, record: Csl) -> bool:
-    """If not, the lack of a difference confirms nothing."""
-    ours, theirs = (strip_markup(csl.get("title", "")) for csl in (entry, record))
-    return has_title(entry, record) or bool(
-        ours and theirs and not _may_be_translated(ours, theirs)
-    )
+def _title(csl: Csl) -> str:
+    return strip_markup(csl.get("title", ""))
 
 
-def has_title(entry: Csl, record: Csl) -> bool:
-    ours, theirs = (strip_markup(csl.get("title", "")) for csl in (entry, record))
+def _same_title(ours: str, theirs: str) -> bool:
     pairs = [(ours, theirs), (_LABEL.sub("", ours), _LABEL.sub("", theirs))]
     return bool(ours and theirs) and any(similar_titles(*pair) for pair in pairs)
 
 
 def is_match(entry: Csl, hit: Work) -> bool:
-    """Whether a search found this very work. A title alone is shared by too many."""
+    """Tell whether a search found this very work. A title alone is shared by too many."""
     has_author = any(_is_among(name, hit.csl) for name in _people(entry))
     is_distinct = not _people(entry) and len(fold(entry.get("title", ""))) >= _SHORTEST_PART
-    return has_title(entry, hit.csl) and (has_author or is_distinct) and not differences(entry, hit)
+    is_titled = _same_title(_title(entry), _title(hit.csl))
+    return is_titled and (has_author or is_distinct) and not differences(entry, hit)
 
 
-def nearness(entry: Csl, hit: Work) -> float:
-    """From 0 to 100."""
-    return fuzz.ratio(*(fold(csl.get("title", "")) for csl in (entry, hit.csl)))
-
-
-def _titles_differ(entry: Csl, record: Csl) -> bool:
-    ours, theirs = (strip_markup(csl.get("title", "")) for csl in (entry, record))
-    if not (ours and theirs) or has_title(entry, record) or _may_be_translated(ours, theirs):
+def _titles_differ(ours: str, theirs: str) -> bool:
+    if not _are_comparable(ours, theirs) or _same_title(ours, theirs):
         return False
     if _MATH.search(ours + theirs):  # each program spells a formula its own way
-        return (
-            fuzz.token_set_ratio(_MATH.sub(" ", ours).lower(), _MATH.sub(" ", theirs).lower()) < 85
-        )
+        return fuzz.token_set_ratio(*(_MATH.sub(" ", t).lower() for t in (ours, theirs))) < 85
     # A record may hold the title in two languages, or behind the name of a series.
     return len(fold(ours)) < _SHORTEST_PART or fold(ours) not in map(fold, _parts(theirs))
 
 
-def _may_be_translated(ours: str, theirs: str) -> bool:
-    """Journals in other languages often deposit only the English title."""
+def _are_comparable(ours: str, theirs: str) -> bool:
+    """Tell whether two titles share a language. Many journals deposit only the English one."""
     languages = {language_of(ours), language_of(theirs)}
-    return len(languages) > 1 and languages != {ENGLISH, ""}
+    return bool(ours and theirs) and (len(languages) == 1 or languages == {ENGLISH, ""})
 
 
 def _parts(title: str) -> Iterator[str]:
@@ -118,7 +109,7 @@ def _parts(title: str) -> Iterator[str]:
 
 
 def _authors_differ(entry: Csl, record: Csl) -> bool:
-    """A list may be cut short or reordered, but not hold many names that the record lacks."""
+    """Tell whether the record lacks many of the names. A list may be short or reordered."""
     ours, theirs = _people(entry), _people(record)
     if not (ours and theirs) or script_of(" ".join(ours)) != script_of(" ".join(theirs)):
         return False
@@ -130,14 +121,14 @@ def _authors_differ(entry: Csl, record: Csl) -> bool:
 
 
 def _people(csl: Csl) -> list[str]:
-    """An organisation is often listed in place of its members, or they in place of it."""
+    """Return the persons' surnames. An organisation often stands in place of its members."""
     names = csl.get("author") or csl.get("editor") or []
     pairs = zip(names, surnames(csl), strict=True)
     return [s for name, s in pairs if "literal" not in name and not is_organisation(s)]
 
 
 def _is_among(surname: str, record: Csl) -> bool:
-    """Given and family names are often swapped, or split in the wrong place."""
+    """Tell whether a record has a name, even if its parts are swapped or split wrongly."""
     names = [*record.get("author", ()), *record.get("editor", ())]
     parts = ("given", "dropping-particle", "non-dropping-particle", "family", "literal")
     for name in names:
@@ -163,20 +154,13 @@ def _years_differ(entry: Csl, record: Work) -> bool:
     return all(abs(int(ours) - year) > allowed for year in (int(theirs), *record.other_years))
 
 
-# Whether the work that an entry describes exists, is that work, and still stands.
-
-# The indexes hold no such things. For these, a link that answers is all there is to check.
-_UNINDEXED = ("webpage", "post", "post-weblog", "article-newspaper", "software", "broadcast")
-_NEAR_ENOUGH_FOR_A_HINT = 60
-
-
 def is_in_print(csl: Csl) -> bool:
-    """Such a work outlives its link, and many are in no index."""
+    """Tell whether a work is in print, so that it outlives its link and may be in no index."""
     return "ISBN" in csl or csl.get("type") in ("book", "chapter", "thesis")
 
 
 def verify_source(source: Source, services: Services | None) -> SourceVerdict:
-    """Without services, only what the entry itself shows."""
+    """Check that a work exists and matches. Without services, only the entry is checked."""
     verdict = SourceVerdict(source.place)
     csl = {
         k: v for k, v in source.csl.items() if not (k in ("DOI", "URL") and PLACEHOLDER.search(v))
@@ -185,11 +169,11 @@ def verify_source(source: Source, services: Services | None) -> SourceVerdict:
         verdict.checks.append(Check(placeholder.message, placeholder.code, placeholder.hint))
     exists = False
     if services:
-        inquiry = _Inquiry(source.id, csl, services)
-        checks = list(inquiry.checks())
+        look_up = _LookUp(source.id, csl, services)
+        checks = list(look_up.checks())
         verdict.checks += (c for c in checks if not placeholder or c.status is not Status.UNCHECKED)
-        exists = inquiry.exists
-        is_doubtful = inquiry.was_interrupted
+        exists = look_up.exists
+        is_doubtful = look_up.was_interrupted
     else:
         is_doubtful = "DOI" in csl or "URL" in csl
     fatal = [Code.SOURCE_NOT_FOUND, Code.PLACEHOLDER_SOURCE]
@@ -200,7 +184,7 @@ def verify_source(source: Source, services: Services | None) -> SourceVerdict:
 
 
 @dataclass
-class _Inquiry:
+class _LookUp:
     key: str
     csl: Csl
     services: Services
@@ -219,11 +203,8 @@ class _Inquiry:
             if doi:
                 yield from self._by_doi(dois)
             elif linked and linked.kind in (IdentifierKind.ARXIV, IdentifierKind.PUBMED):
-                is_arxiv = linked.kind is IdentifierKind.ARXIV
-                ask = self.services.arxiv if is_arxiv else self.services.pubmed
-                yield from self._compare(
-                    f"the {linked.kind} {linked.value}", ask.work(linked.value)
-                )
+                name = f"the {linked.kind} {linked.value}"
+                yield from self._compare(name, linked.look_up(self.services))
                 return
             elif not (url and self.csl.get("type") in _UNINDEXED):
                 yield from self._by_search()
@@ -249,16 +230,13 @@ class _Inquiry:
         try:
             return self.services.doi.work(doi)
         except Unavailable:
-            record = self._from_crossref(doi)
+            record = None
+            with contextlib.suppress(Unavailable):
+                record = self.services.crossref.work(doi)
             if record is None and self.services.doi.exists(doi):
                 self.exists = True
                 raise
             return record
-
-    def _from_crossref(self, doi: str) -> Work | None:
-        with contextlib.suppress(Unavailable):
-            return self.services.crossref.work(doi)
-        return None
 
     def _compare(self, name: str, record: Work | None) -> Iterator[Check]:
         if record is None:
@@ -267,13 +245,14 @@ class _Inquiry:
             yield Check(f"{name} of {self.key} does not exist", Code.SOURCE_NOT_FOUND, hint)
             return
         self.exists = True
+        titles = _title(self.csl), _title(record.csl)
         if found := differences(self.csl, record):
             message = (
                 f"{self.key} differs from the record of {name} in {'; '.join(map(str, found))}"
             )
             hint = "Correct the entry or its identifier. Either may be made up."
             yield Check(message, Code.SOURCE_MISMATCH, hint)
-        elif is_comparable(self.csl, record.csl):
+        elif _same_title(*titles) or _are_comparable(*titles):
             yield Check(f"The record of {name} matches.")
         else:
             message = f"{self.key} is not checked: {name} exists, but the titles cannot be compared"
@@ -281,13 +260,11 @@ class _Inquiry:
 
     def _real_doi(self) -> str | None:
         name, matches, _ = self._search([])
-        if not matches:
-            return None
-        doi = next((hit.csl["DOI"] for hit in matches if "DOI" in hit.csl), None)
-        return f"{name} has this work under the DOI {doi}." if doi else f"{name} has this work."
+        doi = next((f" under the DOI {hit.csl['DOI']}" for hit in matches if "DOI" in hit.csl), "")
+        return f"{name} has this work{doi}." if matches else None
 
     def _retraction(self, doi: str, record: Work) -> Iterator[Check]:
-        """Crossref knows of its own DOIs; OpenAlex stands in when it is down."""
+        """Check for a retraction at Crossref, or at OpenAlex when Crossref is down."""
         try:
             current = record if record.retracted else self.services.crossref.work(doi)
         except Unavailable as error:
@@ -308,10 +285,11 @@ class _Inquiry:
         return Check(message, Code.RETRACTED_SOURCE, hint)
 
     def _search(self, outages: list[str]) -> tuple[str, list[Work], list[Work]]:
-        """The first index that has the work and its records of it, or else all the hits."""
-        title = strip_markup(self.csl.get("title", ""))
+        """Return the first index that has the work, its records of it, and all hits so far."""
+        title = _title(self.csl)
+        description = " ".join([title, *surnames(self.csl)[:2], year_of(self.csl)])
         searches: dict[str, Callable[[], list[Work]]] = {
-            "Crossref": lambda: self.services.crossref.search(self._description()),
+            "Crossref": lambda: self.services.crossref.search(description),
             "OpenAlex": lambda: self.services.openalex.search(title, 5),
             "Semantic Scholar": lambda: self.services.semantic_scholar.search(title, 5),
         }
@@ -339,19 +317,14 @@ class _Inquiry:
                 yield self._retracted()
             return
         hint = "Many books and reports are in no index. Check it yourself, or add its DOI."
-        nearest = max(hits, key=lambda hit: nearness(self.csl, hit), default=None)
-        if nearest:
-            is_near = nearness(self.csl, nearest) >= _NEAR_ENOUGH_FOR_A_HINT
-            doi = f", DOI {nearest.csl['DOI']}" if "DOI" in nearest.csl else ""
-            hint = (
-                f"The nearest hit is {Fingerprint.of(nearest.csl)}{doi}. {'' if is_near else hint}"
-            )
+        title = fold(self.csl.get("title", ""))
+        rated = [(fuzz.ratio(title, fold(hit.csl.get("title", ""))), hit.csl) for hit in hits]
+        if rated:
+            likeness, nearest = max(rated, key=lambda pair: pair[0])
+            doi = f", DOI {nearest['DOI']}" if "DOI" in nearest else ""
+            advice = "" if likeness >= _NEAR_ENOUGH_FOR_A_HINT else hint
+            hint = f"The nearest hit is {Fingerprint.of(nearest)}{doi}. {advice}"
         cause = "; ".join(outages) or (
             "no index holds it" if self.csl.get("title") else "it has no title"
         )
         yield not_checked(f"{self.key} is not checked: {cause}", hint.strip())
-
-    def _description(self) -> str:
-        return " ".join(
-            [strip_markup(self.csl.get("title", "")), *surnames(self.csl)[:2], year_of(self.csl)]
-        )

@@ -28,8 +28,7 @@ def outline(force: bool) -> None:
     from thesis_cite.drafting.author import Author
     from thesis_cite.drafting.brief import read_brief
     from thesis_cite.drafting.draft import planned
-    from thesis_cite.drafting.outline import outline_file
-    from thesis_cite.drafting.planning import write_outline
+    from thesis_cite.drafting.outline import outline_file, write_outline
 
     project = open_project(empty=True)
     if (path := outline_file(project.root)) and not force:

@@ -98,7 +98,7 @@ def adopt_command(paths: tuple[Path, ...], bibliography: tuple[Path, ...], write
     """
     from thesis_cite.project.registry.registry import Registry, open_registry
     from thesis_cite.sources.adopt.run import adopt, ask_for_metadata
-    from thesis_cite.sources.extract.notes import untitled
+    from thesis_cite.sources.typed.addresses import untitled
 
     project = open_project(paths, bibliography)
     answers = ask_for_metadata(project)

@@ -29,8 +29,7 @@ from thesis_cite.markdown.prose import count_words
 from thesis_cite.project.git.branches import check_merges
 from thesis_cite.project.loading import Overrides, Project, load_project
 from thesis_cite.project.registry.catalogue import Catalogue
-from thesis_cite.sources.evidence.embeddings import embedder_for
-from thesis_cite.sources.evidence.index import PassageIndex
+from thesis_cite.sources.evidence.index import PassageIndex, embedder_for
 from thesis_cite.sources.evidence.record import read_evidence
 from thesis_cite.sources.fulltext.library import Library
 from thesis_cite.sources.fulltext.pages import FullText, Page, TextKind
