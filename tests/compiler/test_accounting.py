@@ -94,6 +94,16 @@ def test_a_fault_spans_what_was_written(work, text, code, written):
     assert faults(work, text) == [(code, written)]
 
 
+def test_equal_faults_in_a_table_and_its_caption_each_have_their_place(work):
+    work.thesis("| @fig:x | b |\n|---|---|\n| c | d |\n\n: So *@fig:x* @fig:y")
+    found = [(fault.line, fault.column) for fault in thesis_cite.check().diagnostics]
+    assert found == [(1, 3), (5, 7), (5, 15)]
+
+
+def test_a_logo_that_is_absent_is_reported_at_its_setting(work):
+    assert faults(work, "So.", "title: T\nlogo: gone.png") == [("missing-image", "gone.png")]
+
+
 def test_each_use_of_a_defined_link_has_a_place(work):
     work.thesis("See [one][m].\n\nSee [two][m].\n\n[m]: ./method.md")
     assert [file for _, file, line in work.faults() if line] == ["a.md"] * 2

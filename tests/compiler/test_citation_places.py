@@ -232,3 +232,9 @@ def test_files_that_quarto_includes_do_not_share_a_note(work):
     work.write({"p/_b.qmd": files["p/_b.qmd"].replace("^1", "^2")}).call(*render)
     text = read_output(work.folder / "t.docx")
     assert "On tides. On winds (Köhler 2015). On sand." in text
+
+
+@pytest.mark.parametrize("place", ["s. v. Deich", "s.v. Deich"])
+def test_a_headword_is_no_page(work, place):
+    work.thesis(f"So.<cite_002, {place}>")
+    assert notes_of(work.html(**GERMAN)) == [f"Köhler 2015, {place}."]

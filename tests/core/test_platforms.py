@@ -94,9 +94,7 @@ def test_each_sarif_result_has_a_file_and_a_line(work):
     results = [result for text in report for result in json.loads(text)["runs"][0]["results"]]
     places = [result["locations"][0]["physicalLocation"] for result in results]
     places = [(p["artifactLocation"]["uri"], p["region"]["startLine"]) for p in places]
-    assert places[:2] == [("a.md", 3)] * 2
-    assert "No Such Font" in results[2]["message"]["text"]
-    assert (work.folder / places[2][0]).exists()
+    assert places == [("a.md", 3), ("thesis.yaml", 1), ("a.md", 3)]
 
 
 @pytest.mark.parametrize("version", ["bundled", "newest"])

@@ -61,9 +61,10 @@ def test_a_caption_is_not_taken_for_a_row_with_its_words(work, text, caption, ro
     assert {written(row, "Tax «Permits»") for row in cells} == {"Permits"}
 
 
-def test_a_captioned_table_whose_rows_cannot_be_counted_is_not_numbered(work):
+def test_the_rows_of_a_quoted_table_are_numbered_too(work):
     quoted = "".join(f"> {line}\n" for line in f"{TABLE}\n: Tax and Permits".split("\n"))
-    assert lines(snapshot_of(work.thesis(f"Before.\n\n{quoted}"))) == [("p", 1)]
+    found = lines(snapshot_of(work.thesis(f"Before.\n\n{quoted}")))
+    assert found == [("p", 1), ("caption", 8), ("tr", 3), ("tr", 5), ("tr", 6)]
 
 
 def test_only_written_text_in_reading_order_is_numbered(work):

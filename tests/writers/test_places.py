@@ -24,8 +24,7 @@ def test_each_formula_that_cannot_be_printed_has_its_own_range(work, output):
     text = f"Once {BAD} and $x$.[^a]\n\nAgain {BAD} [@cite_002, as {BAD}].\n\n"
     text += f"[^a]: As <cite_001> says, {BAD} holds."
     work.thesis(text, f"title: On {BAD}\nabstract: We show {BAD}.\n")
-    in_citation = BAD.strip("$")
-    in_text = [("a.md", 1, BAD), ("a.md", 3, BAD), ("a.md", 3, in_citation), ("a.md", 5, BAD)]
+    in_text = [("a.md", 1, BAD), ("a.md", 3, BAD), ("a.md", 3, BAD), ("a.md", 5, BAD)]
     assert marked(work, output) == [("thesis.yaml", 1, BAD), ("thesis.yaml", 2, BAD), *in_text]
 
 

@@ -5,7 +5,7 @@ The pipeline is imported on first use, so that `import thesis_cite` and `--help`
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -37,14 +37,13 @@ def check(paths: Paths = ".", *, bibliography: Paths = (), to: str | Iterable[st
     from thesis_cite.project.git.branches import check_merges
     from thesis_cite.project.loading import Overrides, load_project
 
-    faults: tuple[Diagnostic, ...] = ()
+    project = None
     try:
         project = load_project(_paths(paths), Overrides(_paths(bibliography)), faulty=True)
-        faults = project.faults
         outputs = _outputs(project.root, _names(to), None) if to else {}
         report = _with(build.run_build(project, outputs).report, check_merges(project))
     except InputError as error:
-        return Result((*faults, *error.diagnostics))
+        return _stopped(error, project)
     return Result(report.diagnostics, report.summary, ok=not report.errors)
 
 
@@ -79,10 +78,9 @@ def build(
     given |= {"pdf-engine": pdf_engine, "pdf-standard": pdf_standard}
     settings = {name: value for name, value in given.items() if value}
     overrides = Overrides(_paths(bibliography), style, lang, settings, cache)
-    faults: tuple[Diagnostic, ...] = ()
+    project = None
     try:
         project = load_project(_paths(paths), overrides, faulty=True, workspace=workspace)
-        faults = project.faults
         chapter = None if only is None else project.find_chapter(os.fspath(only))
         stem = "thesis" if chapter is None else _excerpt_stem(project, chapter)
         outputs = _outputs(project.root, _names(to), Path(output) if output else None, stem)
@@ -91,7 +89,7 @@ def build(
         formats = {} if Report(merged).errors and not draft else outputs
         built = unchanged.build_or_recall(project, formats, draft=draft, only=chapter)
     except InputError as error:
-        return Result((*faults, *error.diagnostics))
+        return _stopped(error, project)
     report, files = _with(built.report, merged), built.files
     if not files:
         return Result(report.diagnostics, report.summary)
@@ -155,6 +153,15 @@ def compile_markdown(
     report, files = built.report, built.files
     compiled = files[Path()].decode() if files else None
     return Result(report.diagnostics, report.summary, bool(files), text=compiled)
+
+
+def _stopped(error: InputError, project: "Project | None") -> Result:
+    """Return the faults of a run that could not go on. One of the whole run is at its start."""
+    if project is None:
+        return Result(error.diagnostics)
+    start = project.chapters[0].file.place(0)
+    placed = (d if d.file else replace(d, place=start) for d in error.diagnostics)
+    return Result((*project.faults, *placed))
 
 
 def _with(report: Report, faults: Sequence[Diagnostic]) -> Report:

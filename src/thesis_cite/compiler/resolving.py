@@ -136,11 +136,12 @@ def _references(
         if prefix := citation.prefix.list:
             yield from [*prefix, pf.Space()]
         name = index.find(citation.id)
-        if name is None or index.targets[name].kind is None:
-            yield missing(citation.id)
-        else:
+        shown: Element = missing(citation.id)
+        if name and index.targets[name].kind:
             is_typed = is_named or bool(_TYPED_NAME.search(plain_text(prefix) + " "))
-            yield _link(name, index, wording, bare=is_typed or citation.mode == "SuppressAuthor")
+            shown = _link(name, index, wording, bare=is_typed or citation.mode == "SuppressAuthor")
+        shown.origin = citation.origin
+        yield shown
         if suffix := citation.suffix.list:
             yield from [pf.Space(), *suffix] if citation.mode == "AuthorInText" else suffix
 

@@ -59,6 +59,8 @@ class Block:
     """Without the marker that opens it. A heading's body is its title."""
     level: int = 0
     """A heading's level."""
+    inner: BlockKind | None = None
+    """What it is within its quotation or note."""
 
     @property
     def span(self) -> Span:
@@ -139,7 +141,7 @@ class _Lines:
                 in_table = block.kind is BlockKind.ROW
                 if first in self._in_note or self._is_quoted[first]:
                     kind = BlockKind.NOTE if first in self._in_note else BlockKind.QUOTATION
-                    block = replace(block, kind=kind)
+                    block = replace(block, kind=kind, inner=block.kind)
                 yield block
             else:
                 in_table = False

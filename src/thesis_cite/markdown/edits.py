@@ -71,13 +71,15 @@ def _realign(text: str, start: int, end: int, edits: list[Edit], is_grid: bool) 
     for column in columns_of(lines, is_grid):
         cuts = {}
         for row, line in enumerate(lines):
-            if (cut := cut_at(line, column, is_grid)) is not None:
+            # A line that ends in this column must stay in it too.
+            cut = len(line) if width(line) <= column else cut_at(line, column, is_grid)
+            if cut is not None and (cut > taken[row] or cut < len(line)):
                 cuts[row] = cut
                 built[row] += apply_edits(text, edits, starts[row] + taken[row], starts[row] + cut)
                 taken[row] = cut
         needed = (width(built[row].rstrip()) + built[row].endswith(" ") for row in cuts)
         shift = max([shift, *(extent - column for extent in needed)])
-        for row in cuts:
+        for row in (row for row, cut in cuts.items() if cut < len(lines[row])):
             built[row] = _fill(built[row], column + shift, bool(_is_border(lines[row], cuts[row])))
     return "\n".join(
         built[row] + apply_edits(text, edits, starts[row] + taken[row], starts[row + 1] - 1)

@@ -18,8 +18,11 @@ import panflute as pf
 from thesis_cite.core.diagnostics import Place
 from thesis_cite.core.text import Range, TextFile
 from thesis_cite.markdown.binding import Binding
+from thesis_cite.markdown.blocks import Block, BlockKind
 from thesis_cite.markdown.nodes import note_index
+from thesis_cite.markdown.notes import Mark
 from thesis_cite.markdown.syntax import Syntax
+from thesis_cite.markdown.tables import find_cells, find_tables
 from thesis_cite.markdown.tree import (
     NODE,
     Element,
@@ -34,6 +37,8 @@ from thesis_cite.markdown.verbatim import Span, blank, paragraph_at
 
 #: Pandoc reads these lines as metadata, at the very start of a document.
 TITLE_BLOCK = re.compile(r"%.*(?:\n[% ].*)*")
+_TABLE_RULE = re.compile(r"-[-:]* *[|+]|[|+] *:?-|-- +--")
+_TABLES = (BlockKind.ROW, BlockKind.TABLE)
 _TOKEN = re.compile(r"[^\W_]+|[^\s\0]")
 _AS_TYPED = str.maketrans("’‘“”–—…", "''\"\"--.")
 _SPACES = (pf.Space, pf.SoftBreak, pf.LineBreak)
@@ -61,13 +66,16 @@ def body_of(syntax: Syntax) -> list[Passage]:
 
 def notes_of(passages: Iterable[Passage], binding: Binding) -> Iterator[Passage]:
     """Yield the definition of each note that is marked in the passages, as often as it is."""
-    for syntax, start, end in passages:
-        marks = syntax.notes.marks
-        for mark in marks[bisect_left(marks, start, key=lambda mark: mark.start) :]:
-            if mark.start >= end:
-                break
-            if note := binding.find(syntax, mark.label):
+    for passage in passages:
+        for mark in _marks_in(passage):
+            if note := binding.find(passage.syntax, mark.label):
                 yield Passage(note.chapter, note.definition.body_start, note.definition.end)
+
+
+def _marks_in(passage: Passage) -> Sequence[Mark]:
+    marks = passage.syntax.notes.marks
+    first, last = (bisect_left(marks, at, key=lambda mark: mark.start) for at in passage[1:])
+    return marks[first:last]
 
 
 class Transcript:
@@ -116,8 +124,7 @@ class Transcript:
     def _add(self, element: Element) -> None:
         start = self._length
         if isinstance(element, pf.Math):
-            sign = "$$" if element.format == "DisplayMath" else "$"
-            self._write_verbatim(f"{sign}{element.text}{sign}", element)
+            self._write_verbatim(_as_typed(element), element)
         elif isinstance(element, pf.Code | pf.CodeBlock | pf.RawInline | pf.RawBlock):
             is_comment = element.text.startswith("<!--") and element.tag.startswith("Raw")
             self._write_verbatim(element.text * (self._comments or not is_comment), element)
@@ -167,10 +174,17 @@ class Transcript:
                 span = (start + found, start + position) if found >= 0 else (start, self._length)
                 part.origin = Origin(self._traced, *span)
             elif self._traced:
-                typed = part.text if isinstance(part, pf.Str | pf.RawInline | pf.Math) else text
+                typed = _as_typed(part) or text
                 found = text.find(typed, position)
                 origin = Origin(self._traced, start + found, start + found + len(typed))
                 part.origin = origin if found >= 0 else cite.origin
+
+
+def _as_typed(element: Element) -> str:
+    if isinstance(element, pf.Math):
+        sign = "$$" if element.format == "DisplayMath" else "$"
+        return f"{sign}{element.text}{sign}"
+    return element.text if isinstance(element, pf.Str | pf.RawInline) else ""
 
 
 class Token(NamedTuple):
@@ -188,10 +202,39 @@ class Alignment:
     ) -> None:
         """`text_of` gives a file's text, with what cannot be in the transcript blanked."""
         texts = {syntax: text_of(syntax) for syntax in {passage.syntax for passage in passages}}
+        passages = [part for passage in passages for part in _in_reading_order(passage)]
         self.written = [token for p in passages for token in _tokens(texts[p.syntax], p)]
         self.printed = list(_TOKEN.finditer(transcript.translate(_AS_TYPED)))
         self.pairs = _pair([sign[0] for sign in self.printed], [t.text for t in self.written])
         """For an index of `printed`, that of `written`."""
+
+
+def _in_reading_order(passage: Passage) -> Iterator[Passage]:
+    """Cut a passage so that a table reads as in the tree: its caption, and then cell by cell."""
+    syntax, position, end = passage
+    may_hold_table = _TABLE_RULE.search(syntax.text, position, end)
+    blocks = [b for b in syntax.blocks if position <= b.span[0] < end] if may_hold_table else []
+    for index, block in enumerate(blocks):
+        if _shape(block) not in _TABLES or block.span[0] < position:
+            continue
+        while blocks[index + 1 :] and _is_next_row(blocks[index], blocks[index + 1]):
+            index += 1
+        start, last = block.span[0], blocks[index].span[1]
+        aligned = next((t for t in find_tables(syntax.prose) if t.start == start), None)
+        cells = find_cells(syntax.text, aligned) if aligned else [[(start, last)]]
+        below = [b.span for b in blocks[index + 1 : index + 2] if _shape(b) is BlockKind.CAPTION]
+        lines = [(position, start), *below, *(line for cell in cells for line in cell)]
+        yield from (Passage(syntax, *line) for line in lines)
+        position = below[0][1] if below else last
+    yield Passage(syntax, position, end)
+
+
+def _shape(block: Block) -> BlockKind:
+    return block.inner or block.kind
+
+
+def _is_next_row(row: Block, other: Block) -> bool:
+    return _shape(other) is BlockKind.ROW and other.span[0] == row.span[1] + 1
 
 
 def _tokens(text: str, passage: Passage) -> list[Token]:
@@ -199,8 +242,7 @@ def _tokens(text: str, passage: Passage) -> list[Token]:
     found = _TOKEN.finditer(text, start, end)
     tokens = [Token(sign[0].translate(_AS_TYPED), syntax.file, *sign.span()) for sign in found]
     # A mark is its signs if pandoc leaves it as text, and one more token if it becomes a note.
-    marks = (mark for mark in syntax.notes.marks if start <= mark.start < end)
-    tokens += (Token(NODE, syntax.file, mark.start, mark.end) for mark in marks)
+    tokens += (Token(NODE, syntax.file, mark.start, mark.end) for mark in _marks_in(passage))
     return sorted(tokens, key=lambda token: token.end)
 
 
@@ -282,8 +324,7 @@ class SourceMap:
 
 
 def _without_comments(syntax: Syntax) -> str:
-    unprinted = [span for block in syntax.metadata for span in block.unprinted()]
-    return blank(syntax.text, [*syntax.spans.comments, *unprinted])
+    return blank(syntax.text, syntax.spans.comments)
 
 
 def _with_brackets(found: Range) -> Range:

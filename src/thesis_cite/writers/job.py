@@ -306,11 +306,8 @@ def report_raw(job: Job, raw: Raw, reason: str, hint: str, line: str = "") -> El
 
 def report_image(job: Job, image: pf.Image, name: str, reason: object) -> Element:
     """Report an image that cannot be read. Return what a draft prints instead."""
-    logo = job.layout.logo
-    is_logo = logo and any(e is image for e in find(meta(job.doc).get("logo", pf.MetaList())))
-    place = logo.place if logo and is_logo else place_of(image)
     message = f"the image {name} cannot be read: {reason}"
-    job.report(Code.MISSING_IMAGE, place, message, "Save it again, as PNG or JPEG.")
+    job.report(Code.MISSING_IMAGE, place_of(image), message, "Save it again, as PNG or JPEG.")
     return missing(name)
 
 

@@ -49,8 +49,8 @@ _TOKEN = re.compile(
 
 def normalise_locator(citation: pf.Citation, language: Language) -> None:
     flat = Flat(citation.suffix.list)
-    if re.match(r",?\s*§", flat.text):
-        # Citeproc would print the sign as "sec." or "Abschn.".
+    if re.match(r",?\s*(?:§|s\.\s?vv?\.\s+\S)", flat.text):
+        # Citeproc would print the sign as "sec." or "Abschn.", and take "s. v." for page five.
         citation.suffix = [pf.Str("{}"), *flat.slice(0)]
         return
     match = _LOCATOR.match(flat.text)

@@ -4,7 +4,7 @@ import html
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -17,7 +17,7 @@ from thesis_cite.markdown.nodes import CITATION, CROSSREF, REPEAT, kind_of
 from thesis_cite.markdown.patterns import ANY_MARK, FAULT
 from thesis_cite.markdown.prose import plain
 from thesis_cite.markdown.syntax import Syntax, prose_of
-from thesis_cite.markdown.tree import NODE, Element, Flat, Inlines, children, find, range_of
+from thesis_cite.markdown.tree import NODE, Element, Flat, Inlines, children, range_of
 from thesis_cite.markdown.verbatim import Span, blank
 
 _LEAVES = (pf.Str, pf.Space, pf.SoftBreak, pf.Note, pf.Code, pf.Math)
@@ -112,16 +112,9 @@ def number_blocks(doc: pf.Doc, chapters: Sequence[Syntax]) -> list[PageBlock]:
         return block_at(chapter, (found.start + found.end) // 2) if found and chapter else None
 
     shown: dict[Block, list[tuple[Flat, Inlines]]] = defaultdict(list)
-    in_tables: dict[int, Block | None] = {}
     for element, parts, in_note in _text_elements(doc, in_note=False):
-        if isinstance(element, pf.Table):
-            if element.caption.content.list:  # `_table_blocks` says why no range is sure here
-                in_tables |= dict.fromkeys(map(id, find(element, (pf.TableRow, pf.Plain))))
-            rows = filter(None, map(locate, find(element, pf.TableRow)))
-            if row := next((b for b in rows if b.kind in (BlockKind.ROW, BlockKind.TABLE)), None):
-                in_tables |= _table_blocks(element, texts[row.range.file].blocks, row, shown)
         flat = Flat(leaf for inlines in parts for leaf in (*_leaves(inlines), pf.Space()))
-        block = in_tables.get(id(element), locate(element)) if flat.text.strip() else None
+        block = locate(element) if flat.text.strip() else None
         # An inline note, or one that a style makes, is part of the paragraph with its mark.
         if block and block.kind not in _NOT_EDITED and in_note == (block.kind is BlockKind.NOTE):
             shown[block].append((flat, parts[0]))
@@ -154,9 +147,7 @@ def set_block_attributes(page: Any) -> None:
 def _text_elements(parent: Element, in_note: bool) -> Iterator[tuple[Element, list[Inlines], bool]]:
     """Yield each element that the page shows as a block, its inlines, and if it is in a note."""
     for element in children(parent):
-        if isinstance(element, pf.Table):
-            yield element, [], in_note
-        elif isinstance(element, pf.TableRow):
+        if isinstance(element, pf.TableRow):
             cells = (text for cell in element.content for text in cell.content)
             yield element, [t.content.list for t in cells if isinstance(t, _TEXTS)], in_note
         elif isinstance(element, pf.DefinitionItem):
@@ -167,32 +158,6 @@ def _text_elements(parent: Element, in_note: bool) -> Iterator[tuple[Element, li
             yield element, [element.content.list], in_note
         if element._children:
             yield from _text_elements(element, in_note or isinstance(element, pf.Note))
-
-
-def _table_blocks(
-    table: pf.Table, blocks: list[Block], row: Block, taken: Container[Block]
-) -> dict[int, Block]:
-    """Return the blocks of a table's rows and caption by their `id`, given that of one row.
-
-    They are counted off. The tree has the caption first, wherever it is written, so the ranges of
-    the words that it shares with a cell may be swapped.
-    """
-    first = last = bisect_left(blocks, row.range.start, key=lambda block: block.range.start)
-
-    def continues(index: int) -> bool:
-        pair = blocks[index - 1 : index + 1]
-        return [b.kind for b in pair] == [row.kind] * 2 and pair[0].span[1] + 1 == pair[1].span[0]
-
-    while continues(first):
-        first -= 1
-    while continues(last + 1):
-        last += 1
-    written = blocks[first : first + 1] + blocks[first + 2 : last + 1]  # less the dashes
-    rows = list(find(table, pf.TableRow))  # an empty head is not among them
-    beside = blocks[max(first - 1, 0) : first] + blocks[last + 1 : last + 2]
-    captions = (b for b in beside if b.kind is BlockKind.CAPTION and b not in taken)
-    pairs = zip(rows[::-1], written[::-1], strict=False)
-    return {id(e): b for e, b in (*pairs, *zip(table.caption.content.list, captions, strict=False))}
 
 
 def _leaves(inlines: Iterable[Element]) -> Iterator[Element]:
