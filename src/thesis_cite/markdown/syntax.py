@@ -7,6 +7,7 @@ from thesis_cite.core.diagnostics import Diagnostic, InputError
 from thesis_cite.core.text import TextFile, refuse_conflict
 from thesis_cite.markdown.blocks import Block, BlockKind, find_blocks
 from thesis_cite.markdown.citations import Citation, Marker, find_markers
+from thesis_cite.markdown.labels import Label, find_label_links, find_labels
 from thesis_cite.markdown.metadata import Entry, MetadataBlock, read_block, read_settings_block
 from thesis_cite.markdown.notes import Notes, find_notes
 from thesis_cite.markdown.patterns import MISSING
@@ -76,6 +77,16 @@ class Syntax:
     def citations(self) -> list[Citation]:
         """Each key of each marker."""
         return [citation for marker in self.markers for citation in marker.citations]
+
+    @cached_property
+    def labels(self) -> tuple[Label, ...]:
+        """The labels that the file defines, such as `{#fig:map}`."""
+        return find_labels(self.file, self.prose, self.spans)
+
+    @cached_property
+    def label_links(self) -> tuple[Label, ...]:
+        """The labels that its links name, as in `[the map](#fig:map)`."""
+        return find_label_links(self.file, self.prose, self.spans)
 
     @cached_property
     def notes(self) -> Notes:

@@ -45,6 +45,7 @@ COMMANDS = {
     "generate": "drafting:generate",
     "declare": "drafting:declare",
     "serve": "building:serve_command",
+    "lsp": "building:lsp",
     "history": "editing:history",
     "rollback": "editing:rollback",
 }

@@ -1,4 +1,4 @@
-"""`init`, `build`, `check` and `serve`."""
+"""`init`, `build`, `check`, `serve` and `lsp`."""
 
 import contextlib
 import sys
@@ -177,3 +177,12 @@ def serve_command(folder: Path, port: int | None, no_browser: bool) -> None:
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
 
     serve(discovery.find_root([folder]), port, announce)
+
+
+@click.command("lsp")
+@click.option("--stdio", is_flag=True, hidden=True, expose_value=False)  # many editors pass it
+def lsp() -> None:
+    """Serve an editor: the Language Server Protocol on standard input and output."""
+    from thesis_cite.ui.lsp.server import serve
+
+    serve()
