@@ -8,7 +8,7 @@ BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 RUNTIME := $(VENV)/.installed
 DEVELOPMENT := $(VENV)/.installed-dev
 
-.PHONY: pdf docx html latex check test test-live lint docs bench setup
+.PHONY: pdf docx html latex check test test-live lint docs bench vsix setup
 
 pdf docx html latex: $(RUNTIME)
 	$(BIN)/thesis-cite build "$(THESIS)" --to $@ $(ARGS)
@@ -34,6 +34,10 @@ docs: $(RUNTIME)
 
 bench: $(RUNTIME)
 	$(BIN)/python benchmarks/run.py $(ARGS)
+
+# The VS Code extension, as editors/vscode/dist/thesis-cite.vsix. It needs Node.js 22 or later.
+vsix:
+	cd editors/vscode && npm install --ignore-scripts --no-audit --no-fund && npm run package
 
 setup: $(DEVELOPMENT)
 
