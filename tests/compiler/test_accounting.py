@@ -52,8 +52,69 @@ def test_a_word_that_a_pass_drops_is_found_among_its_equals(work, monkeypatch):
 
 
 @pytest.mark.parametrize(
+    ("cell", "rest", "lost"),
+    [
+        ("25", "So $p = 0.25$, and `25`.", "25"),
+        ("berg", "See <https://a.test/berg>, [it](https://heidelberg.test/berg 'berg').", "berg"),
+        ("$x$", "So $x$.", "$x$"),
+        ("`x`", "", "`x`"),
+        ("![](a.svg)", "", "![](a.svg)"),
+        ("✓", "", "✓"),
+    ],
+)
+def test_a_dropped_cell_is_missed_whatever_it_holds_or_resembles(work, cell, rest, lost):
+    found = faults(work, f"| a | b |\n|---|---|\n| Roe (2020, p. 1) | c | {cell} |\n\n{rest}")
+    assert [fault for fault in found if fault[0] != "handwritten-citation"] == [
+        ("lost-content", lost)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ("+---+---+\n| x | y | <cite_001>\n+---+---+", "malformed-citation"),
+        ("+---+---+\n| x | y | more\n+---+---+", "lost-content"),
+        ("<div>\n    As @cite_002 says\n</div>", "malformed-citation"),
+    ],
+)
+def test_text_that_pandoc_reads_otherwise_than_the_scanner_is_reported(work, text, code):
+    assert [found for found, _ in faults(work, text)] == [code]
+
+
+@pytest.mark.parametrize(
     "text",
     [
+        "+------+---+\n| A    | B |\n+======+===+\n| <cite_002> and more | w |\n+------+---+",
+        '---\nabstract: "First.\\n\\n@cite_002 shows it."\n---\n\nText.',
+        "| a `b | c |\n|---|---|\n| <cite_002> | d` |",
+        "So &#60;cite_002&#62;.",
+        "[Source]: @cite_002",
+        "I.  One\n\nII. Two\n\n    As <cite_002> says.",
+    ],
+)
+def test_an_oddly_placed_citation_is_printed_and_shown(work, text):
+    assert "Köhler" in work.thesis(text).text() and work.faults() == []
+    assert "a.md:" in work.run("show", "cite_002").stdout
+
+
+def test_a_broken_bibliography_hides_no_fault_of_the_text(work):
+    work.thesis("So[^1] @fig:x <cite_001>.").write({"references.yaml": "- id: [a"})
+    assert work.codes() == ["unreadable-file", "undefined-note", "undefined-reference"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "+-----------+-----------+\n|  1. one   |a. alpha   |\n+-----------+-----------+",
+        "+-----------+\n| - a. one  |\n+-----------+",
+        "+-------+\n| ```py |\n| x = 1 |\n| ```   |\n+-------+",
+        "\\newcommand{\\todo}[1]{}\n\nText \\todo{fix this and $x$} here.",
+        "<span title='a > b'>x</span> [b](https://a.test 'smile :) face')",
+        "![Cap](a.svg){#fig:a fig-alt='Set {a, b} plot'}",
+        "i.  ~~~ bash\n    ls\n    ~~~",
+        "- Table: Rates\n\n  | a |\n  |---|\n  | b |",
+        "Text ![A [nested [deep]] alt $x$](a.svg) more.",
+        "See [it].\n\n[it]: https://a.test (A long\n  title)",
         "A na&iuml;ve re*vie*w of H~2~O, x^2^ and un**believ**able &amp; more.",
         "[![Status][badge]][home]\n\n[badge]: a.svg\n[home]: https://a.test",
         "(a) One\n(b) Two\n\nIV. Four\n\n#. Any\n\n- [x] Done\n\nTerm\n: 1999.",
@@ -87,6 +148,7 @@ def test_a_comment_in_one_cell_hides_nothing_of_the_next(work):
         ("See [[Field notes]].", "unsupported-markup", "[[Field notes]]"),
         ("| a |\n|---|\n| b |\n\n: After <cite_999>", "undefined-citation", "<cite_999>"),
         ("---\nabstract: As in @fig:gone.\n---\n\nText.", "undefined-reference", "@fig:gone"),
+        ("# A {#x}\n\n![The map](a.svg){#x}", "duplicate-label", "![The map](a.svg)"),
         ('# Aims\n\n<a id="aims"></a> Text.', "duplicate-label", '<a id="aims">'),
     ],
 )

@@ -5,54 +5,67 @@ its cause, in pandoc's reader or in a pass of ours.
 """
 
 import re
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
+from itertools import groupby, islice
 
 import panflute as pf
 
 from thesis_cite.compiler.passes.notes import Uses
-from thesis_cite.core.codes import Code
+from thesis_cite.core.codes import Code, Severity
 from thesis_cite.core.diagnostics import Diagnostic, shorten
-from thesis_cite.core.text import Range
+from thesis_cite.core.text import Range, TextFile
 from thesis_cite.markdown.binding import Binding
 from thesis_cite.markdown.links import definition_spans
 from thesis_cite.markdown.markers import citable_text
 from thesis_cite.markdown.mends import Mend
 from thesis_cite.markdown.patterns import ANY_MARK, PANDOC_KEY, nuls, reference_kind
-from thesis_cite.markdown.ranges import TITLE_BLOCK, Alignment, Passage, Transcript
+from thesis_cite.markdown.ranges import TITLE_BLOCK, Alignment, Passage, Token, Transcript
 from thesis_cite.markdown.syntax import Syntax
 from thesis_cite.markdown.tree import find, range_of
 from thesis_cite.markdown.verbatim import Span, blank
 
-_WORD = re.compile(r"[^\W_]+")
+# A sign such as ✓ counts as a word. Pandoc may change or drop punctuation.
+_WORD = re.compile(r"[^\W_]+|[^\x00-\xa0\xad«»\u2000-\u206f\ufe00-\uffff\s]")
 _KEY = re.compile(rf"(?<![^\W_])cite\\?_\d+(?![^\W_])|(?<![\w\\])@(?!cite_)({PANDOC_KEY})")
-_BRACKETED = r"\[(?>(?:[^\[\]]|\[[^\[\]]*\])*)\]"
+_BRACKETED = r"\[(?>(?:[^\[\]]|\[(?:[^\[\]]|\[[^\[\]]*\])*\])*)\]"
 _ADDRESS = r"""\((?>(?:"[^"]*"|[^()]|\([^()]*\))*)\)"""
+_IMAGE = re.compile(rf"!{_BRACKETED}{_ADDRESS}")
+_OBJECT = re.compile(r"(?s)([`$]+)[^`$].*\1")
 _SOURCE = rf"(?: *{ANY_MARK}| *<cite_[^<>]*>)"
-_NUMBER = r"(?:\d+|[a-zA-Z#]|[ivxlcdmIVXLCDM]+|@[\w-]*)"
-# Each is markup whose letters are not printed, after a sign that every match holds.
-_MARKUP = {
-    # An image's text is a caption, and so must be printed, where no prose shares its paragraph.
-    "![": rf"(?<!\n\n)!{_BRACKETED}|!{_BRACKETED}(?!{_ADDRESS}{_SOURCE}*\n\n)",
-    "[^": ANY_MARK,
-    "](": rf"(?<=[\]\0]){_ADDRESS}",
-    "][": r"(?<=[\]\0])\[[^\[\]@]*\]",
-    "{": r"""\{\s*(?:[#.=-]|[\w:.-]+=)(?>(?:"[^"]*"|[^{}])*)\}""",
-    "<": r"""</?(?!cite_|[^<>=]*cite_)[a-zA-Z](?>(?:"[^"]*"|[^<>])*)>""",
-    "cite_": r"cite(?=\\?_(?i:missing))",
-    "&": r"(?<!\w)\w*+(?:&#?\w+;\w*)+",
-    "\\": r"\\(?:begin|end|label)\{[^{}]*\}|\\(?!_)[a-zA-Z]+",
-    ":::": r"(?m)^.{0,40}?:::.*",
-    "\n": rf"(?m)^(?>(?:[ \t>|+*:~\0-]*\(?{_NUMBER}[.)](?!\S))+)|(?<=\| )\(?{_NUMBER}[.)](?=\s)",
-    "[x]": r"\[x\]",
-    "[X]": r"\[X\]",
-    "e:": r"(?m)^[ \t>]*[Tt]able:",
-    "g:": r"(?m)^[ \t>]*Listing:",
-}
+_NUMBER = r"\(?(?:\d+|[a-zA-Z#]|[ivxlcdmIVXLCDM]+|@[\w-]*)[.)](?!\S)"
+# What may stand before a block: the signs of quotations, lists, cells and notes.
+_BLOCK_START = r"(?m)(?:^|(?<=\|))(?>[ \t>+*:~\0-]*)"
+_GROUP = r"\{(?>(?:[^{}]|\{[^{}]*\})*)\}"
+_MACRO = re.compile(r"\\(?:(?:re)?newcommand\*?|providecommand|def)\s*\{?\\([a-zA-Z]+)")
+
+#: Markup whose letters are not printed, each after a sign that is quick to look for.
+#: A pattern may take too little, since the tree's attributes, addresses and code count as well.
+_MARKUP = (
+    # The text of an image that is no figure. It is a figure's where no prose shares its paragraph.
+    ("![", rf"(?<!\n\n)!{_BRACKETED}|!{_BRACKETED}(?!{_ADDRESS}{_SOURCE}*\n\n)"),
+    ("[^", ANY_MARK),
+    # A link's address, and the label of its definition.
+    ("](", rf"(?<=[\]\0]){_ADDRESS}"),
+    ("][", r"(?<=[\]\0])\[[^\[\]@]*\]"),
+    # Attributes, HTML tags, a placeholder's name, and a word with an entity in it.
+    ("{", r"""\{\s*(?:[#.=-]|[\w:.-]+=)(?>(?:"[^"]*"|[^{}])*)\}"""),
+    ("<", r"""</?(?!cite_|[^<>=]*cite_)[a-zA-Z](?>(?:"[^"]*"|[^<>])*)>"""),
+    ("cite_", r"cite(?=\\?_(?i:missing))"),
+    ("&", r"(?<!\w)\w*+(?:&#?\w+;\w*)+"),
+    # The names in TeX, and a div's fence.
+    ("\\", r"\\(?:begin|end|label)\{[^{}]*\}|\\(?!_)[a-zA-Z]+"),
+    (":::", r"(?m)^.{0,40}?:::.*"),
+    # An item's number, a ticked box, and the word that opens a caption.
+    ("", rf"{_BLOCK_START}{_NUMBER}(?:[ \t>+*:~-]*{_NUMBER})*"),
+    ("] ", r"\[[xX]\]"),
+    ("able:", rf"{_BLOCK_START}[Tt]able:"),
+    ("Listing:", rf"{_BLOCK_START}Listing:"),
+)
 _PLACES = (
-    "Pandoc drops link definitions (`[x]: …`), cells past a table's last column, "
-    "and metadata that is overridden or not in quotes."
+    "Pandoc drops link definitions (`[x]: …`), cells past a table's last column, and metadata "
+    "that is overridden or not in quotes. It prints an indented line as code."
 )
 # Lost words with fewer printed signs than this between them are one fault.
 _APART = 8
@@ -71,11 +84,20 @@ class Ledger:
         keys_only: bool = False,
     ) -> None:
         """`keys_only` is for another dialect of markdown, whose markup we do not know."""
-        self._binding, self._is_whole = binding, is_whole
-        self._texts = {
-            syntax: _text_for_print(syntax, known, mends(syntax), keys_only)
-            for syntax in (binding.chapters if binding else ())
-        }
+        self._binding, self._known, self._is_whole = binding, known, is_whole
+        chapters = binding.chapters if binding else ()
+        macros = {name for chapter in chapters for name in _MACRO.findall(chapter.text)}
+        self._texts: dict[TextFile, str] = {}
+        """Each file's text, with all blanked but the words that must be printed."""
+        self._objects: dict[TextFile, list[Span]] = {}
+        """Each file's formulas, images and code that stand in a line."""
+        for syntax in chapters:
+            unprinted = _unprinted(syntax, mended := _mended(mends(syntax)), macros)
+            whole = [(0, len(syntax.text))]
+            self._texts[syntax.file] = _words(
+                syntax, whole if keys_only else unprinted, mended, known
+            )
+            self._objects[syntax.file] = [] if keys_only else _objects(syntax, unprinted)
 
     def find_lost(
         self,
@@ -84,7 +106,7 @@ class Ledger:
         notes: Iterable[int],
         reported: Sequence[Diagnostic],
     ) -> list[Diagnostic]:
-        """Report the words of the passages, and of these notes, that none of the trees has."""
+        """Report what the passages and these notes hold, and none of the trees has."""
         if self._binding is None:
             return []
         printed = (self._binding.notes[index] for index in notes)
@@ -92,55 +114,112 @@ class Ledger:
             *passages,
             *(Passage(n.chapter, n.definition.body_start, n.definition.end) for n in printed),
         ]
-        transcripts = [Transcript(tree) for tree in trees]
-        lacking = _count(self._texts[syntax][start:end] for syntax, start, end in passages)
-        lacking -= _count(blank(each.text, each.verbatim) for each in transcripts)
-        if lacking:
-            # Pandoc may take for code or TeX what the scanner took for prose.
-            verbatim = _count(t.text[a:b] for t in transcripts for a, b in t.verbatim)
-            lacking -= verbatim - _count(_verbatim_of(passage) for passage in passages)
-        if not lacking or not self._is_whole():
+        transcript = Transcript(*trees, attributes=True)
+        # Counting is quick, and nearly always shows that nothing is lost.
+        lacking = _count(self._texts[syntax.file][start:end] for syntax, start, end in passages)
+        lacking -= _count([blank(transcript.text, transcript.verbatim)])
+        objects = [
+            Range(syntax.file, *span)
+            for syntax, start, end in passages
+            for span in _between(self._objects[syntax.file], start, end)
+        ]
+        if not lacking and len(objects) <= transcript.objects:
             return []
-        text = " ".join(each.text for each in transcripts)
-        lost = _lost_runs(Alignment(text, passages, self._texts.__getitem__), lacking)
-        return [f for run in lost if not _is_explained(run, reported) for f in _describe(run)]
+        alignment = Alignment(transcript.text, passages)
+        lost = list(_runs(alignment, self._lost_words(alignment, transcript, passages, lacking)))
+        if len(objects) > transcript.objects:
+            lost += islice(_lost_objects(alignment, objects), len(objects) - transcript.objects)
+        faults = [f for run in lost if not _is_explained(run, reported) for f in _describe(run)]
+        return faults if faults and self._is_whole() else []
+
+    def _lost_words(
+        self,
+        alignment: Alignment,
+        transcript: Transcript,
+        passages: Sequence[Passage],
+        lacking: Counter[str],
+    ) -> Iterator[int]:
+        """Yield the index of each written word that is lost.
+
+        Pandoc may take for code or TeX what the scanner took for prose. That loses only a key.
+        """
+        written, printed = alignment.written, alignment.printed
+        as_code = blank(transcript.text, transcript.code)
+        coded = {j for i, j in alignment.pairs.items() if as_code[printed[i].start()] == "\0"}
+        keys = {
+            (syntax.file, end)
+            for syntax in {passage.syntax for passage in passages if coded}
+            for _, end in _keys(self._texts[syntax.file], self._known)
+        }
+        paired = {*alignment.pairs.values()} - {
+            j for j in coded if (written[j].file, written[j].end) in keys
+        }
+        # Markup inside a word may part it on one side only.
+        rows = groupby(range(len(printed)), alignment.pairs.__contains__)
+        joined = {_letters(printed[i][0] for i in row) for is_paired, row in rows if not is_paired}
+        for is_paired, row in groupby(range(len(written)), paired.__contains__):
+            words = [] if is_paired else [index for index in row if self._is_word(written[index])]
+            texts = [written[index].text for index in words]
+            if any(map(lacking.__getitem__, texts)) and _letters(texts) not in joined:
+                yield from words
+
+    def _is_word(self, token: Token) -> bool:
+        return bool(_WORD.fullmatch(self._texts[token.file], token.start, token.end))
 
 
 def _count(texts: Iterable[str]) -> Counter[str]:
     return Counter(_WORD.findall(" ".join(texts)))
 
 
-def _verbatim_of(passage: Passage) -> str:
-    syntax, start, end = passage
-    spans = (*syntax.spans.code, *syntax.spans.raw)
-    return " ".join(syntax.text[first:last] for first, last in spans if start <= first < end)
+def _letters(texts: Iterable[str]) -> str:
+    return "".join(filter(_WORD.fullmatch, texts))
 
 
-def _text_for_print(
-    syntax: Syntax, known: Container[str], mends: Iterable[Mend], keys_only: bool
+def _between(spans: Sequence[Span], start: int, end: int) -> Sequence[Span]:
+    return spans[bisect_left(spans, (start,)) : bisect_left(spans, (end,))]
+
+
+def _mended(mends: Iterable[Mend]) -> list[Span]:
+    return [(mend.start, mend.end) for mend in mends if mend.fault or not mend.literal]
+
+
+def _unprinted(syntax: Syntax, mended: Sequence[Span], macros: Collection[str]) -> list[Span]:
+    """Return the parts of a file that need not be printed as they are written."""
+    spans = [*mended, *syntax.notes.headings, *definition_spans(syntax)]
+    spans += [(block.start, block.end) for block in syntax.metadata]
+    spans += [title.span()] if (title := TITLE_BLOCK.match(syntax.text)) else []
+    if macros:  # a macro of the writer's may drop its arguments
+        uses = re.finditer(rf"\\(?:{'|'.join(macros)})(?:{_BRACKETED}|{_GROUP})+", syntax.text)
+        spans += (use.span() for use in uses)
+    return spans
+
+
+def _words(
+    syntax: Syntax, unprinted: Sequence[Span], mended: Sequence[Span], known: Container[str]
 ) -> str:
-    """Blank all but the words that must be printed. Of metadata, only the cited keys must."""
-    mended = [(m.start, m.end) for m in mends if m.fault or not m.literal]
-    unprinted = [
-        *mended,
-        *syntax.notes.headings,
-        *((block.start, block.end) for block in syntax.metadata),
-    ]
-    unprinted += definition_spans(syntax)
-    if title := TITLE_BLOCK.match(syntax.text):
-        unprinted.append(title.span())
-    text = blank(syntax.prose, [(0, len(syntax.text))] if keys_only else unprinted)
-    for sign, pattern in _MARKUP.items():
+    """Blank all but the words that must be printed. A key must be, wherever it stands."""
+    text = blank(syntax.prose, unprinted)
+    for sign, pattern in _MARKUP:
         if sign in syntax.prose:
             text = blank(text, [match.span() for match in re.finditer(pattern, text)])
     for example in set(re.findall(r"(?m)^[ \t>]*\(?@([\w-]+)[.)]\s", syntax.prose)):
         text = re.sub(rf"@{re.escape(example)}\b", nuls, text)
-    if syntax.metadata or keys_only or "]:" in syntax.prose:
+    if not set(unprinted) <= set(mended):
         signs = list(text)
         for start, end in _keys(blank(syntax.prose, mended), known):
             signs[start:end] = syntax.text[start:end]
         text = "".join(signs)
     return text
+
+
+def _objects(syntax: Syntax, unprinted: Sequence[Span]) -> list[Span]:
+    found = _IMAGE.finditer(blank(syntax.prose, unprinted)) if "![" in syntax.prose else ()
+    images = [image.span() for image in found]
+    fences = [(fence.start, fence.end) for fence in syntax.spans.fences]
+    text = blank(syntax.text, [*unprinted, *images, *fences])
+    # In a cell, the first line of a fenced block has nothing but its fence.
+    inline = [s for s in (*syntax.spans.code, *syntax.spans.raw) if _OBJECT.fullmatch(text, *s)]
+    return sorted([*inline, *images])
 
 
 def _keys(prose: str, known: Container[str]) -> Iterator[Span]:
@@ -153,24 +232,24 @@ def _keys(prose: str, known: Container[str]) -> Iterator[Span]:
             yield match.span()
 
 
-def _lost_runs(alignment: Alignment, lacking: Counter[str]) -> Iterator[Range]:
-    written, printed = alignment.written, alignment.printed
-    paired = set(alignment.pairs.values())
-    # Markup inside a word parts it on one side only.
-    unpaired = "".join(sign[0] for i, sign in enumerate(printed) if i not in alignment.pairs)
-    run: list[int] = []
-    for is_paired, group in groupby(range(len(written)), paired.__contains__):
-        words = [] if is_paired else [i for i in group if written[i].text.isalnum()]
-        letters = "".join(written[i].text for i in words)
-        if not any(lacking[written[i].text] for i in words) or letters in unpaired:
-            continue
-        for index in words:
-            if run and not _is_next(alignment, run[-1], index):
-                yield Range(written[run[0]].file, written[run[0]].start, written[run[-1]].end)
-                run = []
-            run.append(index)
-    if run:
-        yield Range(written[run[0]].file, written[run[0]].start, written[run[-1]].end)
+def _lost_objects(alignment: Alignment, objects: Iterable[Range]) -> Iterator[Range]:
+    """Yield the objects that have letters, and of whose letters none is printed."""
+    paired = (alignment.written[index] for index in alignment.pairs.values())
+    printed = {(token.file, token.start) for token in paired}
+    for found in objects:
+        words = [word.start() for word in _WORD.finditer(found.file.text, found.start, found.end)]
+        if words and printed.isdisjoint((found.file, start) for start in words):
+            yield found
+
+
+def _runs(alignment: Alignment, lost: Iterable[int]) -> Iterator[Range]:
+    """Join the lost words that stand close together."""
+    runs: list[list[int]] = []
+    for index in lost:
+        runs += [] if runs and _is_next(alignment, runs[-1][-1], index) else [[]]
+        runs[-1].append(index)
+    for first, last in ((alignment.written[run[0]], alignment.written[run[-1]]) for run in runs):
+        yield Range(first.file, first.start, last.end)
 
 
 def _is_next(alignment: Alignment, one: int, other: int) -> bool:
@@ -180,12 +259,14 @@ def _is_next(alignment: Alignment, one: int, other: int) -> bool:
 
 
 def _is_explained(lost: Range, reported: Sequence[Diagnostic]) -> bool:
-    """Whether it is a word of a broken marker, which a draft prints in another form."""
+    """Tell whether it is part of a broken marker, which a draft prints in another form."""
     place = lost.place
-    return (
-        len(lost.text.split()) == 1
-        and not _KEY.search(lost.text)
-        and any((fault.file, fault.line) == (place.file, place.line) for fault in reported)
+    start, end = (place.line or 0, place.column or 0), (place.end_line or 0, place.end_column or 0)
+    return any(
+        (fault.line or 0, fault.column or 0) < end
+        and start < (fault.end_line or 0, fault.end_column or 0)
+        for fault in reported
+        if fault.file == place.file and fault.severity is Severity.ERROR
     )
 
 
@@ -211,6 +292,7 @@ def find_lost_marks(doc: pf.Doc, binding: Binding, *reached: Uses) -> Iterator[D
     """Report the marks of which pandoc made no note. They have no words that could be missed."""
     marks = Counter(note for _, _, note in binding.marks)
     for index, note in enumerate(binding.notes):
+        # Those inside another note are filed under the complement of the index.
         found = [use for uses in reached for use in (*uses[index], *uses[~index])]
         if (lacking := marks[note] - len(found)) <= 0:
             continue

@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from thesis_cite.core.text import Range, TextFile
 from thesis_cite.markdown.markers import CANDIDATE, Item, citable_text, parse_citation
@@ -24,7 +25,7 @@ from thesis_cite.markdown.verbatim import (
 _BLOCK_QUOTE = re.compile(r"(?m)^[ \t]*(?:(?:[-+*:]|\d+[.)]|\[\^[^\]\s]+\]:)[ \t]+)*>.*(?:\n.+)*")
 _QUOTE_SIGNS = re.compile(r"(?<=\n)[ \t]*>[ \t>]*")
 # An escaped bracket or underscore is the same to the build. An escaped `@` cites nothing.
-_ESCAPE = re.compile(r"\\[\\_<>{}@]|&[lg]t;")
+_ESCAPE = re.compile(r"\\[\\_<>{}@]|&(?:[lg]t|#0*6[02]|#[xX]0*3[ceCE]);")
 _EXAMPLE = re.compile(
     r"(?m)(?:\A|\n[ \t>]*\n|^[ \t>]*\(?@[\w-]*[.)] .*\n)[ \t>]*(?=\(?@([\w-]+)[.)]\s)"
 )
@@ -80,10 +81,11 @@ def find_markers(
         return ()
     tables = [table for table in find_tables(prose) if _may_cite(text[table.start : table.end])]
     # Pandoc reads each of these by itself, so code and math in one end with it.
-    apart = [Excerpt.of_lines(text, value_lines(text, *value)) for value in values]
-    apart += (Excerpt.of_lines(text, cell) for table in tables for cell in find_cells(text, table))
+    cells = [cell for table in tables for cell in find_cells(text, table)]
+    apart = [_value(text, *value) for value in values]
+    apart += (Excerpt.of_lines(text, cell) for cell in cells)
     apart += (caption for fence in spans.fences for caption in _captions(text, fence))
-    rest = blank(_with_raw_html(text, prose, spans), [*values, *(t[:2] for t in tables)])
+    rest = blank(_with_raw_html(text, prose, spans), [*values, *chain.from_iterable(cells)])
     markers = list(_markers_in(file, Excerpt(text, range(len(text) + 1)), rest))
     for excerpt in (excerpt for excerpt in apart if _may_cite(excerpt.text)):
         own = find_spans(excerpt.text)
@@ -97,6 +99,15 @@ def find_markers(
 
 def _may_cite(text: str) -> bool:
     return "cite" in text or "@" in text
+
+
+def _value(text: str, start: int, end: int) -> Excerpt:
+    """Return a YAML value. In double quotes, `\\n` and `\\t` are space."""
+    value = Excerpt.of_lines(text, value_lines(text, start, end))
+    if not value.text.startswith('"'):
+        return value
+    spaced = re.sub(r"\\.", lambda pair: "  " if pair[0][1] in "nrt" else pair[0], value.text)
+    return value._replace(text=spaced)
 
 
 def _captions(text: str, fence: Fence) -> Iterator[Excerpt]:
@@ -128,9 +139,8 @@ def _markers_in(file: TextFile, excerpt: Excerpt, prose: str) -> Iterator[Marker
     position = 0
     while match := CANDIDATE.search(prose, position):
         start, end = match.span()
-        items = parse_citation(
-            match[0], None, prose[max(start - 20, 0) : start], prose[end : end + 2]
-        )
+        before = prose[max(start - 20, 0) : start]
+        items = parse_citation(match[0], None, before, prose[end : end + 2])
         # In `[@a and <cite_002>]`, each of the two is read by itself.
         words = (match[0][slice(*span)] for item in items for span in (item.prefix, item.suffix))
         if not items or (match[0][0] == "[" and any("cite_" in part for part in words)):

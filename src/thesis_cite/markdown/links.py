@@ -24,7 +24,7 @@ _TARGET = re.compile(
 )
 # What can only be an address. "Yes/no", "Amazon.com" and "<laughs>" are one if a link uses them.
 _PLAINLY_TARGET = re.compile(
-    r"\s*<?(?:[a-z][a-z0-9+.-]*:\S|[#/@>]|\.\.?/|www\.|.*\w\.(?i:png|jpe?g|svg|pdf|md|csv|html)\b)"
+    r"\s*<?(?:[a-z][a-z0-9+.-]*:\S|[#/>]|\.\.?/|www\.|.*\w\.(?i:png|jpe?g|svg|pdf|md|csv|html)\b)"
 )
 # People write a comment as a definition that no link uses.
 _COMMENT_LABEL = re.compile(r"//|#|_|comment|(?i:todo)")

@@ -6,7 +6,7 @@ its origin. Only when a range is asked for is that text aligned with the files, 
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -25,6 +25,7 @@ from thesis_cite.markdown.syntax import Syntax
 from thesis_cite.markdown.tables import find_cells, find_tables
 from thesis_cite.markdown.tree import (
     NODE,
+    Attributed,
     Element,
     Origin,
     Traceable,
@@ -41,6 +42,7 @@ _TABLE_RULE = re.compile(r"-[-:]* *[|+]|[|+] *:?-|-- +--")
 _TABLES = (BlockKind.ROW, BlockKind.TABLE)
 _TOKEN = re.compile(r"[^\W_]+|[^\s\0]")
 _AS_TYPED = str.maketrans("’‘“”–—…", "''\"\"--.")
+_OBJECTS = (pf.Math, pf.Image, pf.Code, pf.RawInline)
 _SPACES = (pf.Space, pf.SoftBreak, pf.LineBreak)
 # Markup between two printed signs of one element, such as a link's address, is no longer than this.
 _LONGEST_GAP = 64
@@ -81,20 +83,28 @@ def _marks_in(passage: Passage) -> Sequence[Mark]:
 class Transcript:
     """A tree as one text, in the order of the files: defined notes come after the rest.
 
-    With `traced`, each element gets its span of this text as its origin.
+    With `traced`, each element gets its span of this text as its origin. With `attributes`, the
+    text also has what pandoc has read as titles, classes and other attributes.
     """
 
     def __init__(
-        self, root: Element, traced: Traceable | None = None, *, comments: bool = False
+        self,
+        *roots: Element,
+        traced: Traceable | None = None,
+        comments: bool = False,
+        attributes: bool = False,
     ) -> None:
         self.kinds: set[type] = set()
         self.verbatim: list[Span] = []
-        """The spans of code, formulas, raw markup and addresses."""
-        self._traced, self._comments = traced, comments
+        """The spans of code, formulas, raw markup, addresses and attributes."""
+        self.code: list[Span] = []
+        self.objects = 0
+        """How many formulas, images, and pieces of code or raw markup stand in lines."""
+        self._traced, self._comments, self._attributes = traced, comments, attributes
         self._parts: list[str] = []
         self._length = 0
         self._notes: list[list[Element]] = []
-        self._add_all(children(root))
+        self._add_all(element for root in roots for element in children(root))
         for blocks in self._notes:
             self._add_all(blocks)
         self.text = "".join(self._parts)
@@ -105,7 +115,7 @@ class Transcript:
         if element is not None and self._traced:
             element.origin = Origin(self._traced, start, self._length)
 
-    def _write_verbatim(self, text: str, element: Element) -> None:
+    def _write_verbatim(self, text: str, element: Element | None = None) -> None:
         self.verbatim.append((self._length, self._length + len(text)))
         self._write(text, element)
 
@@ -119,7 +129,14 @@ class Transcript:
                 self.kinds.add(type(element))
                 self._write(" ")
                 self._add(element)
+                self.objects += isinstance(element, _OBJECTS)
+                if self._attributes and isinstance(element, Attributed):
+                    self._add_attributes(element)
                 self._write("\n\n" if isinstance(element, pf.Block) else " ")
+
+    def _add_attributes(self, element: Attributed) -> None:
+        pairs = (word for pair in element.attributes.items() for word in pair)
+        self._write_verbatim(" ".join(["", element.identifier, *element.classes, *pairs]))
 
     def _add(self, element: Element) -> None:
         start = self._length
@@ -128,6 +145,7 @@ class Transcript:
         elif isinstance(element, pf.Code | pf.CodeBlock | pf.RawInline | pf.RawBlock):
             is_comment = element.text.startswith("<!--") and element.tag.startswith("Raw")
             self._write_verbatim(element.text * (self._comments or not is_comment), element)
+            self.code += self.verbatim[-1:] * isinstance(element, pf.Code | pf.CodeBlock)
         elif isinstance(element, pf.MetaString):
             self._write(element.text, element)
         elif isinstance(element, pf.Cite):
@@ -138,23 +156,30 @@ class Transcript:
             self._write(NODE, element)
             self._notes.append(element.content.list[1:])
         else:
-            if isinstance(element, pf.Div) and element.identifier:
+            if self._traced and isinstance(element, pf.Div) and element.identifier:
                 self._write(f"#{element.identifier} ")
             self._write("^[" * isinstance(element, pf.Note))
-            self._add_all(children(element))
+            self._write("![" * isinstance(element, pf.Figure))
+            # A figure's caption is written before its image's address.
+            self._add_all(children(element)[:: -1 if isinstance(element, pf.Figure) else 1])
             if self._traced:
                 element.origin = Origin(self._traced, start, self._length)
 
     def _add_link(self, link: pf.Link | pf.Image) -> None:
         """Its origin is its address, since that is what can be wrong with it."""
-        self._write("[")
+        if not {"uri", "email"}.isdisjoint(link.classes):
+            start = self._length
+            self._add_all(link.content.list)
+            self.verbatim.append((start, self._length))
+            return
+        self._write("[" * bool(link.content.list))
         is_printed = isinstance(link, pf.Link) or link.title.startswith("fig:")
         if self._traced or is_printed or holds(link, (pf.Cite, pf.Note, pf.Span)):
             self._add_all(link.content.list)
-        if not {"uri", "email"}.isdisjoint(link.classes):
-            return
         self._write("](")
         self._write_verbatim(unquote(link.url), link)
+        if self._attributes:
+            self._write_verbatim(f" {link.title.removeprefix('fig:')}")
         self._write(")", None if link.url else link)
 
     def _add_citation(self, cite: pf.Cite) -> None:
@@ -197,11 +222,8 @@ class Token(NamedTuple):
 class Alignment:
     """Each word or sign of a transcript, paired with the one of the files that it comes from."""
 
-    def __init__(
-        self, transcript: str, passages: Sequence[Passage], text_of: Callable[[Syntax], str]
-    ) -> None:
-        """`text_of` gives a file's text, with what cannot be in the transcript blanked."""
-        texts = {syntax: text_of(syntax) for syntax in {passage.syntax for passage in passages}}
+    def __init__(self, transcript: str, passages: Sequence[Passage]) -> None:
+        texts = {s: blank(s.text, s.spans.comments) for s in {p.syntax for p in passages}}
         passages = [part for passage in passages for part in _in_reading_order(passage)]
         self.written = [token for p in passages for token in _tokens(texts[p.syntax], p)]
         self.printed = list(_TOKEN.finditer(transcript.translate(_AS_TYPED)))
@@ -223,7 +245,10 @@ def _in_reading_order(passage: Passage) -> Iterator[Passage]:
         aligned = next((t for t in find_tables(syntax.prose) if t.start == start), None)
         cells = find_cells(syntax.text, aligned) if aligned else [[(start, last)]]
         below = [b.span for b in blocks[index + 1 : index + 2] if _shape(b) is BlockKind.CAPTION]
-        lines = [(position, start), *below, *(line for cell in cells for line in cell)]
+        inside = [line for cell in cells for line in cell]
+        edges = [start, *(edge for line in sorted(inside) for edge in line), last]
+        outside = [span for span in zip(edges[::2], edges[1::2], strict=True) if span[0] < span[1]]
+        lines = [(position, start), *below, *inside, *outside]
         yield from (Passage(syntax, *line) for line in lines)
         position = below[0][1] if below else last
     yield Passage(syntax, position, end)
@@ -288,13 +313,13 @@ class SourceMap:
     """Attaches an origin to each element of a tree, and traces it to the files on demand."""
 
     def __init__(self, root: Element, passages: Sequence[Passage], fallback: Place) -> None:
-        self.transcript = Transcript(root, self, comments=not passages)
+        self.transcript = Transcript(root, traced=self, comments=not passages)
         self._passages = passages
         self._unsaved = _Unsaved(Path(), self.transcript.text, fallback=fallback)
 
     @cached_property
     def _alignment(self) -> Alignment:
-        return Alignment(self.transcript.text, self._passages, _without_comments)
+        return Alignment(self.transcript.text, self._passages)
 
     def trace(self, start: int, end: int) -> Range | None:
         printed, pairs = self._alignment.printed, self._alignment.pairs
@@ -321,10 +346,6 @@ class SourceMap:
             if is_near and other.file is one.file and (other.end - one.end) * step >= 0:
                 last = index
         return last
-
-
-def _without_comments(syntax: Syntax) -> str:
-    return blank(syntax.text, syntax.spans.comments)
 
 
 def _with_brackets(found: Range) -> Range:

@@ -2,7 +2,7 @@
 
 These spans are a guess at what pandoc will not read as markdown. A build checks what is found
 outside them against pandoc's parse. But they alone decide what is a footnote's definition, and
-which text `assemble` and `repair` may change.
+which text a command may change.
 """
 
 import re
@@ -15,7 +15,7 @@ from thesis_cite.markdown.patterns import ANY_MARK, QUOTE_MARKS
 
 Span = tuple[int, int]
 
-LIST_MARKER = re.compile(r"(?:[-+*:~]|\(?(?:\d+|[a-zA-Z#]|[ivxlc]+|@[\w-]*)[.)])(?: {1,4}|$)")
+LIST_MARKER = re.compile(r"(?:[-+*:~]|\(?(?:\d+|[a-zA-Z#]|[ivxlc]+|[IVXLC]+|@[\w-]*)[.)])(?: {1,4}|$)")
 #: What follows the fence of a Quarto or R Markdown cell, and a line of the cell's options.
 CELL = re.compile(r"\{(?P<engine>[A-Za-z][\w:-]*)(?P<options>[\s,].*)?\}(?P<argument>.*)")
 CELL_OPTION = re.compile(r"[ \t>]*(?:#|//|--|%%)\| ?(.*)")
@@ -33,8 +33,8 @@ _OPENER = re.compile(
 )
 _INLINE_MATH = re.compile(r"(?![\s$])(?:\\.|[^$\\])*?(?<!\s)\$(?!\d)", re.DOTALL)
 _BLANK_LINE = re.compile(r"\n[ \t>]*\n")
-# Inline code and math also end with their list item.
-_BLOCK_END = re.compile(rf"\n[ \t>]*(?:\n|(?:[-+*]|\d+[.)]) |{ANY_MARK}:)")
+# Inline code and math also end with their list item or their row.
+_BLOCK_END = re.compile(rf"\n[ \t>]*(?:\n|(?:[-+*|]|\d+[.)]) |{ANY_MARK}:)")
 
 
 class Fence(NamedTuple):
