@@ -43,7 +43,7 @@ def halves(path: Path) -> tuple[list[Case], list[Case]]:
     rows = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
     with tempfile.TemporaryDirectory() as folder, PassageIndex(Path(folder)) as index:
         index.update(
-            FullText(str(row["doc_id"]), TextKind.ABSTRACT, None, (Page(row["text"]),), "")
+            FullText(str(row["doc_id"]), TextKind.ABSTRACT, None, (Page(row["text"]),))
             for row in rows
         )
         found = [index.search(row["claim"], [str(row["doc_id"])], PASSAGES) for row in rows]

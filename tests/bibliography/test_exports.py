@@ -6,8 +6,8 @@ from bibliography.reading import PANDOC, printed_from, read
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from thesis_cite.bibliography.formats.exports import read_export
 from thesis_cite.core.diagnostics import InputError
-from thesis_cite.sources.importing import read_export
 
 ARTICLES = {
     "ris": """Provider: a database

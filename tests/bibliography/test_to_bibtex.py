@@ -3,10 +3,10 @@ from bibliography.reading import PANDOC, source
 from hypothesis import given
 from hypothesis import strategies as st
 
+from thesis_cite.bibliography.formats.exports import read_export
 from thesis_cite.bibliography.formats.to_bibtex import to_bibtex
 from thesis_cite.bibliography.identity import same_work
 from thesis_cite.bibliography.variables import TYPES
-from thesis_cite.sources.importing import read_export
 
 pytestmark = pytest.mark.parametrize("biblatex", [False, True])
 

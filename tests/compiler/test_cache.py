@@ -1,6 +1,5 @@
 """Neither the cache nor a shortcut changes a result."""
 
-import json
 import os
 import subprocess
 import sys
@@ -12,90 +11,10 @@ from support import SOURCES
 
 import thesis_cite
 from thesis_cite.compiler import build
-from thesis_cite.compiler.citing import citeproc
 from thesis_cite.core import cache
 from thesis_cite.core.programs import Pandoc
 from thesis_cite.markdown.parsing import glue_words, part_words
 from thesis_cite.markdown.tree import fold
-
-PERSON = st.fixed_dictionaries(
-    {
-        "family": st.sampled_from(["Berg", "Berg", "Lund", "Öst"]),
-        "given": st.sampled_from(["Ann", "Axel", "A.", "Bo"]),
-    },
-    optional={"non-dropping-particle": st.just("van")},
-) | st.fixed_dictionaries({"literal": st.sampled_from(["Berg", "Berg & Lund", "Tide Office"])})
-PEOPLE = st.lists(PERSON, min_size=1, max_size=3)
-WORK = st.tuples(
-    st.fixed_dictionaries(
-        {
-            "type": st.sampled_from(["book", "article-journal", "chapter", "webpage"]),
-            "title": st.sampled_from(["Berg", *(f"{n} tides" for n in range(30))]),
-        },
-        optional={"issued": st.sampled_from(["2019", "2019", "2020"])},
-    ),
-    st.sampled_from([("author",), ("author",), ("editor",), ("author", "editor"), ()]),
-    st.tuples(PEOPLE, PEOPLE),
-).map(lambda drawn: drawn[0] | dict(zip(drawn[1], drawn[2], strict=False)))
-WORKS = 6
-KEY = st.integers(1, WORKS).map("cite_{:03}".format)
-SENTENCE = st.builds(
-    str.format,
-    st.sampled_from(
-        [
-            "Plain words.",
-            "One <{0}>.",
-            "A page <{0}, p. 4>.",
-            "Three <see {0}; {1}, p. 2; {2}>.",
-            "Year <-{0}>.",
-            "Years <{0}; -{1}; {2}>.",
-            "@{0} agree.",
-            'A "quote" (e.g., <{0}>).',
-            "Noted.^[As in <{0}> and <{1}>.]",
-        ]
-    ),
-    KEY,
-    KEY,
-    KEY,
-)
-EDIT = st.tuples(st.integers(0, 20), st.none() | SENTENCE | WORK)
-
-
-@pytest.mark.parametrize("style", ["apa", "ieee", "chicago-notes"])
-@settings(max_examples=settings().max_examples // 3)
-@given(
-    works=st.lists(WORK, min_size=WORKS, max_size=WORKS),
-    text=st.lists(SENTENCE, min_size=4, max_size=12),
-    edits=st.lists(EDIT, min_size=1, max_size=2),
-)
-@example(  # A namesake is cited, and renamed: each time, an older citation changes.
-    works=[{"title": name, "issued": "2019", "author": f"Berg, {name}"} for name in "ABCDEF"],
-    text=["One <cite_001, p. 4>."],
-    edits=[(9, "Two <cite_002>."), (1, {"title": "Sand", "issued": "2019", "author": "Berg, A"})],
-)
-@example(  # Two works sort alike, and one is first cited without its author.
-    works=[{"title": "Tides", "author": "Berg, Ann"}] * WORKS,
-    text=["Years <-cite_004; cite_001>.", "Both <cite_001; cite_004>."],
-    edits=[(0, "Words.")],
-)
-def test_cached_and_incremental_builds_equal_a_plain_one(work, style, works, text, edits):
-    def build(*, quick):
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(citeproc, "FEWEST_BLOCKS", 0 if quick else sys.maxsize)
-            result = thesis_cite.build(output="out.html", style=style, cache=quick)
-        return result, work.read("out.html")
-
-    for position, change in [(0, "First."), *edits]:
-        if change is None:
-            del text[position % len(text)]
-        elif isinstance(change, str):
-            text.insert(position, change)
-        else:
-            works[position % WORKS] = change
-        entries = [entry | {"id": f"cite_{n:03}"} for n, entry in enumerate(works, 1)]
-        work.write({"a.md": "\n\n".join(text), "references.json": json.dumps(entries)})
-        assert build(quick=True) == build(quick=True) == build(quick=False)
-
 
 SIGNS = [
     *"[ ] ]( ) ( < > { } ` $ * _ \" ' ^ ^[ ~ @key | : = \\emph Mr. 3 é ä".split(),

@@ -23,7 +23,7 @@ PAGES = (
         "keeps it there. A dune moves about 4.5 metres in a stormy year near the village.", 2, "42"
     ),
 )
-TEXT = FullText("cite_007", TextKind.PDF, None, PAGES, "")
+TEXT = FullText("cite_007", TextKind.PDF, None, PAGES)
 QUOTE = "dune moves about 4.5 metres"
 OUTLINE = "# Coasts (300 words)\n## Dunes\n## Marshes\n# Conclusion (100 words)\n"
 

@@ -9,7 +9,6 @@ from loopback import KEY, Response, Said
 
 from thesis_cite.core.progress import Progress
 from thesis_cite.drafting.author import Author
-from thesis_cite.drafting.research import choosing
 from thesis_cite.drafting.research.run import count_sources, research
 from thesis_cite.project.history import History
 from thesis_cite.project.loading import Overrides, load_project
@@ -362,7 +361,7 @@ def test_the_limit_and_the_room_for_downloads_hold(work, world, monkeypatch):
         world.add(("dunes", "marshes")[n % 2], f"w{n}")
     run(limit=1)
     assert len(kept(work)) == 1
-    monkeypatch.setattr(choosing, "MAX_TOTAL_BYTES", 1)
+    monkeypatch.setattr("thesis_cite.drafting.research.run.MAX_TOTAL_BYTES", 1)
     assert "Run it again" in run()
     assert 1 < len(kept(work)) < 12
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from support import SOURCES, text_of
 
 from thesis_cite.bibliography.identity import Fingerprint
+from thesis_cite.core.diagnostics import InputError
 from thesis_cite.project.loading import Overrides, load_project
 from thesis_cite.project.registry import removal
 from thesis_cite.project.registry.registry import open_registry
@@ -522,3 +523,13 @@ def test_list_searches_and_says_where_a_source_is_cited(work):
 def test_sources_come_back_from_their_bibtex(work):
     work.write({"x.bib": work.thesis("A.").run("list", "--format", "bibtex").stdout})
     assert work.run("import", "x.bib").stdout.split() == [f"<cite_00{n}>" for n in range(1, 5)]
+
+
+@pytest.mark.parametrize("name", ["references.yaml", "own.json"])
+def test_a_source_that_cannot_be_printed_is_reported_at_the_file_it_was_meant_for(work, name):
+    work.write({"a.md": "Text."})
+    if name == "own.json":
+        work.write({name: "[]", "thesis.yaml": f"bibliography: {name}"})
+    with pytest.raises(InputError) as raised:
+        register(DUNES | {"issued": "2001-02-31"})
+    assert [(d.code, d.file) for d in raised.value.diagnostics] == [("invalid-source", name)]

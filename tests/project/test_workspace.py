@@ -1,11 +1,16 @@
 """A project is read through a workspace, and a file that cannot be read hides no other."""
 
+from pathlib import Path
+
 import pytest
 from support import SOURCES
 
 import thesis_cite
 from thesis_cite.bibliography.styles import find_style
+from thesis_cite.compiler.repair import Choice, plan_repair
 from thesis_cite.core.workspace import Workspace
+from thesis_cite.drafting.chapters import find_slots
+from thesis_cite.drafting.outline import load_outline
 from thesis_cite.project.loading import Overrides, load_project
 
 
@@ -32,6 +37,28 @@ def test_only_a_changed_file_is_scanned_again(work):
     work.write({"b.md": "Six."})
     after = load_project([], Overrides(), workspace=workspace).chapters
     assert after[0] is before[0] and after[1].text == "Six."
+
+
+def with_buffers(work, paths, unsaved):
+    buffers = {(work.folder / name).resolve(): text for name, text in unsaved.items()}
+    return load_project(paths, Overrides(), workspace=Workspace(buffers))
+
+
+def test_drafting_reads_the_outline_and_an_unlisted_chapter_from_their_buffers(work):
+    work.thesis("Text.", "chapters: [a.md]").write({"outline.md": "# Saved", "01-tides.md": ""})
+    unsaved = {"outline.md": "# Tides\n\n# Dunes", "01-tides.md": "Three unsaved words."}
+    project = with_buffers(work, [], unsaved)
+    slots = find_slots(project, load_outline(project))
+    assert [(slot.plan.title, slot.words) for slot in slots] == [("Tides", 3), ("Dunes", 0)]
+
+
+def test_repair_reads_other_chapters_and_research_from_their_buffers(work):
+    work.thesis("One.[^1] Two.[^2]").write({"b.md": "Text.", "research/a.md": "Nothing yet."})
+    unsaved = {"b.md": "[^1]: In a file of notes.", "research/a.md": "[^2]: From the research."}
+    project = with_buffers(work, [Path("a.md")], unsaved)
+    repair = plan_repair(project, Choice(definitions_from=Path("research"), drop_undefined=True))
+    (text,) = repair.changeset.texts.values()
+    assert text == "One.[^1] Two.[^2]\n\n[^2]: From the research.\n"
 
 
 @pytest.mark.parametrize(

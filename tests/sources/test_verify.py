@@ -10,7 +10,7 @@ from documents import article
 from thesis_cite.core.progress import Progress
 from thesis_cite.project.loading import Overrides, load_project
 from thesis_cite.services.catalogues.work import Work
-from thesis_cite.sources.verify.quoting import cited_pages
+from thesis_cite.sources.fulltext.numbering import cited_pages
 from thesis_cite.sources.verify.run import Scope, verify
 from thesis_cite.sources.verify.works import differences
 

@@ -113,6 +113,12 @@ def find_repeats(pairs: Iterable[tuple[str, Any]]) -> list[str]:
     return []
 
 
+def csl_of(fields: Mapping[str, Any]) -> Csl:
+    """Return normalised fields without an ID. What cannot be read is left out."""
+    csl = normalise("", fields, Place(), note_fields=False).csl
+    return {name: value for name, value in csl.items() if name != "id"}
+
+
 def normalise(
     key: str,
     fields: Mapping[str, Any],

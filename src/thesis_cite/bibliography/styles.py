@@ -81,8 +81,9 @@ class Style:
         locale = re.search(r"""default-locale=["']([^"']+)""", self.xml or "")
         return Language(locale[1]) if locale else Language()
 
+    @cached_property
     def marking_locators(self) -> "Style":
-        """Return the style with `LOCATOR_MARK` before each locator that it prints."""
+        """The style with `LOCATOR_MARK` before each locator that it prints."""
 
         def mark(tag: re.Match[str]) -> str:
             marked, count = re.subn(r"""(\sprefix=(["']).*?)\2""", rf"\1{LOCATOR_MARK}\2", tag[0])

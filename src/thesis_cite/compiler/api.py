@@ -31,7 +31,13 @@ class Result(Report):
     """The version in the history that keeps a file of the writer's which was replaced."""
 
 
-def check(paths: Paths = ".", *, bibliography: Paths = (), to: str | Iterable[str] = ()) -> Result:
+def check(
+    paths: Paths = ".",
+    *,
+    bibliography: Paths = (),
+    to: str | Iterable[str] = (),
+    workspace: "Workspace | None" = None,
+) -> Result:
     """Run the build's gate. With `to`, also render those formats, for the faults of each."""
     from thesis_cite.compiler import build
     from thesis_cite.project.git.branches import check_merges
@@ -39,7 +45,8 @@ def check(paths: Paths = ".", *, bibliography: Paths = (), to: str | Iterable[st
 
     project = None
     try:
-        project = load_project(_paths(paths), Overrides(_paths(bibliography)), faulty=True)
+        overrides = Overrides(_paths(bibliography))
+        project = load_project(_paths(paths), overrides, faulty=True, workspace=workspace)
         outputs = _outputs(project.root, _names(to), None) if to else {}
         report = _with(build.run_build(project, outputs).report, check_merges(project))
     except InputError as error:
@@ -68,7 +75,7 @@ def build(
 
     Either every file is written or, if the gate finds an error and this is no draft, none.
     """
-    from thesis_cite.compiler import unchanged
+    from thesis_cite.compiler.reuse import unchanged
     from thesis_cite.project.git.branches import check_merges
     from thesis_cite.project.loading import Overrides, load_project
     from thesis_cite.project.outputs import refuse_inputs, write_outputs
@@ -95,6 +102,7 @@ def build(
         return Result(report.diagnostics, report.summary)
     refuse_inputs(project, outputs, built.inputs)
     version = write_outputs(project, files, {path: f.name for path, f in outputs.items()})
+    project.workspace.save()
     return Result(report.diagnostics, report.summary, True, tuple(outputs), version=version)
 
 
@@ -161,7 +169,7 @@ def _stopped(error: InputError, project: "Project | None") -> Result:
         return Result(error.diagnostics)
     start = project.chapters[0].file.place(0)
     placed = (d if d.file else replace(d, place=start) for d in error.diagnostics)
-    return Result((*project.faults, *placed))
+    return Result(tuple(dict.fromkeys((*project.faults, *placed))))
 
 
 def _with(report: Report, faults: Sequence[Diagnostic]) -> Report:

@@ -22,6 +22,7 @@ from thesis_cite.markdown.metadata import ANYWHERE
 from thesis_cite.markdown.notes import Mark, format_definition
 from thesis_cite.markdown.parsing import join, parsing
 from thesis_cite.markdown.patterns import MARK, addresses
+from thesis_cite.markdown.ranges import TITLE_BLOCK
 from thesis_cite.markdown.syntax import ASSEMBLED, Syntax, is_generated, notices, scan
 from thesis_cite.markdown.tree import plain_text, rewrite
 from thesis_cite.markdown.verbatim import Span, blank
@@ -74,9 +75,6 @@ def _lines(chapter: Syntax) -> set[str]:
     notes = [*((d.start, d.end) for d in chapter.notes.definitions), *chapter.notes.headings]
     text = MARK.sub("", blank(chapter.text, notes)).replace("\0", "")
     return {line.strip() for line in text.split("\n")}
-
-
-# `assemble`: one markdown file, which never replaces definitions that it lacks.
 
 
 @dataclass(frozen=True)
@@ -147,10 +145,6 @@ def _headings(project: Project, chapter: Syntax) -> list[tuple[int, str, str]]:
     ]
 
 
-# The chapters' YAML blocks in one file, where they must mean what they meant in the build.
-#
-# In one file the last of a repeated key holds, so each title would replace the one before.
-
 #: Takes text that stands for a span of a chapter, and gives it with the new labels.
 Relabel = Callable[[Syntax, Span, str], str]
 
@@ -158,7 +152,10 @@ Relabel = Callable[[Syntax, Span, str], str]
 def gather_metadata(
     chapters: Sequence[Syntax], relabel: Relabel
 ) -> tuple[str, dict[Syntax, list[Edit]]]:
-    """The YAML to add at the top of the file, and the edits to each chapter's blocks."""
+    """Return the YAML to add at the top of the file, and the edits to each chapter's blocks.
+
+    In one file the last of a repeated key holds, so each title would replace the one before.
+    """
     metadata = merge_metadata(chapters)
     holding = {id(entry) for entries in metadata.entries.values() for _, entry in entries}
     texts = [chapter for chapter in chapters if not chapter.is_settings]
@@ -199,8 +196,6 @@ def add_metadata(chapter: Syntax, yaml: str) -> str:
         return text[:closer] + yaml + text[closer:]
     return f"---\n{yaml}---\n\n{text}"
 
-
-# All chapters as one markdown text, with its notes numbered from 1 in one block at the end.
 
 _HEADING = "### Citations"
 
@@ -309,15 +304,13 @@ def _body(chapter: Syntax, edits: list[Edit]) -> str:
     return re.sub(r"\A\s*\n", "", text).rstrip()
 
 
-# What `assemble` puts at the top of its file: a notice, and a linked table of contents.
-
 _OPENER, _CLOSER = "<!-- contents -->", "<!-- end of contents -->"
 
 
 def insert_at_top(chapter: Syntax, block: str) -> str:
     """Below the title and metadata, which must stay first to be read as such."""
     text = chapter.text
-    title = re.match(r"%.*(?:\n[% ].*)*", text)
+    title = TITLE_BLOCK.match(text)
     top = next((b.end for b in chapter.metadata[:1] if b.start == 0), title.end() if title else 0)
     parts = (text[:top], block, text[top:].strip("\n"))
     return "\n\n".join(part for part in parts if part) + "\n"

@@ -12,19 +12,24 @@ from thesis_cite.compiler.citing.formatting import Citing, format_citations
 from thesis_cite.compiler.citing.reference_list import find_unfilled_lists, insert_reference_list
 from thesis_cite.compiler.index import Numbering
 from thesis_cite.compiler.passes.notes import consolidate_notes
-from thesis_cite.compiler.passes.private import DEPENDS_ON_FORMAT
+from thesis_cite.compiler.passes.private import depends_on_format
 from thesis_cite.compiler.passes.typography import (
     localise_quotes,
     part_adjacent_marks,
     unlink_absent_targets,
 )
 from thesis_cite.compiler.resolving import Wording
+from thesis_cite.compiler.reuse.rebuild import Reuse, rebuild
 from thesis_cite.compiler.section import Reading
 from thesis_cite.core.cache import content_digest
-from thesis_cite.core.diagnostics import Report
+from thesis_cite.core.codes import Code
+from thesis_cite.core.diagnostics import InputError, Report
 from thesis_cite.core.settings import near_misses
+from thesis_cite.core.workspace import Workspace
+from thesis_cite.markdown.binding import Binding
 from thesis_cite.markdown.kinds import Kind
 from thesis_cite.markdown.limits import depth_limited
+from thesis_cite.markdown.merging import merge_metadata
 from thesis_cite.markdown.nodes import (
     APPENDICES,
     CITATION,
@@ -45,34 +50,71 @@ from thesis_cite.writers.parts import add_front_matter, arrange
 
 @depth_limited()
 def check_project(project: Project, built_as: str = "pdf") -> CheckedDocument:
-    """Parse, check and link the project, as it is for one format."""
+    """Parse, check and link the project, as it is for one format.
+
+    In a workspace that lasts, the tree lacks the paragraphs that an earlier check has seen.
+    """
+
+    def attempt(reuse: Reuse) -> CheckedDocument:
+        checked = _check(project, built_as, reuse)
+        reuse.finish({}, checked.diagnostics)
+        return checked
+
+    refuse_unread_sources(project)
+    return rebuild(project, built_as, {}, attempt, is_on=project.workspace.lasts)
+
+
+def refuse_unread_sources(project: Project) -> None:
+    """Raise InputError if the bibliography cannot be read, with the text's other faults too."""
+    try:
+        _ = project.bibliography
+    except InputError as error:
+        if project.entries is not None:
+            raise
+        others = check_project(replace(project, entries=())).report().diagnostics
+        unaffected = (fault for fault in others if fault.code is not Code.UNDEFINED_CITATION)
+        raise InputError(*error.diagnostics, *unaffected) from None
+
+
+def _check(project: Project, built_as: str, reuse: Reuse) -> CheckedDocument:
     includes = any("include" in name for name in project.settings.filters)
-    joined = join(project.binding, project.metadata, marks_foreign=not includes)
+    chapters = reuse.chapters()
+    binding, metadata = (
+        Binding(chapters, project.settings.notes.document_scope),
+        merge_metadata(chapters),
+    )
+    joined = join(binding, metadata, marks_foreign=not includes)
     with parsing(joined, project.pandoc) as parsed:
         # These cost nothing while pandoc has the other core. A wrong style fails `check` too.
         _ = project.style, project.language, project.bibliography.select(ID.findall(joined.text))
         reading = Reading(
             project.bibliography,
-            project.binding,
+            binding,
             joined=True,
             built_as=built_as,
             reads_more=includes,
+            uncut=project.binding,
         )
-        checker = Checker(reading, project.lock, project.settings)
+        checker = Checker(reading, project.lock, project.settings, project.workspace)
         doc = parsed()
     layout = project.settings.layout
     if layout.logo:
         meta(doc)["logo"] = pf.MetaInlines(pf.Image(url=layout.logo.text()))
     appendix = project.chapters.index(project.appendices[0]) if project.appendices else None
-    checked = checker.check(doc, split_by_file(doc, project.binding, project.metadata, appendix))
+    cut_out = reuse.read_parse(doc)
+    checked = checker.check(doc, split_by_file(doc, binding, metadata, appendix), cut_out)
+    checked.chapters = project.chapters
+    reuse.read_checked(checked)
 
     numbered = layout.number_sections
     if numbered is None:
-        kinds = (Kind.of_label(c.id) for s in checked.sections for c in s.facts.references)
-        numbered = layout.by_chapter or (layout.name != "apa" and Kind.SECTION in kinds)
+        keys = {c.id for s in checked.sections for c in s.facts.references} | reuse.references
+        refers = Kind.SECTION in map(Kind.of_label, keys)
+        numbered = layout.by_chapter or (layout.name != "apa" and refers)
+    wording = Wording(project.language, has_chapters=layout.name == "thesis")
     checked.link(
         Numbering(numbered, by_chapter=layout.by_chapter, cites_in_notes=project.style.form.notes),
-        Wording(project.language, has_chapters=layout.name == "thesis"),
+        wording,
         [chapter.file.path for chapter in project.chapters],
     )
     checked.find_files(project.image_folders, linked=project.entries is None)
@@ -80,6 +122,7 @@ def check_project(project: Project, built_as: str = "pdf") -> CheckedDocument:
     checked.diagnostics += find_unfilled_lists(doc) if checked.sources else ()
     checked.diagnostics += [*near_misses(project.values), *project.idle_settings, *project.faults]
     checked.diagnostics += [*project.metadata.overridden, *project.unbuilt]
+    reuse.read_linked(checked, wording)
     return checked
 
 
@@ -90,20 +133,30 @@ def run_build(
     *,
     draft: bool = False,
     only: int | None = None,
-    prepare: Callable[[pf.Doc], None] = lambda _: None,
+    prepare: Callable[[pf.Doc], None] | None = None,
 ) -> Built:
     """Check and render the project. Return the files without writing them, or none after errors.
 
     `only` is an index into the project's chapters. `prepare` may change the final tree.
     """
-    if not any(DEPENDS_ON_FORMAT.search(chapter.text) for chapter in project.chapters):
-        return _build(project, check_project(project), formats, draft, only, prepare)
+
+    def build(built_as: str, chosen: Mapping[Path, Format]) -> Built:
+        if not chosen:
+            return Built(check_project(project, built_as).report())
+
+        def attempt(reuse: Reuse) -> Built:
+            checked = _check(project, built_as, reuse)
+            return _build(project, checked, chosen, reuse, draft, only, prepare)
+
+        refuse_unread_sources(project)
+        is_on = project.overrides.cache and only is None and prepare is None
+        return rebuild(project, built_as, chosen, attempt, is_on=is_on)
+
+    if not any(map(depends_on_format, project.chapters)):
+        return build("pdf", formats)
     # Each format then has a text of its own, with its own numbers and sources.
     wanted = [(chosen.name, {path: chosen}) for path, chosen in formats.items()]
-    builds = [
-        _build(project, check_project(project, name), one, draft, only, prepare)
-        for name, one in wanted or [(name, {}) for name in ("pdf", "docx", "html")]
-    ]
+    builds = [build(*each) for each in wanted or [(name, {}) for name in ("pdf", "docx", "html")]]
     found = dict.fromkeys(fault for built in builds for fault in built.report.diagnostics)
     files = {path: data for built in builds for path, data in built.files.items()}
     return Built(
@@ -121,19 +174,20 @@ def _build(
     project: Project,
     checked: CheckedDocument,
     formats: Mapping[Path, Format],
+    reuse: Reuse,
     draft: bool,
     only: int | None,
-    prepare: Callable[[pf.Doc], None],
+    prepare: Callable[[pf.Doc], None] | None,
 ) -> Built:
-    if not formats:
-        return Built(checked.report())
     if project.faults or (checked.report().errors and not draft):
         for target in {chosen.target(project.settings.layout) for chosen in formats.values()}:
             checked.add_lost_content(clone(checked.doc), target)
         return Built(checked.report())
     inputs = {path: content_digest(path) for path in checked.named_files}
-    first_note = _finish(project, checked, only)
-    prepare(checked.doc)
+    first_note = _finish(project, checked, reuse, only)
+    reuse.fill(checked.doc)
+    if prepare:
+        prepare(checked.doc)
     settings = project.settings
     if only is not None:
         settings = replace(settings, layout=replace(settings.layout, parts=frozenset()))
@@ -152,17 +206,20 @@ def _build(
         checked.diagnostics += job.faults
         checked.add_warnings(job.warnings)
     report = checked.report()
-    files = {} if report.errors and not draft else files
+    if report.errors and not draft:
+        return Built(report)
+    reuse.finish(files, checked.diagnostics)
     return Built(report, files, inputs, repeatable, checked.cited)
 
 
-def _finish(project: Project, checked: CheckedDocument, only: int | None) -> int:
+def _finish(project: Project, checked: CheckedDocument, reuse: Reuse, only: int | None) -> int:
     """Do all that the formats share. Return the number of the first note."""
     doc, settings, language = checked.doc, project.settings, project.language
     layout = settings.layout
     meta(doc)["lang"] = pf.MetaString(language.tag)
     meta(doc).setdefault("link-citations", pf.MetaBool(True))
     add_front_matter(doc, layout, language)
+    elided = reuse.elide_citations()
     consolidate_notes(
         doc, repeat=settings.notes.repeat, citations_are_notes=project.style.form.notes
     )
@@ -174,9 +231,12 @@ def _finish(project: Project, checked: CheckedDocument, only: int | None) -> int
         chapters_start_pages=layout.name == "thesis",
         notes=settings.notes,
         cache=project.cache,
+        workspace=project.workspace if project.overrides.cache else Workspace(),
+        elided=elided,
     )
     formatted = format_citations(doc, citing)
-    reference_list = formatted.reference_list
+    reuse.read_citations(formatted)
+    reference_list = reuse.reference_list(doc, formatted)
     checked.add_warnings(formatted.warnings)
     checked.diagnostics += formatted.faults
     first_note = 1

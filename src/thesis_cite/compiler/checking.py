@@ -23,6 +23,7 @@ from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError, Report, Summary
 from thesis_cite.core.settings import Settings
 from thesis_cite.core.text import check_accents
+from thesis_cite.core.workspace import Workspace
 from thesis_cite.markdown.binding import Binding
 from thesis_cite.markdown.cells import mend_fences
 from thesis_cite.markdown.foreign import find_included_code, mend_foreign_markup
@@ -55,13 +56,13 @@ class CheckedDocument:
     diagnostics: list[Diagnostic]
     named_files: set[Path] = field(default_factory=set)
     """Every place where an image or a linked file may be."""
+    index: Index = field(default_factory=Index)
 
-    def link(self, numbering: Numbering, wording: Wording, paths: Sequence[Path] = ()) -> Index:
+    def link(self, numbering: Numbering, wording: Wording, paths: Sequence[Path] = ()) -> None:
         """Give out the numbers, and resolve the cross-references and links."""
-        index = link([s.facts for s in self.sections], numbering, self.sources, paths)
-        self.diagnostics += index.diagnostics
-        resolve(self.sections, index, numbering, wording)
-        return index
+        self.index = link([s.facts for s in self.sections], numbering, self.sources, paths)
+        self.diagnostics += self.index.diagnostics
+        resolve(self.sections, self.index, numbering, wording)
 
     def find_files(
         self,
@@ -106,7 +107,10 @@ class CheckedDocument:
 class Checker:
     """Checks a document. Making one reads only the text, so that can run beside pandoc's parse."""
 
-    def __init__(self, reading: Reading, lock: Lock, settings: Settings) -> None:
+    def __init__(
+        self, reading: Reading, lock: Lock, settings: Settings, workspace: Workspace | None = None
+    ) -> None:
+        self._workspace = workspace or Workspace()
         self._reading, self._lock, self._settings = reading, lock, settings
         self._chapters = reading.binding.chapters if reading.binding else ()
         self._ledger = Ledger(
@@ -118,10 +122,11 @@ class Checker:
         )
         self._faults = [fault for chapter in self._chapters for fault in self._faults_of(chapter)]
 
-    def check(self, doc: pf.Doc, parts: Sequence[Part]) -> CheckedDocument:
+    def check(self, doc: pf.Doc, parts: Sequence[Part], *known_before: Section) -> CheckedDocument:
+        """Check each part. `known_before` has the facts of text that is not in the tree."""
         reading, known = self._reading, self._reading.bibliography
         reader = SectionReader(reading, self._ledger, meta(doc))
-        sections = [reader.read(*part) for part in parts]
+        sections = [*(reader.read(*part) for part in parts), *known_before]
         counts: Counter[str] = Counter()
         for section in sections:
             counts.update(section.cited.counts)
@@ -130,13 +135,22 @@ class Checker:
         faults: list[Diagnostic] = []
         if binding := reading.binding:
             strays = {mark for section in sections for mark in section.stray_marks}
-            faults += binding.diagnostics(strays if reading.joined else None)
+            faults += (reading.uncut or binding).diagnostics(strays if reading.joined else None)
         faults += [*self._faults, *(fault for s in sections for fault in s.diagnostics)]
         if binding and reading.joined:
             whole = pf.Doc(*(block for section in sections for block in section.tree.content))
             faults += find_lost_marks(whole, binding, reader.uses, reader.hidden_uses)
-        faults += check_sources(known, counts)
-        faults += [*check_aliases(known, keys), *check_lock(known, keys, self._lock)]
+        cited = sorted(keys)
+        faults += self._workspace.memoise(
+            "faults of sources",
+            # The `id` keeps two bibliographies from being compared entry by entry.
+            (id(known), known, cited, set(counts), self._lock),
+            lambda: [
+                *check_sources(known, counts),
+                *check_aliases(known, cited),
+                *check_lock(known, cited, self._lock),
+            ],
+        )
 
         words = sum(section.facts.words for section in sections)
         summary = Summary(counts.total(), len(counts), len(known) - len(counts), words)

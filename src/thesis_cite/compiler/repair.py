@@ -10,16 +10,16 @@ from typing import NoReturn
 
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, UsageError, count
-from thesis_cite.core.text import TextFile, read_text
+from thesis_cite.core.text import TextFile
 from thesis_cite.markdown import links
 from thesis_cite.markdown.binding import Binding, Note
 from thesis_cite.markdown.edits import Edit, apply_edits, edit_chapter, remove_blocks
 from thesis_cite.markdown.notes import NOTES_WORDS, Definition, Mark, format_definition
 from thesis_cite.markdown.patterns import addresses
 from thesis_cite.markdown.rules import apply_rules
-from thesis_cite.markdown.syntax import Syntax, is_generated, rescan, scan
+from thesis_cite.markdown.syntax import Syntax, rescan, scan
 from thesis_cite.markdown.verbatim import paragraph_at
-from thesis_cite.project import discovery
+from thesis_cite.project.discovery import other_chapters
 from thesis_cite.project.loading import Project
 from thesis_cite.project.versions import Changeset
 
@@ -212,8 +212,6 @@ def _refuse(
     raise InputError(Diagnostic(code, place, f"cannot repair: {reason}", hint))
 
 
-# `repair`: the chosen steps in turn, each on the text that the one before it left.
-
 Step = Callable[[Binding, Syntax], Iterable[Edit]]
 
 
@@ -235,8 +233,9 @@ class Repair:
 
 
 def plan_repair(project: Project, choice: Choice) -> Repair:
-    """Raises InputError with every refusal; then no file should change."""
-    others = tuple(_other_chapters(project, strict=choice.drop_undefined or choice.drop_unused))
+    """Run the chosen steps in turn. Raises InputError with every refusal."""
+    drops = choice.drop_undefined or choice.drop_unused
+    others = tuple(other_chapters(project.root, project.chapters, project.workspace, strict=drops))
     binding = Binding([*project.chapters, *others], project.settings.notes.document_scope)
     research = _Research(project, choice) if choice.definitions_from else None
     binding = _apply(split_lists, _apply(add_colons, binding, others), others)
@@ -263,30 +262,6 @@ def plan_repair(project: Project, choice: Choice) -> Repair:
     )
 
 
-def _other_chapters(project: Project, *, strict: bool) -> Iterator[Syntax]:
-    """The project's files that were not named: they may define a mark, or use a definition.
-
-    With `strict`, one that cannot be read and may hold notes is an error.
-    """
-    named = {chapter.file.path.resolve() for chapter in project.chapters}
-    paths = {path.resolve(): path for path in discovery.project_chapters(project.root)}
-    for path in (path for resolved, path in paths.items() if resolved not in named):
-        try:
-            chapter = scan(read_text(path)).checked()
-        except InputError:
-            if strict and _may_hold_notes(path):
-                raise
-        else:
-            yield from () if is_generated(chapter) else (chapter,)
-
-
-def _may_hold_notes(path: Path) -> bool:
-    try:
-        return b"[^" in path.read_bytes().replace(b"\0", b"")
-    except OSError:
-        return True
-
-
 class _Research:
     """The step that copies definitions, and what it has to tell."""
 
@@ -295,7 +270,7 @@ class _Research:
         self._folder = given if given.exists() else project.root / given
         if not self._folder.exists():
             raise UsageError(f"no such folder: {given}", "Check the path.")
-        self._positional = choice.positional
+        self._positional, self._workspace = choice.positional, project.workspace
         self.guessed = False
         self.unmatched: list[Path] = []
 
@@ -306,7 +281,8 @@ class _Research:
         if (path := _research_file(chapter.file.path, self._folder)) is None:
             self.unmatched.append(chapter.file.path)
             return ()
-        research = before = _apply(add_colons, Binding([scan(read_text(path)).checked()]))
+        research = _apply(add_colons, Binding([self._workspace.load(path, scan).checked()]))
+        before = research
         if self._positional:
             # Where the research has marks of its own, those say how many notes there are.
             lacking = () if research.marks else wanted

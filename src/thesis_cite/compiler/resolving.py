@@ -28,6 +28,7 @@ from thesis_cite.markdown.tree import (
     Flat,
     Replacement,
     add_class,
+    dumps,
     inline_lists,
     plain_text,
 )
@@ -144,6 +145,13 @@ def _references(
         yield shown
         if suffix := citation.suffix.list:
             yield from [pf.Space(), *suffix] if citation.mode == "AuthorInText" else suffix
+
+
+def describe_reference(key: str, index: Index, wording: Wording) -> str:
+    """Return all that decides how a reference to `key` is printed."""
+    name = index.find(key)
+    is_live = name and index.targets[name].kind
+    return dumps(_link(name, index, wording, bare=False)) if name and is_live else ""
 
 
 def _link(name: str, index: Index, wording: Wording, *, bare: bool) -> pf.Link:

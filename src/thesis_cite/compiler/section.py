@@ -44,6 +44,8 @@ class Reading:
 
     bibliography: Bibliography
     binding: Binding | None = None
+    uncut: Binding | None = None
+    """The binding of the whole files, where `binding` is that of shortened ones."""
     joined: bool = False
     """Whether the document is the parse of `join(binding)`."""
     is_whole: Callable[[], bool] = lambda: True
@@ -153,7 +155,7 @@ class SectionReader:
         if is_ours:
             print_citing_alt_texts(tree)
         faults += self._ledger.find_lost([tree, hidden], passages, printed_notes, faults)
-        facts = _gather(tree, known, file)
+        facts = gather_facts(tree, known, file)
         marks = frozenset(written for written, _ in strays)
         return Section(tree, facts, cited, tuple(faults), marks, tuple(captioned))
 
@@ -161,7 +163,7 @@ class SectionReader:
         return any(reference_kind(c.id, self.reading.bibliography) for c in find(tree, pf.Citation))
 
 
-def _gather(tree: pf.Doc, known: Bibliography, file: int) -> Facts:
+def gather_facts(tree: pf.Doc, known: Bibliography, file: int) -> Facts:
     facts = Facts()
     outline, top = set(map(id, sections(tree.content.list))), set(map(id, tree.content.list))
 

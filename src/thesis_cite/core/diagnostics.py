@@ -108,6 +108,10 @@ def unreadable(place: Place, message: str, hint: str) -> InputError:
     return InputError(Diagnostic(Code.UNREADABLE_FILE, place, message, hint))
 
 
+def over_limit(place: Place, message: str, hint: str) -> InputError:
+    return InputError(Diagnostic(Code.OVER_LIMIT, place, message, hint))
+
+
 def nearest(word: str, candidates: Collection[str], cutoff: int = 75) -> str | None:
     """Return the candidate that `word` is most likely a typing error for."""
     from rapidfuzz import fuzz, process

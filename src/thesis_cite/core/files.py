@@ -20,6 +20,7 @@ Guard = Callable[[Path, bytes | None], bool]
 
 #: The project's folder of full texts.
 SOURCES = "sources"
+EVIDENCE_FILE = "evidence.json"
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel holds them inside the package; a checkout has them at its top.
@@ -129,6 +130,14 @@ def spellings(written: str) -> list[str]:
     names = (written, written.replace("\\", "/"))
     forms = (unicodedata.normalize(form, name) for form in ("NFC", "NFD") for name in names)
     return list(dict.fromkeys((*names, *forms)))
+
+
+def relative_name(path: Path | str, folder: Path) -> str:
+    """Return a path from a folder, with forward slashes. On another drive, it stays as it is."""
+    try:
+        return Path(os.path.relpath(path, folder)).as_posix()
+    except ValueError:
+        return Path(path).as_posix()
 
 
 def find_file(written: str, folders: Iterable[Path]) -> Path | None:

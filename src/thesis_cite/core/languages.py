@@ -119,6 +119,12 @@ class Language:
         return _CODES.index(self.code) if self.is_known else 0
 
 
+def roman(number: int) -> str:
+    tens = ("", "x", "xx", "xxx", "xl", "l", "lx", "lxx", "lxxx", "xc")
+    ones = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
+    return "c" * (number // 100) + tens[number // 10 % 10] + ones[number % 10]
+
+
 def spellings(*names: str) -> str:
     """Return a pattern for these words in any of our languages."""
     return "|".join(re.escape(word) for name in names for word in dict.fromkeys(_WORDS[name]))

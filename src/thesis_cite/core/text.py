@@ -3,14 +3,21 @@
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, groupby
 from pathlib import Path
 
 from thesis_cite.core.codes import Code
-from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, UsageError, unreadable
+from thesis_cite.core.diagnostics import (
+    Diagnostic,
+    InputError,
+    Place,
+    UsageError,
+    over_limit,
+    unreadable,
+)
 
 MAX_BYTES = 100_000_000
 
@@ -71,6 +78,16 @@ class TextFile:
             return self.text.split("\n")
         return re.split(r"\r\n?|\n", saved)
 
+    def lines(self, start: int, end: int) -> range:
+        """Return the indexes of the lines that a span touches."""
+        first, last = (bisect_right(self._line_starts, offset) for offset in (start, end))
+        return range(first - 1, last)
+
+    def with_lines(self, lines: Mapping[int, str]) -> "TextFile":
+        """Return the file with some lines replaced, by their index. All else keeps its place."""
+        saved = "\n".join(lines.get(index, line) for index, line in enumerate(self._saved_lines))
+        return TextFile(self.path, _clean(saved), saved.encode(errors="replace"))
+
     def offset(self, line: int, column: int = 1) -> int:
         """Return the offset in `text` of a line and a column that `place` gave."""
         index = min(line, len(self._saved_lines)) - 1
@@ -113,16 +130,18 @@ def start_of(path: Path) -> Place:
 
 def read_text(path: Path) -> TextFile:
     """Read a file. Raises InputError for anything but readable text."""
+    return decode(path, read_limited(path, start_of(path), MAX_BYTES, "Split the file."))
+
+
+def read_limited(path: Path, place: Place, most: int, hint: str) -> bytes:
+    """Read a file. Raises InputError if that fails, or with `hint` if it has over `most` bytes."""
     try:
-        if path.stat().st_size > MAX_BYTES:
-            message = f"the file is larger than {MAX_BYTES // 10**6} MB"
-            hint = "Split the file."
-            raise InputError(Diagnostic(Code.OVER_LIMIT, start_of(path), message, hint))
-        data = path.read_bytes()
+        if path.stat().st_size > most:
+            raise over_limit(place, f"the file is larger than {most // 10**6} MB", hint)
+        return path.read_bytes()
     except OSError as error:
         message = f"cannot read the file: {error.strerror}"
-        raise unreadable(start_of(path), message, "Check its name and rights.") from None
-    return decode(path, data)
+        raise unreadable(place, message, "Check its name and rights.") from None
 
 
 def decode(path: Path, data: bytes, code_page: str = "cp1252") -> TextFile:

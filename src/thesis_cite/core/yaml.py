@@ -7,8 +7,7 @@ from typing import Any
 
 import yaml
 
-from thesis_cite.core.codes import Code
-from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, unreadable
+from thesis_cite.core.diagnostics import InputError, Place, over_limit, unreadable
 from thesis_cite.core.text import TextFile
 
 MAX_DEPTH = 50
@@ -181,4 +180,4 @@ def _syntax_error(file: TextFile, first_line: int, error: yaml.MarkedYAMLError) 
 
 def _too_deep(place: Place) -> InputError:
     message = f"the YAML nests more than {MAX_DEPTH} deep, or its aliases multiply"
-    return InputError(Diagnostic(Code.OVER_LIMIT, place, message, "Write the values out flat."))
+    return over_limit(place, message, "Write the values out flat.")

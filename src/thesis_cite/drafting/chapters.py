@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from thesis_cite.bibliography.text import fold
-from thesis_cite.core.diagnostics import UsageError, shorten
+from thesis_cite.core.diagnostics import InputError, UsageError, shorten
 from thesis_cite.core.files import SOURCES, is_file
-from thesis_cite.core.text import display_name, read_text
+from thesis_cite.core.text import display_name
 from thesis_cite.drafting.brief import sample_chapters
 from thesis_cite.drafting.outline import Outline, Section, is_outline
 from thesis_cite.markdown.blocks import BlockKind, headings
@@ -97,7 +97,7 @@ def find_slots(project: Project, outline: Outline) -> list[Slot]:
         while slot.path in taken:
             slot.path = slot.path.with_stem(f"{slot.path.stem}-new")
         if slot.path not in loaded and slot.path.is_file():  # `chapters` does not list it
-            slot.chapter = scan(read_text(slot.path)).checked()
+            slot.chapter = project.workspace.load(slot.path, scan).checked()
     return slots
 
 
@@ -124,13 +124,12 @@ def choose_slots(slots: Sequence[Slot], names: Sequence[str]) -> list[Slot]:
 
 
 def is_listed(project: Project, path: Path) -> bool:
-    return path.resolve() in map(Path.resolve, discovery.project_chapters(project.root))
+    return path.resolve() in _built(project)
 
 
 def is_in_order(project: Project, slots: Sequence[Slot]) -> bool:
     """Tell whether a build has the outline's chapters in the outline's order."""
-    planned = [slot.path.resolve() for slot in slots]
-    built = [path.resolve() for path in discovery.project_chapters(project.root)]
+    planned, built = [slot.path.resolve() for slot in slots], _built(project)
     return [path for path in built if path in planned] == [p for p in planned if p in built]
 
 
@@ -150,11 +149,18 @@ def summarise(chapters: Sequence[Syntax], room: int) -> list[str]:
     return lines[:: sum(map(len, lines)) // room + 1]
 
 
+def _built(project: Project) -> list[Path]:
+    return [path.resolve() for path in discovery.project_chapters(project.root, project.workspace)]
+
+
 def _has_notes(project: Project, chapters: Sequence[Syntax]) -> bool:
     """Tell whether `extract` has taken passages from one of the chapters."""
     texts = [" ".join(chapter.text.split()) for chapter in chapters]
     for path in filter(is_file, (project.root / SOURCES).glob(f"*{NOTES_SUFFIX}") if texts else ()):
-        lines = (line.split() for line in path.read_bytes().decode(errors="replace").splitlines())
+        try:
+            lines = map(str.split, project.workspace.read(path).text.splitlines())
+        except InputError:
+            continue
         # A line that was taken from JSON begins with its field's name.
         ends = (" ".join(words[-_TELLING_WORDS:]) for words in lines if words[_TELLING_WORDS:])
         if any(end in text for end in ends for text in texts):

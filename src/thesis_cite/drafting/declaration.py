@@ -16,8 +16,7 @@ from thesis_cite.markdown.syntax import Syntax, scan, scan_settings
 from thesis_cite.project import discovery
 from thesis_cite.project.history import History, Version
 from thesis_cite.project.loading import Project
-from thesis_cite.project.settings import set_settings
-from thesis_cite.project.versions import Changeset, save
+from thesis_cite.project.versions import Changeset
 
 DECLARATION_FILE = "appendices/use-of-models.md"
 
@@ -80,17 +79,15 @@ def declare(project: Project) -> Version | None:
             use = ", ".join(dict.fromkeys(word(version.command) for version in made))
             days = " – ".join(dict.fromkeys((made[0].time[:10], made[-1].time[:10])))
             rows.append(" | ".join([*map(as_text, (name, use, model)), days]))
-    table = "".join(
-        f"| {line} |\n" for line in (word("head"), ":----- | :---- | :--- | :--", *rows)
-    )
+    lines = (word("head"), ":----- | :---- | :--- | :--", *rows)
+    table = "".join(f"| {line} |\n" for line in lines)
     changes = Changeset()
     changes.put(path, f"{_NOTICE}\n\n# {word('title')}\n\n{word('lead')}\n\n{table}".encode())
     if not is_declared(project):
         listed = project.values["appendices"].texts() if "appendices" in project.values else ()
-        set_settings(
-            changes, project, {"appendices": list(dict.fromkeys([*listed, DECLARATION_FILE]))}
-        )
-    return save(project, "declare", changes.changes()) if changes else None
+        appendices = list(dict.fromkeys([*listed, DECLARATION_FILE]))
+        changes.set_settings(project, {"appendices": appendices})
+    return changes.save(project, "declare")
 
 
 def _in_effect(versions: Sequence[Version]) -> list[Version]:
@@ -114,9 +111,8 @@ def _in_effect(versions: Sequence[Version]) -> list[Version]:
 
 def _changed_parts(project: Project, history: History, version: Version) -> Iterator[Titles]:
     for name, digest in version.changed.items():
-        old, new = (
-            _parts(project, Path(name), history.content(d)) for d in (version.before[name], digest)
-        )
+        digests = version.before[name], digest
+        old, new = (_parts(project, Path(name), history.content(d)) for d in digests)
         yield from dict.fromkeys(title for title, text in new if text and (title, text) not in old)
 
 
@@ -127,10 +123,8 @@ def _present(project: Project) -> set[Titles]:
 def _sections(chapter: Syntax) -> Iterator[tuple[Titles, str]]:
     """Yield each section's titles and text. Text before the first heading has the file's name."""
     found = list(headed_spans(chapter.blocks))
-    yield (
-        (chapter.file.path.name,),
-        chapter.text[: found[0][0].range.start if found else None].strip(),
-    )
+    lead = chapter.text[: found[0][0].range.start if found else None]
+    yield (chapter.file.path.name,), lead.strip()
     above: dict[int, str] = {}
     for heading, below in found:
         above = {level: title for level, title in above.items() if level < heading.level}

@@ -1,11 +1,13 @@
-"""`draft`: chapter by chapter, each saved as a version, and then the abstract."""
+"""`draft`: the chapters, each saved as a version, the abstract, and evidence for placeholders."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from pydantic import BaseModel
 
-from thesis_cite.core.diagnostics import UsageError
+from thesis_cite.core.diagnostics import UsageError, count
+from thesis_cite.core.files import EVIDENCE_FILE
 from thesis_cite.core.progress import Progress
 from thesis_cite.core.text import TextFile, display_name
 from thesis_cite.drafting import guard
@@ -23,25 +25,22 @@ from thesis_cite.drafting.chapters import (
     refuse_shared,
     summarise,
 )
-from thesis_cite.drafting.grounding import Tally
+from thesis_cite.drafting.grounding import Support, Tally
 from thesis_cite.drafting.guard import new_names
 from thesis_cite.drafting.outline import Outline, Section, is_outline, load_outline
 from thesis_cite.drafting.research.fetching import unregistered_pdfs
-from thesis_cite.drafting.retrieval import open_retriever
+from thesis_cite.drafting.retrieval import Retriever, open_retriever
 from thesis_cite.drafting.writing import LEAST, MOST, Writer
+from thesis_cite.markdown.edits import Edit, crosses_cells
+from thesis_cite.markdown.patterns import MISSING
 from thesis_cite.markdown.prose import count_words, plain, quotations
 from thesis_cite.markdown.syntax import Syntax, prose_of, scan
 from thesis_cite.project.history import Change, History, Version
 from thesis_cite.project.loading import Project, load_project
-from thesis_cite.project.settings import set_settings
 from thesis_cite.project.versions import Changeset, save
 from thesis_cite.services.environment import BadAnswer
-from thesis_cite.sources.evidence.record import (
-    EVIDENCE_FILE,
-    Evidence,
-    evidence_text,
-    read_evidence,
-)
+from thesis_cite.sources.evidence.record import Evidence, evidence_text, read_evidence
+from thesis_cite.sources.reading import ReadingOrder
 
 # Three times what a word takes.
 _CHARACTERS_A_WORD = 22
@@ -50,6 +49,8 @@ _GIST, _GIST_FOR_CLOSING = 3000, 8000
 _LEAD_WORDS = 40
 # A chapter that is further off its budget is the writer's, or a failure that others cannot mend.
 _NEAR = 0.2
+_PASSAGES = 6
+_MOST_WORDS_OF_A_SIGNAL = 2
 
 
 class Abstract(BaseModel):
@@ -90,9 +91,9 @@ def write_abstract(
     changes, settings = Changeset(), {"abstract": guard.as_paragraph(guard.as_text(text))}
     if brief.topic and is_unset(project, "title"):  # the outline was the writer's own
         settings["title"] = guard.as_text(brief.topic)
-    set_settings(changes, project, settings)
+    changes.set_settings(project, settings)
     progress.say("Wrote the abstract to thesis.yaml.")
-    return save(project, "draft", changes.changes(), author.model.name)
+    return changes.save(project, "draft", author.model.name)
 
 
 @dataclass
@@ -133,7 +134,7 @@ def cautions(brief: Brief, slots: Sequence[Slot]) -> Iterator[str]:
 def planned(project: Project) -> tuple[Brief, Outline]:
     """Return the brief and the outline with its budgets. Raises UsageError if there is none."""
     brief = read_brief(project)
-    if (outline := load_outline(project.root)) is None:
+    if (outline := load_outline(project)) is None:
         hint = "Run `thesis-cite outline`, or write your headings in outline.md."
         raise UsageError("there is no outline", hint)
     brief = replace(brief, question=brief.question or outline.question)
@@ -170,9 +171,8 @@ def draft(
                 message = "no source has a full text, an abstract or notes to write from"
                 raise UsageError(message, hint)
             writer = Writer(author, retriever, progress, result.tally)
-            run = _ChapterDrafter(
-                project, brief, outline, slots, writer, sample_chapters(project), manuscript
-            )
+            samples = sample_chapters(project)
+            run = _ChapterDrafter(project, brief, outline, slots, writer, samples, manuscript)
             # From the files alone, so that a run which was cut off asks the same again.
             owed = 0
             for slot in sorted(slots, key=lambda slot: slot.plan.closing):
@@ -205,7 +205,7 @@ def _overlooked_files(project: Project, manuscript: Sequence[Syntax]) -> Iterato
         yield f"{display_name(path)} is not used until `research` or `add` has registered it."
 
 
-def save_with_evidence(
+def _save_with_evidence(
     project: Project, command: str, changes: Changeset, evidence: Sequence[Evidence], author: Author
 ) -> Version:
     with History(project.root).locked():
@@ -253,9 +253,8 @@ class _ChapterDrafter:
             evidence += (each for sentence in text.sentences for each in sentence.evidence)
         if not has_text:
             cause = writer.failure.message if writer.failure else "every sentence was refused"
-            raise BadAnswer(
-                f"nothing was written for {slot.path.name}: {cause}", "Choose a stronger model."
-            )
+            message = f"nothing was written for {slot.path.name}: {cause}"
+            raise BadAnswer(message, "Choose a stronger model.")
         return self._save(slot, "\n\n".join(blocks) + "\n", evidence)
 
     def _others(self, slot: Slot) -> list[Syntax]:
@@ -289,7 +288,7 @@ class _ChapterDrafter:
             changes.rewrite(slot.chapter.file, text)
         else:
             changes.stage(slot.path, Change(samples.get(slot.path), text.encode()))
-        version = save_with_evidence(self.project, "draft", changes, evidence, self.writer.author)
+        version = _save_with_evidence(self.project, "draft", changes, evidence, self.writer.author)
         slot.chapter, self.samples = _scan(text), []
         progress, name = self.writer.progress, display_name(slot.path)
         for path in samples:
@@ -302,3 +301,82 @@ class _ChapterDrafter:
 
 def _scan(text: str) -> Syntax:
     return scan(TextFile.of(text, "<draft>")).checked()
+
+
+class Backing(BaseModel):
+    evidence: list[Support]
+
+
+@dataclass(frozen=True)
+class Filled:
+    filled: int
+    left: int
+    version: Version | None
+
+    def summary(self) -> str:
+        if not (claims := self.filled + self.left):
+            return "No claim lacks a source."
+        return f"Evidence was found for {self.filled} of {count(claims, 'open claim')}."
+
+
+def fill_missing(
+    project: Project, chapters: Sequence[Syntax], author: Author, progress: Progress
+) -> Filled:
+    """Replace each placeholder by a marker, but only where a passage is quoted for it."""
+    gaps = [(chapter, gap) for chapter in chapters for gap in MISSING.finditer(chapter.prose)]
+    if not gaps:
+        return Filled(0, 0, None)
+    read_evidence(project.root)  # a damaged file must stop us before anything is paid for
+    outline = load_outline(project)
+    slots = find_slots(project, outline) if outline else []
+    closing = [slot.chapter for slot in slots if slot.plan.closing]
+    cited = cited_in(project, [c for c in own_chapters(project) if c not in closing])
+    edits: dict[Syntax, list[Edit]] = {}
+    evidence: list[Evidence] = []
+    with open_retriever(project, author, progress) as retriever:
+        for chapter, gap in progress.over("Looking for evidence", gaps):
+            if crosses_cells(chapter, *gap.span()):
+                progress.say(f"{chapter.file.place(gap.start())}: skipped; it wraps in a table.")
+                continue
+            retriever.forget()
+            keys = {*cited, *(each.key for each in evidence)} if chapter in closing else None
+            if found := _backing(retriever, _sentence_at(chapter, gap.start()), gap, keys):
+                marker = retriever.grounds([]).marker(found)
+                edits.setdefault(chapter, []).append(Edit(*gap.span(), marker))
+                evidence += found
+    changes = Changeset()
+    for chapter, listed in edits.items():
+        changes.edit(chapter, listed)
+    filled = sum(map(len, edits.values()))
+    if not edits:
+        return Filled(0, len(gaps), None)
+    version = _save_with_evidence(project, "fill-missing", changes, evidence, author)
+    return Filled(filled, len(gaps) - filled, version)
+
+
+def _sentence_at(chapter: Syntax, offset: int) -> str:
+    order = ReadingOrder(chapter)
+    text, (position, _) = order.arrange(prose_of(chapter)), order.positions(offset, offset + 1)
+    sentence = next((plain(text[a:b]) for a, b in order.sentences(text) if position < b), "")
+    if count_words(sentence) > _MOST_WORDS_OF_A_SIGNAL:
+        return sentence
+    # A note that holds only the source backs the sentence with its mark.
+    labels = [note.label for note in chapter.notes.definitions if note.start <= offset < note.end]
+    mark = next((mark for mark in chapter.notes.marks if mark.label in labels), None)
+    return _sentence_at(chapter, mark.start) if mark else sentence
+
+
+def _backing(
+    retriever: Retriever, claim: str, gap: re.Match[str], keys: Collection[str] | None
+) -> list[Evidence]:
+    need = gap[0][1:-1].partition(":")[2].strip()
+    query, claim = f"{claim} {need}", claim if count_words(claim) else need
+    grounds = retriever.grounds(retriever.find(query, _PASSAGES, keys) if claim else [])
+    if not grounds.passages:
+        return []
+    data = {"claim": claim, "needed": need, "passages": retriever.numbered(grounds.passages)}
+    try:
+        backing = retriever.author.ask("support", data, Backing, limits={"evidence": 2})
+    except BadAnswer:
+        return []
+    return grounds.evidence(claim, backing.evidence)

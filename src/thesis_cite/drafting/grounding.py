@@ -17,12 +17,11 @@ from thesis_cite.markdown.prose import count_words, plain, quotations, sentences
 from thesis_cite.markdown.verbatim import blank
 from thesis_cite.project.rekeying import missing_marker
 from thesis_cite.sources.evidence.passages import Passage
-from thesis_cite.sources.evidence.pattern import letters
-from thesis_cite.sources.evidence.quotes import Hit, find_quote
+from thesis_cite.sources.evidence.quotes import Hit, find_quote, letters
 from thesis_cite.sources.evidence.record import Evidence
 from thesis_cite.sources.fulltext.pages import FullText, TextKind
 from thesis_cite.sources.typed.citations import Cite, marker
-from thesis_cite.sources.verify.quoting import QUOTED_WORD
+from thesis_cite.sources.verify.quotes import QUOTED_WORD
 
 # Fewer words are found anywhere, and so prove nothing.
 FEWEST_QUOTED_WORDS = 4
@@ -124,11 +123,8 @@ class Grounds:
         needs_source = not evidence and bool(
             sentence.kind == "claim" or proposed or _has_figures(text) or self._borrows(text)
         )
-        written = (
-            missing_marker(shorten(re.sub("[\"“”„»«‘’']", "", text), 70))
-            if needs_source
-            else self.marker(evidence)
-        )
+        need = shorten(re.sub("[\"“”„»«‘’']", "", text), 70)
+        written = missing_marker(need) if needs_source else self.marker(evidence)
         markdown = _with_marker(guard.as_text(text), written)
         return Cited(text, markdown, evidence, needs_source, max(proposed, len(evidence)))
 
@@ -138,9 +134,8 @@ class Grounds:
     def marker(self, evidence: Sequence[Evidence]) -> str:
         pages: dict[str, list[str]] = {}
         for each in evidence:
-            pages[each.key] = list(
-                dict.fromkeys(filter(None, [*pages.get(each.key, ()), each.page]))
-            )
+            named = [*pages.get(each.key, ()), each.page]
+            pages[each.key] = list(dict.fromkeys(filter(None, named)))
         labels = self.language.locator_labels("page")
 
         def locator(cited: list[str]) -> str:
@@ -169,9 +164,8 @@ class Grounds:
             return []
         # The page of a direct quote is the one to cite for its source.
         found = located + [pair for pair in found if all(pair[0].key != q.key for q, _ in located)]
-        return list(
-            {(e.key, e.page): e for e in (self._evidence(claim, *p) for p in found)}.values()
-        )
+        evidence = (self._evidence(claim, *p) for p in found)
+        return list({(e.key, e.page): e for e in evidence}.values())
 
     def _found(self, supports: Sequence[Support]) -> Iterator[tuple[Passage, Hit]]:
         for support in supports:
@@ -208,12 +202,10 @@ class Grounds:
         return any(run in shown for run in runs)
 
     def _evidence(self, claim: str, passage: Passage, hit: Hit) -> Evidence:
-        ends = [page.printed for page in (hit.pages[0], hit.pages[-1])]
-        page = "–".join(dict.fromkeys(map(str, ends))) if all(ends) else ""
         path = self.texts[passage.key, passage.kind].path
         is_page = path is not None and path.suffix.lower() in (".html", ".htm")
         kind = _KINDS.get(passage.kind, "web page" if is_page else "full text")
-        return Evidence(passage.key, plain(claim), hit.passage, kind, page)
+        return Evidence(passage.key, plain(claim), hit.passage, kind, hit.printed)
 
 
 def _is_unchanged(quote: str, hit: Hit) -> bool:

@@ -9,10 +9,9 @@ from typing import Any
 import yaml
 from pydantic import BaseModel, Field
 
-from thesis_cite.core.codes import Code
-from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, did_you_mean
+from thesis_cite.core.diagnostics import InputError, Place, did_you_mean, over_limit, unreadable
 from thesis_cite.core.files import read_or_none
-from thesis_cite.core.text import TextFile, read_text, refuse_conflict
+from thesis_cite.core.text import TextFile, refuse_conflict
 from thesis_cite.core.yaml import Value, compose
 from thesis_cite.drafting.author import Author
 from thesis_cite.drafting.brief import Brief, is_unset
@@ -22,8 +21,7 @@ from thesis_cite.markdown.prose import count_words, plain
 from thesis_cite.markdown.syntax import scan
 from thesis_cite.project.history import Change, Version
 from thesis_cite.project.loading import Project
-from thesis_cite.project.settings import set_settings
-from thesis_cite.project.versions import Changeset, save
+from thesis_cite.project.versions import Changeset
 from thesis_cite.services.environment import BadAnswer
 
 OUTLINE_FILES = ("outline.yaml", "outline.yml", "outline.md")
@@ -128,18 +126,17 @@ def read_outline(file: TextFile) -> Outline:
     documents = [] if file.path.suffix.lower() == ".md" else compose(file)
     outline = _from_yaml(documents[0]) if documents else Outline(_from_headings(file))
     outline.chapters = [chapter for chapter in outline.chapters if not is_generated(chapter.title)]
-    whole = file.place(0, len(file.text.rstrip()))
     if not outline.chapters:
-        raise _fault(whole, "the outline has no chapters")
+        raise _fault(file.whole, "the outline has no chapters")
     if len(outline.headings()) > MAX_SECTIONS:
         message, hint = f"the outline has more than {MAX_SECTIONS} sections", "Draft it in parts."
-        raise InputError(Diagnostic(Code.OVER_LIMIT, whole, message, hint))
+        raise over_limit(file.whole, message, hint)
     return outline
 
 
-def load_outline(root: Path) -> Outline | None:
-    path = outline_file(root)
-    return read_outline(read_text(path)) if path else None
+def load_outline(project: Project) -> Outline | None:
+    path = outline_file(project.root)
+    return read_outline(project.workspace.read(path)) if path else None
 
 
 def is_closing(title: str) -> bool:
@@ -172,9 +169,8 @@ def _filled(sections: Sequence[Section], words: int) -> list[Section]:
     for section in sections:
         budget = stated(section) or next(left)
         parts = _filled(section.sections, budget)
-        filled.append(
-            replace(section, words=max(budget, sum(p.words for p in parts)), sections=parts)
-        )
+        total = max(budget, sum(p.words for p in parts))
+        filled.append(replace(section, words=total, sections=parts))
     return filled
 
 
@@ -209,9 +205,8 @@ def _item(item: Value) -> list[Section]:
     for name in fields.keys() - set(_KEYS):
         if hint := did_you_mean(name, _KEYS):
             raise _fault(fields[name].place, f"a section has no {name}", hint)
-    section = _titled(
-        _text(fields["title"]), _sections(fields["sections"]) if "sections" in fields else []
-    )
+    parts = _sections(fields["sections"]) if "sections" in fields else []
+    section = _titled(_text(fields["title"]), parts)
     if "words" in fields:
         if not re.fullmatch(r"[0-9]{1,6}", words := _text(fields["words"])):
             raise _fault(fields["words"].place, "words must be a whole number")
@@ -255,7 +250,7 @@ def _from_headings(file: TextFile) -> list[Section]:
 
 def _fault(place: Place, message: str, hint: str = "") -> InputError:
     hint = hint or "Under `chapters:`, begin each with `- title: …`, or write markdown headings."
-    return InputError(Diagnostic(Code.UNREADABLE_FILE, place, message, hint))
+    return unreadable(place, message, hint)
 
 
 class Part(BaseModel):
@@ -313,9 +308,8 @@ def write_outline(project: Project, brief: Brief, author: Author) -> tuple[Outli
     changes.stage(path, Change(before, outline.text().encode()))
     if is_unset(project, "title"):
         title = brief.topic if _title_fault(plan.title) else plan.title
-        set_settings(changes, project, {"title": as_text(title)})
-    version = save(project, "outline", changes.changes(), author.model.name) if changes else None
-    return outline, version
+        changes.set_settings(project, {"title": as_text(title)})
+    return outline, changes.save(project, "outline", author.model.name)
 
 
 def _complaint(plan: Plan) -> str | None:

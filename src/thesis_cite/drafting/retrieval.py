@@ -194,9 +194,8 @@ class Retriever:
         if len(found) < count or self.project.language.code != "en":
             # The sources may be in another language, or use other words.
             with contextlib.suppress(BadAnswer):
-                queries = self.author.ask(
-                    "search", {"need": need}, Queries, limits={"queries": _QUERIES}
-                ).queries
+                limits = {"queries": _QUERIES}
+                queries = self.author.ask("search", {"need": need}, Queries, limits=limits).queries
                 more = (self.index.search(query, keys, _CANDIDATES) for query in queries[:_QUERIES])
                 found = interleave([found, *more])
         if len(found) < count:

@@ -200,9 +200,8 @@ def protected(chapter: Syntax) -> list[Protected]:
 def mask(text: str, spans: Sequence[Protected], start: int, end: int) -> Masked:
     inside = (span for span in spans if start <= span.start and span.end <= end)
     tokens = {str(number): span for number, span in enumerate(inside, 1)}
-    shown = apply_edits(
-        text, (Edit(s.start, s.end, f"⟦{n}⟧") for n, s in tokens.items()), start, end
-    )
+    edits = (Edit(s.start, s.end, f"⟦{n}⟧") for n, s in tokens.items())
+    shown = apply_edits(text, edits, start, end)
     kept = {number: text[span.start : span.end] for number, span in tokens.items()}
     citing = {number for number, span in tokens.items() if span.cites}
     alone = _OWN_LINE.findall(shown)

@@ -257,8 +257,6 @@ def _duplicate(note: Note, first: Note) -> Diagnostic:
     return Diagnostic(Code.DUPLICATE_NOTE, note.place, message, hint)
 
 
-# Which marks print their note, and which refer back to it. For the build and `assemble`.
-
 _IBID = re.compile(
     r"(?i)[\W_]*(?:(?:see|cf|vgl|siehe|s|voir|véase|also|auch)[\W_]+){0,2}"
     r"(?:(?:ib[ií]d(?:em)?|ebd|ebenda|idem|a\.\s?a\.\s?O|loc\.\s?cit)(?![^\W_])|id\.)"

@@ -212,6 +212,5 @@ class _Lines:
 
     def _numbers(self, start: int, end: int) -> range:
         """Return the numbers of the lines that a span touches."""
-        return range(
-            bisect_right(self._starts, start) - 1, bisect_left(self._starts, max(end, start + 1))
-        )
+        first = bisect_right(self._starts, start) - 1
+        return range(first, bisect_left(self._starts, max(end, start + 1)))

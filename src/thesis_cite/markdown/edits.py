@@ -99,15 +99,13 @@ def _fill(cells: str, target: int, is_border: bool) -> str:
     return cells.rstrip() + " " * (target - width(cells.rstrip()))
 
 
-# Taking whole lines out of markdown without changing how the rest is read.
-
 _LINE_ENDS = re.compile(r"(?:[ \t]*(?:\n|\Z))*")
 # Pandoc's way to keep two lists, or a list and indented code, apart.
 _DIVIDER = "<!-- -->"
 
 
 def remove_blocks(text: str, spans: Iterable[Span]) -> Iterator[Edit]:
-    """Each span goes with the blank lines after it."""
+    """Remove lines and the blank ones after them, without changing how the rest is read."""
     merged: list[Span] = []
     for start, end in sorted(spans):
         end = match.end() if (match := _LINE_ENDS.match(text, end)) else end

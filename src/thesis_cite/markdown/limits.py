@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from thesis_cite.core.codes import Code
-from thesis_cite.core.diagnostics import Diagnostic, InputError, Place
+from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, over_limit
 from thesis_cite.markdown.patterns import ANY_MARK
 from thesis_cite.markdown.syntax import Syntax
 
@@ -45,8 +45,7 @@ def refuse_excess(chapters: Sequence[Syntax]) -> None:
     for chapter in chapters:
         if (total := total + len(chapter.text)) > MAX_CHARACTERS:
             message = f"with this file, the manuscript has over {MAX_CHARACTERS:,} characters"
-            place = chapter.file.place(0)
-            raise InputError(Diagnostic(Code.OVER_LIMIT, place, message, "Build it in volumes."))
+            raise over_limit(chapter.file.place(0), message, "Build it in volumes.")
     faults = [
         Diagnostic(Code.OVER_LIMIT, chapter.file.place(excess[0]), *excess[1:])
         for chapter in chapters
@@ -62,7 +61,7 @@ def depth_limited() -> Iterator[None]:
     try:
         yield
     except RecursionError:
-        raise InputError(Diagnostic(Code.OVER_LIMIT, Place(), *_TOO_DEEP)) from None
+        raise over_limit(Place(), *_TOO_DEEP) from None
 
 
 _TOO_DEEP = (

@@ -29,14 +29,13 @@ class Mend:
     """A literal text with a fault is highlighted."""
 
 
-# Ordinary text that pandoc takes for markup, and would hide.
-
 _ROW_OF_HASHES = re.compile(r"(?m)^[ \t>]*(#{3,})[ \t#]*$")
 _DIV_FENCE = re.compile(r"(?m)^[ \t>]*:{3,}[ \t]*(?P<attributes>[^:\s].*)?$")
 _HIDES = re.compile(r"\b(?:content-visible|hidden)\b")
 
 
 def mend_slips(chapter: Syntax) -> Iterator[Mend]:
+    """Mend ordinary text that pandoc takes for markup, and would hide."""
     prose = chapter.prose
     for colon in false_definitions(chapter):
         yield Mend(colon, colon + 1, ":", literal=True)
@@ -72,8 +71,6 @@ def _open_hidden_divs(chapter: Syntax) -> Iterator[Mend]:
             yield Mend(*fence.span(), fence[0], literal=True, fault=fault)
 
 
-# Where pandoc needs a blank line that the writer left out: above a heading or a list.
-
 _QUOTE = re.compile(QUOTE_MARKS)
 _CANDIDATE = re.compile(r"\S[ \t]*\n[ \t>]*(?:#+|[-+*]|\d+[.)])[ \t]")
 _ENVIRONMENT = re.compile(r"(?s)\\begin\{([^{}]+)\}.{0,20000}?\\end\{\1\}")
@@ -88,7 +85,7 @@ def chapter_gaps(chapter: Syntax) -> Iterator[Edit]:
 
 
 def missing_gaps(prose: str) -> Iterator[Edit]:
-    """`prose` is markdown with its code blanked."""
+    """Add the blank line that pandoc needs above a heading or a list. `prose` has code blanked."""
     if not _CANDIDATE.search(prose):
         return
     rigid = [(start, end) for start, end, _ in find_tables(prose)]

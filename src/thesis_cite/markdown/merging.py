@@ -28,9 +28,8 @@ class Metadata:
     def override(self, lost: Entry, winner: Entry) -> None:
         if lost.value.plain() != winner.value.plain():
             message = f"this {lost.name} is not used, because of the one at {winner.key.place}"
-            self.overridden.append(
-                Diagnostic(Code.UNUSED_SETTING, lost.key.place, message, "Keep one.")
-            )
+            fault = Diagnostic(Code.UNUSED_SETTING, lost.key.place, message, "Keep one.")
+            self.overridden.append(fault)
 
 
 def merge_metadata(chapters: Sequence[Syntax]) -> Metadata:

@@ -40,8 +40,11 @@ def find_misplaced_markers(chapter: Syntax, known: Container[str]) -> Iterator[D
         hint = "Move it into the caption or the text."
         yield from report(text, *found.span(found.lastindex or 0), place, hint)
 
-    for start, end in _paragraphs(chapter):
-        if _is_prose(_MARKER.sub("", text[start:end]).lstrip("> ")):
+    # Finding the blocks takes time, and few chapters have a marker in indented code.
+    is_suspect = any(_MARKER.search(text, *line) for line in chapter.spans.indented)
+    indented = dict(chapter.spans.indented)
+    for start, end in (block.span for block in chapter.blocks) if is_suspect else ():
+        if start in indented and _is_prose(_MARKER.sub("", text[start:end]).lstrip("> ")):
             hint = "Take the indent out. To show code, put it between lines of ```."
             yield from report(text, start, end, "in an indented paragraph, which is code", hint)
 
@@ -51,15 +54,3 @@ def _is_prose(text: str) -> bool:
     words = [piece for piece in pieces if _WORD.fullmatch(piece)]
     is_sentence = len(words) > 3 or bool(words and re.search(r"[.!?;]\W*$", text))
     return is_sentence and 2 * len(words) >= len(pieces) and not _STATEMENT.match(text)
-
-
-def _paragraphs(chapter: Syntax) -> Iterator[tuple[int, int]]:
-    """Join the indented lines that follow each other."""
-    lines = iter(chapter.spans.indented)
-    start, end = next(lines, (0, 0))
-    for first, last in lines:
-        if first > end + 1:
-            yield start, end
-            start = first
-        end = last
-    yield start, end

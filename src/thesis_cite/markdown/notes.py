@@ -111,9 +111,8 @@ def find_notes(text: str, prose: str, metadata: Sequence[Span], math: Sequence[S
             marks.append(mark)
     rest = blank(text, [*metadata, *((d.start, d.end) for d in definitions)])
     only_notes = bool(definitions) and _is_empty(rest)
-    return Notes(
-        tuple(marks), definitions, tuple(nested), tuple(_headings(prose, rest)), only_notes
-    )
+    headings = tuple(_headings(prose, rest))
+    return Notes(tuple(marks), definitions, tuple(nested), headings, only_notes)
 
 
 def format_definition(label: str, body: str, prefix: str = "") -> str:

@@ -47,10 +47,8 @@ _MARKUP = re.compile(
 
 def quotations(text: str, start: int = 0, end: int | None = None) -> Iterator[Span]:
     """Yield the outermost quotations, with their marks."""
-    return (
-        match.span()
-        for match in _QUOTATION.finditer(text, start, len(text) if end is None else end)
-    )
+    matches = _QUOTATION.finditer(text, start, len(text) if end is None else end)
+    return (match.span() for match in matches)
 
 
 def sentences(

@@ -96,9 +96,8 @@ def _unpadded(text: str, lines: list[Span], is_grid: bool) -> list[Span]:
     parts = [text[start:end].rstrip() for start, end in lines]
     indents = [len(part) - len(part.lstrip()) for part in parts]
     if is_grid:
-        indents = [min((n for n, p in zip(indents, parts, strict=True) if p), default=0)] * len(
-            parts
-        )
+        common = min((n for n, p in zip(indents, parts, strict=True) if p), default=0)
+        indents = [common] * len(parts)
     return [
         (start + indent, start + max(indent, len(part)))
         for (start, _), indent, part in zip(lines, indents, parts, strict=True)

@@ -91,9 +91,9 @@ def _patch_panflute(panflute: Any) -> None:
 _patch_panflute(pf)
 
 
-def loads(ast: str) -> Any:
-    """Elements from any piece of pandoc's JSON."""
-    return json.loads(fold(ast), object_hook=_element)
+def loads(ast: str, *, folded: bool = False) -> Any:
+    """Make elements of any piece of pandoc's JSON. Words that are `folded` stay as they are."""
+    return json.loads(ast if folded else fold(ast), object_hook=_element)
 
 
 def fold(ast: str) -> str:
@@ -142,7 +142,7 @@ def _unfold(match: re.Match[str]) -> str:
 
 def clone(value: T) -> T:
     """Copy an element or a list of elements, with their origins."""
-    copy: T = json.loads(dumps(value, unfold=False), object_hook=_element)
+    copy: T = loads(dumps(value, unfold=False), folded=True)
     for old, new in zip(_all_of(value), _all_of(copy), strict=False):
         new.origin = old.origin
     return copy

@@ -15,7 +15,7 @@ from thesis_cite.core.settings import Setting
 from thesis_cite.core.text import start_of
 from thesis_cite.core.workspace import Workspace
 from thesis_cite.markdown.metadata import read_settings_block
-from thesis_cite.markdown.syntax import ASSEMBLED, Syntax
+from thesis_cite.markdown.syntax import ASSEMBLED, Syntax, is_generated, scan
 
 SETTINGS_FILE = "thesis.yaml"
 
@@ -73,6 +73,34 @@ def project_chapters(root: Path, workspace: Workspace | None = None) -> list[Pat
     workspace = workspace or Workspace()
     chapters = _listed(workspace, root, "chapters") or chapters_in(root)
     return [*chapters, *_listed(workspace, root, "appendices")]
+
+
+def other_chapters(
+    root: Path, named: Iterable[Syntax], workspace: Workspace, *, strict: bool = False
+) -> Iterator[Syntax]:
+    """Yield the chapters that a command did not name. They may define a note, or use one.
+
+    With `strict`, one that cannot be read and may hold notes raises InputError.
+    """
+    given = {chapter.file.path.resolve() for chapter in named}
+    paths = {path.resolve(): path for path in project_chapters(root, workspace)}
+    for path in (path for resolved, path in paths.items() if resolved not in given):
+        try:
+            chapter = workspace.load(path, scan).checked()
+        except InputError:
+            if strict and _may_hold_notes(path, workspace):
+                raise
+        else:
+            yield from () if is_generated(chapter) else (chapter,)
+
+
+def _may_hold_notes(path: Path, workspace: Workspace) -> bool:
+    with contextlib.suppress(InputError):
+        return "[^" in workspace.read(path).text
+    try:  # it is not text, so only its bytes can tell
+        return b"[^" in path.read_bytes().replace(b"\0", b"")
+    except OSError:
+        return True
 
 
 def _listed(workspace: Workspace, root: Path, *keys: str) -> list[Path]:

@@ -8,7 +8,6 @@ was cut off.
 
 import contextlib
 import json
-import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -17,7 +16,14 @@ from pathlib import Path
 
 from thesis_cite.core.cache import checksum
 from thesis_cite.core.diagnostics import ToolError, UsageError
-from thesis_cite.core.files import FOLDER, Conflict, read_or_none, remove_leftovers, write_files
+from thesis_cite.core.files import (
+    FOLDER,
+    Conflict,
+    read_or_none,
+    relative_name,
+    remove_leftovers,
+    write_files,
+)
 from thesis_cite.core.stored import refuse_newer
 from thesis_cite.core.text import display_name
 
@@ -185,10 +191,7 @@ class History:
         return sorted(paths, key=lambda path: int(path.stem))
 
     def _name(self, path: Path) -> str:
-        try:
-            return Path(os.path.relpath(path, self.root)).as_posix()
-        except ValueError:  # on another drive
-            return path.as_posix()
+        return relative_name(path, self.root)
 
     def _path(self, name: str) -> Path:
         return (self.root / name).resolve()

@@ -11,14 +11,14 @@ from thesis_cite.bibliography.lock import Lock, read_lock
 from thesis_cite.bibliography.model import Bibliography
 from thesis_cite.bibliography.read import read_bibliography
 from thesis_cite.bibliography.styles import Style, find_style
-from thesis_cite.core.cache import Cache
+from thesis_cite.core.cache import Cache, content_digest, digest, stamp
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, UsageError
 from thesis_cite.core.files import find_file, is_file
 from thesis_cite.core.languages import Language, language
 from thesis_cite.core.programs import Pandoc
 from thesis_cite.core.settings import PROGRAM_KEYS, Setting, Settings, idle_settings, read_settings
-from thesis_cite.core.text import TextFile
+from thesis_cite.core.text import TextFile, display_name
 from thesis_cite.core.workspace import Workspace
 from thesis_cite.markdown.binding import Binding
 from thesis_cite.markdown.merging import Metadata, merge_metadata, yield_to_assembly
@@ -53,7 +53,9 @@ class Project:
     """The sources of a project that is in memory, and has no files."""
     unbuilt: tuple[Diagnostic, ...] = ()
     """A warning for each file that stands among the chapters, but is none."""
-    workspace: Workspace = field(default_factory=Workspace, compare=False, repr=False)
+    workspace: Workspace = field(
+        default_factory=lambda: Workspace(lasts=False), compare=False, repr=False
+    )
 
     @property
     def faults(self) -> tuple[Diagnostic, ...]:
@@ -119,7 +121,22 @@ class Project:
 
     @cached_property
     def bibliography(self) -> Bibliography:
-        return self.read_sources(self.bibliography_files)
+        files = self.bibliography_files
+        if self.entries is not None:
+            return self.read_sources(files)
+        return self.workspace.memoise(
+            "sources", self.sources_digest, lambda: self.read_sources(files)
+        )
+
+    @cached_property
+    def sources_digest(self) -> str:
+        """A digest of all that the bibliography is read from."""
+        holders = self.metadata.entries.get("references", ())
+        files = [(chapter.file.name, chapter.text[: entry.value.end]) for chapter, entry in holders]
+        for path in self.bibliography_files:
+            unsaved = self.workspace.buffers.get(path.resolve())
+            files.append((display_name(path), repr((unsaved, content_digest(path)))))
+        return digest(files, self._chosen_language, stamp(self.pandoc.executable))
 
     def read_sources(self, files: Sequence[Path]) -> Bibliography:
         """Read the sources of the files, and those of the text's own metadata."""
@@ -207,7 +224,7 @@ def load_project(
     `empty` allows a project without chapters. `faulty` allows one with `faults`, which can be
     checked, but must be neither built nor rewritten.
     """
-    workspace = workspace or Workspace()
+    workspace = workspace or Workspace(lasts=False)
     paths = paths or [Path()]
     for file in overrides.bibliography:
         if not file.is_file():

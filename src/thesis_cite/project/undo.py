@@ -4,13 +4,13 @@ from pathlib import Path
 
 from thesis_cite.bibliography.lock import LOCK_FILE, Lock, lock_in
 from thesis_cite.core.diagnostics import InputError, UsageError
-from thesis_cite.core.files import read_or_none
+from thesis_cite.core.files import EVIDENCE_FILE, read_or_none
 from thesis_cite.core.text import decode, display_name, encode_like
 from thesis_cite.project import discovery
 from thesis_cite.project.git.repository import Overlap, merge_texts
 from thesis_cite.project.history import Change, History, Version
 from thesis_cite.project.outputs import is_sealed
-from thesis_cite.project.registry.entries import EVIDENCE_FILE, split_entries
+from thesis_cite.project.registry.files import split_entries
 from thesis_cite.project.versions import files_in
 
 _LISTS = (".yaml", ".yml", ".json", ".bib")

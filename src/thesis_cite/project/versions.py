@@ -5,12 +5,17 @@ import difflib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+import yaml
+
 from thesis_cite.bibliography.lock import LOCK_FILE, Lock, lock_in
 from thesis_cite.core.diagnostics import InputError, UsageError
 from thesis_cite.core.files import read_or_none
 from thesis_cite.core.text import TextFile, encode_like, text_of
+from thesis_cite.markdown.edits import Edit, apply_edits, edit_chapter
 from thesis_cite.markdown.patterns import ID
+from thesis_cite.markdown.syntax import Syntax, rescan
 from thesis_cite.project import discovery
+from thesis_cite.project.discovery import SETTINGS_FILE
 from thesis_cite.project.history import Change, History, Version
 from thesis_cite.project.loading import Overrides, Project, load_project
 
@@ -83,6 +88,10 @@ class Changeset:
         if text != file.text:
             self.texts[file] = text
 
+    def edit(self, chapter: Syntax, edits: Iterable[Edit]) -> None:
+        if listed := list(edits):
+            self.rewrite(chapter.file, edit_chapter(chapter, listed))
+
     def stage(self, path: Path, change: Change) -> None:
         if change.before != change.after:
             self._others[path] = change
@@ -90,6 +99,38 @@ class Changeset:
     def put(self, path: Path, data: bytes | None) -> None:
         """Stage bytes in place of whatever is there now. None removes the file."""
         self.stage(path, Change(read_or_none(path), data))
+
+    def set_settings(self, project: Project, values: Mapping[str, object]) -> None:
+        """Stage values for `thesis.yaml`, with all else left as typed. None removes a value.
+
+        Raises UsageError if they cannot be set in place.
+        """
+        chapter = next((chapter for chapter in project.chapters if chapter.is_settings), None)
+        stated = {name: value for name, value in values.items() if value is not None}
+        if chapter is None:
+            self.stage(project.root / SETTINGS_FILE, Change(None, _dump(stated).encode()))
+            return
+        text, entries = chapter.text, {entry.name: entry for entry in chapter.entries}
+        edits = []
+        for name in values.keys() & entries.keys():
+            start, end = entries[name].key.start, entries[name].value.end
+            line = _dump({name: stated[name]} if name in stated else {})[:-1]
+            edits.append(Edit(start, start + len(text[start:end].rstrip()), line))
+        if new := {name: value for name, value in stated.items() if name not in entries}:
+            last = max((entry.value.end for entry in chapter.entries), default=len(text))
+            end = text.find("\n", len(text[:last].rstrip())) + 1 if chapter.entries else 0
+            end = end or len(text)
+            edits.append(Edit(end, end, "\n" * (text[end - 1 : end] not in "\n") + _dump(new)))
+        changed = apply_edits(text, edits)
+        try:
+            after = {entry.name: entry.value.plain() for entry in rescan(chapter, changed).entries}
+        except InputError:
+            after = {}
+        kept = {name: entries[name].value.plain() for name in entries.keys() - values.keys()}
+        if stated.keys() - after.keys() or any(after.get(n) != v for n, v in kept.items()):
+            message = f"{chapter.file.name} is laid out in a way that cannot be changed in place"
+            raise UsageError(message, "Write one `name: value` a line, without indenting it.")
+        self.rewrite(chapter.file, changed)
 
     def changes(self) -> dict[Path, Change]:
         texts = {f.path: Change(f.data, encode_like(f, text)) for f, text in self.texts.items()}
@@ -99,7 +140,16 @@ class Changeset:
         for file, text in self.texts.items():
             yield from diff_lines(file.name, file.text, text)
 
+    def save(self, project: Project, command: str, model: str = "") -> Version | None:
+        """Write all that is staged as one version. Return None if nothing is."""
+        return save(project, command, self.changes(), model) if self else None
+
 
 def diff_lines(name: str, before: str, after: str) -> Iterator[str]:
     old, new = (text.removesuffix("\n").split("\n") if text else [] for text in (before, after))
     return difflib.unified_diff(old, new, name, name, n=1, lineterm="")
+
+
+def _dump(values: Mapping[str, object]) -> str:
+    text: str = yaml.safe_dump(dict(values), allow_unicode=True, sort_keys=False, width=100)
+    return text if values else ""

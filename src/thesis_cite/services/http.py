@@ -133,9 +133,8 @@ class Http:
         server = service.name if service.base else "", _origin(request.url)
         with self._lock:
             slots = self._slots.setdefault(server, Slots(service.concurrency))
-            pacer = self._pacers.setdefault(
-                (*server, service.kind), Pacer(service.per_second, slots)
-            )
+            new = Pacer(service.per_second, slots)
+            pacer = self._pacers.setdefault((*server, service.kind), new)
         return pacer.run(
             lambda: exchange(request, addresses, seconds, service.max_bytes), service.busy
         )

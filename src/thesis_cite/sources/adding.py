@@ -17,7 +17,7 @@ from thesis_cite.core.identifiers import arxiv_doi
 from thesis_cite.core.text import display_name
 from thesis_cite.project.history import Version
 from thesis_cite.project.loading import Overrides, Project, load_project
-from thesis_cite.project.registry.registry import DEFAULT_FILE, Registry, open_registry
+from thesis_cite.project.registry.registry import Registry, open_registry
 from thesis_cite.services import Services
 from thesis_cite.services.environment import BadAnswer, Unavailable
 from thesis_cite.services.models import is_configured, open_model
@@ -69,9 +69,8 @@ def read_argument(written: str) -> Identifier | Upload:
     if is_file(path):
         data = read_bytes(path, written)
         if path.suffix.lower() != ".pdf" and not is_pdf(data):
-            raise UsageError(
-                f"{written} is not a PDF", f"For an export: thesis-cite import {written}"
-            )
+            hint = f"For an export: thesis-cite import {written}"
+            raise UsageError(f"{written} is not a PDF", hint)
         return Upload(written, data)
     identifier = parse_identifier(written)
     if identifier is None:
@@ -230,9 +229,8 @@ class Finder:
 
         def has_it(csl: Csl) -> bool:
             if kind is IdentifierKind.ISBN:
-                return csl.get("type") == "book" and isbn_cores(value) <= isbn_cores(
-                    csl.get("ISBN", "")
-                )
+                is_book = csl.get("type") == "book"
+                return is_book and isbn_cores(value) <= isbn_cores(csl.get("ISBN", ""))
             return value in (csl.get("PMID"), csl.get("PMCID"))
 
         if kind in (IdentifierKind.ISBN, IdentifierKind.PUBMED):
@@ -268,9 +266,4 @@ class Finder:
         return FoundWork(csl, remarks=["The page names no title. Add one."] * ("title" not in csl))
 
     def _not_found(self, message: str, hint: str) -> InputError:
-        """Return an error for the bibliography that was to get the entry."""
-        project = self.known.project
-        path = next(iter(project.bibliography_files), project.root / DEFAULT_FILE)
-        return InputError(
-            Diagnostic(Code.SOURCE_NOT_FOUND, Place(display_name(path)), message, hint)
-        )
+        return InputError(Diagnostic(Code.SOURCE_NOT_FOUND, self.known.place, message, hint))

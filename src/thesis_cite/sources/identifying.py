@@ -10,8 +10,6 @@ from itertools import accumulate, islice
 from typing import Any, Literal, NamedTuple
 from urllib.parse import urlsplit
 
-import lxml.html
-from lxml import etree
 from pydantic import BaseModel, Field
 from rapidfuzz import fuzz
 
@@ -20,9 +18,10 @@ from thesis_cite.bibliography.model import Csl
 from thesis_cite.bibliography.normalise import normalise
 from thesis_cite.bibliography.text import fold
 from thesis_cite.core.diagnostics import Place
-from thesis_cite.core.identifiers import ARXIV_ID, DOI_PREFIX
+from thesis_cite.core.identifiers import ARXIV_ID, DOI_HOST, DOI_PREFIX
 from thesis_cite.services import Services
 from thesis_cite.services.catalogues.work import Work
+from thesis_cite.sources.fulltext.library import parse_html
 from thesis_cite.sources.fulltext.pdf import Pdf
 
 _ARXIV = re.compile(
@@ -100,7 +99,7 @@ class Identifier(NamedTuple):
 
 def parse_identifier(written: str) -> Identifier | None:
     text = written.strip().removeprefix("<").removesuffix(">")
-    if doi := bare_doi(re.sub(r"[?#].*", "", text) if "doi.org/" in text else text):
+    if doi := bare_doi(re.sub(r"[?#].*", "", text) if re.search(DOI_HOST, text) else text):
         return Identifier(IdentifierKind.DOI, doi)
     if match := _ARXIV.fullmatch(text):
         return Identifier(IdentifierKind.ARXIV, match[1])
@@ -152,9 +151,8 @@ def _identifiers(text: str) -> Iterator[Identifier]:
         # After a full stop, the next line may go on with the DOI or begin a sentence.
         for written in (match[0], re.sub(r"\.\n.*", "", match[0], flags=re.DOTALL)):
             doi = re.sub(r"\s", "", written).replace("\xad", "-").rstrip(".,;:]")
-            yield Identifier(
-                IdentifierKind.DOI, doi.removesuffix(")" * (doi.count(")") > doi.count("(")))
-            )
+            unopened = ")" * (doi.count(")") > doi.count("("))
+            yield Identifier(IdentifierKind.DOI, doi.removesuffix(unopened))
     yield from (Identifier(IdentifierKind.ARXIV, match[1]) for match in _ARXIV_STAMP.finditer(text))
 
 
@@ -237,10 +235,9 @@ def describe_page(html: str, url: str) -> Csl:
 
     fields: dict[str, Any] = {variable: first(names) for variable, names in _TAGS.items()}
     site = fields["container-title"]
-    title = fields["title"] or heading
-    fields["title"] = (
-        re.sub(rf"(?i)\s+[-|–—·:]+\s+{re.escape(site)}$", "", title) if site else title
-    )
+    fields["title"] = fields["title"] or heading
+    if site:
+        fields["title"] = re.sub(rf"(?i)\s+[-|–—·:]+\s+{re.escape(site)}$", "", fields["title"])
     people = ([name for name in tags[tag] if "://" not in name] for tag in _AUTHOR_TAGS)
     bylines = next(filter(None, people), [])
     fields["author"] = list(dict.fromkeys(re.sub(r"(?i)^by:? ", "", name) for name in bylines))
@@ -248,9 +245,8 @@ def describe_page(html: str, url: str) -> Csl:
         fields["issued"] = "-".join(map(str, moment[:3]))
     fields["page"] = "-".join(filter(None, map(first, ("citation_firstpage", "citation_lastpage"))))
     fields["type"] = next((kind for tag, kind in _TYPES.items() if tags[tag]), "webpage")
-    fields["DOI"] = next(
-        filter(None, map(bare_doi, tags["citation_doi"] + tags["dc.identifier"])), ""
-    )
+    stated = tags["citation_doi"] + tags["dc.identifier"]
+    fields["DOI"] = next(filter(None, map(bare_doi, stated)), "")
     if fields["type"] == "webpage":
         fields["container-title"] = site or (urlsplit(url).hostname or "").removeprefix("www.")
     fields |= {"URL": url, "accessed": datetime.date.today().isoformat()}
@@ -259,11 +255,7 @@ def describe_page(html: str, url: str) -> Csl:
 
 def _read_tags(html: str) -> tuple[defaultdict[str, list[str]], str]:
     tags: defaultdict[str, list[str]] = defaultdict(list)
-    try:
-        parser = lxml.html.HTMLParser(encoding="utf-8")
-        page = lxml.html.document_fromstring(html.encode(errors="replace"), parser)
-    except etree.ParserError:
-        return tags, ""
+    page = parse_html(html)
     for meta in page.iter("meta"):
         name = meta.get("name") or meta.get("property") or meta.get("itemprop") or ""
         if content := " ".join((meta.get("content") or "").split()):

@@ -1,25 +1,20 @@
-"""`import`: exports into the registry, and a bibliography that we only read into one of ours."""
+"""`import`: exports into the registry, and a bibliography that we only read into one of ours.
 
-import os
+`.thesis-cite/imports.json` holds a digest of each field as a record last gave it. A field that
+still has that value was not touched by hand, so the record's new value may take its place.
+"""
+
+import contextlib
+import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from thesis_cite.bibliography.convert import Converter
-from thesis_cite.bibliography.formats import bibtex
-from thesis_cite.bibliography.formats.exports import (
-    FORMATS_HINT,
-    Reader,
-    Salvager,
-    read_bibtex,
-    read_json,
-    read_yaml,
-    reader_for,
-    salvage_json,
-    salvage_yaml,
-)
+from thesis_cite.bibliography.formats.exports import Export, read_export
 from thesis_cite.bibliography.identity import (
     Fingerprint,
     doi_of,
@@ -27,13 +22,14 @@ from thesis_cite.bibliography.identity import (
     same_work,
     surnames,
 )
-from thesis_cite.bibliography.model import Csl, EntryList, Source
-from thesis_cite.bibliography.normalise import FlawedSource, tidy, tidy_links
+from thesis_cite.bibliography.model import Csl, Source
+from thesis_cite.bibliography.text import fold, strip_markup
+from thesis_cite.bibliography.variables import DATES, NAMES
+from thesis_cite.core.cache import digest
 from thesis_cite.core.codes import Code, Severity
-from thesis_cite.core.diagnostics import Diagnostic, InputError, UsageError, unreadable
-from thesis_cite.core.identifiers import DOI
-from thesis_cite.core.programs import Pandoc
-from thesis_cite.core.text import TextFile, display_name, read_text, refuse_conflict
+from thesis_cite.core.diagnostics import Diagnostic, InputError, UsageError, shorten
+from thesis_cite.core.files import FOLDER, read_or_none, relative_name, write_files
+from thesis_cite.core.text import display_name
 from thesis_cite.markdown.edits import Edit, apply_edits
 from thesis_cite.project import discovery
 from thesis_cite.project.history import Version
@@ -41,97 +37,161 @@ from thesis_cite.project.loading import Project
 from thesis_cite.project.registry.catalogue import Catalogue
 from thesis_cite.project.registry.files import open_list
 from thesis_cite.project.registry.registry import DEFAULT_FILE, Registry, locked_project
-from thesis_cite.sources.corrections import Corrections, ImportLog, UpdatingRegistry
 
-_SALVAGERS: dict[Reader, Salvager] = {
-    read_json: salvage_json,
-    read_yaml: salvage_yaml,
-}
-# Record numbers, addresses, DOIs, UUIDs, and the IDs of Zotero, Mendeley and Web of Science.
-_NO_KEY = re.compile(
-    rf"\d+|\w+://.*|{DOI}|[0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}}"
-    r"|\d+/[A-Z0-9]{8}|ITEM-\d+|(?:WOS|ISI):.*|.*\s.*"
-)
+# Two databases seldom agree on these, and hardly a style prints them.
+_UNPRINTED = "abstract annote keyword language source ISSN PMID PMCID container-title-short".split()
+# A YAML file gives back other quotation marks and spaces than were written to it.
+_TYPOGRAPHY = str.maketrans("‘’“”\xa0", "''\"\" ")
+_NOCASE = re.compile(r'<span class="nocase">|</span>')
 
 
-@dataclass(frozen=True)
-class Export:
-    #: One for each record that can be read, in file order. `id` is its citation key, or empty.
-    sources: list[Source]
-    #: Errors for the records that are left out; warnings for those that came in mended.
-    faults: list[Diagnostic]
-    #: Pairs of another key that a CSL entry answers to, and that entry's own key.
-    aliases: list[tuple[str, str]]
+@dataclass
+class ImportLog:
+    """What earlier imports read. Without it nothing is updated unasked, so it may be lost."""
+
+    #: The digest of each field, by entry and by the record's origin.
+    records: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict)
+    #: The names of the project's former bibliography files, which are still read as in a build.
+    converted: list[str] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, root: Path) -> "ImportLog":
+        with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError):
+            stored = json.loads(read_or_none(root / FOLDER / "imports.json") or b"")
+            records = {
+                key: {name: dict(digests) for name, digests in known.items()}
+                for key, known in stored["records"].items()
+            }
+            return cls(records, list(stored["converted"]))
+        return cls()
+
+    def write(self, root: Path) -> None:
+        write_files({root / FOLDER / "imports.json": json.dumps(vars(self)).encode()})
 
 
-def read_export(
-    path: Path, pandoc: Pandoc, lang: str | None = None, *, is_own: bool = False
-) -> Export:
-    """Read the records of an export. Raises InputError for a file that holds none.
+class Corrections:
+    """Compares each record with its entry, and updates the entry where that is safe."""
 
-    `lang` is the project's language. A file that `is_own` is read exactly as a build reads it.
-    """
-    # Without its bytes: EndNote writes one long line, in which saved columns are slow to count.
-    file = TextFile(path, read_text(path).text)
-    refuse_conflict(file)
-    reader = reader_for(file)
-    is_bibtex = reader is read_bibtex
-    reader = bibtex.read if is_bibtex and is_own else reader
-    entries, faults = _find_entries(file, reader, Converter(pandoc, lang))
-    if not entries.ids and not faults:
-        raise unreadable(file.place(0), "the file holds no sources", FORMATS_HINT)
-    sources = []
-    for source in entries.read(range(len(entries.ids))):
-        if source.problems:
-            faults.append(_fault(source))
-        if isinstance(source, FlawedSource) or not source.problems:
-            # In BibTeX even a number is a key that texts cite.
-            key = source.id if is_bibtex else _citation_key(source)
-            sources.append(
-                tidy(key, source if is_own else replace(source, csl=tidy_links(source.csl)))
+    def __init__(self, registry: Registry, memory: ImportLog, *, take_all: bool) -> None:
+        self._registry, self._memory, self._take_all = registry, memory, take_all
+        self._old = set(registry.sources)
+        self._seen: Counter[tuple[str, str]] = Counter()
+        self._met: set[str] = set()
+        #: One line for each entry that was updated, or that keeps the writer's values.
+        self.remarks: list[str] = []
+
+    def earlier_entry(self, source: Source, file: str) -> str | None:
+        """Return the entry made of this very record, which may since have another year or DOI."""
+        key = self._registry.aliases.get(source.id, source.id)
+        is_known = _origin(source, file) in self._memory.records.get(key, ())
+        if not is_known or key not in self._old or key in self._met:
+            return None
+        return key if Fingerprint.of(self._registry.sources[key]).fits(source.csl) else None
+
+    def compare(self, key: str, source: Source, file: str) -> Iterator[Diagnostic]:
+        entry, origin = self._registry.sources[key], _origin(source, file)
+        is_first, repeats = key not in self._met, self._seen[key, origin]
+        self._met.add(key)
+        self._seen[key, origin] += 1
+        known = self._memory.records.setdefault(key, {})
+        if is_first and key not in self._old:
+            known.clear()  # of an import that was rolled back
+        origin += f" {repeats}" * bool(repeats)
+        last = known.get(origin)
+        if not (last and source.id) and not have_one_title(source.csl, entry):
+            return  # It may be another work, which the caller reports.
+        ours, theirs = _digests(entry), _digests(source.csl)
+        # What any export gave is not the writer's own.
+        given = list(known.values())
+        known[origin] = theirs
+        if key not in self._old:
+            return
+        taken, kept, open_ = [], [], []
+        for name in dict.fromkeys([*theirs, *(ours.keys() & (last or ()))]):
+            mine, new = ours.get(name), theirs.get(name)
+            is_untouched = last is not None and last.get(name) == mine
+            is_wanted = is_untouched or (self._take_all and is_first)
+            if mine == new:
+                continue
+            if new and is_wanted and key in self._registry.writable:
+                taken.append(name)
+            elif name in _UNPRINTED:
+                continue
+            elif last is None or last.get(name) != new:
+                open_.append(name)
+            elif all(digests.get(name) != mine for digests in given):
+                kept.append(name)
+        if taken:
+            self.remarks.append(f"Updated {key}: {_changes(taken, entry, source.csl, 'is now')}.")
+            self._registry.update(key, {name: source.csl[name] for name in taken})
+        if kept:
+            self.remarks.append(f"{key} keeps its own {', '.join(kept)}, unlike the export.")
+        if open_:
+            yield self._difference(key, open_, entry, source)
+
+    def lookalikes(self, new: Sequence[tuple[str, Source]], file: str) -> Iterator[Diagnostic]:
+        """Report new entries that resemble one which this file gave earlier, and gives no more."""
+        gone: dict[str, list[str]] = {}
+        for key in sorted(self._old - self._met):
+            if any(origin.startswith(f"{file}/") for origin in self._memory.records.get(key, ())):
+                for clue in _clues(self._registry.sources[key]):
+                    gone.setdefault(clue, []).append(key)
+        for key, source in new:
+            others = (other for clue in _clues(source.csl) for other in gone.get(clue, ()))
+            fitting = (
+                o for o in others if Fingerprint.of(self._registry.sources[o]).fits(source.csl)
             )
-    faults.sort(key=lambda fault: fault.line or 0)
-    return Export(sources, faults, list(entries.aliases()))
+            if key not in self._old and (other := next(fitting, None)):
+                message = f"this is new as {key}, but resembles {other}, which came from this file"
+                hint = f"If it is that work corrected: thesis-cite merge {key} {other}"
+                yield Diagnostic(
+                    Code.DUPLICATE_SOURCE, source.place, message, hint, Severity.WARNING
+                )
+
+    def _difference(self, key: str, names: list[str], entry: Csl, source: Source) -> Diagnostic:
+        changes = _changes(names, entry, source.csl, "against the export's")
+        hint = "Edit the entry by hand, if the export is right."
+        if key in self._registry.writable and not self._take_all and source.csl.keys() & names:
+            hint = "To take the export's values, import it again with --update; or edit the entry."
+        message = f"{key} differs from this record and stays as it is: {changes}"
+        return Diagnostic(Code.DUPLICATE_SOURCE, source.place, message, hint, Severity.WARNING)
 
 
-def _find_entries(
-    file: TextFile, reader: Reader, converter: Converter
-) -> tuple[EntryList, list[Diagnostic]]:
-    try:
-        return reader(file, converter), []
-    except InputError as error:
-        rest, faults = _SALVAGERS[reader](file) if reader in _SALVAGERS else (file, [])
-        if not faults:
-            raise
-        try:
-            entries = reader(rest, converter)
-        except InputError:
-            raise error from None
-        if not entries.ids:
-            raise
-    return entries, [
-        replace(fault, code=Code.INVALID_SOURCE, message=f"a record is left out: {fault.message}")
-        for fault in faults
-    ]
+def _origin(source: Source, file: str) -> str:
+    """Name a record. Another file may know the work less well, so it corrects nothing unasked."""
+    return f"{file}/{source.id}"
 
 
-def _fault(source: Source) -> Diagnostic:
-    name, problems = source.id or "a record", "; ".join(source.problems)
-    if not isinstance(source, FlawedSource):
-        hint = "Correct it and import the file again; the other sources keep their IDs."
-        return Diagnostic(
-            Code.INVALID_SOURCE, source.place, f"{name} is left out: {problems}", hint
-        )
-    hint = "Check its entry in the bibliography."
-    if source.rejected:
-        hint += " The text that cannot be printed is kept there, under `annote`."
-    message = f"{name} is imported, but {problems}"
-    return Diagnostic(Code.INVALID_SOURCE, source.place, message, hint, Severity.WARNING)
+def _clues(csl: Csl) -> list[str]:
+    work = Fingerprint.of(csl)
+    return [clue for clue in (fold(work.title), fold(work.author)) if clue]
 
 
-def _citation_key(source: Source) -> str:
-    keys = (source.id, source.csl.get("citation-key", ""))
-    return next((key for key in keys if key and not _NO_KEY.fullmatch(key)), "")
+def _digests(csl: Csl) -> dict[str, str]:
+    def canonical(value: Any) -> Any:
+        if isinstance(value, dict):
+            return sorted((part, canonical(item)) for part, item in value.items())
+        if isinstance(value, list):
+            return list(map(canonical, value))
+        return " ".join(_NOCASE.sub("", str(value)).translate(_TYPOGRAPHY).split())
+
+    return {name: digest(canonical(value))[:12] for name, value in csl.items() if name != "id"}
+
+
+def _changes(names: Sequence[str], old: Csl, new: Csl, link: str) -> str:
+    return "; ".join(f"{name} {_shown(name, old)} {link} {_shown(name, new)}" for name in names)
+
+
+def _shown(name: str, csl: Csl) -> str:
+    if name not in csl:
+        return "(none)"
+    value = csl[name]
+    if name in NAMES:
+        value = "; ".join(", ".join(p for p in n.values() if isinstance(p, str)) for n in value)
+    elif name in DATES:
+        points = ("-".join(map(str, point)) for point in value.get("date-parts", ()))
+        value = value.get("literal") or "/".join(points)
+    return f'"{shorten(strip_markup(value).strip())}"'
 
 
 @dataclass(frozen=True)
@@ -166,7 +226,7 @@ def import_files(paths: Sequence[Path], *, update: bool = False) -> Imported:
             for path, given in named.items()
         }
         faults = [fault for export in exports.values() for fault in export.faults]
-        registry = _converting(project, converted) if converted else UpdatingRegistry(project)
+        registry = _converting(project, converted) if converted else Registry(project)
         corrections = Corrections(registry, memory, take_all=update)
         for export in exports.values():
             registry.reserve([*(source.id for source in export.sources), *dict(export.aliases)])
@@ -188,7 +248,7 @@ def import_files(paths: Sequence[Path], *, update: bool = False) -> Imported:
 
 
 def _enter(
-    registry: UpdatingRegistry,
+    registry: Registry,
     corrections: Corrections,
     export: Export,
     file: str,
@@ -278,19 +338,18 @@ def _lost_key(source: Source, key: str, is_cited: bool) -> Diagnostic:
     return Diagnostic(Code.DUPLICATE_ID, source.place, message, hint, Severity.WARNING)
 
 
-def _converting(project: Project, converted: Sequence[Path]) -> UpdatingRegistry:
+def _converting(project: Project, converted: Sequence[Path]) -> Registry:
     """Return a registry on a new list, with the project's settings pointed at that list."""
     target = project.root / DEFAULT_FILE
     others = [file for file in project.bibliography_files if file not in converted]
     is_listed = any(file.resolve() == target.resolve() for file in others)
-    registry = UpdatingRegistry(project, others if is_listed else [target, *others])
+    registry = Registry(project, others if is_listed else [target, *others])
     old = project.read_sources([file for file in converted if file.suffix == ".json"])
     defaults = {"style": None if project.chosen_style else old.style}
     defaults["lang"] = None if "lang" in project.values else old.lang
     lines = "".join(f"{name}: {value}\n" for name, value in defaults.items() if value)
     for chapter in project.chapters:
-        folder, edits = chapter.file.path.parent, []
-        new_name = Path(os.path.relpath(target, folder)).as_posix()
+        new_name, edits = relative_name(target, chapter.file.path.parent), []
         for value in (entry.value for entry in chapter.entries if entry.name == "bibliography"):
             for item in list(value.elements()) or [value]:
                 if item.plain() and project.beside(chapter, item.plain(), item.place) in converted:

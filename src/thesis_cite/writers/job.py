@@ -1,11 +1,12 @@
 """Holds what a format's writer is given, and reports what the format cannot print."""
 
+import contextlib
 import datetime
 import json
 import os
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from string import ascii_uppercase
@@ -200,7 +201,15 @@ class Job:
         self, target: str, args: Sequence[str | Path] = (), doc: pf.Doc | None = None
     ) -> bytes:
         """Return pandoc's output for `doc` or the job's. The writer's options win over `args`."""
-        file = self.scratch / "pandoc-output"
+        with self.writing(target, args, doc) as wait:
+            return wait()
+
+    @contextlib.contextmanager
+    def writing(
+        self, target: str, args: Sequence[str | Path], doc: pf.Doc | None = None
+    ) -> Iterator[Callable[[], bytes]]:
+        """Start what `write` does, and yield a function that waits for the output."""
+        file = self.scratch / ("pandoc-output" if doc is None else "pandoc-part")
         own = [*self._filters(), *self.settings.pandoc_args]
         guard = ["--lua-filter", str(resource("templates", "guard.lua"))] if own else []
         command = ["-f", "json", "-t", target, *args, *own, *guard, "-o", file]
@@ -209,8 +218,13 @@ class Job:
         ast = dumps(doc or self.doc, unfold=bool(own) or not takes_folded)
         if target == "docx":  # pandoc leaves them in attributes, such as an image's description
             ast = _NOT_XML.sub(r"\1", ast)
-        self._report_warnings(self.pandoc.run(command, ast, cwd=self.root).warnings)
-        return file.read_bytes()
+        with self.pandoc.start(command, ast, cwd=self.root) as done:
+
+            def wait() -> bytes:
+                self._report_warnings(done().warnings)
+                return file.read_bytes()
+
+            yield wait
 
     def _report_warnings(self, warnings: Sequence[str]) -> None:
         """Report each of pandoc's warnings at the formula, image, filter or setting it names."""

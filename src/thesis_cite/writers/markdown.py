@@ -1,9 +1,8 @@
 """Writes markdown with its citations, cross-references and reference list spelled out."""
 
-import os
-
 import panflute as pf
 
+from thesis_cite.core.files import relative_name
 from thesis_cite.markdown.nodes import CAPTION, PAGE_BREAK, kind_of
 from thesis_cite.markdown.syntax import GENERATED
 from thesis_cite.markdown.tree import Element, find, meta, rewrite
@@ -35,7 +34,7 @@ def _write(job: Job, args: list[str]) -> Files:
     rewrite(job.doc, (pf.Div, pf.Span, pf.Link), _unwrap)
     for image in find(job.doc, pf.Image):
         if not image.url.startswith("data:"):
-            image.url = os.path.relpath(image.url, job.output.parent).replace(os.sep, "/")
+            image.url = relative_name(image.url, job.output.parent)
     for figure in find(job.doc, pf.Figure):
         # Pandoc writes a figure as HTML unless its caption is its image's text.
         images = [image for block in figure.content.list for image in find(block, pf.Image)]

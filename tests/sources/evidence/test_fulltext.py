@@ -120,7 +120,7 @@ def test_a_stated_offset_wins(work, offset, expected):
     files = {"cite_001.pdf": numbered(5, 6, 7)}
     before = library(work, files).full_text("cite_001")
     text = library(work, files, f"page-offsets: {{cite_001: {offset}}}").full_text("cite_001")
-    assert [page.printed for page in text.pages] == expected and text.digest != before.digest
+    assert [page.printed for page in text.pages] == expected and text.pages != before.pages
 
 
 @pytest.mark.parametrize("value", ["34", "{cite_001: iv}", "{cite_001: [1]}", "{cite_001: 1.5}"])

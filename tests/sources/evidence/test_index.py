@@ -25,7 +25,7 @@ ENTRIES = "Abel I, Brandt T (2019) Salt marsh growth. Coastal Notes 4:1–9\n\nD
 
 def source(key, *pages, first=1):
     numbered = (Page(text, n + 1, str(first + n)) for n, text in enumerate(pages))
-    return FullText(key, TextKind.PDF, None, tuple(numbered), "")
+    return FullText(key, TextKind.PDF, None, tuple(numbered))
 
 
 TEXTS = [source("a", SEALS, DREDGING, first=11), source("b", DIKES)]
@@ -180,7 +180,7 @@ def test_threads_keep_their_texts_while_another_process_puts_in_its_own(work, in
         from thesis_cite.sources.fulltext.pages import FullText, Page, TextKind
         with PassageIndex(pathlib.Path()) as index:
             for n in range(20):
-                index.update([FullText(str(n), TextKind.TEXT, None, (Page("Seals."),), "")])
+                index.update([FullText(str(n), TextKind.TEXT, None, (Page("Seals."),))])
                 assert [passage.key for passage in index.search("seals")] == [str(n)]
     """
     with ThreadPoolExecutor(4) as pool:
@@ -257,7 +257,7 @@ def test_a_wrong_setting_is_refused_with_its_place(work, value):
 
 
 def test_a_changed_splitter_cuts_the_indexed_texts_anew(tmp_path, monkeypatch):
-    text = FullText("a", TextKind.TEXT, None, (Page("Seals swim far. " * 40),), "")
+    text = FullText("a", TextKind.TEXT, None, (Page("Seals swim far. " * 40),))
 
     def count():
         with PassageIndex(tmp_path) as index:

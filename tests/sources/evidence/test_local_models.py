@@ -81,7 +81,7 @@ def test_a_real_embedder_finds_a_passage_by_its_meaning(tmp_path):
         lack(error.message)
     texts = ["Dredging deepened the fairway. " * 30, "Physicians treated the sick.", "[SEP] \ud800"]
     with PassageIndex(tmp_path, Embedder(model.identity, model.embed)) as index:
-        index.update([FullText("a", TextKind.PDF, None, tuple(map(Page, texts, (1, 2, 3))), "")])
+        index.update([FullText("a", TextKind.PDF, None, tuple(map(Page, texts, (1, 2, 3))))])
         assert index.search("doctors and hospitals")[0].sheet == 2
         assert index.search("digging a shipping channel")[0].sheet == 1
     assert len(model.embed(["x-" * 5000])[0]) == 384

@@ -193,5 +193,5 @@ def test_any_span_of_the_reading_text_is_found(pieces, data):
     words = "\n\n".join(paragraphs(page.text)).split()
     start = data.draw(st.integers(0, len(words)))
     span = " ".join(words[start : data.draw(st.integers(start, len(words)))])
-    text = FullText("cite_001", TextKind.TEXT, None, (page,), "")
+    text = FullText("cite_001", TextKind.TEXT, None, (page,))
     assert find_quote(text, span).found or not any(map(str.isalnum, span))

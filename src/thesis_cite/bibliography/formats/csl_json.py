@@ -1,17 +1,17 @@
-"""JSON files: CSL-JSON, and the list inside a `citation_database.json`."""
+"""JSON files: CSL-JSON, the list inside a `citation_database.json`, and Zotero's own items."""
 
 import json
 import re
 from typing import Any
 
 from thesis_cite.bibliography.convert import Converter
+from thesis_cite.bibliography.formats.tagged import best_date
 from thesis_cite.bibliography.model import ALIASES, EntryList, Source
 from thesis_cite.bibliography.names import ET_AL, GIVEN_NAMES, INITIALS, is_organisation
 from thesis_cite.bibliography.normalise import entry_id, find_repeats, is_empty, normalise
-from thesis_cite.bibliography.text import fold
-from thesis_cite.bibliography.variables import language_tag
-from thesis_cite.core.codes import Code
-from thesis_cite.core.diagnostics import Diagnostic, InputError, unreadable
+from thesis_cite.bibliography.text import fold, is_list
+from thesis_cite.bibliography.variables import by_alias, language_tag
+from thesis_cite.core.diagnostics import InputError, over_limit, unreadable
 from thesis_cite.core.text import TextFile
 
 #: The keys under which YAML and JSON files keep their entries.
@@ -38,6 +38,46 @@ _CAUSES = {
     r"//|/\*|#": "JSON has no comments. Delete this one, or keep the sources in YAML.",
     "['‘’“”„]": 'JSON takes only straight double quotes: "like these".',
     r"(?:True|False|None)\b": "JSON spells these as true, false and null.",
+}
+# Only those that `normalise` does not know by their Zotero name.
+_ZOTERO_TYPES = {
+    "artwork": "graphic",
+    "audioRecording": "song",
+    "computerProgram": "software",
+    "dictionaryEntry": "entry-dictionary",
+    "email": "personal_communication",
+    "encyclopediaArticle": "entry-encyclopedia",
+    "forumPost": "post",
+    "letter": "personal_communication",
+    "podcast": "broadcast",
+    "presentation": "speech",
+    "radioBroadcast": "broadcast",
+    "tvBroadcast": "broadcast",
+    "videoRecording": "motion_picture",
+}
+_ZOTERO_FIELDS = {
+    "abstract": "abstractNote",
+    "authority": "court issuingAuthority",
+    "collection-number": "seriesNumber",
+    "container-title": "publicationTitle proceedingsTitle websiteTitle blogTitle forumTitle "
+    "encyclopediaTitle dictionaryTitle programTitle reporter code",
+    "event-title": "conferenceName meetingName",
+    "genre": "type thesisType reportType manuscriptType presentationType",
+    "note": "extra",
+    "number": "reportNumber patentNumber docketNumber billNumber publicLawNumber archiveID",
+    "number-of-pages": "numPages",
+    "publisher": "repository company distributor studio",
+    "title": "caseName nameOfAct subject",
+    "version": "versionNumber",
+}
+# A library also lists loose files and notes.
+_NO_WORKS = ("attachment", "note", "annotation")
+_NAME_OF = by_alias(_ZOTERO_FIELDS)
+_ROLES = {
+    "bookAuthor": "container-author",
+    "seriesEditor": "collection-editor",
+    "reviewedAuthor": "reviewed-author",
+    **{role: role for role in ("contributor", "editor", "interviewer", "recipient", "translator")},
 }
 
 
@@ -133,8 +173,8 @@ def parse(file: TextFile) -> "JsonEntries":
     except json.JSONDecodeError as error:
         raise syntax_error(file, error, error.pos) from None
     except RecursionError:
-        message, hint = "the JSON nests too deeply", "Write the values out flat."
-        raise InputError(Diagnostic(Code.OVER_LIMIT, file.whole, message, hint)) from None
+        hint = "Write the values out flat."
+        raise over_limit(file.whole, "the JSON nests too deeply", hint) from None
 
 
 def without_trailing_commas(text: str) -> str:
@@ -224,3 +264,37 @@ class JsonEntries:
         if self._next() != sign:
             raise json.JSONDecodeError(f"Expecting '{sign}'", self.text, self._at)
         self._at += 1
+
+
+def zotero_entries(file: TextFile, document: JsonEntries) -> EntryList:
+    """Read Zotero's own items, as in a "BetterBibTeX JSON" export."""
+    sources: list[Source] = []
+    for start, end in zip(document.starts, document.ends, strict=True):
+        item, place = VALUES.raw_decode(document.text, start)[0], file.place(start, end)
+        if not isinstance(item, dict):
+            sources.append(Source.unreadable("", place, "it has no fields"))
+        elif item.get("itemType") not in _NO_WORKS:
+            key = str(item.get("citationKey") or item.get("citekey") or "").strip()
+            sources.append(normalise(key, _from_zotero(item), place))
+    return EntryList([s.id for s in sources], lambda indexes: [sources[i] for i in indexes])
+
+
+def _from_zotero(item: dict[str, Any]) -> dict[str, Any]:
+    # An item's `version` counts its edits.
+    fields = {_NAME_OF.get(name, name): v for name, v in item.items() if v and name != "version"}
+    kind = str(item.get("itemType"))
+    fields["type"] = _ZOTERO_TYPES.get(kind, kind)
+    if isinstance(date := fields.get("date") or fields.get("dateDecided"), str):
+        fields["issued"] = best_date([date])
+    roles: dict[str, list[Any]] = {}
+    for creator in _listed(item, "creators"):
+        if isinstance(creator, dict):
+            name = {"literal": creator["name"]} if creator.get("name") else creator
+            role = _ROLES.get(str(creator.get("creatorType")), "author")
+            roles.setdefault(role, []).append(name)
+    fields["keyword"] = [t.get("tag") if isinstance(t, dict) else t for t in _listed(item, "tags")]
+    return fields | roles
+
+
+def _listed(item: dict[str, Any], field: str) -> list[Any]:
+    return item[field] if is_list(item.get(field)) else []

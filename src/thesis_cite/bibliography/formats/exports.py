@@ -1,24 +1,33 @@
-"""Picks the reader for an export, and saves the sound entries of one with bad syntax."""
+"""Reads an export in any format, and saves the sound entries of one with bad syntax."""
 
 import json
 import re
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from thesis_cite.bibliography.convert import Converter
-from thesis_cite.bibliography.formats import bibtex, csl_json, csl_yaml, endnote, nbib, ris, zotero
+from thesis_cite.bibliography.formats import bibtex, csl_json, csl_yaml, endnote, nbib, ris
 from thesis_cite.bibliography.formats.csl_json import LIST_KEYS
 from thesis_cite.bibliography.formats.tagged import entry_list
-from thesis_cite.bibliography.model import EntryList
-from thesis_cite.bibliography.normalise import normalise
+from thesis_cite.bibliography.model import EntryList, Source
+from thesis_cite.bibliography.normalise import FlawedSource, normalise, tidy, tidy_links
+from thesis_cite.core.codes import Code, Severity
 from thesis_cite.core.diagnostics import Diagnostic, InputError, unreadable
-from thesis_cite.core.text import TextFile
+from thesis_cite.core.identifiers import DOI
+from thesis_cite.core.programs import Pandoc
+from thesis_cite.core.text import TextFile, read_text, refuse_conflict
 from thesis_cite.core.yaml import compose
 
 Reader = Callable[[TextFile, Converter], EntryList]
 
 FORMATS_HINT = (
     "Export the sources as RIS, BibTeX, BibLaTeX, CSL-JSON, CSL-YAML, EndNote XML or PubMed nbib."
+)
+# Record numbers, addresses, DOIs, UUIDs, and the IDs of Zotero, Mendeley and Web of Science.
+_NO_KEY = re.compile(
+    rf"\d+|\w+://.*|{DOI}|[0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}}"
+    r"|\d+/[A-Z0-9]{8}|ITEM-\d+|(?:WOS|ISI):.*|.*\s.*"
 )
 
 
@@ -38,7 +47,7 @@ def read_yaml(file: TextFile, converter: Converter) -> EntryList:
 def read_json(file: TextFile, _: Converter) -> EntryList:
     document = csl_json.parse(file)
     if document.zotero:
-        return zotero.entry_list(file, document)
+        return csl_json.zotero_entries(file, document)
     if "title" in document.members and not document.ids:
         # One work without an ID, as a DOI resolver gives it.
         fields = csl_json.VALUES.decode(document.text)
@@ -73,9 +82,88 @@ def reader_for(file: TextFile) -> Reader:
     raise unreadable(file.whole, "the file is in no known bibliography format", FORMATS_HINT)
 
 
+@dataclass(frozen=True)
+class Export:
+    #: One for each record that can be read, in file order. `id` is its citation key, or empty.
+    sources: list[Source]
+    #: Errors for the records that are left out; warnings for those that came in mended.
+    faults: list[Diagnostic]
+    #: Pairs of another key that a CSL entry answers to, and that entry's own key.
+    aliases: list[tuple[str, str]]
+
+
+def read_export(
+    path: Path, pandoc: Pandoc, lang: str | None = None, *, is_own: bool = False
+) -> Export:
+    """Read the records of an export. Raises InputError for a file that holds none.
+
+    `lang` is the project's language. A file that `is_own` is read exactly as a build reads it.
+    """
+    # Without its bytes: EndNote writes one long line, in which saved columns are slow to count.
+    file = TextFile(path, read_text(path).text)
+    refuse_conflict(file)
+    reader = reader_for(file)
+    is_bibtex = reader is read_bibtex
+    reader = bibtex.read if is_bibtex and is_own else reader
+    entries, faults = _find_entries(file, reader, Converter(pandoc, lang))
+    if not entries.ids and not faults:
+        raise unreadable(file.place(0), "the file holds no sources", FORMATS_HINT)
+    sources = []
+    for source in entries.read(range(len(entries.ids))):
+        if source.problems:
+            faults.append(_fault(source))
+        if isinstance(source, FlawedSource) or not source.problems:
+            # In BibTeX even a number is a key that texts cite.
+            key = source.id if is_bibtex else _citation_key(source)
+            kept = source if is_own else replace(source, csl=tidy_links(source.csl))
+            sources.append(tidy(key, kept))
+    faults.sort(key=lambda fault: fault.line or 0)
+    return Export(sources, faults, list(entries.aliases()))
+
+
+def _find_entries(
+    file: TextFile, reader: Reader, converter: Converter
+) -> tuple[EntryList, list[Diagnostic]]:
+    try:
+        return reader(file, converter), []
+    except InputError as error:
+        if reader not in (read_json, read_yaml):
+            raise
+        rest, faults = salvage_json(file) if reader is read_json else salvage_yaml(file)
+        if not faults:
+            raise
+        try:
+            entries = reader(rest, converter)
+        except InputError:
+            raise error from None
+        if not entries.ids:
+            raise
+    return entries, [
+        replace(fault, code=Code.INVALID_SOURCE, message=f"a record is left out: {fault.message}")
+        for fault in faults
+    ]
+
+
+def _fault(source: Source) -> Diagnostic:
+    name, problems = source.id or "a record", "; ".join(source.problems)
+    if not isinstance(source, FlawedSource):
+        hint = "Correct it and import the file again; the other sources keep their IDs."
+        message = f"{name} is left out: {problems}"
+        return Diagnostic(Code.INVALID_SOURCE, source.place, message, hint)
+    hint = "Check its entry in the bibliography."
+    if source.rejected:
+        hint += " The text that cannot be printed is kept there, under `annote`."
+    message = f"{name} is imported, but {problems}"
+    return Diagnostic(Code.INVALID_SOURCE, source.place, message, hint, Severity.WARNING)
+
+
+def _citation_key(source: Source) -> str:
+    keys = (source.id, source.csl.get("citation-key", ""))
+    return next((key for key in keys if key and not _NO_KEY.fullmatch(key)), "")
+
+
 #: The file without its broken entries, each line in its place, and the fault in each of those.
 Salvaged = tuple[TextFile, list[Diagnostic]]
-Salvager = Callable[[TextFile], Salvaged]
 
 _JSON_LIST = re.compile(rf'\A\s*\[|"(?:{"|".join(LIST_KEYS)})"\s*:\s*\[')
 _JSON_END = re.compile(r"\s*(?:,\s*)?(?:(\])|\Z)")

@@ -1,19 +1,29 @@
 """Formats the citations and makes the reference list, for the build and the filter alike."""
 
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
+from typing import NamedTuple
 
 import panflute as pf
 from panflute.containers import ListContainer
 
+from thesis_cite._version import __version__
 from thesis_cite.bibliography.model import Csl
-from thesis_cite.bibliography.styles import Form, Style
-from thesis_cite.compiler.citing.citeproc import Citeproc, format_blocks
+from thesis_cite.bibliography.styles import Style
+from thesis_cite.compiler.citing import slices
+from thesis_cite.compiler.citing.citeproc import (
+    BARRIER,
+    BARRIER_SOURCE,
+    Answer,
+    Citeproc,
+    Query,
+    Request,
+)
 from thesis_cite.compiler.citing.locators import decode_places, encode_places, normalise_locator
 from thesis_cite.compiler.citing.memo import share_notes, split_groups
 from thesis_cite.compiler.citing.placement import (
-    BARRIER,
     INLINE,
     finish_citations,
     name_authors,
@@ -21,12 +31,13 @@ from thesis_cite.compiler.citing.placement import (
 )
 from thesis_cite.compiler.passes.markers import drop_repeats, is_marker
 from thesis_cite.compiler.passes.notes import consolidate_notes
-from thesis_cite.core.cache import Cache
+from thesis_cite.core.cache import Cache, digest, stamp
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, Place
 from thesis_cite.core.languages import Language
 from thesis_cite.core.programs import Pandoc
 from thesis_cite.core.settings import NoteSettings
+from thesis_cite.core.workspace import Workspace
 from thesis_cite.markdown.nodes import CITATION, REPEAT
 from thesis_cite.markdown.tree import (
     Element,
@@ -47,7 +58,6 @@ _OPTIONS = (
     "notes-after-punctuation suppress-bibliography"
 ).split()
 _CONSUMED = ("bibliography", "references", "nocite", "csl", "citation-style")
-_BARRIER: Csl = {"id": BARRIER, "type": "book", "title": "\U0010fffd"}
 # Stands for the words that were cut away on one side of a window.
 _WORDS = "\ue000"
 
@@ -63,14 +73,36 @@ class Citing:
     chapters_start_pages: bool = False
     notes: NoteSettings = field(default_factory=NoteSettings)
     cache: Cache = field(default_factory=Cache)
+    workspace: Workspace = field(default_factory=Workspace)
+    elided: Mapping[int, Sequence[Query]] = field(default_factory=dict)
+    """The citations of text that is left out, by the `id` of the Span that stands for it.
+
+    Their notes count from the start of that Span's block.
+    """
+
+
+class Asked(NamedTuple):
+    """What citeproc was asked about a run of inlines, and what it answered."""
+
+    block: Element
+    queries: Sequence[Query]
+    answers: Sequence[str]
 
 
 @dataclass(frozen=True)
 class Formatted:
-    reference_list: pf.Div
+    answer: Answer
+    asked: list[Asked]
+    notes: dict[int, range]
+    """The numbers of the notes in each top-level block, by its `id`."""
     warnings: list[Diagnostic]
     """Citeproc's own."""
     faults: list[Diagnostic]
+
+    def reference_list(self) -> pf.Div:
+        entries = ",".join(self.answer.entries.values())
+        div: pf.Div = loads(f'{{"t":"Div","c":[{self.answer.attributes},[{entries}]]}}')
+        return div
 
 
 @dataclass(frozen=True)
@@ -84,11 +116,17 @@ class Window:
 class Run:
     """An outermost list of inlines that holds citations."""
 
+    block: Element
     container: "ListContainer[Element]"
     flat: Flat
     windows: list[Window]
     heading: pf.Header | None
     """The nearest top-level heading above it."""
+
+    def elided(self, citing: Citing) -> Element | None:
+        """Return the Span that stands for text which is left out, if this run is one."""
+        first = self.container.list[0]
+        return first if id(first) in citing.elided else None
 
     def fill(self, results: list[Inlines]) -> None:
         """Put citeproc's version of each window in its place."""
@@ -103,7 +141,7 @@ class Run:
 def format_citations(doc: pf.Doc, citing: Citing) -> Formatted:
     """Turn each Cite into a Span with the style's text, and make the reference list."""
     style, form = citing.style, citing.style.form
-    cites = [cite for cite in find(doc, pf.Cite) if _is_citation(cite, citing)]
+    cites = _cites_of(doc, citing)
     ours = {
         id(cite)
         for cite in cites
@@ -120,14 +158,15 @@ def format_citations(doc: pf.Doc, citing: Citing) -> Formatted:
     placed = place_citations(doc, form, lambda cite: id(cite) in ours)
     if form.one_note_per_source:
         split_groups(doc, lambda cite: _is_citation(cite, citing))
-    _count_notes(doc, form)
+    notes = _count_notes(doc) if form.notes else {}
 
     def matters(element: Element) -> bool:
-        return _is_citation(element, citing) or (form.notes and has_class(element, REPEAT))
+        is_repeat = form.notes and has_class(element, REPEAT)
+        return is_repeat or id(element) in citing.elided or _is_citation(element, citing)
 
-    reference_list, warnings = _run(doc, list(_find_runs(doc, matters)), citing)
+    answer, asked = _run(doc, list(_find_runs(doc, matters)), citing, notes)
     if form.one_note_per_source:  # its groups were split into new Cites
-        cites = [cite for cite in find(doc, pf.Cite) if _is_citation(cite, citing)]
+        cites = _cites_of(doc, citing)
     faults = list(decode_places(cites, tokens, citing.language, has_ibid=style.has_ibid))
     finish_citations(doc, style, placed, citing.language)
     if form.one_note_per_source:
@@ -138,7 +177,17 @@ def format_citations(doc: pf.Doc, citing: Citing) -> Formatted:
     for key in _CONSUMED:
         meta(doc).pop(key, None)
     # The default style is inside pandoc, so it has no marks. It prints every locator.
-    return Formatted(reference_list, _place_warnings(warnings, cites), faults if style.xml else [])
+    warnings = _place_warnings(answer.warnings, cites)
+    return Formatted(answer, asked, notes, warnings, faults if style.xml else [])
+
+
+def _cites_of(doc: pf.Doc, citing: Citing) -> list[pf.Cite]:
+    """Return the citations in order. A barrier stands for those that are left out."""
+    return [
+        element if isinstance(element, pf.Cite) else pf.Cite(citations=[pf.Citation(BARRIER)])
+        for element in find(doc, (pf.Cite, pf.Span))
+        if _is_citation(element, citing) or citing.elided.get(id(element))
+    ]
 
 
 def _place_warnings(warnings: Sequence[str], cites: list[pf.Cite]) -> list[Diagnostic]:
@@ -161,78 +210,107 @@ def _is_narrative_id(cite: pf.Cite) -> bool:
     return bool(first.mode == "AuthorInText" and first.id.startswith("cite_"))
 
 
-def _count_notes(doc: pf.Doc, form: Form) -> None:
+def _count_notes(doc: pf.Doc) -> dict[int, range]:
     """Give each citation its note's number. Pandoc counted before markers were citations."""
-    number = 0
+    numbers, number = {}, 0
     counted: set[int] = set()
-    for element in find(doc, (pf.Note, pf.Cite, pf.Span)):
-        if id(element) in counted or (type(element) is pf.Span and INLINE not in element.classes):
-            continue
-        number += not isinstance(element, pf.Span)
-        inner = list(find(element, (pf.Note, pf.Cite)))
-        counted.update(map(id, inner))
-        cites = [e for e in [element, *inner] if isinstance(e, pf.Cite)]
-        for citation in (citation for cite in cites for citation in cite.citations.list):
-            # Only notes depend on the number; without it, more edits leave the input alone.
-            citation.note_num = max(number, 1) if form.notes else 0
-        # As a second citation of this note, a barrier would also cost the next note its "ibid.".
-        if cites and (first := cites[0].citations.list[0]).id == BARRIER:
-            first.note_num = number - 1
+    for block in (doc.metadata, *doc.content.list):
+        before = number
+        for element in find(block, (pf.Note, pf.Cite, pf.Span)):
+            is_span = isinstance(element, pf.Span)
+            if id(element) in counted or (is_span and not has_class(element, INLINE)):
+                continue
+            number += not is_span
+            inner = list(find(element, (pf.Note, pf.Cite)))
+            counted.update(map(id, inner))
+            cites = [e for e in [element, *inner] if isinstance(e, pf.Cite)]
+            for citation in (citation for cite in cites for citation in cite.citations.list):
+                citation.note_num = max(number, 1)
+            # As a second citation of this note, a barrier would cost the next note its "ibid.".
+            if cites and (first := cites[0].citations.list[0]).id == BARRIER:
+                first.note_num = number - 1
+        numbers[id(block)] = range(before, number)
+    return numbers
 
 
-def _run(doc: pf.Doc, runs: list[Run], citing: Citing) -> tuple[pf.Div, tuple[str, ...]]:
+def _run(
+    doc: pf.Doc, runs: list[Run], citing: Citing, notes: Mapping[int, range]
+) -> tuple[Answer, list[Asked]]:
+    """Have citeproc format the runs, and put its text into them."""
     if not citing.sources:
-        return pf.Div(identifier="refs"), ()
-    blocks = list(_citeproc_input(runs, citing))
-    has_barrier = citing.style.form.notes and any(
-        citation.id == BARRIER for block in blocks for citation in find(block, pf.Citation)
-    )
+        return Answer([], '["refs",[],[]]', {}, []), []
+    own = [_queries_of(run, citing, notes) for run in runs]
+    queries, indexes = _with_barriers(runs, own, citing)
     options = {key: dumps(value) for key, value in meta(doc).items() if key in _OPTIONS}
-    citeproc = Citeproc(
-        [*citing.sources.values(), *[_BARRIER] * has_barrier],
-        citing.style.marking_locators(),
-        options,
-        doc.api_version,
-        citing.pandoc,
-        Cache() if "citation-abbreviations" in options else citing.cache,  # a file that it reads
-    )
-    answer = format_blocks(citeproc, blocks)
-    reference_list, *formatted = loads(f"[{','.join([answer.reference_list, *answer.blocks])}]")
-    results = (block for block in formatted if isinstance(block, pf.Plain))
-    for run in runs:
+    barrier = [BARRIER_SOURCE] * any(BARRIER in query.keys for query in queries)
+    style = citing.style.marking_locators.xml
+    whole = Request(style, [*citing.sources.values(), *barrier], queries, options)
+    key = digest("citeproc", __version__, stamp(citing.pandoc.executable), style, options)
+
+    def ask() -> Answer:
+        known = citing.workspace.recall("citeproc", citing.cache, key) or {}
+        answer, used = slices.answer(Citeproc(citing.pandoc, doc.api_version), whole, known)
+        if used.keys() != known.keys():
+            citing.workspace.remember("citeproc", citing.cache, key, used)
+        return answer
+
+    is_fixed = "citation-abbreviations" not in options
+    answer = citing.workspace.memoise("citations", (key, whole), ask) if is_fixed else ask()
+
+    blocks = (answer.blocks[index] for index in indexes)
+    asked = [Asked(r.block, q, [next(blocks) for _ in q]) for r, q in zip(runs, own, strict=True)]
+    present = [
+        (run, a.answers) for run, a in zip(runs, asked, strict=True) if not run.elided(citing)
+    ]
+    results = iter(loads(f"[{','.join(chain.from_iterable(texts for _, texts in present))}]"))
+    for run, _ in present:
         run.fill([_restore_cites(window.inlines, next(results)) for window in run.windows])
-    entries = reference_list.content.list if has_class(reference_list, "csl-bib-body") else []
-    reference_list.content.list = [e for e in entries if not e.identifier.endswith(BARRIER)]
-    return reference_list, tuple(answer.warnings)
+    return answer, asked
 
 
-def _citeproc_input(runs: list[Run], citing: Citing) -> Iterator[Element]:
-    """Yield a Plain for each window, and a Para for each barrier."""
+def _queries_of(run: Run, citing: Citing, notes: Mapping[int, range]) -> Sequence[Query]:
+    if span := run.elided(citing):
+        before = notes[id(run.block)].start if notes else 0
+        return (
+            [query.moved(before) for query in citing.elided[id(span)]]
+            if before
+            else citing.elided[id(span)]
+        )
+    blocks = [pf.Plain(*window.inlines) for window in run.windows]
+    # Only notes depend on the number. Without it, more edits leave the queries alone.
+    for citation in () if notes else (c for block in blocks for c in find(block, pf.Citation)):
+        citation.note_num = 0
+    return list(map(Query.of, blocks))
+
+
+def _with_barriers(
+    runs: list[Run], own: list[Sequence[Query]], citing: Citing
+) -> tuple[list[Query], list[int]]:
+    """Return all queries, with barriers between them, and the indexes of the runs' own."""
     notes = citing.style.form.notes
-    heading = None
-    number = 1
-    for run in runs:
+    barrier = Query.citing([BARRIER])
+    queries: list[Query] = []
+    indexes = []
+    heading, number = None, 1
+    for run, asked in zip(runs, own, strict=True):
         if run.heading is not heading:
             heading = run.heading
             if has_class(heading, "reset-citation-positions"):
-                yield pf.Header(classes=["reset-citation-positions"])
+                queries.append(Query.of(pf.Header(classes=["reset-citation-positions"])))
             if notes and citing.chapters_start_pages:
-                yield _barrier(number)
-        for window in run.windows:
-            block = pf.Plain(*window.inlines)
-            spans = list(find(block, pf.Span)) if notes else []
+                queries.append(barrier.moved(number))
+        windows = iter(run.windows if notes and not run.elided(citing) else ())
+        for query in asked:
+            spans = find(pf.Plain(*w.inlines), pf.Span) if (w := next(windows, None)) else ()
             apart = any(has_class(span, INLINE) or has_class(span, REPEAT) for span in spans)
             if apart or (notes and not citing.notes.ibid):
-                yield _barrier(number)
-            yield block
-            for citation in find(block, pf.Citation) if notes else ():
-                number = citation.note_num
+                queries.append(barrier.moved(number))
+            indexes.append(len(queries))
+            queries.append(query)
+            number = query.last_note or number
             if apart:
-                yield _barrier(number)
-
-
-def _barrier(number: int) -> Element:
-    return pf.Para(pf.Cite(citations=[pf.Citation(BARRIER, note_num=number)]))
+                queries.append(barrier.moved(number))
+    return queries, indexes
 
 
 def _restore_cites(asked: Inlines, answer: pf.Plain) -> Inlines:
@@ -315,7 +393,7 @@ def _find_runs(doc: pf.Doc, matters: Callable[[Element], bool]) -> Iterator[Run]
         if holders:
             flat = Flat(inlines.list)
             offsets = [offset for offset, node in flat.nodes.items() if id(node) in holders]
-            yield Run(inlines, flat, list(_windows(flat, offsets)), heading)
+            yield Run(parents[-1], inlines, flat, list(_windows(flat, offsets)), heading)
 
 
 def _holds(inline: Element, matters: Callable[[Element], bool]) -> bool:

@@ -114,8 +114,9 @@ def decode_places(
         written = [(c, _written(c, language)) for c in cite.citations.list]
         placed = sum(bool(place) for _, place in written)
         printed = _decode(cite, tokens) if placed else ""
+        before, last = last, {}
         for citation, place in written:
-            is_repeat = has_ibid and last.get(citation.id) == place
+            is_repeat = has_ibid and (before | last).get(citation.id) == place
             last[citation.id] = place
             if place and not is_repeat and printed.count(LOCATOR_MARK) < placed:
                 place = _restored(place, tokens)

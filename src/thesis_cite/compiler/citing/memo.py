@@ -58,9 +58,8 @@ def share_notes(doc: pf.Doc, sources: Mapping[str, Csl]) -> None:
             key = source["id"] + dumps(note)
             is_new = key not in names
             name = {"note": names.setdefault(key, f"source-{len(names)}")}
-            content[-1] = pf.Span(
-                *[note] * is_new, classes=[FIRST if is_new else REPEAT], attributes=name
-            )
+            classes = [FIRST if is_new else REPEAT]
+            content[-1] = pf.Span(*[note] * is_new, classes=classes, attributes=name)
 
 
 def _link_title(note: pf.Note, source: Csl) -> None:

@@ -10,6 +10,7 @@ import panflute as pf
 
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.bibliography.styles import Form, Style
+from thesis_cite.compiler.citing.citeproc import BARRIER
 from thesis_cite.compiler.citing.locators import starts_with_place
 from thesis_cite.core.languages import Language
 from thesis_cite.markdown.nodes import is_source_line
@@ -65,8 +66,6 @@ _CLAUSE_END = re.compile(
 INLINE = "thesis-cite-inline"
 #: A Span around a citation in a note that the writer wrote, in a note style.
 IN_NOTE = "thesis-cite-in-note"
-#: Citing this ID between two citations keeps the second from being an "ibid." of the first.
-BARRIER = "thesis-cite-barrier"
 _PARENTHESISED = re.compile(rf"\({NODE}(?:[,;]?\s*{NODE})*\)")
 _YEAR_FIRST = re.compile(r"\d{4}|o\.\sJ\.|n\.d\.")
 _IBID = r"(?i:ebd|ebda|ebenda|ib[ií]d|ib[ií]dem|ib|id|idem)\b"

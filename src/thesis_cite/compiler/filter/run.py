@@ -156,6 +156,6 @@ class _Filter:
             formatted = format_citations(doc, citing)
             checked.add_warnings(formatted.warnings)
             checked.diagnostics += formatted.faults
-            insert_reference_list(doc, formatted.reference_list)
+            insert_reference_list(doc, formatted.reference_list())
         part_adjacent_marks(doc)
         lower_spans(doc, self.target, citeproc_macro=pandoc_version() >= (3, 1, 8))

@@ -138,9 +138,8 @@ def _is_evident(match: re.Match[str], text: str, *, is_known: bool) -> bool:
         if is_known:
             return bool(match["page"] or match["lead"]) or (opens and closes)
         several = re.search(r"[&/]|et\sal|u\.", match["more"] or "")
-        return opens and bool(
-            match["label"] or (closes and (match["lead"] or match["page"] or several))
-        )
+        has_sign = match["lead"] or match["page"] or several
+        return opens and bool(match["label"] or (closes and has_sign))
     if is_known:
         return True
     if match.re is _NARRATIVE:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import panflute as pf
 
-from thesis_cite.core.languages import spellings
+from thesis_cite.core.languages import roman, spellings
 from thesis_cite.markdown.nodes import is_front_matter
 from thesis_cite.markdown.tree import Flat, plain_text
 
@@ -31,7 +31,7 @@ _UNIT = re.compile(
     r"(?i)(?:(?:second|minute|hour|day|week|month|year|decade|jour|semaine|heure|día|semana|año)s?"
     r"|(?:Sekunde|Minute|Stunde|Woche)n?|(?:Tag|Monat|Jahr)(?:en?)?|mois|ans|meses|percent|Prozent)\b"
 )
-_ROMAN = "I II III IV V VI VII VIII IX X XI XII XIII XIV XV XVI XVII XVIII XIX XX".split()
+_ROMAN = [roman(number).upper() for number in range(1, 21)]
 _MOST_CHAPTERS = 12
 
 

@@ -13,14 +13,7 @@ from thesis_cite.core.diagnostics import Diagnostic, did_you_mean
 from thesis_cite.core.files import image_type, is_file, spellings
 from thesis_cite.core.programs import PDFIUM
 from thesis_cite.markdown.nodes import missing
-from thesis_cite.markdown.tree import (
-    Element,
-    block_lists,
-    find,
-    meta,
-    place_of,
-    rewrite,
-)
+from thesis_cite.markdown.tree import Element, block_lists, find, meta, place_of, rewrite
 from thesis_cite.project.discovery import SUFFIXES
 
 _REMOTE = re.compile(r"(?i)(?:[a-z][a-z0-9+.-]+:)?//")
@@ -57,9 +50,8 @@ def resolve_images(
             if not pandocs and id(image) not in logos and image_type(path) == "pdf":
                 pdfs.append((image, unquote(url).strip()))
             continue
-        faults.append(
-            Diagnostic(Code.MISSING_IMAGE, place_of(image), *_cause(url, path, folders(file)))
-        )
+        cause = _cause(url, path, folders(file))
+        faults.append(Diagnostic(Code.MISSING_IMAGE, place_of(image), *cause))
         alt = [*image.content.list, pf.Space()] if image.content.list else []
         shown = pf.Span(*alt, missing(unquote(url) or "image"), identifier=image.identifier)
         absent[id(image)] = [shown]
@@ -150,9 +142,8 @@ def _cause(url: str, path: Path | None, folders: Sequence[Path]) -> tuple[str, s
     if path:
         hint = "Save it as PNG, JPEG, GIF, WebP, SVG or PDF."
         return f"{url} is no image that can be printed", hint
-    hint = (
-        f"{_similar_file(unquote(url), folders)}Paths start beside the chapter or at the project."
-    )
+    similar = _similar_file(unquote(url), folders)
+    hint = f"{similar}Paths start beside the chapter or at the project."
     return f"there is no image {unquote(url)}", hint
 
 

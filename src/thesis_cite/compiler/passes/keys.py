@@ -180,9 +180,8 @@ def _check_opaque(element: Element, faults: list[Diagnostic]) -> Inlines:
         place = place_of(element)
         if origin := element.origin:  # that of a formula has dollar signs around its text
             start = origin.start + (origin.end - origin.start - len(text)) // 2
-            place = place_of(
-                Origin(origin.text, start + match.start(), start + match.end()), element
-            )
+            own = Origin(origin.text, start + match.start(), start + match.end())
+            place = place_of(own, element)
         faults.append(Diagnostic(code, place, message, hint))
     return [highlight(f"{text} "), missing(", ".join(keys))] if keys else []
 
@@ -212,9 +211,8 @@ def resolve_citations(doc: pf.Doc, known: Bibliography, *, quarto: bool = False)
     """
 
     def is_reference(key: str) -> object:
-        return reference_kind(key, known) or (
-            quarto and key not in known and _QUARTO_REFERENCE.match(key)
-        )
+        is_quartos = quarto and key not in known and _QUARTO_REFERENCE.match(key)
+        return reference_kind(key, known) or is_quartos
 
     untangle_groups(doc, is_reference)
     cited = Cited()

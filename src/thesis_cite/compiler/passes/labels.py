@@ -287,9 +287,8 @@ def _take_label(caption: pf.Plain | pf.Para, kind: Kind) -> str | None:
         tex = _TEX_LABEL.fullmatch(node.text) if isinstance(node, pf.RawInline) else None
         label = node.identifier if isinstance(node, pf.Span) and not node.content.list else ""
         if Kind.of_label(label := tex[1] if tex else label) is kind:
-            caption.content.list = flat.replace(
-                [(len(flat.text[:offset].rstrip()), offset + 1, [])]
-            )
+            start = len(flat.text[:offset].rstrip())
+            caption.content.list = flat.replace([(start, offset + 1, [])])
             return label
     if typed := re.search(rf"{_LABEL}\s*$", flat.text):
         caption.content.list = flat.slice(0, typed.start())

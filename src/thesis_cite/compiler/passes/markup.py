@@ -8,14 +8,7 @@ import panflute as pf
 
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, shorten
-from thesis_cite.markdown.nodes import (
-    APPENDICES,
-    PAGE_BREAK,
-    Tag,
-    highlight,
-    read_tag,
-    square,
-)
+from thesis_cite.markdown.nodes import APPENDICES, PAGE_BREAK, Tag, highlight, read_tag, square
 from thesis_cite.markdown.tree import (
     Element,
     Inlines,
@@ -163,11 +156,8 @@ def _table(blocks: list[Element]) -> list[Element]:
         elif tag.name in ("td", "th") and rows and not tag.closes:
             holder = pf.TableCell(rowspan=_span(tag, "rowspan"), colspan=_span(tag, "colspan"))
             rows[-1].content.append(holder)
-            heads = (
-                len(rows)
-                if tag.name == "th" and heads >= len(rows) - 1
-                else min(heads, len(rows) - 1)
-            )
+            is_head = tag.name == "th" and heads >= len(rows) - 1
+            heads = len(rows) if is_head else min(heads, len(rows) - 1)
         else:
             holder = caption if tag.name == "caption" and not tag.closes else None
     if any(i + cell.rowspan > heads for i, row in enumerate(rows[:heads]) for cell in row.content):
@@ -188,8 +178,6 @@ def _span(tag: Tag, name: str) -> int:
 
 _TABLE_TAGS = ("table", "thead", "tbody", "tfoot", "tr", "td", "th", "caption", "colgroup", "col")
 
-
-# Raw HTML and TeX whose text one output format would silently drop.
 
 _VOID = frozenset("br hr wbr col p li dt dd tr td th".split())
 _MEDIA = frozenset("img iframe video audio svg canvas embed object math".split())

@@ -72,14 +72,11 @@ def find_stray_marks(doc: pf.Doc) -> list[tuple[str, Diagnostic]]:
         flat = Flat(inlines.list)
         replacements: list[Replacement] = []
         for mark in MARK.finditer(without_addresses(flat.text).replace("\n", " ")):
-            written, place = (
-                " ".join(flat.plain(*mark.span()).split()),
-                place_of(flat.origin(*mark.span())),
-            )
+            written = " ".join(flat.plain(*mark.span()).split())
+            place = place_of(flat.origin(*mark.span()))
             if in_note:
-                fault = Diagnostic(
-                    Code.NESTED_NOTE, place, f"{written} stands inside a note", _NO_NESTING
-                )
+                message = f"{written} stands inside a note"
+                fault = Diagnostic(Code.NESTED_NOTE, place, message, _NO_NESTING)
             else:
                 hint = "Define it in this file. To show it as text, put it in backticks."
                 fault = Diagnostic(Code.UNDEFINED_NOTE, place, f"{written} leads to no note", hint)
@@ -88,9 +85,8 @@ def find_stray_marks(doc: pf.Doc) -> list[tuple[str, Diagnostic]]:
         for offset, node in flat.nodes.items():
             if in_note and isinstance(node, pf.Note):
                 message = "a note stands inside a note"
-                found.append(
-                    ("", Diagnostic(Code.NESTED_NOTE, place_of(node), message, _NO_NESTING))
-                )
+                fault = Diagnostic(Code.NESTED_NOTE, place_of(node), message, _NO_NESTING)
+                found.append(("", fault))
                 inner = [i for p in find(node, (pf.Para, pf.Plain)) for i in p.content.list]
                 shown = [highlight(" ["), *inner, highlight("]")]
                 replacements.append((offset, offset + 1, shown))

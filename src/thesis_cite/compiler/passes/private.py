@@ -9,20 +9,8 @@ import panflute as pf
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic
 from thesis_cite.markdown.nodes import read_tag
-from thesis_cite.markdown.tree import (
-    Attributed,
-    Element,
-    Flat,
-    find,
-    lists,
-    meta_value,
-    place_of,
-)
-
-#: A sign in a manuscript that its formats may differ in what they print.
-DEPENDS_ON_FORMAT = re.compile(
-    r"(?:when|unless)-format\s*=|\.(?:insertion|deletion|comment-start)\b"
-)
+from thesis_cite.markdown.syntax import Syntax
+from thesis_cite.markdown.tree import Attributed, Element, Flat, find, lists, meta_value, place_of
 
 # Quarto's names for each of our formats.
 _FORMAT_NAMES = {
@@ -34,6 +22,13 @@ _FORMAT_NAMES = {
 }
 _REVIEW = {"insertion": "an insertion", "deletion": "a deletion", "comment-start": "a comment"}
 _COMMENT = re.compile(r"(?is)(<(script|style)\b.*?</\2>)|<!--.*?-->")
+
+
+def depends_on_format(chapter: Syntax) -> bool:
+    """Tell whether the formats may differ in what they print of a file."""
+    return any(
+        sign in chapter.text for sign in ("-format", *(f".{mark}" for mark in _REVIEW))
+    ) and bool(re.search(rf"(?:when|unless)-format\s*=|\.(?:{'|'.join(_REVIEW)})\b", chapter.text))
 
 
 def take_hidden(

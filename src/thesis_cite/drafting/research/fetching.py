@@ -198,10 +198,9 @@ def register_pdfs(
             progress.say(f"{name} is not registered: {error}.")
     if works:
         enter(project.root, list(works.values()))
+    cache = Cache.of(project.root).namespace(_REGISTERED)
     for path, work in works.items():
-        Cache.of(project.root).namespace(_REGISTERED).put(
-            digest(content_digest(path)), work.key.encode()
-        )
+        cache.put(digest(content_digest(path)), work.key.encode())
         progress.say(" ".join([f"{display_name(path)} is {work.key}.", *work.remarks]))
     return [replace(work, pdf=None, remarks=[]) for work in works.values()]
 

@@ -73,9 +73,8 @@ def subjects_of(brief: Brief, outline: Outline | None) -> list[Subject]:
 def queries_for(subject: Subject, brief: Brief, author: Author, progress: Progress) -> list[str]:
     """Return queries in alternating languages, so that a budget that ends early serves both."""
     try:
-        answer = author.ask(
-            "queries", brief.for_model() | {"chapter": vars(subject)}, SearchQueries
-        )
+        data = brief.for_model() | {"chapter": vars(subject)}
+        answer = author.ask("queries", data, SearchQueries)
     except BadAnswer as error:
         progress.say(f'"{subject.title}" is searched for by its title: {error.message}.')
         answer = SearchQueries(native=[], english=[])

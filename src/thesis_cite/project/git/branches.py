@@ -178,11 +178,9 @@ def check_merges(project: Project) -> tuple[Diagnostic, ...]:
     all_is_well = digest("merged", _FORMAT, merges, lists, *texts)
     if project.cache.get(all_is_well) is not None:
         return ()
-    faults = [
-        f
-        for merge in merges
-        for f in merge_faults(project, merge, _cached_additions(project, merge))
-    ]
+    faults: list[Diagnostic] = []
+    for merge in merges:
+        faults += merge_faults(project, merge, _cached_additions(project, merge))
     if not faults:
         project.cache.put(all_is_well, b"")
         return ()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rapidfuzz.distance import Indel
 
-from thesis_cite.core.files import read_or_none
+from thesis_cite.core.files import read_or_none, relative_name
 from thesis_cite.core.programs import run_program
 from thesis_cite.markdown.edits import Edit, apply_edits
 
@@ -90,7 +90,7 @@ class Repository:
             yield self.read(commit, path) or b""
 
     def name(self, path: Path) -> str:
-        return Path(os.path.relpath(path, self.root)).as_posix()
+        return relative_name(path, self.root)
 
     def _open_merge(self, folder: Path, head: str) -> Iterator[Merge]:
         def commit_in(name: str) -> str:

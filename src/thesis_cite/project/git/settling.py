@@ -14,7 +14,7 @@ from thesis_cite.bibliography.lock import LOCK_FILE, Lock, lock_in
 from thesis_cite.bibliography.model import ALIASES, Bibliography
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError, UsageError
-from thesis_cite.core.files import SOURCES, read_or_none
+from thesis_cite.core.files import EVIDENCE_FILE, SOURCES, read_or_none
 from thesis_cite.core.text import Range, TextFile, decode, display_name
 from thesis_cite.core.workspace import Workspace
 from thesis_cite.markdown.edits import Edit, apply_edits, edit_chapter
@@ -27,8 +27,14 @@ from thesis_cite.project.git.branches import ALIKE, SIDES, find_mentions, likene
 from thesis_cite.project.git.repository import CONFLICT, Merge, Overlap, Repository, taking
 from thesis_cite.project.history import Change, History
 from thesis_cite.project.loading import Overrides, Project
-from thesis_cite.project.registry.entries import EVIDENCE_FILE, Entries, renamed, split_entries
-from thesis_cite.project.registry.files import Pending, changed_text, list_of
+from thesis_cite.project.registry.files import (
+    Entries,
+    Pending,
+    changed_text,
+    list_of,
+    renamed,
+    split_entries,
+)
 from thesis_cite.project.registry.registry import following, highest, mentioned_numbers
 from thesis_cite.project.versions import Changeset
 
@@ -104,9 +110,8 @@ class _Settler:
         self.commits = {"base": self.git.base_of(merge), "ours": merge.ours, "theirs": merge.theirs}
         self.read = project.workspace.read
         citing = dict.fromkeys(project.root / mention.file for mention in added.mentions)
-        self.texts = texts | _read_all(
-            project.workspace, (p for p in citing if p.resolve() not in texts)
-        )
+        others = (p for p in citing if p.resolve() not in texts)
+        self.texts = texts | _read_all(project.workspace, others)
         #: The side whose writer sits at this folder, and so owns what git does not track.
         self.local = SIDES[merge.is_replay]
         self.result = Settlement(project)
@@ -139,9 +144,8 @@ class _Settler:
     @cached_property
     def present(self) -> Bibliography:
         files = self.project.bibliography_files
-        return branches.bibliography_of(
-            self.project, {path: taking("ours", self.read(path).text) for path in files}
-        )
+        texts = {path: taking("ours", self.read(path).text) for path in files}
+        return branches.bibliography_of(self.project, texts)
 
     @cached_property
     def held(self) -> dict[str, list[Fingerprint | None]]:

@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, count
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,7 @@ from thesis_cite.project import discovery
 from thesis_cite.project.history import Change, History, Version
 from thesis_cite.project.loading import Overrides, Project, load_project
 from thesis_cite.project.registry.files import Pending, SourceList, changed_text, open_list
-from thesis_cite.project.versions import Changeset, diff_lines, save
+from thesis_cite.project.versions import Changeset, diff_lines
 
 Paths = Sequence[Path]
 
@@ -74,8 +74,18 @@ class Registry(Changeset):
         self._mentioned = mentioned_numbers(project)
 
     @property
+    def place(self) -> Place:
+        """Return the place for a fault of a new entry: the file that it would go into."""
+        return Place(display_name(next(iter(self._files), self.project.root / DEFAULT_FILE)))
+
+    @property
     def added(self) -> list[str]:
         return list(self._pending.added)
+
+    @cached_property
+    def writable(self) -> set[str]:
+        """Return the IDs in the files that we may write."""
+        return {key for found in map(open_list, self._files) if found for key in found.ids}
 
     def find(self, fields: Mapping[str, Any]) -> str | None:
         """Return the ID of the entry that is the same work."""
@@ -99,7 +109,7 @@ class Registry(Changeset):
         `key` is what the work was called elsewhere. If it is free, it becomes the ID or an alias.
         `may_be` can rule out an entry that would pass for the work.
         """
-        source = normalise("", fields, Place())
+        source = normalise("", fields, self.place)
         if fault := find_invalid(source, "the source"):
             raise InputError(fault)
         csl = source.csl
@@ -129,9 +139,16 @@ class Registry(Changeset):
         if "title" in new and is_only_an_address(entry) and entry["type"] in _VAGUE_TYPES:
             new["type"] = csl["type"]
         if new:
-            self._set(key, new)
-            self.sources[key] = entry | new
-            self._enter(key)
+            self.update(key, new)
+
+    def update(self, key: str, fields: Csl) -> None:
+        """Set fields of an entry, in place of those that it has."""
+        self._set(key, fields)
+        self.sources[key] = self.sources[key] | fields
+        self._enter(key)
+
+    def mark_undated(self, key: str) -> None:
+        self._set(key, {"issued": "n.d."})
 
     def add_aliases(self, key: str, aliases: Sequence[str]) -> None:
         self.aliases |= dict.fromkeys(aliases, key)
@@ -166,7 +183,7 @@ class Registry(Changeset):
         lock = self.lock.recording(self.meanings())
         if lock != self.project.lock:
             self.put(self.project.root / LOCK_FILE, lock.text().encode())
-        return save(self.project, command, self.changes(), model) if self else None
+        return self.save(self.project, command, model)
 
     def meanings(self) -> dict[str, Csl]:
         """Return the entry of each key that belongs in the lock."""

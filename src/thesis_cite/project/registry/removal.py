@@ -1,6 +1,6 @@
 """`merge` and `remove`: an entry goes, and every marker that cited it follows."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from thesis_cite.bibliography.checks import is_one_work
 from thesis_cite.bibliography.identity import Fingerprint, same_work
@@ -8,7 +8,7 @@ from thesis_cite.bibliography.model import ALIASES, Csl
 from thesis_cite.bibliography.normalise import normalise
 from thesis_cite.core.diagnostics import Place, UsageError
 from thesis_cite.core.files import SOURCES
-from thesis_cite.markdown.edits import Edit, edit_chapter
+from thesis_cite.markdown.edits import Edit
 from thesis_cite.markdown.syntax import Syntax
 from thesis_cite.project.registry.catalogue import Catalogue
 from thesis_cite.project.registry.files import open_list
@@ -41,12 +41,9 @@ def merge(registry: Registry, keep: str, drop: str) -> list[str]:
         registry.complete(keep, dropped | new)
         ours |= new
         moved = _move_full_texts(registry, keep, drop)
-
-    def edits(chapter: Syntax) -> Iterator[Edit]:
-        yield from rename_keys(chapter, {drop: keep})
-        yield from _move_offset(chapter, keep, drop) if moved else ()
-
-    _edit_chapters(registry, edits)
+    for chapter in project.chapters:
+        offsets = _move_offset(chapter, keep, drop) if moved else ()
+        registry.edit(chapter, [*rename_keys(chapter, {drop: keep}), *offsets])
     warnings = [] if is_same else ["These look like two works: check the pages that you cite."]
     lost = {name: value for name, value in theirs.items() if ours.get(name) != value}
     return warnings + [f"{keep} does not get the {n} of {drop}: {v}" for n, v in lost.items()]
@@ -54,7 +51,8 @@ def merge(registry: Registry, keep: str, drop: str) -> list[str]:
 
 def remove(registry: Registry, keys: Sequence[str]) -> None:
     needs = retire(registry, keys)
-    _edit_chapters(registry, lambda chapter: remove_keys(chapter, needs))
+    for chapter in registry.project.chapters:
+        registry.edit(chapter, remove_keys(chapter, needs))
 
 
 def retire(registry: Registry, keys: Sequence[str]) -> Mapping[str, str]:
@@ -87,12 +85,6 @@ def _own_fields(entry: Csl) -> Csl:
         if value and name not in ("id", ALIASES)
         if name in _REMARKS or normalise("", {name: value}, Place()) == nothing
     }
-
-
-def _edit_chapters(registry: Registry, step: Callable[[Syntax], Iterable[Edit]]) -> None:
-    for chapter in registry.project.chapters:
-        if edits := list(step(chapter)):
-            registry.rewrite(chapter.file, edit_chapter(chapter, edits))
 
 
 def _move_full_texts(registry: Registry, keep: str, drop: str) -> bool:

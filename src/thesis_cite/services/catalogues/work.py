@@ -7,9 +7,8 @@ from typing import Any
 
 from thesis_cite.bibliography.identity import bare_doi
 from thesis_cite.bibliography.model import Csl
-from thesis_cite.bibliography.normalise import normalise
+from thesis_cite.bibliography.normalise import csl_of
 from thesis_cite.bibliography.text import scalar, strip_markup
-from thesis_cite.core.diagnostics import Place
 
 _RICH = ("title", "title-short", "subtitle", "container-title", "collection-title")
 _BLOCK = re.compile(r"(?i)</?(?:jats:)?(?:p|sec|title|br|div|li|list-item|h\d)\b[^<>]*>")
@@ -38,8 +37,7 @@ def to_csl(fields: Mapping[str, Any]) -> Csl:
     cleaned = {name: _untagged(fields[name]) for name in _RICH if name in fields}
     if isinstance(abstract := fields.get("abstract"), str):
         cleaned["abstract"] = _untagged(_ABSTRACT_HEADING.sub("", abstract))
-    csl = normalise("", {**fields, **cleaned}, Place(), note_fields=False).csl
-    del csl["id"]
+    csl = csl_of({**fields, **cleaned})
     if "abstract" in csl:
         csl["abstract"] = strip_markup(csl["abstract"])
     if "DOI" in csl and bare_doi(csl.get("URL", "")):

@@ -128,12 +128,8 @@ class Model:
         """
         shape = schema.model_json_schema()
         material = _as_json(dict(data))
-        request = ModelRequest(
-            f"{instructions.strip()}\n\n{DATA_RULE}\n\n{_ANSWER_RULE}\n{_as_json(shape)}",
-            (material,),
-            shape,
-            max_tokens,
-        )
+        rules = f"{instructions.strip()}\n\n{DATA_RULE}\n\n{_ANSWER_RULE}\n{_as_json(shape)}"
+        request = ModelRequest(rules, (material,), shape, max_tokens)
         for _ in range(TRIES):
             text = self._text(request)
             try:

@@ -17,7 +17,15 @@ from thesis_cite.markdown.syntax import Syntax
 from thesis_cite.markdown.verbatim import Span
 from thesis_cite.project.registry.registry import Registry
 from thesis_cite.sources.typed.addresses import Answers, is_placeholder
-from thesis_cite.sources.typed.citations import Cite, Resolution, read_short_note
+from thesis_cite.sources.typed.citations import (
+    Candidate,
+    Cite,
+    Resolution,
+    Works,
+    is_surely,
+    lacking,
+    read_short_note,
+)
 from thesis_cite.sources.typed.lists import (
     Item,
     Noted,
@@ -28,7 +36,6 @@ from thesis_cite.sources.typed.lists import (
     read_source_note,
 )
 from thesis_cite.sources.typed.reference import Reference, read_authors
-from thesis_cite.sources.typed.works import Candidate, Works, is_surely, lacking
 
 _ENDING_YEAR = re.compile(r" ?\(?\d{4}[a-z]?\)?\.?$")
 _BY_NUMBER = re.compile(
@@ -142,9 +149,8 @@ class TypedLists:
             return work.obstacle
         if line.rest:
             words = shorten(line.rest.replace("\0", "").strip())
-            return f"{work.key} has no field for " + (
-                f'"{words}"' if words else "a comment or code"
-            )
+            rest = f'"{words}"' if words else "a comment or code"
+            return f"{work.key} has no field for {rest}"
         if line.is_needed:
             return f"a citation that is still typed needs it; the work is {work.key}"
         if work.key not in cited:

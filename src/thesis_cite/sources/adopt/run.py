@@ -1,15 +1,13 @@
 """`adopt`: typed references become entries, and typed citations become markers."""
 
-import contextlib
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import filterfalse
 
 from thesis_cite.bibliography.model import Csl
-from thesis_cite.core.diagnostics import InputError, Place, shorten
+from thesis_cite.core.diagnostics import Place, shorten
 from thesis_cite.core.identifiers import arxiv_url
 from thesis_cite.core.text import Range
 from thesis_cite.markdown.binding import Binding
@@ -18,10 +16,10 @@ from thesis_cite.markdown.edits import Edit, crosses_cells, edit_chapter, remove
 from thesis_cite.markdown.links import link_definitions
 from thesis_cite.markdown.markers import write_key
 from thesis_cite.markdown.patterns import ID, without_addresses
-from thesis_cite.markdown.syntax import Syntax, is_generated, rescan
+from thesis_cite.markdown.syntax import Syntax, rescan
 from thesis_cite.markdown.verbatim import Span, blank
-from thesis_cite.project import discovery
-from thesis_cite.project.loading import Project, scan_files
+from thesis_cite.project.discovery import other_chapters
+from thesis_cite.project.loading import Project
 from thesis_cite.project.registry.registry import Registry
 from thesis_cite.sources.adopt.lists import RegisteredList, TypedLists, read_notes, sources_in
 from thesis_cite.sources.typed.addresses import Answers, is_placeholder, look_up
@@ -159,7 +157,8 @@ class _Plan:
         self._registry, self._answers = registry, answers
         project = registry.project
         self._texts = {chapter: ChapterText(chapter) for chapter in project.chapters}
-        self._texts |= {c: ChapterText(c, is_named=False) for c in _other_chapters(project)}
+        others = other_chapters(project.root, project.chapters, project.workspace)
+        self._texts |= {chapter: ChapterText(chapter, is_named=False) for chapter in others}
         self._lists = TypedLists(registry)
         self._edits: dict[Syntax, list[Edit]] = defaultdict(list)
         self._gone: dict[Syntax, list[Span]] = defaultdict(list)
@@ -184,7 +183,7 @@ class _Plan:
         self._remove_lines()
         for chapter in self._registry.project.chapters:
             edits = [*self._edits[chapter], *remove_blocks(chapter.text, self._gone[chapter])]
-            self._registry.rewrite(chapter.file, edit_chapter(chapter, edits))
+            self._registry.edit(chapter, edits)
         order = {chapter.file.name: index for index, chapter in enumerate(self._texts)}
         self._result.left.sort(key=lambda x: (order[x.place.file or ""], x.place.line or 0))
         return self._result
@@ -317,12 +316,3 @@ def _blocking(
                 yield f"the list has {number} twice"
             elif lines[0].key is None:
                 yield f"reference {number} has no entry"
-
-
-def _other_chapters(project: Project) -> Iterator[Syntax]:
-    """Yield the files that were not named. They may need a note or a line that would go."""
-    named = {chapter.file.path.resolve() for chapter in project.chapters}
-    for path in discovery.project_chapters(project.root):
-        if path.resolve() not in named:
-            with contextlib.suppress(InputError):
-                yield from filterfalse(is_generated, scan_files([path]))

@@ -110,9 +110,8 @@ def open_judge(project: Project, choice: str | None = None) -> Judge:
         return Judge(model.name, ask, digest(model.name, instructions), cache)
     if is_local(choice):
         local = LocalModel(choice, DEFAULT, project.root)
-        return Judge(
-            local.name, partial(_ask_local, local), digest(local.identity, SPLITTER), cache
-        )
+        identity = digest(local.identity, SPLITTER)
+        return Judge(local.name, partial(_ask_local, local), identity, cache)
     hint = "Write model, local, local/HF-NAME or local/FOLDER."
     raise UsageError(f"{choice!r} is not the name of a judge", hint)
 

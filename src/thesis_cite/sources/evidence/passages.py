@@ -179,9 +179,8 @@ def _is_reference(paragraph: str) -> bool:
     # Single letters are initials here, not articles.
     found = [word for word in words(paragraph) if len(word) > 1]
     share = sum(word in STOP_WORDS for word in found) / max(len(found), 1)
-    least = (
-        _STOP_WORDS_AFTER_A_NAME if _OPENS_WITH_A_NAME.match(paragraph) else _STOP_WORDS_IN_PROSE
-    )
+    has_name = _OPENS_WITH_A_NAME.match(paragraph)
+    least = _STOP_WORDS_AFTER_A_NAME if has_name else _STOP_WORDS_IN_PROSE
     return share < least and bool(_DATED.search(paragraph))
 
 

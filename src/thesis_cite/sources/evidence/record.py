@@ -7,10 +7,9 @@ from pathlib import Path
 
 from rapidfuzz import fuzz
 
+from thesis_cite.core.files import EVIDENCE_FILE
 from thesis_cite.core.stored import stored_json
 from thesis_cite.core.text import read_text
-
-EVIDENCE_FILE = "evidence.json"
 
 _FORMAT = 1
 # A sentence that was polished or edited is still the one that the evidence was for.

@@ -11,6 +11,7 @@ from typing import Any
 
 from thesis_cite.bibliography.identity import bare_doi
 from thesis_cite.bibliography.model import Csl
+from thesis_cite.bibliography.normalise import csl_of
 from thesis_cite.bibliography.variables import field_name
 from thesis_cite.core.diagnostics import Place, unreadable
 from thesis_cite.core.identifiers import DOI_HOST, DOI_PREFIX, arxiv_url
@@ -22,10 +23,7 @@ from thesis_cite.markdown.syntax import Syntax
 from thesis_cite.markdown.verbatim import Span, Spans, blank, find_spans
 from thesis_cite.services.catalogues.perplexity import sources_of
 from thesis_cite.services.catalogues.work import dig, each
-from thesis_cite.sources.typed.addresses import (
-    Address,
-    find_addresses,
-)
+from thesis_cite.sources.typed.addresses import Address, find_addresses
 from thesis_cite.sources.typed.lists import (
     Item,
     find_headings,
@@ -34,7 +32,7 @@ from thesis_cite.sources.typed.lists import (
     read_source_note,
     running_text,
 )
-from thesis_cite.sources.typed.reference import Reference, entry, read_reference, title_of
+from thesis_cite.sources.typed.reference import Reference, read_reference, title_of
 
 MAX_PASSAGE = 6000
 
@@ -104,9 +102,8 @@ class NotesText:
 
     def heading_at(self, offset: int) -> Block | None:
         index = self._headings_before(offset) - 1
-        return (
-            self.headings[index] if index >= 0 and offset < self.headings[index].span[1] else None
-        )
+        is_inside = index >= 0 and offset < self.headings[index].span[1]
+        return self.headings[index] if is_inside else None
 
     def section(self, heading: Block) -> Span:
         later = self.headings[self._headings_before(heading.range.start) :]
@@ -223,7 +220,7 @@ def mentions_in_json(notes: NotesText, span: Span, value: Any) -> Iterator[Menti
 def record_of(fields: dict[str, Any]) -> Csl:
     """Return the fields that describe a work, without a record's opinions, counts and IDs."""
     kept = {k: v for k, v in fields.items() if field_name(k) in _KEPT and v}
-    csl = entry(kept)
+    csl = csl_of(kept)
     arxiv = next((v for k, v in fields.items() if re.fullmatch(r"(?i)arxiv(?:.?id)?", k)), None)
     if isinstance(arxiv, str) and re.search(r"\d{4}", arxiv):
         csl.setdefault("URL", arxiv_url(arxiv))
@@ -305,10 +302,8 @@ def _records(notes: NotesText) -> Iterator[tuple[Span, Mention]]:
         is_dated = {"author", "issued"} <= csl.keys() and notes.text.count("\n", 0, start) >= 5
         if "title" in csl and (is_published or is_dated):
             passage = notes.section(heading) if heading else (start, notes.around(end - 1)[1])
-            yield (
-                (start, end),
-                Mention(csl, notes.file.place(start, end), (notes.passage(passage),)),
-            )
+            place = notes.file.place(start, end)
+            yield (start, end), Mention(csl, place, (notes.passage(passage),))
 
 
 def _runs_of_fields(prose: str) -> Iterator[list[re.Match[str]]]:
@@ -378,7 +373,7 @@ def _linked(notes: NotesText, link: Address, passages: tuple[str, ...], start: i
 
 
 def _page(link: Address, words: str) -> Csl:
-    return entry(link.fields | {"title": title_of(" ".join(words.split()))})
+    return csl_of(link.fields | {"title": title_of(" ".join(words.split()))})
 
 
 def _is_cited(notes: NotesText, address: Address) -> bool:

@@ -18,6 +18,7 @@ from thesis_cite.bibliography.identity import (
     work_keys,
 )
 from thesis_cite.bibliography.model import Csl
+from thesis_cite.bibliography.normalise import csl_of
 from thesis_cite.bibliography.text import fold
 from thesis_cite.core.diagnostics import Place, ThesisCiteError, UsageError, count, shorten
 from thesis_cite.core.files import SOURCES
@@ -43,7 +44,6 @@ from thesis_cite.sources.typed.addresses import (
     not_found,
     untitled,
 )
-from thesis_cite.sources.typed.reference import entry
 
 #: With the instructions and the answer, this fits a context of 4,096 tokens.
 CHUNK = 6000
@@ -130,7 +130,7 @@ def _grounded(notes: NotesText, named: Named, offset: int) -> Mention:
         fields["author"].append("et al.")
     for address in find_addresses(text):
         fields |= {k: v for k, v in address.fields.items() if _is_named(address.fields, named, k)}
-    return Mention(entry(fields), notes.file.place(offset, span[1]), (notes.passage(span),))
+    return Mention(csl_of(fields), notes.file.place(offset, span[1]), (notes.passage(span),))
 
 
 def _is_named(address: Csl, named: Named, field: str) -> bool:

@@ -16,8 +16,7 @@ from lxml import etree
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.bibliography.text import strip_markup
 from thesis_cite.core.cache import Cache, digest, stamp
-from thesis_cite.core.codes import Code
-from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, unreadable
+from thesis_cite.core.diagnostics import Place, over_limit, unreadable
 from thesis_cite.core.files import SOURCES, is_file, spellings
 from thesis_cite.core.programs import Pandoc
 from thesis_cite.core.settings import Setting
@@ -73,13 +72,18 @@ def _lines(page: str) -> Iterator[PageLine]:
             yield PageLine(text, left * _SIZE / 2, right * _SIZE / 2, row * 1.2 * _SIZE, _SIZE)
 
 
-def html_text(html: str) -> str:
-    """Return what a reader sees, with blank lines between the paragraphs."""
+def parse_html(html: str) -> Any:
+    """Parse a page, without its comments. What is no HTML at all gives an empty page."""
     parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
     try:
-        page = lxml.html.document_fromstring(html.encode(errors="replace"), parser)
+        return lxml.html.document_fromstring(html.encode(errors="replace"), parser)
     except etree.ParserError:
-        return ""
+        return lxml.html.Element("html")
+
+
+def html_text(html: str) -> str:
+    """Return what a reader sees, with blank lines between the paragraphs."""
+    page = parse_html(html)
     etree.strip_elements(page, *_UNSEEN, with_tail=False)
     parts = []
     for event, element in etree.iterwalk(page, events=("start", "end")):
@@ -147,9 +151,7 @@ class Library:
             path = self._find(names, [NOTES_SUFFIX])
         texts = []
         if abstract := clean(strip_markup(csl.get("abstract", ""))).strip():
-            texts.append(
-                FullText(key, TextKind.ABSTRACT, None, (Page(abstract),), digest(abstract))
-            )
+            texts.append(FullText(key, TextKind.ABSTRACT, None, (Page(abstract),)))
         notes = path and self._read(key, path, {}, None)
         if notes and any(page.text for page in notes.pages):
             texts.append(replace(notes, kind=TextKind.NOTES))
@@ -236,8 +238,7 @@ def _parse_text(data: bytes, name: str) -> list[_Parsed]:
     text, suffix = decode(Path(name), data).text, Path(name).suffix.lower()
     if len(text) > MAX_CHARACTERS:
         message = f"the text has more than {MAX_CHARACTERS:,} characters"
-        hint = "Keep the part that you cite."
-        raise InputError(Diagnostic(Code.OVER_LIMIT, Place(name, 1, 1), message, hint))
+        raise over_limit(Place(name, 1, 1), message, "Keep the part that you cite.")
     if suffix == ".md":
         args = ["--from", _MARKDOWN, "--to", "html", "--wrap=preserve", "--sandbox"]
         text = html_text(Pandoc.find().run(args, text).text)
@@ -283,7 +284,7 @@ def _numbered(
 ) -> FullText:
     if kind is TextKind.TEXT and len(parsed) == 1:
         page = Page(parsed[0].text, asides=frozenset(parsed[0].asides))
-        return FullText(key, kind, None, (page,), digest(page.text))
+        return FullText(key, kind, None, (page,))
     expected = page_range(str(csl.get("page", "")))
     clues = [Clues([Number(*n) for n in page.seen], page.label, page.text) for page in parsed]
     numbers = printed_numbers(clues, expected)
@@ -301,5 +302,4 @@ def _numbered(
     # A book's covers are pictures too.
     inner = parsed[1:-1] if len(parsed) > _PAGES_OF_A_BOOK else parsed
     is_partial = is_short or any(page.is_unreadable for page in inner)
-    content = digest([(page.text, page.printed) for page in pages])
-    return FullText(key, kind, None, pages, content, is_partial)
+    return FullText(key, kind, None, pages, is_partial)

@@ -1,4 +1,4 @@
-"""What stands in a page's margins: running heads, feet, line numbers and the page number.
+"""Page numbers: those in a page's margins, among its running heads, and those that a marker cites.
 
 A wrong page number accuses a writer falsely, so doubt gives None.
 """
@@ -6,17 +6,18 @@ A wrong page number accuses a writer falsely, so doubt gives None.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
+from thesis_cite.core.languages import LOCATORS, roman
 from thesis_cite.sources.fulltext.pages import PageLine
 
 #: Pages that count on from each other across more sheets than this are a coincidence.
 REACH = 6
 
 _YEARS = range(1900, 2100)
-_NUMERALS = (("c", 100), ("xc", 90), ("l", 50), ("xl", 40), ("x", 10), ("ix", 9), ("v", 5))
 _RANGE = re.compile(r"(?:pp?\.|S\.)?\s*(\d{1,6})\s*[-‐–—]+\s*(\d{1,6})")
 _COVER = re.compile(
     r"(?i)to cite this|(?:suggested|recommended) citation|terms (?:and|&) conditions|stable url"
@@ -37,17 +38,23 @@ _COUNTS_OTHER_THINGS = re.compile(
 )
 _SENTENCE = re.compile(r"[^\W\d]{3}[.!?]$|\b(?i:ibid|ebd|ebenda|vgl|cit)\b")
 _NOTICE = re.compile(r"(?i)©|copyright|rights|licen[sc]e|download|https?:")
+_LABELS = "|".join(re.escape(label) for column in LOCATORS["page"] for label in column.split())
+_NUMBER = r"(?:\d{1,6}|[ivxlc]{1,7})"
+_SPAN = (
+    rf"({_NUMBER})(?:(?:\s?(?:-+|[‐‑–—−])\s?| to | bis )({_NUMBER}))?"
+    r"(?:\s?(ff?|(?:et )?se?qq?)\b\.?)?(?![\w:/]|\.\d)"
+)
+_AND = r"(?:,? (?:and|und|u\.|sowie|&)|[,+])"
+_LOCATOR = re.compile(
+    rf"(?i)\{{?(?:(?:{_LABELS})\s*|(?=\d))({_SPAN}(?:{_AND}\s?(?:(?:{_LABELS})\s*)?{_SPAN})*)"
+)
+_THOUSANDS = re.compile(r"(?<=\b\d)[,.](?=\d{3}\b)")
+# "ff." has no end. This many pages are still within it.
+_ONWARD = 20
+_FIRST_YEAR, _LAST_YEAR = 1500, 2100
 
 
-def _roman(value: int) -> str:
-    text = ""
-    for numeral, worth in (*_NUMERALS, ("iv", 4), ("i", 1)):
-        count, value = divmod(value, worth)
-        text += numeral * count
-    return text
-
-
-_ROMAN = {_roman(value): value for value in range(1, 200)}
+_ROMAN = {roman(value): value for value in range(1, 200)}
 
 
 class Number(NamedTuple):
@@ -58,7 +65,7 @@ class Number(NamedTuple):
         return Number(self.value + step, self.is_roman)
 
     def __str__(self) -> str:
-        return _roman(self.value) if self.is_roman else str(self.value)
+        return roman(self.value) if self.is_roman else str(self.value)
 
 
 class Clues(NamedTuple):
@@ -337,3 +344,38 @@ def _without_line_numbers(lines: list[PageLine]) -> list[PageLine]:
                 )
                 return [line for line in bare if line.text]
     return lines
+
+
+@dataclass(frozen=True)
+class Pages:
+    written: str
+    spans: tuple[range, ...]
+    roman: tuple[str, ...] = ()
+    #: Without "p.", a number such as 2019 may be something else.
+    is_certain: bool = True
+
+    def __contains__(self, printed: str) -> bool:
+        if printed.isdecimal():
+            return any(int(printed) in span for span in self.spans)
+        # Between two roman numbers we do not count.
+        return printed.lower() in self.roman or len(self.roman) > 1
+
+
+def cited_pages(suffix: str) -> Pages | None:
+    """Read a locator's pages. Return None for another locator, such as a chapter."""
+    text = " ".join(re.sub(r"&nbsp;|\\ |~", " ", suffix).split())
+    text = _THOUSANDS.sub("", text)
+    if (match := _LOCATOR.match(text)) is None:
+        return None
+    spans: list[range] = []
+    numerals: list[str] = []
+    for first, last, onward in re.findall(f"(?i){_SPAN}", match[1]):
+        if first.isdecimal() and (last or first).isdecimal():
+            span = page_range(f"{first}-{last}") or range(int(first), int(first) + 1)
+            spans.append(range(span.start, span.stop + {"": 0, "f": 1}.get(onward, _ONWARD)))
+        else:
+            numerals += filter(None, (first.lower(), last.lower(), onward))
+    is_bare = text[0].isdigit()
+    is_doubtful = is_bare and (_FIRST_YEAR <= spans[0].start <= _LAST_YEAR if spans else True)
+    is_doubtful |= is_bare and bool(re.match(r"\.?\s*\w", text[match.end() :]))  # "2. Aufl."
+    return Pages(match[1], tuple(spans), tuple(numerals), not is_doubtful)

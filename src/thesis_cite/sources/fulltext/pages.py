@@ -98,8 +98,6 @@ class FullText:
     kind: TextKind
     path: Path | None
     pages: tuple[Page, ...]
-    digest: str
-    """Changes when the pages or their numbers do."""
     is_partial: bool = False
     """Some of the work cannot be read here, so the lack of a passage proves nothing."""
 

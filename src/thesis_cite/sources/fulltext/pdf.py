@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 import pypdfium2
 import pypdfium2.raw as raw
 
-from thesis_cite.core.codes import Code
-from thesis_cite.core.diagnostics import Diagnostic, InputError, Place
+from thesis_cite.core.diagnostics import Place, over_limit, unreadable
 from thesis_cite.core.programs import PDFIUM
+from thesis_cite.core.text import read_limited
 from thesis_cite.sources.fulltext.pages import ACCENTS, RAISED, SOFT_HYPHEN, PageLine, Sheet
 
 # PDFium writes a hyphen that ends a line as one of these two, and no line break after it.
@@ -143,9 +143,8 @@ class _Page:
         # PDFium gives a sign past U+FFFF, such as a mathematical letter, in two halves.
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
         left, right = self._extent(start)[0], self._extent(end - 1)[1]
-        return PageLine(
-            text.strip(), left, right, y - self._top, size, (y - self._top) / self._height
-        )
+        depth = (y - self._top) / self._height
+        return PageLine(text.strip(), left, right, y - self._top, size, depth)
 
     def _place_accents(self) -> None:
         """Put each accent on its letter.
@@ -245,14 +244,7 @@ def is_pdf(data: bytes) -> bool:
 
 def read_bytes(path: Path, name: str) -> bytes:
     """Read a file. Raises InputError if that fails, or if it is past the limit."""
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            message = f"the file is larger than {MAX_BYTES // 10**6} MB"
-            raise _refusal(name, message, "Save a smaller copy.", Code.OVER_LIMIT)
-        return path.read_bytes()
-    except OSError as error:
-        message = f"cannot read the file: {error.strerror}"
-        raise _refusal(name, message, "Check its name and rights.") from None
+    return read_limited(path, Place(name), MAX_BYTES, "Save a smaller copy.")
 
 
 def read_pdf(data: bytes, name: str, first: int = MAX_PAGES) -> Pdf:
@@ -282,7 +274,7 @@ def read_sheets(data: bytes, name: str) -> list[Sheet]:
 def _refuse_scan(pages: Iterable[str], name: str) -> None:
     if all(sum(map(str.isalpha, page)) < _LETTERS_OF_A_PAGE for page in pages):
         hint = "Run it through text recognition, for example with ocrmypdf."
-        raise _refusal(name, "the PDF holds no text: it is probably a scan", hint)
+        raise unreadable(Place(name), "the PDF holds no text: it is probably a scan", hint)
 
 
 def _sheet(document: Any, number: int) -> Sheet:
@@ -304,18 +296,18 @@ def _is_picture(page: Any) -> bool:
 def _opened(data: bytes, name: str) -> Iterator[Any]:
     if not is_pdf(data):
         hint = "A download often gives a login page instead. Open the file, and fetch it again."
-        raise _refusal(name, "this is not a PDF", hint)
+        raise unreadable(Place(name), "this is not a PDF", hint)
     try:
         with contextlib.closing(pypdfium2.PdfDocument(data)) as document:
             if len(document) > MAX_PAGES:
                 message = f"the PDF has more than {MAX_PAGES:,} pages"
-                raise _refusal(name, message, "Keep the part that you cite.", Code.OVER_LIMIT)
+                raise over_limit(Place(name), message, "Keep the part that you cite.")
             yield document
     except (pypdfium2.PdfiumError, UnicodeError) as error:
         if any(word in str(error).lower() for word in ("password", "security")):
             hint = "Open it with its password, and save a copy without one."
-            raise _refusal(name, "the PDF is encrypted", hint) from None
-        raise _refusal(name, "the PDF is damaged", "Fetch it again.") from None
+            raise unreadable(Place(name), "the PDF is encrypted", hint) from None
+        raise unreadable(Place(name), "the PDF is damaged", "Fetch it again.") from None
 
 
 def _text(page: Any) -> str:
@@ -338,7 +330,3 @@ def _headline(page: Any) -> str:
     titles = [(size, text) for size, text in runs if 8 < len(text.strip()) < 300]
     text = max(titles, key=lambda run: run[0], default=(0, ""))[1]
     return " ".join(text.replace("\ufffe", "").replace("\x02", "").split())
-
-
-def _refusal(name: str, message: str, hint: str, code: Code = Code.UNREADABLE_FILE) -> InputError:
-    return InputError(Diagnostic(code, Place(name), message, hint))

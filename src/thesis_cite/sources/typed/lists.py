@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from thesis_cite.bibliography.dates import parse_date
 from thesis_cite.bibliography.model import Csl
+from thesis_cite.bibliography.normalise import csl_of
 from thesis_cite.markdown.blocks import Block, BlockKind, is_reference_title
 from thesis_cite.markdown.patterns import LEAD, RULE, YEAR
 from thesis_cite.markdown.syntax import Syntax
@@ -16,7 +17,6 @@ from thesis_cite.sources.typed.reference import (
     MONTH,
     SAME_AUTHORS,
     Reference,
-    entry,
     is_date,
     opens_reference,
     read_reference,
@@ -265,4 +265,4 @@ def _linked(words: str) -> Csl | None:
         return None
     fields = {"title": title, "container-title": end["site"], "issued": published or shown}
     kind = {"type": "webpage"} if "URL" in link.fields else {}
-    return entry(kind | link.fields | fields | {"available-date": updated})
+    return csl_of(kind | link.fields | fields | {"available-date": updated})

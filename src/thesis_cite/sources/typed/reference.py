@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from thesis_cite.bibliography.dates import parse_date
 from thesis_cite.bibliography.model import Csl, FieldError
 from thesis_cite.bibliography.names import ET_AL, Name, is_organisation, parse_names
-from thesis_cite.bibliography.normalise import normalise
-from thesis_cite.core.diagnostics import Place
+from thesis_cite.bibliography.normalise import csl_of
 from thesis_cite.core.identifiers import DOI_PREFIX
 from thesis_cite.markdown.patterns import PARTICLE, WORD, YEAR
 from thesis_cite.sources.typed.addresses import arxiv_id, find_addresses
@@ -320,7 +319,7 @@ def read_reference(written: str, above: str = "") -> Reference | None:
         if arxiv_id(fields) and fields["type"] == "webpage" and "container-title" not in fields:
             fields |= {"type": "article", "publisher": "arXiv"}
         rest = ITALIC.sub(r"\1", " ".join([details.rest, *spare])).strip()
-        return Reference(entry(fields), head.letter, rest)
+        return Reference(csl_of(fields), head.letter, rest)
     return None
 
 
@@ -328,12 +327,6 @@ def opens_reference(line: str) -> bool:
     """Tell whether a line starts with authors and a date, or with authors and a marked title."""
     heads = _heads(_marked(line[:MAX_LENGTH]))
     return any(h.is_dated or _QUOTED.match(h.rest) or h.rest.startswith(OPEN) for h in heads)
-
-
-def entry(fields: Csl) -> Csl:
-    """Return normalised fields without an ID. What cannot be read is left out."""
-    csl = normalise("", fields, Place(), note_fields=False).csl
-    return {name: value for name, value in csl.items() if name != "id"}
 
 
 def title_of(markdown: str) -> str | None:

@@ -50,9 +50,8 @@ def prune(registry: Registry, verification: Verification) -> Pruned:
 
     faulty = [link for link, check in verification.links if check.status is Status.FAILED]
     failed = {link.readings[0] for link in faulty}
-    binding = Binding(
-        list(dict.fromkeys([*project.chapters, *chapters])), project.settings.notes.document_scope
-    )
+    scope = project.settings.notes.document_scope
+    binding = Binding(list(dict.fromkeys([*project.chapters, *chapters])), scope)
     reported = {(link.note.place.line, link.note.chapter.text) for link in faulty if link.note}
     dead = [
         note

@@ -2,30 +2,24 @@
 
 import contextlib
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from thesis_cite.bibliography.model import Bibliography
+from thesis_cite.bibliography.model import Bibliography, Csl
 from thesis_cite.bibliography.text import fold
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import InputError, shorten
 from thesis_cite.markdown.citations import Citation
+from thesis_cite.markdown.prose import count_words
 from thesis_cite.sources.evidence.passages import is_foreign, language_of_source
 from thesis_cite.sources.evidence.quotes import Hit, find_quote
 from thesis_cite.sources.evidence.record import Evidence, evidence_for
 from thesis_cite.sources.fulltext.library import Library
+from thesis_cite.sources.fulltext.numbering import Pages, cited_pages, page_range
 from thesis_cite.sources.fulltext.pages import FullText, TextKind
-from thesis_cite.sources.verify.quoting import (
-    QUOTED_WORD,
-    Certainty,
-    Pages,
-    Quote,
-    changed_negation,
-    cited_pages,
-    page_range,
-)
-from thesis_cite.sources.verify.statements import Statement
+from thesis_cite.sources.verify.statements import Certainty, Quote, Statement
 from thesis_cite.sources.verify.verdicts import Check, Status, not_checked
 
 # Shorter ones are terms and scare quotes, unless a page is given right behind them.
@@ -46,6 +40,15 @@ _TRANSLATED = re.compile(
 )
 _SMALL_WORDS = frozenset("a an and as at but by for from in into of on or the to with".split())
 _WHERE = {TextKind.ABSTRACT: "the abstract of {}", TextKind.NOTES: "your notes on {}"}
+#: What counts as a word in a quote's length. In Chinese and Japanese, each sign does.
+QUOTED_WORD = re.compile(r"[\u3040-\u9fff]|[^\W_]+(?:['’-]\w+)*")
+_NEGATION = re.compile(
+    r"\b(?:not(?! only)|no|never|neither|none|cannot|\w+n['’]t|hardly|without"
+    r"|nicht(?! nur)|nie(?:mals)?|kein(?:e[mnrs]?)?|kaum|ohne|weder)\b"
+)
+# More is a clause or a sentence, which takes its "not" along.
+_MOST_WORDS_OF_A_SHORT_CHANGE = 4
+_PARTS_OF_WHOLES = ("article-journal", "article-magazine", "chapter", "paper-conference", "review")
 
 
 @dataclass
@@ -117,9 +120,8 @@ class QuoteChecker:
         words = QUOTED_WORD.findall(quote.text)
         if quote.is_block:
             return bool(words)
-        has_page = quote.certainty is Certainty.FIRM and any(
-            cited_pages(c.suffix) for c in citations
-        )
+        is_firm = quote.certainty is Certainty.FIRM
+        has_page = is_firm and any(cited_pages(c.suffix) for c in citations)
         if len(words) < (_FEWEST_WITH_A_PAGE if has_page else _FEWEST_WORDS):
             return False
         is_title_case = all(w[0].isupper() or w[0].isdigit() or w in _SMALL_WORDS for w in words)
@@ -202,7 +204,7 @@ class QuoteChecker:
                 yield _with_passage(Check(message), key, hit)
 
     def _check_range(self, citation: Citation) -> Iterator[Check]:
-        pages, span = cited_pages(citation.suffix), page_range(self.bibliography[citation.key].csl)
+        pages, span = cited_pages(citation.suffix), _range_of(self.bibliography[citation.key].csl)
         if not (pages and pages.is_certain):
             return
         if not span:
@@ -239,9 +241,9 @@ def _found(text: FullText, hits: Sequence[Hit], citation: Citation, is_reprint: 
     elif right or not (pages and pages.is_certain):
         check = Check(f"The quote is in {where}{_at(hit)}.")
     elif not is_reprint and all(page.printed for each in hits for page in each.pages):
-        places = " and ".join(dict.fromkeys(map(_numbers, hits[:5])))
+        places = " and ".join(dict.fromkeys(each.printed for each in hits[:5]))
         message = f"the quote is on page {places} of {key}, not on {pages.written}"
-        hint = f"Cite page {_numbers(hit)}. If the file is another edition, see `page-offsets`."
+        hint = f"Cite page {hit.printed}. If the file is another edition, see `page-offsets`."
         check = Check(message, Code.WRONG_PAGE, hint)
     else:
         hint = f"If printed = sheet + N, add to thesis.yaml: page-offsets: {{{key}: N}}"
@@ -252,12 +254,27 @@ def _found(text: FullText, hits: Sequence[Hit], citation: Citation, is_reprint: 
 
 def _unless_negated(check: Check, quote: Quote, hits: Sequence[Hit]) -> Check:
     """Doubt a found quote if a short `[…]` or `[insertion]` drops or adds a negation."""
-    words = [changed_negation(quote.text, hit.passage) for hit in hits]
+    words = [_changed_negation(quote.text, hit.passage) for hit in hits]
     if check.code or not all(words):
         return check
     message = f'the quote is in {check.key}, but a marked change drops or adds "{words[0]}"'
     hint = f'Make sure that it keeps the sense of: "{shorten(hits[0].passage, 400)}"'
     return replace(check, message=message, code=Code.NOT_CHECKED, hint=hint)
+
+
+def _changed_negation(quote: str, passage: str) -> str:
+    """Return a negation that only the quote has, or only the passage that it was found as."""
+    is_marked = re.search(r"\[|…|\. ?\. ?\.", quote)
+    if not is_marked or count_words(passage) - count_words(quote) > _MOST_WORDS_OF_A_SHORT_CHANGE:
+        return ""
+    ours, theirs = (Counter(_NEGATION.findall(text.lower())) for text in (quote, passage))
+    return "" if ours.total() == theirs.total() else next(iter((theirs - ours) + (ours - theirs)))
+
+
+def _range_of(csl: Csl) -> range | None:
+    """Return an entry's pages if it gives a range. One number may be an article's ID."""
+    span = page_range(csl.get("page", ""))
+    return span if span and len(span) > 1 and csl.get("type") in _PARTS_OF_WHOLES else None
 
 
 def _on_pages(hits: Sequence[Hit], pages: Pages | None) -> Hit | None:
@@ -272,11 +289,7 @@ def _with_passage(check: Check, key: str, hit: Hit | None) -> Check:
     return replace(check, key=key, passage=hit.context, page=page.printed, sheet=page.sheet)
 
 
-def _numbers(hit: Hit) -> str:
-    return "–".join(dict.fromkeys(str(page.printed) for page in (hit.pages[0], hit.pages[-1])))
-
-
 def _at(hit: Hit) -> str:
     if all(page.printed for page in hit.pages):
-        return f" on page {_numbers(hit)}"
+        return f" on page {hit.printed}"
     return f" on sheet {hit.pages[0].sheet}" if hit.pages[0].sheet else ""

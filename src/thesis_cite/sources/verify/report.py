@@ -27,9 +27,8 @@ _CONTROL = dict.fromkeys([*range(32), 0xFFFE, 0xFFFF, *range(0xD800, 0xE000)], "
 def render(verification: Verification) -> str:
     project = verification.project
     catalogue = Catalogue(project)
-    title = plain(
-        str(getattr(project.values.get("title"), "value", None) or project.root.resolve().name)
-    )
+    stated = getattr(project.values.get("title"), "value", None)
+    title = plain(str(stated or project.root.resolve().name))
     citations = [c for c in verification.citations if c.keys or c.checks]
     rows = {
         "Sources": [verdict.status for verdict in verification.sources.values()],
@@ -94,22 +93,19 @@ def _citation(verification: Verification, catalogue: Catalogue, citation: Citati
     def source(key: str) -> Any:
         status = verification.sources[key].status
         link = E.a(_text(catalogue.reference(key)), href=f"#{_text(key)}")
-        return E.p(
-            link, " ", E.span(f"Source: {_LABELS[status].lower()}", _class(status)), _class("cited")
-        )
+        label = E.span(f"Source: {_LABELS[status].lower()}", _class(status))
+        return E.p(link, " ", label, _class("cited"))
 
-    sentence = E.p(
-        _text(citation.sentence), " ", E.code(_text(citation.marker)), _class("sentence")
-    )
+    marker = E.code(_text(citation.marker))
+    sentence = E.p(_text(citation.sentence), " ", marker, _class("sentence"))
     place = f"{citation.place.file}:{citation.place.line}"
     parts = [sentence, *map(source, citation.keys), *_checks(citation.checks)]
     return _entry(_status(verification, citation), place, parts)
 
 
 def _source(catalogue: Catalogue, key: str, verdict: Verdict) -> Any:
-    entry = _entry(
-        verdict.status, key, [E.p(_text(catalogue.reference(key))), *_checks(verdict.checks)]
-    )
+    reference = E.p(_text(catalogue.reference(key)))
+    entry = _entry(verdict.status, key, [reference, *_checks(verdict.checks)])
     entry.set("id", _text(key))
     return entry
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from thesis_cite.core.codes import Code
-from thesis_cite.core.diagnostics import Diagnostic, Place, Report, Summary, shorten
+from thesis_cite.core.diagnostics import Place, Report, Summary, shorten
 from thesis_cite.core.progress import Progress, in_threads
 from thesis_cite.markdown.patterns import ID
 from thesis_cite.markdown.rules import apply_rules
@@ -19,13 +19,6 @@ from thesis_cite.sources.evidence.index import PassageIndex, embedder_for
 from thesis_cite.sources.evidence.record import read_evidence
 from thesis_cite.sources.fulltext.library import Library
 from thesis_cite.sources.fulltext.pages import TextKind
-from thesis_cite.sources.verify.links import (
-    Link,
-    check_link,
-    check_placeholder,
-    links_in_notes,
-    sources_without_links,
-)
 from thesis_cite.sources.verify.quotes import QuoteChecker
 from thesis_cite.sources.verify.statements import Statement, find_statements
 from thesis_cite.sources.verify.verdicts import (
@@ -35,7 +28,14 @@ from thesis_cite.sources.verify.verdicts import (
     not_checked,
     remember_verdict,
 )
-from thesis_cite.sources.verify.works import verify_source
+from thesis_cite.sources.verify.works import (
+    Link,
+    check_link,
+    check_placeholder,
+    links_in_notes,
+    sources_without_links,
+    verify_source,
+)
 
 _PASSAGES = 5
 _FEWEST_WORDS = 4
@@ -160,9 +160,7 @@ def verify(project: Project, scope: Scope, progress: Progress) -> Verification:
             c for c in citation.checks if _stands(project, c, [c.place or citation.place])
         ]
     diagnostics = [d for verdict in (*sources.values(), *citations) for d in verdict.diagnostics()]
-    diagnostics += (
-        Diagnostic(c.code, link.place, c.message, c.hint) for link, c in followed if c.code
-    )
+    diagnostics += (fault for link, check in followed for fault in check.at(link.place))
     cited = sum(map(bool, places.values()))
     words = sum(words_of(chapter) for chapter in project.chapters if not chapter.is_settings)
     summary = Summary(sum(map(len, places.values())), cited, len(bibliography) - cited, words)
@@ -204,7 +202,5 @@ def _check_claims(
 
 def _stands(project: Project, check: Check, places: Sequence[Place]) -> bool:
     """Tell whether a check counts: no rule turns it off, and some place does not ignore it."""
-    if check.code is None:
-        return True
-    faults = [Diagnostic(check.code, place, check.message, check.hint) for place in places]
-    return bool(apply_rules(faults, project.chapters, project.settings.rules))
+    faults = check.at(*places)
+    return not faults or bool(apply_rules(faults, project.chapters, project.settings.rules))

@@ -4,28 +4,20 @@ import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from typing import NamedTuple, TypeVar
 
 from thesis_cite.core.diagnostics import Place
 from thesis_cite.markdown.binding import Binding, Note, Use
-from thesis_cite.markdown.blocks import BlockKind
+from thesis_cite.markdown.blocks import Block, BlockKind
 from thesis_cite.markdown.citations import Citation, Marker
 from thesis_cite.markdown.notes import Mark
 from thesis_cite.markdown.patterns import ANY_MARK
 from thesis_cite.markdown.prose import count_words, plain, quotations, sentences
 from thesis_cite.markdown.syntax import Syntax
 from thesis_cite.markdown.verbatim import Span, blank
+from thesis_cite.sources.fulltext.numbering import cited_pages
 from thesis_cite.sources.reading import ReadingOrder
-from thesis_cite.sources.verify.quoting import (
-    Certainty,
-    Quote,
-    block_words,
-    cited_pages,
-    is_callout,
-    is_short,
-    quoted_words,
-    running_quotations,
-)
 
 _ADJACENT = re.compile(rf"(?:{ANY_MARK}|[\s.,;:!?()*_>^\[\]\0]|(?i:see |cf\.|vgl\.))*")
 _COMPARE = re.compile(r"(?i)\b(?:cf|vgl)\b")
@@ -40,6 +32,115 @@ _A_PAGE = re.compile(r"(?:pp?|S)\.\s?[\divxlc]")
 # "As quoted in" opens a source note, but "For a different view, see" does not.
 _MOST_WORDS_OF_A_SIGNAL = 3
 _PARAGRAPH_END = re.compile(r"[ .)]*\n[ \t>]*\n")
+_FORMULA = re.compile(r"\$(?=\S)[^$]+(?<=\S)\$(?!\d)")
+_TEX_DOTS = re.compile(r"\\l?dots\b(?:\{\})?")
+_TEX_COMMAND = re.compile(r"\\[a-z]+\{([^{}]*)\}")
+_REMARK = (
+    r"(?i:\b(?:emphas[ie]s|italics|translat\w+|omitted|hervorh\w*|herv\.|anm\.|übers(?:\.|etz)"
+    r"|d(?:\.|e[rs]) ?(?:verf|aut)|i(?:\.|m) ?orig))"
+)
+# The writer's own words in round brackets, and an ending that fits a word into the sentence.
+_ADDED = re.compile(
+    rf"\((?=[^()]{{0,80}}{_REMARK})[^()]{{1,120}}\)|(?<=[^\W\d]{{4}})\((?:e?[mnrs]|ed?)\)"
+)
+_NAME = r"[A-ZÀ-Þ][\w.'’-]*"
+_NAMES = rf"{_NAME}(?:,? (?:{_NAME}|\(?\d{{4}}\w?\)?|&|and|und|et al\.?|v[ao]n|der?)){{0,8}}"
+_SIGNATURE = re.compile(
+    r"\n[ \t>]*(?:—|–|--+)[^\n]{0,120}\Z"
+    rf"|(?:\s(?:—|–|--+) ?{_NAMES}|\({_NAMES}\)?|(?<=[.!?])\s{_NAME})[\s.,]*\Z"
+)
+_CALLOUT = re.compile(r"[\s>]*(?:\[!|#|(\*\*|__)[^*_\n]{1,60}(?:[:.]\1|\1:))")
+_MOST_WORDS_OF_A_SIGNATURE = 8
+_OPENER = re.compile(r'(?<![^\s(*_])["“„»«](?=\s?[\w\[*_…])')
+_MOST_PARAGRAPHS = 8
+
+
+class Certainty(IntEnum):
+    """Says how surely a quote is meant to be from the cited source."""
+
+    #: Its sentence cites nothing. Nothing about it is an error.
+    LOOSE = 0
+    #: It is an error only if the source has nearly these words.
+    LIKELY = 1
+    #: Nothing but the quote can be what the marker stands for.
+    FIRM = 2
+
+
+@dataclass(frozen=True)
+class Quote:
+    text: str
+    start: int
+    end: int
+    #: The words just before it, which may say that it is a title.
+    lead: str = ""
+    certainty: Certainty = Certainty.FIRM
+    is_block: bool = False
+    #: Where to look for it, if it has no marker of its own.
+    borrowed: tuple[Citation, ...] = ()
+
+
+def quoted_words(markdown: str) -> str:
+    """Return a quote's plain words. A formula cannot be compared with its print, so it is a gap."""
+    text = _TEX_COMMAND.sub(r"\1", _TEX_DOTS.sub("…", _FORMULA.sub("[…]", markdown)))
+    return _ADDED.sub(lambda match: f"[{match[0][1:-1]}]", plain(text))
+
+
+def block_words(markdown: str) -> str:
+    """Return a block quote's words up to its marker, without the name of whoever said it."""
+    words = quoted_words(markdown)
+    start, end = next(quotations(words), (-1, -1))
+    if start == 0 and is_short(words[end:]) and not any(quotations(words, end)):
+        return words[1 : end - 1]
+    text = markdown.rstrip(" \t\n(>^[\0")
+    signature = _SIGNATURE.search(text, max(len(text) - 200, 0))
+    return quoted_words(text[: signature.start()] if signature else text).strip('"“”„»«')
+
+
+def is_callout(markdown: str) -> bool:
+    """Tell whether a block quote is only a note or a definition of the writer's own."""
+    return bool(_CALLOUT.match(markdown))
+
+
+def is_short(text: str) -> bool:
+    """Tell whether a text is enough for a name or a remark, but not for a statement."""
+    return len(re.findall(r"\w+", text)) <= _MOST_WORDS_OF_A_SIGNATURE
+
+
+class Running(NamedTuple):
+    """A quotation that opens in one paragraph and closes in a later one."""
+
+    #: The quoted words of each paragraph but the last.
+    earlier: list[Span]
+    #: Those of the last, with the closing mark and a character in place of an opening one.
+    last: Span
+
+
+def running_quotations(text: str, blocks: Sequence[Block]) -> dict[int, Running]:
+    """Find the quotations that span paragraphs, by the index of the block that closes each."""
+    found = {}
+    mark, resume = "", 0
+    parts: list[Span] = []
+    for index, block in enumerate(blocks):
+        start, end = block.span
+        is_text = block.kind in (BlockKind.PARAGRAPH, BlockKind.NOTE)
+        if not is_text or block.body != block.span or len(parts) == _MOST_PARAGRAPHS:
+            parts = []
+        if parts:
+            # English repeats the opening mark in each paragraph.
+            first = start + text.startswith(mark, start)
+            opened, closed = next(quotations(mark + text[first:end]), (-1, 0))
+            if opened:
+                parts.append((first, end))
+                continue
+            resume = first + closed - 1
+            found[index], parts = Running(parts, (first - 1, resume)), []
+        first = max(start, resume)
+        rest = blank(text[first:end], list(quotations(text[first:end])))
+        opener = _OPENER.search(rest)
+        # A marker behind an open mark shows that the closing one was forgotten.
+        if opener and "\0" not in text[first + opener.end() : end]:
+            mark, parts = opener[0], [(first + opener.end(), end)]
+    return found
 
 
 @dataclass
@@ -192,9 +293,8 @@ class _Reader:
         mark = start - (self._text[start - 1] != "\n")
         lead = plain(self._text[max(0, mark - 60) : mark])
         is_closed = self._text[end : end + 1].strip()
-        return Quote(
-            quoted_words(self._text[start:end]), mark, end + len(is_closed), lead, certainty
-        )
+        quoted = quoted_words(self._text[start:end])
+        return Quote(quoted, mark, end + len(is_closed), lead, certainty)
 
     def _attach(self, quote: Quote, span: Span, sentence: Span, block: Span) -> None:
         """Give a quote to the marker right behind it, else to the speaker, else to the next."""
@@ -284,9 +384,8 @@ class _Reader:
         elif announcing and _ENDS_WITH_COLON.search(text, *above):
             # "Following @ek, we ask:" announces the writer's own words.
             is_firm = _has_page(announcing[-1]) and not inside
-            self._give_block(
-                announcing[-1], start, end, Certainty.FIRM if is_firm else Certainty.LIKELY
-            )
+            certainty = Certainty.FIRM if is_firm else Certainty.LIKELY
+            self._give_block(announcing[-1], start, end, certainty)
         elif (near := [*inside, *announcing]) and not is_callout(text[start:end]):
             self._add_unmarked(_loose(quote, near), (start, end))
 

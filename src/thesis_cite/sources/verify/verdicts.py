@@ -44,6 +44,10 @@ class Check:
             return Status.UNCHECKED
         return Status.FAILED if self.code.severity is Severity.ERROR else Status.DOUBTFUL
 
+    def at(self, *places: Place) -> list[Diagnostic]:
+        """Return a diagnostic for each place, or none if all is well."""
+        return [Diagnostic(self.code, p, self.message, self.hint) for p in places if self.code]
+
 
 @dataclass
 class Verdict:
@@ -56,9 +60,7 @@ class Verdict:
         return next((status for status in Status if status in found), Status.UNCHECKED)
 
     def diagnostics(self) -> Iterable[Diagnostic]:
-        for check in self.checks:
-            if check.code:
-                yield Diagnostic(check.code, check.place or self.place, check.message, check.hint)
+        return (fault for check in self.checks for fault in check.at(check.place or self.place))
 
 
 @dataclass

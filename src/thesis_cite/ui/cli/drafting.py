@@ -8,7 +8,7 @@ import click
 
 from thesis_cite.core.diagnostics import UsageError
 from thesis_cite.ui.cli import terminal
-from thesis_cite.ui.cli.terminal import NOT_WRITTEN, UNCHANGED, ProgressDisplay, open_project, say
+from thesis_cite.ui.cli.terminal import ProgressDisplay, open_project, say
 
 if TYPE_CHECKING:
     from thesis_cite.drafting.author import Author
@@ -53,7 +53,7 @@ def outline(force: bool) -> None:
 )
 def draft(names: tuple[str, ...], force: bool, fill_missing: bool) -> None:
     """Write the outline's chapters from your sources, checking each citation in its source."""
-    from thesis_cite.drafting import draft, filling
+    from thesis_cite.drafting import draft
     from thesis_cite.drafting.author import Author
 
     if force and fill_missing:
@@ -63,7 +63,7 @@ def draft(names: tuple[str, ...], force: bool, fill_missing: bool) -> None:
     if fill_missing:
         named = [project.chapters[project.find_chapter(name)] for name in names]
         chapters = named or [chapter for chapter in project.chapters if not chapter.is_settings]
-        filled = filling.fill_missing(project, chapters, author, ProgressDisplay())
+        filled = draft.fill_missing(project, chapters, author, ProgressDisplay())
         lines = [filled.summary()]
         versions = [filled.version] if filled.version else []
     else:
@@ -219,10 +219,8 @@ def polish(paths: tuple[Path, ...], write: bool, again: bool) -> None:
     project = open_project(paths)
     author = Author.of(project, fresh=again)
     named = {path.resolve() for path in paths}
-    chapters = [
-        *own_chapters(project),
-        *(c for c in project.appendices if c.file.path.resolve() in named),
-    ]
+    appendices = (c for c in project.appendices if c.file.path.resolve() in named)
+    chapters = [*own_chapters(project), *appendices]
     result = rewriting.polish(chapters, author, ProgressDisplay())
     for place, reason in result.kept:
         say(f"{place}: kept as it was: {reason}")
@@ -247,23 +245,15 @@ def _span(chapter: "Syntax", first: int, last: int, words: str | None) -> tuple[
         return start, end
     found = list(re.compile(r"\s+".join(map(re.escape, words.split()))).finditer(text, start, end))
     if len(found) != 1:
-        raise UsageError(
-            f"those words stand {len(found)} times there", "Give words that stand once."
-        )
+        hint = "Give words that stand once."
+        raise UsageError(f"those words stand {len(found)} times there", hint)
     return found[0].span()
 
 
 def _finish(
     project: "Project", command: str, changes: "Changeset", author: "Author", write: bool
 ) -> None:
-    from thesis_cite.project.versions import save
-
     terminal.show_diff(changes.diff())
     terminal.show_tokens(author.model.usage)
-    if changes and write:
-        terminal.show_version(
-            save(project, command, changes.changes(), author.model.name), project.root
-        )
+    if terminal.save_if_asked(changes, project, command, write, author.model.name):
         _remind_to_declare(project)
-    else:
-        say(NOT_WRITTEN if changes else UNCHANGED)

@@ -12,7 +12,7 @@ from thesis_cite.core.text import display_name
 from thesis_cite.project.discovery import find_root
 from thesis_cite.project.history import History
 from thesis_cite.ui.cli import terminal
-from thesis_cite.ui.cli.terminal import FAILED, NOT_WRITTEN, PATH, UNCHANGED, open_project, say
+from thesis_cite.ui.cli.terminal import FAILED, NOT_WRITTEN, PATH, open_project, say
 
 if TYPE_CHECKING:
     from thesis_cite.project.git.settling import Settlement
@@ -56,7 +56,6 @@ def repair_command(
     """
     from thesis_cite.compiler.repair import Choice, plan_repair
     from thesis_cite.project.git.settling import plan_settlement
-    from thesis_cite.project.versions import save
 
     if settlement := plan_settlement(paths, bibliography):
         _settle(settlement, write=write)
@@ -74,24 +73,16 @@ def repair_command(
     if remaining.diagnostics:
         say("Not mended:")
         terminal.show_report(remaining)
-    if not repair.changeset:
-        say(UNCHANGED)
-        return FAILED if remaining.errors else 0
-    if write:
-        terminal.show_version(save(project, "repair", repair.changeset.changes()), project.root)
-    else:
-        say(NOT_WRITTEN)
-    return 0
+    terminal.save_if_asked(repair.changeset, project, "repair", write)
+    return FAILED if remaining.errors and not repair.changeset else 0
 
 
 def _settle(settlement: "Settlement", *, write: bool) -> None:
-    from thesis_cite.project.versions import save
-
     changeset, project = settlement.changeset, settlement.project
     terminal.show_diff(changeset.diff())
     say(*settlement.remarks)
     if write:
-        terminal.show_version(save(project, "repair", changeset.changes()), project.root)
+        terminal.show_version(changeset.save(project, "repair"), project.root)
         say("The sources of both sides are kept. Give these files to `git add`.")
         return
     texts = {file.path for file in changeset.texts}
@@ -137,9 +128,8 @@ def rollback(version: int, folder: Path, only: bool) -> None:
 
     root = find_root([folder])
     if only:
-        terminal.show_version(
-            undo(root, version), root, f"Nothing of version {version} is left to undo."
-        )
+        gone = f"Nothing of version {version} is left to undo."
+        terminal.show_version(undo(root, version), root, gone)
     else:
         same = f"The files are already as they were before version {version}."
         terminal.show_version(roll_back(root, version), root, same)

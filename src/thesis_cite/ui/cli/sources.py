@@ -215,9 +215,8 @@ def lock(paths: tuple[Path, ...], bibliography: tuple[Path, ...]) -> None:
 
 
 def _commit(registry: "Registry", command: str) -> None:
-    terminal.show_version(
-        registry.commit(command), registry.project.root, "Nothing had to be changed."
-    )
+    version = registry.commit(command)
+    terminal.show_version(version, registry.project.root, "Nothing had to be changed.")
 
 
 def _catalogue(bibliography: Sequence[Path]) -> "Catalogue":
@@ -283,9 +282,8 @@ def verify_command(
     from thesis_cite.sources.verify.run import Scope, verify
 
     try:
-        found = verify(
-            open_project(paths, bibliography), Scope(**scope), terminal.ProgressDisplay()
-        )
+        project = open_project(paths, bibliography)
+        found = verify(project, Scope(**scope), terminal.ProgressDisplay())
     except InputError as error:
         if form == "html":
             raise

@@ -16,6 +16,7 @@ from thesis_cite.ui.reports import render_diagnostics, render_summary
 
 if TYPE_CHECKING:
     from thesis_cite.project.loading import Project
+    from thesis_cite.project.versions import Changeset
     from thesis_cite.services.models.model import Usage
 
 FAILED, USAGE = 1, 2
@@ -56,6 +57,15 @@ def show_version(version: Version | None, root: Path, *otherwise: str) -> None:
         return
     say(*(f"{'Wrote' if digest else 'Removed'} {name}" for name, digest in version.changed.items()))
     show_undo(version.number, root)
+
+
+def save_if_asked(
+    changes: "Changeset", project: "Project", command: str, write: bool, model: str = ""
+) -> Version | None:
+    """Save the changes if --write was given, and say what became of them."""
+    version = changes.save(project, command, model) if write else None
+    show_version(version, project.root, NOT_WRITTEN if changes else UNCHANGED)
+    return version
 
 
 def show_undo(version: int, root: Path, lead: str = "To undo this") -> None:

@@ -127,6 +127,7 @@ def take_snapshot(root: Path, last: Snapshot, workspace: Workspace) -> Snapshot:
             draft=True,
             prepare=lambda doc: blocks.extend(number_blocks(doc, project.chapters)),
         )
+        workspace.save()
         report = Report(check_merges(project) + built.report.diagnostics, built.report.summary)
     except InputError as error:
         snapshot.report = Report(error.diagnostics)
@@ -171,10 +172,7 @@ def related_blocks(snapshot: Snapshot, text: str, own: Container[int]) -> list[i
         for number, block in enumerate(blocks)
         if count_words(block.text) >= _FEWEST_WORDS
     }
-    texts = [
-        FullText(key, TextKind.TEXT, None, (Page(blocks[number].text),), key)
-        for key, number in numbers.items()
-    ]
+    texts = [FullText(k, TextKind.TEXT, None, (Page(blocks[n].text),)) for k, n in numbers.items()]
     others = [key for key, number in numbers.items() if number not in own]
     with PassageIndex(project.root, embedder_for(project), "paragraphs") as index:
         index.update(texts)

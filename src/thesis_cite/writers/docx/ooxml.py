@@ -89,9 +89,8 @@ def merge(node: Node, properties: Properties) -> Node:
             merge(present, value)
         else:
             remove(node, key)
-            node.extend(
-                build(key, item) for item in (value if isinstance(value, list) else [value])
-            )
+            items = value if isinstance(value, list) else [value]
+            node.extend(build(key, item) for item in items)
     return node
 
 

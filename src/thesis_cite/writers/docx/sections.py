@@ -12,6 +12,7 @@ from xml.sax.saxutils import escape
 from lxml import etree
 
 from thesis_cite.core.diagnostics import InputError, ToolError
+from thesis_cite.core.languages import roman
 from thesis_cite.core.programs import PDFIUM, run_program
 from thesis_cite.markdown.tree import plain_text
 from thesis_cite.writers.docx.ooxml import Node, R, W, build, legal, merge, remove, w
@@ -174,29 +175,23 @@ def fill_in_page_numbers(job: Job, package: Package) -> None:
         job.repeatable = find_libreoffice() is None
         merge(package.part("settings"), {"updateFields": "true"})
         return
-    roman = _in_roman_sections(package.body)
+    front = _in_roman_sections(package.body)
     for name, text in cached:
         page = pages.get(name, text.text)
-        text.text = _roman(int(page)) if name in roman and page.isdecimal() else page
+        text.text = roman(int(page)).upper() if name in front and page.isdecimal() else page
 
 
 def _in_roman_sections(body: Node) -> set[str]:
     """Return the bookmarks on roman pages, which LibreOffice gives in arabic numerals."""
-    roman: set[str] = set()
+    found: set[str] = set()
     section: list[str] = []
     for node in body.iter(w("bookmarkStart"), w("pgNumType")):
         if node.tag == w("bookmarkStart"):
             section.append(node.get(w("name")))
         else:
-            roman.update(section if node.get(w("fmt")) == "upperRoman" else ())
+            found.update(section if node.get(w("fmt")) == "upperRoman" else ())
             section = []
-    return roman
-
-
-def _roman(number: int) -> str:
-    tens = ("", "X", "XX", "XXX", "XL", "L", "LX", "LXX", "LXXX", "XC")
-    ones = ("", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX")
-    return "C" * (number // 100) + tens[number // 10 % 10] + ones[number % 10]
+    return found
 
 
 def _measure(job: Job, package: Package, names: list[str]) -> dict[str, str]:

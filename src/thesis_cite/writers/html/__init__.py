@@ -104,8 +104,10 @@ def _write(job: Job, own: Path | None, args: list[str], code: list[Element]) -> 
         return job.write("html", in_template).decode(errors="replace")
     mark = pf.RawBlock(_BODY, "html")
     frame = pf.Doc(mark, *code, mark, metadata=doc.metadata, api_version=doc.api_version)
-    head, *_, tail = job.write("html", in_template, frame).split(_BODY.encode())
-    return (head + job.write("html", args).rstrip(b"\n") + tail).decode(errors="replace")
+    with job.writing("html", in_template, frame) as framed:
+        body = job.write("html", args)
+        head, *_, tail = framed().split(_BODY.encode())
+    return (head + body.rstrip(b"\n") + tail).decode(errors="replace")
 
 
 def _body(job: Job, lists: list[Element], *, repeat_title: bool) -> list[Element]:

@@ -12,9 +12,8 @@ from thesis_cite.markdown.tree import find, meta, meta_value
 from thesis_cite.writers.images import stage_images, upgrade_figures
 from thesis_cite.writers.job import Files, Job, find_characters
 from thesis_cite.writers.latex.assembly import PageAssembler
-from thesis_cite.writers.latex.blocks import BlockWriter, write_headings
+from thesis_cite.writers.latex.blocks import BlockWriter, write_equations, write_headings
 from thesis_cite.writers.latex.characters import beyond_pdflatex, declarations, normalise
-from thesis_cite.writers.latex.equations import write_equations
 from thesis_cite.writers.latex.inlines import NoteMover, fit_inlines, move_notes_behind
 from thesis_cite.writers.latex.tables import Room
 from thesis_cite.writers.spans import lower_spans

@@ -6,6 +6,7 @@ from fastapi import Depends, Request
 from pydantic import BaseModel, ConfigDict, Field
 
 from thesis_cite.markdown.syntax import Syntax
+from thesis_cite.project.history import Version
 from thesis_cite.ui.preview.session import Session, Stale
 from thesis_cite.ui.preview.snapshot import Snapshot
 
@@ -39,6 +40,10 @@ class Problem(BaseModel):
 
 class Written(BaseModel):
     version: int | None
+
+    @classmethod
+    def of(cls, version: Version | None) -> "Written":
+        return cls(version=version.number if version else None)
 
 
 def locate(snapshot: Snapshot, point: Point, *, is_end: bool = False) -> tuple[Syntax, int | None]:

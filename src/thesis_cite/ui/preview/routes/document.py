@@ -16,8 +16,7 @@ from thesis_cite.core.text import TextFile, read_text
 from thesis_cite.drafting.brief import read_brief
 from thesis_cite.drafting.outline import is_outline, outline_file, outline_name, read_outline
 from thesis_cite.project.loading import Overrides, Project
-from thesis_cite.project.settings import set_settings
-from thesis_cite.project.versions import Changeset, save
+from thesis_cite.project.versions import Changeset
 from thesis_cite.services.models import is_configured
 from thesis_cite.ui.preview.routes import Body, Current, Written
 from thesis_cite.ui.preview.session import Session
@@ -60,17 +59,9 @@ async def document(session: Current, after: int | None = None) -> Document:
     while session.revision == after and time.monotonic() < deadline and not session.is_closing():
         await asyncio.sleep(_POLL_SECONDS)
     snapshot = await run_in_threadpool(session.snapshot)
-    return Document(
-        revision=snapshot.revision,
-        title=snapshot.title,
-        html=snapshot.html,
-        is_outdated=snapshot.is_outdated,
-        headings=list(snapshot.headings),
-        words=snapshot.words,
-        target=snapshot.target,
-        has_model=_has_model(snapshot),
-        diagnostics=[_fault(snapshot, found) for found in snapshot.report.diagnostics],
-    )
+    diagnostics = [_fault(snapshot, found) for found in snapshot.report.diagnostics]
+    own = {"target": snapshot.target, "has_model": _has_model(snapshot), "diagnostics": diagnostics}
+    return Document.model_validate(vars(snapshot) | own)
 
 
 def _fault(snapshot: Snapshot, diagnostic: Diagnostic) -> Fault:
@@ -114,13 +105,13 @@ def set_thesis(session: Current, given: Thesis) -> Written:
     changes = Changeset()
     if settings := _as_settings(differing):
         _refuse_wrong(project, settings)
-        set_settings(changes, project, settings)
+        changes.set_settings(project, settings)
     if "outline" in differing:
         _replace_outline(changes, session, given.outline)
     if not all(map(session.holds, changes.changes())):
         message = "the settings or the outline are a link that leaves the project"
         raise UsageError(message, "Change that file in your editor.")
-    return Written(version=save(project, "settings", changes.changes()).number if changes else None)
+    return Written.of(changes.save(project, "settings"))
 
 
 def _read(session: Session, project: Project) -> Thesis:

@@ -13,7 +13,6 @@ from thesis_cite.markdown.edits import Edit
 from thesis_cite.markdown.prose import plain
 from thesis_cite.markdown.syntax import Syntax
 from thesis_cite.project.loading import Project
-from thesis_cite.project.versions import save
 from thesis_cite.ui.preview.routes import Body, Current, Point, Written, locate
 from thesis_cite.ui.preview.session import Piece, Proposal, Stale, word_diff
 from thesis_cite.ui.preview.snapshot import related_blocks
@@ -100,22 +99,20 @@ def propose(session: Current, request: Request) -> Proposed:
         raise UsageError("the request is unclear", "Give either an instruction or a text.")
     proposal.changes().changes()  # what cannot be written is refused now
     start, end, text = proposal.edit
-    return Proposed(
-        id=session.add_proposal(proposal), diff=word_diff(chapter.text[start:end], text)
-    )
+    diff = word_diff(chapter.text[start:end], text)
+    return Proposed(id=session.add_proposal(proposal), diff=diff)
 
 
 @router.post("/edits/{name}/approve")
 def approve(session: Current, name: str) -> Written:
     """Write exactly the proposed span. Answer 409 if the file has changed since."""
-    proposal, version = _find(session, name), None
-    if changes := proposal.changes():
-        try:
-            version = save(session.project(), "edit", changes.changes(), proposal.model).number
-        except Conflict:
-            raise Stale(proposal.chapter.file.name) from None
+    proposal = _find(session, name)
+    try:
+        version = proposal.changes().save(session.project(), "edit", proposal.model)
+    except Conflict:
+        raise Stale(proposal.chapter.file.name) from None
     session.proposals.pop(name, None)
-    return Written(version=version)
+    return Written.of(version)
 
 
 @router.delete("/edits/{name}", status_code=204)

@@ -6,7 +6,7 @@ from fastapi import APIRouter, HTTPException, Path
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
-from thesis_cite.drafting.jobs.steps import STEPS
+from thesis_cite.drafting.jobs.runner import STEPS
 from thesis_cite.drafting.jobs.store import Job, JobStatus
 from thesis_cite.ui.preview.routes import Body, Current
 from thesis_cite.ui.preview.session import Session

@@ -14,8 +14,8 @@ from thesis_cite.markdown.citations import Citation
 from thesis_cite.project.registry.catalogue import marker_for
 from thesis_cite.sources.adding import Upload, add_sources
 from thesis_cite.sources.evidence.index import PassageIndex
+from thesis_cite.sources.fulltext.numbering import cited_pages
 from thesis_cite.sources.identifying import Identifier, parse_identifier
-from thesis_cite.sources.verify.quoting import cited_pages
 from thesis_cite.sources.verify.statements import Statement
 from thesis_cite.sources.verify.verdicts import Check, Status, Verdict, recall_verdict
 from thesis_cite.ui.preview.routes import Body, Current, Point, locate
@@ -85,11 +85,8 @@ def full_text(session: Current, key: str) -> FileResponse:
     if path.suffix.lower() != ".pdf":
         return FileResponse(path, media_type="text/plain")
     # Under the page's own policy, a browser would not start its viewer.
-    return FileResponse(
-        path,
-        media_type="application/pdf",
-        headers={"Content-Security-Policy": "frame-ancestors 'none'"},
-    )
+    headers = {"Content-Security-Policy": "frame-ancestors 'none'"}
+    return FileResponse(path, media_type="application/pdf", headers=headers)
 
 
 def _describe(session: Session, snapshot: Snapshot, key: str) -> Source:

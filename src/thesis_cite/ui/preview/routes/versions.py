@@ -58,7 +58,7 @@ def versions(session: Current) -> list[Entry]:
 def save_version(session: Current, given: Name) -> Written:
     """Save the text, the settings and the bibliography as they are now."""
     command = f"save {one_line(given.name)}".strip()
-    return Written(version=save(session.project(), command, {}).number)
+    return Written.of(save(session.project(), command, {}))
 
 
 @router.get("/versions/{number}/diff")
@@ -72,11 +72,7 @@ def compare(
     if to == "now":
         after = current_state(session.root, before)
     elif to == "after":
-        (version,) = (version for version in history.versions() if version.number == number)
-        after = before | {
-            (history.root / name).resolve(): history.content(digest)
-            for name, digest in version.changed.items()
-        }
+        after = before | {path: done.after for path, done in history.changes_of(number).items()}
     else:
         after = history.state_before(to)
     changed = (path for path in sorted({*before, *after}) if before.get(path) != after.get(path))
@@ -93,8 +89,7 @@ def compare(
 @router.post("/versions/{number}/rollback")
 def rollback(session: Current, number: int) -> Written:
     """Go back to just before a version, as `thesis-cite rollback` does."""
-    version = roll_back(session.root, number)
-    return Written(version=version.number if version else None)
+    return Written.of(roll_back(session.root, number))
 
 
 def _hunks(path: Path, *contents: bytes | None) -> Iterator[Hunk]:

@@ -7,8 +7,9 @@ import os
 import re
 import sys
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import astuple
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -42,9 +43,14 @@ def build_or_recall(
     is_whole = bool(built.files) and built.repeatable and built.inputs == inputs
     is_whole &= lock == content_digest(project.root / LOCK_FILE)
     if built.files:
-        record_cited(project.root, project.bibliography, built.cited)
+        record = partial(record_cited, project.root, project.bibliography, built.cited)
+        project.workspace.memoise(
+            "recorded", (project.sources_digest, {*built.cited}, lock), record
+        )
     if key and is_whole and key == _key(project, formats, draft, only):
-        _remember(project, _with_lock(key, project), built)
+        project.workspace.defer(
+            "build", partial(_remember, project, _with_lock(key, project), built)
+        )
     return built
 
 
@@ -59,7 +65,7 @@ def _key(project: Project, formats: Mapping[Path, Format], *options: object) -> 
         return None
     if project.settings.layout.engine != "typst":
         return None
-    if any(_TYPST_CODE.search(chapter.text) for chapter in project.chapters):
+    if any("typst" in c.text and _TYPST_CODE.search(c.text) for c in project.chapters):
         return None
     prints_today = str(getattr(project.values.get("date"), "value", "")).lower() == "today"
     return digest(
@@ -70,13 +76,14 @@ def _key(project: Project, formats: Mapping[Path, Format], *options: object) -> 
         (project.chosen_style, project.unbuilt),
         prints_today and datetime.date.today(),
         os.environ.get("SOURCE_DATE_EPOCH"),
-        [stamp(project.pandoc.executable), sys.version, *_installation()],
-        [
-            stamp(path)
-            for chosen in formats.values()
-            for path in chosen.machine_inputs(project.root)
-        ],
+        machine_inputs(project, formats),
     )
+
+
+def machine_inputs(project: Project, formats: Mapping[Path, Format]) -> list[object]:
+    """Return what tells the versions of the programs and fonts that a build uses."""
+    used = (path for chosen in formats.values() for path in chosen.machine_inputs(project.root))
+    return [sys.version, _installation(), stamp(project.pandoc.executable), *map(stamp, used)]
 
 
 def _recall(project: Project, key: str) -> Built | None:
@@ -110,12 +117,12 @@ def _remember(project: Project, key: str, built: Built) -> None:
     project.cache.put(key, stream.getvalue())
 
 
-def _installation() -> Iterator[tuple[str, int, int]]:
-    """Our own files, which in a checkout change without a new version, and our packages."""
-    for top in (Path(__file__).parent.parent, resource("templates"), resource("csl")):
+@cache
+def _installation() -> str:
+    """Digest our own files, which in a checkout change without a new version, and our packages."""
+    files = [spec.origin for spec in map(find_spec, _PACKAGES) if spec and spec.origin]
+    for top in (Path(__file__).parents[2], resource("templates"), resource("csl")):
         for folder, subfolders, names in os.walk(top):
             subfolders[:] = sorted(name for name in subfolders if name != "__pycache__")
-            yield from (stamp(Path(folder, name)) for name in sorted(names))
-    for spec in map(find_spec, _PACKAGES):
-        if spec and spec.origin:
-            yield stamp(spec.origin)
+            files += (str(Path(folder, name)) for name in sorted(names))
+    return digest(list(map(stamp, files)))

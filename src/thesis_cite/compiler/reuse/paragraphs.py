@@ -1,0 +1,207 @@
+"""Finds the paragraphs that mean the same wherever they stand, and cuts them out of the text."""
+
+import re
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import panflute as pf
+
+from thesis_cite.core.cache import digest
+from thesis_cite.core.workspace import Workspace
+from thesis_cite.markdown.binding import Binding, Note, Use
+from thesis_cite.markdown.blocks import BlockKind
+from thesis_cite.markdown.nodes import FIRST, is_source_line
+from thesis_cite.markdown.patterns import MARK
+from thesis_cite.markdown.ranges import Transcript
+from thesis_cite.markdown.syntax import Syntax, scan
+from thesis_cite.markdown.tree import Element, children, dumps, find, plain_text
+
+#: The text of a stub. It is a noncharacter, and so no word.
+STUB = "\ufdd1"
+
+# What may open or close something in another paragraph, or mean another thing in another file.
+_REACHES_OUT = re.compile(r"-->|%%|`r |`\{")
+_OPENER = re.compile(r"""(?!Listing:)(?:[^\W\d_]|["“„‘»«*])""")
+_DEFINED = re.compile(
+    r"\\(?:[a-z]*command|[gex]?def|let|DeclareMathOperator|[a-z]*environment)\W*(\w+)"
+    r"|@([\w-]+)[.)]\s"
+)
+_NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalnum())
+_SMART = re.compile(rb"\xe2\x80.|\xc2\xa0|\xef\xbf\xbc")
+_PLAIN = frozenset(
+    {pf.Space, pf.SoftBreak, pf.LineBreak, pf.Emph, pf.Strong, pf.Underline, pf.Strikeout}
+    | {pf.Superscript, pf.Subscript, pf.SmallCaps, pf.Quoted, pf.Cite, pf.Citation, pf.Para}
+)
+
+
+class _Written(NamedTuple):
+    text: str
+    key: str
+    lines: range
+    """The indexes of its lines."""
+    marks: Sequence[int]
+    follows: int
+    """The last line of the block above it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Paragraph:
+    """A paragraph as it is written, with the notes that it alone marks."""
+
+    chapter: Syntax
+    written: _Written
+    notes: Sequence[Note]
+    key: str
+
+    @property
+    def text(self) -> str:
+        return "\n".join([MARK.sub("", self.written.text), *(note.body for note in self.notes)])
+
+    def lines(self) -> Iterator[tuple[Syntax, range]]:
+        """Yield the indexes of its own lines, and then those of each note's definition."""
+        yield self.chapter, self.written.lines
+        for note in self.notes:
+            yield note.chapter, note.chapter.file.lines(note.definition.start, note.definition.end)
+
+
+def find_paragraphs(binding: Binding, workspace: Workspace) -> list[Paragraph]:
+    """Return the paragraphs whose text looks self-contained. Only their tree can confirm that."""
+    marked = {(chapter, mark.start): note for chapter, mark, note in binding.marks}
+    uses = Counter(marked.values())
+    uses.update(binding.find(chapter, mark.label) for chapter, mark, _ in binding.nested)
+
+    def scope(note: Note) -> object:
+        return note.definition.label, binding.document_scope or note.chapter
+
+    defined = Counter(map(scope, binding.notes))
+    # A heading such as "Notes" is left out of the output only while a definition stands below it.
+    needed = {
+        next((note for note in chapter.notes.definitions if note.start >= end), None)
+        for chapter in binding.chapters
+        for _, end in chapter.notes.headings
+    }
+    own = {
+        note
+        for note in binding.notes
+        if uses[note] == defined[scope(note)] == 1
+        and note.definition not in needed
+        and note.chapter.text.startswith("[^", note.definition.start)
+        and _stands_between_blocks(note)
+        and not (note.definition.unindented or _REACHES_OUT.search(note.body))
+    }
+    paragraphs = []
+    for chapter in (chapter for chapter in binding.chapters if not chapter.is_settings):
+        name = "paragraphs", chapter.file.path
+        for written in workspace.memoise(name, chapter, partial(_written, chapter)):
+            notes = [n for at in written.marks if (n := marked.get((chapter, at))) and n in own]
+            if len(notes) == len(written.marks):
+                key = digest(written.key, *(n.body for n in notes))[:32] if notes else written.key
+                paragraphs.append(Paragraph(chapter, written, notes, key))
+    return paragraphs
+
+
+def _stands_between_blocks(note: Note) -> bool:
+    """Tell whether the text above and below a definition reads alike without it."""
+    below = note.chapter.text[note.definition.end : note.definition.end + 200].lstrip("\n")
+    return bool(not below or below.startswith(("[^", "#")) or re.match(r"[^\W\d_]{2}\w*,? ", below))
+
+
+def _written(chapter: Syntax) -> list[_Written]:
+    found, text = [], chapter.text
+    marks = [mark.start for mark in chapter.notes.marks]
+    above = -1
+    for block in chapter.blocks:
+        start, end = block.span
+        lines, own = chapter.file.lines(start, end), text[start:end]
+        stands_apart = text.endswith("\n\n", 0, start) and "\n\n".startswith(text[end : end + 2])
+        is_plain = block.kind is BlockKind.PARAGRAPH and stands_apart and _OPENER.match(own)
+        if is_plain and not _REACHES_OUT.search(own):
+            inside = marks[bisect_right(marks, start) : bisect_right(marks, end)]
+            found.append(_Written(own, digest(own.encode())[:32], lines, inside, above))
+        above = lines[-1]
+    return found
+
+
+def defined_names(chapter: Syntax) -> list[tuple[str, str]]:
+    """Return a file's TeX macros and numbered examples, which change how any paragraph is read."""
+    return _DEFINED.findall(chapter.text)
+
+
+def find_runs(paragraphs: Sequence[Paragraph]) -> list[list[Paragraph]]:
+    """Group the paragraphs that follow each other directly."""
+    runs: list[list[Paragraph]] = []
+    for paragraph in paragraphs:
+        last = runs[-1][-1] if runs else None
+        if not last or (last.chapter, last.written.lines[-1]) != (
+            paragraph.chapter,
+            paragraph.written.follows,
+        ):
+            runs.append([])
+        runs[-1].append(paragraph)
+    return runs
+
+
+def cut_out(
+    chapters: Sequence[Syntax], runs: Sequence[Sequence[Paragraph]], workspace: Workspace
+) -> list[Syntax]:
+    """Return the chapters with a stub for each run. All other text keeps its line and column."""
+    changes: dict[Syntax, dict[int, str]] = defaultdict(dict)
+    for run in runs:
+        for chapter, lines in (part for paragraph in run for part in paragraph.lines()):
+            changes[chapter].update(dict.fromkeys(lines, ""))
+        changes[run[0].chapter][run[0].written.lines[0]] = STUB
+
+    def shortened(chapter: Syntax) -> Syntax:
+        name, lines = ("shortened", chapter.file.path), changes[chapter]
+        return workspace.memoise(
+            name, (chapter, lines), lambda: scan(chapter.file.with_lines(lines))
+        )
+
+    return [shortened(chapter) if chapter in changes else chapter for chapter in chapters]
+
+
+def is_stub(block: Element) -> bool:
+    first = block.content.list[0] if isinstance(block, pf.Para) and block.content.list else None
+    return isinstance(first, pf.Str) and first.text == STUB
+
+
+def pair_with_tree(paragraphs: Sequence[Paragraph], doc: pf.Doc) -> dict[Paragraph, pf.Para]:
+    """Find each paragraph in the fresh parse, by its letters. Twins are left out."""
+    parsed, written = defaultdict(list), defaultdict(list)
+    for block in doc.content.list if paragraphs else ():
+        if isinstance(block, pf.Para) and not is_stub(block):
+            parsed[_letters(Transcript(block).text)].append(block)
+    for paragraph in paragraphs:
+        written[_letters(paragraph.text)].append(paragraph)
+    alone = (key for key in written if len(written[key]) == len(parsed[key]) == 1)
+    return {written[key][0]: parsed[key][0] for key in alone}
+
+
+def _letters(text: str) -> bytes:
+    return _SMART.sub(b"", text.encode(errors="replace").translate(None, _NOT_LETTERS))
+
+
+def is_self_contained(paragraph: pf.Para) -> bool:
+    """Tell whether a checked paragraph holds only what no other text changes or depends on."""
+    return not is_source_line(paragraph) and all(map(_is_plain, find(paragraph)))
+
+
+def _is_plain(element: Element) -> bool:
+    if type(element) is pf.Str:  # a later definition or heading could make a link of brackets
+        return not any(sign in element.text for sign in "[]{}")
+    if isinstance(element, pf.Note):  # equal notes with an address are joined
+        use = Use.of(None, plain_text(children(element)), dumps(element, unfold=False))
+        return use == Use(None)
+    if isinstance(element, pf.Link):
+        return element.url.startswith(("http://", "https://")) and not element.identifier
+    if isinstance(element, pf.Code):
+        return not (element.classes or element.identifier)
+    if isinstance(element, pf.Math):
+        return element.format == "InlineMath"
+    if isinstance(element, pf.Span):
+        return not element.identifier and element.classes in ([], [FIRST])
+    return type(element) in _PLAIN

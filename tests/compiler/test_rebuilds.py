@@ -1,0 +1,216 @@
+"""After any edits, a build that reuses the one before it equals a build from nothing."""
+
+import json
+import random
+import re
+import sys
+import zipfile
+
+import differential
+import panflute as pf
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import read_output
+
+import thesis_cite
+from thesis_cite.bibliography.styles import find_style
+from thesis_cite.compiler.citing import slices
+from thesis_cite.compiler.citing.citeproc import Citeproc
+from thesis_cite.core.programs import Pandoc
+from thesis_cite.core.workspace import Workspace
+
+SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
+WORKS = 8
+# K stands for a key, W for a new word, and N for the mark of a new note.
+SENTENCES = [
+    "Plain W.", "One W <K>.", "A page <K, p. 4>.", "A part.<K, p. 4, n. 2>", "Year <-K>.",
+    "Three <see K; K, p. 2; K>.", "@K agree on W.", 'A "quoted W" (e.g., <K>).', "So *W [@K]*.",
+    "Noted.^[As in <K> and <K>.]", "Marked W.N", "Marked W.N", "See @fig:map and @sec:aims.",
+    "Sum $\\R x$ and `W`.", "A [link W](https://a.test).", "Über Ku\u0308sten W.",
+] * 3 + [
+    "Typed (Roe, 2019).", "Gone <cite_999>.", "Shared.[^s]", "As [Aims] says.", "Twin.",
+    "Old <alias>.", "A [note](#fn2), [work](#ref-cite_001).", "Undefined.[^x]",
+    "No \U0010fff0 glyph.",
+]  # fmt: skip
+NOTES = [
+    "Vgl. <K, S. 4>.",
+    "Plain W.",
+    "Two.\n\n    W <K>.",
+    "Ibid., p. 4.",
+    "https://a.test",
+    "Roe 2019, 4.",
+]
+BLOCKS = [
+    "# Aims {#sec:aims}", "# Part W", "## Section W", "![Map W <K>](a.svg){#fig:map}",
+    "::: {.content-hidden}", "::: note", ":::", "## Old {.content-hidden}", "<!--", "-->", "```",
+    "<table><tr><td>", "</td></tr></table>", ": Meaning W", "- Item W <K>", "    Indented W.",
+    "| a |\n|---|\n| <K> |", "Source: <K>", "\\newcommand{\\R}{\\rho}",
+    "![W](a.svg)", "## References", "# Appendix", "## Notes", "[^s]: Shared <K>.",
+]  # fmt: skip
+
+
+class Thesis:
+    def __init__(self, seed):
+        self.random, self.count = random.Random(seed), 0
+        self.works = []
+        for number in range(1, WORKS + 1):
+            self.works.append(differential.work(self.random, f"cite_{number:03}", self.works))
+        self.chapters = [[self.block() for _ in range(12)] for _ in range(2)]
+        self.chapters[0][:0] = [(self.fill(block), []) for block in (BLOCKS[0], BLOCKS[3])]
+        self.settings = self.random.choice(["layout: thesis", "layout: article", "lang: de"])
+
+    def fill(self, pattern, notes=None):
+        def fresh(sign):
+            self.count += 1
+            if sign == "K":
+                return f"cite_{self.random.randint(1, WORKS):03}"
+            if sign == "W":
+                return f"w{self.count}w"
+            label = f"[^{self.count}]"
+            notes.append(f"{label}: {self.fill(self.random.choice(NOTES))}")
+            return label
+
+        return re.sub(r"\b[KWN]\b", lambda match: fresh(match[0]), pattern)
+
+    def block(self, odd=0.1):
+        """Return a block's text, and the definitions of its notes."""
+        notes = []
+        if self.random.random() < odd:
+            return self.fill(self.random.choice(BLOCKS)), notes
+        sentences = self.random.choices(SENTENCES, k=self.random.randint(1, 3))
+        return self.fill(self.random.choice(" \n").join(sentences), notes), notes
+
+    def edit(self):
+        chapter, kind = self.random.choice(self.chapters), self.random.random()
+        at = self.random.randrange(len(chapter))
+        if kind < 0.6:
+            chapter.insert(at, self.block(odd=0.4))
+        elif kind < 0.8:
+            self.random.choice(self.chapters).insert(self.random.randrange(9), chapter.pop(at))
+        elif kind < 0.95:
+            del chapter[at]
+        else:
+            at = self.random.randrange(WORKS)
+            self.works[at] = differential.work(self.random, self.works[at]["id"], self.works)
+
+    def files(self):
+        def text(blocks, inline):
+            parts = [part for block, notes in blocks for part in (block, *notes * inline)]
+            return (
+                "\n\n".join(parts + [n for _, notes in blocks for n in notes * (not inline)]) + "\n"
+            )
+
+        works = [self.works[0] | {"aliases": ["alias"]}, *self.works[1:]]
+        files = {
+            name: text(c, name == "a.md")
+            for name, c in zip(("a.md", "b.md"), self.chapters, strict=True)
+        }
+        return files | {
+            "references.json": json.dumps(works),
+            "thesis.yaml": self.settings,
+            "a.svg": SVG,
+        }
+
+
+def built(work, output, style, workspace):
+    """Without a workspace, build from nothing, and have citeproc run over the whole."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(slices, "FEWEST_QUERIES", 0 if workspace else sys.maxsize)
+        options = {"cache": bool(workspace), "workspace": workspace}
+        result = thesis_cite.build(output=output, style=style, draft=True, **options)
+    places = [(d.end_line, d.end_column, d.place.excerpt) for d in result.diagnostics]
+    if not result.outputs:
+        return result, places
+    if output.endswith(".docx"):
+        with zipfile.ZipFile(output) as archive:
+            return (
+                result,
+                places,
+                archive.read("word/document.xml"),
+                archive.read("word/footnotes.xml"),
+            )
+    return (
+        result,
+        places,
+        read_output(work.folder / output) if "pdf" in output else work.read(output),
+    )
+
+
+def compare(work, seed, output, style, edits):
+    thesis, lasting = Thesis(seed), Workspace()
+    for step in range(edits + 1):
+        (work.folder / "references.lock").unlink(missing_ok=True)
+        work.write(thesis.files())
+        # A new workspace has only what the last one left on the disk.
+        reused = built(work, output, style, lasting if step % 2 else Workspace())
+        assert reused == built(work, output, style, None)
+        for _ in range(thesis.random.randint(1, 2)):
+            thesis.edit()
+
+
+SEED = st.integers(0, 10**9)
+
+
+@pytest.mark.parametrize(
+    "style", ["apa", "ieee", "chicago-author-date", "chicago-notes", "deutsche-zitierweise"]
+)
+@settings(max_examples=settings().max_examples // 8)
+@given(seed=SEED)
+def test_a_rebuilt_page_equals_a_fresh_one(work, style, seed):
+    compare(work, seed, "out.html", style, edits=3)
+
+
+@pytest.mark.parametrize(
+    ("output", "style"),
+    [("out.pdf", "deutsche-zitierweise"), ("out.docx", "apa"), ("out.tex", "ieee")],
+)
+@settings(max_examples=settings().max_examples // 12)
+@given(seed=SEED)
+def test_so_does_every_other_format(work, output, style, seed):
+    compare(work, seed, output, style, edits=2)
+
+
+@settings(max_examples=settings().max_examples // 2)
+@given(seed=SEED)
+def test_a_check_in_a_lasting_workspace_equals_a_fresh_one(work, seed):
+    thesis, lasting = Thesis(seed), Workspace()
+    for _ in range(5):
+        work.write(thesis.files())
+        assert thesis_cite.check(workspace=lasting) == thesis_cite.check()
+        thesis.edit()
+
+
+@pytest.fixture
+def sent(monkeypatch):
+    """All that pandoc is given."""
+    texts, start = [], Pandoc.start
+
+    def recording(self, args, text="", **options):
+        texts.append(text)
+        return start(self, args, text, **options)
+
+    monkeypatch.setattr(Pandoc, "start", recording)
+    return texts
+
+
+@pytest.mark.parametrize("style", ["apa", "ieee", "chicago-notes"])
+def test_pandoc_sees_only_what_has_changed(work, sent, style):
+    text = "".join(f"Old{n} <cite_00{n % 3 + 1}, p. {n}0>.^[Kept{n}]\n\n" for n in range(50, 99))
+    work.thesis(f"# One\n\n{text}Last.").html(style=style)
+    sent.clear()
+    page = work.thesis(f"# One\n\n{text}New <cite_003, p. 7>.").html(style=style)
+    assert "New" in "".join(sent) and not re.search("Old7|Kept7|700", "".join(sent))
+    assert page == work.html(style=style, cache=False)
+
+
+@pytest.mark.parametrize("style", ["apa", "modern-language-association", "apa-6th-edition"])
+def test_slices_give_what_the_whole_run_gives(style):
+    citeproc = Citeproc(Pandoc.find(), pf.Doc().api_version)
+    assert list(differential.differences(find_style(style, []), 1, citeproc)) == []
+
+
+def test_they_would_not_without_the_namesakes(monkeypatch):
+    monkeypatch.setattr(slices, "_find_groups", lambda *_: [])
+    citeproc = Citeproc(Pandoc.find(), pf.Doc().api_version)
+    assert list(differential.differences(find_style("apa", []), 1, citeproc))
