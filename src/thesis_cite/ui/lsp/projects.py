@@ -10,14 +10,14 @@ from thesis_cite.bibliography.lock import LOCK_FILE
 from thesis_cite.bibliography.model import Bibliography
 from thesis_cite.core.cache import stamp
 from thesis_cite.core.diagnostics import InputError, ThesisCiteError
-from thesis_cite.core.files import SOURCES, is_file
+from thesis_cite.core.files import EVIDENCE_FILE, SOURCES, is_file
 from thesis_cite.core.workspace import Workspace
 from thesis_cite.markdown.binding import Binding
 from thesis_cite.markdown.syntax import Syntax, scan, scan_settings
 from thesis_cite.project import discovery
 from thesis_cite.project.loading import Overrides, Project, load_project
 from thesis_cite.project.registry.catalogue import Catalogue
-from thesis_cite.sources.evidence.record import EVIDENCE_FILE, read_evidence
+from thesis_cite.sources.evidence.record import read_evidence
 from thesis_cite.sources.fulltext.library import Library
 from thesis_cite.sources.verify.quotes import QuoteChecker
 from thesis_cite.sources.verify.statements import Statement, find_statements
