@@ -1,5 +1,6 @@
 """After any edits, a build that reuses the one before it equals a build from nothing."""
 
+import gc
 import json
 import random
 import re
@@ -8,10 +9,11 @@ import zipfile
 
 import differential
 import panflute as pf
+import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import read_output
+from support import PANDOC, read_output
 
 import thesis_cite
 from thesis_cite.bibliography.styles import find_style
@@ -214,3 +216,52 @@ def test_they_would_not_without_the_namesakes(monkeypatch):
     monkeypatch.setattr(slices, "_find_groups", lambda *_: [])
     citeproc = Citeproc(Pandoc.find(), pf.Doc().api_version)
     assert list(differential.differences(find_style("apa", []), 1, citeproc))
+
+
+def typst_workers():
+    return [child for child in psutil.Process().children() if "--stay" in child.cmdline()]
+
+
+def test_typst_stays_alive_outlives_its_death_and_ends_with_the_workspace(work):
+    gc.collect()
+    workspace = Workspace()
+
+    def rebuilt(word):
+        data = (
+            work.thesis(f"# One\n\n{word} <cite_001>.")
+            .build("o.pdf", workspace=workspace)
+            .read_bytes()
+        )
+        assert word in read_output(work.folder / "o.pdf")
+        assert data == work.build("o.pdf", cache=False).read_bytes()
+        (worker,) = typst_workers()
+        return worker
+
+    first = rebuilt("Ebb")
+    assert rebuilt("Flow") == first
+    first.kill()
+    last = rebuilt("Neap")
+    workspace = None
+    gc.collect()
+    assert last != first and typst_workers() == []
+
+
+def test_a_pandoc_that_hangs_or_dies_costs_one_build(work, setenv):
+    workspace = Workspace()
+    script = (
+        f'#!/bin/sh\n[ -e hang ] && exec sleep 60\n[ -e die ] && kill -9 $$\nexec "{PANDOC}" "$@"\n'
+    )
+    work.write({"../pandoc": script})
+    (work.folder / "../pandoc").chmod(0o755)
+    setenv("THESIS_CITE_PANDOC", str(work.folder / "../pandoc"))
+    work.thesis("# One\n\nEbb.").html(workspace=workspace)
+    work.thesis("# One\n\nFlow.").write({"die": ""})
+    with pytest.raises(thesis_cite.ThesisCiteError):
+        work.html(workspace=workspace)
+    (work.folder / "die").rename(work.folder / "hang")
+    setenv("THESIS_CITE_TIMEOUT", "1")
+    assert work.codes(workspace=workspace) == ["over-limit"]
+    assert "sleep" not in [child.name() for child in psutil.Process().children(recursive=True)]
+    (work.folder / "hang").unlink()
+    setenv("THESIS_CITE_TIMEOUT", "300")
+    assert "Flow" in work.html(workspace=workspace)

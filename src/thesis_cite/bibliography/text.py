@@ -49,6 +49,8 @@ def scalar(value: Any) -> str:
     if is_list(value) or isinstance(value, Mapping):
         raise FieldError("is a list or a mapping, not text")
     text = "" if value is None else str(value)
+    if text.isascii() and text.isprintable() and "&" not in text:
+        return " ".join(text.split())
     # Twice, because some exports escape what was escaped already.
     for _ in range(2):
         text = _ENTITY.sub(_character, text)

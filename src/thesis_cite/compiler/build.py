@@ -198,7 +198,8 @@ def _build(
         checked.add_lost_content(doc, chosen.target(settings.layout))
         with tempfile.TemporaryDirectory(prefix="thesis-cite-") as scratch:
             context = (project.language, project.pandoc, project.root, Path(scratch), first_note)
-            job = Job(doc, output, settings, *context, project.values, project.bibliography)
+            known = project.values, project.bibliography, project.workspace
+            job = Job(doc, output, settings, *context, *known)
             if draft or not checked.report().errors:
                 files |= chosen.render(job)
         inputs = job.inputs | inputs

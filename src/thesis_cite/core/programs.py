@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -52,10 +53,7 @@ def start_program(
 
     `env` adds to our own variables. No descendant outlives the block, not even after Ctrl-C.
     """
-    name = Path(command[0]).stem
-    seconds = whole_number("THESIS_CITE_TIMEOUT", 300)
-    megabytes = whole_number("THESIS_CITE_MEMORY_MB", 8192)
-    deadline = time.monotonic() + seconds
+    enforce_limits = _limits(command)
     # With files rather than pipes, the program gets on while we do something else.
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as answer:
         given.write(data)
@@ -78,18 +76,79 @@ def start_program(
                     log = child.communicate(timeout=_SECONDS_BETWEEN_LOOKS)[1]
                     answer.seek(0)
                     return Done(command, child.returncode, answer.read(), log)
-                if time.monotonic() > deadline:
-                    raise _over_limit(f"{name} took over {seconds} s", "THESIS_CITE_TIMEOUT")
-                if sum(_each_process(child.pid, lambda p: p.memory_info().rss)) > megabytes << 20:
-                    raise _over_limit(f"{name} needs over {megabytes} MB", "THESIS_CITE_MEMORY_MB")
+                enforce_limits(child.pid)
 
         with child:
             try:
                 yield wait
             finally:
-                if child.poll() is None:
-                    _each_process(child.pid, lambda process: process.kill())
-                    child.wait()
+                _kill(child)
+
+
+class Resident:
+    """A program that stays alive, and answers each line of input with a line of output.
+
+    It must end when its input does, which is also how it learns that we were killed.
+    """
+
+    def __init__(self, command: Command) -> None:
+        self._command = command
+        self._child: subprocess.Popen[bytes] | None = None
+
+    def ask(self, line: bytes) -> bytes | None:
+        """Return the answer, or None if the program died. The next question starts it again."""
+        enforce_limits = _limits(self._command)
+        if self._child is None or self._child.poll() is not None:
+            pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
+            self._child = subprocess.Popen(self._command, stdin=pipe, stdout=pipe, stderr=nowhere)
+            weakref.finalize(self, _dismiss, self._child)
+        child, answers = self._child, []
+
+        def converse() -> None:
+            assert child.stdin and child.stdout
+            with contextlib.suppress(OSError):
+                child.stdin.write(line + b"\n")
+                child.stdin.flush()
+                answers.append(child.stdout.readline())
+
+        (thread := threading.Thread(target=converse, daemon=True)).start()
+        try:
+            while thread.is_alive():
+                thread.join(_SECONDS_BETWEEN_LOOKS)
+                enforce_limits(child.pid)
+        except BaseException:
+            _kill(child)
+            raise
+        return answers[0] if answers and answers[0].endswith(b"\n") else None
+
+
+def _dismiss(child: "subprocess.Popen[bytes]") -> None:
+    """Close a program's input, and give it a moment to tidy up."""
+    with contextlib.suppress(subprocess.TimeoutExpired, OSError, ValueError):
+        child.communicate(timeout=2)
+    _kill(child)
+
+
+def _kill(child: "subprocess.Popen[bytes]") -> None:
+    if child.poll() is None:
+        _each_process(child.pid, lambda process: process.kill())
+        child.wait()
+
+
+def _limits(command: Command) -> Callable[[int], None]:
+    """Return a function that raises InputError if a process is past a limit, counted from now."""
+    name = Path(command[0]).stem
+    seconds = whole_number("THESIS_CITE_TIMEOUT", 300)
+    megabytes = whole_number("THESIS_CITE_MEMORY_MB", 8192)
+    deadline = time.monotonic() + seconds
+
+    def enforce(pid: int) -> None:
+        if time.monotonic() > deadline:
+            raise _over_limit(f"{name} took over {seconds} s", "THESIS_CITE_TIMEOUT")
+        if sum(_each_process(pid, lambda process: process.memory_info().rss)) > megabytes << 20:
+            raise _over_limit(f"{name} needs over {megabytes} MB", "THESIS_CITE_MEMORY_MB")
+
+    return enforce
 
 
 def _each_process(pid: int, action: Callable[["psutil.Process"], int | None]) -> list[int]:

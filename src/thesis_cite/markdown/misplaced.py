@@ -35,7 +35,8 @@ def find_misplaced_markers(chapter: Syntax, known: Container[str]) -> Iterator[D
     text = chapter.text
     fences = (f for f in chapter.spans.fences if not is_cell(text[f.info : f.body]))
     infos = (found for f in fences for found in _ATTRIBUTE.finditer(text, f.info, f.body))
-    for found in (*_ATTRIBUTE.finditer(chapter.prose), *infos):
+    has_attributes = any(sign in chapter.prose for sign in ("=", "](", "]:"))
+    for found in (*_ATTRIBUTE.finditer(chapter.prose * has_attributes), *infos):
         place = f"in the attribute {found['name']}" if found["name"] else "in a title"
         hint = "Move it into the caption or the text."
         yield from report(text, *found.span(found.lastindex or 0), place, hint)

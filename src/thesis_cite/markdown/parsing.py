@@ -146,7 +146,7 @@ def parsing(
     joined: Joined, pandoc: Pandoc, reader: Sequence[str] = _MARKDOWN
 ) -> Iterator[Callable[[], pf.Doc]]:
     """Start pandoc's reader, and give a function that waits for the document."""
-    glued = glue_words(joined.text) if reader is _MARKDOWN else None
+    glued = glue_words(joined.text) if tuple(reader[:2]) == _MARKDOWN else None
     with pandoc.start([*reader, "-t", "json"], glued or joined.text) as wait:
 
         def document() -> pf.Doc:

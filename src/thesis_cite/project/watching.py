@@ -9,6 +9,7 @@ import watchfiles
 
 from thesis_cite.bibliography.lock import LOCK_FILE, Lock, read_lock
 from thesis_cite.core.diagnostics import InputError, ThesisCiteError
+from thesis_cite.core.workspace import Workspace
 from thesis_cite.project.discovery import find_root
 from thesis_cite.project.loading import Overrides, load_project
 
@@ -26,6 +27,8 @@ def saves(
     ordinary = watchfiles.DefaultFilter()
     known_lock = None
 
+    workspace = Workspace()
+
     def is_input(change: watchfiles.Change, name: str) -> bool:
         path = Path(name)
         parts = path.relative_to(root).parts if path.is_relative_to(root) else [path.name]
@@ -34,7 +37,7 @@ def saves(
         if ours or hidden or not ordinary(change, name):
             return False
         if path == root / LOCK_FILE:
-            return known_lock is None or known_lock != _lock(root)
+            return known_lock is None or known_lock != _lock(root, workspace)
         # A folder that is moved here brings its files without a word about them.
         holds_output = any(output.is_relative_to(path) for output in outputs)
         return (change is watchfiles.Change.added and not holds_output) or not path.is_dir()
@@ -43,7 +46,7 @@ def saves(
         root,
         *outside,
         watch_filter=is_input,
-        step=20,
+        step=10,
         rust_timeout=200,
         yield_on_timeout=True,
         stop_event=stop,
@@ -51,16 +54,16 @@ def saves(
     )
     for count, changes in enumerate(batches):
         if changes or not count:
-            before = _lock(root)
+            before = _lock(root, workspace)
             yield
             # The IDs that the build itself has added to the lock call for no second build.
-            after = _lock(root)
+            after = _lock(root, workspace)
             known_lock = after if before and after and before.since(after) == Lock() else before
 
 
-def _lock(root: Path) -> Lock | None:
+def _lock(root: Path, workspace: Workspace) -> Lock | None:
     with contextlib.suppress(ThesisCiteError, InputError):
-        return read_lock(root)
+        return read_lock(root, workspace)
     return None
 
 

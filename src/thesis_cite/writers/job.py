@@ -23,6 +23,7 @@ from thesis_cite.core.languages import Language
 from thesis_cite.core.programs import Pandoc
 from thesis_cite.core.settings import TITLE_FIELDS, Layout, Setting, Settings
 from thesis_cite.core.text import display_name, start_of
+from thesis_cite.core.workspace import Workspace
 from thesis_cite.markdown.kinds import Kind
 from thesis_cite.markdown.nodes import CITATION, FIRST, REPEAT, highlight, missing
 from thesis_cite.markdown.tree import (
@@ -93,6 +94,7 @@ class Job:
     values: Mapping[str, Setting] = field(default_factory=dict)
     bibliography: Mapping[str, Source] = field(default_factory=dict)
     """These two give the places of printed text that no chapter holds."""
+    workspace: Workspace = field(default_factory=lambda: Workspace(lasts=False))
     images: dict[str, bytes] = field(default_factory=dict)
     """The files that `stage_images` made, by their URLs."""
     faults: list[Diagnostic] = field(default_factory=list)

@@ -18,10 +18,18 @@ from thesis_cite.markdown.tree import Element, dumps, find, fold_fully
 
 #: Citing this ID between two citations keeps the second from being an "ibid." of the first.
 BARRIER = "thesis-cite-barrier"
-BARRIER_SOURCE: Csl = {"id": BARRIER, "type": "book", "title": "\U0010fffd"}
+#: It must print like no other work, or citeproc would tell the two apart.
+BARRIER_SOURCE: Csl = {
+    "id": BARRIER,
+    "type": "book",
+    "title": "\U0010fffd",
+    "author": [{"literal": "\U0010fffd"}],
+    "issued": {"date-parts": [[9999]]},
+}
 
 _REFERENCE_LIST = '{"t":"Div","c":[["refs",[],[]],[]]}'
-_NOTE_NUMBER = re.compile(r'(?<="citationNoteNum":)\d+')
+_NOTE = '"citationNoteNum":'
+_NOTE_NUMBER = re.compile(rf"{_NOTE}(\d+)")
 
 
 class Query(NamedTuple):
@@ -54,7 +62,9 @@ class Query(NamedTuple):
 
 
 def _shifted(text: str, notes: int) -> str:
-    return _NOTE_NUMBER.sub(lambda number: str(int(number[0]) + notes), text) if notes else text
+    return (
+        _NOTE_NUMBER.sub(lambda found: f"{_NOTE}{int(found[1]) + notes}", text) if notes else text
+    )
 
 
 class Request(NamedTuple):
@@ -110,7 +120,7 @@ class Citeproc:
 
                 def wait() -> Answer:
                     done = output()
-                    ast = fold_fully(_NOTE_NUMBER.sub("0", done.text))
+                    ast = fold_fully(_NOTE_NUMBER.sub(f"{_NOTE}0", done.text))
                     *blocks, references = json.loads(ast)["blocks"]
                     attributes, listed = references["c"]
                     entries = {

@@ -24,6 +24,7 @@ from thesis_cite.core.settings import Setting, Settings, read_settings
 from thesis_cite.markdown.binding import Binding
 from thesis_cite.markdown.links import colliding_links
 from thesis_cite.markdown.parsing import join, join_apart, needs_joining, parsing
+from thesis_cite.markdown.patterns import ID
 from thesis_cite.markdown.syntax import Syntax
 from thesis_cite.markdown.tree import (
     Element,
@@ -91,12 +92,23 @@ def _as_tags(inline: pf.Inline) -> list[Element] | None:
 
 @dataclass
 class Input:
-    doc: pf.Doc
+    ast: str
     invocation: Invocation
 
     @cached_property
+    def doc(self) -> pf.Doc:
+        return _load(self.ast)
+
+    @cached_property
+    def metadata(self) -> dict[str, Element]:
+        """The document's metadata. Its blocks may never be needed, if the files are reparsed."""
+        head, found, _ = self.ast.rpartition(',"blocks":[')
+        is_last = found and head.startswith('{"pandoc-api-version"') and ',"meta":{' in head[:60]
+        return meta(_load(f"{head}{found}]}}") if is_last else self.doc)
+
+    @cached_property
     def values(self) -> dict[str, Any]:
-        return {k: meta_value(v) for k, v in meta(self.doc).items() if k != "references"}
+        return {k: meta_value(v) for k, v in self.metadata.items() if k != "references"}
 
     @cached_property
     def settings(self) -> Settings:
@@ -133,7 +145,7 @@ class Input:
         chapters = self.binding.chapters if self.binding else ()
         blocks = [e.value for c in chapters for e in c.entries if e.name == "references"]
         written = read_bibliography([], self.invocation.pandoc, blocks)
-        inline = csl_value(meta(self.doc).get("references", pf.MetaList()))
+        inline = csl_value(self.metadata.get("references", pf.MetaList()))
         entries = [e for e in inline if isinstance(e, dict) and e.get("id") not in written]
         paths = [self._resource(name) for name in self.texts("bibliography")]
         if not paths and not self.quarto:
@@ -197,19 +209,19 @@ class Reparser:
         if (doc := parse(self.input.binding)) is None:
             return None
         # Metadata also comes from options; only values with notes in them need the repair.
-        plain = meta(self._plain_parse) if self._plain_parse else {}
-        repaired = {
-            key: value
-            for key, value in meta(doc).items()
-            if holds(value, pf.Note) and plain.get(key) == meta(self.input.doc).get(key)
-        }
-        doc.metadata = meta(self.input.doc) | repaired
+        noted = {key: value for key, value in meta(doc).items() if holds(value, pf.Note)}
+        plain = meta(self._plain_parse) if noted and self._plain_parse else {}
+        given = self.input.metadata
+        doc.metadata = given | {k: v for k, v in noted.items() if plain.get(k) == given.get(k)}
         return doc
 
     def _parse_together(self, binding: Binding) -> pf.Doc | None:
         args = self.input.invocation.reader_args()
-        with parsing(join(binding), self.input.invocation.pandoc, args) as parsed:
-            return parsed() if self.is_parse_of_files(self.input.doc) else None
+        joined, invocation = join(binding), self.input.invocation
+        with parsing(joined, invocation.pandoc, args) as parsed:
+            self.input.bibliography.select(ID.findall(joined.text))  # while pandoc has a core
+            is_sure = invocation.is_plain and self.input.files == list(invocation.files)
+            return parsed() if is_sure or self.is_parse_of_files(self.input.doc) else None
 
     def _parse_apart(self, binding: Binding) -> pf.Doc | None:
         """Parse copies under the same names, of which pandoc makes identifiers and links."""

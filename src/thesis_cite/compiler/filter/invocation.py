@@ -27,6 +27,12 @@ _OTHER_SUFFIXES = frozenset(
     ".typ .rtf .textile .wiki .dj .opml .fb2 .csv .tsv .xml .db .adoc .pptx .xlsx".split()
 )
 _VALUED = ("shift-heading-level-by", "abbreviations", "resource-path", "data-dir", "id-prefix")
+# Common options that change no block before the filters run.
+_HARMLESS = frozenset(
+    "-F --filter -f --from -t --to -o --output -s --standalone --csl --bibliography -M --metadata "
+    "-V --variable --toc --toc-depth -N --number-sections --template -c --css --reference-doc "
+    "--pdf-engine --wrap --resource-path --mathml --embed-resources".split()
+)
 _FLAGS = ("natbib", "biblatex", "file-scope", "preserve-tabs", "number-sections")
 
 
@@ -36,6 +42,8 @@ class Invocation:
     files: tuple[Path, ...] = ()
     """Empty for standard input, and where the command line could not be read."""
     options: dict[str, Any] = field(default_factory=dict)
+    is_plain: bool = False
+    """Whether the command line shows that we get the files' parse, as it came from the reader."""
 
     @property
     def reader(self) -> str:
@@ -129,7 +137,10 @@ def find_invocation() -> Invocation:
     except (ToolError, ValueError):
         output, names = "-", []
     options["output-file"] = output
-    return Invocation(pandoc, tuple(Path(name) for name in names if name != "-"), options)
+    files = tuple(Path(name) for name in names if name != "-")
+    given = [arg.partition("=")[0] for arg in args if arg.startswith("-")]
+    is_alone = sum(map(given.count, ("-F", "--filter"))) == 1
+    return Invocation(pandoc, files, options, is_alone and _HARMLESS.issuperset(given))
 
 
 def _pandoc_of_version() -> Pandoc:

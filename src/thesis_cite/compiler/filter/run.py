@@ -21,7 +21,7 @@ from thesis_cite.core.diagnostics import InputError, Place, Report, ToolError
 from thesis_cite.core.text import display_name
 from thesis_cite.markdown.limits import depth_limited
 from thesis_cite.markdown.nodes import unmark_files
-from thesis_cite.markdown.tree import clone, dumps, loads, meta
+from thesis_cite.markdown.tree import clone, dumps, meta
 from thesis_cite.project import discovery
 from thesis_cite.project.history import History
 from thesis_cite.writers.spans import family, lower_spans, refer_by_tex, write_numbers
@@ -37,7 +37,7 @@ class Filtered:
 def run_filter(ast: str, target: str, invocation: Invocation) -> Filtered:
     try:
         with depth_limited():
-            return _Filter(Input(loads(ast), invocation), target).run()
+            return _Filter(Input(ast, invocation), target).run()
     except InputError as error:
         return Filtered(Report(error.diagnostics), None)
 

@@ -78,7 +78,7 @@ def _rebuild_on_change(
 )
 def build(paths: tuple[Path, ...], watch: bool, **given: Any) -> int:
     """Build a project's folder, or markdown files in the order given."""
-    workspace = Workspace()
+    workspace = Workspace(lasts=watch)
 
     def build() -> api.Result:
         result = api.build(paths, workspace=workspace, **given)

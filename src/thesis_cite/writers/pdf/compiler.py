@@ -10,12 +10,14 @@ from pathlib import Path
 
 import panflute as pf
 
+from thesis_cite.core.cache import stamp
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import ToolError, did_you_mean, shorten
-from thesis_cite.core.programs import run_program
+from thesis_cite.core.programs import Resident, run_program
 from thesis_cite.core.text import start_of
 from thesis_cite.markdown.nodes import highlight
 from thesis_cite.markdown.tree import Attributed, Element, find, place_of, rewrite
+from thesis_cite.writers.formats import font_paths
 from thesis_cite.writers.job import (
     FORMULA_HINT,
     Job,
@@ -92,12 +94,7 @@ def run(job: Job, source: str, pieces: Mapping[str, str]) -> Outcome:
         "pieces": pieces,
         "runs_foreign_code": _has_foreign_code(job),
     }
-    command = [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))]
-    done = run_program(command, json.dumps(request, default=str).encode())
-    if done.returncode:
-        last = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise ToolError(f"Typst failed: {last or f'exit status {done.returncode}'}")
-    reply = json.loads(done.stdout)
+    reply = json.loads(_ask_worker(job, json.dumps(request, default=str).encode()))
     if "error" in reply:
         return Outcome(None, refused=reply["refused"], errors=_read_messages(reply["error"], root))
     if "not_standard" in reply:
@@ -110,6 +107,22 @@ def run(job: Job, source: str, pieces: Mapping[str, str]) -> Outcome:
     for warning in reply["warnings"]:
         _report_warning(job, _read_messages(warning, root)[0], source, reply["families"])
     return Outcome(output.read_bytes(), reply["missing"])
+
+
+def _ask_worker(job: Job, request: bytes) -> bytes:
+    """Return the worker's reply. One that stays alive lays out again only what has changed."""
+    command = [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))]
+    # Foreign code may read the project's files, which such a worker would not see change.
+    if job.workspace.lasts and not _has_foreign_code(job):
+        fonts = list(map(stamp, font_paths(job.root)))
+        worker = job.workspace.memoise("typst", fonts, lambda: Resident([*command, "--stay"]))
+        if reply := worker.ask(request):
+            return reply
+    done = run_program(command, request)
+    if done.returncode:
+        last = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise ToolError(f"Typst failed: {last or f'exit status {done.returncode}'}")
+    return done.stdout
 
 
 def _has_foreign_code(job: Job) -> bool:

@@ -1,7 +1,8 @@
 """Runs Typst in a process of its own, which can be timed out and kept off the network.
 
 This is a script: it reads a request as JSON on stdin and answers on stdout. It imports nothing of
-the package, so that it starts quickly.
+the package, so that it starts quickly. With `--stay` it answers one request a line, until its
+input ends.
 """
 
 import contextlib
@@ -11,6 +12,7 @@ import re
 import shutil
 import socket
 import sys
+import tempfile
 import threading
 from pathlib import Path
 from typing import Any
@@ -28,12 +30,15 @@ _UNUSUAL = re.compile(r"[A-Za-z0-9]?[^\t-\r -~]+")
 class Sandbox:
     """Compiles in `root`, all that Typst sees. A project's file is copied there on demand."""
 
-    def __init__(self, request: dict[str, Any]) -> None:
+    def __init__(self, request: dict[str, Any], kept: dict[object, Any]) -> None:
+        """`kept` holds the fonts and the main file's compiler from one request to the next."""
         self.root, self.project, self.main = (
             Path(request[key]).resolve() for key in ("root", "project", "main")
         )
         self.timestamp = request["timestamp"]
-        self.fonts = typst.Fonts(font_paths=request["font_folders"])
+        self.kept = kept
+        self.fonts = kept.get("fonts") or typst.Fonts(font_paths=request["font_folders"])
+        kept["fonts"] = self.fonts
         self.inputs: dict[str, str] = {}
         self.tagged = True
 
@@ -41,11 +46,12 @@ class Sandbox:
         nowhere = self.root / "no-packages"
         while True:
             options: dict[str, Any] = {"package_path": nowhere, "package_cache_path": nowhere}
-            compiler = typst.Compiler(
+            is_kept = source == self.main and not self.inputs
+            compiler = (is_kept and self.kept.pop(source, None)) or typst.Compiler(
                 source, self.root, self.fonts, sys_inputs=self.inputs, **options
             )
             try:
-                return compiler.compile_with_warnings(
+                result = compiler.compile_with_warnings(
                     pdf_standards=[standard] if standard else [],
                     timestamp=self.timestamp,
                     pdf_tags=self.tagged,
@@ -56,6 +62,9 @@ class Sandbox:
                     self.tagged = False
                 elif not sum(self._fetch(Path(p)) for p in _NOT_FOUND.findall(diagnostic)):
                     raise
+            else:
+                self.kept |= {source: compiler} if is_kept else {}
+                return result
 
     def missing_glyphs(self, source: Path | bytes) -> str:
         """Return the characters that no font has. Typst reports them only for PDF/A."""
@@ -96,8 +105,8 @@ class Sandbox:
         return False
 
 
-def answer(request: dict[str, Any]) -> dict[str, Any]:
-    sandbox = Sandbox(request)
+def answer(request: dict[str, Any], kept: dict[object, Any]) -> dict[str, Any]:
+    sandbox = Sandbox(request, kept)
     reply: dict[str, Any] = {"families": sandbox.fonts.families(), "missing": ""}
     # Trying the unusual characters alone is quick. Only the whole tells which of them are printed.
     files = [sandbox.main, *sandbox.root.glob("*/*.json"), *sandbox.root.glob("*/*.svg")]
@@ -133,8 +142,28 @@ def stay_offline() -> None:
     threading.Thread(target=hang_up, daemon=True).start()
 
 
+def serve(folder: Path) -> None:
+    """Answer each request on a copy of its files in `folder`, since a compiler has one root."""
+    kept: dict[object, Any] = {}
+    for line in sys.stdin:
+        request = json.loads(line)
+        root = Path(request["root"])
+        shutil.rmtree(folder, ignore_errors=True)
+        shutil.copytree(root, folder)
+        own = {"root": folder, "main": folder / Path(request["main"]).relative_to(root)}
+        ours, theirs = (json.dumps(str(path.resolve()))[1:-1] for path in (folder, root))
+        print(json.dumps(answer(request | own, kept)).replace(ours, theirs), flush=True)
+        # Typst keeps each layout for ten runs. These empty ones leave it the last two.
+        for _ in range(6):
+            typst.Compiler(b"", folder, kept["fonts"]).compile()
+
+
 if __name__ == "__main__":
-    asked = json.load(sys.stdin)
-    if asked["runs_foreign_code"]:
-        stay_offline()
-    json.dump(answer(asked), sys.stdout)
+    if sys.argv[1:] == ["--stay"]:
+        with tempfile.TemporaryDirectory(prefix="thesis-cite-") as scratch:
+            serve(Path(scratch, "typst"))
+    else:
+        asked = json.load(sys.stdin)
+        if asked["runs_foreign_code"]:
+            stay_offline()
+        json.dump(answer(asked, {}), sys.stdout)
