@@ -13,11 +13,13 @@ from pathlib import Path
 
 import generator
 import psutil
+import resident
 
 from thesis_cite.bibliography.styles import find_style
 from thesis_cite.core.programs import Pandoc
 
 PANDOC = Pandoc.find().executable
+STYLES = ("apa", "chicago-author-date", "ieee")
 PROGRAM = str(Path(sys.executable).with_name("thesis-cite"))
 
 
@@ -77,25 +79,48 @@ def one_round(folder: Path, style: str) -> dict[str, float]:
         with (thesis / "04.md").open("a") as chapter:
             chapter.write(f"\n{text}\n")
         costs[step] = measure(folder, *build, "out.html")
-    return {step: cost.seconds for step, cost in costs.items()}
+    seconds = {step: cost.seconds for step, cost in costs.items()}
+    for output, kinds in (("html", list(resident.EDITS)), ("pdf", ["prose"])):
+        times = resident.saves(thesis, style, f"watched.{output}", kinds)
+        seconds |= {f"watch, {kind} to {output.upper()}": each for kind, each in times.items()}
+    return seconds | {"keystroke": resident.keystrokes(thesis)}
 
 
 def ratios(rounds: int) -> None:
-    for style in ("apa", "ieee"):
+    for style in STYLES:
         results = []
         for _ in range(rounds):
             with tempfile.TemporaryDirectory() as folder:
                 results.append(one_round(Path(folder), style))
         best = {step: min(result[step] for result in results) for step in results[0]}
         for step, seconds in best.items():
-            print(f"{style:5} {step:16} {seconds:6.2f} s  {seconds / best['pandoc']:5.2f} x pandoc")
+            ratio = seconds / best["pandoc"]
+            print(f"{style:19} {step:23} {seconds:6.2f} s  {ratio:5.2f} x pandoc", flush=True)
+
+
+def growth() -> None:
+    """Compare a cold build with one of ten times the words and the sources."""
+    for style in STYLES:
+        costs = []
+        for factor in (1, 10):
+            with tempfile.TemporaryDirectory() as name:
+                generator.write(Path(name), 100_000 * factor, 500 * factor, 500 * factor)
+                build = [PROGRAM, "build", "thesis", "--style", style, "-o", "out.html"]
+                costs.append(measure(Path(name), *build, memory=True))
+        figures = "   ".join(f"{cost.seconds:5.1f} s {cost.megabytes:5.0f} MB" for cost in costs)
+        print(f"{style:19} {figures}   {costs[1].seconds / costs[0].seconds:4.1f} x", flush=True)
+
+
+def long_run() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        generator.write(Path(name), 13_000, 100, 100)
+        resident.memory(Path(name, "thesis"), 1000)
 
 
 def sizes() -> None:
     for words, entries, cited in (
         (13_000, 100, 100),
         (100_000, 500, 500),
-        (1_000_000, 500, 500),
         (13_000, 50_000, 100),
     ):
         with tempfile.TemporaryDirectory() as name:
@@ -127,13 +152,13 @@ def project(path: Path, rounds: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3, help="the best of so many counts")
-    parser.add_argument("--only", choices=["ratios", "sizes"])
+    parser.add_argument("--only", choices=["ratios", "sizes", "growth", "memory"])
     parser.add_argument("--project", type=Path, help="time this project's draft PDF instead")
     arguments = parser.parse_args()
     if arguments.project:
         project(arguments.project, arguments.rounds)
     else:
-        if arguments.only != "sizes":
-            ratios(arguments.rounds)
-        if arguments.only != "ratios":
-            sizes()
+        steps = {"ratios": lambda: ratios(arguments.rounds), "sizes": sizes}
+        for name, step in (steps | {"growth": growth, "memory": long_run}).items():
+            if arguments.only in (None, name):
+                step()
