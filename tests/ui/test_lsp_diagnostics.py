@@ -116,6 +116,13 @@ def test_files_that_were_never_saved(work, editor):
     editor.expect("b.md")
 
 
+def test_the_editor_s_folder_is_a_project_as_it_is_for_check(work, editor):
+    work.write({"a.md": "---\nbibliography: lib/all.yaml\n---\n\n# Data {#sec:data}\n"})
+    work.write({"b.md": "@sec:data <cite_001> or <cite_009>\n", "lib/all.yaml": SOURCES})
+    editor.type("b.md").expect("b.md", UNKNOWN)
+    editor.type("lib/all.yaml", SOURCES.replace("cite_003", "cite_009")).expect("b.md")
+
+
 def test_two_projects_and_single_files_in_one_window(work, editor):
     text = "<cite_001> <cite_009>\n"
     work.write({"one/references.yaml": SOURCES, "one/a.md": text, "one/README.md": text})

@@ -87,6 +87,7 @@ def test_completion_writes_what_the_place_needs(work, start):
         best = min(found["items"], key=lambda item: item["sortText"])
         assert edited(text, [best["textEdit"]]) == expected + notes, typed
         assert best["filterText"].startswith(editor.covered("a.md", best["textEdit"]["range"])[:3])
+        assert next(w for w in typed.split() if "|" in w).replace("|", "") in best["filterText"]
 
 
 def test_hover_gives_the_reference_the_verdict_and_the_source_s_words_as_text(work, start):

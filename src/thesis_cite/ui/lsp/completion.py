@@ -49,20 +49,25 @@ def complete(view: View, params: types.CompletionParams) -> types.CompletionList
     if (found := _offers(view, before, after)) is None:
         return None
     query, offers, closer = found
+    # Emacs takes `<` and `-` for a part of the word, and overwrites them unless the edit has them.
+    lead = before.removesuffix(query)
+    lead = lead[len(lead.rstrip("<-")) :]
+    query = lead + query
     # In a finished key or label, the rest of that goes too.
     names = (m.name for m in view.mentions(chapter) if m.name.start < cursor < m.name.end)
     replaced = view.lines.range(cursor - len(query), next((name.end for name in names), cursor))
     if replaced.start.line != replaced.end.line:
         return None
+    # We have chosen the matches. An editor's own filter would drop Müller for "muller".
+    typed = re.split(r"\s", before)[-1] + re.split(r"\s", after)[0]
     items = [
         types.CompletionItem(
             offer.label,
             kind=offer.kind,
             detail=offer.detail,
             sort_text=f"{rank:04}",
-            # We have chosen the matches. The editor's own filter would drop Müller for "muller".
-            filter_text=f"{query} {offer.label}".lstrip(),
-            text_edit=types.TextEdit(replaced, offer.text + closer),
+            filter_text=f"{query} {offer.label} {typed}".lstrip(),
+            text_edit=types.TextEdit(replaced, lead + offer.text + closer),
         )
         for rank, offer in zip(range(_MOST), offers, strict=False)
     ]

@@ -27,6 +27,8 @@ from thesis_cite.ui.lsp.documents import Document, Documents
 FORESEEN = (InputError, ThesisCiteError, OSError)
 
 _NOT_MANUSCRIPT = (SOURCES, "build")
+# A folder with more markdown files, and no other sign of a project, is a collection of notes.
+_MOST_PLAIN_CHAPTERS = 50
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,11 @@ class Target:
     file: Path | None = None
 
 
-def find_target(document: Document, workspace: Workspace) -> Target | None:
-    """Return what to check for a document, or None if it is no part of a manuscript."""
+def find_target(document: Document, workspace: Workspace, opened: Sequence[Path]) -> Target | None:
+    """Return what to check for a document, or None if it is no part of a manuscript.
+
+    `opened` are the editor's folders. One of them is a project even without settings or sources.
+    """
     path = document.path
     if not document.is_markdown:
         if not document.is_untitled and is_project(path.parent):
@@ -47,11 +52,11 @@ def find_target(document: Document, workspace: Workspace) -> Target | None:
     exists = is_file(path)
     folder = next(filter(Path.is_dir, path.parents), path.parent)
     root = discovery.find_root([path if exists else folder], workspace)
-    if not document.is_untitled and (root != folder or is_project(root)):
+    is_plain = root in opened and root != Path.home()
+    is_plain = is_plain and len(discovery.chapters_in(root)) <= _MOST_PLAIN_CHAPTERS
+    if not document.is_untitled and (root != folder or is_project(root) or is_plain):
         chapters = discovery.project_chapters(root, workspace)
-        if document.resolved in map(Path.resolve, chapters):
-            return Target(root)
-        if _is_new_chapter(document, chapters):
+        if document.resolved in map(Path.resolve, chapters) or _is_new_chapter(document, chapters):
             return Target(root)
         if any(path.is_relative_to(root / name) for name in _NOT_MANUSCRIPT):
             return None
@@ -152,4 +157,8 @@ def sharing_notes(project: Project, chapter: Syntax) -> list[Syntax]:
 
 
 def statements_in(project: Project, chapters: Sequence[Syntax]) -> list[Statement]:
-    return find_statements(Binding(chapters, project.settings.notes.document_scope))
+    scope = project.settings.notes.document_scope
+    name = "lsp statements", *(chapter.file.path for chapter in chapters)
+    return project.workspace.memoise(
+        name, (scope, *chapters), lambda: find_statements(Binding(chapters, scope))
+    )

@@ -56,7 +56,7 @@ class Scheduler:
         before, self._targets = self._targets, {}
         for uri, document in self._documents.by_uri.items():
             with contextlib.suppress(*FORESEEN):
-                self._targets[uri] = find_target(document, self._documents.workspace)
+                self._targets[uri] = find_target(document, self._documents.workspace, self._folders)
         wanted = set(filter(None, self._targets.values()))
         with contextlib.suppress(OSError):
             wanted |= {Target(f) for f in self._folders if discovery.settings_file(f)}
