@@ -13,7 +13,7 @@ import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import PANDOC, read_output
+from support import PANDOC, SOURCES, read_output
 
 import thesis_cite
 from thesis_cite.bibliography.styles import find_style
@@ -24,6 +24,7 @@ from thesis_cite.core.workspace import Workspace
 
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
 WORKS = 8
+PARIS = {"id": "paris", "type": "book", "title": "T", "author": "Paris, Al", "issued": "2015"}
 # K stands for a key, W for a new word, and N for the mark of a new note.
 SENTENCES = [
     "Plain W.", "One W <K>.", "A page <K, p. 4>.", "A part.<K, p. 4, n. 2>", "Year <-K>.",
@@ -33,7 +34,10 @@ SENTENCES = [
 ] * 3 + [
     "Typed (Roe, 2019).", "Gone <cite_999>.", "Shared.[^s]", "As [Aims] says.", "Twin.",
     "Old <alias>.", "A [note](#fn2), [work](#ref-cite_001).", "Undefined.[^x]",
-    "No \U0010fff0 glyph.",
+    "No \U0010fff0 glyph.", "In Paris (2015) W.",
+    "To [aims](#sec:aims).", "Hush <!-- W --> W.", "Twin <cite_002>.", "Web.^[https://a.test]",
+    "&nbsp;Na&iuml;ve W.", "(W) 1999 was.", "[@K] opens W.", "<K> opens W.",
+    "Ask [@paris](https://a.test) W.",
 ]  # fmt: skip
 NOTES = [
     "Vgl. <K, S. 4>.",
@@ -41,6 +45,7 @@ NOTES = [
     "Two.\n\n    W <K>.",
     "Ibid., p. 4.",
     "https://a.test",
+    "At https://a.test/W.",
     "Roe 2019, 4.",
 ]
 BLOCKS = [
@@ -48,14 +53,15 @@ BLOCKS = [
     "::: {.content-hidden}", "::: note", ":::", "## Old {.content-hidden}", "<!--", "-->", "```",
     "<table><tr><td>", "</td></tr></table>", ": Meaning W", "- Item W <K>", "    Indented W.",
     "| a |\n|---|\n| <K> |", "Source: <K>", "\\newcommand{\\R}{\\rho}",
-    "![W](a.svg)", "## References", "# Appendix", "## Notes", "[^s]: Shared <K>.",
+    "![W](a.svg)", "## References", "# Appendix", "## Notes", "## Tight W\nText W <K>.",
+    "[^s]: Shared <K>.",
 ]  # fmt: skip
 
 
 class Thesis:
     def __init__(self, seed):
         self.random, self.count = random.Random(seed), 0
-        self.works = []
+        self.works, self.extra = [], False
         for number in range(1, WORKS + 1):
             self.works.append(differential.work(self.random, f"cite_{number:03}", self.works))
         self.chapters = [[self.block() for _ in range(12)] for _ in range(2)]
@@ -90,8 +96,10 @@ class Thesis:
             chapter.insert(at, self.block(odd=0.4))
         elif kind < 0.8:
             self.random.choice(self.chapters).insert(self.random.randrange(9), chapter.pop(at))
-        elif kind < 0.95:
+        elif kind < 0.88:
             del chapter[at]
+        elif kind < 0.92:
+            self.extra = not self.extra
         else:
             at = self.random.randrange(WORKS)
             self.works[at] = differential.work(self.random, self.works[at]["id"], self.works)
@@ -104,6 +112,7 @@ class Thesis:
             )
 
         works = [self.works[0] | {"aliases": ["alias"]}, *self.works[1:]]
+        works = [*works[:-1], PARIS] if self.extra else works
         files = {
             name: text(c, name == "a.md")
             for name, c in zip(("a.md", "b.md"), self.chapters, strict=True)
@@ -216,6 +225,16 @@ def test_they_would_not_without_the_namesakes(monkeypatch):
     monkeypatch.setattr(slices, "_find_groups", lambda *_: [])
     citeproc = Citeproc(Pandoc.find(), pf.Doc().api_version)
     assert list(differential.differences(find_style("apa", []), 1, citeproc))
+
+
+def test_a_new_source_changes_only_the_paragraphs_that_may_name_it(work, sent):
+    text = "# One\n\nOld <cite_001>.\n\nIn Paris (2015).\n\nAsk [@paris](https://a.test)."
+    assert thesis_cite.build(work.thesis(text).folder, output="o.html").diagnostics == ()
+    sent.clear()
+    work.write({"references.yaml": f"{SOURCES}- {json.dumps(PARIS)}\n"})
+    result = thesis_cite.build(output="o.html")
+    assert [fault.code for fault in result.diagnostics] == ["handwritten-citation"]
+    assert result.summary.citations == 2 and "Old" not in "".join(sent)
 
 
 def typst_workers():

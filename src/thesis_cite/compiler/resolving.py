@@ -12,7 +12,7 @@ import panflute as pf
 
 from thesis_cite.compiler.index import Index, Numbering
 from thesis_cite.compiler.passes.headings import drop_start, drop_typed_numbers
-from thesis_cite.compiler.section import Section
+from thesis_cite.compiler.section import Label, Section
 from thesis_cite.core.languages import Language, spellings
 from thesis_cite.markdown.kinds import Kind
 from thesis_cite.markdown.nodes import (
@@ -47,6 +47,13 @@ _TYPED_NUMBER = re.compile(
 class Wording:
     language: Language
     has_chapters: bool = False
+
+    def word_for(self, label: Label, number: str, index: Index) -> str:
+        """Return what a reference prints before the number, such as "Figure"."""
+        word = str(label.kind)
+        if index.levels.get(label) == 1:
+            word = "appendix" if number.isalpha() else "chapter" if self.has_chapters else word
+        return self.language.word(word)
 
 
 def resolve(
@@ -148,7 +155,9 @@ def _references(
 
 
 def describe_reference(key: str, index: Index, wording: Wording) -> str:
-    """Return all that decides how a reference to `key` is printed."""
+    """Return all that decides how a reference or a `#link` is printed. A dead one gives nothing."""
+    if key.startswith("#"):
+        return key if key[1:] in index.targets else ""
     name = index.find(key)
     is_live = name and index.targets[name].kind
     return dumps(_link(name, index, wording, bare=False)) if name and is_live else ""
@@ -156,14 +165,12 @@ def describe_reference(key: str, index: Index, wording: Wording) -> str:
 
 def _link(name: str, index: Index, wording: Wording, *, bare: bool) -> pf.Link:
     label = index.targets[name]
-    element, word = label.element, str(label.kind)
+    element = label.element
     number = index.parts.get(label) or element.attributes.get("number")
     if number is None:
         titled = element if label.kind is Kind.SECTION else caption_of(element) or pf.Str(name)
         return pf.Link(pf.Quoted(pf.Str(plain_text([titled]).strip())), url=f"#{name}")
-    if index.levels.get(label) == 1:
-        word = "appendix" if number.isalpha() else "chapter" if wording.has_chapters else word
-    text = pf.Str(number if bare else f"{wording.language.word(word)}\xa0{number}")
+    text = pf.Str(number if bare else f"{wording.word_for(label, number, index)}\xa0{number}")
     if label in index.parts:
         return pf.Link(text, url=f"#{name}")
     attributes = {"kind": str(label.kind), "number": number}

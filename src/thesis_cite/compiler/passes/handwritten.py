@@ -103,6 +103,12 @@ class HandwrittenFinder:
                 yield _fault(flat, titled, _suggest(ids[:3]))
 
 
+def needs_entries(block: pf.Para) -> bool:
+    """Tell whether it depends on the bibliography if a paragraph holds a typed citation."""
+    finder = HandwrittenFinder(Bibliography())
+    return any(finder.find(pf.Doc(block))) or "_works" in vars(finder)
+
+
 def _suggest(ids: list[str]) -> str:
     markers = " or ".join(f"<{key}>" if key.startswith("cite_") else f"[@{key}]" for key in ids)
     hint = "Add the source to the bibliography and cite it with its marker."

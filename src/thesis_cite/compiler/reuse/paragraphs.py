@@ -1,5 +1,6 @@
 """Finds the paragraphs that mean the same wherever they stand, and cuts them out of the text."""
 
+import html
 import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
@@ -15,17 +16,19 @@ from thesis_cite.core.workspace import Workspace
 from thesis_cite.markdown.binding import Binding, Note, Use
 from thesis_cite.markdown.blocks import BlockKind
 from thesis_cite.markdown.nodes import FIRST, is_source_line
-from thesis_cite.markdown.patterns import MARK
+from thesis_cite.markdown.patterns import MARK, written_addresses
 from thesis_cite.markdown.ranges import Transcript
 from thesis_cite.markdown.syntax import Syntax, scan
-from thesis_cite.markdown.tree import Element, children, dumps, find, plain_text
+from thesis_cite.markdown.tree import Element, children, find, plain_text
 
 #: The text of a stub. It is a noncharacter, and so no word.
 STUB = "\ufdd1"
 
 # What may open or close something in another paragraph, or mean another thing in another file.
 _REACHES_OUT = re.compile(r"-->|%%|`r |`\{")
-_OPENER = re.compile(r"""(?!Listing:)(?:[^\W\d_]|["“„‘»«*])""")
+_COMMENT = re.compile(r"(?s)<!--(?:(?!<!--).)*?-->")
+# No sign with which a block may join the one above it.
+_OPENER = re.compile(r"(?!Listing:)(?:[^\s:~|%<>\\!+=-]|<cite_)")
 _DEFINED = re.compile(
     r"\\(?:[a-z]*command|[gex]?def|let|DeclareMathOperator|[a-z]*environment)\W*(\w+)"
     r"|@([\w-]+)[.)]\s"
@@ -59,7 +62,9 @@ class Paragraph:
 
     @property
     def text(self) -> str:
-        return "\n".join([MARK.sub("", self.written.text), *(note.body for note in self.notes)])
+        """Its words and those of its notes."""
+        own = MARK.sub("", self.written.text)
+        return html.unescape(_COMMENT.sub("", "\n".join([own, *(n.body for n in self.notes)])))
 
     def lines(self) -> Iterator[tuple[Syntax, range]]:
         """Yield the indexes of its own lines, and then those of each note's definition."""
@@ -84,6 +89,9 @@ def find_paragraphs(binding: Binding, workspace: Workspace) -> list[Paragraph]:
         for chapter in binding.chapters
         for _, end in chapter.notes.headings
     }
+    addresses: Counter[str] = Counter()
+    for c in binding.chapters if any(note.addresses for note in binding.notes) else ():
+        addresses += workspace.memoise(("addresses", c.file.path), c, partial(_addresses, c.text))
     own = {
         note
         for note in binding.notes
@@ -91,17 +99,25 @@ def find_paragraphs(binding: Binding, workspace: Workspace) -> list[Paragraph]:
         and note.definition not in needed
         and note.chapter.text.startswith("[^", note.definition.start)
         and _stands_between_blocks(note)
+        # Equal notes with an address are joined.
+        and (not note.addresses or 1 in map(addresses.get, _addresses(note.body)))
         and not (note.definition.unindented or _REACHES_OUT.search(note.body))
     }
     paragraphs = []
+    twins: Counter[str] = Counter()
     for chapter in (chapter for chapter in binding.chapters if not chapter.is_settings):
         name = "paragraphs", chapter.file.path
         for written in workspace.memoise(name, chapter, partial(_written, chapter)):
             notes = [n for at in written.marks if (n := marked.get((chapter, at))) and n in own]
             if len(notes) == len(written.marks):
                 key = digest(written.key, *(n.body for n in notes))[:32] if notes else written.key
-                paragraphs.append(Paragraph(chapter, written, notes, key))
+                twins[key] += 1
+                paragraphs.append(Paragraph(chapter, written, notes, f"{key}{twins[key]}"))
     return paragraphs
+
+
+def _addresses(text: str) -> Counter[str]:
+    return Counter(address for _, address in written_addresses(text))
 
 
 def _stands_between_blocks(note: Note) -> bool:
@@ -113,16 +129,18 @@ def _stands_between_blocks(note: Note) -> bool:
 def _written(chapter: Syntax) -> list[_Written]:
     found, text = [], chapter.text
     marks = [mark.start for mark in chapter.notes.marks]
-    above = -1
+    above, is_under_heading = -1, False
     for block in chapter.blocks:
         start, end = block.span
         lines, own = chapter.file.lines(start, end), text[start:end]
-        stands_apart = text.endswith("\n\n", 0, start) and "\n\n".startswith(text[end : end + 2])
+        is_first = is_under_heading or text.endswith("\n\n", 0, start)
+        stands_apart = is_first and "\n\n".startswith(text[end : end + 2])
         is_plain = block.kind is BlockKind.PARAGRAPH and stands_apart and _OPENER.match(own)
-        if is_plain and not _REACHES_OUT.search(own):
+        may_be_joined = "^[" in own and _addresses(own)
+        if is_plain and not (may_be_joined or _REACHES_OUT.search(_COMMENT.sub("", own))):
             inside = marks[bisect_right(marks, start) : bisect_right(marks, end)]
             found.append(_Written(own, digest(own.encode())[:32], lines, inside, above))
-        above = lines[-1]
+        above, is_under_heading = lines[-1], block.kind is BlockKind.HEADING
     return found
 
 
@@ -170,15 +188,19 @@ def is_stub(block: Element) -> bool:
 
 
 def pair_with_tree(paragraphs: Sequence[Paragraph], doc: pf.Doc) -> dict[Paragraph, pf.Para]:
-    """Find each paragraph in the fresh parse, by its letters. Twins are left out."""
+    """Find each paragraph in the fresh parse, by its letters. Where these leave doubt, do not."""
     parsed, written = defaultdict(list), defaultdict(list)
     for block in doc.content.list if paragraphs else ():
         if isinstance(block, pf.Para) and not is_stub(block):
             parsed[_letters(Transcript(block).text)].append(block)
     for paragraph in paragraphs:
         written[_letters(paragraph.text)].append(paragraph)
-    alone = (key for key in written if len(written[key]) == len(parsed[key]) == 1)
-    return {written[key][0]: parsed[key][0] for key in alone}
+    return {
+        paragraph: block
+        for letters, alike in written.items()
+        if len(alike) == len(parsed[letters]) and len({each.text for each in alike}) == 1
+        for paragraph, block in zip(alike, parsed[letters], strict=True)
+    }
 
 
 def _letters(text: str) -> bytes:
@@ -193,11 +215,10 @@ def is_self_contained(paragraph: pf.Para) -> bool:
 def _is_plain(element: Element) -> bool:
     if type(element) is pf.Str:  # a later definition or heading could make a link of brackets
         return not any(sign in element.text for sign in "[]{}")
-    if isinstance(element, pf.Note):  # equal notes with an address are joined
-        use = Use.of(None, plain_text(children(element)), dumps(element, unfold=False))
-        return use == Use(None)
+    if isinstance(element, pf.Note):  # an "Ibid." depends on the note before it
+        return not Use.of(None, plain_text(children(element)), "").is_ibid
     if isinstance(element, pf.Link):
-        return element.url.startswith(("http://", "https://")) and not element.identifier
+        return element.url.startswith(("http://", "https://", "#")) and not element.identifier
     if isinstance(element, pf.Code):
         return not (element.classes or element.identifier)
     if isinstance(element, pf.Math):

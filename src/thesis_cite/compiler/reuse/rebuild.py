@@ -8,6 +8,7 @@ A kept paragraph holds only while its citations and references print as they did
 not, `Stale` is raised, and the build starts again with that paragraph in the text.
 """
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -17,9 +18,11 @@ from typing import Any, NamedTuple, TypeVar
 
 import panflute as pf
 
+from thesis_cite.bibliography.model import Bibliography
 from thesis_cite.compiler.checking import CheckedDocument
 from thesis_cite.compiler.citing.citeproc import BARRIER, Query
 from thesis_cite.compiler.citing.formatting import Asked, Formatted
+from thesis_cite.compiler.passes.handwritten import needs_entries
 from thesis_cite.compiler.passes.keys import Cited
 from thesis_cite.compiler.resolving import Wording, describe_reference
 from thesis_cite.compiler.reuse.html import Splicer
@@ -47,7 +50,8 @@ from thesis_cite.writers.formats import Format
 T = TypeVar("T")
 
 _MOST_ATTEMPTS = 3
-_LIST = "reference list"
+_WORD = re.compile(r"\w+")
+_LIST, _SOURCES = "reference list", "sources"
 
 
 class Kept(NamedTuple):
@@ -58,7 +62,9 @@ class Kept(NamedTuple):
     citations_outside_notes: int
     written_notes: int
     references: Mapping[str, str]
-    """How each cross-reference is printed."""
+    """How each cross-reference is printed, and each link into the document."""
+    reads_entries: bool
+    """Whether a pass has looked at more of the bibliography than its keys."""
     notes: int = 0
     """All that it prints, those of its citations too."""
     queries: Sequence[Query] = ()
@@ -99,7 +105,7 @@ def rebuild(
     workspace = project.workspace
     names = [chosen.name for chosen in formats.values()]
     context = digest(
-        ("paragraphs", built_as, names, project.settings, project.language, project.sources_digest),
+        ("paragraphs", built_as, names, project.settings, project.language),
         (project.style.xml or "").encode(),
         machine_inputs(project, formats),
         [
@@ -111,6 +117,11 @@ def rebuild(
     stored = workspace.recall(name, project.cache, context) or {}
     paragraphs = find_paragraphs(project.binding, workspace)
     kept = {p.key: _as_kept(stored[p.key]) for p in paragraphs if p.key in stored}
+    sources = stored.get(_SOURCES, ("", ()))
+    if sources[0] != project.sources_digest:
+        keys = [*project.bibliography, *project.bibliography.aliases]
+        kept = _unaffected(paragraphs, kept, {*sources[1]}, project.bibliography)
+        sources = project.sources_digest, keys
     for attempts in range(1, _MOST_ATTEMPTS + 2):
         reuse = Reuse(project, paragraphs, kept, stored.get(_LIST), as_html=names == ["html"])
         try:
@@ -120,8 +131,27 @@ def rebuild(
             is_last = attempts == _MOST_ATTEMPTS
             kept = {} if is_last else {k: v for k, v in kept.items() if k not in stale.keys}
     if reuse.learnt is not None:
-        workspace.remember(name, project.cache, context, kept | reuse.learnt)
+        workspace.remember(
+            name, project.cache, context, {**kept, **reuse.learnt, _SOURCES: sources}
+        )
     return result
+
+
+def _unaffected(
+    paragraphs: Iterable[Paragraph], kept: Mapping[str, Kept], old: set[str], known: Bibliography
+) -> dict[str, Kept]:
+    """Return what still holds with other sources. Citeproc's answers show the rest."""
+    ids = set(known)
+    # A new key may make a citation of words that were none, or of a longer part of them.
+    new = {_WORD.findall(key)[0] for key in {*ids, *known.aliases} - old if _WORD.search(key)}
+    return {
+        paragraph.key: each
+        for paragraph in paragraphs
+        if (each := kept.get(paragraph.key))
+        and not each.reads_entries
+        and ids.issuperset(each.keys)
+        and (not new or new.isdisjoint(_WORD.findall(paragraph.text)))
+    }
 
 
 def _is_predictable(project: Project) -> bool:
@@ -209,13 +239,17 @@ class Reuse:
             has_alias = any(alias in paragraph.text for alias in aliases)
             if id(block) in top and not has_alias and is_self_contained(block):
                 facts = gather_facts(pf.Doc(block), self._project.bibliography, 0)
-                keys = (citation.id for citation in find(block, pf.Citation))
+                cited = [c for c in find(block, pf.Citation) if c.id in checked.sources]
+                inner = [link.url for link, _ in facts.links if link.url.startswith("#")]
+                # A numeric style leaves it to us to print the names of "@berg shows".
+                is_named = any(citation.mode == "AuthorInText" for citation in cited)
                 self._known[paragraph] = Kept(
-                    [key for key in keys if key in checked.sources],
+                    [citation.id for citation in cited],
                     facts.words,
                     facts.citations_outside_notes,
                     facts.notes,
-                    {citation.id: "" for citation in facts.references},
+                    dict.fromkeys([*(c.id for c in facts.references), *inner], ""),
+                    (is_named and not self._project.style.form.author_date) or needs_entries(block),
                 )
 
     def read_linked(self, checked: CheckedDocument, wording: Wording) -> None:
@@ -226,6 +260,7 @@ class Reuse:
         _refuse(p for p in self._cut if not self._kept[p.key].references.items() <= now.items())
         for paragraph, kept in self._known.items():
             self._known[paragraph] = kept._replace(references={k: now[k] for k in kept.references})
+        self._known = {p: kept for p, kept in self._known.items() if all(kept.references.values())}
         self._drop_faulty(checked.diagnostics)
 
     def elide_citations(self) -> dict[int, list[Query]]:

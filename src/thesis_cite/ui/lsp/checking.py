@@ -13,6 +13,7 @@ from lsprotocol import types
 from thesis_cite.compiler.build import check_project, run_build
 from thesis_cite.compiler.index import Index
 from thesis_cite.compiler.passes.private import depends_on_format
+from thesis_cite.compiler.resolving import Wording
 from thesis_cite.core.cache import stamp
 from thesis_cite.core.codes import Code, Severity
 from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, ThesisCiteError, UsageError
@@ -158,11 +159,9 @@ def _faults_of(error: Exception) -> Sequence[Diagnostic]:
 
 
 def _printed_names(project: Project, index: Index) -> dict[str, str]:
-    names, has_chapters = {}, project.settings.layout.name == "thesis"
-    for name, label in index.targets.items():
-        if label.kind and (number := index.parts.get(label) or index.numbers.get(label)):
-            word = str(label.kind)
-            if index.levels.get(label) == 1:
-                word = "appendix" if number.isalpha() else "chapter" if has_chapters else word
-            names[name] = f"{project.language.word(word)} {number}"
-    return names
+    wording = Wording(project.language, has_chapters=project.settings.layout.name == "thesis")
+    return {
+        name: f"{wording.word_for(label, number, index)} {number}"
+        for name, label in index.targets.items()
+        if label.kind and (number := index.parts.get(label) or index.numbers.get(label))
+    }
