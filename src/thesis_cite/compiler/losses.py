@@ -168,7 +168,12 @@ class Ledger:
 
 
 def _count(texts: Iterable[str]) -> Counter[str]:
-    return Counter(_WORD.findall(" ".join(texts)))
+    """Count the words. Splitting at spaces first leaves the pattern few, distinct pieces."""
+    words: Counter[str] = Counter()
+    for piece, count in Counter(" ".join(texts).replace("\0", " ").split()).items():
+        for word in (piece,) if piece.isalnum() else _WORD.findall(piece):
+            words[word] += count
+    return words
 
 
 def _letters(texts: Iterable[str]) -> str:

@@ -10,7 +10,7 @@ from thesis_cite.markdown.verbatim import CELL, CELL_OPTION, Span, Spans
 #: A label that pandoc reads in attributes.
 NAME = r"[\w:.-]+"
 
-_ATTRIBUTES = re.compile(r"""(?<!\\)\{(?=\s*[#.-]|\s*[\w-]+=)(?:"[^"]*"|'[^'\n]*'|[^{}"])*+\}""")
+_ATTRIBUTES = re.compile(r"""(?<!\\)\{(?=\s*[#.-]|\s*[\w-]+=)(?>(?:"[^"]*"|'[^'\n]*'|[^{}"])*)\}""")
 _IN_ATTRIBUTES = re.compile(
     rf""""[^"]*"|='[^']*'|(?<=[{{\s])(?:#|id=["']?)(?P<name>{NAME})(?:["']|(?=[\s}}]))"""
 )

@@ -211,7 +211,7 @@ class Job:
         self, target: str, args: Sequence[str | Path], doc: pf.Doc | None = None
     ) -> Iterator[Callable[[], bytes]]:
         """Start what `write` does, and yield a function that waits for the output."""
-        file = self.scratch / ("pandoc-output" if doc is None else "pandoc-part")
+        file = self.scratch / f"pandoc-output-{id(doc)}"
         own = [*self._filters(), *self.settings.pandoc_args]
         guard = ["--lua-filter", str(resource("templates", "guard.lua"))] if own else []
         command = ["-f", "json", "-t", target, *args, *own, *guard, "-o", file]

@@ -202,8 +202,9 @@ def _first_chapter(blocks: list[Element]) -> int:
 
 def _name_headings(doc: pf.Doc) -> None:
     """Give each heading an identifier of its own, since the contents link to all."""
-    seen = {getattr(e, "identifier", "") for e in find(doc) if not isinstance(e, pf.Header)}
-    for serial, heading in enumerate(find(doc, pf.Header)):
+    named = [e for e in find(doc) if type(e) is not pf.Str and hasattr(e, "identifier")]
+    seen = {getattr(e, "identifier", "") for e in named if not isinstance(e, pf.Header)}
+    for serial, heading in enumerate(e for e in named if isinstance(e, pf.Header)):
         if not heading.identifier or heading.identifier in seen:
             heading.identifier = f"heading-{serial}"
         seen.add(heading.identifier)

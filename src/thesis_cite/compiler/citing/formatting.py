@@ -277,9 +277,12 @@ def _queries_of(run: Run, citing: Citing, notes: Mapping[int, range]) -> Sequenc
             else citing.elided[id(span)]
         )
     blocks = [pf.Plain(*window.inlines) for window in run.windows]
-    # Only notes depend on the number. Without it, more edits leave the queries alone.
-    for citation in () if notes else (c for block in blocks for c in find(block, pf.Citation)):
-        citation.note_num = 0
+    for element in (e for block in blocks for e in find(block, (pf.Cite, pf.Citation))):
+        # Citeproc reads neither of these. Without them, more edits leave the queries alone.
+        if isinstance(element, pf.Citation):
+            element.note_num *= bool(notes)
+        elif _is_citation(element, citing):
+            element.content.list = []
     return list(map(Query.of, blocks))
 
 

@@ -298,13 +298,19 @@ def finish_citations(doc: pf.Doc, style: Style, placed: Placed, language: Langua
                 _strip_parentheses(cite)
             sign = re.match(r"\.(?!\.)|,", flat.text[offset + 1 : offset + 3])
             # An abbreviation's stop serves as the sentence's too: "o. J.", not "o. J..".
-            is_spent = bool(sign and sign[0] == "." and plain_text([cite]).endswith("."))
-            if punctuation_in_quote and applies(cite):
+            printed = plain_text([cite])
+            is_spent = bool(sign and sign[0] == "." and printed.endswith("."))
+            if punctuation_in_quote and applies(cite) and _may_quote(cite, printed):
                 _close_quotes(cite)
                 is_spent |= bool(sign and _put_in_quote(cite, sign[0]))
             spent += [(offset + 1, offset + 2, [])] * is_spent
         if spent:
             inlines.list = flat.replace(spent)
+
+
+def _may_quote(cite: pf.Cite, printed: str) -> bool:
+    has_note = any(isinstance(inline, pf.Note) for inline in cite.content.list)
+    return has_note or "”" in printed or "’" in printed
 
 
 def _fit_sentence(cite: pf.Cite, role: Role) -> None:

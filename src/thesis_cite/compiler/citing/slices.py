@@ -162,8 +162,10 @@ class _Slicer:
         listing = digest("list", list(self.entries.values()), order)
         jobs = []
         if listing not in self.known:
-            lead = [Query.citing(order)] if order else []
-            jobs.append((listing, self._request(self.plain_style, self.sources, lead)))
+            # Without citations, a list that is not sorted has the order of the entries.
+            ordered = {work: self.sources[work] for work in order if not self.traits.sorted}
+            lead = [Query.citing(order)] if order and self.traits.sorted else []
+            jobs.append((listing, self._request(self.plain_style, ordered | self.sources, lead)))
         if self.traits.numbered and self.traits.sorted:  # the list gives the numbers
             self._ask(jobs)
             jobs, order = [], list(self._recall(listing)[1])
@@ -197,11 +199,11 @@ class _Slicer:
         self, lists: list[tuple[str, Request]], slices: Sequence[Request] = ()
     ) -> list[Answer]:
         """Run all at once. Keep the reference lists, and return the answers to the slices."""
-        answers = self.citeproc.run(*slices, *(request for _, request in lists))
+        answers = self.citeproc.run(*(request for _, request in lists), *slices)
         self.has_warned |= any(result.warnings for result in answers)
-        for (key, _), result in zip(lists, answers[len(slices) :], strict=True):
+        for (key, _), result in zip(lists, answers, strict=False):
             self.used[key] = result.attributes, result.entries
-        return answers[: len(slices)]
+        return answers[len(lists) :]
 
     @cached_property
     def groups(self) -> dict[str, tuple[str, ...]]:
@@ -301,7 +303,9 @@ class _Slicer:
 
     def _request(self, style: str, sources: Mapping[str, Csl], queries: list[Query]) -> Request:
         barrier = [BARRIER_SOURCE] * any(BARRIER in query.keys for query in queries)
-        metadata = {**self.whole.metadata, "nocite": _ALL_SOURCES}
+        metadata = {name: value for name, value in self.whole.metadata.items() if name != "nocite"}
+        if not sources.keys() <= {key for query in queries for key in query.keys}:
+            metadata["nocite"] = _ALL_SOURCES
         return Request(style, [*sources.values(), *barrier], queries, metadata)
 
     def _keeps_authors_together(self, listed: Iterable[str]) -> bool:

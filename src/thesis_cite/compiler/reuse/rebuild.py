@@ -42,6 +42,7 @@ from thesis_cite.compiler.section import Facts, Section, gather_facts
 from thesis_cite.core.cache import digest
 from thesis_cite.core.diagnostics import Diagnostic
 from thesis_cite.core.text import Range
+from thesis_cite.markdown.patterns import YEAR
 from thesis_cite.markdown.syntax import Syntax
 from thesis_cite.markdown.tree import Element, Origin, dumps, find, holds, loads
 from thesis_cite.project.loading import Project
@@ -50,6 +51,7 @@ from thesis_cite.writers.formats import Format
 T = TypeVar("T")
 
 _MOST_ATTEMPTS = 3
+_YEAR = re.compile(YEAR)
 _WORD = re.compile(r"\w+")
 _LIST, _SOURCES = "reference list", "sources"
 
@@ -249,7 +251,8 @@ class Reuse:
                     facts.citations_outside_notes,
                     facts.notes,
                     dict.fromkeys([*(c.id for c in facts.references), *inner], ""),
-                    (is_named and not self._project.style.form.author_date) or needs_entries(block),
+                    (is_named and not self._project.style.form.author_date)
+                    or (bool(facts.notes or _YEAR.search(paragraph.text)) and needs_entries(block)),
                 )
 
     def read_linked(self, checked: CheckedDocument, wording: Wording) -> None:

@@ -25,6 +25,7 @@ from thesis_cite.markdown.tree import (
     find,
     has_class,
     holds,
+    is_div,
     lists,
     meta,
     plain_text,
@@ -50,6 +51,7 @@ from thesis_cite.writers.spans import caption_inlines, lower_spans
 
 _IMAGE_TYPES = ("png", "jpg", "gif", "webp", "svg")
 _BODY = "<!-- thesis-cite: body -->"
+_LONG_LIST = 100
 _PLACES_CONTENTS = re.compile(r"\$\{?\s*(?:table-of-contents|toc)\s*[$}]")
 _INSPECTED = Attributed | pf.Math
 _TO_LOWER = frozenset((FIRST, REPEAT, FAULT))
@@ -105,9 +107,23 @@ def _write(job: Job, own: Path | None, args: list[str], code: list[Element]) -> 
     mark = pf.RawBlock(_BODY, "html")
     frame = pf.Doc(mark, *code, mark, metadata=doc.metadata, api_version=doc.api_version)
     with job.writing("html", in_template, frame) as framed:
-        body = job.write("html", args)
+        body = _write_body(job, args)
         head, *_, tail = framed().split(_BODY.encode())
     return (head + body.rstrip(b"\n") + tail).decode(errors="replace")
+
+
+def _write_body(job: Job, args: list[str]) -> bytes:
+    """Return the body. A second pandoc writes a long reference list meanwhile."""
+    blocks, version = job.doc.content.list, job.doc.api_version
+    references = next((block for block in blocks if is_div(block, "csl-bib-body")), pf.Div())
+    if len(references.content.list) < _LONG_LIST or holds(references, (pf.Note, pf.CodeBlock)):
+        return job.write("html", args)
+    with job.writing("html", args, pf.Doc(references, api_version=version)) as listed:
+        rest = (pf.RawBlock(_BODY, "html") if block is references else block for block in blocks)
+        body = job.write(
+            "html", args, pf.Doc(*rest, metadata=job.doc.metadata, api_version=version)
+        )
+        return body.replace(_BODY.encode(), listed().rstrip(b"\n"), 1)
 
 
 def _body(job: Job, lists: list[Element], *, repeat_title: bool) -> list[Element]:
