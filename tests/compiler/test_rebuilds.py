@@ -4,7 +4,9 @@ import gc
 import json
 import random
 import re
+import subprocess
 import sys
+import time
 import zipfile
 
 import differential
@@ -235,6 +237,66 @@ def test_a_new_source_changes_only_the_paragraphs_that_may_name_it(work, sent):
     result = thesis_cite.build(output="o.html")
     assert [fault.code for fault in result.diagnostics] == ["handwritten-citation"]
     assert result.summary.citations == 2 and "Old" not in "".join(sent)
+
+
+RISE = "It rose by {} % <cite_001, p. {}>."
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (
+            f"::: hidden\n\n{RISE.format(1.5, '1-2')}\n\n:::\n{RISE.format(15, 12)}",
+            RISE.format(1.5, "1-2"),
+        ),
+        ("\\newcommand{\\Tm}{T_m}\n\nSo $\\Tm$.", "\\newcommand{\\Tm}{T^m}\n\nSo $\\Tm$."),
+        ("So $\\phi$.", "\\renewcommand{\\phi}{\\varphi}\n\nSo $\\phi$."),
+        ("A.^[Plain.]\n\nB.^[Vgl. dazu ebd.]", "A.^[Vgl. Roe 2020, S. 3.]\n\nB.^[Vgl. dazu ebd.]"),
+        ("A <cite_001>.\n\n## References\n\n&nbsp;\n\n# Two\n\nx", None),
+        ("At [Amazon](https://a.test) now.\n\n[Amazon]: Amazon.com\n\nx", None),
+    ],
+    ids=["near twin", "macro's body", "new macro", "ibid", "no words", "link's label"],
+)
+def test_a_paragraph_that_depends_on_another_is_not_kept(work, before, after):
+    workspace = Workspace()
+    work.thesis(f"# One\n\n{before}").html(workspace=workspace)
+    work.thesis(f"# One\n\n{after or before + 'y'}")
+    assert built(work, "o.html", "apa", workspace) == built(work, "o.html", "apa", None)
+
+
+def test_a_particle_beside_the_surname_or_in_it_makes_no_difference(work):
+    names = [{"family": "Vries", "non-dropping-particle": "De"}, {"family": "De Vries"}]
+    works = [
+        {"id": key, "type": "book", "title": key, "author": [name], "issued": "2020"}
+        for key, name in zip("ab", names, strict=True)
+    ]
+    work.write({"a.md": "So [@a] and [@b].", "references.json": json.dumps(works)})
+    assert built(work, "o.html", "apa", Workspace()) == built(work, "o.html", "apa", None)
+    assert "2020b" in work.read("o.html")
+
+
+def test_a_watch_follows_files_outside_the_project_and_not_its_own_log(work):
+    def until(words):
+        deadline = time.monotonic() + 60
+        while not ((work.folder / "o.html").exists() and words in work.read("o.html")):
+            assert time.monotonic() < deadline, work.read("watch.txt")
+            time.sleep(0.05)
+
+    work.thesis("So <cite_002>.").write({"../library/own.yaml": SOURCES.replace("2015", "2016")})
+    command = ["thesis-cite", "build", "--watch", "-o", "o.html"]
+    with (work.folder / "watch.txt").open("w") as log:
+        watcher = subprocess.Popen(command, env=work.env, stderr=log)
+    try:
+        until("2015")
+        work.write({"thesis.yaml": "bibliography: ../library/own.yaml"})
+        until("2016")
+        work.write({"../library/own.yaml": SOURCES.replace("2015", "2017")})
+        until("2017")
+        time.sleep(1)
+    finally:
+        watcher.kill()
+        watcher.wait()
+    assert work.read("watch.txt").count("Wrote") < 9
 
 
 def typst_workers():

@@ -179,6 +179,27 @@ def test_a_label_is_renamed_wherever_it_is_meant(work, start, is_plain):
     assert work.read("thesis.yaml") == "abstract: See @sec:d.\n"
 
 
+def test_a_rename_follows_encoded_links_and_keeps_clear_of_the_output_s_names(work, start):
+    work.thesis("# K {#küste}\n\nSee [k](#k%C3%BCste).")
+    editor = start()
+    editor.type("a.md").checked("a.md")
+    for name in ("fn1", "refs"):
+        with pytest.raises(Refused, match="in use"):
+            editor.at("rename", "a.md", "{#k", newName=name)
+    editor.apply(editor.at("rename", "a.md", "{#k", newName="coast"))
+    assert editor.text("a.md") == "# K {#coast}\n\nSee [k](#coast).\n"
+
+
+@pytest.mark.parametrize("markup", ['<a href="{}">it</a>', "[it]( {} )", '[it]{{source="{}"}}'])
+def test_a_doi_inside_markup_is_not_offered_as_a_citation(work, start, markup):
+    editor = start().type(
+        "a.md", work.thesis(markup.format("https://doi.org/10.5555/dunes")).read("a.md")
+    )
+    span = {"start": position_of("", 0), "end": {"line": 1, "character": 0}}
+    where = {"textDocument": {"uri": editor.uri("a.md")}, "range": span}
+    assert not editor.ask("textDocument/codeAction", **where, context={"diagnostics": []})
+
+
 def test_a_note_is_renamed_only_where_it_is_bound(work, start):
     own = "A[^1] B[^2] C[^shared] <cite_001>\n\n[^1]: One.\n\n[^2]: Two.\n"
     work.thesis(own).write({"b.md": "D[^1] E[^shared] F[^open]\n\n[^1]: Other.\n"})

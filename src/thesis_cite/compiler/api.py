@@ -101,6 +101,7 @@ def build(
     if not files:
         return Result(report.diagnostics, report.summary)
     refuse_inputs(project, outputs, built.inputs)
+    project.workspace.named_files = set(built.inputs)
     version = write_outputs(project, files, {path: f.name for path, f in outputs.items()})
     project.workspace.save()
     return Result(report.diagnostics, report.summary, True, tuple(outputs), version=version)

@@ -22,6 +22,8 @@ class Workspace:
         self.buffers = buffers or {}
         #: Whether it serves more than one run, so that a check should leave results in it.
         self.lasts = lasts
+        #: The images and other files that the text named in the last build.
+        self.named_files: set[Path] = set()
         self._memo: dict[Hashable, tuple[object, Any]] = {}
         self._unsaved: dict[Hashable, Callable[[], None]] = {}
 

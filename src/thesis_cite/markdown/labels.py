@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 from thesis_cite.core.text import Range, TextFile
 from thesis_cite.markdown.verbatim import CELL, CELL_OPTION, Span, Spans
@@ -20,7 +21,7 @@ _CELL_LABEL = re.compile(rf"""label:\s*["']?(?P<name>{NAME})""")
 _TEX_REFERENCE = re.compile(rf"\\(?:(?:eq|page|auto|name|[cCv])?ref\{{|hyperref\[)(?P<name>{NAME})")
 _LINK = re.compile(
     r"""(?:\]\(\s*<?|(?m:^ {0,3}\[[^\]\[^]+\]:[ \t]*<?)|\bhref=["'])"""
-    rf"""(?:(?P<file>[^\s#:()<>"']*)#|@)(?P<name>{NAME})(?![^\s)>"'])"""
+    r"""(?:(?P<file>[^\s#:()<>"']*)#|@)(?P<name>[\w:.%-]+)(?![^\s)>"'])"""
 )
 
 
@@ -34,7 +35,7 @@ class Label:
 
     @property
     def name(self) -> str:
-        return self.range.text
+        return unquote(self.range.text)
 
 
 def find_labels(file: TextFile, prose: str, spans: Spans) -> tuple[Label, ...]:

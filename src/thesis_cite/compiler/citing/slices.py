@@ -41,6 +41,8 @@ from thesis_cite.markdown.tree import dumps
 FEWEST_QUERIES = 40
 #: A slice of more citations is cut in two. That bounds its memory, and uses another processor.
 MOST_CHAINS = 1500
+#: Citeproc's time to disambiguate grows with more than the square of a slice's sources.
+MOST_GROUPED_CHAINS = 120
 
 _ALL_SOURCES = dumps(pf.MetaInlines(pf.Cite(citations=[pf.Citation("*")])))
 _DISAMBIGUATION = re.compile(r"""\s(?:disambiguate-add|givenname-disam)[\w-]+=["'][^"']*["']""")
@@ -262,7 +264,7 @@ class _Slicer:
         def groups_of(index: int) -> list[tuple[str, ...]]:
             return [self.groups[key] for key in self.chains[index].keys if key in self.groups]
 
-        grouped = _parts(sorted(filter(groups_of, lacking), key=groups_of))
+        grouped = _parts(sorted(filter(groups_of, lacking), key=groups_of), MOST_GROUPED_CHAINS)
         unasked = {self.groups[work] for work in unlisted}
         unasked -= {group for index in lacking for group in groups_of(index)}
         for number, part in enumerate(grouped or [[]] * bool(unasked)):
@@ -272,7 +274,7 @@ class _Slicer:
             works = {work for group in groups for work in group}
             yield *self._slice(self.style, part, context, works), works
         style = _BIBLIOGRAPHY.sub("", self.plain_style)
-        for part in _parts([index for index in lacking if not groups_of(index)]):
+        for part in _parts([index for index in lacking if not groups_of(index)], MOST_CHAINS):
             yield *self._slice(style, part, (), (), order if self.traits.numbered else ()), ()
 
     def _slice(
@@ -297,9 +299,15 @@ class _Slicer:
             if note := queries[-1].last_note:
                 note += 1
             queries += [_barrier().moved(note)] * self.traits.ibid
-        sources = {key: source for key, source in self.sources.items() if key in present}
-        others = {key: {"id": key, "type": "book"} for key in numbered[:last]}
-        return self._request(style, others | sources, queries), {i: places[i] for i in wanted}
+        printed = {*works, *(key for index in wanted for key in self.chains[index].keys)}
+        sources = {key: source for key, source in self.sources.items() if key in printed}
+        # The other works only take up their places, so each needs just a name of its own.
+        others = {
+            key: {"id": key, "type": "book", "author": [{"literal": f"\U0010fffd{key}"}]}
+            for key in (*numbered[:last], *sorted(present))
+            if key not in printed
+        }
+        return self._request(style, sources | others, queries), {i: places[i] for i in wanted}
 
     def _request(self, style: str, sources: Mapping[str, Csl], queries: list[Query]) -> Request:
         barrier = [BARRIER_SOURCE] * any(BARRIER in query.keys for query in queries)
@@ -325,8 +333,8 @@ def _barrier() -> Query:
     return Query.citing([BARRIER])
 
 
-def _parts(indexes: list[int]) -> list[list[int]]:
-    count = -(-len(indexes) // MOST_CHAINS)
+def _parts(indexes: list[int], most: int) -> list[list[int]]:
+    count = -(-len(indexes) // most)
     return [
         indexes[n * len(indexes) // count : (n + 1) * len(indexes) // count] for n in range(count)
     ]
@@ -375,9 +383,9 @@ def _leads(source: Csl, by_all_names: bool) -> Iterator[str]:
     for people in (source[variable] for variable in NAMES & source.keys()):
         for person in people if by_all_names else people[:1]:
             name = person.get("family") or person.get("literal") or person.get("given", "")
-            # Citeproc may take a particle out of a surname, and "Berg & Lund" may be a firm.
+            # A particle may stand in the surname or beside it, and "Berg & Lund" may be a firm.
             words = [word for word in re.split(r"[\s'’-]", name) if not word.islower()]
-            yield fold(words[0] if words else name)
+            yield from {fold(word) for word in words[:1] + words[-1:] or [name]}
     yield from {fold(source[name]) for name in ("title", "title-short") if name in source}
     if "author" not in source or source.get("type") not in _BY_AUTHOR:
         yield ""

@@ -36,7 +36,7 @@ _BARE = re.compile(
     rf"(?P<open>\()?(?P<year>{YEAR})[a-z]?(?(open)\))(?![\w/–-]|[.,]\d)"
     rf"(?P<page>[,:]?\s(?P<label>{_LABEL})\s?{_PAGE}|[,:]\s?{_PAGE}(?=[.;,)]|$))?"
 )
-_IBID = re.compile(
+IBID = re.compile(
     rf"{LEAD}?(?P<first>(?i:ebd|ebda|ebenda|ibid|ibidem|a\.\s?a\.\s?O))\b\.?"
     rf"(?:,?\s(?:(?:{_LABEL})\s?)?{_PAGE})?"
 )
@@ -92,7 +92,7 @@ class HandwrittenFinder:
 
     def _in_note(self, flat: Flat, note: pf.Note) -> Iterator[Diagnostic]:
         """Find a note that is an "Ibid.", or a reference with a title and a page."""
-        if (ibid := _IBID.match(flat.text)) and self._typed & {self._notes - 1, self._notes}:
+        if (ibid := IBID.match(flat.text)) and self._typed & {self._notes - 1, self._notes}:
             yield _fault(flat, ibid, "Cite the source with its marker. The style shortens it.")
         elif (titled := _TITLED.match(flat.text)) and not holds(note, pf.Cite):
             name = titled["first"].split()[-1].casefold()

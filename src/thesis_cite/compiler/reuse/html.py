@@ -63,9 +63,10 @@ class Splicer:
             return self.entries
 
         page = _PARAGRAPH.sub(paragraph, page)
-        notes = {n: text for _, n, text in _NOTE.findall(page)} if fresh else {}
-        page = _NOTE.sub(lambda note: note[1] + filled.get(note[2], note[3]), page)
-        return _ENTRIES.sub(entries, page), [
+        body, opener, rest = page.rpartition(' id="footnotes"')
+        notes = {n: text for _, n, text in _NOTE.findall(rest)} if fresh else {}
+        rest = _NOTE.sub(lambda note: note[1] + filled.get(note[2], note[3]), rest)
+        return _ENTRIES.sub(entries, body + opener + rest), [
             Fragment(text, [notes[n].replace(f'"#fnref{n}"', '"#fnref\0"') for n in numbers])
             for text, numbers in fresh
         ]

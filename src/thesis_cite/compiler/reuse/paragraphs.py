@@ -1,4 +1,9 @@
-"""Finds the paragraphs that mean the same wherever they stand, and cuts them out of the text."""
+"""Finds the paragraphs that mean the same wherever they stand, and cuts them out of the text.
+
+`find_paragraphs` asks that of the text: it uses no macro, example or link label that is defined
+elsewhere, and shares no note. `is_self_contained` asks it of the tree: it has no label, image, raw
+markup or "Ibid.". What may still change, `rebuild` compares in each build.
+"""
 
 import html
 import re
@@ -11,6 +16,7 @@ from typing import NamedTuple
 
 import panflute as pf
 
+from thesis_cite.compiler.passes.handwritten import IBID
 from thesis_cite.core.cache import digest
 from thesis_cite.core.workspace import Workspace
 from thesis_cite.markdown.binding import Binding, Note, Use
@@ -30,8 +36,8 @@ _COMMENT = re.compile(r"(?s)<!--(?:(?!<!--).)*?-->")
 # No sign with which a block may join the one above it.
 _OPENER = re.compile(r"(?!Listing:)(?:[^\s:~|%<>\\!+=-]|<cite_)")
 _DEFINED = re.compile(
-    r"\\(?:[a-z]*command|[gex]?def|let|DeclareMathOperator|[a-z]*environment)\W*(\w+)"
-    r"|@([\w-]+)[.)]\s"
+    r"\\(?:[a-z]*command|[gex]?def|let|DeclareMathOperator|[a-z]*environment)\W*(?P<macro>\w+)"
+    r"|(?m:^)[ \t>]*\(?(?P<example>@[\w-]+)[.)]\s|(?P<label>\[[^\[\]^\n]+\]):"
 )
 _NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalnum())
 _SMART = re.compile(rb"\xe2\x80.|\xc2\xa0|\xef\xbf\xbc")
@@ -105,11 +111,18 @@ def find_paragraphs(binding: Binding, workspace: Workspace) -> list[Paragraph]:
     }
     paragraphs = []
     twins: Counter[str] = Counter()
+    names = (
+        workspace.memoise(("defined", c.file.path), c, partial(_defined, c))
+        for c in binding.chapters
+    )
+    patterns = sorted(set().union(*names))
+    uses_definition = re.compile(f"(?i){'|'.join(patterns)}").search if patterns else lambda _: None
     for chapter in (chapter for chapter in binding.chapters if not chapter.is_settings):
         name = "paragraphs", chapter.file.path
         for written in workspace.memoise(name, chapter, partial(_written, chapter)):
             notes = [n for at in written.marks if (n := marked.get((chapter, at))) and n in own]
-            if len(notes) == len(written.marks):
+            texts = [written.text, *(note.body for note in notes)]
+            if len(notes) == len(written.marks) and not any(map(uses_definition, texts)):
                 key = digest(written.key, *(n.body for n in notes))[:32] if notes else written.key
                 twins[key] += 1
                 paragraphs.append(Paragraph(chapter, written, notes, f"{key}{twins[key]}"))
@@ -144,9 +157,12 @@ def _written(chapter: Syntax) -> list[_Written]:
     return found
 
 
-def defined_names(chapter: Syntax) -> list[tuple[str, str]]:
-    """Return a file's TeX macros and numbered examples, which change how any paragraph is read."""
-    return _DEFINED.findall(chapter.text)
+def _defined(chapter: Syntax) -> set[str]:
+    """Return a pattern for each use of a TeX macro, an example or a link that the file defines."""
+    return {
+        rf"[\\{{]{found['macro']}" if found["macro"] else re.escape(found[found.lastgroup or 0])
+        for found in _DEFINED.finditer(chapter.text)
+    }
 
 
 def find_runs(paragraphs: Sequence[Paragraph]) -> list[list[Paragraph]]:
@@ -190,15 +206,19 @@ def is_stub(block: Element) -> bool:
 def pair_with_tree(paragraphs: Sequence[Paragraph], doc: pf.Doc) -> dict[Paragraph, pf.Para]:
     """Find each paragraph in the fresh parse, by its letters. Where these leave doubt, do not."""
     parsed, written = defaultdict(list), defaultdict(list)
+    nested = {b""}
     for block in doc.content.list if paragraphs else ():
         if isinstance(block, pf.Para) and not is_stub(block):
             parsed[_letters(Transcript(block).text)].append(block)
+        elif block._children:  # the scanner may have taken one in a div for a paragraph of its own
+            nested.update(_letters(Transcript(p).text) for p in find(block, (pf.Para, pf.Plain)))
     for paragraph in paragraphs:
         written[_letters(paragraph.text)].append(paragraph)
     return {
         paragraph: block
         for letters, alike in written.items()
-        if len(alike) == len(parsed[letters]) and len({each.text for each in alike}) == 1
+        if letters not in nested and len(alike) == len(parsed[letters])
+        if len({each.text for each in alike}) == 1
         for paragraph, block in zip(alike, parsed[letters], strict=True)
     }
 
@@ -216,7 +236,8 @@ def _is_plain(element: Element) -> bool:
     if type(element) is pf.Str:  # a later definition or heading could make a link of brackets
         return not any(sign in element.text for sign in "[]{}")
     if isinstance(element, pf.Note):  # an "Ibid." depends on the note before it
-        return not Use.of(None, plain_text(children(element)), "").is_ibid
+        words = plain_text(children(element))
+        return not (Use.of(None, words, "").is_ibid or IBID.match(words))
     if isinstance(element, pf.Link):
         return element.url.startswith(("http://", "https://", "#")) and not element.identifier
     if isinstance(element, pf.Code):

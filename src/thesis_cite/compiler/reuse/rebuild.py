@@ -11,7 +11,6 @@ not, `Stale` is raised, and the build starts again with that paragraph in the te
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -30,7 +29,6 @@ from thesis_cite.compiler.reuse.paragraphs import (
     STUB,
     Paragraph,
     cut_out,
-    defined_names,
     find_paragraphs,
     find_runs,
     is_self_contained,
@@ -50,6 +48,7 @@ from thesis_cite.writers.formats import Format
 
 T = TypeVar("T")
 
+# After so many, one more is made with nothing kept.
 _MOST_ATTEMPTS = 3
 _YEAR = re.compile(YEAR)
 _WORD = re.compile(r"\w+")
@@ -110,10 +109,6 @@ def rebuild(
         ("paragraphs", built_as, names, project.settings, project.language),
         (project.style.xml or "").encode(),
         machine_inputs(project, formats),
-        [
-            workspace.memoise(("names", c.file.path), c, partial(defined_names, c))
-            for c in project.chapters
-        ],
     )
     name = "kept", built_as, *names
     stored = workspace.recall(name, project.cache, context) or {}

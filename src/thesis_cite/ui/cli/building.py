@@ -21,14 +21,17 @@ from thesis_cite.ui.reports import REPORTS, as_sarif
 
 
 def _rebuild_on_change(
-    build: Callable[[], api.Result], paths: Sequence[Path], bibliography: Sequence[Path]
+    build: Callable[[], api.Result],
+    paths: Sequence[Path],
+    bibliography: Sequence[Path],
+    workspace: Workspace,
 ) -> None:
     """Build after each change, until Ctrl-C. A failed build is reported, and the watch goes on."""
     from thesis_cite.project.watching import saves
 
     written: set[Path] = set()
     with contextlib.suppress(KeyboardInterrupt):
-        for _ in saves(paths, bibliography, written):
+        for _ in saves(paths, bibliography, written, workspace=workspace):
             try:
                 written.update(output.resolve() for output in build().outputs)
             except ThesisCiteError as error:
@@ -93,7 +96,7 @@ def build(paths: tuple[Path, ...], watch: bool, **given: Any) -> int:
         return result
 
     if watch:
-        _rebuild_on_change(build, paths, given["bibliography"])
+        _rebuild_on_change(build, paths, given["bibliography"], workspace)
         return 0
     return 0 if build().ok else FAILED
 

@@ -44,6 +44,8 @@ from thesis_cite.ui.lsp.symbols import Mention, SymbolKind, View
 ADD, ADOPT = f"{NAME}.add", f"{NAME}.adopt"
 
 _SUGGESTED = re.compile(r"(?m)^Did you mean (?:\[\^(?P<note>[^\]]+)\], |(?P<name>\S+)\? )")
+# A tag, attributes or a link's target that has not ended.
+_OPEN_MARKUP = re.compile(r"(?:<[a-zA-Z][^<>]*|\{[^{}]*|\]\([^()]*)\Z")
 _UNDEFINED = (Code.UNDEFINED_CITATION, Code.UNDEFINED_REFERENCE, Code.UNDEFINED_NOTE)
 
 
@@ -118,7 +120,7 @@ def _mend_name(view: View, mention: Mention, message: str) -> Iterator[tuple[str
     is_defined = any(found.label == label for found in chapter.notes.definitions)
     if colonless := binding.without_colon.get((chapter, label)):
         yield f"Add the colon to [^{label}]", Edit(colonless.end, colonless.end, ":")
-    elif not (is_defined or binding.listed_labels(chapter, label)):
+    elif not (is_defined or chapter.is_settings or binding.listed_labels(chapter, label)):
         yield f"Add a definition of [^{label}]", _new_definition(chapter, label)
 
 
@@ -155,7 +157,7 @@ def _identifiers(chapter: Syntax, start: int, end: int) -> Iterator[tuple[Span, 
         if found and address.is_plain and not address.text:
             is_link = prose[first] == "["
             is_bracketed = prose[first - 1 : first] + prose[last : last + 1] in ("<>", "()", "[]")
-            is_target = prose[first - 2 : first] == "]("
+            is_target = _OPEN_MARKUP.search(prose, start, first)
             if not is_target and (is_link or not text.obstacle(first, last)):
                 yield (first - is_bracketed, last + is_bracketed), found
 

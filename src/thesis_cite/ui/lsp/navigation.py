@@ -115,7 +115,7 @@ def rename(view: View, params: types.RenameParams) -> types.WorkspaceEdit | None
         (_refuse_note if symbol.kind is SymbolKind.NOTE else _refuse_label)(view, mentions, new)
     edits = defaultdict(list)
     for mention in mentions:
-        is_capitalised = mention.name.text != symbol.name
+        is_capitalised = mention.name.text[:1].isupper() and not symbol.name[:1].isupper()
         text = new[:1].upper() + new[1:] if is_capitalised else new
         edits[mention.chapter].append(Edit(mention.name.start, mention.name.end, text))
     return edit_chapters(view, edits)
@@ -156,6 +156,7 @@ def _refuse_label(view: View, mentions: Sequence[Mention], new: str) -> None:
     if kind and not (new.startswith(kind.prefix) and Kind.of_label(new) is kind):
         raise UsageError(f"{new} lacks the prefix of {old}", f"Start it with {kind.prefix}:")
     is_taken = new in view.checked.index.targets or new in view.sources.bibliography
+    is_taken |= new in view.checked.index.anchors or bool(re.fullmatch(r"fn(?:ref)?\d+", new))
     if is_taken or view.mentions_of(Symbol(SymbolKind.LABEL, new)):
         raise UsageError(f"{new} is already in use", "Choose another name.")
 

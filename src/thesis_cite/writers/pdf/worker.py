@@ -10,6 +10,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import socket
 import sys
 import tempfile
@@ -160,6 +161,8 @@ def serve(folder: Path) -> None:
 
 if __name__ == "__main__":
     if sys.argv[1:] == ["--stay"]:
+        if hasattr(signal, "SIGHUP"):  # our input ends then too, which leaves time to tidy up
+            signal.signal(signal.SIGHUP, signal.SIG_IGN)
         with tempfile.TemporaryDirectory(prefix="thesis-cite-") as scratch:
             serve(Path(scratch, "typst"))
     else:
