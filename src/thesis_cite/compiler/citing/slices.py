@@ -264,7 +264,13 @@ class _Slicer:
         def groups_of(index: int) -> list[tuple[str, ...]]:
             return [self.groups[key] for key in self.chains[index].keys if key in self.groups]
 
-        grouped = _parts(sorted(filter(groups_of, lacking), key=groups_of), MOST_GROUPED_CHAINS)
+        def by_effort(index: int) -> tuple[bool, list[tuple[str, ...]]]:
+            """Two works of one year cost their whole slice more rounds, so they go together."""
+            groups = groups_of(index)
+            years = ([repr(self.sources[w].get("issued")) for w in group] for group in groups)
+            return any(len(set(each)) < len(each) for each in years), groups
+
+        grouped = _parts(sorted(filter(groups_of, lacking), key=by_effort), MOST_GROUPED_CHAINS)
         unasked = {self.groups[work] for work in unlisted}
         unasked -= {group for index in lacking for group in groups_of(index)}
         for number, part in enumerate(grouped or [[]] * bool(unasked)):
