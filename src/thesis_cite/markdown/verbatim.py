@@ -15,7 +15,9 @@ from thesis_cite.markdown.patterns import ANY_MARK, QUOTE_MARKS
 
 Span = tuple[int, int]
 
-LIST_MARKER = re.compile(r"(?:[-+*:~]|\(?(?:\d+|[a-zA-Z#]|[ivxlc]+|[IVXLC]+|@[\w-]*)[.)])(?: {1,4}|$)")
+LIST_MARKER = re.compile(
+    r"(?:[-+*:~]|\(?(?:\d+|[a-zA-Z#]|[ivxlc]+|[IVXLC]+|@[\w-]*)[.)])(?: {1,4}|$)"
+)
 #: What follows the fence of a Quarto or R Markdown cell, and a line of the cell's options.
 CELL = re.compile(r"\{(?P<engine>[A-Za-z][\w:-]*)(?P<options>[\s,].*)?\}(?P<argument>.*)")
 CELL_OPTION = re.compile(r"[ \t>]*(?:#|//|--|%%)\| ?(.*)")
