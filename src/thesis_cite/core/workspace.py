@@ -1,5 +1,6 @@
 """The files that a project is read from, and what has been worked out from them."""
 
+import gc
 import json
 from collections.abc import Callable, Hashable
 from pathlib import Path
@@ -9,6 +10,11 @@ from thesis_cite.core.cache import Cache
 from thesis_cite.core.text import TextFile, decode, read_text
 
 T = TypeVar("T")
+
+
+def collect_old_results() -> None:
+    """For a process that stays. One run hardly ever looks again at what outlived a collection."""
+    gc.set_threshold(gc.get_threshold()[0], 0, 0)
 
 
 class Workspace:

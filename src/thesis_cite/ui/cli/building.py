@@ -12,7 +12,7 @@ import click
 from thesis_cite.compiler import api
 from thesis_cite.core.diagnostics import ThesisCiteError
 from thesis_cite.core.text import display_name
-from thesis_cite.core.workspace import Workspace
+from thesis_cite.core.workspace import Workspace, collect_old_results
 from thesis_cite.project import discovery
 from thesis_cite.project.history import History
 from thesis_cite.ui.cli import terminal
@@ -29,6 +29,7 @@ def _rebuild_on_change(
     """Build after each change, until Ctrl-C. A failed build is reported, and the watch goes on."""
     from thesis_cite.project.watching import saves
 
+    collect_old_results()
     written: set[Path] = set()
     with contextlib.suppress(KeyboardInterrupt):
         for _ in saves(paths, bibliography, written, workspace=workspace):

@@ -20,6 +20,7 @@ from pygls.uris import to_fs_path
 from thesis_cite._version import __version__
 from thesis_cite.core.cache import stamp
 from thesis_cite.core.diagnostics import ThesisCiteError, UsageError
+from thesis_cite.core.workspace import collect_old_results
 from thesis_cite.markdown.syntax import scan
 from thesis_cite.sources.adopt.run import ask_for_metadata
 from thesis_cite.ui.lsp import actions, completion, hints, navigation
@@ -265,6 +266,7 @@ def _is_no_refusal(record: logging.LogRecord) -> bool:
 def serve() -> None:
     """Serve one editor on standard input and output, until it says `exit` or hangs up."""
     sys.setswitchinterval(_SWITCH_SECONDS)
+    collect_old_results()
     logging.getLogger("pygls.protocol.json_rpc").addFilter(_is_no_refusal)
     output = sys.stdout.buffer
     # One stray line from a library would break the protocol.
