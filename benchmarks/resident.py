@@ -81,9 +81,9 @@ def keystrokes(thesis: Path) -> float:
 
 
 def memory(thesis: Path, edits: int) -> None:
-    """Print the resident size of both processes at five points of a long run of edits."""
+    """Print the resident size of both processes along a long run of edits."""
     chapter = thesis / "05.md"
-    text, points = chapter.read_text(), {10, *range(edits // 4, edits + 1, edits // 4)}
+    text, points = chapter.read_text(), {10, *range(edits // 10, edits + 1, edits // 10)}
     with editing(thesis) as editor, watching(thesis, "apa", "out.html") as watcher:
         for number in range(1, edits + 1):
             type_fault(editor, text, number)
