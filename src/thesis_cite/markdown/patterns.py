@@ -32,6 +32,7 @@ _ADDRESS = re.compile(
     r"|(?<![\w.+-])[\w.+-]+(?<=[^\W_])@[\w-]+\.[a-z]{2,}"
 )
 # An address that a link shows may be cut short. Its target is what counts.
+REMOTE = re.compile(r"(?i)(?:[a-z][a-z0-9+.-]+:)?//")
 _LINK_TEXT = re.compile(r"[^\[\]]{0,200}\]\(")
 _SOURCE = re.compile(
     rf"""(?i)(?:https?://|\bwww\.|\b(?={DOI_PREFIX}))((?:[^\s<>()\[\]"]|\(\S*?\))+)"""

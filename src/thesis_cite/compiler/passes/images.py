@@ -13,10 +13,9 @@ from thesis_cite.core.diagnostics import Diagnostic, did_you_mean
 from thesis_cite.core.files import image_type, is_file, spellings
 from thesis_cite.core.programs import PDFIUM
 from thesis_cite.markdown.nodes import missing
+from thesis_cite.markdown.patterns import REMOTE
 from thesis_cite.markdown.tree import Element, block_lists, find, meta, place_of, rewrite
 from thesis_cite.project.discovery import SUFFIXES
-
-_REMOTE = re.compile(r"(?i)(?:[a-z][a-z0-9+.-]+:)?//")
 
 
 def resolve_images(
@@ -39,10 +38,10 @@ def resolve_images(
     for image, file in images:
         url = image.url
         if url.startswith("data:") or (
-            pandocs and (_REMOTE.match(url) or any(map(is_file, _places(url, pandocs))))
+            pandocs and (REMOTE.match(url) or any(map(is_file, _places(url, pandocs))))
         ):
             continue
-        possible = [] if _REMOTE.match(url) else _places(url, folders(file))
+        possible = [] if REMOTE.match(url) else _places(url, folders(file))
         places.update(possible)
         path = next(filter(is_file, possible), None)
         if path and (pandocs or image_type(path)):
@@ -136,7 +135,7 @@ def _places(url: str, folders: Sequence[Path]) -> list[Path]:
 
 def _cause(url: str, path: Path | None, folders: Sequence[Path]) -> tuple[str, str]:
     """Return the message and the hint for an image that cannot be printed."""
-    if _REMOTE.match(url):
+    if REMOTE.match(url):
         hint = "A build never uses the network. Save the image in the project, and name that file."
         return f"the image {url} is remote", hint
     if path:

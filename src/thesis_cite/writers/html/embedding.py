@@ -18,6 +18,7 @@ from thesis_cite.core.diagnostics import Place
 from thesis_cite.core.files import image_type
 from thesis_cite.core.text import read_text
 from thesis_cite.markdown.nodes import read_tag
+from thesis_cite.markdown.patterns import REMOTE
 from thesis_cite.writers.job import Job, find_in_code
 
 # No other file is read, so that a stray path cannot publish a private one with the page.
@@ -27,7 +28,6 @@ _TYPES |= {name: f"image/{name}" for name in ("png", "gif", "webp", "avif")}
 _TYPES |= {name: f"font/{name}" for name in ("woff", "woff2", "ttf", "otf")}
 _TYPES |= {"mp4": "video/mp4", "webm": "video/webm", "ogg": "audio/ogg", "wav": "audio/wav"}
 
-_REMOTE = re.compile(r"(?i)(?:[a-z][a-z0-9+.-]+:)?//")
 # These become a link to what they would have shown.
 _PLAYERS = ("iframe", "video", "audio", "embed", "object")
 _LINKABLE = re.compile(r"(?i)https?://|[^:]*$")
@@ -100,7 +100,7 @@ class _Embedder:
         url = attributes.get("href", "").strip()
         if self._stays(url):
             return link
-        if _REMOTE.match(url):
+        if REMOTE.match(url):
             self._warn(url)
             return ""
         path = self._file(url, self.job.root)
@@ -126,12 +126,12 @@ class _Embedder:
         return _CSS_ADDRESS.sub(replace, css)
 
     def _stays(self, url: str) -> bool:
-        return bool(_INSIDE.match(url) or (self.keep_remote and _REMOTE.match(url)))
+        return bool(_INSIDE.match(url) or (self.keep_remote and REMOTE.match(url)))
 
     def _data_url(self, url: str, folder: Path, importers: tuple[Path, ...] = ()) -> str | None:
         if data := self.job.images.get(url):
             return _encoded(data, url.rpartition(".")[2])
-        path = None if _REMOTE.match(url) else self._file(url, folder)
+        path = None if REMOTE.match(url) else self._file(url, folder)
         kind = path and (image_type(path) or path.suffix[1:].lower())
         if path is None or kind not in _TYPES:
             return None
@@ -145,7 +145,7 @@ class _Embedder:
 
     def _warn(self, url: str, place: Place | None = None) -> None:
         remote = "the page loads nothing from a host, so save it in the project"
-        reason = remote if _REMOTE.match(url) else "it is no file that can be embedded"
+        reason = remote if REMOTE.match(url) else "it is no file that can be embedded"
         message = f"{url} is left out of the HTML output: {reason}"
         self._report(Code.TOOL_WARNING, url, message, "", place)
 
