@@ -17,11 +17,12 @@ from urllib.parse import unquote
 
 from thesis_cite.bibliography.text import without_tex
 from thesis_cite.core.files import find_file
+from thesis_cite.core.regex import regex
 
-_ITEM = re.compile(r"(?:\\.|[^;\\])+")
-_DESCRIBED = re.compile(r"(?:\\.|[^:\\])*:(?P<path>.+\.pdf):[^:]*(?::.*)?", re.IGNORECASE)
-_ESCAPE = re.compile(r"\\([\\{}:;$])")
-_FILE_URL = re.compile(r"file://(?:localhost)?(?:/(?=[A-Za-z]:))?(.*)")
+_ITEM = regex(r"(?:\\.|[^;\\])+")
+_DESCRIBED = regex(r"(?:\\.|[^:\\])*:(?P<path>.+\.pdf):[^:]*(?::.*)?", re.IGNORECASE)
+_ESCAPE = regex(r"\\([\\{}:;$])")
+_FILE_URL = regex(r"file://(?:localhost)?(?:/(?=[A-Za-z]:))?(.*)")
 
 
 @dataclass(frozen=True)

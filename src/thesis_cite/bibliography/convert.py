@@ -14,6 +14,7 @@ from thesis_cite.bibliography.text import NOCASE, SMALL_CAPS, with_accents, with
 from thesis_cite.bibliography.variables import NAMES, TEXTS
 from thesis_cite.core.diagnostics import ToolError
 from thesis_cite.core.programs import Pandoc
+from thesis_cite.core.regex import regex
 
 _FILTER = Path(__file__).with_name("references.lua")
 _MARKUP = {
@@ -25,24 +26,24 @@ _MARKUP = {
     "Underline": "{}",
     "Strikeout": "{}",
 }
-_MATH = re.compile("\0([^\0]*)\0")
+_MATH = regex("\0([^\0]*)\0")
 
 # Most values hold no markdown, and then pandoc is not started. Abbreviations get a no-break space.
-_ABBREVIATION = re.compile(
+_ABBREVIATION = regex(
     r"\b(?:Mrs?|Ms|Capt|Dr|Prof|Gen|Gov|e\.g|i\.e|Sgt|St|vol|vs|Sen|Rep|Pres|Hon|Rev|Ph\.D|M\.[DA]"
     r"|pp?|ch|sec|c[fp])(?=\. )"
 )
-_MARKDOWN = re.compile(rf"""[*_`\\\[<$^~"'“‘]|--|\.\.\.|{_ABBREVIATION.pattern}""")
+_MARKDOWN = regex(rf"""[*_`\\\[<$^~"'“‘]|--|\.\.\.|{_ABBREVIATION.pattern}""")
 # Pandoc's time doubles with each bracket or tag that is left open.
 _MAX_OPEN = 6
 _MAX_SIGNS = 100
 
-_SPECIAL = re.compile(
+_SPECIAL = regex(
     r"</?(?:i|b|sc|sub|sup|span)(?: [^<>]*)?>"
     r"|(?P<sign>[*`\\$^~]|_(?![^\W_])|(?<![^\W_])_|<(?=[A-Za-z/!?])|(?<!\w)@|(?<=-)-|(?<=\.\.)\."
     r"|\[(?=[^\]]*\][(\[{]))"
 )
-_SIMPLE_MARKUP = re.compile(r"<(i|b)>(\w(?:[^<>]*\w)?)</\1>(?!<)|<(su[bp])>([^<>\s]+)</\3>(?!<)")
+_SIMPLE_MARKUP = regex(r"<(i|b)>(\w(?:[^<>]*\w)?)</\1>(?!<)|<(su[bp])>([^<>\s]+)</\3>(?!<)")
 _SIGNS = {"i": "*", "b": "**", "sup": "^", "sub": "~"}
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from thesis_cite.bibliography.model import FieldError
 from thesis_cite.bibliography.text import fold, is_list, scalar
+from thesis_cite.core.regex import regex
 
 Date = dict[str, Any]
 
@@ -30,10 +31,10 @@ _MONTHS = (
     "autumn fall herbst",
     "winter",
 )
-_CIRCA = re.compile(r"(?i)^(?:circa|ca?\.|um|~) ?(?=\d)|[~?]$")
-YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)")
-_ISO = re.compile(r"(-?\d{1,4})[a-z]?|(-?\d{4})([-/.])(\d\d?)(?:\3(\d\d?)(?:[T ]\d\d:\d\d.*|/*))?")
-_YEAR_LAST = re.compile(r"(?:(\d\d?)([-/.]) ?)?(\d\d?)[-/.] ?(\d{4})")
+_CIRCA = regex(r"(?i)^(?:circa|ca?\.|um|~) ?(?=\d)|[~?]$")
+YEAR = regex(r"(?<!\d)\d{4}(?!\d)")
+_ISO = regex(r"(-?\d{1,4})[a-z]?|(-?\d{4})([-/.])(\d\d?)(?:\3(\d\d?)(?:[T ]\d\d:\d\d.*|/*))?")
+_YEAR_LAST = regex(r"(?:(\d\d?)([-/.]) ?)?(\d\d?)[-/.] ?(\d{4})")
 
 
 def parse_date(value: Any, converted: bool = False) -> Date | None:

@@ -1,6 +1,5 @@
 """Keys that name a work by an identifier, as Manubot writes them: `doi:10.5555/x`, `pmid:1`."""
 
-import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
@@ -8,15 +7,16 @@ from thesis_cite.bibliography.identity import bare_doi, normal_url
 from thesis_cite.bibliography.model import Bibliography
 from thesis_cite.bibliography.text import link_without_tex
 from thesis_cite.core.identifiers import ARXIV_ID
+from thesis_cite.core.regex import regex
 
-_KEY = re.compile(r"(?i)(?:(doi|pmid|pubmed|pmc|pmcid|arxiv|isbn|url):|(?=https?://))(\S+)")
-_ARXIV = re.compile(rf"(?i)(?:arxiv[:.] ?|arxiv\.org/(?:abs|pdf|html)/)({ARXIV_ID})(?!\d)")
-_PUBMED = re.compile(r"(?:pubmed\.ncbi\.nlm\.nih\.gov|nih\.gov/pubmed|pubmed\.gov)/(\d+)")
-_CENTRAL = re.compile(r"nih\.gov/(?:pmc/)?articles/PMC(\d+)")
+_KEY = regex(r"(?i)(?:(doi|pmid|pubmed|pmc|pmcid|arxiv|isbn|url):|(?=https?://))(\S+)")
+_ARXIV = regex(rf"(?i)(?:arxiv[:.] ?|arxiv\.org/(?:abs|pdf|html)/)({ARXIV_ID})(?!\d)")
+_PUBMED = regex(r"(?:pubmed\.ncbi\.nlm\.nih\.gov|nih\.gov/pubmed|pubmed\.gov)/(\d+)")
+_CENTRAL = regex(r"nih\.gov/(?:pmc/)?articles/PMC(\d+)")
 # Zotero keeps these in an item's "Extra", which an export calls its note.
-_NOTED = re.compile(r"(?im)^ ?(DOI|PMID|PMCID): *(\S+)")
-_ISBN = re.compile(r"(?:97[89]-?)?(?:\d-?){9}[\dXx]")
-_PARTS_OF_BOOKS = re.compile(r"(?i)chapter|entry|paper-conference|in(?:book|coll|proc|ref)")
+_NOTED = regex(r"(?im)^ ?(DOI|PMID|PMCID): *(\S+)")
+_ISBN = regex(r"(?:97[89]-?)?(?:\d-?){9}[\dXx]")
+_PARTS_OF_BOOKS = regex(r"(?i)chapter|entry|paper-conference|in(?:book|coll|proc|ref)")
 
 
 class IdentifiedBibliography(Bibliography):

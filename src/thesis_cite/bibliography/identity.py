@@ -11,10 +11,11 @@ from thesis_cite.bibliography.primary import Primary, primary_kind
 from thesis_cite.bibliography.text import fold, link_without_tex, strip_markup, without_tex
 from thesis_cite.core.diagnostics import shorten
 from thesis_cite.core.identifiers import DOI, DOI_HOST
+from thesis_cite.core.regex import regex
 
-_DOI = re.compile(rf"(?i)(?:doi:? ?|urn:doi:|info:doi/|(?:https?://)?{DOI_HOST})*({DOI})")
-_TRACKING = re.compile(r"(?i)utm_.*|fbclid|gclid|mc_[ce]id")
-PLACEHOLDER = re.compile(r"XXXXX|(?i:(?<![a-z0-9])x{4,}(?![a-z0-9])|(?<![\w-])example\.com\b)")
+_DOI = regex(rf"(?i)(?:doi:? ?|urn:doi:|info:doi/|(?:https?://)?{DOI_HOST})*({DOI})")
+_TRACKING = regex(r"(?i)utm_.*|fbclid|gclid|mc_[ce]id")
+PLACEHOLDER = regex(r"XXXXX|(?i:(?<![a-z0-9])x{4,}(?![a-z0-9])|(?<![\w-])example\.com\b)")
 _PARTS_OF_BOOKS = ("chapter", "entry", "entry-dictionary", "entry-encyclopedia", "paper-conference")
 _PAPERS = ("article-journal", "chapter", "paper-conference")
 _NUMBERS = ("number", "collection-number", "version")
@@ -22,14 +23,14 @@ _NUMBERS = ("number", "collection-number", "version")
 _INDEXED = (*_PAPERS, "article", "book", "review", "thesis")
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
 
-_SUBTITLE = re.compile(r"[:.?!]\s|\s[-–—(\[]|—")
+_SUBTITLE = regex(r"[:.?!]\s|\s[-–—(\[]|—")
 # A letter counts as a number does: "Hepatitis B". "A" is left out with the articles.
-_NUMBER = re.compile(r"\d+(?:[a-z]\b)?|\b[IVX]{1,4}\b|(?<![^\s(])[B-Zb-z](?![^\s,:;)])")
+_NUMBER = regex(r"\d+(?:[a-z]\b)?|\b[IVX]{1,4}\b|(?<![^\s(])[B-Zb-z](?![^\s,:;)])")
 _PREFIXES = (
     "a de dis ex il im in ir non un re pre post endo exo hyper hypo inter intra macro micro"
 ).split()
-_ARTICLE = re.compile(r"(?i)\b(?:an?|the|der|die|das|eine?)\b")
-_UMLAUT = re.compile("(?<=[aou])e")
+_ARTICLE = regex(r"(?i)\b(?:an?|the|der|die|das|eine?)\b")
+_UMLAUT = regex("(?<=[aou])e")
 
 
 def bare_doi(text: str) -> str | None:

@@ -6,19 +6,20 @@ from typing import Any
 
 from thesis_cite.bibliography.model import FieldError
 from thesis_cite.bibliography.text import is_list, scalar
+from thesis_cite.core.regex import regex
 
 Name = dict[str, Any]
 
 # In capitals, "U. A." are someone's initials.
-ET_AL = re.compile(r"[Ee]t\.? [Aa]l\.?|(?:and )?others|u\. ?a\.")
-INITIALS = re.compile(r"(?:[A-ZÀ-ÞĀ-Ž]\.-?)+[A-Z]?|[A-Z]")
+ET_AL = regex(r"[Ee]t\.? [Aa]l\.?|(?:and )?others|u\. ?a\.")
+INITIALS = regex(r"(?:[A-ZÀ-ÞĀ-Ž]\.-?)+[A-Z]?|[A-Z]")
 # Citeproc prints this name, when it comes last, as the style's "et al.".
 _OTHERS = "others"
-_ENDS_ET_AL = re.compile(rf"(?:^|[,; ] ?)(?:{ET_AL.pattern})$")
-_AND = re.compile(r",? (?:and|AND|und|&) ")
-_SUFFIX = re.compile(r"[JS]r\.?|II|III|IV")
-_EXPORTED_SUFFIX = re.compile(r"(?<=[^, ]),? ([JS]r\.?|III?|2nd|3rd|4th|(?<!, )IV)(?=,|$)")
-_ORGANISATION = re.compile(
+_ENDS_ET_AL = regex(rf"(?:^|[,; ] ?)(?:{ET_AL.pattern})$")
+_AND = regex(r",? (?:and|AND|und|&) ")
+_SUFFIX = regex(r"[JS]r\.?|II|III|IV")
+_EXPORTED_SUFFIX = regex(r"(?<=[^, ]),? ([JS]r\.?|III?|2nd|3rd|4th|(?<!, )IV)(?=,|$)")
+_ORGANISATION = regex(
     r"""(?ix) \b(?: academy|administration|agency|alliance|association|authority|authors|bank
     |board|bureau|cent(?:er|re)|coalition|college|collaboration|commission|committee|company
     |consortium|contributors|corp|corporation|council|department|federation|forum|foundation

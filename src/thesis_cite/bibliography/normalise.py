@@ -27,14 +27,15 @@ from thesis_cite.bibliography.variables import (
     type_name,
 )
 from thesis_cite.core.diagnostics import Place
+from thesis_cite.core.regex import regex
 
 # Case counts: Nan, Na and Null are names of people and places.
 _EMPTY = r"NaN|\.?nan|\.NaN|NaT|None|null|NULL|#?N/A|n/a|<NA>|undefined"
-_EMPTY_TEXT = re.compile(_EMPTY)
-_EMPTY_NUMBER = re.compile(rf"(?i){_EMPTY}|na|n\.a\.|-+")
-_EMPTY_TITLE = re.compile(r"\.?nan|#N/A|<NA>")
-_DASH = re.compile(r"\s*[-–—]+\s*")
-_FLOAT = re.compile(r"(\d+)\.0+")
+_EMPTY_TEXT = regex(_EMPTY)
+_EMPTY_NUMBER = regex(rf"(?i){_EMPTY}|na|n\.a\.|-+")
+_EMPTY_TITLE = regex(r"\.?nan|#N/A|<NA>")
+_DASH = regex(r"\s*[-–—]+\s*")
+_FLOAT = regex(r"(\d+)\.0+")
 _COUNTS = DATES | {
     *"year month day volume issue page page-first eid chapter-number collection-number".split(),
     *"number-of-pages number-of-volumes PMID ISBN ISSN".split(),
@@ -46,12 +47,12 @@ _NUMBERED = {"edition": _VERSIONED, "number": (*_VERSIONED, "report", "legislati
 # Exports fill these with anything, and they are hardly ever printed.
 _INCIDENTAL = ("abstract", "annote", "keyword", "language", "references", "source")
 _IDENTIFYING = {"title", "container-title", "DOI", "URL", "ISBN", "number", "note", *NAMES}
-_PAGE_LABEL = re.compile(r"(?i)^(?:(?:pp?|s)\.|(?:pp|pages?|seiten?)\b)\s*(?=\w)")
-_PAGE_DASH = re.compile(r"(?<=\w) ?(?:--?-?|[‐‑‒–—−]) ?(?=\w)")
+_PAGE_LABEL = regex(r"(?i)^(?:(?:pp?|s)\.|(?:pp|pages?|seiten?)\b)\s*(?=\w)")
+_PAGE_DASH = regex(r"(?<=\w) ?(?:--?-?|[‐‑‒–—−]) ?(?=\w)")
 # Citeproc takes leading `name: value` lines of a note for variables; Zotero writes them so.
-_NOTE_FIELD = re.compile(r"\{:((?:[^\W\d_]|-)+):([^}]*)\}\s*|((?:[^\W\d_]|-)+):(.*)\n?")
+_NOTE_FIELD = regex(r"\{:((?:[^\W\d_]|-)+):([^}]*)\}\s*|((?:[^\W\d_]|-)+):(.*)\n?")
 
-_LOCAL = re.compile(r"(?i)(?:file|internal-pdf|zotero):|[a-z]:[\\/]|/(?!/)|~/|\\\\|<Go to")
+_LOCAL = regex(r"(?i)(?:file|internal-pdf|zotero):|[a-z]:[\\/]|/(?!/)|~/|\\\\|<Go to")
 _LINK_FIELDS = ("URL", "archive_location", "source")
 
 

@@ -1,9 +1,9 @@
 """Tells the sources that a field cites by rules of its own, and not by author and year."""
 
-import re
 from enum import StrEnum, auto
 
 from thesis_cite.bibliography.model import Csl
+from thesis_cite.core.regex import regex
 
 
 class Primary(StrEnum):
@@ -19,7 +19,7 @@ _BY_TYPE = dict.fromkeys(("legislation", "regulation", "treaty", "bill"), Primar
 _BY_TYPE |= {"legal_case": Primary.RULING, "classic": Primary.CLASSIC}
 # Zotero names a database as the archive of an article or a book.
 _UNPUBLISHED = ("manuscript", "document", "collection", "personal_communication", "map", "graphic")
-_COLLECTION = re.compile(r"\w*(?:G|GH|FH)(?:E|Z|St|K)|(?:Vf|Vw)Slg\.?|SZ")
+_COLLECTION = regex(r"\w*(?:G|GH|FH)(?:E|Z|St|K)|(?:Vf|Vw)Slg\.?|SZ")
 
 
 def primary_kind(source: Csl) -> Primary | None:

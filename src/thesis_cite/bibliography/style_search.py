@@ -14,16 +14,17 @@ from thesis_cite.bibliography.styles import ALIASES, find_style, style_folders
 from thesis_cite.core.diagnostics import UsageError, did_you_mean
 from thesis_cite.core.languages import Language
 from thesis_cite.core.programs import Pandoc
+from thesis_cite.core.regex import regex
 
 # Those that a search without words shows first.
 _COMMON = ("apa", "ieee", "deutsche-zitierweise", *ALIASES.values())
 _HEAD_BYTES = 4096
-_TITLE = re.compile(r"<title(?:\s[^>]*)?>([^<]*)")
-_OTHER_NAMES = re.compile(r"<(?:title-short|e?issn)>([^<]*)")
-_FIELD = re.compile(r'<category field="([^"]*)')
-_FORM = re.compile(r'<category citation-format="([^"]*)')
-_LOCALE = re.compile(r'default-locale="([^"]*)')
-_PARENT = re.compile(r'<link(?=[^>]*"independent-parent")[^>]*href="[^"]*/([^"/]*)"')
+_TITLE = regex(r"<title(?:\s[^>]*)?>([^<]*)")
+_OTHER_NAMES = regex(r"<(?:title-short|e?issn)>([^<]*)")
+_FIELD = regex(r'<category field="([^"]*)')
+_FORM = regex(r'<category citation-format="([^"]*)')
+_LOCALE = regex(r'default-locale="([^"]*)')
+_PARENT = regex(r'<link(?=[^>]*"independent-parent")[^>]*href="[^"]*/([^"/]*)"')
 
 _SOURCES = [
     {

@@ -10,6 +10,7 @@ from pathlib import Path
 from thesis_cite.core.diagnostics import UsageError, did_you_mean
 from thesis_cite.core.files import find_file, is_file, resource
 from thesis_cite.core.languages import Language
+from thesis_cite.core.regex import regex
 from thesis_cite.core.workspace import Workspace
 
 
@@ -43,7 +44,7 @@ ALIASES = {
     "chicago-notes": "chicago-notes-bibliography",
 }
 # APA prints this word before an undated link even if the group with its date and "from" is empty.
-_RETRIEVED = re.compile(
+_RETRIEVED = regex(
     r'(<text\b[^>]*\bterm="retrieved"[^>]*/>)'
     r'(\s*<group\b[^>]*>\s*<date\b[^>]*\bvariable="accessed"[^>]*/>'
     r'\s*<text term="from"/>\s*</group>)'

@@ -8,15 +8,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from thesis_cite.bibliography.model import FieldError
+from thesis_cite.core.regex import regex
 
 NOCASE = '<span class="nocase">{}</span>'
 SMALL_CAPS = '<span style="font-variant:small-caps;">{}</span>'
 
 # Only with the semicolon: `&copy=1` in a URL is no entity.
-_ENTITY = re.compile(r"&(?:[A-Za-z][A-Za-z0-9]{1,30}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6});")
-_BLANK = re.compile("[\x00-\x20\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]+")
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_HTML_TAG = re.compile(
+_ENTITY = regex(r"&(?:[A-Za-z][A-Za-z0-9]{1,30}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6});")
+_BLANK = regex("[\x00-\x20\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]+")
+_SURROGATE = regex("[\ud800-\udfff]")
+_HTML_TAG = regex(
     r"(?i)<(/?)(?:jats:|ce:)?(i|b|sc|su[bp]|inf|em|italic|strong|bold|scp|span|u|underline|a|p|br|tt"
     r"|div|font|small|cite|code|monospace|ext-link|named-content|inline-formula|mml:\w+)"
     r"((?: [^<>]*)?/?)>"
@@ -32,7 +33,7 @@ _CSL_SPANS = {
 _STROKED = str.maketrans(
     {"ı": "i", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "þ": "th", "æ": "ae", "œ": "oe"}
 )
-_TAG = re.compile(r"</?(?:i|b|sc|sub|sup|span)(?: [^<>]*)?>")
+_TAG = regex(r"</?(?:i|b|sc|sub|sup|span)(?: [^<>]*)?>")
 
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho "
@@ -169,7 +170,7 @@ _ACCENTS = _signs(
     "v \u030c c \u0327 k \u0328"
 )
 
-_BIBTEX_TOKEN = re.compile(
+_BIBTEX_TOKEN = regex(
     r"(?P<kept>\$(?!\d[^$\\]* \$\d)(?:[^$\\]|\\.)+\$|\\\(.*?\\\)"  # but not "$5 and $6"
     r"|\\ensuremath\{[^{}]*\}|\\(?:url|href|path)\{[^{}]*\})"
     r"|(?P<unprinted>\\(?:noopsort|noop|SortNoop|hspace|vspace|textcolor|color)\*?\{[^{}]*\})"
@@ -178,12 +179,12 @@ _BIBTEX_TOKEN = re.compile(
 )
 # A sign alone in a formula, or one that a reference manager has escaped a second time.
 _SIGN_NAME = rf"(text(?:{'|'.join(_TEXT_SIGNS)}))\b"
-_WRAPPED_SIGN = re.compile(rf"\$\\{_SIGN_NAME}\$|\{{\\textbackslash\}}{_SIGN_NAME}")
-_TEXT_COMMAND = re.compile(r"(\{)?\\text([A-Za-z]+)(\{\}| ?)(?(1)\})")
-_ESCAPE = re.compile(r"(\{)?\\([_&%#$])(?(1)\})")
-_LINK_ESCAPE = re.compile(r"\$\\sim\$|(\{)?\\~(?:\{\})?(?(1)\})|(\{)?\\-(?(2)\})")
-_ACCENT = re.compile(r"""(\{)?\\([`'^~=."]|[uvHckr](?=[{ ])) ?(\{)?\\?([A-Za-z])(?(3)\})(?(1)\})""")
-_STYLE = re.compile(r"\\(emph|text(?:it|bf|sc|rm|tt|su(?:per|b)script)|url)\{([^{}]*)\}")
+_WRAPPED_SIGN = regex(rf"\$\\{_SIGN_NAME}\$|\{{\\textbackslash\}}{_SIGN_NAME}")
+_TEXT_COMMAND = regex(r"(\{)?\\text([A-Za-z]+)(\{\}| ?)(?(1)\})")
+_ESCAPE = regex(r"(\{)?\\([_&%#$])(?(1)\})")
+_LINK_ESCAPE = regex(r"\$\\sim\$|(\{)?\\~(?:\{\})?(?(1)\})|(\{)?\\-(?(2)\})")
+_ACCENT = regex(r"""(\{)?\\([`'^~=."]|[uvHckr](?=[{ ])) ?(\{)?\\?([A-Za-z])(?(3)\})(?(1)\})""")
+_STYLE = regex(r"\\(emph|text(?:it|bf|sc|rm|tt|su(?:per|b)script)|url)\{([^{}]*)\}")
 _TAGS = _signs("emph i textit i textbf b textsc sc textsuperscript sup textsubscript sub")
 
 

@@ -15,6 +15,7 @@ import panflute as pf
 from thesis_cite.compiler.passes.notes import Uses
 from thesis_cite.core.codes import Code, Severity
 from thesis_cite.core.diagnostics import Diagnostic, shorten
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import Range, TextFile
 from thesis_cite.markdown.binding import Binding, Passage
 from thesis_cite.markdown.links import definition_spans
@@ -26,18 +27,18 @@ from thesis_cite.markdown.tree import find, range_of
 from thesis_cite.markdown.verbatim import Span, blank
 
 # A sign such as ✓ counts as a word. Pandoc may change or drop punctuation.
-_WORD = re.compile(r"[^\W_]+|[^\x00-\xa0\xad«»\u2000-\u206f\ufe00-\uffff\s]")
-_KEY = re.compile(rf"(?<![^\W_])cite\\?_\d+(?![^\W_])|(?<![\w\\])@(?!cite_)({PANDOC_KEY})")
+_WORD = regex(r"[^\W_]+|[^\x00-\xa0\xad«»\u2000-\u206f\ufe00-\uffff\s]")
+_KEY = regex(rf"(?<![^\W_])cite\\?_\d+(?![^\W_])|(?<![\w\\])@(?!cite_)({PANDOC_KEY})")
 _BRACKETED = r"\[(?>(?:[^\[\]]|\[(?:[^\[\]]|\[[^\[\]]*\])*\])*)\]"
 _ADDRESS = r"""\((?>(?:"[^"]*"|[^()]|\([^()]*\))*)\)"""
-_IMAGE = re.compile(rf"!{_BRACKETED}{_ADDRESS}")
-_OBJECT = re.compile(r"(?s)([`$]+)[^`$].*\1")
+_IMAGE = regex(rf"!{_BRACKETED}{_ADDRESS}")
+_OBJECT = regex(r"(?s)([`$]+)[^`$].*\1")
 _SOURCE = rf"(?: *{ANY_MARK}| *<cite_[^<>]*>)"
 _NUMBER = r"\(?(?:\d+|[a-zA-Z#]|[ivxlcdmIVXLCDM]+|@[\w-]*)[.)](?!\S)"
 # What may stand before a block: the signs of quotations, lists, cells and notes.
 _BLOCK_START = r"(?m)(?:^|(?<=\|))(?>[ \t>+*:~\0-]*)"
 _GROUP = r"\{(?>(?:[^{}]|\{[^{}]*\})*)\}"
-_MACRO = re.compile(r"\\(?:(?:re)?newcommand\*?|providecommand|def)\s*\{?\\([a-zA-Z]+)")
+_MACRO = regex(r"\\(?:(?:re)?newcommand\*?|providecommand|def)\s*\{?\\([a-zA-Z]+)")
 
 #: Markup whose letters are not printed, each after a sign that is quick to look for.
 #: A pattern may take too little, since the tree's attributes, addresses and code count as well.

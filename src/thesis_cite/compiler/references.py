@@ -11,19 +11,20 @@ from thesis_cite.compiler.resolving import Wording, link_to, title_of
 from thesis_cite.compiler.section import Facts, Section
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, did_you_mean
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.apparatus import ITEM, NOTE_NUMBER, PAGE_REFERENCE, light_markdown
 from thesis_cite.markdown.kinds import STATEMENTS, Kind
 from thesis_cite.markdown.nodes import missing
 from thesis_cite.markdown.patterns import TEX_REFERENCE
 from thesis_cite.markdown.tree import Element, Inlines, find, inline_lists, place_of, plain_text
 
-_REFERENCE = re.compile(
+_REFERENCE = regex(
     rf"{TEX_REFERENCE}\{{(?P<names>[^{{}}]+)\}}"
     r"|\\hyperref\[(?P<name>[^\]]+)\]\{(?P<text>[^{}\\]*)\}"
 )
 _BY_NUMBER = ("ref", "cref", "vref", "autoref")
-_OF_A_THING = re.compile(r"(?:fig|tab|tbl|eqn?)[:-]")
-_IN_TEXT = re.compile(r"\\(?:text[a-z]*|mbox)\{[^{}$]*\Z")
+_OF_A_THING = regex(r"(?:fig|tab|tbl|eqn?)[:-]")
+_IN_TEXT = regex(r"\\(?:text[a-z]*|mbox)\{[^{}$]*\Z")
 
 
 def needs_headings(facts: Sequence[Facts], index: Index, numbering: Numbering) -> bool:

@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, UsageError, count
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import TextFile
 from thesis_cite.markdown import links
 from thesis_cite.markdown.binding import Binding, Note
@@ -23,12 +24,12 @@ from thesis_cite.project.discovery import other_chapters
 from thesis_cite.project.loading import Project
 from thesis_cite.project.versions import Changeset
 
-_SOURCES_TITLE = re.compile(
+_SOURCES_TITLE = regex(
     rf"(?im)^(?:#+[ \t]+)?[*_]*(?:\d+\.? +)?(?:{NOTES_WORDS}|sources|references|bibliography"
     r"|works cited|quellen(?:verzeichnis)?|literatur(?:verzeichnis)?|referenzen)"
     r"(?: (?:and|und|&) \w+| cited| used)?[*_ ]*(?:[:：–—-]|(?=\[\^)|$)[*_ ]*(?P<rest>.*)"
 )
-_LINE_OPENER = re.compile(r"(?:[\s>|*_]|[-+:] |\d+[.)] )*")
+_LINE_OPENER = regex(r"(?:[\s>|*_]|[-+:] |\d+[.)] )*")
 
 
 def add_colons(binding: Binding, chapter: Syntax) -> Iterator[Edit]:

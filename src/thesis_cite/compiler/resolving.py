@@ -15,6 +15,7 @@ from thesis_cite.compiler.passes.divisions import write_head
 from thesis_cite.compiler.passes.headings import drop_start, drop_typed_numbers
 from thesis_cite.compiler.section import Label, Section
 from thesis_cite.core.languages import Language, spellings
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.apparatus import COUNTERS, NOTE_NUMBER, is_part
 from thesis_cite.markdown.kinds import STATEMENTS, Kind
 from thesis_cite.markdown.nodes import (
@@ -35,11 +36,11 @@ from thesis_cite.markdown.tree import (
     plain_text,
 )
 
-_TYPED_NAME = re.compile(
+_TYPED_NAME = regex(
     rf"(?i)\b(?:(?:{spellings(*Kind, 'chapter', 'appendix')})(?:s|e?n)?"
     r"|formel|footnotes?|fußnoten?|(?:abb|tab|fig|eq|gl|sec|kap|chap|abschn|anm|fn|thm)s?\.)\s$"
 )
-_TYPED_NUMBER = re.compile(
+_TYPED_NUMBER = regex(
     rf"(?i)(?:{spellings(Kind.FIGURE, Kind.TABLE)}|abb\.|tab\.|fig\.)\s\d+(?:\.\d+)?"
     r"\s?(?:[:.]\s+(?=\S)|[–—-]\s+(?=[^\s\d]))"
 )

@@ -1,6 +1,5 @@
 """One file's part of the document, after all the passes that need no other part."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -31,6 +30,7 @@ from thesis_cite.compiler.passes.markup import convert_code_tags, convert_markup
 from thesis_cite.compiler.passes.notes import Uses, find_stray_marks, identify_notes
 from thesis_cite.compiler.passes.private import remove_comments, take_hidden
 from thesis_cite.core.diagnostics import Diagnostic, Place
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.apparatus import PART, STATEMENT
 from thesis_cite.markdown.binding import Binding, Passage
 from thesis_cite.markdown.kinds import Kind
@@ -42,7 +42,7 @@ from thesis_cite.markdown.review_views import View, spans_of_signs
 from thesis_cite.markdown.syntax import Conditions
 from thesis_cite.markdown.tree import Attributed, Element, children, find, has_class, meta_value
 
-_RAW_ANCHOR = re.compile(
+_RAW_ANCHOR = regex(
     r"""\b(?:id|name)=["']([^"']+)|\\(?:label|hypertarget)\{([^}]+)"""
     r"|(?:[\[,]\s*label\s*=\s*\{?|\{#)([\w:.-]+)"
 )

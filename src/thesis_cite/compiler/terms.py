@@ -14,6 +14,7 @@ from thesis_cite.compiler.section import Command, Section
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, did_you_mean
 from thesis_cite.core.languages import Language
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.apparatus import INDEX, PAGE_LIST, TERM_LISTS, TERMS, light_markdown
 from thesis_cite.markdown.nodes import is_reference_heading, missing
 from thesis_cite.markdown.patterns import TEX_TERM
@@ -33,9 +34,9 @@ from thesis_cite.markdown.tree import (
 
 _LISTS = ("acronyms", "symbols", "glossary")
 _PRINTED = ("description", "unit")
-_USE = re.compile(rf"{TEX_TERM}\{{(?P<key>[^{{}}]+)\}}")
-_MARK = re.compile(r"(?s)\\index\{(.+)\}")
-_CROSS = re.compile(r"(see(?:also)?)\{(.*)\}")
+_USE = regex(rf"{TEX_TERM}\{{(?P<key>[^{{}}]+)\}}")
+_MARK = regex(r"(?s)\\index\{(.+)\}")
+_CROSS = regex(r"(see(?:also)?)\{(.*)\}")
 
 
 @dataclass(frozen=True)

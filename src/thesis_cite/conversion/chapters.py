@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 import panflute as pf
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.nodes import is_front_matter
 from thesis_cite.markdown.tree import Blocks, Element, children, has_class, plain_text
 from thesis_cite.writers.review import accepted_text
 
-_DIVISION = re.compile(r"\((?:PART\*?|APPENDIX)\)")
+_DIVISION = regex(r"\((?:PART\*?|APPENDIX)\)")
 _LONGEST_NAME = 40
 
 

@@ -6,13 +6,14 @@ from collections.abc import Mapping
 import panflute as pf
 
 from thesis_cite.conversion.escaping import verbatim
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.markers import parse_citation, write_key
 from thesis_cite.markdown.patterns import ID
 from thesis_cite.markdown.tree import Element, Flat, Inlines, inline_lists, rewrite
 
 # Pandoc may take a marker for an HTML tag, so only what needs no escape can stand in one.
-_PLAIN = re.compile(r"(?:[^\W_]|[ .,:§¶–()/’]|-(?!-))*")
-_CONTINUES_KEY = re.compile(r"[:.#$%&+?<>~/-]*\w")
+_PLAIN = regex(r"(?:[^\W_]|[ .,:§¶–()/’]|-(?!-))*")
+_CONTINUES_KEY = regex(r"[:.#$%&+?<>~/-]*\w")
 
 
 def write_citations(root: Element, ids: Mapping[str, str]) -> None:

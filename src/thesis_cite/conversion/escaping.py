@@ -10,6 +10,7 @@ from itertools import pairwise
 
 import panflute as pf
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.patterns import ANY_MARK, without_addresses
 from thesis_cite.markdown.tree import (
     NODE,
@@ -28,13 +29,13 @@ from thesis_cite.markdown.tree import (
 #: As verbatim text, it is a break between paragraphs that a change inserts or deletes.
 PARAGRAPH_BREAK = "\n\n"
 #: The build takes these for markup even behind a backslash. Only backticks show them.
-ONLY_AS_CODE = re.compile(
+ONLY_AS_CODE = regex(
     rf"(?i:<[^<>{NODE}]{{0,40}}(?<![^\W_])cite_[^<>{NODE}]{{0,80}}>)"
     rf"|(?i:[<{{\[][ -]?cite(?:\\?_\w*|[-: ]{{0,2}}\d+\b)[>}}\]]?|(?<![^\W_])cite\\?_\w+)"
     rf"|{ANY_MARK}|\[(?:MISSING|VERIFY)\b(?:[^\[\]\n\0{NODE}]*\])?|@ref(?=\()"
 )
 # A match ends with the sign that gets a backslash. A line starts after "\n".
-_ESCAPED = re.compile(
+_ESCAPED = regex(
     r"(?<![^\W_])@|&(?=#?\w+;)|(?<=-)-|%(?=%)|(?<=[%{])%|=(?==\S)|(?<==)=(?=\S)|\((?=ref:)"
     r"|(?<! )\{|\{(?![\d‘ ][^#{}=]*\})"
     r"|(?<=\n)(?:[:=#]|[-+](?![^\s-])|!(?=include)|(?:[Tt]able|Listing):|\([\w:.-]+\)="
@@ -42,20 +43,20 @@ _ESCAPED = re.compile(
     r"|(?<=\0)[(:]|#(?=#*$)|(?<=!)\[|(?<=\+\+)\}"
     rf"|(?<={NODE})\}}"
 )
-_HARMLESS = re.compile(
+_HARMLESS = regex(
     r"(?<![{<\n])<(?=[ =]|[\d.,]+(?![\w@:.,]))|(?<=[\w ])>(?![>}])|(?<= )~(?=[\d.,%)]+(?: |$))"
 )
-_BAR = re.compile(r"(?<!\n)\|")
-_BRACKETS = re.compile(
+_BAR = regex(r"(?<!\n)\|")
+_BRACKETS = regex(
     rf"(?<![!\[\]\0{NODE}])(?<![\]\0{NODE}] )\[(?![xX ]\]|!)"
     r"(?P<text>(?:[^\W_]|[ .,;…–!’]|-(?!-))+)\]"
     rf"(?![(\[\]{{:\0{NODE}]| \[)"
 )
 # Pandoc reads the text between `^` or `~` twice, so an escape in it does not last.
-_FRAGILE = re.compile(r"[@\\$_^~`<&{]|--|\*[^*]+\*|\]\(|\[[A-Za-z]")
+_FRAGILE = regex(r"[@\\$_^~`<&{]|--|\*[^*]+\*|\]\(|\[[A-Za-z]")
 _LABEL = r"(?P<label>\{#(?:eq|tbl|lst|alg)[:-][\w:.-]+\})"
-_LAST_LABEL, _AFTER_NODE = re.compile(rf"{_LABEL}$"), re.compile(rf"{NODE} ?{_LABEL}")
-_REVIEW_SIGN = re.compile(r"\{(?:\+\+|--|~~|==|>>)|~>|(?:\+\+|--|~~|==)\}")
+_LAST_LABEL, _AFTER_NODE = regex(rf"{_LABEL}$"), regex(rf"{NODE} ?{_LABEL}")
+_REVIEW_SIGN = regex(r"\{(?:\+\+|--|~~|==|>>)|~>|(?:\+\+|--|~~|==)\}")
 _WRITES_BRACKETS = (pf.Link, pf.Image, pf.Span, pf.Underline, pf.SmallCaps)
 
 

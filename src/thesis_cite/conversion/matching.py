@@ -11,11 +11,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, islice
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.tree import Element
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _INVISIBLE = "\xad\u200b-\u200d\u2060\ufeff"
-_LETTERS = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}][\u0300-\u036f{_INVISIBLE}]*)+")
+_LETTERS = regex(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}][\u0300-\u036f{_INVISIBLE}]*)+")
 #: Fewer words than these in a row may agree by chance, or be a program's, such as "References".
 PASSAGE = 8
 _RUNS = (PASSAGE, 3)

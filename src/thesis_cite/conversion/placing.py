@@ -9,15 +9,16 @@ from pathlib import Path, PurePosixPath
 
 from thesis_cite.core.diagnostics import ToolError, UsageError
 from thesis_cite.core.files import is_file
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import display_name
 from thesis_cite.project import discovery
 
 _MARKS_OF_A_PROJECT = ("references.yaml", "references.lock", "_quarto.yml", "_bookdown.yml")
 # No part is hidden, leads upwards or names a drive, and every file system can hold it.
 _PART = r"[^.\s\0-\x1f/\\:*?\"<>|][^\0-\x1f/\\:*?\"<>|]{0,99}"
-_SAFE = re.compile(rf"{_PART}(?:/{_PART})*")
+_SAFE = regex(rf"{_PART}(?:/{_PART})*")
 # A build would read these as text, settings or sources, and `make` would run one.
-_RESERVED = re.compile(
+_RESERVED = regex(
     r"(?i)(?:chapters|text|build)(?:-\d+)?(?:/.*)?|(?:gnu)?makefile(?:/.*)?"
     r"|(?:thesis\.ya?ml|references\.(?:ya?ml|json|lock)|conversion(?:-\d+)?\.txt)(?:/.*)?"
 )

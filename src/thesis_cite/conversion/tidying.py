@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import panflute as pf
 
 from thesis_cite.conversion.chapters import slug
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.tree import (
     Attributed,
     Element,
@@ -21,10 +22,10 @@ from thesis_cite.markdown.tree import (
 
 _STYLED = (pf.Emph, pf.Strong, pf.Underline, pf.Strikeout, pf.SmallCaps)
 _STYLED_OR_RAISED = (*_STYLED, pf.Superscript, pf.Subscript)
-_IDLE_ATTRIBUTES = re.compile(r"custom-style|style|data-.*|reference(?:-type)?|label")
-_MADE_BY_A_PROGRAM = re.compile(r"_|OLE_LINK|(?:sec[:-])?(?:_?(?:Toc|Ref|Hlk))?\d+$")
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ufdd0-\ufdef\ufeff\ufffc]")
-_SPACES = re.compile(r"[ \t-\r\u2028\u2029]+")
+_IDLE_ATTRIBUTES = regex(r"custom-style|style|data-.*|reference(?:-type)?|label")
+_MADE_BY_A_PROGRAM = regex(r"_|OLE_LINK|(?:sec[:-])?(?:_?(?:Toc|Ref|Hlk))?\d+$")
+_CONTROL = regex(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ufdd0-\ufdef\ufeff\ufffc]")
+_SPACES = regex(r"[ \t-\r\u2028\u2029]+")
 
 
 def tidy(doc: pf.Doc, settings: str) -> None:

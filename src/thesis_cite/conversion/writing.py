@@ -12,6 +12,7 @@ from thesis_cite.conversion.floats import shape_floats
 from thesis_cite.conversion.open_review import spread_changes, write_marks
 from thesis_cite.conversion.tidying import tidy
 from thesis_cite.core.programs import Pandoc
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.tree import (
     Element,
     Flat,
@@ -30,8 +31,8 @@ from thesis_cite.writers.review import accepted_text
 # one that pandoc would make of the title, so that it outlives a change of the title.
 _TARGET = "markdown-smart-simple_tables-multiline_tables-auto_identifiers"
 _GROUP = r"\{(?:[^{}]|\{[^{}]*\})*\}"
-_AFTER_DISPLAY = re.compile(r"(?: ?\{#[^{}]*\} | (?!\{#[^{}]*\}))")
-_COMMAND = re.compile(rf"\\[a-zA-Z]+\*?(?:\[[^\]]*\])*(?:{_GROUP})+")
+_AFTER_DISPLAY = regex(r"(?: ?\{#[^{}]*\} | (?!\{#[^{}]*\}))")
+_COMMAND = regex(rf"\\[a-zA-Z]+\*?(?:\[[^\]]*\])*(?:{_GROUP})+")
 
 
 def write_chapters(

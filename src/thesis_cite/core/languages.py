@@ -5,8 +5,10 @@ import re
 from dataclasses import dataclass
 from string import ascii_lowercase
 
+from thesis_cite.core.regex import regex
+
 #: The first value of a counter, in a pattern of numbers.
-COUNTER = re.compile("1|[iI]|a{1,3}|A{1,3}")
+COUNTER = regex("1|[iI]|a{1,3}|A{1,3}")
 
 _CODES = ("en", "de", "fr", "es")
 _WORDS = {
@@ -173,7 +175,7 @@ LOCATORS = {
     "line": ("l. ll. line lines", "Z. Zeile", "l. ligne", "l. línea"),
     "part": ("pt. part", "Teil", "part. partie", "pt. parte"),
 }
-_TAG = re.compile(r"[a-zA-Z]{2,3}(?:-[a-zA-Z0-9]{1,8})*")
+_TAG = regex(r"[a-zA-Z]{2,3}(?:-[a-zA-Z0-9]{1,8})*")
 _ENGLISH_NAMES = {"german": "de", "ngerman": "de", "french": "fr", "spanish": "es"}
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import shutil
 import subprocess
 import tempfile
@@ -17,6 +16,7 @@ from typing import TYPE_CHECKING
 
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, ToolError, UsageError
+from thesis_cite.core.regex import regex
 
 if TYPE_CHECKING:
     import psutil
@@ -31,7 +31,7 @@ PDFIUM = threading.Lock()
 
 # With its own settings, pandoc spends half of its time on collecting garbage.
 _ROOMY_HEAP = ("+RTS", "-H128m", "-O256m", "-RTS")
-_WARNING = re.compile(r"(?m)^\[WARNING\] (.*(?:\n  .*)*)")
+_WARNING = regex(r"(?m)^\[WARNING\] (.*(?:\n  .*)*)")
 
 
 def run_program(

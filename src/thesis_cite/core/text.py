@@ -18,10 +18,11 @@ from thesis_cite.core.diagnostics import (
     over_limit,
     unreadable,
 )
+from thesis_cite.core.regex import regex
 
 MAX_BYTES = 100_000_000
 
-_WORD = re.compile(r"\S+")
+_WORD = regex(r"\S+")
 _SAVE_AS_UTF8 = "Save the file as UTF-8 text."
 
 
@@ -243,8 +244,8 @@ def encode_like(file: TextFile, text: str, *, or_utf8: bool = False) -> bytes:
 _TAIL = "[\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]"
 # Those of them that may follow a word in correct text: «IRMÃ», PÅ”, 5 Å².
 _AFTER_A_WORD = "[\xa0\xad«»‹›‘’“”…–—¹²³·®™†‡•]"
-_CANDIDATE = re.compile(f"[Â-ð]{_TAIL}{{1,3}}")
-_GARBLED = re.compile(
+_CANDIDATE = regex(f"[Â-ð]{_TAIL}{{1,3}}")
+_GARBLED = regex(
     "|".join(
         (
             f"[ÂÃÎÏ](?!{_AFTER_A_WORD})",

@@ -8,17 +8,18 @@ from typing import Any
 import yaml
 
 from thesis_cite.core.diagnostics import InputError, Place, over_limit, unreadable
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import TextFile
 
 MAX_DEPTH = 50
 MAX_ALIASED_VALUES = 1_000_000
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_NUMBER_SIGN = re.compile(r" #\d")
+_NUMBER_SIGN = regex(r" #\d")
 _NULL = "tag:yaml.org,2002:null"
 _MERGE = "tag:yaml.org,2002:merge"
 # The C composer recurses on the machine's stack, so nesting is refused before it runs.
-_NESTED = re.compile(rf"(?:[\[{{][^\[\]{{}}]{{0,20}}){{{MAX_DEPTH}}}|(?:- +){{{MAX_DEPTH}}}")
+_NESTED = regex(rf"(?:[\[{{][^\[\]{{}}]{{0,20}}){{{MAX_DEPTH}}}|(?:- +){{{MAX_DEPTH}}}")
 
 
 @dataclass(frozen=True)

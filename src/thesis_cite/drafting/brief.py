@@ -10,6 +10,7 @@ import yaml
 from thesis_cite.core.diagnostics import UsageError
 from thesis_cite.core.files import resource
 from thesis_cite.core.languages import Language
+from thesis_cite.core.regex import regex
 from thesis_cite.core.settings import Setting
 from thesis_cite.markdown.syntax import Syntax
 from thesis_cite.project.loading import Project
@@ -26,7 +27,7 @@ _OTHER_NAMES = {
     "doct": "Dissertation",
     "dokt": "Dissertation",
 }
-_AMOUNT = re.compile(r"(?i)(\d+)(?:\s*(?:-+|–|to|bis)\s*(\d+))?\s*(words?|wörter|pages?|seiten?)?")
+_AMOUNT = regex(r"(?i)(\d+)(?:\s*(?:-+|–|to|bis)\s*(\d+))?\s*(words?|wörter|pages?|seiten?)?")
 _LENGTH_HINT = "Write {words: 8000}, {pages: 30}, or a range such as {pages: 25-30}."
 # The only chapter of a project that was made around a bibliography.
 _EMPTY = "# 1\n"

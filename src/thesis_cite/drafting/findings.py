@@ -12,6 +12,7 @@ from thesis_cite.bibliography.text import strip_markup
 from thesis_cite.core.cache import Cache
 from thesis_cite.core.diagnostics import InputError, shorten
 from thesis_cite.core.progress import Progress
+from thesis_cite.core.regex import regex
 from thesis_cite.drafting.author import Author
 from thesis_cite.markdown.prose import count_words, sentences
 from thesis_cite.project.loading import Project
@@ -27,7 +28,7 @@ _NULL_RESULT = (
     r"\bdid not\b|\bno (?:\w+ ){0,2}(?:difference|effect|evidence|benefit)"
     r"|\bnot (?:\w+ )?significant|\bkeine[nr]? (?:\w+ )?(?:unterschied|effekt|wirkung)"
 )
-_IMPRINT = re.compile(r"(?i)creative ?commons|©|all rights reserved")
+_IMPRINT = regex(r"(?i)creative ?commons|©|all rights reserved")
 
 
 @dataclass(frozen=True)

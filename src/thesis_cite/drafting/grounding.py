@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from thesis_cite.core.diagnostics import shorten
 from thesis_cite.core.languages import Language
+from thesis_cite.core.regex import regex
 from thesis_cite.drafting import guard
 from thesis_cite.drafting.author import CHARACTERS
 from thesis_cite.drafting.guard import new_names
@@ -35,15 +36,15 @@ EVIDENCE_LIMITS = {"evidence": 2, "quote": QUOTE_CHARACTERS}
 #: What a model writes where a sentence is to name its source's authors.
 AUTHORS = "{authors}"
 
-_PLACEHOLDER = re.compile(r"\{\w*(?:author|source|name)\w*\}", re.IGNORECASE)
-_AS_A_NAME = re.compile(r"(?:^| )\{authors\}(?= |,|\.?$)")
-_BRACKETED_AUTHORS = re.compile(r" ?[(\[]\{authors\}[)\]]")
+_PLACEHOLDER = regex(r"\{\w*(?:author|source|name)\w*\}", re.IGNORECASE)
+_AS_A_NAME = regex(r"(?:^| )\{authors\}(?= |,|\.?$)")
+_BRACKETED_AUTHORS = regex(r" ?[(\[]\{authors\}[)\]]")
 _SCARE_QUOTE = 2
 _COPIED_WORDS = 10
-_END = re.compile(r"[.!?…]+$")
+_END = regex(r"[.!?…]+$")
 # An insertion or an omission. With those, a model could make a source say anything.
-_CHANGE = re.compile(r"\[[^\[\]]*\]|…|\. ?\. ?\.")
-_OPEN_QUOTE = re.compile(r"""["“”„»«「」『』]|(?<!\S),,|(?<![\w)])['‘‚›‹](?=[^\W\d])""")
+_CHANGE = regex(r"\[[^\[\]]*\]|…|\. ?\. ?\.")
+_OPEN_QUOTE = regex(r"""["“”„»«「」『』]|(?<!\S),,|(?<![\w)])['‘‚›‹](?=[^\W\d])""")
 _KINDS = {TextKind.ABSTRACT: "abstract", TextKind.NOTES: "research notes"}
 
 

@@ -6,13 +6,14 @@ import unicodedata
 
 from thesis_cite.bibliography.text import fold
 from thesis_cite.core.identifiers import DOI_PREFIX
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.patterns import PARTICLE, WORD
 from thesis_cite.markdown.prose import escape
 
 _YEAR = r"(?:(?:1[5-9]|2[01])\d\d[a-z]?\b|n\.\s?d\.|o\.\s?[JD]\.|in press|forthcoming|im Druck)"
 _NAME = rf"(?:{WORD}|[^\x00-\u024f\W]+)"
 _NAMES = rf"{_NAME}(?: (?:and|&|und) {_NAME})?"
-_CITATION = re.compile(
+_CITATION = regex(
     "|".join(
         (
             r"(?i:(?<![a-z])cite[\s_:-]*(?:\d|MISSING)|cite_|\\\w*cite|\[(?:MISSING|VERIFY))",
@@ -40,9 +41,9 @@ _CITATION = re.compile(
     )
 )
 _INVISIBLE = ("Cc", "Cf", "Co", "Cs", "Cn")
-_EMPHASIS = re.compile(r"(?<![\w*])(\*\*?)(\w(?:[^*]*\w)?)\1(?![\w*])")
+_EMPHASIS = regex(r"(?<![\w*])(\*\*?)(\w(?:[^*]*\w)?)\1(?![\w*])")
 # What would make a list, a heading or another block of a paragraph's first line.
-_OPENER = re.compile(r"^(?:\(?(?:\d+|[A-Za-z]|[ivxlcIVXLC]+)(?=[.)](?: |$))|(?=[-+#:%=]))")
+_OPENER = regex(r"^(?:\(?(?:\d+|[A-Za-z]|[ivxlcIVXLC]+)(?=[.)](?: |$))|(?=[-+#:%=]))")
 
 
 def one_line(text: str, keep: str = "") -> str:
@@ -84,7 +85,7 @@ _SHOWS = (
 )
 _WORK = r"(?:book|study|paper|article|essay|monograph|survey|Buch|Studie|Aufsatz|Artikel)"
 # What else is capitalised in these places: a sentence's first word, and every German noun.
-_NO_NAME = re.compile(
+_NO_NAME = regex(
     r"(?i)\w{3,}(?:ung|heit|keit|schaft|tion|ität|nis|nisse|ie|ik|tur|yse|ment|ist|ence)(?:e?n|e|s)?"
     r"|\w*(?:search(?:ers)?|forsch\w+|daten|werte|befunde?|stud(?:y|ies)|analys[ie]s|findings)"
     r"|it|this|that|these|those|s?he|we|they|one|each|both|all|some|many|others|who|what|i"
@@ -94,7 +95,7 @@ _NO_NAME = re.compile(
     r"|appendix|anhang|methods?|methoden?|discussion|diskussion|conclusions?|fazit|glossar[y]?"
 )
 _FRAMES = [
-    re.compile(frame)
+    regex(frame)
     for frame in (
         rf"\b(?:[Aa]ccording to|[Ll]aut) (?!de[mnr] )({_PERSONS})",
         rf"\b(?:[Aa]s|[Ww]ie) (?!de[mnr] )({_PERSONS}) {_SHOWS}",
@@ -139,18 +140,18 @@ _REPORTS = (
 )
 # "These findings suggest" draws a conclusion from what is cited already. "These trials showed"
 # tells more of them.
-_OURS = re.compile(
+_OURS = regex(
     r"(?i)\b(?:th[ei]se?|those|diese[rn]?)(?: \w+)? (?:findings|results|data|evidence|ergebnissen?"
     r"|befunden?|daten)\b|\b(?:our|present|unser\w*|vorliegend\w*)(?: \w+)? \w+"
     r"|\b(?:this|the (?:next|following)|diese[sr]?) "
     r"(?:thesis|chapter|section|arbeit|kapitel)\b[^,;:]*"
 )
 # What is asked, or left to others, is not reported.
-_OPEN = re.compile(
+_OPEN = regex(
     r"(?i)\b(?:whether|what|ob|(?:needed|required|necessary) to|should|must|will"
     r"|m[üu]ss\w*|soll\w*)\b[^,;:]*|.*\?$"
 )
-_FINDING = re.compile(
+_FINDING = regex(
     rf"(?i)\b{_RESEARCH}(?: [^\s.;:]+){{0,6}}? {_REPORTS}\b"
     rf"|\b{_BERICHTET}(?: \w+){{0,2}} {_RESEARCH}\b|\bin (?:\w+ )?(?:studien|trials?|studies)\b"
     rf"|\b(?:according to|laut|gemäß)(?: \S+){{0,3}}? {_RESEARCH}\b|\b{_RESEARCH} zufolge"

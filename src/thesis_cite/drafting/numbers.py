@@ -3,6 +3,7 @@
 import re
 from decimal import Decimal
 
+from thesis_cite.core.regex import regex
 from thesis_cite.sources.evidence.passages import ENGLISH, language_of
 
 #: Below this, a number in words may be one that nobody but the writer has counted.
@@ -35,24 +36,24 @@ _DIGITS = (
 # In "ten one-hour sessions", the second word belongs to the noun.
 _JOINT = rf"und|-| (?!\w+-(?!{_NAME}))|(?:(?<=hundred)|(?<=thousand)) and "
 _SPELLED = rf"(?:{_NAME})(?:(?:{_JOINT})?(?:{_NAME})){{0,12}}"
-_NUMBER = re.compile(
+_NUMBER = regex(
     rf"(?i)(?P<digits>{_DIGITS})(?: (?P<scale>{_SCALE})\b)?|\b(?P<spelled>{_SPELLED})\b"
 )
 _SHARE = r"\b(?:half|halve[sd]?|twice|doubl(?:e[sd]?|ing)|thirds?|quarters?|dozens?"
 _SHARE += r"|hälfte|halbier\w+|\w*doppel\w*|drittel|viertel)\b"
-_RELATIVE = re.compile(
+_RELATIVE = regex(
     r"(?i)%|\b(?:per ?cent|prozent|halve[sd]|doubled|tripled|halbiert\w*|verdoppelt\w*)\b"
     r"|\b(?:by|um) \w+[ -](?:thirds?|quarters?|drittel|viertel)\b|\bby half\b"
 )
-_PART = re.compile(
+_PART = regex(
     r"(?i)\b(?:chapter|section|figure|tab|kapitel|abschnitt|abbildung)\w* \S+"
     r"(?: (?:and|to|und|bis) \d\S*)?|\b\d\d(?:st|th)(?=[ -]century)"
 )
 # "SGLT-2" and "COVID-19" are names.
-_IN_A_NAME = re.compile(r"(?<=[A-Z]{2})-(?=\d)")
-_FIGURE = re.compile(rf"(?i)(?:[<>≤≥≈]=?\s?)?(?:(?<![^\s(<>=])[-−–+±])?{_DIGITS}")
+_IN_A_NAME = regex(r"(?<=[A-Z]{2})-(?=\d)")
+_FIGURE = regex(rf"(?i)(?:[<>≤≥≈]=?\s?)?(?:(?<![^\s(<>=])[-−–+±])?{_DIGITS}")
 # "One", "ein" and "null" are mostly no numbers.
-_WORDED = re.compile(rf"(?i)\b(?!(?:one|ein[es]?|null)\b)(?:{_SPELLED})\b|{_SHARE}")
+_WORDED = regex(rf"(?i)\b(?!(?:one|ein[es]?|null)\b)(?:{_SPELLED})\b|{_SHARE}")
 
 
 def new_numbers(text: str, *known: str, language: str = "", spelled_from: int = 3) -> list[str]:

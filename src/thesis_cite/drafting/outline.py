@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 from thesis_cite.core.diagnostics import InputError, Place, did_you_mean, over_limit, unreadable
 from thesis_cite.core.files import read_or_none
 from thesis_cite.core.progress import Progress
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import TextFile, refuse_conflict
 from thesis_cite.core.yaml import Value, compose
 from thesis_cite.drafting.author import Author
@@ -32,7 +33,7 @@ MAX_SECTIONS = 500
 _KEYS = ("title", "words", "about", "closing", "sections")
 _OTHER_KEYS = {"subsections": "sections", "heading": "title", "description": "about"}
 # The word alone, or before "and" or a colon. "Abstract algebra" is a topic.
-_CLOSING = re.compile(
+_CLOSING = regex(
     r"(?i)[\d. ]*(?:(?:executive|general|final|overall) )?"
     r"(?:(?:dis[ck]ussion|outlook|ausblick) (?:and|und|&) )?(?:summary|abstract|conclusions?"
     r"|concluding \w+|zusammenfassung|kurzfassung|fazit|resümee|résumé"
@@ -40,18 +41,18 @@ _CLOSING = re.compile(
     r"(?:$|\s*[:,&/–—]|\s+(?:-|and|und|of|der|mit)\s)"
 )
 # A build makes these, and the reference list.
-_GENERATED = re.compile(
+_GENERATED = regex(
     r"(?i)[\d. ]*(?:bibliogra\w+|(?:table of )?contents"
     r"|(?:inhalts|abbildungs|tabellen)verzeichnis|list of (?:figures|tables))"
 )
-_YAML_KEY = re.compile(r"(?im)^(?:chapters|sections|outline): *(?:$|[\[#])|^- title:")
-_YAML_START = re.compile(r"(?m)\A(?:\s*#.*\n)*\s*(?:[-\[{]|[^\d\s].*:[ \t]*$)")
+_YAML_KEY = regex(r"(?im)^(?:chapters|sections|outline): *(?:$|[\[#])|^- title:")
+_YAML_START = regex(r"(?m)\A(?:\s*#.*\n)*\s*(?:[-\[{]|[^\d\s].*:[ \t]*$)")
 # A line of a table of contents: "2.1 Title", "II. Title", "b) Title", "- Title" or just a title.
-_LISTED = re.compile(
+_LISTED = regex(
     r"(?m)^(?P<indent>[ \t]*)(?:(?P<number>\d\d?(?:\.\d\d?)*)[.)]?[ \t]+"
     r"|(?:(?:[IVX]+|[A-Za-z])[.)]|[-*+•])[ \t]+)?(?P<title>\S.*)"
 )
-_BUDGET = re.compile(r"(?i)\s*\((\d{1,6}) (?:words|wörter)\)$")
+_BUDGET = regex(r"(?i)\s*\((\d{1,6}) (?:words|wörter)\)$")
 # From these lengths on, chapters have sections, and sections have subsections.
 _LEVELS_FROM = (0, 2500, 15_000)
 _FEWEST_WORDS = 100
@@ -61,7 +62,7 @@ _MOST_SOURCES = 50
 _NUMBERED = (
     r"(?i)^(?:#+ *)?(?:(?:chapter|kapitel) \d+[.:]?|\d\d?(?:\.\d\d?)*\.|\d\d?(?:\.\d\d?)+|{}) +"
 )
-_APPENDIX = re.compile(r"(?i)appendi\w+|anhang")
+_APPENDIX = regex(r"(?i)appendi\w+|anhang")
 
 
 @dataclass

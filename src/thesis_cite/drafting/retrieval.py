@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +14,7 @@ from thesis_cite.core.cache import digest
 from thesis_cite.core.diagnostics import InputError, UsageError
 from thesis_cite.core.files import FOLDER, write_files
 from thesis_cite.core.progress import Progress
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import read_text
 from thesis_cite.drafting.author import Author
 from thesis_cite.drafting.findings import SourceTexts
@@ -28,7 +28,7 @@ from thesis_cite.sources.fulltext.pages import FullText
 
 T = TypeVar("T")
 STORE_FILE = "file-search.json"
-_OURS = re.compile(r"thesis-cite-[0-9a-f]{24}")
+_OURS = regex(r"thesis-cite-[0-9a-f]{24}")
 _RUN = 6
 _CANDIDATES = 60
 _QUERIES = 4

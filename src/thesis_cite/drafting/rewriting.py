@@ -15,6 +15,7 @@ from rapidfuzz import fuzz
 
 from thesis_cite.core.diagnostics import Place, ThesisCiteError, UsageError, shorten
 from thesis_cite.core.progress import Progress, in_threads
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import Range, TextFile
 from thesis_cite.drafting import guard
 from thesis_cite.drafting.author import Author
@@ -37,16 +38,16 @@ from thesis_cite.sources.reading import ReadingOrder
 
 MAX_EDITED_WORDS = 1500
 
-_TOKEN = re.compile(r"⟦(\d+)⟧")
-_OWN_LINE = re.compile(r"(?m)^[ \t>]*⟦(\d+)⟧[ \t]*$")
+_TOKEN = regex(r"⟦(\d+)⟧")
+_OWN_LINE = regex(r"(?m)^[ \t>]*⟦(\d+)⟧[ \t]*$")
 # What the scanner does not report: remarks, links, attributes, tags, addresses and TeX commands.
-_OTHER_MARKUP = re.compile(
+_OTHER_MARKUP = regex(
     r"\[(?:MISSING|VERIFY)[^\]]*\]"
     r"|!?\[(?:[^\[\]]|\[[^\[\]]*\])*\](?:\((?:[^()]|\([^()]*\))*\)|\[[^\[\]]*\]|(?=\{))(?:\{[^{}]*\})?"
     r"|\{[#.][^{}]*\}|</?[A-Za-z][^<>]*>|https?://[^\s<>]*[^\s<>.,;)]|\\[A-Za-z]+(?:\{[^{}]*\})*|⟦|⟧"
 )
-_RAW_BLOCK = re.compile(r"\$\$|\\[A-Za-z]|</?[A-Za-z]+[\w-]*(?:\s[^<>]*=|/?>)")
-_MARKUP = re.compile(r"\\.|[`{}\[\]<>$^~|@\\]|&#?\w+;")
+_RAW_BLOCK = regex(r"\$\$|\\[A-Za-z]|</?[A-Za-z]+[\w-]*(?:\s[^<>]*=|/?>)")
+_MARKUP = regex(r"\\.|[`{}\[\]<>$^~|@\\]|&#?\w+;")
 # A citation has moved if another sentence of the old text fits its new one this much better.
 _MOVED = 15
 _CONTEXT_TO_EDIT, _CONTEXT_TO_POLISH = 1200, 300
@@ -54,10 +55,10 @@ _FEWEST_WORDS = 12
 # Of a paragraph's words. Outside these bounds, polishing has dropped or added a thought.
 _SHORTEST, _LONGEST = 0.75, 1.4
 # Wrapping anew would spoil a figure, a forced break, or lines that the writer set out by hand.
-_SET_BY_HAND = re.compile(
+_SET_BY_HAND = regex(
     rf"(?m)\A(?:\s|\[[^\]]*\]:|!\[)|^ *(?:{LIST_MARKER.pattern}|[:|~#]|[-=:|+ ]{{3,}}$)|(?:  |\\)$"
 )
-_WHOLE = re.compile(r"(\*{1,3}|(?<!\w)_{1,3})(?=\S)(?:[^\n]|\n(?!\n)){1,500}?(?<=\S)\1|\w+|\\.")
+_WHOLE = regex(r"(\*{1,3}|(?<!\w)_{1,3})(?=\S)(?:[^\n]|\n(?!\n)){1,500}?(?<=\S)\1|\w+|\\.")
 _AT_ONCE = 4
 
 

@@ -1,12 +1,12 @@
 """Makes room for another thesis in a folder that holds one."""
 
-import re
 from itertools import count
 from pathlib import Path
 
 from thesis_cite.core.cache import content_digest
 from thesis_cite.core.diagnostics import UsageError
 from thesis_cite.core.files import read_or_none, relative_name
+from thesis_cite.core.regex import regex
 from thesis_cite.drafting.brief import sample_chapters
 from thesis_cite.drafting.outline import is_outline, outline_file
 from thesis_cite.markdown.blocks import BlockKind
@@ -16,7 +16,7 @@ from thesis_cite.project.history import Change, History, Version
 from thesis_cite.project.loading import Project
 from thesis_cite.project.versions import Changeset
 
-_OF_ONE_THESIS = re.compile(r"title|subtitle|abstract(-[a-z]{2})?|keywords|chapters|appendices")
+_OF_ONE_THESIS = regex(r"title|subtitle|abstract(-[a-z]{2})?|keywords|chapters|appendices")
 
 
 def _manuscript(project: Project) -> list[Syntax]:

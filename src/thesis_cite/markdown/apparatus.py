@@ -8,6 +8,7 @@ from typing import TypeGuard
 
 import panflute as pf
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.tree import Attributed, Element, Inlines, has_class
 
 #: A Div of a theorem, a definition or a proof. "Theorem 1 (Name)." opens its first paragraph, in a
@@ -60,7 +61,7 @@ COUNTERS = "counters"
 #: The attribute of an anchor in a numbered list, with its item's number, such as "2b".
 ITEM = "item"
 
-_FORMULA_OR_COMMAND = re.compile(r"(\$[^$]+\$|\\[A-Za-z]+\*?(?:\{[^{}]*\})+)")
+_FORMULA_OR_COMMAND = regex(r"(\$[^$]+\$|\\[A-Za-z]+\*?(?:\{[^{}]*\})+)")
 
 
 def short_caption_of(element: Attributed) -> Inlines | None:

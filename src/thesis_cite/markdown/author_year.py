@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.patterns import AUTHORS, DATES, NAME, WORD, YEAR
 
 LABEL = r"(?:pp?|S|Rn|Rz|Kap|Sp|Bl|Anm|Fn|Abs|Nr|Abb|Tab|ch|chap|paras?|sec|n)\.|§§?|Seiten?|pages?"
@@ -38,32 +39,30 @@ _WORDS = rf"(?i:{_CITES}|{_COMMENTS}|(?:in|by)(?=\scontrast)|(?<=ted\s)in)"
 #: Words that only say how a source is meant: "so auch", "but see", "a. A.".
 SIGNAL = rf"(?:{_WORDS},?\s){{1,6}}"
 
-_ONLY_SIGNALS = re.compile(SIGNAL)
-_POINTS_AT = re.compile(rf"(?<![\w.])(?=(?i:{_CITES})){SIGNAL}$")
+_ONLY_SIGNALS = regex(SIGNAL)
+_POINTS_AT = regex(rf"(?<![\w.])(?=(?i:{_CITES})){SIGNAL}$")
 # A stop ends a clause, unless it ends an abbreviation.
-_CLAUSE = re.compile(
-    r"(?s).*(?:[;(\[|!?]|(?<!\b\w)(?<!\b(?i:vgl|zit|esp))(?<!\b(?i:cf))\.\s|\d\.\s)"
-)
+_CLAUSE = regex(r"(?s).*(?:[;(\[|!?]|(?<!\b\w)(?<!\b(?i:vgl|zit|esp))(?<!\b(?i:cf))\.\s|\d\.\s)")
 # "Roe, Ann: Salt. London 2001, S. 3" has a place where a name could stand.
-_IMPRINT = re.compile(
+_IMPRINT = regex(
     rf"(?:(?:^|[;.]\s|\]:\s)(?:{SIGNAL})?(?!{SIGNAL}){NAME}(?:[\s/]{WORD}\.?){{0,3}}[,:]\s"
     rf"[*_„“\"A-ZÄÖÜ\ufffc](?:(?!{YEAR}|;).)*|\b(?:Aufl|Auflage|Diss|edn?)\.?|[*_“”\"\ufffc])"
     r"(?:,|(?<!\b(?i:vgl))(?<!\b(?i:cf))\.)\s$"
 )
-_DAY = re.compile(r"(?i)(?:\b\d{1,2}(?:\.|st|nd|rd|th)?|\b(?:im|in|vom|of|seit|since|bis))\s$")
+_DAY = regex(r"(?i)(?:\b\d{1,2}(?:\.|st|nd|rd|th)?|\b(?:im|in|vom|of|seit|since|bis))\s$")
 _TIMES = DATES | set(
     "jahr jahre jahres jahrgang frühjahr frühling sommer herbst ende anfang".split()
 )
-_SEVERAL = re.compile(r"[&/]|\bet\sal\b|\bu\.\s?a\.")
-_NAMES = re.compile(rf"(?<![\w.-]){AUTHORS}(?:,(?:\s?[A-Z]\.){{1,3}})?$")
+_SEVERAL = regex(r"[&/]|\bet\sal\b|\bu\.\s?a\.")
+_NAMES = regex(rf"(?<![\w.-]){AUTHORS}(?:,(?:\s?[A-Z]\.){{1,3}})?$")
 _YEAR = rf"{YEAR}[a-z]?(?![\w/–-]|[.,]\d)"
-_DATED = re.compile(
+_DATED = regex(
     rf"(?<=[^\W\d]|[.*])(?P<comma>,)?(?:[ \xa0]|[ \t]*\n[ \t>]*)"
     rf"(?P<open>\()?(?P<dates>{_YEAR}(?:,\s?(?:{_YEAR}|[b-h]\b(?!\.\s?\w)))*)(?(open)\))"
     rf"(?:[,:]?\s(?P<locator>{LOCATOR})|[,:]\s?(?=\d)(?P<page>{PAGE})(?=(?<=f\.)|,|{_CLOSES}))?"
 )
-_END = re.compile(rf"(?<=f\.)|{_CLOSES}|,?\s(?:und|and|sowie)\s{NAME}[^\d;]{{1,40}}{YEAR}")
-_LINE_BREAK = re.compile(r"[ \t]*\n[ \t>]*")
+_END = regex(rf"(?<=f\.)|{_CLOSES}|,?\s(?:und|and|sowie)\s{NAME}[^\d;]{{1,40}}{YEAR}")
+_LINE_BREAK = regex(r"[ \t]*\n[ \t>]*")
 _REACH = 300
 
 

@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, Place, nearest
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.notes import Definition, Mark, Within
 from thesis_cite.markdown.patterns import addresses, ends_sentence
 from thesis_cite.markdown.syntax import Mend, Syntax
 from thesis_cite.markdown.verbatim import Span
 
-_UNSEEN = re.compile(r"(?is)<!--.*?(?:-->|\Z)|&nbsp;|</?(?:br|p|span|div)\b[^<>]*>|[\s\\\u200b]")
+_UNSEEN = regex(r"(?is)<!--.*?(?:-->|\Z)|&nbsp;|</?(?:br|p|span|div)\b[^<>]*>|[\s\\\u200b]")
 
 
 class Passage(NamedTuple):
@@ -296,7 +297,7 @@ def _duplicate(note: Note, first: Note) -> Diagnostic:
     return Diagnostic(Code.DUPLICATE_NOTE, note.place, message, hint)
 
 
-_IBID = re.compile(
+_IBID = regex(
     r"(?i)[\W_]*(?:(?:see|cf|vgl|siehe|s|voir|véase|also|auch)[\W_]+){0,2}"
     r"(?:(?:ib[ií]d(?:em)?|ebd|ebenda|idem|a\.\s?a\.\s?O|loc\.\s?cit)(?![^\W_])|id\.)"
 )

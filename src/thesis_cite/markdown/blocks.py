@@ -1,29 +1,29 @@
 """The blocks of a markdown file: its headings, paragraphs, items, rows and code, as written."""
 
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from itertools import accumulate, pairwise
 
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import Range, TextFile
 from thesis_cite.markdown.notes import HEADING
 from thesis_cite.markdown.patterns import ANY_MARK, QUOTE_MARKS, RULE, opens_heading, opens_list
 from thesis_cite.markdown.verbatim import LIST_MARKER, Span
 
-_QUOTE = re.compile(rf"(?:[ \t]*(?=>))?{QUOTE_MARKS}")
-_NOTE = re.compile(rf"[ \t]*{ANY_MARK}:")
+_QUOTE = regex(rf"(?:[ \t]*(?=>))?{QUOTE_MARKS}")
+_NOTE = regex(rf"[ \t]*{ANY_MARK}:")
 # Pandoc takes neither an initial nor a page for the number of an item.
-_ITEM = re.compile(rf"[ \t]*(?![A-Z]\. \S|p\. \d)(?:{LIST_MARKER.pattern}|(?:[-+*]|\d+[.)])\t)")
-_BULLET = re.compile(r"[ \t]*[-+*][ \t]")
-_CAPTION = re.compile(r" *(?:[Tt]able)?:[ \t]")
-_UNDERLINE = re.compile(r"(?:=+|-+)[ \t]*$")
-_UNDER_HEAD = re.compile(r"(?=.*\|)(?=.*-)[-|:+ \t]+$")
-_DIV_FENCE = re.compile(r"[ \t]*:::")
-_LINK_DEFINITION = re.compile(r""" {0,3}\[[^\]\[^]+\]:[ \t]*\S+(?:[ \t]+["'(].*)?[ \t]*$""")
+_ITEM = regex(rf"[ \t]*(?![A-Z]\. \S|p\. \d)(?:{LIST_MARKER.pattern}|(?:[-+*]|\d+[.)])\t)")
+_BULLET = regex(r"[ \t]*[-+*][ \t]")
+_CAPTION = regex(r" *(?:[Tt]able)?:[ \t]")
+_UNDERLINE = regex(r"(?:=+|-+)[ \t]*$")
+_UNDER_HEAD = regex(r"(?=.*\|)(?=.*-)[-|:+ \t]+$")
+_DIV_FENCE = regex(r"[ \t]*:::")
+_LINK_DEFINITION = regex(r""" {0,3}\[[^\]\[^]+\]:[ \t]*\S+(?:[ \t]+["'(].*)?[ \t]*$""")
 _LOOKAHEAD = 40
-_REFERENCES = re.compile(
+_REFERENCES = regex(
     r"(?i)[\d.\s]*(?:(?:references|works|literature|sources) cited|cited (?:references|literature)"
     r"|references|reference list|bibliography|literaturverzeichnis"
     r"|quellenverzeichnis|(?:literatur- und quellen|quellen- und literatur)verzeichnis|referenzen"

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, Place, did_you_mean, shorten
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import Range
 from thesis_cite.markdown.cell_code import constant
 from thesis_cite.markdown.cells import (
@@ -29,22 +30,22 @@ from thesis_cite.markdown.verbatim import (
     without_remarks,
 )
 
-REFERENCE = re.compile(r"\\@ref\((?P<name>[^()\s]+)\)")
-_LABEL = re.compile(r"\(\\#(?P<name>[\w:.-]+)\)")
-_TEXT_REFERENCE = re.compile(r"(?<!\])\(ref:(?P<name>[\w/-]+)\)")
-_DEFINITION = re.compile(
+REFERENCE = regex(r"\\@ref\((?P<name>[^()\s]+)\)")
+_LABEL = regex(r"\(\\#(?P<name>[\w:.-]+)\)")
+_TEXT_REFERENCE = regex(r"(?<!\])\(ref:(?P<name>[\w/-]+)\)")
+_DEFINITION = regex(
     rf"(?m)(?:\A|(?<=\n\n)|(?<=\0\n))^{_TEXT_REFERENCE.pattern} +(?=\S).*"
     r"(?:\n(?!:::)[ \t]*[^\s\0].*)*"
 )
 _MOST_CHARACTERS = 100_000
 _MOST_DEPTH = 20
 _PREFIXES = {kind.counter: kind.prefix for kind in STATEMENTS} | {"hypothesis": "hyp"}
-_THEOREM = re.compile(
+_THEOREM = regex(
     rf"(?m)^[ \t>]*:::+ *\{{(?=[^{{}}]*\.(?P<kind>{'|'.join(_PREFIXES)})\b)"
     r"[^{}]*?#(?P<name>[\w-]+)(?=[\s}])"
 )
-_LANDSCAPE = re.compile(r"(?m)^\\(?:(?P<opens>begin)|end)\{landscape\}[ \t]*$")
-_TODAY = re.compile(r"(?:format\(\s*)?(?:Sys\.(?:Date|time)|lubridate::today)\(\)(?:,[^()]*\))?\s*")
+_LANDSCAPE = regex(r"(?m)^\\(?:(?P<opens>begin)|end)\{landscape\}[ \t]*$")
+_TODAY = regex(r"(?:format\(\s*)?(?:Sys\.(?:Date|time)|lubridate::today)\(\)(?:,[^()]*\))?\s*")
 
 
 def _definitions(chapter: Syntax) -> list[re.Match[str]]:

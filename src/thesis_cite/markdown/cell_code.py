@@ -4,29 +4,31 @@ import re
 from collections.abc import Iterator
 from itertools import accumulate
 
+from thesis_cite.core.regex import regex
+
 #: A text, several of them, or None for an expression that would have to be run.
 Constant = str | list[str] | None
 
 _STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
-_TOKEN = re.compile(rf"(?s){_STRING}|#[^\n]*|.")
-_CALL = re.compile(r"(?s)(?:\w+:::?)?(?P<name>[\w.$]+)\s*\((?P<arguments>.*)\)")
-_NAMED = re.compile(r"(?s)([\w.-]+)\s*=(?!=)(.*)")
-_CHOICE = re.compile(rf"(?s)if\s*\((.*)\)\s*({_STRING})(?:\s*else\s*({_STRING}))?")
+_TOKEN = regex(rf"(?s){_STRING}|#[^\n]*|.")
+_CALL = regex(r"(?s)(?:\w+:::?)?(?P<name>[\w.$]+)\s*\((?P<arguments>.*)\)")
+_NAMED = regex(r"(?s)([\w.-]+)\s*=(?!=)(.*)")
+_CHOICE = regex(rf"(?s)if\s*\((.*)\)\s*({_STRING})(?:\s*else\s*({_STRING}))?")
 _JOINERS = {"here": "/", "file.path": "/", "paste": " ", "paste0": ""}
 _MOST_WRAPPERS = 4
-_DEFINITION = re.compile(
+_DEFINITION = regex(
     r"(?:import|from|def|class|using)\s|[%@]|[\w.$]+\s*(?:<<?-|=)\s*(?:function\b|lambda\b|\\\()"
 )
-_ASSIGNMENT = re.compile(r"""[\w.$@,"'\[\] ]+?\s*(?:<<?-|%<>%|[-+*/]?=(?!=))""")
-_QUIET = re.compile(
+_ASSIGNMENT = regex(r"""[\w.$@,"'\[\] ]+?\s*(?:<<?-|%<>%|[-+*/]?=(?!=))""")
+_QUIET = regex(
     r"library|require|source|(?:tar|p)_load\w*|load(?:_all|d|fonts)?|data|set\.seed|options|rm"
     r"|(?:opts_\w+|knit_hooks)\$set|theme_set|invisible|save\w*|ggsave|setwd|Sys\.s(?:et\w+|leep)"
     r"|read_chunk|[\w.]*(?:\.use|\.seed|\.update|filterwarnings)"
     r"|[\w.]*\.set(?:_(?:option|theme|style|context|palette|printoptions)|Level)?"
 )
-_TEXT = re.compile(r"cat|str|summary|head|glimpse|message|writeLines|kable|sessionInfo")
+_TEXT = regex(r"cat|str|summary|head|glimpse|message|writeLines|kable|sessionInfo")
 # These print or draw even where their value is assigned or hidden.
-_EMITS = re.compile(
+_EMITS = regex(
     r"\b(?:print|cat|writeLines|display|show|plot|hist|(?:bar|box|corr|q)plot|grid\.(?:arrange|draw)"
     r"|sns\.\w+plot)\s*\(|,\s*(?:print|plot)\s*[,)]"
 )

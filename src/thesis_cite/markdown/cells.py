@@ -12,6 +12,7 @@ import yaml
 
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, Place, shorten
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown import cell_code
 from thesis_cite.markdown.cell_code import Constant, constant
 from thesis_cite.markdown.kinds import Kind
@@ -24,7 +25,7 @@ from thesis_cite.markdown.verbatim import CELL, CELL_OPTION, Fence, indent_at
 WITH_CELLS = (".qmd", ".rmd")
 
 _ATTRIBUTE = r"""[#.][^\s{}]+|[\w:.-]+=(?:"[^"]*"|'[^']*'|[^\s{}]*)|-"""
-_PANDOC_INFO = re.compile(rf"\{{=[\w-]+\}}|[^\s{{}}]*\s*(?:\{{(?>\s*(?:{_ATTRIBUTE}))*\s*\}})?")
+_PANDOC_INFO = regex(rf"\{{=[\w-]+\}}|[^\s{{}}]*\s*(?:\{{(?>\s*(?:{_ATTRIBUTE}))*\s*\}})?")
 # MyST's directives look like cells, but hold text or name a file.
 _DIRECTIVES = frozenset(
     "admonition attention bibliography caution csv-table danger dropdown epigraph error figure "
@@ -33,8 +34,8 @@ _DIRECTIVES = frozenset(
 )
 _OFF, _ON = ("false", "no", "off", "0"), ("true", "yes", "on", "fenced")
 _DIAGRAMS = ("mermaid", "dot", "tikz")
-INLINE_CELL = re.compile(r"`(?:(?P<knitr>r)|\{(?:r|python|julia|ojs)\})\s+(?P<code>\S[^`]*)`")
-_OPENS_FLOAT = re.compile(r":::+ *\{[^{}]*#(?:fig|tbl)-[^\n]*[\s>]*\Z")
+INLINE_CELL = regex(r"`(?:(?P<knitr>r)|\{(?:r|python|julia|ojs)\})\s+(?P<code>\S[^`]*)`")
+_OPENS_FLOAT = regex(r":::+ *\{[^{}]*#(?:fig|tbl)-[^\n]*[\s>]*\Z")
 RESULT = rf"[\[MISSING: computed result\]]{{.{FAULT}}}"
 
 Options = Mapping[str, Constant]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.notation import (
     GREEK,
     THIN,
@@ -26,18 +27,16 @@ _SIGNS |= {"'": "′", "\\circ": "°"} | {sign: sign for sign in "()[],;:/@|°"}
 
 _END = r"(?=\s|\Z)"
 # Each is tried between two formulas, or anywhere if it is an arrow.
-_ARROW = re.compile(r"\s*(<=>>|<<=>|<-->|<->|<=>|->|<-|[→←⟶⇌⇄])")
-_OPERATOR = re.compile(rf"\s*([-+=<>]|\\pm|\\approx){_END}\s*")
-_LEAVING = re.compile(rf"\s+(?:([v^])|\(([v^])\)){_END}")
-_AMOUNT = re.compile(r"(?:\d+/\d+|\(\d+/\d+\)|\d+(?:[.,]\d+)?)(?![\d,]*-\w)|[nxyz](?= ?[A-Z])")
-_ADDITION = re.compile(r"\s*(?:[*·]|\\cdot|\.(?=\s*[\w$(\[]))\s*")
+_ARROW = regex(r"\s*(<=>>|<<=>|<-->|<->|<=>|->|<-|[→←⟶⇌⇄])")
+_OPERATOR = regex(rf"\s*([-+=<>]|\\pm|\\approx){_END}\s*")
+_LEAVING = regex(rf"\s+(?:([v^])|\(([v^])\)){_END}")
+_AMOUNT = regex(r"(?:\d+/\d+|\(\d+/\d+\)|\d+(?:[.,]\d+)?)(?![\d,]*-\w)|[nxyz](?= ?[A-Z])")
+_ADDITION = regex(r"\s*(?:[*·]|\\cdot|\.(?=\s*[\w$(\[]))\s*")
 # A point between digits starts the water of a hydrate, or else is a decimal sign.
-_COUNT = re.compile(r"\d+(?:\.\d+(?![\d.]|\s*(?:[HD]2O|NH3|HCl)\b))?")
-_CHARGE = re.compile(r"\++|-+(?=\Z|[\s)\]},;/]|\((?:aq|[slg])\b)")
-_SCRIPT = re.compile(
-    r"[-+]?\d+[-+]?(?!>)|\d+|[IVX]+(?![a-z])|\.?[-+]+|[.*]|\\?[a-z]+|[A-Z]|\$[^$]*\$"
-)
-_LETTERS = re.compile(r"[^\W\d_]+")
+_COUNT = regex(r"\d+(?:\.\d+(?![\d.]|\s*(?:[HD]2O|NH3|HCl)\b))?")
+_CHARGE = regex(r"\++|-+(?=\Z|[\s)\]},;/]|\((?:aq|[slg])\b)")
+_SCRIPT = regex(r"[-+]?\d+[-+]?(?!>)|\d+|[IVX]+(?![a-z])|\.?[-+]+|[.*]|\\?[a-z]+|[A-Z]|\$[^$]*\$")
+_LETTERS = regex(r"[^\W\d_]+")
 _HINT = "Write that part as math between $ signs, or as text in braces."
 
 
@@ -61,7 +60,8 @@ class _Reader:
             yield from pieces
 
     def _take(self, pattern: re.Pattern[str] | str) -> re.Match[str] | None:
-        found = re.compile(pattern).match(self._text, self._at)
+        compiled = re.compile(pattern) if isinstance(pattern, str) else pattern
+        found = compiled.match(self._text, self._at)
         self._at = found.end() if found else self._at
         return found
 

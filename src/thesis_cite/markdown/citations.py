@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import Range, TextFile
 from thesis_cite.markdown.markers import CANDIDATE, Item, citable_text, parse_citation, write_key
 from thesis_cite.markdown.patterns import MISSING
@@ -24,27 +25,25 @@ from thesis_cite.markdown.verbatim import (
     value_lines,
 )
 
-_BLOCK_QUOTE = re.compile(r"(?m)^[ \t]*(?:(?:[-+*:]|\d+[.)]|\[\^[^\]\s]+\]:)[ \t]+)*>.*(?:\n.+)*")
-_QUOTE_SIGNS = re.compile(r"(?<=\n)[ \t]*>[ \t>]*")
+_BLOCK_QUOTE = regex(r"(?m)^[ \t]*(?:(?:[-+*:]|\d+[.)]|\[\^[^\]\s]+\]:)[ \t]+)*>.*(?:\n.+)*")
+_QUOTE_SIGNS = regex(r"(?<=\n)[ \t]*>[ \t>]*")
 # An escaped bracket or underscore is the same to the build. An escaped `@` cites nothing.
-_ESCAPE = re.compile(r"\\[\\_<>{}@]|&(?:[lg]t|#0*6[02]|#[xX]0*3[ceCE]);")
-_EXAMPLE = re.compile(
-    r"(?m)(?:\A|\n[ \t>]*\n|^[ \t>]*\(?@[\w-]*[.)] .*\n)[ \t>]*(?=\(?@([\w-]+)[.)]\s)"
-)
-_CAPTION = re.compile(
+_ESCAPE = regex(r"\\[\\_<>{}@]|&(?:[lg]t|#0*6[02]|#[xX]0*3[ceCE]);")
+_EXAMPLE = regex(r"(?m)(?:\A|\n[ \t>]*\n|^[ \t>]*\(?@[\w-]*[.)] .*\n)[ \t>]*(?=\(?@([\w-]+)[.)]\s)")
+_CAPTION = regex(
     r"(?m)\b(?:fig|tbl|lst)[-.](?:sub)?cap"
     r"""(?::(.*(?:\n[ \t-].*)*)|\s*=\s*("(?:[^"\\]|\\.)*"|'[^']*'))"""
 )
 # Obsidian names a source's note by its path, and a part of that note: `[[Sources/@key.md#Part]]`.
-_NOTE_PATH = re.compile(
+_NOTE_PATH = regex(
     r"(?<=\[\[)[^\[\]|#\n]*/(?=@)|(?<=\w)#(?=[^\[\]@\n]*\]\])[^\[\]|\n]*"
     r"|\.md(?=(?:[#|\\][^\[\]\n]*)?\]\])"
 )
-_LIST_DIV = re.compile(
+_LIST_DIV = regex(
     r"""(?m)^[ \t>]*:{3,}[ \t]*\{(?=[^{}]*(?:#|\bid=["']?)refs(?![^\W_]))[^{}]*\}"""
     r"""|<div\b(?=[^<>]*\bid=["']?refs(?![^\W_]))[^<>]*>"""
 )
-_KEYS = re.compile(r"""(?<![\w-])keys=("[^"]*"|'[^']*'|[^\s}>]+)""")
+_KEYS = regex(r"""(?<![\w-])keys=("[^"]*"|'[^']*'|[^\s}>]+)""")
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, chain, repeat
 from typing import NamedTuple
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.syntax import Syntax
 from thesis_cite.markdown.tables import COLUMNS, columns_of, cut_at, find_cells, find_tables, width
 from thesis_cite.markdown.verbatim import LIST_MARKER, Excerpt, Span, merged, paragraph_at
@@ -144,7 +145,7 @@ def _fill(cells: str, target: int, is_border: bool) -> str:
     return cells.rstrip() + " " * (target - width(cells.rstrip()))
 
 
-_LINE_ENDS = re.compile(r"(?:[ \t]*(?:\n|\Z))*")
+_LINE_ENDS = regex(r"(?:[ \t]*(?:\n|\Z))*")
 # Pandoc's way to keep two lists, or a list and indented code, apart.
 _DIVIDER = "<!-- -->"
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, Place, shorten
+from thesis_cite.core.regex import regex
 from thesis_cite.core.settings import SHARED_KEYS
 from thesis_cite.markdown.patterns import without_addresses
 from thesis_cite.markdown.syntax import Mend, Syntax
@@ -88,8 +89,8 @@ _MARKUP = (
         "\ue200", r"\ue200[a-z]*cite\ue202[\w\ue202]+\ue201", "a chat's mark", _AS_MARKER, "cite"
     ),
 )
-_PAGE_BREAK = re.compile(r"(?m)^\{\{<\s*pagebreak\s*>\}\}[ \t]*$")
-_INCLUDES_CODE = re.compile(r"""[{\s](?:include|file)=["']?([^\s"'}]+)""")
+_PAGE_BREAK = regex(r"(?m)^\{\{<\s*pagebreak\s*>\}\}[ \t]*$")
+_INCLUDES_CODE = regex(r"""[{\s](?:include|file)=["']?([^\s"'}]+)""")
 # Other values, such as an Obsidian note's properties, are never printed.
 _PRINTED_KEYS = ("title", "subtitle", "abstract", "acknowledgements", "declaration", "thanks")
 

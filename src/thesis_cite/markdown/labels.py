@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from urllib.parse import unquote
 
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import Range, TextFile
 from thesis_cite.markdown.patterns import TEX_LABEL, TEX_REFERENCE
 from thesis_cite.markdown.verbatim import CELL, CELL_OPTION, Span, Spans, blank
@@ -12,18 +13,18 @@ from thesis_cite.markdown.verbatim import CELL, CELL_OPTION, Span, Spans, blank
 #: A label that pandoc reads in attributes.
 NAME = r"[\w:.-]+"
 
-_ATTRIBUTES = re.compile(r"""(?<!\\)\{(?=\s*[#.-]|\s*[\w-]+=)(?>(?:"[^"]*"|'[^'\n]*'|[^{}"])*)\}""")
-_IN_ATTRIBUTES = re.compile(
+_ATTRIBUTES = regex(r"""(?<!\\)\{(?=\s*[#.-]|\s*[\w-]+=)(?>(?:"[^"]*"|'[^'\n]*'|[^{}"])*)\}""")
+_IN_ATTRIBUTES = regex(
     rf""""[^"]*"|='[^']*'|(?<=[{{\s])(?:#|id=["']?)(?P<name>{NAME})(?:["']|(?=[\s}}]))"""
 )
-_HTML_ID = re.compile(rf"""<[a-zA-Z][^<>]*?\sid=["'](?P<name>{NAME})["']""")
-_BOOKDOWN_LABEL = re.compile(rf"\(\\#(?P<name>{NAME})\)")
-_CELL_LABEL = re.compile(rf"""label:\s*["']?(?P<name>{NAME})""")
-_TEX_REFERENCE = re.compile(
+_HTML_ID = regex(rf"""<[a-zA-Z][^<>]*?\sid=["'](?P<name>{NAME})["']""")
+_BOOKDOWN_LABEL = regex(rf"\(\\#(?P<name>{NAME})\)")
+_CELL_LABEL = regex(rf"""label:\s*["']?(?P<name>{NAME})""")
+_TEX_REFERENCE = regex(
     rf"(?:{TEX_REFERENCE}\{{|\\hyperref\[|\\@ref\()(?P<names>{NAME}(?:, ?{NAME})*)"
 )
-_LISTED = re.compile(NAME)
-_LINK = re.compile(
+_LISTED = regex(NAME)
+_LINK = regex(
     r"""(?:\]\(\s*<?|(?m:^ {0,3}\[[^\]\[^]+\]:[ \t]*<?)|\bhref=["'])"""
     r"""(?:(?P<file>[^\s#:()<>"']*)#|@)(?P<name>[\w:.%-]+)(?![^\s)>"'])"""
 )

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, over_limit
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.patterns import ANY_MARK
 from thesis_cite.markdown.syntax import Syntax
 
@@ -16,15 +17,15 @@ MAX_OPEN_QUOTES = 16
 
 # Each bracket that is open doubles the reader's time. Up to so many cost next to nothing.
 _HARMLESS_BRACKETS = 4
-_PARAGRAPH_END = re.compile(rf"\n(?=[ \t>]*(?:\n|\||(?:[-+*]|\d+[.)]) |{ANY_MARK}:))")
-_BRACKET = re.compile(r"\\.|[\[\]]")
-_ANGLE = re.compile(r"\\.|<")
+_PARAGRAPH_END = regex(rf"\n(?=[ \t>]*(?:\n|\||(?:[-+*]|\d+[.)]) |{ANY_MARK}:))")
+_BRACKET = regex(r"\\.|[\[\]]")
+_ANGLE = regex(r"\\.|<")
 # A marker with a locator or a second key. Each costs the reader a look at all that follows.
-_NO_TAG = re.compile(r"<(?<!\\<)(?<!\]\(<)(?<!\]: <)(?=cite_\d+[,;] [^<>\n]*>)")
-_SPAN = re.compile(r"(?i)\\.|(?P<opens><span\b)|(?P<closes></span>)")
-_QUOTE = re.compile(r"""\\.|(?<![^\s(])(?P<opens>["'“‘])(?=[^\s\d])|(?<=\S)(?P<closes>["'”’“‘])""")
-_DIV = re.compile(r"(?im)(?P<opens>^:{3,} *[^:\s]|<div\b)|(?P<closes>^:{3,} *$|</div>)")
-_LINE_OPENERS = re.compile(r"(?m)^([ \t]*+)((?>(?:(?:>|[-+*] |\d+[.)] )[ \t]*+)+))(?![-*\s]*$)")
+_NO_TAG = regex(r"<(?<!\\<)(?<!\]\(<)(?<!\]: <)(?=cite_\d+[,;] [^<>\n]*>)")
+_SPAN = regex(r"(?i)\\.|(?P<opens><span\b)|(?P<closes></span>)")
+_QUOTE = regex(r"""\\.|(?<![^\s(])(?P<opens>["'“‘])(?=[^\s\d])|(?<=\S)(?P<closes>["'”’“‘])""")
+_DIV = regex(r"(?im)(?P<opens>^:{3,} *[^:\s]|<div\b)|(?P<closes>^:{3,} *$|</div>)")
+_LINE_OPENERS = regex(r"(?m)^([ \t]*+)((?>(?:(?:>|[-+*] |\d+[.)] )[ \t]*+)+))(?![-*\s]*$)")
 
 
 def unmatched_brackets(text: str) -> Iterator[int]:

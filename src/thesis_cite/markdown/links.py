@@ -7,29 +7,30 @@ from dataclasses import dataclass
 from itertools import count
 from textwrap import dedent
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.edits import Edit, edit_chapter
 from thesis_cite.markdown.patterns import ANY_MARK, QUOTE_MARKS
 from thesis_cite.markdown.syntax import Syntax
 from thesis_cite.markdown.verbatim import LIST_MARKER, Span
 
-LINK_LABEL = re.compile(r"\[(?![\s^@])([^\[\]\n\0]+)\]")
-_DEFINITION = re.compile(
+LINK_LABEL = regex(r"\[(?![\s^@])([^\[\]\n\0]+)\]")
+_DEFINITION = regex(
     rf"(?m)^{QUOTE_MARKS}[ \t]*(?:(?:[-+*]|\d+[.)]) +|{ANY_MARK}: *)?{LINK_LABEL.pattern}:"
     r"""(\s*(\S*).*(?:\n +["'(].*["')] *$)?)"""
 )
 # An address, and then at most a title and attributes. Pandoc would take any words for an address.
-_TARGET = re.compile(
+_TARGET = regex(
     r"""\s*(?:<[^<>]*>|(?:[a-z][a-z0-9+.-]*:|[#/@]|\.\.?/|www\.)\S*"""
     r"""|(?=\S*\w(?:/|\.[A-Za-z]\w{1,7}(?:[#?\s]|$)))\S++"""
     r"""|[^\s,;:].*\w\.(?i:png|jpe?g|svg|pdf|md))"""
     r"""\s*(?:["'(].*["')])?\s*(?:\{.*\})?\s*"""
 )
 # What can only be an address. "Yes/no", "Amazon.com" and "<laughs>" are one if a link uses them.
-_PLAINLY_TARGET = re.compile(
+_PLAINLY_TARGET = regex(
     r"\s*<?(?:[a-z][a-z0-9+.-]*:\S|[#/>]|\.\.?/|www\.|.*\w\.(?i:png|jpe?g|svg|pdf|md|csv|html)\b)"
 )
 # People write a comment as a definition that no link uses.
-_COMMENT_LABEL = re.compile(r"//|#|_|comment|(?i:todo)")
+_COMMENT_LABEL = regex(r"//|#|_|comment|(?i:todo)")
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Container
 from itertools import pairwise
 from typing import NamedTuple
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.kinds import Kind
 from thesis_cite.markdown.patterns import ANY_MARK, ID, PANDOC_KEY, nuls, without_addresses
 from thesis_cite.markdown.verbatim import Span, blank
@@ -23,37 +24,37 @@ _IDENTIFIER = (
 )
 _UNBRACED = rf"(?:{_IDENTIFIER}|{_PANDOCS})"
 #: A key that is a DOI or an address, without its `@`.
-IDENTIFIER_KEY = re.compile(_IDENTIFIER)
-_URL_KEY = re.compile(rf"@(?<![^\W_]@)(?<!/@)(?:{_IDENTIFIER}|\{{(?i:url:|http)[^\s{{}}]+\}})")
+IDENTIFIER_KEY = regex(_IDENTIFIER)
+_URL_KEY = regex(rf"@(?<![^\W_]@)(?<!/@)(?:{_IDENTIFIER}|\{{(?i:url:|http)[^\s{{}}]+\}})")
 _NATIVE = rf"@(?<![^\W_]@)(?:\{{(?P<braced>[^\s{{}}]+)\}}|(?P<key>{_UNBRACED}))"
 _LOCATOR = r"[ \t]*\n?[ \t]*\[(?!\^)(?P<locator>(?:(?!cite_)[^\[\]@])*)\](?![(\[{])"
 #: Our own brackets, whatever they hold.
 MARKER = r"<[^<>]*>|\{(?:[^{}]|\{[^{}]*\})*\}"
 #: Text that may be a citation, ours or pandoc's. `parse_citation` decides.
-CANDIDATE = re.compile(rf"{MARKER}|\[[^\[\]]*@[^\[\]]*\]|{_NATIVE}(?:{_LOCATOR})?")
+CANDIDATE = regex(rf"{MARKER}|\[[^\[\]]*@[^\[\]]*\]|{_NATIVE}(?:{_LOCATOR})?")
 #: A key wherever it stands, in a comment or a setting too. The match has no `@` and no braces.
-ANY_KEY = re.compile(
+ANY_KEY = regex(
     rf"(?<![^\W_])cite\\?_\d+(?!\d)|(?<=@)(?<![^\W_]@){_UNBRACED}|(?<=@\{{)[^\s{{}}]+(?=\}})"
 )
 
-_NATIVE_KEY = re.compile(_NATIVE)
-_NARRATIVE = re.compile(rf"(?P<written>{_NATIVE})(?:{_LOCATOR})?")
-_KEY = re.compile(rf"(?<![^\s;,\0])(?P<dash>-?)(?P<written>(?P<id>cite_\w+)|{_NATIVE})")
-_NO_MARKER = re.compile(r"\n[ \t]*\n|(?i:cite_MISSING)\b")
-_NESTED = re.compile(r"[<{]\s*-?cite_")
-_LEAD_IN = re.compile(r"(?i)\s*(?:(?:see|also|cf\.|e\.g\.,?|vgl\.|siehe|auch)\s+)*")
-_COMPARISON = re.compile(r"[\s=]|-?\.?\d+\b")
-_MISSPELT = re.compile(r"(?i)\bcite[-: ]{0,2}\d")
+_NATIVE_KEY = regex(_NATIVE)
+_NARRATIVE = regex(rf"(?P<written>{_NATIVE})(?:{_LOCATOR})?")
+_KEY = regex(rf"(?<![^\s;,\0])(?P<dash>-?)(?P<written>(?P<id>cite_\w+)|{_NATIVE})")
+_NO_MARKER = regex(r"\n[ \t]*\n|(?i:cite_MISSING)\b")
+_NESTED = regex(r"[<{]\s*-?cite_")
+_LEAD_IN = regex(r"(?i)\s*(?:(?:see|also|cf\.|e\.g\.,?|vgl\.|siehe|auch)\s+)*")
+_COMPARISON = regex(r"[\s=]|-?\.?\d+\b")
+_MISSPELT = regex(r"(?i)\bcite[-: ]{0,2}\d")
 # Each of these names further sources. Read as a locator or a suffix, it would lose them.
-_SHORTHAND = re.compile(
+_SHORTHAND = regex(
     r"(?i)^[-–—/+]|^\.\w|^\s+(?:-{1,3}|[–—]|to|through|bis)\s*$"
     r"|(?:^|[;,&]|\band|\bund|\bto)\s*0\d\d\b"
 )
-_CONJUNCTION = re.compile(r"[\s,]*(?:\b(?:and|und|et|y)\s+|&\s+)?$")
+_CONJUNCTION = regex(r"[\s,]*(?:\b(?:and|und|et|y)\s+|&\s+)?$")
 _QUOTED = r"""(?:"[^"\n]*"|'[^'\n]*')"""
-_ATTRIBUTE = re.compile(rf"[\w-]+={_QUOTED}")
-_ATTRIBUTES = re.compile(rf"""(?:\{{|<[a-zA-Z])(?:{_QUOTED}|[^{{}}<>"']){{0,300}}[}}>]""")
-_NOT_A_KEY = re.compile(
+_ATTRIBUTE = regex(rf"[\w-]+={_QUOTED}")
+_ATTRIBUTES = regex(rf"""(?:\{{|<[a-zA-Z])(?:{_QUOTED}|[^{{}}<>"']){{0,300}}[}}>]""")
+_NOT_A_KEY = regex(
     rf"\]\((?![<{{]?cite_\d+[>}},;)])[^()\s]*(?: +{_QUOTED}(?=\)))?"
     f"|{ANY_MARK}"
     r"|(?<=[{ ])[#.][\w:.-]+(?=[^{}\n]*\})"

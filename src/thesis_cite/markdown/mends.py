@@ -6,6 +6,7 @@ from itertools import accumulate
 
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.edits import Edit
 from thesis_cite.markdown.links import false_definitions
 from thesis_cite.markdown.notes import HEADING
@@ -14,11 +15,11 @@ from thesis_cite.markdown.syntax import Mend, Syntax
 from thesis_cite.markdown.tables import find_tables
 from thesis_cite.markdown.verbatim import LIST_MARKER, blank
 
-_ROW_OF_HASHES = re.compile(r"(?m)^[ \t>]*(#{3,})[ \t#]*$")
-_DIV_FENCE = re.compile(r"(?m)^[ \t>]*:{3,}[ \t]*(?P<attributes>[^:\s].*)?$")
-_HIDES = re.compile(r"\b(?:content-visible|hidden)\b")
+_ROW_OF_HASHES = regex(r"(?m)^[ \t>]*(#{3,})[ \t#]*$")
+_DIV_FENCE = regex(r"(?m)^[ \t>]*:{3,}[ \t]*(?P<attributes>[^:\s].*)?$")
+_HIDES = regex(r"\b(?:content-visible|hidden)\b")
 # In `so~\cite[p.~3]{a}`, pandoc would take all between the two ties for a subscript.
-_TIE = re.compile(r"(?<![\\~])~(?=\\[a-zA-Z]*(?:[Cc]ite|ref)[a-z]*\*?[\[{])")
+_TIE = regex(r"(?<![\\~])~(?=\\[a-zA-Z]*(?:[Cc]ite|ref)[a-z]*\*?[\[{])")
 
 
 def mend_slips(chapter: Syntax) -> Iterator[Mend]:
@@ -61,9 +62,9 @@ def _open_hidden_divs(chapter: Syntax) -> Iterator[Mend]:
             yield Mend(*fence.span(), fence[0], literal=True, fault=fault)
 
 
-_QUOTE = re.compile(QUOTE_MARKS)
-_CANDIDATE = re.compile(r"\S[ \t]*\n[ \t>]*(?:#+|[-+*]|\d+[.)])[ \t]")
-_ENVIRONMENT = re.compile(r"(?s)\\begin\{([^{}]+)\}.{0,20000}?\\end\{\1\}")
+_QUOTE = regex(QUOTE_MARKS)
+_CANDIDATE = regex(r"\S[ \t]*\n[ \t>]*(?:#+|[-+*]|\d+[.)])[ \t]")
+_ENVIRONMENT = regex(r"(?s)\\begin\{([^{}]+)\}.{0,20000}?\\end\{\1\}")
 _LOOKAHEAD = 40
 
 

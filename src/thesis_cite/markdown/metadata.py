@@ -1,23 +1,23 @@
 """YAML blocks in chapters, and `thesis.yaml`."""
 
 import contextlib
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
 from thesis_cite.core.diagnostics import Diagnostic, InputError, unreadable
+from thesis_cite.core.regex import regex
 from thesis_cite.core.settings import OWN_KEYS, PANDOC_KEYS, SHARED_KEYS, Setting
 from thesis_cite.core.text import TextFile
 from thesis_cite.core.yaml import Value, compose
 from thesis_cite.markdown.verbatim import Span
 
-_CLOSER = re.compile(r"(?m)^(?:---|\.\.\.)[ \t]*$")
+_CLOSER = regex(r"(?m)^(?:---|\.\.\.)[ \t]*$")
 #: The keys that make a block metadata even where it is not at the top of its file.
 ANYWHERE = frozenset("references nocite bibliography csl title abstract header-includes".split())
 _NO_TEXT = OWN_KEYS | {"references", "bibliography", "csl"}
-_KEY = re.compile(r"""(?m)^["']?([^\W\d][\w.-]*)["']?[ \t]*:(?:\s|$)""")
+_KEY = regex(r"""(?m)^["']?([^\W\d][\w.-]*)["']?[ \t]*:(?:\s|$)""")
 
 
 @dataclass(frozen=True)

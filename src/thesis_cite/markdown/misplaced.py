@@ -5,26 +5,27 @@ from collections.abc import Container, Iterator
 
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.cells import is_cell
 from thesis_cite.markdown.patterns import PANDOC_KEY
 from thesis_cite.markdown.syntax import Syntax
 
-_MARKER = re.compile(
+_MARKER = regex(
     rf"[<{{][^<>{{}}\n]{{0,40}}?\b(?P<id>cite_(?:\d+|MISSING))\b[^<>{{}}\n]*[>}}]"
     rf"|(?<![\w/@])@(?P<key>{PANDOC_KEY})"
     r"|\\\w*[cC]ite\w*\*?(?:\[[^\]]*\])*\{\s*(?P<tex>[^\s,{}]+)"
 )
 _QUOTED = r"""(?:"[^"]{0,2000}"|'[^']{0,2000}')"""
-_ATTRIBUTE = re.compile(
+_ATTRIBUTE = regex(
     rf"(?<![\w-])(?=[\w-]++=)(?P<name>[\w-]*(?:alt|title|name|cap|caption|href|src))=({_QUOTED})"
     rf"|\]\([^\n\"']*\s({_QUOTED})(?=\s*\))"
     rf"|(?m:^ {{0,3}}\[[^\]\[^]+\]: *\S+\s+({_QUOTED}|\(.*\)) *$)"
 )
-_SHORT_CAPTION = re.compile(r"\w+-scap|short-caption")
-_COMMAND = re.compile(r"\\[A-Za-z]+")
-_WORD = re.compile(r"""[*_"“„'(]*[^\W\d_]+(?:[-’'][^\W\d_]+)*[*_"”“').,;:!?]*""")
+_SHORT_CAPTION = regex(r"\w+-scap|short-caption")
+_COMMAND = regex(r"\\[A-Za-z]+")
+_WORD = regex(r"""[*_"“„'(]*[^\W\d_]+(?:[-’'][^\W\d_]+)*[*_"”“').,;:!?]*""")
 # An assignment, a call or a shell's prompt at the start of a line.
-_STATEMENT = re.compile(r"\s*(?:[\w.]+\s*(?:=|<-)\s|[\w.]+\(|[$#] |[\w-]+: )")
+_STATEMENT = regex(r"\s*(?:[\w.]+\s*(?:=|<-)\s|[\w.]+\(|[$#] |[\w-]+: )")
 
 
 def find_misplaced_markers(chapter: Syntax, known: Container[str]) -> Iterator[Diagnostic]:

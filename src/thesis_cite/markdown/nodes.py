@@ -1,13 +1,13 @@
 """Our own nodes in pandoc's tree, which the compiler makes and the writers read."""
 
 import html
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import panflute as pf
 
 from thesis_cite.core.languages import spellings
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.apparatus import PART
 from thesis_cite.markdown.blocks import is_reference_title
 from thesis_cite.markdown.kinds import Kind
@@ -71,7 +71,7 @@ COMMENT_START, COMMENT_END = "comment-start", "comment-end"
 #: An empty Div where the appendices begin.
 APPENDICES = "thesis-cite-appendices"
 
-_FRONT = re.compile(
+_FRONT = regex(
     rf"(?i)(?:{spellings('abstract', 'acknowledgements')}|acknowledgments|kurzfassung|preface"
     r"|vorwort|sperrvermerk|(?:list of )?(?:abbreviations|acronyms|symbols|(?:publication|paper)s)"
     r"|abkürzung(?:en|sverzeichnis)|nomen[ck]latura?e?|(?:symbol|formelzeichen)verzeichnis|foreword"
@@ -145,8 +145,8 @@ WHOLE = "thesis-cite-whole"
 #: An empty Div.
 PAGE_BREAK = "thesis-cite-page-break"
 
-_TAG = re.compile(r"<(/?)([a-zA-Z][\w:.-]*)((?:\s[^<>]*?)?)\s*/?>")
-_ATTRIBUTE = re.compile(r"""([\w:-]+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']+))""")
+_TAG = regex(r"<(/?)([a-zA-Z][\w:.-]*)((?:\s[^<>]*?)?)\s*/?>")
+_ATTRIBUTE = regex(r"""([\w:-]+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']+))""")
 
 
 @dataclass(frozen=True)
@@ -171,7 +171,7 @@ def read_tag(element: Element) -> Tag | None:
 FIRST, REPEAT = "thesis-cite-note", "thesis-cite-repeat"
 
 
-_SOURCE_LINE = re.compile(r"(?i)\W*(?:(?:daten)?quellen?|(?:data )?sources?|fuentes?)\s?:|Note\.")
+_SOURCE_LINE = regex(r"(?i)\W*(?:(?:daten)?quellen?|(?:data )?sources?|fuentes?)\s?:|Note\.")
 
 
 def is_source_line(block: Element) -> bool:
@@ -185,7 +185,7 @@ def is_source_line(block: Element) -> bool:
 STUB = "\ufdd1"
 #: A Span around a formatted citation, with its keys in `data-cites`.
 CITATION = "citation"
-_ENTRY = re.compile(r"#?ref\d*-(.+)")
+_ENTRY = regex(r"#?ref\d*-(.+)")
 
 
 def entry_key(name: str) -> str:

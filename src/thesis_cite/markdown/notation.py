@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import panflute as pf
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.tree import Element, Inlines
 
 #: A thin space at which no line breaks.
@@ -31,7 +32,7 @@ _COMMANDS = {sign: f"\\{name} " for name, sign in GREEK.items()} | {
 _COMMANDS |= {"°": "{}^{\\circ}", THIN: "\\,", " ": "\\ ", "\xa0": "\\ "}
 # In math, a comma would get a space after it, and a hyphen would be a minus. Typst sets text
 # apart from its neighbours, so each run is as long as it can be.
-_RUN = re.compile(
+_RUN = regex(
     r"(?P<text>\d+,\d+(?:\([\d,]+\))?|[-–€£‰]|(?:°(?=[A-Z])|[µ\xc0-\xd6\xd8-\xf6])[A-Za-z]*)"
     r"|([A-Za-z]+)|."
 )

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.patterns import (
     ANY_MARK,
     ITEM,
@@ -18,18 +19,18 @@ from thesis_cite.markdown.patterns import (
 )
 from thesis_cite.markdown.verbatim import Span, blank, line_end
 
-HEADING = re.compile(r"(?m)^(#{1,6})[ \t]+(.*?)[ \t#]*$")
+HEADING = regex(r"(?m)^(#{1,6})[ \t]+(.*?)[ \t#]*$")
 
 _BULLET = r"(?:[-+*]|\d+[.)])[ \t]+"
-_DEFINITION = re.compile(
+_DEFINITION = regex(
     rf"(?m)^(?P<quote>{QUOTE_MARKS})(?P<indent>[ \t]*)(?P<bullet>(?:{_BULLET})?){MARK.pattern}:"
 )
-_ENDS_DEFINITION = re.compile(
+_ENDS_DEFINITION = regex(
     rf"#{{1,6}}[ \t]|:::|{RULE.pattern}| {{0,3}}(?:{ANY_MARK}|{_BULLET}{ANY_MARK}:)"
     r"|\[[^\]\[]+\]:[ \t]*\S+(?:[ \t]+[\"'(].*)?[ \t]*$"
 )
-_OTHER_BLOCK = re.compile(r"```|~~~|> |\|.*\||\+[-=:]{2}|!\[")
-_TARGET = re.compile(
+_OTHER_BLOCK = regex(r"```|~~~|> |\|.*\||\+[-=:]{2}|!\[")
+_TARGET = regex(
     r"\]\((?:[^()\s]|\([^()\s]*\))*(?: +\"[^\"\n]*\")?\)|<[a-z][a-z0-9+]+:[^\s<>]*>"
     r"""|(?<=\s)[\w-]++=(?:"[^"\n]*"|'[^'\n]*')|\\(?:url|href)\{[^}\n]*\}"""
     r"|(?m:^ {0,3}\[[^\]\[^]+\]:[ \t]*\S+$)"
@@ -38,7 +39,7 @@ NOTES_WORDS = (
     r"citations|(?:foot|end)?notes|fu(?:ß|ss)noten|endnoten|anmerkungen|zitate|zitationen|belege"
     r"|(?:einzel)?nachweise|quellenangaben"
 )
-_NOTES_TITLE = re.compile(rf"(?i)[*_]*(?:{NOTES_WORDS}):?[*_]*:?(?: *\{{[^}}]*\}})?")
+_NOTES_TITLE = regex(rf"(?i)[*_]*(?:{NOTES_WORDS}):?[*_]*:?(?: *\{{[^}}]*\}})?")
 
 
 class Within(Enum):

@@ -13,6 +13,7 @@ import panflute as pf
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError, Place
 from thesis_cite.core.programs import Pandoc
+from thesis_cite.core.regex import regex
 from thesis_cite.core.settings import OWN_KEYS
 from thesis_cite.core.text import TextFile
 from thesis_cite.markdown.binding import Binding, Note
@@ -40,7 +41,7 @@ from thesis_cite.markdown.verbatim import Span, blank, continued, find_spans
 
 _FIRST, _LAST = 0xF0000, 0x10FFFD
 _PRIVATE = f"[{chr(_FIRST)}-{chr(_LAST)}]"
-_WORD = re.compile(r'\{"t":"Str","c":"((?>(?:[^"\\]+|\\.)*))"\}')
+_WORD = regex(r'\{"t":"Str","c":"((?>(?:[^"\\]+|\\.)*))"\}')
 
 
 class Placeholders:
@@ -105,10 +106,10 @@ class Placeholders:
 
 _GLUE = "\ua78f"
 # Lines that all start with a letter are no heading and no definition of a link.
-_PARAGRAPH = re.compile(r"(?<=\n\n)(?>(?:[^\W\d_][^\n\\]*+\n)+)(?=\n|\Z)")
+_PARAGRAPH = regex(r"(?<=\n\n)(?>(?:[^\W\d_][^\n\\]*+\n)+)(?=\n|\Z)")
 # Labels, addresses, tags and attributes depend on their spaces.
-_ENCLOSED = re.compile(r"""\[[^][]*+\](?:\([^()"']*+\)|(?!\())|<[^<>"']*+>|\{[^{}"']*+\}""")
-_WORDS = re.compile(rf"{_ENCLOSED.pattern}|(?<= )(?P<run>[^\W\d_]++(?: [^\W\d_]++(?= ))+)")
+_ENCLOSED = regex(r"""\[[^][]*+\](?:\([^()"']*+\)|(?!\())|<[^<>"']*+>|\{[^{}"']*+\}""")
+_WORDS = regex(rf"{_ENCLOSED.pattern}|(?<= )(?P<run>[^\W\d_]++(?: [^\W\d_]++(?= ))+)")
 
 
 def glue_words(text: str) -> str | None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Container, Iterable, Iterator
 
 from thesis_cite.core.identifiers import DOI_HOST, DOI_PREFIX
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.kinds import Kind
 
 #: The class of a Span that a draft prints in a fault's place.
@@ -12,8 +13,8 @@ FAULT = "thesis-cite-fault"
 QUOTE_MARKS = r"(?>(?: {0,3}> ?)*)"
 #: Pandoc's rule for a key: punctuation counts only between letters or digits.
 PANDOC_KEY = r"\w+(?:[:.#$%&+?~/-]\w+)*"
-ID = re.compile(r"cite_\d+")
-MISSING = re.compile(r"<\s*(?i:cite_MISSING)\b[^>]*>|\{\s*(?i:cite_MISSING)\b[^{}]*\}")
+ID = regex(r"cite_\d+")
+MISSING = regex(r"<\s*(?i:cite_MISSING)\b[^>]*>|\{\s*(?i:cite_MISSING)\b[^{}]*\}")
 
 # Pandoc reads only a label of one word. Phrases and lists (`[^my note]`, `[^1,^2]`) are matched
 # too, or they would be printed unnoticed. `[^14^C]` is a superscript in brackets.
@@ -21,18 +22,18 @@ _WORD = r"[^\]\[\s^\0]++"
 _PHRASE = r'(?! *[\]^])(?>(?:[^\]\[\n^\0`$|<>\\"]|\^(?=[,;])|(?<=[,; ])\^(?!\]))+)'
 #: `MARK` without its groups, for use in other patterns.
 ANY_MARK = rf"\[\^(?:{_WORD}|{_PHRASE})\^?\]"
-MARK = re.compile(rf"\[\^(?P<label>{_WORD}|{_PHRASE})(?P<caret>\^?)\]")
+MARK = regex(rf"\[\^(?P<label>{_WORD}|{_PHRASE})(?P<caret>\^?)\]")
 
 #: `{#fig:map}` with any further attributes, and TeX's label. The group is the name.
 ATTRIBUTE_LABEL = r"\s*\{\s*#([\w:.-]+)[^{}]*\}"
-TEX_LABEL = re.compile(r"\\label\{(?P<name>[\w:.-]+)\}")
+TEX_LABEL = regex(r"\\label\{(?P<name>[\w:.-]+)\}")
 #: `\ref` and its kin, and the commands of LaTeX's packages acronym and glossaries, up to their key.
 TEX_REFERENCE = r"\\(?P<form>(?:eq|page|name|[aA]uto|[cCvV])?ref)\*?"
 TEX_TERM = (
     r"\\(?P<first>[aAgG])(?:c(?P<length>[slf]?)|ls|cr(?P<named>short|long|full))(?P<plural>pl?)?\*?"
 )
 
-_ADDRESS = re.compile(
+_ADDRESS = regex(
     # A brace belongs to the address only as a placeholder in its path or query.
     r"\b(?<!@)(?<!@\{)(?:[a-z][a-z0-9+]{1,9}://|www\.)"
     r"(?:[^\s<>{}\[\]\ufffc\0]|(?<=[/=#?&_-])\{[^\s{}]*\}"
@@ -41,11 +42,9 @@ _ADDRESS = re.compile(
     r"|(?<![\w.+-])[\w.+-]+(?<=[^\W_])@[\w-]+\.[a-z]{2,}"
 )
 # An address that a link shows may be cut short. Its target is what counts.
-REMOTE = re.compile(r"(?i)(?:[a-z][a-z0-9+.-]+:)?//")
-_LINK_TEXT = re.compile(r"[^\[\]]{0,200}\]\(")
-_SOURCE = re.compile(
-    rf"""(?i)(?:https?://|\bwww\.|\b(?={DOI_PREFIX}))((?:[^\s<>()\[\]"]|\(\S*?\))+)"""
-)
+REMOTE = regex(r"(?i)(?:[a-z][a-z0-9+.-]+:)?//")
+_LINK_TEXT = regex(r"[^\[\]]{0,200}\]\(")
+_SOURCE = regex(rf"""(?i)(?:https?://|\bwww\.|\b(?={DOI_PREFIX}))((?:[^\s<>()\[\]"]|\(\S*?\))+)""")
 
 
 def reference_kind(key: str, known: Container[str]) -> Kind | None:
@@ -80,13 +79,13 @@ def addresses(text: str) -> frozenset[str]:
 
 # Whether a line directly under text opens a heading or a list, or only wraps there.
 
-RULE = re.compile(r" {0,3}([-*_])(?: *\1){2,}[ \t]*$")
-ITEM = re.compile(r" {0,3}(?:(?P<bullet>[-+*])|(?P<number>\d{1,2})[.)])(?P<gap>[ \t]+)(?=\S)")
+RULE = regex(r" {0,3}([-*_])(?: *\1){2,}[ \t]*$")
+ITEM = regex(r" {0,3}(?:(?P<bullet>[-+*])|(?P<number>\d{1,2})[.)])(?P<gap>[ \t]+)(?=\S)")
 
-_HEADING = re.compile(r"(#{1,6})[ \t]+(?=\S)")
+_HEADING = regex(r"(#{1,6})[ \t]+(?=\S)")
 _CLOSERS = rf"""(?:[\s*_"'”“’»«)]|{ANY_MARK}|[<{{][^<>{{}}]*[>}}])*$"""
-_ENDS_SENTENCE = re.compile(rf"[.!?。！？]{_CLOSERS}")
-_ANNOUNCES = re.compile(rf"[:：]{_CLOSERS}|^\s*(?:\*\*[^*]+\*\*|__[^_]+__)\s*$")
+_ENDS_SENTENCE = regex(rf"[.!?。！？]{_CLOSERS}")
+_ANNOUNCES = regex(rf"[:：]{_CLOSERS}|^\s*(?:\*\*[^*]+\*\*|__[^_]+__)\s*$")
 
 
 def ends_sentence(line: str) -> bool:

@@ -4,15 +4,16 @@ import html
 import re
 from collections.abc import Iterable, Iterator
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.patterns import ANY_MARK
 from thesis_cite.markdown.verbatim import Span
 
 #: `^[A note]`, which may hold one more level of brackets.
-INLINE_NOTE = re.compile(r"\^\[(?:[^\[\]]|\[[^\[\]]*\])*\]")
+INLINE_NOTE = regex(r"\^\[(?:[^\[\]]|\[[^\[\]]*\])*\]")
 
-_PARAGRAPH = re.compile(r"(?:[^\n]+\n?)+")
+_PARAGRAPH = regex(r"(?:[^\n]+\n?)+")
 _OPENS = r"(?<![\w\\])"
-_QUOTATION = re.compile(
+_QUOTATION = regex(
     rf'{_OPENS}"(?=\S)[^"]+?(?<=\S)"(?!\w)|„[^„]+?[“”"]|“[^“]+?”|“(?:[^“”]|“[^“”]*”)+”'
     rf"|{_OPENS}»[^«»]+«|{_OPENS}«[^«»]+»|”[^”]+”"
     rf"|{_OPENS}‘(?:[^‘’]|’(?=\w))+’|{_OPENS}'(?=[^\W\d])(?:[^']|(?<=\w)'(?=\w))+'(?!\w)"
@@ -29,19 +30,17 @@ _ABBREVIATIONS = (
 ).split()
 # Words and units too, which end many a sentence.
 _BEFORE_A_NUMBER = ("no", "ch", "sec", "abs")
-_STOP = re.compile(
+_STOP = regex(
     r"[。！？][」』”]*\0*|"
     rf"""[.!?…]["'”“’‘»«)\]*_]*(?:{ANY_MARK}|{INLINE_NOTE.pattern}|\0|[⁰¹²³⁴-⁹][,–]?)*"""
     # A marker behind the stop belongs to this sentence, unless it is the subject of the next.
     r"(?:[ \t]*\(?\0+\)?(?=\.|\s*\Z|\s+[^\sa-zäöü,;:])\.?)*(?=\s|\Z)"
 )
-_LAST_WORD = re.compile(r"[\w.]*(?:-[^\W\d])?\Z")
-_AFTER_AN_ORDINAL = re.compile(
-    r"Jahrh|Jh\b|Aufl|(?:\w+uar|März|April|Mai|Ju[nl]i|August|\w+[mo]ber)\b"
-)
-_WORD = re.compile(r"\w\S*")
-_SPECIAL = re.compile(r"[\\`*_{}\[\]<>$^~|@]|&(?=#?\w+;)")
-_MARKUP = re.compile(
+_LAST_WORD = regex(r"[\w.]*(?:-[^\W\d])?\Z")
+_AFTER_AN_ORDINAL = regex(r"Jahrh|Jh\b|Aufl|(?:\w+uar|März|April|Mai|Ju[nl]i|August|\w+[mo]ber)\b")
+_WORD = regex(r"\w\S*")
+_SPECIAL = regex(r"[\\`*_{}\[\]<>$^~|@]|&(?=#?\w+;)")
+_MARKUP = regex(
     rf"(?m)^[ \t>]*(?:{ANY_MARK}:|#{{1,6}} |[-+*] )|^[ \t>]+|{ANY_MARK}|{INLINE_NOTE.pattern}"
     r"|\[(?P<shown>[^\[\]]*)\](?:\([^()\s]*\)|\{[^{}]*\})|\\(?P<escaped>[^\w\s])"
     r"| ?\{[#.-][^{}]*\}|\*+|(?<!\w)_+|_+(?!\w)|`+|[~^](?=\S)|</?[a-z]+ ?/?>| ?\(\0+\)| ?\0+"

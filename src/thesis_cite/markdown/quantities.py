@@ -7,6 +7,7 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 
 from thesis_cite.core.diagnostics import did_you_mean
 from thesis_cite.core.languages import Language
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.notation import (
     GREEK,
     THIN,
@@ -70,23 +71,23 @@ _TEXTS = (
     "group-separator exponent-product inter-unit-product quantity-product number-unit-product"
 ).split()
 # These choose fonts and align tables, and change no sign.
-_IDLE = re.compile(
+_IDLE = regex(
     r"(?:detect|table|reset|text|propagate|load)-.*|(?:\w+-)?mode|binary-units|abbreviations"
 )
 _DECIMAL_COMMA = frozenset("de fr es it pt nl da sv no nb nn fi pl cs sk hu ro ru uk tr el".split())
 
 _DIGITS = r"(?:\d{1,60}(?:[.,]\d{0,60})?|[.,]\d{1,60})"
-_NUMBER = re.compile(
+_NUMBER = regex(
     rf"(?P<relation>[<>=≤≥≈∼≪≫]?)(?P<sign>[-+±∓]?)(?P<value>{_DIGITS})?"
     rf"(?:\((?P<digits>{_DIGITS})\)|±(?P<error>{_DIGITS}))?(?:[eEdD](?P<exponent>[-+]?\d+))?",
     re.ASCII,
 )
 # A power would reach only one of the units of which a declared one is made.
 _PREFIX = "|".join(rf"\\{name}" for name in _PREFIXES)
-_RAISES = re.compile(rf"(?:\\(?:per|square|cubic|raiseto\{{.*?\}})|/)\s*(?:{_PREFIX})?\s*$")
-_RAISED = re.compile(r"\^|\\(?:squared|cubed|tothe)")
+_RAISES = regex(rf"(?:\\(?:per|square|cubic|raiseto\{{.*?\}})|/)\s*(?:{_PREFIX})?\s*$")
+_RAISED = regex(r"\^|\\(?:squared|cubed|tothe)")
 _LONGEST = 500
-_UNIT_TOKEN = re.compile(r"(?s)\\([A-Za-z]+)|\\.|[^\W\d_]+|\d+(?:\.\d+)?|.")
+_UNIT_TOKEN = regex(r"(?s)\\([A-Za-z]+)|\\.|[^\W\d_]+|\d+(?:\.\d+)?|.")
 
 
 def read_options(text: str) -> dict[str, str]:

@@ -16,6 +16,7 @@ from urllib.parse import unquote
 import panflute as pf
 
 from thesis_cite.core.diagnostics import Place
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import Range, TextFile
 from thesis_cite.markdown.binding import Binding, Passage
 from thesis_cite.markdown.blocks import Block, BlockKind
@@ -37,10 +38,10 @@ from thesis_cite.markdown.tree import (
 from thesis_cite.markdown.verbatim import Span, blank, paragraph_at
 
 #: Pandoc reads these lines as metadata, at the very start of a document.
-TITLE_BLOCK = re.compile(r"%.*(?:\n[% ].*)*")
-_TABLE_RULE = re.compile(r"-[-:]* *[|+]|[|+] *:?-|-- +--")
+TITLE_BLOCK = regex(r"%.*(?:\n[% ].*)*")
+_TABLE_RULE = regex(r"-[-:]* *[|+]|[|+] *:?-|-- +--")
 _TABLES = (BlockKind.ROW, BlockKind.TABLE)
-_TOKEN = re.compile(r"[^\W_]+|[^\s\0]")
+_TOKEN = regex(r"[^\W_]+|[^\s\0]")
 _AS_TYPED = str.maketrans("’‘“”–—…", "''\"\"--.")
 _OBJECTS = (pf.Math, pf.Image, pf.Code, pf.RawInline)
 _SPACES = (pf.Space, pf.SoftBreak, pf.LineBreak)

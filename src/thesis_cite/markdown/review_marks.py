@@ -5,31 +5,32 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.verbatim import LIST_MARKER, Span, blank, line_end, merged
 
-_OPENS = re.compile(r"\{(?:\+\+|--|~~|==|>>)")
+_OPENS = regex(r"\{(?:\+\+|--|~~|==|>>)")
 _UNESCAPED = r"(?<!(?<!\\)\\)"
-_REMARK = re.compile(rf"(?s){_UNESCAPED}\{{>>((?:(?!\{{>>).)*?)<<\}}")
-_CHANGE = re.compile(
+_REMARK = regex(rf"(?s){_UNESCAPED}\{{>>((?:(?!\{{>>).)*?)<<\}}")
+_CHANGE = regex(
     rf"(?s){_UNESCAPED}\{{(?:"
     r"\+\+(?P<inserted>(?!\})(?>\\\{|(?!\{\+\+).)*?)\+\+"
     r"|--(?P<deleted>(?!-?\})(?>\\\{|(?!\{--).)*?)--"
     r"|~~(?P<old>(?>\\\{|(?!\{~~).)*?)~>(?P<new>(?>\\\{|(?!\{~~).)*?)~~)\}"
 )
-_HIGHLIGHT = re.compile(_UNESCAPED + r"\{==(?!\})|==\}")
-_SIGNED = re.compile(r"(?s)((?:[^\s:?!]+ ){0,5}[^\s:?!]+): (.*)")
+_HIGHLIGHT = regex(_UNESCAPED + r"\{==(?!\})|==\}")
+_SIGNED = regex(r"(?s)((?:[^\s:?!]+ ){0,5}[^\s:?!]+): (.*)")
 # What is left of a line whose words are gone: the signs of a block, and a heading's attributes.
-_BARE = re.compile(
+_BARE = regex(
     rf"[ \t>]*(?:(?P<item>{LIST_MARKER.pattern}(?:\[[ xX]\])?)"
     r"|#+(?: *\{[^{}]*\})?|\|[| \t]*)?[ \t]*"
 )
-_GAP = re.compile(r"(?:\n[ \t>]*(?=\n))*")
-_GOES_ON = re.compile(rf"\n[ \t>]*(?!{LIST_MARKER.pattern})[^\s>]")
-_ITEM = re.compile(rf"([ \t>]*){LIST_MARKER.pattern}")
-_WORDS_OF_LINE = re.compile(r"(?m)^([ \t>]*)[^\s>].*")
-_UNDER_HEAD = re.compile(r"\n[ \t>]*\|?[ \t]*:?-+:?[ \t]*\|")
-_BORDER = re.compile(r"\n?[ >]*\+[-=:+]+\+ *")
-_UNDERLINE = re.compile(r"(?m)\n(?:=+|-+)[ \t]*$")
+_GAP = regex(r"(?:\n[ \t>]*(?=\n))*")
+_GOES_ON = regex(rf"\n[ \t>]*(?!{LIST_MARKER.pattern})[^\s>]")
+_ITEM = regex(rf"([ \t>]*){LIST_MARKER.pattern}")
+_WORDS_OF_LINE = regex(r"(?m)^([ \t>]*)[^\s>].*")
+_UNDER_HEAD = regex(r"\n[ \t>]*\|?[ \t]*:?-+:?[ \t]*\|")
+_BORDER = regex(r"\n?[ >]*\+[-=:+]+\+ *")
+_UNDERLINE = regex(r"(?m)\n(?:=+|-+)[ \t]*$")
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ text, and `spans_of_signs` then makes pandoc's own spans for tracked changes and
 """
 
 import json
-import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from enum import Enum, auto
@@ -16,6 +15,7 @@ import panflute as pf
 from thesis_cite.core.cache import digest
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, Place, shorten
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.labels import automatic_label
 from thesis_cite.markdown.nodes import COMMENT_END, COMMENT_START, DELETION, INSERTION, WHOLE
 from thesis_cite.markdown.review_marks import Change, ReviewMark, Thread, read_remark, settled
@@ -33,7 +33,7 @@ class View(Enum):
 
 
 _OPENER, _CLOSER = "\ufdd2", "\ufdd3"
-_SIGN = re.compile(f"{_OPENER}([^{_CLOSER}]*){_CLOSER}")
+_SIGN = regex(f"{_OPENER}([^{_CLOSER}]*){_CLOSER}")
 _REMARK = "thesis-cite-remark"
 #: The attribute with the `mark_name` of the mark that a span was made of.
 MARK = "review-mark"
@@ -42,14 +42,14 @@ _READER = {"author": "Review"}
 # Pandoc's comments count from 0.
 _FIRST_COMMENT = 100_000
 _BLOCK_SIGNS = r"(?:[ \t>]*(?:#+|\[\^[^\]]+\]:|[-+*]|\d+[.)]) |[ \t]*>)+"
-_BREAK = re.compile(rf"(?P<gap>\n[ \t>]*\n)\s*|\n(?={_BLOCK_SIGNS}|:::)|(?<!\\)\|")
-_LEAD = re.compile(rf"{_BLOCK_SIGNS} *")
+_BREAK = regex(rf"(?P<gap>\n[ \t>]*\n)\s*|\n(?={_BLOCK_SIGNS}|:::)|(?<!\\)\|")
+_LEAD = regex(rf"{_BLOCK_SIGNS} *")
 # A sign there would make a paragraph of the block.
-_NO_WORDS = re.compile(r"(?s)[\s\0:-]*|\s*(?::::|!\[).*")
-_ATTRIBUTES = re.compile(r" *\{[#.-][^{}]*\}\s*\Z")
-_ENDS_BLOCK = re.compile(r"[ \t>]*(?:#|!\[|(?:Table)?: |\|).*[})|][ \t\0]*|[ \t>]*:::.*")
+_NO_WORDS = regex(r"(?s)[\s\0:-]*|\s*(?::::|!\[).*")
+_ATTRIBUTES = regex(r" *\{[#.-][^{}]*\}\s*\Z")
+_ENDS_BLOCK = regex(r"[ \t>]*(?:#|!\[|(?:Table)?: |\|).*[})|][ \t\0]*|[ \t>]*:::.*")
 # Old and new text side by side would make another citation, address or command of these.
-_INDIVISIBLE = re.compile(
+_INDIVISIBLE = regex(
     r"<\0*[a-z][^<>\n]*>|\[[^\[\]]*@[^\[\]]*\](?![\[(])|\]\([^()\n]*\)|\{[^{}\n]*\}"
     r"|@[\w:-]*\0{3}\w+"
 )

@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic
+from thesis_cite.core.regex import regex
 from thesis_cite.core.settings import Rules
 from thesis_cite.markdown.syntax import Syntax
 from thesis_cite.markdown.verbatim import paragraph_at
 
-_ITEM = re.compile(r"(?m)^[ \t]*(?:[-+*]|\d+[.)]) ")
-_IGNORE = re.compile(r"<!--\s*thesis-cite:\s*ignore\s+([\w\s,-]*?)\s*-->")
+_ITEM = regex(r"(?m)^[ \t]*(?:[-+*]|\d+[.)]) ")
+_IGNORE = regex(r"<!--\s*thesis-cite:\s*ignore\s+([\w\s,-]*?)\s*-->")
 
 
 def apply_rules(

@@ -1,6 +1,5 @@
 """One file of the manuscript, scanned."""
 
-import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from thesis_cite.core.diagnostics import Diagnostic, InputError
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import TextFile, refuse_conflict
 from thesis_cite.markdown.blocks import Block, BlockKind, find_blocks
 from thesis_cite.markdown.citations import Citation, KeyList, Marker, find_key_lists, find_markers
@@ -44,7 +44,7 @@ NOTICE = "Written by thesis-cite. Edit the chapters, not this file."
 GENERATED = f"<!-- {NOTICE} -->"
 # A build replaces only its own output. An assembly may hold the last copy of a definition.
 ASSEMBLED = "<!-- Assembled by thesis-cite. Edit the chapters, not this file. -->"
-_OPENS_VERBATIM = re.compile(r"```|~~~|<!--|%%")
+_OPENS_VERBATIM = regex(r"```|~~~|<!--|%%")
 
 
 class Conditions(NamedTuple):

@@ -7,13 +7,14 @@ from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.verbatim import Span, paragraph_at
 
 #: The dashes that give the columns of a simple or multiline table.
-COLUMNS = re.compile(r"(?m)^ *-{2,}(?: +-{2,})+ *$")
-_GRID = re.compile(r"(?m)^[ >]*\+[-=:+]+\+ *\n(?:[ >]*[+|].*\n)*[ >]*\+[-=:+]+\+ *$")
-_DASHES = re.compile(r"(?m)^ *-{2,}[- ]*$")
-_BORDER = re.compile(r"\+[-=:]+")
+COLUMNS = regex(r"(?m)^ *-{2,}(?: +-{2,})+ *$")
+_GRID = regex(r"(?m)^[ >]*\+[-=:+]+\+ *\n(?:[ >]*[+|].*\n)*[ >]*\+[-=:+]+\+ *$")
+_DASHES = regex(r"(?m)^ *-{2,}[- ]*$")
+_BORDER = regex(r"\+[-=:]+")
 
 
 class Table(NamedTuple):

@@ -4,23 +4,24 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.verbatim import Span
 
 _OPTION = r"(?:[^\[\]{}]|\{(?:[^{}]|\{[^{}]*\})*\})*"
 _COMMENT = r"%.*\n"
 #: The start of any command that cites, whether or not we read it, up to its first brace.
-ANY_CITATION = re.compile(
+ANY_CITATION = regex(
     r"\\(?:[A-Z]?[a-z]*cite|Cite)[a-zA-Z]*\*?"
     rf"(?>(?:\s|{_COMMENT}|\[[^\]]*\]|\([^()]*\))*)(?=\{{)"
 )
-_ARGUMENTS = re.compile(rf"(?:\{{(?>(?:[^{{}}%]|{_COMMENT})*)\}}|\[[^\[\]]*\])+")
-TEX_CITATION = re.compile(
+_ARGUMENTS = regex(rf"(?:\{{(?>(?:[^{{}}%]|{_COMMENT})*)\}}|\[[^\[\]]*\])+")
+TEX_CITATION = regex(
     r"\\(?P<name>[Cc]ite(?:al[pt]|[pt]|author|year(?:par)?)?"
     r"|(?:[Pp]aren|[Tt]ext|[Aa]uto|[Ff]oot|[Ss]mart|super)cite)(?P<star>\*?)"
     rf"(?:[ \t]*\[(?P<first>{_OPTION})\](?:[ \t]*\[(?P<second>{_OPTION})\])?)?"
     rf"[ \t]*\{{(?P<keys>(?>(?:[\s,]|{_COMMENT})*)(?>(?:\\%|[^{{}}%]|{_COMMENT})+))\}}"
 )
-_KEY = re.compile(rf"{_COMMENT}|(?P<key>(?:\\%|[^\s,%])+)")
+_KEY = regex(rf"{_COMMENT}|(?P<key>(?:\\%|[^\s,%])+)")
 _NARRATIVE = ("citet", "citealt", "textcite", "citeauthor")
 # In natbib, a star asks for all of the authors, which is the style's business here.
 _STARRED_WITHOUT_AUTHOR = ("cite", "parencite", "autocite")

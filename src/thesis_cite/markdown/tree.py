@@ -18,6 +18,7 @@ from panflute.elements import from_json
 from panflute.utils import check_type
 
 from thesis_cite.core.diagnostics import Place
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import Range
 
 Inlines = list[Element]
@@ -44,10 +45,10 @@ D = TypeVar("D", bound=Element)
 
 _STR = r'\{"t":"Str","c":"((?>(?:[^"\\]++|\\.)*))"\}'
 _JOINT = '"},{"t":"Space"},{"t":"Str","c":"'
-_RUN = re.compile(rf'{_STR}(?:,\{{"t":"Space"\}},{_STR})+')
-_PIECE = re.compile(rf'{_STR}|\{{"t":"Space"\}}')
-_PIECES = re.compile(rf"(?:{_PIECE.pattern})(?:,(?:{_PIECE.pattern}))+")
-_ANY_STR = re.compile(_STR)
+_RUN = regex(rf'{_STR}(?:,\{{"t":"Space"\}},{_STR})+')
+_PIECE = regex(rf'{_STR}|\{{"t":"Space"\}}')
+_PIECES = regex(rf"(?:{_PIECE.pattern})(?:,(?:{_PIECE.pattern}))+")
+_ANY_STR = regex(_STR)
 _EMPTY_STR = '{"t":"Str","c":""}'
 
 # Panflute lists a table's caption last, but every writer prints it, and numbers its notes, first.

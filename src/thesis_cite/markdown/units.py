@@ -10,6 +10,7 @@ import panflute as pf
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, shorten
 from thesis_cite.core.languages import Language
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.chemistry import read_formula
 from thesis_cite.markdown.nodes import highlight
 from thesis_cite.markdown.notation import (
@@ -31,18 +32,18 @@ _ARGUMENTS = {
     **dict.fromkeys(("SIrange", "qtyrange"), 3),
 }
 #: Matches wherever a text may have such a command.
-UNIT_COMMAND = re.compile(rf"\\({'|'.join(_ARGUMENTS)})(?![A-Za-z])")
+UNIT_COMMAND = regex(rf"\\({'|'.join(_ARGUMENTS)})(?![A-Za-z])")
 
 _SETUP = ("sisetup", "DeclareSIUnit")
-_BARE_DECLARATION = re.compile(r"\\DeclareSIUnit\s*(?:\[[^\]]*\]\s*)?")
-_DEFINITION = re.compile(
+_BARE_DECLARATION = regex(r"\\DeclareSIUnit\s*(?:\[[^\]]*\]\s*)?")
+_DEFINITION = regex(
     r"\\(?:(?:re)?newcommand|providecommand|def|let|DeclareMathOperator|\w+DocumentCommand)"
     r"\*?\s*\{?\s*\\([A-Za-z]+)"
 )
-_OTHER_TEX = re.compile(r"\\(?:begin|(?:re)?newcommand|providecommand|def|let)\b")
-_TEXT_IN_MATH = re.compile(r"\\(?:text(?:rm|it|bf|normal)?|mbox)(?=\{)")
-_BARE_PERCENT = re.compile(r"\\(?:SI|qty|si|unit)\w*(?:\{[^{}]*\})*\{[^{}\\]*%\}")
-_NUMBER_AND_UNIT = re.compile(r"(?s)\s*([-+]?[\d.,]+(?:\(\d+\))?(?:[eE][-+]?\d+)?)?\s*(.*)")
+_OTHER_TEX = regex(r"\\(?:begin|(?:re)?newcommand|providecommand|def|let)\b")
+_TEXT_IN_MATH = regex(r"\\(?:text(?:rm|it|bf|normal)?|mbox)(?=\{)")
+_BARE_PERCENT = regex(r"\\(?:SI|qty|si|unit)\w*(?:\{[^{}]*\})*\{[^{}\\]*%\}")
+_NUMBER_AND_UNIT = regex(r"(?s)\s*([-+]?[\d.,]+(?:\(\d+\))?(?:[eE][-+]?\d+)?)?\s*(.*)")
 
 
 def convert_units(doc: pf.Doc, language: Language, preamble: str = "") -> list[Diagnostic]:

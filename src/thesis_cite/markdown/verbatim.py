@@ -11,24 +11,23 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.patterns import ANY_MARK, QUOTE_MARKS
 
 Span = tuple[int, int]
 
-LIST_MARKER = re.compile(
-    r"(?:[-+*:~]|\(?(?:\d+|[a-zA-Z#]|[ivxlc]+|[IVXLC]+|@[\w-]*)[.)])(?: {1,4}|$)"
-)
+LIST_MARKER = regex(r"(?:[-+*:~]|\(?(?:\d+|[a-zA-Z#]|[ivxlc]+|[IVXLC]+|@[\w-]*)[.)])(?: {1,4}|$)")
 #: What follows the fence of a Quarto or R Markdown cell, and a line of the cell's options.
-CELL = re.compile(r"\{(?P<engine>[A-Za-z][\w:-]*)(?P<options>[\s,].*)?\}(?P<argument>.*)")
-CELL_OPTION = re.compile(r"[ \t>]*(?:#|//|--|%%)\| ?(.*)")
+CELL = regex(r"\{(?P<engine>[A-Za-z][\w:-]*)(?P<options>[\s,].*)?\}(?P<argument>.*)")
+CELL_OPTION = regex(r"[ \t>]*(?:#|//|--|%%)\| ?(.*)")
 #: What follows the fence of one of bookdown's blocks, which look like cells but hold text.
-TEXT_BLOCK = re.compile(
+TEXT_BLOCK = regex(
     r"\{(?P<engine>theorem|lemma|corollary|proposition|conjecture|definition|example|exercise"
     r"|hypothesis|proof|remark|solution|block2?|asis)(?P<options>[\s,].*)?\}"
 )
-_NOTE_OPENER = re.compile(f"{ANY_MARK}:")
-_TABLE_RULE = re.compile(r"\s*-+(?: +-+)+\s*$")
-_OPENER = re.compile(
+_NOTE_OPENER = regex(f"{ANY_MARK}:")
+_TABLE_RULE = regex(r"\s*-+(?: +-+)+\s*$")
+_OPENER = regex(
     r"(?:^|(?=[\\`<$%{]))(?:"  # one test at each character, not nine
     r"^(?P<dashes>---[ \t]*\n(?=[ \t]*\S))"
     r"|^[ \t>]*(?:(?:[-+*]|\d+[.)]) +)?"
@@ -43,23 +42,21 @@ _OPENER = re.compile(
     r"|<(?P<tag>(?i:pre|code|script|style))\b[^<>]*>)",
     re.MULTILINE,
 )
-_INLINE_MATH = re.compile(
-    r"(?![\s$])(?>\\.|`(?:r|\{\w+\}) [^`]*`|[^$\\])*?(?<!\s)\$(?!\d)", re.DOTALL
-)
-_BLANK_LINE = re.compile(r"\n[ \t>]*\n")
+_INLINE_MATH = regex(r"(?![\s$])(?>\\.|`(?:r|\{\w+\}) [^`]*`|[^$\\])*?(?<!\s)\$(?!\d)", re.DOTALL)
+_BLANK_LINE = regex(r"\n[ \t>]*\n")
 # Inline code and math also end with their list item or their row.
-_BLOCK_END = re.compile(rf"\n[ \t>]*(?:\n|(?:[-+*|]|\d+[.)]) |{ANY_MARK}:)")
+_BLOCK_END = regex(rf"\n[ \t>]*(?:\n|(?:[-+*|]|\d+[.)]) |{ANY_MARK}:)")
 
 # Obsidian's comment stands between two `%%`. Each of these matches at a sign that may be another.
 _CLOSES_REMARK = r"(?<!\\)%%(?:%(?!%))?"
-_ARITHMETIC = re.compile(r"(?<=\d)%%(?![^\W\d])|(?<=[\d)] )%% [\d(]")
-_RULE_OF_PERCENTS = re.compile(r"(?m)^%{4,}[ \t]*$")
-_AFTER_NUMBER = re.compile(r"(?:(?<=\d)|(?<=\d\s))%")
-_NO_OPENER = re.compile(
+_ARITHMETIC = regex(r"(?<=\d)%%(?![^\W\d])|(?<=[\d)] )%% [\d(]")
+_RULE_OF_PERCENTS = regex(r"(?m)^%{4,}[ \t]*$")
+_AFTER_NUMBER = regex(r"(?:(?<=\d)|(?<=\d\s))%")
+_NO_OPENER = regex(
     r"(?:(?<=[\d)\]] )|(?<=\b[a-z] ))%% (?:[\d(]|[a-z]\b)|(?<=\d)%%\d"  # R's operator
     r"""|(?<=(?<![^\s(])["'“„‘«])%|%% (?:operator|sign)\b|%{4}"""  # a format, a mention, a rule
 )
-_NO_CLOSER = re.compile(r"""(?:(?<=[\s(])|(?<=[\s(]["'“„‘«]))%%\w""")
+_NO_CLOSER = regex(r"""(?:(?<=[\s(])|(?<=[\s(]["'“„‘«]))%%\w""")
 
 
 class Alias(NamedTuple):

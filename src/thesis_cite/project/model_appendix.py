@@ -1,6 +1,5 @@
 """The appendix that says which model drafted or changed which sections."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,6 +7,7 @@ from dataclasses import replace
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic
 from thesis_cite.core.files import is_file
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import decode
 from thesis_cite.markdown.prose import escape
 from thesis_cite.markdown.syntax import Syntax, scan
@@ -25,7 +25,7 @@ from thesis_cite.project.model_use import (
 APPENDIX_FILE = "appendices/use-of-models.md"
 
 _NOTICE = "<!-- `thesis-cite declare` writes this file anew"
-_KEY = re.compile(r"(?i)(\bcite[_:-]?(?:\d+|MISSING))")
+_KEY = regex(r"(?i)(\bcite[_:-]?(?:\d+|MISSING))")
 
 
 def with_declared_uses(project: Project) -> Project:

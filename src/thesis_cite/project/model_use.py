@@ -13,6 +13,7 @@ from pathlib import Path
 
 from thesis_cite.core.diagnostics import InputError, ThesisCiteError, unreadable
 from thesis_cite.core.files import EVIDENCE_FILE, MODEL_USE_FILE, read_or_none, relative_name
+from thesis_cite.core.regex import regex
 from thesis_cite.core.stored import refuse_newer
 from thesis_cite.core.text import decode
 from thesis_cite.markdown.blocks import headed_spans
@@ -34,7 +35,7 @@ _FORMAT = 1
 #: So many words in a row are no chance.
 _RUN = 10
 # Both sides of a git conflict are true, so its marks can be passed over.
-_ROW = re.compile(r"(?m)^(?![<=>|]{7}).*\S.*")
+_ROW = regex(r"(?m)^(?![<=>|]{7}).*\S.*")
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ the file's text without its pictures. NAME is the digest that the file has among
 import contextlib
 import io
 import json
-import re
 import zipfile
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,14 +15,15 @@ from pathlib import Path
 
 from thesis_cite.core.diagnostics import ToolError
 from thesis_cite.core.files import FOLDER, TEXT_PROPERTY, is_file, relative_name, write_files
+from thesis_cite.core.regex import regex
 from thesis_cite.core.stored import refuse_newer
 from thesis_cite.core.text import decode, display_name
 from thesis_cite.markdown.syntax import Included, Mend, Syntax, scan, scan_settings
 from thesis_cite.project.history import History
 
 _FORMAT = 1
-_NAME = re.compile(rf'name="{TEXT_PROPERTY}"><[^<>]+>([0-9a-f]{{32}})<'.encode())
-_TEXT_PARTS = re.compile(r"(?:word/)?_rels/.*|word/(?:document|footnotes|comments|styles)\.xml")
+_NAME = regex(rf'name="{TEXT_PROPERTY}"><[^<>]+>([0-9a-f]{{32}})<'.encode())
+_TEXT_PARTS = regex(r"(?:word/)?_rels/.*|word/(?:document|footnotes|comments|styles)\.xml")
 # Under --watch, each save is a build. Beyond this size, a text that another soon followed goes.
 _MOST_BYTES, _SOON_SECONDS = 100 * 10**6, 300
 

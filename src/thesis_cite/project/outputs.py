@@ -10,6 +10,7 @@ from pathlib import Path
 from thesis_cite.core.cache import checksum
 from thesis_cite.core.diagnostics import UsageError
 from thesis_cite.core.files import SOURCES, find_file, is_file, read_or_none, write_files
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import display_name
 from thesis_cite.markdown.syntax import NOTICE
 from thesis_cite.project import discovery
@@ -20,9 +21,9 @@ from thesis_cite.project.versions import save
 
 _NAME = b"thesis-cite-checksum"
 _BLANK = b"0" * 16
-_SEAL = re.compile(_NAME + rb'(?: |" content=")([0-9a-f]{16})')
+_SEAL = regex(_NAME + rb'(?: |" content=")([0-9a-f]{16})')
 _END_OF_ZIP = b"PK\5\6"
-_BUILT = re.compile(rb"(?m)^(?:<!--|%) " + re.escape(NOTICE.encode()))
+_BUILT = regex(rb"(?m)^(?:<!--|%) " + re.escape(NOTICE.encode()))
 _HINT = "Choose another name for the output."
 
 

@@ -5,6 +5,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 
 from thesis_cite.core.codes import Code, Severity
 from thesis_cite.core.diagnostics import Diagnostic, InputError
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import Range
 from thesis_cite.markdown.citations import Citation, Marker
 from thesis_cite.markdown.edits import Edit, confine_to_cells
@@ -12,9 +13,9 @@ from thesis_cite.markdown.patterns import LEAD
 from thesis_cite.markdown.syntax import Syntax
 from thesis_cite.markdown.tex_citations import TEX_CITATION, remarks_in
 
-_NOT_IN_A_NEED = re.compile(r"[<>{}\[\]@|$*`\\^~]|cite_")
-_SIGNAL = re.compile(rf"{LEAD}\s*")
-_WHOLE_WORD = re.compile(r"\b[^\W\d_]{2,}\b(?!\.)")
+_NOT_IN_A_NEED = regex(r"[<>{}\[\]@|$*`\\^~]|cite_")
+_SIGNAL = regex(rf"{LEAD}\s*")
+_WHOLE_WORD = regex(r"\b[^\W\d_]{2,}\b(?!\.)")
 # Fewer are a locator, or say how the source is meant.
 _FEWEST_WORDS_OF_A_REMARK = 3
 

@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from thesis_cite.bibliography.formats.docx import W, own_text
+from thesis_cite.core.regex import regex
 from thesis_cite.review.proposals import Proposal, Unplaced
 from thesis_cite.review.source_text import Shape, Unit
 from thesis_cite.review.word_text import Paragraph, Word
@@ -13,8 +14,8 @@ from thesis_cite.review.word_text import Paragraph, Word
 _CELLS = (Shape.CELL, Shape.ALIGNED_CELL)
 _RUNNING = (Shape.PARAGRAPH, Shape.ITEM)
 _QUOTED = ("block text", "quote", "intense quote")
-_CLOSING_FENCES = re.compile(r"(?:\s*\n:{3,}[ \t]*(?=\n|\Z))*")
-_BETWEEN = re.compile(r"[ \t]*\n[\s>]*(?:(?:[-+*]|\d+[.)])[ \t]+(?:\[[ xX]\] +)?)?")
+_CLOSING_FENCES = regex(r"(?:\s*\n:{3,}[ \t]*(?=\n|\Z))*")
+_BETWEEN = regex(r"[ \t]*\n[\s>]*(?:(?:[-+*]|\d+[.)])[ \t]+(?:\[[ xX]\] +)?)?")
 
 
 class NewParagraph(NamedTuple):

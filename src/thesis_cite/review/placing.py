@@ -1,12 +1,12 @@
 """Turns each difference into marks in the chapters, or says why it cannot be one."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import NamedTuple
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.labels import automatic_label
 from thesis_cite.markdown.prose import plain
 from thesis_cite.markdown.verbatim import Span
@@ -39,7 +39,7 @@ from thesis_cite.review.word_text import Kind, Paragraph, Word
 from thesis_cite.review.wording import Wording
 
 _OBJECTS = (OBJECT, FORMULA, PICTURE)
-_DEFINITION = re.compile(r"\n\n? {0,2}[:~][ \t]+")
+_DEFINITION = regex(r"\n\n? {0,2}[:~][ \t]+")
 # How far from a change its neighbours are looked for, in tokens.
 _NEAR = 12
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.edits import Edit
 from thesis_cite.markdown.review_marks import Change, find_review_marks
 from thesis_cite.markdown.syntax import Syntax
@@ -13,9 +14,7 @@ from thesis_cite.review.tokens import NOTE, SPACE
 from thesis_cite.review.word_text import Word
 
 #: The sign that would make a list, a heading or a definition of a line.
-OPENS_BLOCK = re.compile(
-    r"\(?(?:\d+|[a-zA-Z]|[ivxlcdm]+|[IVXLCDM]+)([.)])(?!\S)|([-+#:])(?![^\s#])"
-)
+OPENS_BLOCK = regex(r"\(?(?:\d+|[a-zA-Z]|[ivxlcdm]+|[IVXLCDM]+)([.)])(?!\S)|([-+#:])(?![^\s#])")
 
 
 class Unplaced(Exception):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.binding import Binding, Note, Passage
 from thesis_cite.markdown.blocks import Block, BlockKind
 from thesis_cite.markdown.patterns import MISSING
@@ -35,7 +36,7 @@ _KEPT, _OBJECT, _FORMULA, _MARK = "\1", "\2", "\3", "\4"
 _ATTRIBUTES = r"\{\s*(?:[#.=-]|[\w:.-]+=)[^{}]*\}"
 _GROUP = r"\{(?:[^{}]|\{[^{}]*\})*\}"
 _TARGET = r"""\((?:"[^"]*"|[^()]|\([^()]*\))*\)"""
-_PIECE = re.compile(
+_PIECE = regex(
     rf"(?P<word>{LETTERS.pattern}|\d+)"
     r"|(?P<space>(?:\\\n|\\ |&nbsp;|<br ?/?>|[^\S\n]|\n[ \t>]*)+)"
     rf"|(?P<kept>\x01\0*|{_ATTRIBUTES}|\\(?:index|label){_GROUP}|\\-|[\xad\u200b\u2060]|\0+)"
@@ -60,11 +61,11 @@ _LOOKS = {
     "___": "bold italic",
     "~~": "struck out",
 }
-_INDENT = re.compile(r"[ \t]*(?:\[[ xX]\] +(?=\S))?")
-_FIGURE = re.compile(
+_INDENT = regex(r"[ \t]*(?:\[[ xX]\] +(?=\S))?")
+_FIGURE = regex(
     rf"(?s)!\[(?P<caption>.*)\](?:{_TARGET}|\[[^\[\]]*\])(?:{_ATTRIBUTES})?(?:\s|\x01\0*)*"
 )
-_RULE_OF_TABLE = re.compile(r"[-|:+ \t>]*-[-|:+ \t]*")
+_RULE_OF_TABLE = regex(r"[-|:+ \t>]*-[-|:+ \t]*")
 
 
 class Shape(Enum):

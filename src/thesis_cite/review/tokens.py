@@ -3,7 +3,7 @@
 A text is one list of tokens. A note stands in it where its mark is, between NOTE and END_OF_NOTE.
 """
 
-import re
+from thesis_cite.core.regex import regex
 
 SPACE = " "
 #: It comes before each paragraph and each cell, but for the first of a note.
@@ -19,8 +19,8 @@ _UNSPACED = (
     "\U00020000-\U0003ffff"
 )
 #: Digits are apart from letters, since markup may stand between them, as in `CO~2~`.
-LETTERS = re.compile(rf"[^\W\d_{_UNSPACED}]+")
-TOKEN = re.compile(rf"{LETTERS.pattern}|\d+|\s+|\S")
+LETTERS = regex(rf"[^\W\d_{_UNSPACED}]+")
+TOKEN = regex(rf"{LETTERS.pattern}|\d+|\s+|\S")
 UNSEEN = str.maketrans("", "", "\xad\u200b\u2060\ufeff")
 _QUOTES = dict(zip("“”„«»‘’‚‹›‑", "\"\"\"\"\"'''''-", strict=True))
 

@@ -13,6 +13,7 @@ from thesis_cite.bibliography.formats.docx_citations import Citation, Citations,
 from thesis_cite.bibliography.formats.docx_fields import Field
 from thesis_cite.conversion.word.changes import DELETING, INSERTING
 from thesis_cite.conversion.word.styles import is_on
+from thesis_cite.core.regex import regex
 from thesis_cite.review.tokens import (
     BREAK,
     DELETED,
@@ -40,7 +41,7 @@ _SYMBOLS |= dict(zip(b"\xa3\xa5\xac\xae\xb0\xb1\xb3\xb4\xb9\xbb", "≤∞←→�
 _STYLED = {"Emphasis": "italic", "Strong": "bold"}
 # Word fills these in anew, so a difference in them is nobody's change.
 _REFRESHED = ("TOC", "INDEX", "PAGEREF", "PAGE", "DATE")
-_HEADING = re.compile(r"heading ?([1-9])")
+_HEADING = regex(r"heading ?([1-9])")
 
 
 class Kind(Enum):

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from thesis_cite.bibliography.formats.docx_citations import Citation
 from thesis_cite.conversion.escaping import ONLY_AS_CODE
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.prose import escape
 from thesis_cite.markdown.verbatim import without_spans
 from thesis_cite.review.alignment import align
@@ -18,7 +19,7 @@ from thesis_cite.review.tokens import BREAK, DELETED, END_OF_NOTE, NOTE, SPACE
 from thesis_cite.review.tracing import Trace
 from thesis_cite.review.word_text import Kind, Word, shown
 
-_ALSO_MARKUP = re.compile(r"(?<=-)-|(?<=%)%|%(?=%)|(?<==)=|#|\((?=ref:)|(?<=\.\.)\.")
+_ALSO_MARKUP = regex(r"(?<=-)-|(?<=%)%|%(?=%)|(?<==)=|#|\((?=ref:)|(?<=\.\.)\.")
 _SIGNS = {
     "subscript": ("<sub>", "</sub>"),
     "superscript": ("<sup>", "</sup>"),

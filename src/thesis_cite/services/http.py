@@ -14,6 +14,7 @@ import httpx
 
 from thesis_cite._version import __version__
 from thesis_cite.core.cache import Cache, digest
+from thesis_cite.core.regex import regex
 from thesis_cite.services import environment
 from thesis_cite.services.environment import Failure, Unavailable
 from thesis_cite.services.pacing import MAX_RETRY_AFTER, REST_SECONDS, Pacer, Slots, retry_after
@@ -28,12 +29,12 @@ MAX_REDIRECTS = 10
 _REDIRECTS = (301, 302, 303, 307, 308)
 _PASSING = (408, 425, 429, 500, 502, 503, 504, *range(520, 525), 529)
 # "Check your plan and billing details" is no sign: Gemini says so for a limit per minute too.
-_EMPTY_ACCOUNT = re.compile(
+_EMPTY_ACCOUNT = regex(
     rb"(?i)insufficient[ _](?:quota|credit|balance|funds)|credit.balance|credits are depleted"
     rb"|spend(?:ing)?[ _](?:cap|limit)|usage_limit_exceeded|billing_not_active"
 )
-_NO_QUOTA = re.compile(rb'\blimit: 0(?!\.?\d)|"quotaValue"\s*:\s*"0"')
-_DAY_SPENT = re.compile(rb'"quotaId"\s*:\s*"[^"]*(?:PerDay|Daily)|(?i:insufficient budget)')
+_NO_QUOTA = regex(rb'\blimit: 0(?!\.?\d)|"quotaValue"\s*:\s*"0"')
+_DAY_SPENT = regex(rb'"quotaId"\s*:\s*"[^"]*(?:PerDay|Daily)|(?i:insufficient budget)')
 # A shorter key is a local server's stand-in, such as "ollama", and may be a word of the answer.
 _REAL_KEY_LENGTH = 12
 _MISREAD = (ValueError, LookupError, TypeError, AttributeError, RecursionError, SyntaxError)

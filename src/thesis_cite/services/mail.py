@@ -1,7 +1,6 @@
 """An e-mail to the writer, if the environment names a server."""
 
 import contextlib
-import re
 import smtplib
 import ssl
 from email.message import EmailMessage
@@ -9,13 +8,14 @@ from email.utils import formatdate, getaddresses, make_msgid
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from thesis_cite.core.diagnostics import UsageError
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import encodable
 from thesis_cite.services import environment
 from thesis_cite.services.environment import Unavailable
 
 _SERVER = "THESIS_CITE_SMTP_URL"
 _PORTS = {"smtp": 587, "smtps": 465}
-_ADDRESS = re.compile(r"[^@\s]+@[^@\s]+")
+_ADDRESS = regex(r"[^@\s]+@[^@\s]+")
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from email.utils import mktime_tz, parsedate_tz
 
+from thesis_cite.core.regex import regex
 from thesis_cite.services import environment
 from thesis_cite.services.environment import Failure
 from thesis_cite.services.wire import Reply
@@ -17,7 +18,7 @@ MAX_RETRY_AFTER = 60
 FAILURES_UNTIL_REST = 3
 REST_SECONDS = 300
 
-_DELAY = re.compile(rb'(?:"retryDelay"\s*:\s*"|retry in |try again in )(\d{1,12}(?:\.\d+)?)s')
+_DELAY = regex(rb'(?:"retryDelay"\s*:\s*"|retry in |try again in )(\d{1,12}(?:\.\d+)?)s')
 
 
 def pause(seconds: float) -> None:

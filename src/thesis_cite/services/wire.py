@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import json
-import re
 import socket
 import ssl
 import threading
@@ -16,6 +15,7 @@ from typing import Any
 
 import httpx
 
+from thesis_cite.core.regex import regex
 from thesis_cite.services.environment import Failure
 
 _CONNECT_SECONDS = 10
@@ -23,7 +23,7 @@ _MAX_ERROR_BYTES = 100_000
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 _SLOW = "Try again later, or allow more seconds in THESIS_CITE_SERVICE_TIMEOUT."
 
-_HOST = re.compile(rb"[\w.:-]+")
+_HOST = regex(rb"[\w.:-]+")
 _NAT64 = ip_network("64:ff9b::/96")
 _GLOBAL_UNICAST = ip_network("2000::/3")
 # Python before 3.11.10 takes most of this block for public.

@@ -19,25 +19,26 @@ from thesis_cite.bibliography.normalise import normalise
 from thesis_cite.bibliography.text import fold
 from thesis_cite.core.diagnostics import Place
 from thesis_cite.core.identifiers import ARXIV_ID, DOI_HOST, DOI_PREFIX
+from thesis_cite.core.regex import regex
 from thesis_cite.services import Services
 from thesis_cite.services.catalogues.work import Work
 from thesis_cite.sources.fulltext.library import parse_html
 from thesis_cite.sources.fulltext.pdf import Pdf
 
-_ARXIV = re.compile(
+_ARXIV = regex(
     rf"(?i)(?:arxiv: ?|(?:https?://)?(?:\w+\.)?arxiv\.org/(?:abs|pdf|html)/)?({ARXIV_ID})"
     r"(?:v\d+)?(?:\.pdf)?/?(?:[?#].*)?"
 )
-_PUBMED = re.compile(
+_PUBMED = regex(
     r"(?i)(?:pm(?:c?id)?:? ?|(?:https?://)?(?:(?:www\.|pubmed\.|pmc\.)?ncbi\.nlm\.nih\.gov/"
     r"(?:(?:m/)?pubmed/|(?:labs/)?(?:pmc/)?articles/)?|(?:www\.)?pubmed\.gov/"
     r"|(?:www\.)?europepmc\.org/(?:(?:article|abstract)/(?:med/|pmc/(?=PMC))|articles/)))?"
     r"((?:PMC)?\d{1,9})(?:/pdf/[^/?#]*)?/?(?:[?#].*)?"
 )
-_ISBN = re.compile(
+_ISBN = regex(
     r"(?i)(?:(?:urn:)?isbn(?:-1[03])?:? ?)?((?:\d[-‐–\s]?){9}(?:(?:\d[-‐–\s]?){3})?[\dX])"
 )
-_URL = re.compile(r"(?i)https?://\S+|(?:[\w-]+\.)+[a-z]{2,}/\S*|www\.\S+")
+_URL = regex(r"(?i)https?://\S+|(?:[\w-]+\.)+[a-z]{2,}/\S*|www\.\S+")
 
 PAGES = 3
 
@@ -46,11 +47,11 @@ _TITLE_LINES = 8
 _LIKENESS = 92
 # A footnote's mark, or a Greek letter that the font does not name.
 _STRAY_SIGNS = 4
-_SUBTITLE = re.compile(r"[:?]\s|\s[-–]\s|—")
-_DOI = re.compile(rf"\b{DOI_PREFIX}\s?(?:[^\s\"<>]|(?<=[./_\xad-])\n(?=[a-z\d]))+")
+_SUBTITLE = regex(r"[:?]\s|\s[-–]\s|—")
+_DOI = regex(rf"\b{DOI_PREFIX}\s?(?:[^\s\"<>]|(?<=[./_\xad-])\n(?=[a-z\d]))+")
 # Some journals print this in the title's own type.
-_RUBRIC = re.compile(r"^(?i:(?:original )?(?:research|review|original) article) (?=[A-Z])")
-_ARXIV_STAMP = re.compile(rf"arXiv:({ARXIV_ID})")
+_RUBRIC = regex(r"^(?i:(?:original )?(?:research|review|original) article) (?=[A-Z])")
+_ARXIV_STAMP = regex(rf"arXiv:({ARXIV_ID})")
 
 # For each variable, the tags that may hold it, the most trusted first.
 _TAGS = {

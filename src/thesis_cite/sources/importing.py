@@ -6,7 +6,6 @@ still has that value was not touched by hand, so the record's new value may take
 
 import contextlib
 import json
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -29,6 +28,7 @@ from thesis_cite.core.cache import digest
 from thesis_cite.core.codes import Code, Severity
 from thesis_cite.core.diagnostics import Diagnostic, InputError, UsageError, shorten
 from thesis_cite.core.files import FOLDER, read_or_none, relative_name, write_files
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import display_name
 from thesis_cite.markdown.edits import Edit, apply_edits
 from thesis_cite.project import discovery
@@ -44,7 +44,7 @@ from thesis_cite.sources.joining import Joiner
 _UNPRINTED = "abstract annote keyword language source ISSN PMID PMCID container-title-short".split()
 # A YAML file gives back other quotation marks and spaces than were written to it.
 _TYPOGRAPHY = str.maketrans("‘’“”\xa0", "''\"\" ")
-_NOCASE = re.compile(r'<span class="nocase">|</span>')
+_NOCASE = regex(r'<span class="nocase">|</span>')
 
 
 @dataclass

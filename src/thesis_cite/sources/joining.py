@@ -30,6 +30,7 @@ from thesis_cite.bibliography.text import fold, strip_markup
 from thesis_cite.core.diagnostics import InputError
 from thesis_cite.core.files import SOURCES, read_or_none
 from thesis_cite.core.identifiers import arxiv_doi
+from thesis_cite.core.regex import regex
 from thesis_cite.project.registry.registry import Registry
 from thesis_cite.sources.fulltext.pdf import Pdf, read_pdf
 from thesis_cite.sources.identifying import (
@@ -54,23 +55,23 @@ _WORTH_READING = 85
 _STRAY_SIGNS = 4
 _PAPERS = ("article", "article-journal", "paper-conference", "chapter")
 # These bear the title and the authors of a paper that they are not. A notice prints its DOI too.
-_NOTICE = re.compile(
+_NOTICE = regex(
     r"(?i)\b(?:retraction|withdrawal notice|expression of concern|erratum|corrigendum|addendum"
     r"|book reviews?|(?:referee|review)(?:er)?(?:['’]s)? report|rezension|buchbesprechung)\b"
 )
-_COMPANION = re.compile(
+_COMPANION = regex(
     r"(?i)\b(?:thesis|dissertation|\w+arbeit|supplementa(?:ry|l)|supporting information|appendix"
     r"|correction|reply|comment(?:ary)? on|review(?:ed)? by|protocol|preprint|working paper|poster"
     r"|slides|handout|reading notes)\b"
 )
-_MEETING = re.compile(r"(?i)\b(?:conference|workshop|symposium|congress)\b")
+_MEETING = regex(r"(?i)\b(?:conference|workshop|symposium|congress)\b")
 # A byline has no such word: "and", "van" and an affiliation's letter are shorter.
 # A loose accent splits a name in two.
-_LOWER_CASE = re.compile(r"(?<!\S)(?<![¨´`ˆ˜] )(?!behalf|dell[ae]|\S*[@/])[a-zß-ÿ]{4,}")
+_LOWER_CASE = regex(r"(?<!\S)(?<![¨´`ˆ˜] )(?!behalf|dell[ae]|\S*[@/])[a-zß-ÿ]{4,}")
 # People in another role, as after "Supervisors:", a citation, and the end of a sentence.
-_NO_BYLINE = re.compile(r"^(?!\W*(?i:aut(?:h?or|eur)))[^:,]*:|\(\d{4}\)|[^\W\dA-Z]{2}\.\s*$")
-_YEAR = re.compile(r"(?<![\w./–-])(?:19|20)\d\d(?![\w–-])")
-_WORD_PAIR = re.compile(r"(?=\b([^\W\d_]+)[.,]? +([^\W\d_]+))")
+_NO_BYLINE = regex(r"^(?!\W*(?i:aut(?:h?or|eur)))[^:,]*:|\(\d{4}\)|[^\W\dA-Z]{2}\.\s*$")
+_YEAR = regex(r"(?<![\w./–-])(?:19|20)\d\d(?![\w–-])")
+_WORD_PAIR = regex(r"(?=\b([^\W\d_]+)[.,]? +([^\W\d_]+))")
 
 
 class Fit(Enum):

@@ -1,7 +1,6 @@
 """A report as text, as JSON, as GitHub's workflow commands and as SARIF."""
 
 import json
-import re
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -10,10 +9,11 @@ from urllib.parse import quote
 
 from thesis_cite._version import __version__
 from thesis_cite.core.diagnostics import Diagnostic, Place, Report, count
+from thesis_cite.core.regex import regex
 
 _WIDTH = 96
 # A manuscript's text must not reach the terminal as escape sequences.
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_CONTROL = regex(r"[\x00-\x1f\x7f-\x9f]")
 
 _FIELDS = "code severity file line column end_line end_column message hint".split()
 

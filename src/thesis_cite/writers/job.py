@@ -22,6 +22,7 @@ from thesis_cite.core.diagnostics import Diagnostic, Place, shorten
 from thesis_cite.core.files import find_file, is_file, resource, spellings
 from thesis_cite.core.languages import Language
 from thesis_cite.core.programs import Pandoc
+from thesis_cite.core.regex import regex
 from thesis_cite.core.settings import TITLE_FIELDS, Layout, Setting, Settings
 from thesis_cite.core.text import display_name, start_of
 from thesis_cite.core.workspace import Workspace
@@ -61,10 +62,10 @@ from thesis_cite.writers.parts import (
 Files = dict[Path, bytes]
 
 # As JSON spells them. The group is an escaped backslash, which starts no other escape.
-_NOT_XML = re.compile(r"(\\\\)|\\[bf]|\\u00[01].|[\ufffe\uffff]")
-_UNCONVERTED = re.compile(r"Could not convert TeX math (.*?), rendering as TeX")
-_IN_SCRIPT = re.compile(r"Scripting warning at (.+?) line (\d+)")
-_OF_LANGUAGE = re.compile(r"translations? (?:for|defined)|'lang' value")
+_NOT_XML = regex(r"(\\\\)|\\[bf]|\\u00[01].|[\ufffe\uffff]")
+_UNCONVERTED = regex(r"Could not convert TeX math (.*?), rendering as TeX")
+_IN_SCRIPT = regex(r"Scripting warning at (.+?) line (\d+)")
+_OF_LANGUAGE = regex(r"translations? (?:for|defined)|'lang' value")
 FORMULA_HINT = "Check its braces, and define commands of your own with \\newcommand."
 #: What our templates print, and what pandoc's manual gives as a document's properties.
 _PUBLIC = frozenset(TITLE_FIELDS) | frozenset(

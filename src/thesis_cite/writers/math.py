@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator
 
 import panflute as pf
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.nodes import EQUATION
 from thesis_cite.markdown.tree import Element, find, has_class
 
-TAG = re.compile(r"\\tag\*?\s*\{([^{}]*)\}")
-_COLOUR = re.compile(r"\\(text)?color\s*(?:\[\w*\])?\{([^{}]*)\}\s*")
-_TOKEN = re.compile(r"(?s)\\(?:begin|end|left|right)\b|\\.|[{}&+=,-]")
+TAG = regex(r"\\tag\*?\s*\{([^{}]*)\}")
+_COLOUR = regex(r"\\(text)?color\s*(?:\[\w*\])?\{([^{}]*)\}\s*")
+_TOKEN = regex(r"(?s)\\(?:begin|end|left|right)\b|\\.|[{}&+=,-]")
 
 
 def simplify_formulas(doc: pf.Doc) -> None:

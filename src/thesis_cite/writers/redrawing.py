@@ -12,16 +12,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from thesis_cite.core.programs import PDFIUM
+from thesis_cite.core.regex import regex
 
 # What Typst's own fonts are sure to have. PDF/A allows no missing glyph, not even an unseen one.
-_UNSURE = re.compile(r"[^ -~¡-¬®-ſΆΈ-ΊΌΎ-ΡΣ-ώЀ-џ‐–—‘-„†-•…‰′‹›€←-↔∂∑−√∞∫≈≠≤≥]")
+_UNSURE = regex(r"[^ -~¡-¬®-ſΆΈ-ΊΌΎ-ΡΣ-ώЀ-џ‐–—‘-„†-•…‰′‹›€←-↔∂∑−√∞∫≈≠≤≥]")
 # Pdfium gives places as whole numbers, so it is asked for hundredths of a point.
 _FINE = 100
-_DRAWING = re.compile(rb'(?<=data:image/svg\+xml;base64,)[^"]+')
-_OUTLINE = re.compile(r'(<path id="g\d+") d="([MLQCZ0-9., -]+)"/>')
-_PAIR = re.compile(r"(-?[0-9.]+),(-?[0-9.]+)")
+_DRAWING = regex(rb'(?<=data:image/svg\+xml;base64,)[^"]+')
+_OUTLINE = regex(r'(<path id="g\d+") d="([MLQCZ0-9., -]+)"/>')
+_PAIR = regex(r"(-?[0-9.]+),(-?[0-9.]+)")
 # A pattern or a stroke would be scaled along with its outline.
-_PAINTED = re.compile(r"<use [^>]*(?:url\(|stroke)")
+_PAINTED = regex(r"<use [^>]*(?:url\(|stroke)")
 # The least number of steps across a letter.
 _STEPS = 500
 

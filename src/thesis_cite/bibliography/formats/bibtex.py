@@ -18,15 +18,16 @@ from thesis_cite.bibliography.normalise import mend, normalise, tidy_links
 from thesis_cite.bibliography.text import NOCASE, for_pandoc, link_without_tex, without_tex
 from thesis_cite.bibliography.variables import TYPES, field_name, language_tag, type_name
 from thesis_cite.core.diagnostics import unreadable
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import TextFile
 
 #: Our own field, for a type that BibTeX has no word for.
 CSL_TYPE = "csltype"
 
-_NORMAL_HEAD = re.compile(r"@(\w+)\{([^,]*),")
+_NORMAL_HEAD = regex(r"@(\w+)\{([^,]*),")
 # Scopus has fields such as `funding_text 1`.
-_NAME = re.compile(r"(?>(?:[\s,]|%.*)*)([^\n,={}\"]++)\s*=")
-_SIGN = re.compile(r'\\.|[{}",]', re.DOTALL)
+_NAME = regex(r"(?>(?:[\s,]|%.*)*)([^\n,={}\"]++)\s*=")
+_SIGN = regex(r'\\.|[{}",]', re.DOTALL)
 # Mendeley's and EndNote's, with the CSL type where BibLaTeX's does not give it.
 _TYPES = {
     "book_section": ("incollection", ""),
@@ -44,30 +45,30 @@ _TYPES = {
 _FIELDS = {"city": "address", "websites": "url", "publication": "journal"}
 # Pandoc lowers the capitals of English titles, names and German nouns with them, for good.
 _KEEP_CASE = "{latin}"
-_LINK = re.compile(r"(?:\\url\{)?(https?://[^\s{}]+)\}?")
+_LINK = regex(r"(?:\\url\{)?(https?://[^\s{}]+)\}?")
 # Pandoc reads no TeX in these.
 _VERBATIM = "url doi eprint isbn issn pmid pmcid file ids crossref xdata xref".split()
-_PROTECTED_WORD = re.compile(r"(?:^|[\s(/-])\{+[^\W\d_]")
-_IN_BRACES = re.compile(r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}")
+_PROTECTED_WORD = regex(r"(?:^|[\s(/-])\{+[^\W\d_]")
+_IN_BRACES = regex(r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}")
 _STYLE = r"\\(?:emph|text(?:it|sl|bf|sc|up|rm|sf|tt|normal|su(?:per|b)script)|mkbib[a-z]+|enquote)"
-_STYLED_OR_SKIPPED = re.compile(rf"({_STYLE})\s*({_IN_BRACES.pattern})|\\.|{_IN_BRACES.pattern}")
+_STYLED_OR_SKIPPED = regex(rf"({_STYLE})\s*({_IN_BRACES.pattern})|\\.|{_IN_BRACES.pattern}")
 _CASE_MARKS = dict(zip((0xFDD0, 0xFDD1), NOCASE.split("{}"), strict=True))
-_TITLE_FIELD = re.compile(r"title|^journal$|^series$")
-_PROTECTED = re.compile(NOCASE.format("([A-Z][^<>]*)"))
-_RECORD_NUMBER = re.compile(r"(?:^|; )ID: \S+$")
-_PLAIN_NAME = re.compile(r"[^\\{}]+")
+_TITLE_FIELD = regex(r"title|^journal$|^series$")
+_PROTECTED = regex(NOCASE.format("([A-Z][^<>]*)"))
+_RECORD_NUMBER = regex(r"(?:^|; )ID: \S+$")
+_PLAIN_NAME = regex(r"[^\\{}]+")
 
 # Scopus makes keys of names, with their spaces.
-_HEAD = re.compile(
+_HEAD = regex(
     r"@[ \t]*([A-Za-z][A-Za-z_]*)\s*([{(])(?>(?:\s|%.*)*)([^\n,{}=%@]{1,200}+(?=,)|[^\s,{}=]*+)"
 )
-_DELIMITER = re.compile(r'\\.|^[ \t]*%.*|[{}")]', re.MULTILINE)
-_PARENTS = re.compile(r'(?i)\b(?:crossref|xdata)\s*=\s*[{"]([^{}"]*)')
-_MACRO = re.compile(r'[=#]\s*([^\s,{}"#=()]+)')
+_DELIMITER = regex(r'\\.|^[ \t]*%.*|[{}")]', re.MULTILINE)
+_PARENTS = regex(r'(?i)\b(?:crossref|xdata)\s*=\s*[{"]([^{}"]*)')
+_MACRO = regex(r'[=#]\s*([^\s,{}"#=()]+)')
 _NUMBERED_KEY = "thesis-cite-entry-"
-_IDS = re.compile(r"\b(?:ids|IDS)\s*=")
-_EQUALS = re.compile(r"\s*=")
-_FIELD = re.compile(r'(?m)^[\s,]{0,40}([\w-]+)\s*=\s*[{"\d]')
+_IDS = regex(r"\b(?:ids|IDS)\s*=")
+_EQUALS = regex(r"\s*=")
+_FIELD = regex(r'(?m)^[\s,]{0,40}([\w-]+)\s*=\s*[{"\d]')
 
 
 def protects_capitals(entries: Iterable[str]) -> bool:

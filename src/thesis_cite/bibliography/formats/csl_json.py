@@ -12,6 +12,7 @@ from thesis_cite.bibliography.normalise import entry_id, find_repeats, is_empty,
 from thesis_cite.bibliography.text import fold, is_list
 from thesis_cite.bibliography.variables import by_alias, language_tag
 from thesis_cite.core.diagnostics import InputError, over_limit, unreadable
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import TextFile
 
 #: The keys under which YAML and JSON files keep their entries.
@@ -30,8 +31,8 @@ _STYLES = {
 _AS_TYPED: dict[str, Any] = {"parse_int": str, "parse_float": str, "parse_constant": str}
 VALUES = json.JSONDecoder(**_AS_TYPED, strict=False)
 _PAIRS = json.JSONDecoder(**_AS_TYPED, strict=False, object_pairs_hook=list)
-_SPACE = re.compile(r"\s*")
-_STRING_OR_TRAILING_COMMA = re.compile(r'("(?>(?:[^"\\]++|\\.)*)"?)|,(?=\s*[\]}])', re.DOTALL)
+_SPACE = regex(r"\s*")
+_STRING_OR_TRAILING_COMMA = regex(r'("(?>(?:[^"\\]++|\\.)*)"?)|,(?=\s*[\]}])', re.DOTALL)
 _HINT = "Look for a missing comma, bracket or double quote here or at the end of the line above."
 _CAUSES = {
     "```|~~~": "This is a markdown code fence. Delete the first and the last line of the block.",

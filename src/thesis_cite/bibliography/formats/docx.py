@@ -14,6 +14,7 @@ from urllib.parse import unquote
 from lxml import etree
 
 from thesis_cite.core.diagnostics import InputError, Place, over_limit, shorten, unreadable
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import display_name, read_limited
 
 Node = Any
@@ -27,7 +28,7 @@ MOST_BYTES, MOST_XML_BYTES = 1000 * 10**6, 100 * 10**6
 _SMALLER = "Compress its pictures in Word, or save its chapters as separate files."
 _SAVE_AGAIN = "Open it in Word or LibreOffice, and save it again as a .docx."
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
-_STRICT = re.compile(rb'(?<="http://)purl\.oclc\.org/ooxml/(\w+)/')
+_STRICT = regex(rb'(?<="http://)purl\.oclc\.org/ooxml/(\w+)/')
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
 _COMPATIBILITY = "{http://schemas.openxmlformats.org/markup-compatibility/2006}"
 _SIGNS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}

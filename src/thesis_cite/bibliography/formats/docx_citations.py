@@ -23,15 +23,14 @@ from thesis_cite.bibliography.normalise import FlawedSource, normalise
 from thesis_cite.bibliography.text import scalar
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, Place, shorten
+from thesis_cite.core.regex import regex
 
-_CSL = re.compile(r"\s*(?:ADDIN\s+)?(?:ZOTERO_ITEM|(?:Mendeley Citation\S*\s+)?CSL_CITATION)")
-_MENDELEY_CITE = re.compile(r"MENDELEY_CITATION(?:_v\d+_)?")
-_ENDNOTE = re.compile(r"\s*ADDIN EN\.CITE(?!\.)")
-_CITAVI = re.compile(r"\s*ADDIN CitaviPlaceholder\s*\{?")
-_UNKNOWN = re.compile(
-    r"(?i)\s*ADDIN (?:CITAVI\.PLACEHOLDER|RW\.CITE|PAPERS2_CIT|REFMGR\.CITE|F1000)"
-)
-_LIST = re.compile(
+_CSL = regex(r"\s*(?:ADDIN\s+)?(?:ZOTERO_ITEM|(?:Mendeley Citation\S*\s+)?CSL_CITATION)")
+_MENDELEY_CITE = regex(r"MENDELEY_CITATION(?:_v\d+_)?")
+_ENDNOTE = regex(r"\s*ADDIN EN\.CITE(?!\.)")
+_CITAVI = regex(r"\s*ADDIN CitaviPlaceholder\s*\{?")
+_UNKNOWN = regex(r"(?i)\s*ADDIN (?:CITAVI\.PLACEHOLDER|RW\.CITE|PAPERS2_CIT|REFMGR\.CITE|F1000)")
+_LIST = regex(
     r"(?i)\s*(?:BIBLIOGRAPHY\b|MENDELEY_BIBLIOGRAPHY|(?:ADDIN\s+)?(?:ZOTERO_BIBL|CSL_BIBL"
     r"|Mendeley Bibliography|EN\.(?:SECTION\.)?REFLIST|CitaviBibliography))"
 )

@@ -1,12 +1,12 @@
 """Finds what a program has filled in: fields, and the controls and bookmarks of add-ins."""
 
-import re
 from dataclasses import dataclass, field
 
 from thesis_cite.bibliography.formats.docx import Node, W, WordFile, text_of
+from thesis_cite.core.regex import regex
 
-_ARGUMENT = re.compile(r'"((?:\\"|[^"])*)"|(\\.|[^\s"\\]+)')
-_CONTROLS = re.compile(r"MENDELEY_(?:CITATION|BIBLIOGRAPHY)")
+_ARGUMENT = regex(r'"((?:\\"|[^"])*)"|(\\.|[^\s"\\]+)')
+_CONTROLS = regex(r"MENDELEY_(?:CITATION|BIBLIOGRAPHY)")
 
 
 @dataclass(eq=False)

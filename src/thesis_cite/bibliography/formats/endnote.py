@@ -10,6 +10,7 @@ from thesis_cite.bibliography.formats.tagged import Record, entry_list, find_tag
 from thesis_cite.bibliography.model import EntryList
 from thesis_cite.bibliography.text import fold
 from thesis_cite.core.diagnostics import unreadable
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import TextFile
 
 # RIS tag, path in the XML, sign in the tagged text.
@@ -81,14 +82,12 @@ _TYPES = (
 _TYPE = {fold(name): tag for tag, number, names in _TYPES for name in (number, *names.split(","))}
 _TAG_OF_SIGN = {sign: tag for tag, _, sign in _FIELDS}
 _FACES = {"italic": "i", "superscript": "sup", "subscript": "sub"}
-_SIGN = re.compile(r"(?m)^%(\S)(?: |$)")
-_RECORD = re.compile(r"(?s)<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)|<(/?)record(?=[\s>])")
+_SIGN = regex(r"(?m)^%(\S)(?: |$)")
+_RECORD = regex(r"(?s)<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)|<(/?)record(?=[\s>])")
 # EndNote writes the control characters of pasted text, which XML forbids.
-_CONTROL = re.compile(
-    r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|&#x0*(?:[0-8BCEFbcef]|1[0-9A-Fa-f]);"
-)
+_CONTROL = regex(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|&#x0*(?:[0-8BCEFbcef]|1[0-9A-Fa-f]);")
 # Any entity but XML's own stays text, so none is ever expanded.
-_BARE_AMPERSAND = re.compile(r"&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9A-Fa-f]+);)")
+_BARE_AMPERSAND = regex(r"&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9A-Fa-f]+);)")
 
 
 def read_xml(file: TextFile, _: Converter) -> EntryList:

@@ -17,6 +17,7 @@ from thesis_cite.core.codes import Code, Severity
 from thesis_cite.core.diagnostics import Diagnostic, InputError, unreadable
 from thesis_cite.core.identifiers import DOI
 from thesis_cite.core.programs import Pandoc
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import TextFile, read_text, refuse_conflict
 from thesis_cite.core.yaml import compose
 
@@ -26,7 +27,7 @@ FORMATS_HINT = (
     "Export the sources as RIS, BibTeX, BibLaTeX, CSL-JSON, CSL-YAML, EndNote XML or PubMed nbib."
 )
 # Record numbers, addresses, DOIs, UUIDs, and the IDs of Zotero, Mendeley and Web of Science.
-_NO_KEY = re.compile(
+_NO_KEY = regex(
     rf"\d+|\w+://.*|{DOI}|[0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}}"
     r"|\d+/[A-Z0-9]{8}|ITEM-\d+|(?:WOS|ISI):.*|.*\s.*"
 )
@@ -188,9 +189,9 @@ def _citation_key(source: Source) -> str:
 #: The file without its broken entries, each line in its place, and the fault in each of those.
 Salvaged = tuple[TextFile, list[Diagnostic]]
 
-_JSON_LIST = re.compile(rf'\A\s*\[|"(?:{"|".join(LIST_KEYS)})"\s*:\s*\[')
-_JSON_END = re.compile(r"\s*(?:,\s*)?(?:(\])|\Z)")
-_YAML_END = re.compile(r"(?m)^(?:\.\.\.|---|[\w-]+:)")
+_JSON_LIST = regex(rf'\A\s*\[|"(?:{"|".join(LIST_KEYS)})"\s*:\s*\[')
+_JSON_END = regex(r"\s*(?:,\s*)?(?:(\])|\Z)")
+_YAML_END = regex(r"(?m)^(?:\.\.\.|---|[\w-]+:)")
 
 
 def salvage_yaml(file: TextFile) -> Salvaged:

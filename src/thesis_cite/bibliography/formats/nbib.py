@@ -9,9 +9,10 @@ from thesis_cite.bibliography.formats.tagged import Record, best_date, without_f
 from thesis_cite.bibliography.model import EntryList
 from thesis_cite.bibliography.names import Name, one_name
 from thesis_cite.core.diagnostics import unreadable
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import TextFile
 
-_TAG = re.compile(r"(?m)^([A-Z]{2,4}) {0,2}-(?!\S)")
+_TAG = regex(r"(?m)^([A-Z]{2,4}) {0,2}-(?!\S)")
 
 
 def read(file: TextFile, _: Converter) -> EntryList:

@@ -13,6 +13,7 @@ from thesis_cite.bibliography.names import Name, one_name
 from thesis_cite.bibliography.normalise import FlawedSource, entry_id, tidy
 from thesis_cite.bibliography.variables import by_alias
 from thesis_cite.core.diagnostics import ToolError, unreadable
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import TextFile
 
 _TAGS_OF_TYPES = {
@@ -50,20 +51,20 @@ _TAGS_OF_TYPES = {
 }
 _TYPES = by_alias(_TAGS_OF_TYPES)
 _NUMBERED = ("bill", "legal_case", "legislation", "patent", "report", "standard")
-_ISSN = re.compile(r"(?<![\d-])\d{4}-?\d{3}[\dXx](?![\d-])")
-_ISBN = re.compile(r"(?<![\d-])(?:97[89][- ]?)?(?:\d[- ]?){9}[\dXx](?![\d-])")
-_LINK = re.compile(r"(?i)(?:(?:https?|ftp)://|^//|^www\.)\S+")
+_ISSN = regex(r"(?<![\d-])\d{4}-?\d{3}[\dXx](?![\d-])")
+_ISBN = regex(r"(?<![\d-])(?:97[89][- ]?)?(?:\d[- ]?){9}[\dXx](?![\d-])")
+_LINK = regex(r"(?i)(?:(?:https?|ftp)://|^//|^www\.)\S+")
 # Past this, an "issue" is the authors' addresses in the wrong column.
 _MAX_ISSUE = 60
 
 # A word processor makes the hyphen a dash.
 # Rayyan joins some lines with spaces, and so does `cat` where a file has no last line end.
-_TAG = re.compile(
+_TAG = regex(
     r"(?m)(?:^|(?:^[ \t]{1,8}|(?<=   )|(?<=ER  -)|(?<=ER  - ))(?=..  -))"
     r"(?!ER - \w)([A-Z][A-Z0-9])(?:[ \xa0\t]{2,8}[-–]|[ \xa0\t]-(?!\S))"
 )
 
-_WOS_TAG = re.compile(r"(?m)^([A-Z][A-Z0-9])(?: |$)")
+_WOS_TAG = regex(r"(?m)^([A-Z][A-Z0-9])(?: |$)")
 _WOS_TYPES = {"J": "JOUR", "B": "BOOK", "S": "BOOK", "C": "CPAPER", "P": "PAT"}
 _RIS_TAGS = {
     "AR": "C7",

@@ -9,11 +9,12 @@ from thesis_cite.bibliography.dates import YEAR, Date, parse_date
 from thesis_cite.bibliography.model import EntryList, FieldError, Source
 from thesis_cite.bibliography.normalise import FlawedSource, is_empty, mend, normalise
 from thesis_cite.bibliography.text import scalar
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import TextFile
 
 # RIS writes year/month/day/anything, and may leave any part empty.
-_SLASHED = re.compile(r"(\d{4})/(\d{0,2})/(\d{0,2})(?:/.*)?")
-_SECOND_MONTH = re.compile(r"(?<=[A-Za-z]{3}) ?[-/–] ?[A-Za-z]{3,9}\b")
+_SLASHED = regex(r"(\d{4})/(\d{0,2})/(\d{0,2})(?:/.*)?")
+_SECOND_MONTH = regex(r"(?<=[A-Za-z]{3}) ?[-/–] ?[A-Za-z]{3,9}\b")
 # A work may be called "None".
 _TITLES = ("TI", "T1")
 _JOINED = "it has two titles, so two records ran together"

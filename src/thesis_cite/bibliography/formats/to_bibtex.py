@@ -16,6 +16,7 @@ from thesis_cite.bibliography.primary import is_statute
 from thesis_cite.bibliography.text import fold
 from thesis_cite.core.identifiers import doi_url
 from thesis_cite.core.programs import Pandoc
+from thesis_cite.core.regex import regex
 
 _Latex = Callable[[str], str]
 
@@ -78,8 +79,8 @@ SHORTHAND = "thesis-cite-shorthand"
 # Holds further fields of an entry that is to be printed.
 _FURTHER = "thesis-cite-fields"
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
-_NOTE = re.compile(r"(?ms)^@\w+\{t(\d+),\n  annote = \{(.*?)\}\n\}$")
-_NEEDS_LATEX = re.compile(r"[^\w ,.;:()/!?+=@-]|_|--|\.\.\.")
+_NOTE = regex(r"(?ms)^@\w+\{t(\d+),\n  annote = \{(.*?)\}\n\}$")
+_NEEDS_LATEX = regex(r"[^\w ,.;:()/!?+=@-]|_|--|\.\.\.")
 
 
 def to_bibtex(

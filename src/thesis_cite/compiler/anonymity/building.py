@@ -2,7 +2,6 @@
 
 import base64
 import io
-import re
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -20,6 +19,7 @@ from thesis_cite.compiler.final_tree import NO_FILES
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, Report
 from thesis_cite.core.files import find_file, image_type
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import start_of
 from thesis_cite.markdown.apparatus import PAPER
 from thesis_cite.markdown.nodes import CITATION, COMMENT_END, COMMENT_START, entry_key
@@ -44,7 +44,7 @@ from thesis_cite.writers.job import Files, private_keys
 from thesis_cite.writers.review import change_of
 
 _COMMENTS = frozenset((COMMENT_START, COMMENT_END))
-_RAW_IMAGE = re.compile(r"\\include(?:graphics|svg|pdf)\b|(?<![\w.-])image\(|(?i:<img\s)")
+_RAW_IMAGE = regex(r"\\include(?:graphics|svg|pdf)\b|(?<![\w.-])image\(|(?i:<img\s)")
 _KEY_LISTS = ("data-cites", "keys")
 _MEDIA = {"jpg": "image/jpeg", "svg": "image/svg+xml", "pdf": "application/pdf"}
 _HIDE = 'Reword it, or hide it: [text]{.content-hidden when-meta="anonymous"}.'

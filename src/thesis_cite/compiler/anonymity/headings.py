@@ -9,6 +9,7 @@ import panflute as pf
 from thesis_cite.compiler.passes.headings import is_appendix_title
 from thesis_cite.core.codes import Code
 from thesis_cite.core.languages import spellings
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.blocks import headings, is_reference_title
 from thesis_cite.markdown.nodes import is_front_matter
 from thesis_cite.markdown.prose import plain
@@ -34,11 +35,11 @@ _OF_CHAPTERS = (
 )
 _EXTRA = r"funding|dedication|thanks|support|förderung|widmung"
 _ANY_THANKS = rf"(?:(?:{_EXTRA}) (?:and|und|&) )?(?:{_THANKS})(?: (?:and|und|&) (?:{_EXTRA}))?"
-_AMBIGUOUS = re.compile(r"(?i)acknowledge?ment|d[eé]claration|declaración|erklärung|dank|affidavit")
-_LISTS = re.compile(r"(?i)\w*verzeichnis|glossary?|index|list of .*|(?:table of )?contents")
-_ATTRIBUTES = re.compile(r"\{[^{}]*\}\s*$")
-_UNNUMBERED = re.compile(r"[{\s](?:-|\.unnumbered)[\s}]")
-_DIVISION = re.compile(r"(?m)^\\(?:appendix|(?:main|back)matter)\b")
+_AMBIGUOUS = regex(r"(?i)acknowledge?ment|d[eé]claration|declaración|erklärung|dank|affidavit")
+_LISTS = regex(r"(?i)\w*verzeichnis|glossary?|index|list of .*|(?:table of )?contents")
+_ATTRIBUTES = regex(r"\{[^{}]*\}\s*$")
+_UNNUMBERED = regex(r"[{\s](?:-|\.unnumbered)[\s}]")
+_DIVISION = regex(r"(?m)^\\(?:appendix|(?:main|back)matter)\b")
 
 
 def may_be_personal(title: str, level: int) -> bool:

@@ -10,14 +10,15 @@ from lxml import etree
 
 from thesis_cite.core.files import image_type
 from thesis_cite.core.programs import PDFIUM
+from thesis_cite.core.regex import regex
 
 _PNG_CHUNKS = frozenset(b"IHDR PLTE IDAT IEND tRNS pHYs gAMA cHRM sRGB iCCP sBIT bKGD cICP".split())
 # Of a JPEG's application segments, these say how to read its colours and its size.
 _JPEG_SEGMENTS = {0xE0: b"JFIF\0", 0xE2: b"ICC_PROFILE\0", 0xEE: b"Adobe"}
-_JPEG_MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
+_JPEG_MARKER = regex(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
 _STANDARDS = ("2000/svg", "1999/xlink", "XML/1998/namespace", "1999/xhtml")
 _SVG_SPACES = (None, *(f"http://www.w3.org/{name}" for name in _STANDARDS))
-_EMBEDDED = re.compile(r"(?s)(data:image/[\w+.-]+;base64,)(.*)")
+_EMBEDDED = regex(r"(?s)(data:image/[\w+.-]+;base64,)(.*)")
 
 
 def without_metadata(data: bytes) -> bytes:

@@ -5,6 +5,7 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 
 from thesis_cite.compiler.anonymity.headings import personal_headings
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import TextFile
 from thesis_cite.markdown.blocks import BlockKind
 from thesis_cite.markdown.syntax import Syntax
@@ -18,15 +19,15 @@ _KEYS = frozenset((*WRITER_KEYS, *CIRCLE_KEYS)) | frozenset(
     "thanks acknowledgements acknowledgments dedication declaration institute affiliation "
     "affiliations author-meta".split()
 )
-_DEDICATION = re.compile(r"\s*:{3,}\s*(?:dedication\b|\{[^}]*\.dedication\b)")
-_CLOSING_FENCE = re.compile(r"\s*:{3,}\s*")
+_DEDICATION = regex(r"\s*:{3,}\s*(?:dedication\b|\{[^}]*\.dedication\b)")
+_CLOSING_FENCE = regex(r"\s*:{3,}\s*")
 # These belong to the whole thesis, and not to the section in which they happen to stand.
-_STRUCTURE = re.compile(
+_STRUCTURE = regex(
     r"\s*(?:\\(?:part|appendix|print[a-z]+|(?:main|back)matter)\b"
     r"|:{3,}\s*\{\s*#(?:refs|index|acronyms|symbols|glossary))"
 )
-_TITLE_BLOCK = re.compile(r"%.*(?:\n .*)*\n%(?P<authors>.*(?:\n .*)*)")
-_CONDITION = re.compile(r"""\b(when|unless)-meta\s?=\s?(["']?)anonymous\2(?![\w.-])""")
+_TITLE_BLOCK = regex(r"%.*(?:\n .*)*\n%(?P<authors>.*(?:\n .*)*)")
+_CONDITION = regex(r"""\b(when|unless)-meta\s?=\s?(["']?)anonymous\2(?![\w.-])""")
 
 
 def without_names(project: Project) -> Project:

@@ -9,15 +9,16 @@ from typing import Any
 
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.compiler.anonymity.manuscript import CIRCLE_KEYS, WRITER_KEYS, title_block_authors
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.syntax import Syntax
 
-_ASIDE = re.compile(r"\[\^[^\]]*\]|\^\[[^\]]*\]|\^[^^\s]*\^|\([^()]*\)|\\thanks\{[^{}]*\}|[*_]")
-_DEGREE = re.compile(
+_ASIDE = regex(r"\[\^[^\]]*\]|\^\[[^\]]*\]|\^[^^\s]*\^|\([^()]*\)|\\thanks\{[^{}]*\}|[*_]")
+_DEGREE = regex(
     r"(?i)(?:univ|jun|priv|apl|hon|prof|professor(?:in)?|dr|dre|pd|doz|ing|dipl|mag|mr|mrs|ms|sir"
     r"|dame|herr|frau|habil|phil|rer|nat|pol|med|jur|iur|techn|phd|msc|bsc|jr|sr|frs)(?:[.-].*)?"
     r"|(?:[a-z]{1,2}\.)+[a-z]{1,2}\.?"
 )
-_CONTACT = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|(?<![\w-])[A-Za-z]{0,3}\d[\dX-]{4,}(?![\w-])")
+_CONTACT = regex(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|(?<![\w-])[A-Za-z]{0,3}\d[\dX-]{4,}(?![\w-])")
 _OF_PERSON = ("name", "literal", "email", "orcid")
 _HYPHENS = "-‐‑‒–"
 # How a letter is typed where it cannot be had, besides without its accent.

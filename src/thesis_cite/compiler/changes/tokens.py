@@ -1,13 +1,13 @@
 """Reads one version's tree as the words that are compared. Numbers that we give out are none."""
 
 import json
-import re
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 
 import panflute as pf
 
 from thesis_cite.core.cache import checksum
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.apparatus import (
     ALIGNED,
     INDEX,
@@ -34,14 +34,14 @@ from thesis_cite.writers.review import is_mark
 SPACE = " "
 _IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"
 _LETTERS = rf"(?:[^\W{_IDEOGRAPHS}]|[\u0300-\u036f\xad])+"
-_TOKEN = re.compile(
+_TOKEN = regex(
     rf"(?s)(?:(?<![\w.])\.(?=\d))?{_LETTERS}(?:(?:['’]|(?<=\d)[.,](?=\d)){_LETTERS})*|\s+|."
 )
-_WORD = re.compile(r"\w+")
+_WORD = regex(r"\w+")
 # What a style prints of a citation, but for its number and that of its first note.
-_UNCOUNTED = re.compile(r"[^\W\d]+|\d{4}|[().]")
+_UNCOUNTED = regex(r"[^\W\d]+|\d{4}|[().]")
 # "Theorem 2.1", "(3)", "Appendix A" or "1a".
-_REFERENCE = re.compile(r"(?:(.*)\xa0)?\(?(?:(?:[A-Z]\.)?\d[\d.]*[a-z]?|[A-Z]|[IVXLC]+)\)?\.?")
+_REFERENCE = regex(r"(?:(.*)\xa0)?\(?(?:(?:[A-Z]\.)?\d[\d.]*[a-z]?|[A-Z]|[IVXLC]+)\)?\.?")
 _STYLES = (pf.Emph, pf.Strong, pf.Strikeout, pf.Underline, pf.Superscript, pf.Subscript)
 Wrapper = (
     pf.Emph

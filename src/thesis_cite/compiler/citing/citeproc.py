@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ import panflute as pf
 
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.core.programs import Pandoc
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.tree import Element, dumps, find, fold_fully
 
 #: Citing this ID between two citations keeps the second from being an "ibid." of the first.
@@ -29,7 +29,7 @@ BARRIER_SOURCE: Csl = {
 
 _REFERENCE_LIST = '{"t":"Div","c":[["refs",[],[]],[]]}'
 _NOTE = '"citationNoteNum":'
-_NOTE_NUMBER = re.compile(rf"{_NOTE}(\d+)")
+_NOTE_NUMBER = regex(rf"{_NOTE}(\d+)")
 
 
 class Query(NamedTuple):

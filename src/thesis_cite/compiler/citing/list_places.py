@@ -1,6 +1,5 @@
 """Finds the headings and divs at which the writer wants a reference list."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
@@ -8,13 +7,14 @@ from itertools import takewhile
 import panflute as pf
 
 from thesis_cite.compiler.passes.headings import is_back_matter
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.apparatus import is_part
 from thesis_cite.markdown.nodes import APPENDICES, is_reference_heading, sections
 from thesis_cite.markdown.tree import Element, find, has_class, holds, plain_text
 
 # With --file-scope, pandoc puts the file's name before an identifier.
-_HOLDER = re.compile(r"(?:.*__)?refs(?:[-_](?P<name>.+))?")
-_PUBLICATIONS = re.compile(
+_HOLDER = regex(r"(?:.*__)?refs(?:[-_](?P<name>.+))?")
+_PUBLICATIONS = regex(
     r"(?i)\W*(?:(?:list|liste|lista|verzeichnis|of|der|des|de|my|own|eigenen?|the|author['’]s"
     r"|related|included|appended|other|further|weitere)\s+)*"
     r"(?:publications|papers|publikation(?:en|sliste|sverzeichnis)|veröffentlichungen"

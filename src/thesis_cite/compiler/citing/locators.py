@@ -15,6 +15,7 @@ from thesis_cite.bibliography.styles import LOCATOR_MARK
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic
 from thesis_cite.core.languages import LOCATORS, Language
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.tree import NODE, Flat, Inlines, find, place_of, rewrite
 
 _KINDS = {
@@ -24,7 +25,7 @@ _KINDS = {
     for label in labels.split()
 }
 _NUMBER = r"(?:\d+[a-e]?|[ivxlc]+\b|[IVXLC]+\b)"
-_LOCATOR = re.compile(
+_LOCATOR = regex(
     rf"(?P<lead>,?\s*)(?:(?P<label>[^\W\d_]+\.?)\s*)?(?<![^\W\d])"
     rf"(?P<number>{_NUMBER}(?:\s?[-–]\s?{_NUMBER})?)(?:\s?(?P<onward>ff?)\b\.?)?"
 )
@@ -35,15 +36,15 @@ _PAGE_LABELS = "|".join(map(re.escape, " ".join(LOCATORS["page"]).split()))
 _PLACE_NUMBER = r"(?:\d(?:[\w.:]*\w)?|(?:[ivxlc]+|[IVXLC]+)\b)"
 _ONWARD = r"(?:\s?(?:ff?|sqq?|et\sseqq?)\b\.?)?"
 # Further numbers, each with a label of up to two words.
-_TAIL = re.compile(
+_TAIL = regex(
     rf"{_ONWARD}(?>(?:\W*+(?:(?!{_PLACE_NUMBER})[^\W\d]++\W*+){{0,2}}(?:{_PLACE_NUMBER}|[A-Z]\b){_ONWARD}\)?)*)"
 )
-_REMARK = re.compile(
+_REMARK = regex(
     rf"(?i)[^\w{NODE}]*(?:;(?!\s*(?:\S+\s)?\d)|\Z|\b(?:emphas|italics|hervorh|herv\.|transl|übers\."
     r"|übersetz|m\.\s?w\.\s?n|my\b|own\b|meine|eigene|soulign|énfasis))"
 )
 # A style may print a page's label before any locator. The other two only choose one of our forms.
-_TOKEN = re.compile(
+_TOKEN = regex(
     rf"(?:,\s|(?:(?:\b(?i:{_PAGE_LABELS})|§|op\.)\s?)?{LOCATOR_MARK})?"
     rf"(?P<token>[{chr(_FIRST_TOKEN)}-\U0010fff0])"
 )

@@ -3,7 +3,6 @@
 Citeproc knows one number for the first note of each work, so it is given numbers that run on.
 """
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 
@@ -11,10 +10,11 @@ import panflute as pf
 
 from thesis_cite.bibliography.styles import NOTE_MARK
 from thesis_cite.core.languages import Language
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.tree import find, plain_text
 from thesis_cite.writers.parts import top_headings
 
-_NUMBER = re.compile(rf"{NOTE_MARK}(\d*)")
+_NUMBER = regex(rf"{NOTE_MARK}(\d*)")
 _IN = {"fr": "dans", "es": "en"}
 
 

@@ -13,6 +13,7 @@ from thesis_cite.bibliography.styles import Form, Style
 from thesis_cite.compiler.citing.citeproc import BARRIER
 from thesis_cite.compiler.citing.locators import starts_with_place
 from thesis_cite.core.languages import Language
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.nodes import is_source_line
 from thesis_cite.markdown.tree import (
     NODE,
@@ -32,7 +33,7 @@ from thesis_cite.markdown.tree import (
     words,
 )
 
-ABBREVIATION = re.compile(
+ABBREVIATION = regex(
     r"(?i)(?:\b(?:al|etc|usw|vgl|cf|vs|bzw|ca|ff|inc|ltd|co|jr|sr|dr|prof|jh|mio|mrd|insb|insbes"
     r"|esp|krit|ausf|zust|abl|ähnl|zit)|(?:\b[^\W\d]\.\s?)+[^\W\d]|\bs|\.)\.\s*$"
 )
@@ -48,28 +49,28 @@ _LEADS = (
     r"|d’après|selon|dans|chez|par|aussi|según|por|también"
 )
 #: The end of a text after which a citation is part of the sentence: "Vgl. ", "Source: ".
-LEAD_IN = re.compile(rf"(?i)(?:[:;]|\b(?:{_LEADS}))\s*$")
+LEAD_IN = regex(rf"(?i)(?:[:;]|\b(?:{_LEADS}))\s*$")
 # A clause with one of these verbs, and words behind it, is whole without the citation.
-_STATEMENT = re.compile(
+_STATEMENT = regex(
     r"\b(?:is|are|was|were|ist|sind|war|waren|wird|werden|wurden?|est|sont|están?|fue)\s+\w"
 )
 # A clause that opens like this ends in the source: "Zur Geschichte des Deichs <cite_001>."
-_POINTER = re.compile(
+_POINTER = regex(
     rf"(?i)\W*(?:but\s)?(?:{_SIGNALS}|zu[mr]?|(?:da|hier)zu|so|anders|ebenso|ähnlich|kritisch"
     r"|ausführlich|grundlegend|on|for|sur|sobre|\w+\s(?:ansicht|auffassung|meinung))\s"
 )
-_SIGNALLED = re.compile(rf"(?i)\b(?:{_SIGNALS})\s")
-_CLAUSE_END = re.compile(
+_SIGNALLED = regex(rf"(?i)\b(?:{_SIGNALS})\s")
+_CLAUSE_END = regex(
     r"\s*(?:[.;!?]|\Z)|,\s(?:but|while|whereas|although|aber|doch|während|obwohl|weil)\b"
 )
 #: A Span around a citation that is printed in the line although the style uses notes.
 INLINE = "thesis-cite-inline"
 #: A Span around a citation in a note that the writer wrote, in a note style.
 IN_NOTE = "thesis-cite-in-note"
-_PARENTHESISED = re.compile(rf"\({NODE}(?:[,;]?\s*{NODE})*\)")
-_YEAR_FIRST = re.compile(r"\d{4}|o\.\sJ\.|n\.d\.")
+_PARENTHESISED = regex(rf"\({NODE}(?:[,;]?\s*{NODE})*\)")
+_YEAR_FIRST = regex(r"\d{4}|o\.\sJ\.|n\.d\.")
 _IBID = r"(?i:ebd|ebda|ebenda|ib[ií]d|ib[ií]dem|ib|id|idem)\b"
-_ABBREVIATED = re.compile(
+_ABBREVIATED = regex(
     r"(?i)(?:\.\s?[^\W\d]|\b(?:ff?|al|sqq?|seqq?|ebda?|ib[ií]d|ib|id|cit|eds?|hrsg|aufl"
     r"|orig|etc|jr|inc))\.$"
 )

@@ -16,6 +16,7 @@ from thesis_cite.bibliography.text import strip_markup
 from thesis_cite.compiler.citing.locators import Tokens, as_token, normalise_locator
 from thesis_cite.compiler.citing.placement import author_names
 from thesis_cite.core.languages import Language
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.tree import NODE, Flat, Inlines, inline_lists, within
 
 _LEAD = r",?\s*\{?"
@@ -28,13 +29,13 @@ _COUNT = r"(?:\d+[a-z]?(?:\.\d+)*|[IVX]+)(?!\w)|\(\w{1,4}\)|[a-z]{1,2}\)|[a-z](?
 _TOGETHER = r"i\.\s?V\.\s?m\."
 _JOINT = rf"(?:,?\s*|\s?[-–]\s?|\s(?:und|bis|oder|and|to|{_TOGETHER})\s)"
 #: "§ 25 Abs. 3 S. 1", "Art. 3 I", "§§ 22 ff." or "s. 3(1)". "S. 80" by itself is a page.
-_PROVISIONS = re.compile(
+_PROVISIONS = regex(
     rf"(?<!\w)(?!S\.)(?:{_UNITS})\s*(?:{_COUNT})(?:{_JOINT}(?:(?:{_UNITS})\s*)?(?:{_COUNT}))*"
 )
-_OPENING = re.compile(rf"{_LEAD}(?={_PROVISIONS.pattern})")
+_OPENING = regex(rf"{_LEAD}(?={_PROVISIONS.pattern})")
 _OF = r"(?:des|der|of(?:\sthe)?|du|del|de\sla)\s"
 #: What names a statute behind its provisions: "StGB", "Strafgesetzbuch" or "of the Theft Act".
-_STATUTE = re.compile(
+_STATUTE = regex(
     rf"\s(?:(?:analog|[an]\.\s?F\.)\s)?(?!RdNr)(?:{_OF}[A-ZÄÖÜ]|[A-ZÄÖÜ][\w-]*[A-Z]"
     r"|(?:[A-ZÄÖÜ][\w-]*\s)*(?=[A-ZÄÖÜ])[\w-]*(?i:gesetz|ordnung|richtlinie|vertrag|konvention"
     r"|\b(?:act|code|regulations?|directive|convention|treaty)\b))"
@@ -42,21 +43,21 @@ _STATUTE = re.compile(
 _AND = r"(?:,\s*|\s(?:und|oder|and)\s)"
 # Where the provisions of a further statute may start, the likeliest first.
 _TURNS = (
-    re.compile(rf"\s{_TOGETHER}\s(?=§|\d|(?i:art|anl|anh))"),
-    re.compile(rf"{_AND}(?=§|ss?\.|(?i:art|sec|reg|sch|anl|anh|annex))"),
+    regex(rf"\s{_TOGETHER}\s(?=§|\d|(?i:art|anl|anh))"),
+    regex(rf"{_AND}(?=§|ss?\.|(?i:art|sec|reg|sch|anl|anh|annex))"),
 )
-_TURN_IN_A_SERIES = re.compile(rf"{_AND}(?=\d)")
+_TURN_IN_A_SERIES = regex(rf"{_AND}(?=\d)")
 _PASSAGE_NUMBER = r"(?:\d+(?:[a-e]\d*)?|[IVXL]+)(?!\w)"
 #: "729e", "1094a1–5", "1,22,4", "II 4" or "6.146 f.".
-_PASSAGE = re.compile(
+_PASSAGE = regex(
     rf"{_LEAD}(?P<place>{_PASSAGE_NUMBER}(?:(?:[.,:]\s?|\s|\s?[-–]\s?){_PASSAGE_NUMBER}"
     r"|[-–][a-e]\d*\b)*(?:\s?(?:ff?|sqq?)\.)?)\}?"
 )
 # The pages of Stephanus's Plato and Bekker's Aristotle, which every edition prints in its margin.
-_STANDARD_PAGE = re.compile(rf"{_LEAD}\d{{1,4}}[a-e](?![^\W\d])")
-_LEAF = re.compile(r",?\s*(?P<label>(?i:fols?|ff?|bl)\.\s?)?(?=\d+(?P<side>[rv]\b)?)")
+_STANDARD_PAGE = regex(rf"{_LEAD}\d{{1,4}}[a-e](?![^\W\d])")
+_LEAF = regex(r",?\s*(?P<label>(?i:fols?|ff?|bl)\.\s?)?(?=\d+(?P<side>[rv]\b)?)")
 _DECISIONS = {"Urteil": "Urt.", "Beschluss": "Beschl.", "Entscheidung": "Entsch."}
-_MARGIN = re.compile(r",?\s*(?i:rn|rz|rdnr?|tz)\.")
+_MARGIN = regex(r",?\s*(?i:rn|rz|rdnr?|tz)\.")
 
 
 def prepare_locator(

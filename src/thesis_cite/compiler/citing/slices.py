@@ -35,6 +35,7 @@ from thesis_cite.compiler.citing.citeproc import (
     Request,
 )
 from thesis_cite.core.cache import digest
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.tree import dumps
 
 #: With fewer citations, one run is faster than several.
@@ -45,9 +46,9 @@ MOST_CHAINS = 1500
 MOST_GROUPED_CHAINS = 120
 
 _ALL_SOURCES = dumps(pf.MetaInlines(pf.Cite(citations=[pf.Citation("*")])))
-_DISAMBIGUATION = re.compile(r"""\s(?:disambiguate-add|givenname-disam)[\w-]+=["'][^"']*["']""")
+_DISAMBIGUATION = regex(r"""\s(?:disambiguate-add|givenname-disam)[\w-]+=["'][^"']*["']""")
 _IBID = """position=["'][^"']*ibid"""
-_BIBLIOGRAPHY = re.compile(r"(?s)<bibliography\b.*</bibliography>")
+_BIBLIOGRAPHY = regex(r"(?s)<bibliography\b.*</bibliography>")
 # Every style cites these by their authors. Others may go by their container, or by a fixed word.
 _BY_AUTHOR = frozenset(
     "article article-journal article-magazine article-newspaper book chapter dataset document "

@@ -20,6 +20,7 @@ from thesis_cite.compiler.filter.invocation import Invocation
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, Place, ToolError, UsageError
 from thesis_cite.core.languages import Language, language
+from thesis_cite.core.regex import regex
 from thesis_cite.core.settings import Setting, Settings, read_settings, with_chosen_words
 from thesis_cite.markdown.binding import Binding
 from thesis_cite.markdown.links import colliding_links
@@ -42,7 +43,7 @@ from thesis_cite.markdown.tree import (
 from thesis_cite.project import discovery
 from thesis_cite.project.loading import scan_files
 
-_INCLUDE = re.compile(r"""(?m)^[ \t]*\{\{<\s+include\s+(?:"([^"]+)"|'([^']+)'|(\S+)).*>\}\}\s*$""")
+_INCLUDE = regex(r"""(?m)^[ \t]*\{\{<\s+include\s+(?:"([^"]+)"|'([^']+)'|(\S+)).*>\}\}\s*$""")
 _TAGS: dict[type, str] = {pf.Emph: "i", pf.Strong: "b", pf.Subscript: "sub", pf.Superscript: "sup"}
 
 

@@ -10,6 +10,7 @@ from thesis_cite.compiler.passes.divisions import part
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic
 from thesis_cite.core.languages import counter_text
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.apparatus import EPIGRAPH, ITEM, PAPER, is_anchor, light_markdown
 from thesis_cite.markdown.nodes import caption_of
 from thesis_cite.markdown.patterns import TEX_LABEL
@@ -24,7 +25,7 @@ _LISTS = {"index": "index", "acronyms": "acronyms", "nomenclature": "symbols"}
 _LISTS |= {"symbols": "symbols", "glossary": "glossary", "glossaries": "glossary"}
 _COUNTED = {"LowerAlpha": "a", "UpperAlpha": "A", "LowerRoman": "i", "UpperRoman": "I"}
 _TEXT = r"[^{}\\]*"
-_BLOCK = re.compile(
+_BLOCK = regex(
     rf"\\part(?P<star>\*?)\{{(?P<part>{_TEXT})\}}(?:\s*{TEX_LABEL.pattern})?"
     r"|\\includepdf(?:\[(?P<options>[^\]]*)\])?\{(?P<paper>[^{}]*)\}"
     rf"|\\epigraph\{{(?P<epigraph>{_TEXT})\}}\{{(?P<by>{_TEXT})\}}"

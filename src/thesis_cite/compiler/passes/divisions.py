@@ -9,6 +9,7 @@ import panflute as pf
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic
 from thesis_cite.core.languages import Language, spellings
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.apparatus import (
     ASSERTION,
     COLUMNS,
@@ -35,8 +36,8 @@ from thesis_cite.markdown.tree import (
 _CLASSES = {kind.counter: str(kind) for kind in STATEMENTS} | {"proof": "proof"}
 # Without a label, these have no number in Quarto.
 _UNNUMBERED = ("proof", Kind.REMARK, Kind.SOLUTION)
-_TYPED_HEAD = re.compile(rf"(?i)(?:{spellings(*STATEMENTS, 'proof')})\b")
-_DIVISION = re.compile(r"\((?:(?P<part>PART)(?P<star>\*?)|APPENDIX)\)\s*")
+_TYPED_HEAD = regex(rf"(?i)(?:{spellings(*STATEMENTS, 'proof')})\b")
+_DIVISION = regex(r"\((?:(?P<part>PART)(?P<star>\*?)|APPENDIX)\)\s*")
 _WORD = "thesis-cite-word"
 _MOST_COLUMNS = 12
 

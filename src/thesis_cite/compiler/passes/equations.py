@@ -5,18 +5,19 @@ from collections.abc import Iterator
 
 import panflute as pf
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.apparatus import ALIGNED, is_anchor
 from thesis_cite.markdown.nodes import EQUATION
 from thesis_cite.markdown.patterns import ATTRIBUTE_LABEL, TEX_LABEL
 from thesis_cite.markdown.tree import NODE, Element, Flat, Replacement, inline_lists, rewrite
 
-_ENVIRONMENT = re.compile(
+_ENVIRONMENT = regex(
     r"(?s)\s*\\begin\{((?P<name>equation|(?:fl)?align|aligned|alignat|gather(?:ed)?|eqnarray"
     r"|multline)(?P<star>\*?))\}(?:(?<=at\})\{\d+\}|(?<=at\*\})\{\d+\})?(?P<body>.*)\\end\{\1\}\s*"
 )
-_TOKEN = re.compile(r"(?s)\\(?:begin|end)\b|\\\\\*?(?:\[[^\]]*\])?|\\.|[{}&]")
-_TAG = re.compile(r"\\tag\*?\s*\{([^{}]*)\}")
-_NO_NUMBER = re.compile(r"\\(?:nonumber|notag)\b")
+_TOKEN = regex(r"(?s)\\(?:begin|end)\b|\\\\\*?(?:\[[^\]]*\])?|\\.|[{}&]")
+_TAG = regex(r"\\tag\*?\s*\{([^{}]*)\}")
+_NO_NUMBER = regex(r"\\(?:nonumber|notag)\b")
 _SIGNS = {"\\ast": "∗", "\\star": "⋆", "\\dagger": "†", "$": ""}
 
 

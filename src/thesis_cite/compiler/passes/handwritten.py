@@ -11,6 +11,7 @@ from thesis_cite.bibliography.model import Bibliography, Csl
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic
 from thesis_cite.core.languages import spellings
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.author_year import LABEL, PAGE, find_dated
 from thesis_cite.markdown.kinds import Kind
 from thesis_cite.markdown.nodes import is_source_line
@@ -28,19 +29,19 @@ from thesis_cite.markdown.tree import (
 
 _YEAR = rf"(?P<year>{YEAR})[a-z]?(?P<page>(?:,\s(?:pp?|S)\.\s?|:\s?)\d[^();]{{0,12}})?"
 _LEAD = rf"(?P<lead>{LEAD})?"
-_PARENTHETICAL = re.compile(rf"(?:(?<=\()|(?<=;\s)){_LEAD}{AUTHORS}(?P<comma>,)?\s{_YEAR}(?=[;)])")
-_NARRATIVE = re.compile(rf"\b(?![a-z]){AUTHORS}\s\({_YEAR}\)")
-IBID = re.compile(
+_PARENTHETICAL = regex(rf"(?:(?<=\()|(?<=;\s)){_LEAD}{AUTHORS}(?P<comma>,)?\s{_YEAR}(?=[;)])")
+_NARRATIVE = regex(rf"\b(?![a-z]){AUTHORS}\s\({_YEAR}\)")
+IBID = regex(
     rf"{LEAD}?(?P<first>(?i:ebd|ebda|ebenda|ibid|ibidem|a\.\s?a\.\s?O))\b\.?"
     rf"(?:,?\s(?:(?:{LABEL})\s?)?(?=\d){PAGE})?"
 )
 # "Müller, Emissionshandel, S. 4", "Müller (wie Anm. 3), S. 4", "Ann Roe, Salt (York: UP, 2019), 4".
-_TITLED = re.compile(
+_TITLED = regex(
     rf"{_LEAD}{AUTHORS}(?:[,:]\s[A-ZÄÖÜ“„\ufffc]|\s\().{{0,200}}?"
     rf"(?:(?P<imprint>\([^():]+:[^()]+,\s{YEAR}\)),\s{PAGE}|,\s(?:{LABEL})\s?{PAGE})"
 )
-_CAPTION = re.compile(spellings(*Kind, "chapter", "appendix"), re.IGNORECASE)
-_HAS_YEAR = re.compile(r"[\s(]\d{4}[a-z]?[,:;)]")
+_CAPTION = regex(spellings(*Kind, "chapter", "appendix"), re.IGNORECASE)
+_HAS_YEAR = regex(r"[\s(]\d{4}[a-z]?[,:;)]")
 
 #: A citation's start and end, and the keys that it may mean.
 _Typed = tuple[int, int, list[str]]
@@ -155,7 +156,7 @@ def _fault(flat: Flat, start: int, end: int, hint: str) -> Diagnostic:
 
 def _is_evident(match: re.Match[str], text: str) -> bool:
     """ "Paris (2015)" and "(Euro 2020)" are citations only if the bibliography has such a work."""
-    if match.re is _NARRATIVE:
+    if match.re.pattern == _NARRATIVE.pattern:
         return bool(match["page"] or re.search(r"&|et\sal", match["more"] or ""))
     in_parentheses = text.rfind("(", 0, match.start()) > text.rfind(")", 0, match.start())
     return in_parentheses and any(match[part] for part in ("comma", "more", "lead", "page"))

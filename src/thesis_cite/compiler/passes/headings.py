@@ -11,23 +11,24 @@ from dataclasses import dataclass
 import panflute as pf
 
 from thesis_cite.core.languages import roman, spellings
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.nodes import is_front_matter
 from thesis_cite.markdown.tree import Flat, plain_text
 
 Number = tuple[int, ...]
 
-_TYPED = re.compile(
+_TYPED = regex(
     rf"(?P<word>(?i:{spellings('chapter', 'sec', 'appendix')})\s)?"
     r"(?P<number>(?:\d{1,2}|[A-Z]|[IVX]{2,4})(?:\.\d{1,2})*)"
     r"(?P<stop>[.:)]|\s[-–—](?!\s\d))?\s+(?=\S)"
 )
-_UNLETTERED = re.compile(rf"(?i)(?:{spellings('appendix')})\s?[:–—-]\s+(?=\S)")
+_UNLETTERED = regex(rf"(?i)(?:{spellings('appendix')})\s?[:–—-]\s+(?=\S)")
 # In German, "3." is also "third".
-_COUNTED = re.compile(
+_COUNTED = regex(
     rf"(?:{spellings('months').replace(re.escape(' '), '|')}|Jahr(?:hundert|tausend)s?|Jh"
     r"|Welt(?:krieg)?|Reich|Republik|S[yi][mn](?:ph|f)onie|Auflage|Klasse|Generation|Armee|FC)\b"
 )
-_UNIT = re.compile(
+_UNIT = regex(
     r"(?i)(?:(?:second|minute|hour|day|week|month|year|decade|jour|semaine|heure|día|semana|año)s?"
     r"|(?:Sekunde|Minute|Stunde|Woche)n?|(?:Tag|Monat|Jahr)(?:en?)?|mois|ans|meses|percent|Prozent)\b"
 )
@@ -146,11 +147,11 @@ def _holder(heading: pf.Header) -> pf.Header | pf.Strong | pf.Emph:
     return first if isinstance(first, pf.Strong | pf.Emph) else heading
 
 
-_BACK = re.compile(
+_BACK = regex(
     r"(?i).*(?:erklärung|versicherung|verzeichnis|declaration|déclaration|declaración|glossar"
     r"|lebenslauf|curriculum vitae|list of |\bindex\b)"
 )
-_APPENDIX = re.compile(
+_APPENDIX = regex(
     rf"(?i:{spellings('appendix')}|appendices)(?:\s*$|\s*:|\s+[A-Z\d]\b(?!\s+[a-zäöü]))"
 )
 

@@ -15,6 +15,7 @@ from thesis_cite.bibliography.model import Bibliography
 from thesis_cite.compiler.passes.markers import is_autolink, marker_text, untangle_groups
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, Place, did_you_mean, shorten
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.nodes import highlight, missing
 from thesis_cite.markdown.patterns import (
     FAULT,
@@ -40,7 +41,7 @@ from thesis_cite.markdown.tree import (
     within,
 )
 
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = regex(
     r"<\s*(?P<angle>(?i:cite_MISSING))\b[^>]*>"
     r"|\{\s*(?P<brace>(?i:cite_MISSING))\b(?:[^{}]|\{[^{}]*\})*\}"
     r"|(?P<typed>\[(?:MISSING|VERIFY))\b(?:[^\[\]]|\[[^\[\]]*\])*\]"
@@ -79,17 +80,17 @@ def _may_hold(inline: Element) -> bool:
     return "missing" in inline.text.lower() or "[VERIFY" in inline.text
 
 
-_STRAY = re.compile(
+_STRAY = regex(
     r"(?i)(?:(?<=[<{\[])|(?<=[<{\[] )|(?<=[<{\[]-))(?:cite\\?_\w*|cite[-: ]{0,2}\d+\b(?! \w))"
     r"|(?<![^\W_])cite\\?_(?:\d\w*|missing\b|x{2,}\b|n{3}\b)"
 )
 # In raw markup, what is neither printed nor meant to be.
-_UNPRINTED = re.compile(
+_UNPRINTED = regex(
     r"(?is)<!--.*?-->|<(pre|code|script|style)\b.*?</\1>|[\w-]+=(?:\"[^\"]*\"|'[^']*')"
     r"|\\(?:url|href|label|includegraphics|(?:page|eq|auto)?ref)(?:\[[^\]]*\])?\{[^}]*\}"
     r"|\\begin\{(verbatim|lstlisting|minted|comment)\}.*?\\end\{\2\}|\\verb(.).*?\3"
 )
-_KEY_AS_TARGET = re.compile(r"(?:%7B)?(cite_\d+)(?:%7D|[,;].*)?")
+_KEY_AS_TARGET = regex(r"(?:%7B)?(cite_\d+)(?:%7D|[,;].*)?")
 _OPAQUE = (pf.Math, pf.RawInline, pf.RawBlock)
 
 
@@ -191,11 +192,11 @@ def _check_opaque(element: Element, faults: list[Diagnostic]) -> Inlines:
 
 
 # Quarto numbers these too, and resolves them after us.
-_QUARTO_REFERENCE = re.compile(
+_QUARTO_REFERENCE = regex(
     r"(?i)(thm|lem|cor|prp|cnj|def|exm|exr|sol|rem|alg|tip|nte|wrn|imp|cau|apx)-."
 )
 # Pandoc's own rule for a key, which also lets a few signs pass that no marker can hold.
-_READ = re.compile(rf"{PANDOC_KEY}(?:(?:[<>]|[:/]+/){PANDOC_KEY})*")
+_READ = regex(rf"{PANDOC_KEY}(?:(?:[<>]|[:/]+/){PANDOC_KEY})*")
 _UNSMART = str.maketrans({"–": "--", "—": "---", "…": "...", "’": "'", "‘": "'"})
 
 

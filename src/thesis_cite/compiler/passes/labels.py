@@ -13,6 +13,7 @@ import panflute as pf
 from thesis_cite.compiler.passes.divisions import in_columns, is_pictures, shape_divisions
 from thesis_cite.compiler.passes.equations import label_formulas
 from thesis_cite.compiler.passes.markup import HTML_IMAGE
+from thesis_cite.core.regex import regex
 from thesis_cite.core.settings import stays_in_place
 from thesis_cite.markdown.apparatus import FLOATS, SHORT_CAPTION, name_in
 from thesis_cite.markdown.kinds import Kind
@@ -93,7 +94,7 @@ def _bare(figure: pf.Figure) -> list[Element]:
 
 _LINE_ENDS = (pf.SoftBreak, pf.LineBreak)
 _GAPS = (pf.Space, *_LINE_ENDS)
-_CAPTION_LINE = re.compile(r"(?:Listing|Table)?:\s+")
+_CAPTION_LINE = regex(r"(?:Listing|Table)?:\s+")
 _OF_CODE = (Kind.LISTING, Kind.ALGORITHM)
 # More words than these, behind an image, are the next paragraph and not the image's source.
 _MOST_SOURCE_WORDS = 12

@@ -8,6 +8,7 @@ from itertools import groupby, product, takewhile
 import panflute as pf
 
 from thesis_cite.compiler.passes.tex_citations import convert_command, is_tex_citation
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.markers import (
     CANDIDATE,
     IDENTIFIER_KEY,
@@ -31,10 +32,10 @@ from thesis_cite.markdown.tree import (
 )
 
 # Where the reader knows citations, square brackets are ours only around a remark: `[@a; own data]`.
-_CANDIDATE = re.compile(rf"{MARKER}|\[[^\[\];]*;[^\[\]]*\]")
-_HTML_TAG = re.compile(r"""<[^\s<>]+(?:\s+[\w:-]+)*\s+[\w:-]+\s*=|</|<!|.*\n\s*\n""", re.DOTALL)
-_LOCATOR = re.compile(r"\s?\[(?!\^)([^\[\]@]*)\]")
-_REST_OF_PARENTHESES = re.compile(rf"(?:[,;]?\s*(?:{MARKER}))+\)")
+_CANDIDATE = regex(rf"{MARKER}|\[[^\[\];]*;[^\[\]]*\]")
+_HTML_TAG = regex(r"""<[^\s<>]+(?:\s+[\w:-]+)*\s+[\w:-]+\s*=|</|<!|.*\n\s*\n""", re.DOTALL)
+_LOCATOR = regex(r"\s?\[(?!\^)([^\[\]@]*)\]")
+_REST_OF_PARENTHESES = regex(rf"(?:[,;]?\s*(?:{MARKER}))+\)")
 
 
 def trimmed(flat: Flat, start: int, end: int, *, left: bool) -> Inlines:

@@ -8,6 +8,7 @@ import panflute as pf
 
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, shorten
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.nodes import APPENDICES, PAGE_BREAK, Tag, highlight, read_tag, square
 from thesis_cite.markdown.tex_citations import ANY_CITATION
 from thesis_cite.markdown.tree import (
@@ -23,7 +24,7 @@ from thesis_cite.markdown.tree import (
 
 #: The class of an Image whose text only describes it, and is no caption.
 HTML_IMAGE = "thesis-cite-img"
-_MATH = re.compile(r"(?s)\\begin\{(equation|align|gather|displaymath)\*?\}(.*)\\end\{\1\*?\}\s*")
+_MATH = regex(r"(?s)\\begin\{(equation|align|gather|displaymath)\*?\}(.*)\\end\{\1\*?\}\s*")
 _PAGE_BREAK = r"\\(?:newpage|clear(?:double)?page|pagebreak)(?:\{\})?"
 _WRAPPERS: dict[str, Callable[..., Element]] = {
     "sub": pf.Subscript,
@@ -199,10 +200,10 @@ _HTML = (
 _FLAGS = frozenset(
     "open hidden controls checked disabled allowfullscreen autoplay loop muted".split()
 )
-_SILENT_HTML = re.compile(r"(?is)<!--.*?-->|<[!?][^>]*>|<(script|style)\b.*?</\1>")
+_SILENT_HTML = regex(r"(?is)<!--.*?-->|<[!?][^>]*>|<(script|style)\b.*?</\1>")
 # Commands that lay text out but hold none. Here a group in braces is \x00, an empty one \x01.
 _ARGUMENT = r"(?:\s*\[[^\]]*\])*\s*(?:[\x00\x01]|\\[a-zA-Z@]+)"
-_SILENT_TEX = re.compile(
+_SILENT_TEX = regex(
     rf"\\(?:(?:re)?newenvironment|addcontentsline)\*?(?:{_ARGUMENT}){{3}}"
     r"|\\(?:(?:re)?newcommand|providecommand|DeclareMathOperator|markboth|setcounter|setlength"
     r"|DeclareSIUnit)"

@@ -8,6 +8,7 @@ import panflute as pf
 
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.nodes import COMMENT_START, DELETION, INSERTION, read_tag
 from thesis_cite.markdown.review_views import is_of_mark
 from thesis_cite.markdown.syntax import Conditions, Syntax
@@ -22,7 +23,7 @@ _FORMAT_NAMES = {
     "markdown": ("markdown", "md"),
 }
 _REVIEW = {INSERTION: "an insertion", DELETION: "a deletion", COMMENT_START: "a comment"}
-_COMMENT = re.compile(r"(?is)(<(script|style)\b.*?</\2>)|<!--.*?-->")
+_COMMENT = regex(r"(?is)(<(script|style)\b.*?</\2>)|<!--.*?-->")
 
 
 def depends_on_format(chapter: Syntax) -> bool:

@@ -5,11 +5,12 @@ import re
 import panflute as pf
 
 from thesis_cite.bibliography.text import with_accents, without_tex
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.apparatus import light_markdown
 from thesis_cite.markdown.tex_citations import TEX_CITATION, read_command, without_spacing
 from thesis_cite.markdown.tree import Element, Inlines, Origin
 
-_PART = re.compile(r"\{\\[Cc]ite(author|year(?:par)?)\b")
+_PART = regex(r"\{\\[Cc]ite(author|year(?:par)?)\b")
 
 
 def is_tex_citation(element: Element) -> bool:

@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 import panflute as pf
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.tree import Element
 
 _START, _END, _LIST = "\ufdd2", "\ufdd3", "\ufdd4"
-_PARAGRAPH = re.compile(f"{_START}([^{_END}]*){_END}")
-_ENTRIES = re.compile(f"{_LIST}\n([^{_LIST}]*){_LIST}\n")
-_MARK = re.compile(r'<a href="#fn(\d+)" class="footnote-ref" id="fnref\d+"[^>]*><sup>\d+</sup></a>')
-_NOTE = re.compile(r'(?s)(<li id="fn(\d+)"[^>]*>)(.*?)(?=</li>)')
+_PARAGRAPH = regex(f"{_START}([^{_END}]*){_END}")
+_ENTRIES = regex(f"{_LIST}\n([^{_LIST}]*){_LIST}\n")
+_MARK = regex(r'<a href="#fn(\d+)" class="footnote-ref" id="fnref\d+"[^>]*><sup>\d+</sup></a>')
+_NOTE = regex(r'(?s)(<li id="fn(\d+)"[^>]*>)(.*?)(?=</li>)')
 
 
 class Fragment(NamedTuple):

@@ -18,6 +18,7 @@ import panflute as pf
 
 from thesis_cite.compiler.passes.handwritten import IBID
 from thesis_cite.core.cache import digest
+from thesis_cite.core.regex import regex
 from thesis_cite.core.workspace import Workspace
 from thesis_cite.markdown.binding import Binding, Note, Use
 from thesis_cite.markdown.blocks import BlockKind
@@ -29,17 +30,17 @@ from thesis_cite.markdown.tree import Element, children, find, plain_text
 from thesis_cite.markdown.verbatim import Span
 
 # What may open or close something in another paragraph, or mean another thing in another file.
-_REACHES_OUT = re.compile(r"-->|%%|`r |`\{")
-_COMMENT = re.compile(r"(?s)<!--(?:(?!<!--).)*?-->")
+_REACHES_OUT = regex(r"-->|%%|`r |`\{")
+_COMMENT = regex(r"(?s)<!--(?:(?!<!--).)*?-->")
 # No sign with which a block may join the one above it.
-_OPENER = re.compile(r"(?!Listing:)(?:[^\s:~|%<>\\!+=-]|<cite_)")
-_DEFINED = re.compile(
+_OPENER = regex(r"(?!Listing:)(?:[^\s:~|%<>\\!+=-]|<cite_)")
+_DEFINED = regex(
     r"\\(?:[a-z]*command|[gex]?def|let|DeclareMathOperator|[a-z]*environment)\W*(?P<macro>\w+)"
     r"|(?m:^)[ \t>]*\(?(?P<example>@[\w-]+)[.)]\s|(?P<label>\[[^\[\]^\n]+\]):"
 )
-_BLANK_LINES = re.compile(r"(?:[ \t]*\n)*")
+_BLANK_LINES = regex(r"(?:[ \t]*\n)*")
 _NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalnum())
-_SMART = re.compile(rb"\xe2\x80.|\xc2\xa0|\xef\xbf\xbc")
+_SMART = regex(rb"\xe2\x80.|\xc2\xa0|\xef\xbf\xbc")
 _PLAIN = frozenset(
     {pf.Space, pf.SoftBreak, pf.LineBreak, pf.Emph, pf.Strong, pf.Underline, pf.Strikeout}
     | {pf.Superscript, pf.Subscript, pf.SmallCaps, pf.Quoted, pf.Cite, pf.Citation, pf.Para}

@@ -8,7 +8,6 @@ A kept paragraph holds only while its citations and references print as they did
 not, `Stale` is raised, and the build starts again with that paragraph in the text.
 """
 
-import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice, pairwise
@@ -41,6 +40,7 @@ from thesis_cite.compiler.reuse.unchanged import machine_inputs
 from thesis_cite.compiler.section import Facts, Section, gather_facts
 from thesis_cite.core.cache import Cache, digest
 from thesis_cite.core.diagnostics import Diagnostic
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import Range
 from thesis_cite.markdown.nodes import STUB
 from thesis_cite.markdown.patterns import YEAR
@@ -54,8 +54,8 @@ T = TypeVar("T")
 
 # After so many, one more is made with nothing kept.
 _MOST_ATTEMPTS = 3
-_YEAR = re.compile(YEAR)
-_WORD = re.compile(r"\w+")
+_YEAR = regex(YEAR)
+_WORD = regex(r"\w+")
 _LIST, _SOURCES = "reference list", "sources"
 
 

@@ -36,6 +36,7 @@ from thesis_cite.conversion.latex.vocabulary import LAYOUT, TITLE_PAGE
 from thesis_cite.conversion.original import CITATIONS, Original, Stretch
 from thesis_cite.core.diagnostics import over_limit, shorten
 from thesis_cite.core.programs import Pandoc
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import start_of
 
 _SUBJECTS = (
@@ -54,7 +55,7 @@ _SUBJECTS = (
 _HANDLERS = {name: handler for each in _SUBJECTS for name, handler in each.HANDLERS.items()}
 _KNOWN = {*_HANDLERS, *(f"\\{name}" for name in LAYOUT)}
 # The commands that count before the text. All else there is left to LaTeX.
-_OF_PREAMBLE = re.compile(
+_OF_PREAMBLE = regex(
     r"documentclass|LoadClass|usepackage|RequirePackage|\w+theorem(?:env)?|graphicspath|geometry"
     r"|bibliography(?:style)?|add(?:bibresource|globalbib)|nocite|set(?:counter|citestyle|\w+language)"
     r"|\w*(?:newacro\w*|newabbreviation|newglossaryentry)|acrodef|DeclareAcronym|nomenclature"
@@ -62,7 +63,7 @@ _OF_PREAMBLE = re.compile(
     rf"|sisetup|DeclareSIUnit|(?:onehalf|double)spacing|abstract|{'|'.join(TITLE_PAGE)}"
 )
 
-_SETS_UP = re.compile(
+_SETS_UP = regex(
     r"(?i)set|def|new|decl|use|pass|requi|provi|load|font|style|format|colou?r|lang|hyph|regis|@|^At"
 )
 

@@ -33,6 +33,7 @@ from thesis_cite.conversion.latex.vocabulary import (
 )
 from thesis_cite.conversion.original import CITATIONS as CITED
 from thesis_cite.conversion.original import FIGURES, NOTES, TABLES, Census, Stretch
+from thesis_cite.core.regex import regex
 
 # The arguments that are no text, beyond those in LAYOUT.
 _KEYS = dict.fromkeys((*TERM_USES, "hspace", "graphicspath", "glslink", "glsdisp", "todo"), "*om")
@@ -41,16 +42,16 @@ _KEYS |= dict.fromkeys("setcounter multicolumn crefrange Crefrange newglossaryen
 _KEYS |= {"multirow": "omomo", "hskip": "d", "hyperref": "o", "href": "m", "ding": "m"}
 _KEYS |= {"newcolumntype": "mom"}
 _KEYS |= {"newtheorem": "*momo", "newacronym": "ommm", "acro": "mom", "nomenclature": "omm"}
-_WITH_KEY = re.compile(
+_WITH_KEY = regex(
     r"label|\w*ref|index|include\w+|epsfig|hyper(?:link|target)|nocite|bibliography\w*"
     r"|addbibresource|sisetup|geometry|usepackage"
 )
-_WITH_OPTION = re.compile(
+_WITH_OPTION = regex(
     r"print\w+|makecell|thead|shortstack|footnotemark|lettrine|linebreak|newrefsection|putbib"
 )
-_HEADING = re.compile(r"chapter|part|add(?:chap|sec)|(?:sub)*(?:section|paragraph)")
-_NOTE = re.compile(r"(?:table)?footnote|footnotetext|(?:end|side|margin)note|marginpar|thanks")
-_BREAK = re.compile(r"(?i)item|par|\\|statex?|(?:end|els)?(?:if|for|while|procedure|function)|else")
+_HEADING = regex(r"chapter|part|add(?:chap|sec)|(?:sub)*(?:section|paragraph)")
+_NOTE = regex(r"(?:table)?footnote|footnotetext|(?:end|side|margin)note|marginpar|thanks")
+_BREAK = regex(r"(?i)item|par|\\|statex?|(?:end|els)?(?:if|for|while|procedure|function)|else")
 _ENVIRONMENTS = BOXES | FIGURE_FLOATS | TABLE_FLOATS | {k: f"{v}m" for k, v in TABULARS.items()}
 _ENVIRONMENTS |= {"subfigure": "ooom", "subtable": "ooom", "list": "mm", "restatable": "omm"}
 _ENVIRONMENTS |= dict.fromkeys(
@@ -62,7 +63,7 @@ _FLOATS = dict.fromkeys(FIGURE_FLOATS, FIGURES) | dict.fromkeys(TABLE_FLOATS, TA
 _FLOATS |= dict.fromkeys(("subfigure", "subtable", "algorithm", "listing"), _MINOR)
 _LETTERS = {"ss": "ß", "ae": "æ", "oe": "œ", "o": "ø", "aa": "å", "l": "ł", "i": "ı"}
 _LETTERS |= {name.upper(): sign.upper() for name, sign in _LETTERS.items() if name != "ss"}
-_JOINS = re.compile(r"text(?:it|bf|sc|tt|sl|su\w+script)|emph|underline|lettrine|detokenize|tnote")
+_JOINS = regex(r"text(?:it|bf|sc|tt|sl|su\w+script)|emph|underline|lettrine|detokenize|tnote")
 _ACCENTS = tuple("'`^\"~=.cvuHrk")
 
 

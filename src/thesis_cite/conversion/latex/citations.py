@@ -1,7 +1,5 @@
 """The `\\cite` family of LaTeX, natbib and biblatex, and the commands that name the sources."""
 
-import re
-
 import panflute as pf
 
 from thesis_cite.bibliography.model import Csl
@@ -12,12 +10,13 @@ from thesis_cite.conversion.latex.reader import Handlers, Later, Parts, Reader
 from thesis_cite.conversion.latex.styles import choose_style, is_author_year, is_in_notes
 from thesis_cite.conversion.latex.tokens import Group, Token, Tokens, name_of, names_of
 from thesis_cite.conversion.latex.vocabulary import CITATIONS, MENTIONS
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.tree import Inlines, plain_text
 
 HANDLERS = Handlers()
 
-_NARRATIVE = re.compile(r"citet|citealt|textcites?|citeasnoun|citea|citen|fullcite")
-_PAGES = re.compile(r"\d+(?:\s*(?:[-–,]|ff?\.)\s*\d*)*(?:, \D.*)?")
+_NARRATIVE = regex(r"citet|citealt|textcites?|citeasnoun|citea|citen|fullcite")
+_PAGES = regex(r"\d+(?:\s*(?:[-–,]|ff?\.)\s*\d*)*(?:, \D.*)?")
 _LOCATORS = {"psq": "~f.", "psqq": "~ff.", "pno": "p.", "ppno": "pp.", "nopp": "", "pnfmt": ""}
 
 

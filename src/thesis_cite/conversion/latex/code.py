@@ -13,6 +13,7 @@ from thesis_cite.conversion.latex.listings import read_listing
 from thesis_cite.conversion.latex.reader import Handlers, Parts, Reader
 from thesis_cite.conversion.latex.tokens import Group, Token, Tokens
 from thesis_cite.conversion.latex.vocabulary import CODE
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.kinds import Kind
 from thesis_cite.markdown.tree import Blocks
 
@@ -43,7 +44,7 @@ _BLOCK_STEPS = {
     **{f"{form}Else": "/ else > / # < /" for form in ("", "u", "l")},
     **{name: f"/ {name.lower()} # do > / # < /" for name in "For ForEach ForAll While".split()},
 }  # fmt: skip
-_ESCAPE = re.compile(r"\$[^$\n]*\\[a-z]{2}[^$\n]*\$|\(\*@|\\\w*(?:cite\w*|ref)[{[]")
+_ESCAPE = regex(r"\$[^$\n]*\\[a-z]{2}[^$\n]*\$|\(\*@|\\\w*(?:cite\w*|ref)[{[]")
 _LAYOUT = {"/": "\\step@", ">": "\\indent@", "<": "\\outdent@"}
 
 

@@ -7,13 +7,14 @@ from collections.abc import Callable, Collection, Mapping
 from thesis_cite.conversion.latex.macros import LOOKS_AHEAD, NO_VALUE, STARRED, Macro
 from thesis_cite.conversion.latex.tokens import BLANK_LINE, Group, Token, Tokens, name_of, tex_of
 from thesis_cite.conversion.latex.vocabulary import TITLE_PAGE
+from thesis_cite.core.regex import regex
 
-_PRIMITIVE = re.compile(
+_PRIMITIVE = regex(
     r"if(?:true|false|x|num|dim|odd|case|cat|[hvm]mode|inner|void|[hv]box|eof|defined|csname"
     r"|pdf|(?i:(?:pdf|xe|lua)tex)|@\w+|)"
 )
 _COMPARISONS = {"<": operator.lt, "=": operator.eq, ">": operator.gt}
-_WITH_BRANCHES = re.compile(
+_WITH_BRANCHES = regex(
     r"ifthenelse|iftoggle|ifbool|ifstrempty|ifblank|ifstrequal|ifdef|ifundef"
     r"|ifglsentryexists"
     r"|If(?:NoValue|Value|Boolean)(?:TF|T|F)"

@@ -11,18 +11,19 @@ from thesis_cite.conversion.latex.tokens import Tokens, lex, tex_of
 from thesis_cite.conversion.latex.vocabulary import QUANTITIES
 from thesis_cite.core.diagnostics import InputError, ToolError
 from thesis_cite.core.programs import Pandoc
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import TextFile
 from thesis_cite.writers.math import make_readable
 
-_COMMAND = re.compile(r"\\[A-Za-z][A-Za-z@]*|\\.")
+_COMMAND = regex(r"\\[A-Za-z][A-Za-z@]*|\\.")
 _ARGUMENT = r"(?:\[[^\]]*\]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\})"
 # A build takes these out before pandoc sees the formula.
-_OURS = re.compile(
+_OURS = regex(
     rf"\\(?:{'|'.join(QUANTITIES)}){_ARGUMENT}+|\\(?:tag\*?|\w*ref){_ARGUMENT}|\\no(?:number|tag)\b"
 )
 _COLOUR = r"\\(?:text)?color\s*(?:\[\w*\])?\{[^{}]*\}"
 # These mean nothing by themselves.
-_GRAMMAR = re.compile(
+_GRAMMAR = regex(
     r"\\(?:\W|begin|end|(?:text)?color|left|right|middle|[bB]igg?[lrm]?|limits|choose|hline|not"
     r"|genfrac)"
 )

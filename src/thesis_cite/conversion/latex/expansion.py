@@ -21,21 +21,22 @@ from thesis_cite.conversion.latex.tokens import (
 )
 from thesis_cite.conversion.latex.vocabulary import CODE, DISPLAYS, DRAWINGS, LAYOUT, TITLE_PAGE
 from thesis_cite.core.diagnostics import over_limit, shorten, unreadable
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import read_text, start_of
 
 _DEEPEST, _MOST_TOKENS, _LONGEST = 60, 3_000_000, 100_000
 _NEW_CODE = {"lstnewenvironment": "moomm", "DefineVerbatimEnvironment": "mmm"}
 _NEW_CODE |= {"excludecomment": "m", "newtcblisting": "omoom"}
 _MATH_ENDS = {"\\(": "\\)", "\\[": "\\]", "$": "$"}
-_TEXT = re.compile(r"\\(?:text(?:rm|sf|it|bf|tt|sc|normal)?|mbox|emph|(?:short)?intertext)")
-_REGISTER = re.compile(r"\w*(?:sep|margini*|penalty|indent|badness|skip|width|height|depth)")
-_STRUCTURE = re.compile(
+_TEXT = regex(r"\\(?:text(?:rm|sf|it|bf|tt|sc|normal)?|mbox|emph|(?:short)?intertext)")
+_REGISTER = regex(r"\w*(?:sep|margini*|penalty|indent|badness|skip|width|height|depth)")
+_STRUCTURE = regex(
     r"\\(?:(?:begin|end)\{.*|part|chapter|(?:sub)*(?:section|paragraph)|caption|label|\w*ref|item"
     r"|\w*cite\w*|footnote\w*|maketitle|abstract|appendix|\w+matter|tableofcontents|listof\w+|title"
     r"|author|date|includegraphics|print\w+|\w*rule|\w+page|\w*size|small|[lL]arge|\\)"
 )
 # With any of these, a macro is more than an abbreviation inside a formula.
-_NOT_IN_KEPT = re.compile(
+_NOT_IN_KEPT = regex(
     r"[$&]|\\(?:[][()\\]|if\w*|If\w+|label|tag|nonumber|notag|\w*ref|\w*cite\w*|footnote\w*|def|let"
     r"|gls\w*|ac[slfp]*|intertext|index|(?:begin|end)\{.*)"
 )

@@ -9,10 +9,11 @@ from thesis_cite.conversion.latex.tokens import Token
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError, Place
 from thesis_cite.core.files import find_file
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import TextFile, decode, read_text
 
 _PLACES_SHOWN = 5
-_FILE_HEAD = re.compile(r"\s*(?:\[(?P<options>[^\]]*)\])?\s*\{(?P<name>[^{}]+)\}.*")
+_FILE_HEAD = regex(r"\s*(?:\[(?P<options>[^\]]*)\])?\s*\{(?P<name>[^{}]+)\}.*")
 _TEXT_FILES = (".bib", ".bbl", ".tex", ".sty", ".cls")
 
 

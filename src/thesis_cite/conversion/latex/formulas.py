@@ -21,6 +21,7 @@ from thesis_cite.conversion.latex.tokens import (
     tex_of,
 )
 from thesis_cite.conversion.latex.vocabulary import DISPLAYS, QUANTITIES
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.kinds import Kind
 from thesis_cite.markdown.tex_citations import ANY_CITATION
 from thesis_cite.markdown.tree import Element, Inlines
@@ -34,7 +35,7 @@ _ALIASES = {
     "displaymath": "equation*",
 }
 _BETWEEN_ROWS = ("\\intertext", "\\shortintertext")
-_DRAWN = re.compile(r"\\(?:drawing@|xymatrix\S*|includegraphics|begin\{(?:CD|tabular)\})")
+_DRAWN = regex(r"\\(?:drawing@|xymatrix\S*|includegraphics|begin\{(?:CD|tabular)\})")
 
 
 def _between_signs(reader: Reader, token: Token, tokens: Tokens) -> Parts:

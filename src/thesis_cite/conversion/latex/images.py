@@ -12,13 +12,14 @@ from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import InputError
 from thesis_cite.core.files import image_type
 from thesis_cite.core.programs import PDFIUM
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import MAX_BYTES, read_limited
 
 HANDLERS = Handlers()
 
 _PRINTABLE = (".pdf", ".png", ".jpg", ".jpeg", ".svg", "-eps-converted-to.pdf")
-_SHARE = re.compile(r"([\d.]*)\s*\\(text|line|column|paper|h)(?:width|size)\s*")
-_LENGTH = re.compile(r"(\d*\.?\d+)\s*(cm|mm|in|pt)")
+_SHARE = regex(r"([\d.]*)\s*\\(text|line|column|paper|h)(?:width|size)\s*")
+_LENGTH = regex(r"(\d*\.?\d+)\s*(cm|mm|in|pt)")
 _MILLIMETRES = {"cm": 10, "mm": 1, "in": 25.4, "pt": 25.4 / 72}
 _STAND_IN = (
     '<svg xmlns="http://www.w3.org/2000/svg" width="400" height="80">'

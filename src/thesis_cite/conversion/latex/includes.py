@@ -17,10 +17,11 @@ from thesis_cite.conversion.latex.tokens import (
 )
 from thesis_cite.conversion.latex.vocabulary import CODE
 from thesis_cite.core.codes import Code
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import TextFile
 
 _INPUTS = ("input", "include", "subfile", "subfileinclude", "InputIfFileExists", "loadglsentries")
-_IMPORT = re.compile(r"(sub)?(?:import|inputfrom|includefrom)")
+_IMPORT = regex(r"(sub)?(?:import|inputfrom|includefrom)")
 _PACKAGES = {"usepackage": "sty", "RequirePackage": "sty"}
 _PACKAGES |= dict.fromkeys(("documentclass", "LoadClass", "LoadClassWithOptions"), "cls")
 _PUBLIC = (

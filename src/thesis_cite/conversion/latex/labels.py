@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from thesis_cite.conversion.latex.folder import Faults
 from thesis_cite.conversion.latex.tokens import Token
 from thesis_cite.core.codes import Code
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.kinds import Kind
 
-_USUAL_PREFIX = re.compile(
+_USUAL_PREFIX = regex(
     r"(?i)(?:fig(?:ure)?|tab(?:le)?|tbl|eqn?|lst|listing|alg(?:o|orithm)?|th(?:m|eorem)|lem(?:ma)?"
     r"|cor(?:ollary)?|pro?p(?:osition)?|def(?:n|inition)?|ex(?:m|ample)?|rem(?:ark)?)[:-](?=.)"
 )

@@ -4,12 +4,13 @@ import re
 from typing import NamedTuple
 
 from thesis_cite.conversion.latex.tokens import options_of
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.notation import read_group
 
 #: The commands that print a file as code.
 LISTED_FILES = ("lstinputlisting", "verbatiminput", "VerbatimInput", "inputminted")
 # A label in a listing, with the signs that lead out of the code and back, if it has them to itself.
-_LINE_LABEL = re.compile(
+_LINE_LABEL = regex(
     r"(?:(?P<sign>[$|@`!§])|(?P<pair>\(\*@?|/\*@|@\*|%\*|<@))?\\label\{(?P<name>[^{}]+)\}"
     r"(?(sign)(?P=sign))(?(pair)(?:@?\*\)|@\*/|\*@|@>))"
 )

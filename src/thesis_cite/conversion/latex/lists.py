@@ -21,6 +21,7 @@ from thesis_cite.conversion.latex.tokens import (
     options_of,
     tex_of,
 )
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.tree import Blocks
 
 HANDLERS = Handlers()
@@ -28,10 +29,8 @@ HANDLERS = Handlers()
 _COUNTERS = {"alph": "LowerAlpha", "Alph": "UpperAlpha", "roman": "LowerRoman"}
 _COUNTERS |= {"Roman": "UpperRoman", "a": "LowerAlpha", "A": "UpperAlpha", "i": "LowerRoman"}
 _COUNTERS |= {"I": "UpperRoman"}
-_COUNTER = re.compile(
-    r"\\([aA]lph|[rR]oman|arabic)(?:\*|\{\w*\})?|(?<![^\W\d]|[\\{])[aAiI](?!\w)|1"
-)
-_ANY_COUNTER = re.compile(r"\\(?:[aA]lph|[rR]oman|arabic)(?:\*|\{\w*\})|\\(?:the|label)enum[iv]+")
+_COUNTER = regex(r"\\([aA]lph|[rR]oman|arabic)(?:\*|\{\w*\})?|(?<![^\W\d]|[\\{])[aAiI](?!\w)|1")
+_ANY_COUNTER = regex(r"\\(?:[aA]lph|[rR]oman|arabic)(?:\*|\{\w*\})|\\(?:the|label)enum[iv]+")
 _MARKUP = r"\\[a-zA-Z]+ ?|[{}$]"
 _ROMAN = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 

@@ -14,21 +14,22 @@ from thesis_cite.conversion.latex.tokens import (
     tex_of,
 )
 from thesis_cite.conversion.latex.vocabulary import LAYOUT
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import TextFile
 
 #: What xparse gives for an optional argument that is absent, and for a star that is there.
 NO_VALUE, STARRED = "\\NoValue", "\\BooleanTrue"
 LOOKS_AHEAD = ("\\@ifnextchar", "\\@ifstar")
-_COMMAND = re.compile(
+_COMMAND = regex(
     r"(?:re)?newcommand|providecommand|DeclareRobustCommand|(?:re)?newrobustcmd|algnewcommand"
 )
-_ENVIRONMENT = re.compile(r"(?:re)?newenvironment|(?:New|Renew)Environ")
-_XPARSE = re.compile(r"(?:New|Renew|Provide|Declare)Document(Command|Environment)")
-_INNER = re.compile(
+_ENVIRONMENT = regex(r"(?:re)?newenvironment|(?:New|Renew)Environ")
+_XPARSE = regex(r"(?:New|Renew|Provide|Declare)Document(Command|Environment)")
+_INNER = regex(
     r"\\(?:\w*@\w[\w@]*|csname|expandafter|futurelet|setbox|catcode|loop|foreach|pgf\w+|newwrite"
     r"|write|afterassignment|aftergroup|halign|ialign|ooalign|mathpalette|ExplSyntaxOn|Str[A-Z]\w+)"
 )
-_USE = re.compile(
+_USE = regex(
     r"(\\(?:label|\w*ref|\w*cite\w*|footnote|caption|includegraphics|index|input|url|chapter\*?"
     r"|(?:sub)*section\*?))\s*(?:\[[^\]]*\])*\{#(\d)\}"
 )

@@ -22,6 +22,7 @@ from thesis_cite.conversion.latex.paragraphs import read_paragraphs
 from thesis_cite.conversion.latex.tokens import BLANK_LINE, Group, Token, Tokens, name_of
 from thesis_cite.conversion.latex.vocabulary import LAYOUT
 from thesis_cite.core.programs import Pandoc
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.tree import Blocks, Element, Inlines, children, clone, holds, rewrite
 
 #: TeX for pandoc, or what makes blocks.
@@ -30,7 +31,7 @@ Parts = list[Part]
 #: It is given a command with all that follows, or a `\begin` with the environment's body.
 Handler = Callable[["Reader", Token, Tokens], Parts]
 
-_MARK = re.compile("\ufdd0(\\d+)\ufdd1")
+_MARK = regex("\ufdd0(\\d+)\ufdd1")
 _SIGNS = {"&": "\\&", "#": "\\#", "_": "\\_", "^": "\\^{}", "%": "\\%", "[": "{[}", "]": "{]}"}
 _SIGNS |= {"}": "", "\n": " ", "\\": "", "\ufdd0": "", "\ufdd1": "", "\ufdd2": ""}
 _GAPS = (pf.Space, pf.SoftBreak, pf.LineBreak)

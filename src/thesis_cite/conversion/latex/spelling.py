@@ -5,6 +5,7 @@ import re
 from thesis_cite.conversion.latex.macros import read_definitions
 from thesis_cite.conversion.latex.tokens import Group, Token, Tokens, nesting, tex_of
 from thesis_cite.conversion.latex.vocabulary import LAYOUT
+from thesis_cite.core.regex import regex
 
 _SPELLINGS = r"""
 \def\mathds{\mathbb} \def\mathbbm{\mathbb} \def\Bbb{\mathbb} \def\bm{\boldsymbol}
@@ -31,12 +32,12 @@ _IN_TEXT = {"bf": "textbf", "bfseries": "textbf", "it": "textit", "em": "textit"
 _ENVIRONMENTS = {"dcases": "cases", "multlined": "gathered", "alignedat": "aligned"}
 _ENVIRONMENTS |= {"subarray": "array", "psmallmatrix": "pmatrix", "bsmallmatrix": "bmatrix"}
 _INFIXES = {"\\over": "\\frac", "\\atop": "\\genfrac{}{}{0pt}{}"}
-_ACCENT = re.compile(r"(?:wide)?(?:hat|tilde)|bar|vec|d*dot|check|breve|(?:over|under)line")
-_SIZE = re.compile(r"left|right|[bB]igg?[lr]?")
+_ACCENT = regex(r"(?:wide)?(?:hat|tilde)|bar|vec|d*dot|check|breve|(?:over|under)line")
+_SIZE = regex(r"left|right|[bB]igg?[lr]?")
 _GROUP = r"\{(?:[^{}]|\{[^{}]*\})*\}"
 # These have a meaning in a formula, which pandoc knows.
-_OF_MATH = re.compile(r"text(?:rm|sf|color)?|mbox|color|phantom|hline|!")
-_LENGTH = re.compile(r"\\(?:hspace|hskip|kern|mkern|mskip|mspace)")
+_OF_MATH = regex(r"text(?:rm|sf|color)?|mbox|color|phantom|hline|!")
+_LENGTH = regex(r"\\(?:hspace|hskip|kern|mkern|mskip|mspace)")
 _MACROS = read_definitions(_SPELLINGS)
 
 

@@ -25,6 +25,7 @@ from thesis_cite.conversion.latex.tokens import (
     tex_of,
 )
 from thesis_cite.conversion.latex.vocabulary import SHORTHANDS
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.apparatus import EPIGRAPH, LANDSCAPE
 from thesis_cite.markdown.tree import Blocks, Inlines, find, plain_text
 
@@ -37,7 +38,7 @@ _STYLES |= {"underline": "underline", "uline": "underline", "ul": "underline", "
 _STYLES |= {"MakeTextUppercase": "MakeUppercase", "tnote": "textsuperscript", "cancel": "sout"}
 _SWITCHES = dict.fromkeys(("em", "it", "itshape", "sl", "slshape"), "emph")
 _SWITCHES |= {"bf": "textbf", "bfseries": "textbf", "sc": "textsc", "scshape": "textsc"}
-_RESETS = re.compile(
+_RESETS = regex(
     r"\\(?:normalfont|rm|upshape|mdseries|item|e(?:nd)?group|chapter|(?:sub)*section|caption)"
 )
 _SPACES = dict.fromkeys("space quad qquad enspace enskip hfill ; : > \t".split(" "), " ")

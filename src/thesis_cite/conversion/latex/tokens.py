@@ -5,23 +5,24 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from thesis_cite.core.diagnostics import Place
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import TextFile
 from thesis_cite.markdown.notation import read_group, split_outside_braces
 
 #: The text of a token that ends a paragraph.
 BLANK_LINE = "\n\n"
 
-_TOKEN = re.compile(
+_TOKEN = regex(
     r"(?P<comment>%.*(?:\n[ \t]*(?![ \t\n]))?)"
     r"|\\(?P<edge>begin|end)\s*\{(?P<environment>[^{}#\\]*)\}"
     r"|(?P<command>\\(?:verb|lstinline)(?=@[^@\n]*@)|\\(?:[A-Za-z]|@(?=[A-Za-z@]))[A-Za-z@]*)"
     r"(?P<gap>[ \t]*(?:\n[ \t]*(?![ \t\n]))?)"
     r"|(?P<space>[ \t\n]+)|\\[\s\S]|#+[1-9]|[^\W_]+|[\s\S]"
 )
-_CODE = re.compile(r"\\(?:[vV]erb|lstinline|mintinline|mint|path|url|nolinkurl|href)")
-_BEFORE_CODE = re.compile(r"\*?(?:\[[^\]\n]*\])?")
-_DIMENSION = re.compile(r"[-+=.,\d]+|[\d.]*(?:pt|mm|cm|in|e[mx]|mu|bp|sp|pc|fil+)|plus|minus|by")
-_LENGTH = re.compile(r"\\\w*(?:width|height|skip|indent|sep|amount)")
+_CODE = regex(r"\\(?:[vV]erb|lstinline|mintinline|mint|path|url|nolinkurl|href)")
+_BEFORE_CODE = regex(r"\*?(?:\[[^\]\n]*\])?")
+_DIMENSION = regex(r"[-+=.,\d]+|[\d.]*(?:pt|mm|cm|in|e[mx]|mu|bp|sp|pc|fil+)|plus|minus|by")
+_LENGTH = regex(r"\\\w*(?:width|height|skip|indent|sep|amount)")
 
 
 class Token(NamedTuple):

@@ -9,6 +9,7 @@ from thesis_cite.bibliography.formats.docx import Node, W
 from thesis_cite.conversion.original import FIGURES, TABLES
 from thesis_cite.conversion.word.reading import CAPTION, Reading, Target, discard, inlines_of
 from thesis_cite.core.diagnostics import shorten
+from thesis_cite.core.regex import regex
 
 NUMBER = r"(?:[A-Z][.-]?|[IVX]+[.-])?\d{1,3}(?:[.\-‑–]\d{1,3}){0,3}(?!\d)"
 WORDS = {
@@ -16,12 +17,12 @@ WORDS = {
     r"|gráfic[oa]|graphique|imagen)",
     "tbl": r"(?i:table|tab\.?|tabelle|tableau|tabla|tabella|tabel|cuadro)",
 }
-LEAD = re.compile(
+LEAD = regex(
     rf"\s*(?:(?P<fig>{WORDS['fig']})|(?P<tbl>{WORDS['tbl']}))\s*(?P<number>{NUMBER}|[IVX]+\b)"
     r"(?![^\W\d]\b)(?P<stop>\s*[:.)|–—-]+|\t|\n)?\s*"
 )
-_OTHER_LEAD = re.compile(rf"[^\W\d]+\.? ?{NUMBER}(?![^\W\d])|\(?[a-z]\)")
-_SOURCE = re.compile(r"(?i)\(?(?:sources?|quellen?|notes?|anmerkung(?:en)?|fuente|nota)\s?[:.]")
+_OTHER_LEAD = regex(rf"[^\W\d]+\.? ?{NUMBER}(?![^\W\d])|\(?[a-z]\)")
+_SOURCE = regex(r"(?i)\(?(?:sources?|quellen?|notes?|anmerkung(?:en)?|fuente|nota)\s?[:.]")
 
 
 @dataclass

@@ -16,10 +16,11 @@ from thesis_cite.conversion.word.generated import longest_addition, vocabulary
 from thesis_cite.conversion.word.reading import Reading, Text, discard, holds
 from thesis_cite.core.diagnostics import shorten
 from thesis_cite.core.languages import LOCATORS, Language
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.tree import Inlines
 
 _MODES = {Mode.WITHOUT_AUTHOR: "SuppressAuthor", Mode.NARRATIVE: "AuthorInText"}
-_YEAR = re.compile(r"\b\d{4}[a-z]?\b")
+_YEAR = regex(r"\b\d{4}[a-z]?\b")
 #: The words in a row that a style may add, such as "personal communication" or "last accessed on".
 _MOST_ADDED_IN_BRACKETS, _MOST_ADDED = 2, 4
 _JOINING = frozenset("and und et y al u a s".split())

@@ -21,6 +21,7 @@ from thesis_cite.conversion.word.rendering import render, size_of
 from thesis_cite.conversion.word.styles import whole
 from thesis_cite.core.diagnostics import shorten
 from thesis_cite.core.files import image_type
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.nodes import DELETION
 from thesis_cite.writers.formats import find_libreoffice
 
@@ -28,7 +29,7 @@ _DRAWINGS = (f"{W}drawing", f"{W}pict", f"{W}object")
 _SHAPES = ("{*}wsp", "{*}shape", "{*}rect", "{*}roundrect", "{*}oval", "{*}line")
 _NAMES = {"chart": "a chart", "relIds": "a SmartArt diagram", "OLEObject": "an embedded object"}
 # Word fills a description with the file's path, or with a guess of what the picture shows.
-_NO_DESCRIPTION = re.compile(
+_NO_DESCRIPTION = regex(
     r"(?i)[\\/]|\w:\w|\.(?:png|jpe?g|gif|tiff?|bmp|emf|svg)\b|automati|\b[AK]I\b|\bIA\b"
 )
 #: In millimetres. What is lower stands in its line, as a symbol or a formula does.

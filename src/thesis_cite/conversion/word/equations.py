@@ -5,10 +5,11 @@ import re
 from thesis_cite.bibliography.formats.docx import Node, W
 from thesis_cite.conversion.word.captions import NUMBER
 from thesis_cite.conversion.word.reading import EQUATION, Reading, Target, discard, unwrap
+from thesis_cite.core.regex import regex
 from thesis_cite.writers.docx.ooxml import M
 
 WORDS = r"(?i:equation|eqn?\.?|gleichung|gl\.|formel|formula|équation|éq\.|ecuación|ec\.)"
-EQUATION_NUMBER = re.compile(
+EQUATION_NUMBER = regex(
     rf"[\s.,;…]*(?=.*[^\d\s.,-])(?:{WORDS}\s*)?[(\[]?\s*(?:{WORDS}\s*)?(?P<number>{NUMBER})\s*[)\]]?\s*"
 )
 

@@ -18,14 +18,15 @@ from thesis_cite.conversion.word.reading import (
 )
 from thesis_cite.core.diagnostics import shorten
 from thesis_cite.core.languages import spellings
+from thesis_cite.core.regex import regex
 from thesis_cite.writers.docx.ooxml import M, build
 
-_WEB = re.compile(
+_WEB = regex(
     r"(?i)(?:https?|ftp|mailto|doi):"
     r"(?!//(?:www\.)?(?:zotero\.org/google-docs|paperpile\.com/[bc]/))"
 )
-_ENTRY_STYLE = re.compile(r"(?:toc|index|contents) ?\d|table of figures|index heading")
-_PAGE = re.compile(r"[\t.…] *(?:\d+|[ivxIVX]+)\s*$")
+_ENTRY_STYLE = regex(r"(?:toc|index|contents) ?\d|table of figures|index heading")
+_PAGE = regex(r"[\t.…] *(?:\d+|[ivxIVX]+)\s*$")
 _WRAPPERS = (f"{W}fldSimple", f"{W}smartTag", f"{W}customXml", f"{W}dir", f"{W}bdo")
 _CODES = (f"{W}fldChar", f"{W}instrText", f"{W}delInstrText", f"{W}fldData")
 

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 
 from thesis_cite.bibliography.text import fold
+from thesis_cite.core.regex import regex
 
-_WORD = re.compile(r"[^\W\d_]+")
+_WORD = regex(r"[^\W\d_]+")
 _UNPRINTED = ("abstract", "annote", "keyword")
 
 

@@ -21,18 +21,19 @@ from thesis_cite.conversion.word.reading import (
 )
 from thesis_cite.conversion.word.styles import Counter, is_on
 from thesis_cite.core.languages import counter_text, spellings
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.blocks import is_reference_title
 from thesis_cite.markdown.nodes import is_front_matter
 from thesis_cite.writers.docx.ooxml import M
 
 _ORDINAL = r"\d\d?|[IVX]+|(?i:one|two|three|four|five|six|seven|eight|nine|ten)"
-_PART = re.compile(rf"\s*(?i:{spellings('part')})\s(?:{_ORDINAL})\b[\s.:–—-]+(?=\S)")
-_CHAPTER_LINE = re.compile(rf"(?i:{spellings('chapter')}) (?:{_ORDINAL})[.:]?")
-_TYPED = re.compile(
+_PART = regex(rf"\s*(?i:{spellings('part')})\s(?:{_ORDINAL})\b[\s.:–—-]+(?=\S)")
+_CHAPTER_LINE = regex(rf"(?i:{spellings('chapter')}) (?:{_ORDINAL})[.:]?")
+_TYPED = regex(
     rf"\s*(?:(?i:{spellings('chapter')})\s+(?P<chapter>{_ORDINAL})\b\s*[.:–—-]?\s*"
     r"|(?P<number>\d\d?(?:\.\d\d?)*|[A-Z](?:\.\d\d?)+)(?:[.):]\s*(?!\d)|\s+))(?=\S)"
 )
-_LIST_TITLE = re.compile(
+_LIST_TITLE = regex(
     rf"(?i)(?:[\dIVX]+\.?\s)?(?:{spellings('contents', 'figures', 'tables')}|figures|tables"
     r"|(?:table of )?contents?|inhalt|gliederung|sommaire|(?:tabla de )?contenidos?"
     r"|(?:table|list|index) of (?:figures|tables|illustrations)|liste des figures"

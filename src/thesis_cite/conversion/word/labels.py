@@ -8,9 +8,10 @@ from thesis_cite.bibliography.formats.docx import Node, W
 from thesis_cite.conversion.word.reading import Reading, discard, new_run
 from thesis_cite.conversion.word.styles import Styles
 from thesis_cite.core.languages import counter_text
+from thesis_cite.core.regex import regex
 from thesis_cite.writers.docx.ooxml import build
 
-_PLAIN = re.compile(r"\s*\(?%\d[.)]?\s*")
+_PLAIN = regex(r"\s*\(?%\d[.)]?\s*")
 
 
 def write_labels(reading: Reading) -> None:

@@ -1,6 +1,5 @@
 """Tells structure from layout: tables that only arrange things, and styles that only indent."""
 
-import re
 from statistics import multimode
 
 from thesis_cite.bibliography.formats.docx import Node, W
@@ -17,6 +16,7 @@ from thesis_cite.conversion.word.reading import (
     unwrap,
 )
 from thesis_cite.conversion.word.styles import whole
+from thesis_cite.core.regex import regex
 from thesis_cite.writers.docx.ooxml import M, build, value_of
 
 #: The styles that pandoc is to see, by the names that it knows.
@@ -24,10 +24,10 @@ PLAIN_STYLES = {"Quote": "Quote", "SourceCode": "Source Code"}
 PLAIN_STYLES |= {f"Heading{level}": f"heading {level}" for level in range(1, 10)}
 
 _AS_CODE: dict[str, object] = {"pStyle": "SourceCode"}
-_QUOTE = re.compile(r"quot(?:e|ation)|block text|zitat|\bcita\b")
-_CODE = re.compile(r"code\b|quelltext|preformatted|verbatim")
-_FIXED_WIDTH = re.compile(r"(?i)courier|consolas|\bmono\b|menlo|monaco|lucida console|\bcode\b")
-_LONE_NUMBER = re.compile(r"\d+\.|\[\d+\]")
+_QUOTE = regex(r"quot(?:e|ation)|block text|zitat|\bcita\b")
+_CODE = regex(r"code\b|quelltext|preformatted|verbatim")
+_FIXED_WIDTH = regex(r"(?i)courier|consolas|\bmono\b|menlo|monaco|lucida console|\bcode\b")
+_LONE_NUMBER = regex(r"\d+\.|\[\d+\]")
 _QUOTE_INDENT, _LONG = 400, 20
 
 

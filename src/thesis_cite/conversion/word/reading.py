@@ -21,10 +21,11 @@ from thesis_cite.conversion.word.styles import Styles
 from thesis_cite.core.codes import Code, Severity
 from thesis_cite.core.diagnostics import Diagnostic, Place, over_limit, shorten
 from thesis_cite.core.languages import Language
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.tree import Element
 from thesis_cite.writers.docx.ooxml import M, build
 
-STAND_IN = re.compile("[\U000f0000-\U0010ffff]")
+STAND_IN = regex("[\U000f0000-\U0010ffff]")
 #: The classes of the spans that tell `assemble` what their paragraph is.
 HEADING, CAPTION, EQUATION, BLOCK = "word-heading", "word-caption", "word-equation", "word-block"
 

@@ -26,10 +26,11 @@ from thesis_cite.conversion.word.reading import (
     unwrap,
 )
 from thesis_cite.core.diagnostics import shorten
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.blocks import is_reference_title
 from thesis_cite.sources.typed.citations import Numbered, find_numbered
 
-_NUMBER = re.compile(r"\s*\[?(\d{1,3})(?:[\].)]|\s)")
+_NUMBER = regex(r"\s*\[?(\d{1,3})(?:[\].)]|\s)")
 #: As in "Online verfügbar unter …, zuletzt geprüft am".
 _MOST_ADDED = 6
 

@@ -18,6 +18,7 @@ from thesis_cite.conversion.word.reading import (
 )
 from thesis_cite.core.diagnostics import shorten
 from thesis_cite.core.languages import spellings
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.tree import Inlines, Replacement
 
 _WORDS = captions.WORDS | {
@@ -29,21 +30,21 @@ _PLURAL = (
     r"(?i:(?P<figs>figures|figs\.?|abbildungen|figuras)|(?P<tbls>tables|tabellen|tableaux|tablas)"
     r"|(?P<eqs>equations|eqs\.?|gleichungen)|(?P<secs>sections|chapters|kapiteln|abschnitten?))"
 )
-_SHOWN = re.compile(
+_SHOWN = regex(
     rf"\s*(?:(?P<word>{_WORD})\s*)?(?P<open>\()?(?P<number>{NUMBER}|[A-Z]\b|[IVX]+\b)(?(open)\))"
 )
-_WORD_BEFORE = re.compile(rf"\b(?P<word>{_WORD})\s?\Z")
+_WORD_BEFORE = regex(rf"\b(?P<word>{_WORD})\s?\Z")
 # "Figure 3 of Smith" and "Figure 3 in [4]" are not ours.
-_TYPED = re.compile(
+_TYPED = regex(
     rf"\b(?P<word>{_WORD}|{_PLURAL})\s?(?P<open>\()?(?P<number>{NUMBER})(?(open)\))(?!\.\d)"
     r"(?!\s(?:(?:of|in|from|von|bei|aus|de|dans|en)\s[A-Z\[\U000f0000-\U0010ffff]|of the [A-Z]))"
 )
-_MORE = re.compile(
+_MORE = regex(
     rf"(?:,\s|\s(?:{spellings('and', 'to')}|&)\s|\s?–\s?)(?P<number>{NUMBER})"
     r"(?=[,;)]|\.(?!\d)|\Z|\s(?!%))"
 )
 # As in "(Smith, 2020, Table 3)".
-_IN_CITATION = re.compile(r"(?:\b(?:1[5-9]|20)\d\d[a-z]?|\b(?:pp?|S)\. ?\d+)[,:]\s*\Z")
+_IN_CITATION = regex(r"(?:\b(?:1[5-9]|20)\d\d[a-z]?|\b(?:pp?|S)\. ?\d+)[,:]\s*\Z")
 
 
 def replace_references(reading: Reading) -> None:

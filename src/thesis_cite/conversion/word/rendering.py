@@ -12,13 +12,14 @@ from thesis_cite.conversion.word.reading import discard
 from thesis_cite.conversion.word.styles import whole
 from thesis_cite.core.diagnostics import InputError, ToolError
 from thesis_cite.core.programs import PDFIUM, run_program
+from thesis_cite.core.regex import regex
 from thesis_cite.writers.docx.ooxml import build
 from thesis_cite.writers.formats import find_libreoffice
 
 _EMU, _TWIPS = 36000, 1440 / 25.4
 _MILLIMETRES = {"pt": 25.4 / 72, "in": 25.4, "cm": 10.0, "mm": 1.0, "px": 25.4 / 96}
 # The kinds of parts that a drawing needs. No macro, embedded program or address is among them.
-_NEEDED = re.compile(r"officeDocument|styles|theme.*|image|chart.*|diagram.*")
+_NEEDED = regex(r"officeDocument|styles|theme.*|image|chart.*|diagram.*")
 _LOSSLESS = 'pdf:writer_pdf_Export:{"UseLosslessCompression":{"type":"boolean","value":"true"}}'
 
 

@@ -12,6 +12,7 @@ from thesis_cite.conversion.word.reading import Reading, holds
 from thesis_cite.conversion.word.styles import is_on, whole
 from thesis_cite.core.diagnostics import UsageError, shorten
 from thesis_cite.core.languages import Language, language
+from thesis_cite.core.regex import regex
 from thesis_cite.core.settings import Setting, read_layout
 from thesis_cite.writers.docx.ooxml import value_of
 
@@ -22,9 +23,7 @@ _COMMON_WORDS = {
     "fr": "les et est dans pour une du",
     "es": "el los las y del por una",
 }
-_STYLE_URL = re.compile(
-    r"(?:zotero\.org|mendeley\.com|citationstyles\.org)/styles/(?:\d+/)?([\w-]+)"
-)
+_STYLE_URL = regex(r"(?:zotero\.org|mendeley\.com|citationstyles\.org)/styles/(?:\d+/)?([\w-]+)")
 # How Word, EndNote and Citavi begin the names of styles that we have.
 _NAMED_STYLES = {
     "apa": "apa",

@@ -5,9 +5,10 @@ from copy import deepcopy
 
 from thesis_cite.bibliography.formats.docx import Node, W, own_text
 from thesis_cite.conversion.word.reading import Reading, discard, new_run
+from thesis_cite.core.regex import regex
 from thesis_cite.writers.docx.ooxml import build
 
-_SYMBOL_FONTS = re.compile(r"Symbol|Wingdings(?: [23])?|Webdings")
+_SYMBOL_FONTS = regex(r"Symbol|Wingdings(?: [23])?|Webdings")
 _PRIVATE = 0xF000
 
 

@@ -6,9 +6,10 @@ from functools import cache
 from typing import NamedTuple
 
 from thesis_cite.bibliography.formats.docx import Node, W, WordFile, contents, text_of
+from thesis_cite.core.regex import regex
 from thesis_cite.writers.docx.ooxml import value_of
 
-_HEADING = re.compile(r"(?:heading|überschrift|titre|t[ií]tulo|titolo|kop) ?([1-9])")
+_HEADING = regex(r"(?:heading|überschrift|titre|t[ií]tulo|titolo|kop) ?([1-9])")
 _BODY_LEVEL = 9
 _FORMS = {"upperLetter": "A", "lowerLetter": "a", "upperRoman": "I", "lowerRoman": "i"}
 

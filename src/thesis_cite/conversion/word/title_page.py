@@ -12,6 +12,7 @@ from thesis_cite.conversion.word.headings import is_matter_title
 from thesis_cite.conversion.word.reading import STAND_IN, Reading, discard, holds
 from thesis_cite.conversion.word.styles import is_on
 from thesis_cite.core.languages import spellings
+from thesis_cite.core.regex import regex
 
 _MOST_WORDS, _LONGEST_LINE = 220, 60
 _STYLES = ("title", "subtitle", "author", "date")
@@ -29,21 +30,21 @@ _LABELS = {
     "title": "title|titel|thema|titre|título",
 }
 _LABELLED = {
-    name: re.compile(rf"(?i)(?:{words})(?: / (?:{words}))?(?: ?[:\t][:\s]*(?P<value>.*))?")
+    name: regex(rf"(?i)(?:{words})(?: / (?:{words}))?(?: ?[:\t][:\s]*(?P<value>.*))?")
     for name, words in _LABELS.items()
 }
-_BY = re.compile(rf"(?i)(?:{spellings('by')}|by) (?P<value>\w+(?: [\w.-]+){{1,3}})")
+_BY = regex(rf"(?i)(?:{spellings('by')}|by) (?P<value>\w+(?: [\w.-]+){{1,3}})")
 _MONTH = spellings("months").replace(re.escape(" "), "|")
-_DATE = re.compile(
+_DATE = regex(
     rf"(?i)(?:\d\d?\w{{0,2}}\.? (?:de |of )?)?(?:{_MONTH}),? (?:\d\d?\w{{0,2}},? |de )?\d{{4}}"
     r"|(?:\d\d?[./]\d\d?[./])?(?:19|20)\d\d"
 )
-_SCHOOL = re.compile(r"(?i)universi|hochschule|college|faculty|fakultät|facult[ée]|école|escuela")
-_KIND = re.compile(
+_SCHOOL = regex(r"(?i)universi|hochschule|college|faculty|fakultät|facult[ée]|école|escuela")
+_KIND = regex(
     r"(?i)thesis|dissertation|(?:bachelor|master|diplom|haus|abschluss).?arbeit"
     r"|thèse|mémoire|tesis"
 )
-_NO_NAME = re.compile(
+_NO_NAME = regex(
     r"(?i)[\d:(]|\b(?:prof|dr|of|in|and|und|für|an?|the|[bm]sc|master|bachelor)\b"
     r"|scien|engineer|studies|committee|institut|depart|project|report|supervis"
 )

@@ -21,6 +21,7 @@ from thesis_cite.bibliography.model import Csl
 from thesis_cite.bibliography.text import fold, strip_markup
 from thesis_cite.core.diagnostics import ToolError
 from thesis_cite.core.progress import Progress, in_threads
+from thesis_cite.core.regex import regex
 from thesis_cite.drafting.author import Author
 from thesis_cite.drafting.brief import Brief
 from thesis_cite.drafting.outline import Outline, Section
@@ -37,11 +38,11 @@ _LONGEST = 200
 _WORDS_OF_A_STAND_IN = 6
 #: Shorter titles, such as "Book review", are shared by many works.
 TELLING_WORDS = 4
-_WITHDRAWN = re.compile(
+_WITHDRAWN = regex(
     r"(?i)\W*(?:retracted(?: article| chapter)?|retraction(?: note| notice)?(?: to)?|withdrawn)"
     r"\s*[:\]]"
 )
-_MARKED = re.compile(r"\W*(?:RETRACTED|WITHDRAWN)\b")
+_MARKED = regex(r"\W*(?:RETRACTED|WITHDRAWN)\b")
 HITS = 20
 #: Of about 100 a day. The rest is left for `verify`.
 KEYLESS_SEARCHES = 80

@@ -20,6 +20,7 @@ from thesis_cite.core.cache import content_digest, digest
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError
 from thesis_cite.core.files import SOURCES, read_or_none
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import decode, text_of
 from thesis_cite.core.workspace import Workspace
 from thesis_cite.markdown.markers import ANY_KEY
@@ -32,11 +33,9 @@ SIDES = ("ours", "theirs")
 #: The share of its surroundings that a citation keeps if it is still the same one.
 ALIKE = 0.75
 
-_BLANK_LINE = re.compile(r"\n[ \t]*\n")
+_BLANK_LINE = regex(r"\n[ \t]*\n")
 _NEAR, _FAR = 50, 400
-_ENTRY_KEY = re.compile(
-    r"""(?i)(?:\bid["']?\s*:\s*["']?|@\w+\s*[{(]\s*|(?=cite_\d))([^\s"',:}]+)"""
-)
+_ENTRY_KEY = regex(r"""(?i)(?:\bid["']?\s*:\s*["']?|@\w+\s*[{(]\s*|(?=cite_\d))([^\s"',:}]+)""")
 _HINT = "Run `thesis-cite repair --write`: it keeps both works, each under its own ID."
 _IF_MOVED = " Then give the moved marker the ID of its work yourself."
 _IF_MEANT = " If this marker is right, add <!-- thesis-cite: ignore changed-source -->."

@@ -12,23 +12,24 @@ from rapidfuzz.distance import Indel
 
 from thesis_cite.core.files import read_or_none, relative_name
 from thesis_cite.core.programs import run_program
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.edits import Edit, apply_edits
 
 _COMMITS = 2000
 # A merge that misbinds fails every build, so it is settled before many others follow.
 _MERGES = 6
 _REBASES = 3
-_REBASE_START = re.compile(r"\S+ (?:rebase|pull)\b[^:]*(?:\(start\))?: checkout ")
-_COMMIT = re.compile(rb"\b[0-9a-f]{40,64}\b")
+_REBASE_START = regex(r"\S+ (?:rebase|pull)\b[^:]*(?:\(start\))?: checkout ")
+_COMMIT = regex(rb"\b[0-9a-f]{40,64}\b")
 # A build neither takes git's locks nor lets a partial clone go to the network.
 _QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_LITERAL_PATHSPECS": "1"}
-CONFLICT = re.compile(
+CONFLICT = regex(
     r"(?ms)^<{7}(?: [^\n]*)?\n(?P<ours>.*?)(?:^\|{7}(?: [^\n]*)?\n.*?)?"
     r"^={7}\n(?P<theirs>.*?)^>{7}(?: [^\n]*)?$\n?"
 )
 
-_LINE = re.compile(r".*\n|.+")
-_WORD = re.compile(r"\w+|\W")
+_LINE = regex(r".*\n|.+")
+_WORD = regex(r"\w+|\W")
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from thesis_cite.bibliography.model import ALIASES, Bibliography
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError, UsageError
 from thesis_cite.core.files import EVIDENCE_FILE, SOURCES, read_or_none
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import Range, TextFile, decode, display_name
 from thesis_cite.core.workspace import Workspace
 from thesis_cite.markdown.edits import Edit, apply_edits, edit_chapter
@@ -38,10 +39,10 @@ from thesis_cite.project.registry.files import (
 from thesis_cite.project.registry.registry import following, highest, mentioned_numbers
 from thesis_cite.project.versions import Changeset
 
-_OFFSETS = re.compile(r"(?:page-offsets:.*\n)?(?:[ \t]+\S+: *-?\d+.*\n)*")
+_OFFSETS = regex(r"(?:page-offsets:.*\n)?(?:[ \t]+\S+: *-?\d+.*\n)*")
 # The halves of a conflict may have different encodings, so that the file is no text.
-_CONFLICT_BYTES = re.compile(rb"(?ms)^<{7}\s.*?^={7}\r?$.*?^>{7}(?!\S)")
-_EVIDENCE_KEY = re.compile(r'("key"\s*:\s*")([^"]*)')
+_CONFLICT_BYTES = regex(rb"(?ms)^<{7}\s.*?^={7}\r?$.*?^>{7}(?!\S)")
+_EVIDENCE_KEY = regex(r'("key"\s*:\s*")([^"]*)')
 _BY_HAND = (
     "Keep the entries of both sides, by hand. Where one ID has two works, give the incoming "
     "one a new ID, in its entry and in its markers."

@@ -10,13 +10,14 @@ from pathlib import Path
 
 from thesis_cite.core.diagnostics import did_you_mean
 from thesis_cite.core.files import find_file
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import TextFile
 from thesis_cite.markdown.prose import escape
 
 TABLES = (".csv", ".tsv")
 _MOST_CELLS = 100_000
 _NO_TITLE = "Let the first line name each column, and write a title below the include: `: Title`."
-_NUMBER = re.compile(r"[-+−±<>≤≥~$€£ ]*\d[\d.,'’ \xa0]*(?:[eE][-+]?\d+)? ?[%€‰]?")
+_NUMBER = regex(r"[-+−±<>≤≥~$€£ ]*\d[\d.,'’ \xa0]*(?:[eE][-+]?\d+)? ?[%€‰]?")
 
 
 class Broken(Exception):

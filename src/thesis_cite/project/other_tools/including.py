@@ -8,6 +8,7 @@ from pathlib import Path
 
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError, over_limit
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import TextFile
 from thesis_cite.core.workspace import Workspace
 from thesis_cite.markdown.blocks import BlockKind
@@ -29,7 +30,7 @@ from thesis_cite.project.other_tools.shortcodes import SHORTCODE
 
 MOST_DEPTH = 20
 _MARKDOWN = (".md", ".markdown", ".txt", *WITH_CELLS)
-_OPTION = re.compile(r"""\s*(?<![\w-])([\w-]+)=(?:"([^"]*)"|'([^']*)'|([^\s}]*))""")
+_OPTION = regex(r"""\s*(?<![\w-])([\w-]+)=(?:"([^"]*)"|'([^']*)'|([^\s}]*))""")
 _OF_INCLUDES = ("include", "snippet", "start-line", "end-line", "startLine", "endLine", "dedent")
 
 

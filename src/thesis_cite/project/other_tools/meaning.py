@@ -12,6 +12,7 @@ from pathlib import Path
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic
 from thesis_cite.core.files import find_file, image_type, is_file, relative_name
+from thesis_cite.core.regex import regex
 from thesis_cite.core.settings import OWN_KEYS, SHARED_KEYS
 from thesis_cite.core.workspace import Workspace
 from thesis_cite.markdown import bookdown
@@ -28,8 +29,8 @@ from thesis_cite.project.other_tools.obsidian import mend_obsidian
 
 _TEXTS = ("subtitle", "abstract", "acknowledgements", "thanks")
 _OF_SOURCES = frozenset(("bibliography", "references", "nocite"))
-_CONDITION = re.compile(r"-(?:meta|profile)\s*=")
-_AUTO_PDF = re.compile(r"""auto_pdf["'`]?\s*=\s*T""")
+_CONDITION = regex(r"-(?:meta|profile)\s*=")
+_AUTO_PDF = regex(r"""auto_pdf["'`]?\s*=\s*T""")
 _FROZEN = ("figure-html", "figure-docx", "figure-typst", "figure-pdf")
 
 

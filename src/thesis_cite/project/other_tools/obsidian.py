@@ -14,6 +14,7 @@ from urllib.parse import quote
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, did_you_mean
 from thesis_cite.core.files import relative_name
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.blocks import Block, BlockKind, headings
 from thesis_cite.markdown.foreign import CALLOUT, EMBED, HIGHLIGHT, WIKILINK
 from thesis_cite.markdown.labels import automatic_label
@@ -26,9 +27,9 @@ from thesis_cite.markdown.verbatim import Span, indent_at, without_remarks
 
 _MOST_FILES = 100_000
 _SOURCE = r"(?<!!)\[\[(?:[^\[\]|#\n]*/)?@[^\[\]\n]+\]\]"
-_LINK = re.compile(rf"{_SOURCE}|(?<!!){WIKILINK}")
-_BLOCK_ID = re.compile(r"(?m)(?:^|[ \t]+)\^(?P<name>[A-Za-z0-9-]+)[ \t]*$")
-_LOCATOR = re.compile(r"(?i)(?:[a-zäöü]{1,7}\.|pages?|chapter|§+) ?[\divxlc]+\b.*|\d{1,3}(?:\D.*)?")
+_LINK = rf"{_SOURCE}|(?<!!){WIKILINK}"
+_BLOCK_ID = regex(r"(?m)(?:^|[ \t]+)\^(?P<name>[A-Za-z0-9-]+)[ \t]*$")
+_LOCATOR = regex(r"(?i)(?:[a-zäöü]{1,7}\.|pages?|chapter|§+) ?[\divxlc]+\b.*|\d{1,3}(?:\D.*)?")
 
 
 class Link(NamedTuple):
@@ -41,7 +42,7 @@ class Link(NamedTuple):
     text: str
 
 
-def _links(chapter: Syntax, pattern: re.Pattern[str] | str) -> Iterator[Link]:
+def _links(chapter: Syntax, pattern: str) -> Iterator[Link]:
     for found in re.finditer(pattern, chapter.prose) if "[[" in chapter.prose else ():
         start, end = found.span()
         if chapter.prose.endswith("\\", 0, start) or _in_address(chapter.prose, start):

@@ -5,11 +5,12 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, did_you_mean, shorten
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.syntax import Mend, Syntax
 from thesis_cite.markdown.verbatim import blank
 
 VARIABLES = "_variables.yml"
-SHORTCODE = re.compile(r"(?<![\\{])\{\{<\s*(?P<name>[\w-]+)\s*(?P<argument>[^\n]*?)\s*>\}\}")
+SHORTCODE = regex(r"(?<![\\{])\{\{<\s*(?P<name>[\w-]+)\s*(?P<argument>[^\n]*?)\s*>\}\}")
 _CALLOUTS = ("tip", "nte", "wrn", "imp", "cau")
 
 

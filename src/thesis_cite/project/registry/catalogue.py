@@ -15,14 +15,15 @@ from thesis_cite.bibliography.styles import find_style
 from thesis_cite.bibliography.text import fold, strip_markup
 from thesis_cite.bibliography.variables import DATES, NAMES
 from thesis_cite.core.diagnostics import Place, UsageError, did_you_mean
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.markers import write_key
 from thesis_cite.markdown.patterns import ID
 from thesis_cite.project.loading import Project
 
 _SEARCHED = f"id {ALIASES} title container-title publisher keyword DOI URL ISBN".split()
 # What a citation has between its names, and an entry does not.
-_BETWEEN_NAMES = re.compile(r"(?i)&|\b(?:and|und|et al|u\. ?a)\b(?!-)")
-_DOUBLED_STOP = re.compile(r"(?<=[^.][.?!])\.(?!\.)")
+_BETWEEN_NAMES = regex(r"(?i)&|\b(?:and|und|et al|u\. ?a)\b(?!-)")
+_DOUBLED_STOP = regex(r"(?<=[^.][.?!])\.(?!\.)")
 
 
 def marker_for(key: str) -> str:

@@ -20,6 +20,7 @@ from thesis_cite.bibliography.normalise import is_from_zotero
 from thesis_cite.bibliography.variables import NAMES, TEXTS
 from thesis_cite.core.diagnostics import InputError, UsageError
 from thesis_cite.core.files import EVIDENCE_FILE
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import TextFile, refuse_conflict
 from thesis_cite.core.workspace import Workspace
 from thesis_cite.core.yaml import Value
@@ -28,14 +29,14 @@ from thesis_cite.markdown.verbatim import Span, blank
 from thesis_cite.project.git.repository import Overlap, merge_texts
 
 _DECODER = json.JSONDecoder(strict=False)
-_NAME = re.compile(r'[\s,{]*("(?:[^"\\]|\\.)*")\s*:\s*')
+_NAME = regex(r'[\s,{]*("(?:[^"\\]|\\.)*")\s*:\s*')
 _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-_COMMA = re.compile(r"(?:\s|#.*)*,[ \t]*")
-_COMMENT = re.compile(r"(?<!\S)#.*")
-_EMPTY_DOCUMENT = re.compile(r"(?m)^\.\.\.[ \t]*$|\Z")
-_BIBTEX = re.compile(r"(?m)^[ \t]*@\w+\s*[{(]\s*(?:([^\s,=]+)\s*,)?")
-_ROW = re.compile(r'\{\s*"(?:key|claim|quote|kind|page)"\s*:')
-_LEADING_COMMA = re.compile(r"\A((?:\s|#[^\n]*\n)*),")
+_COMMA = regex(r"(?:\s|#.*)*,[ \t]*")
+_COMMENT = regex(r"(?<!\S)#.*")
+_EMPTY_DOCUMENT = regex(r"(?m)^\.\.\.[ \t]*$|\Z")
+_BIBTEX = regex(r"(?m)^[ \t]*@\w+\s*[{(]\s*(?:([^\s,=]+)\s*,)?")
+_ROW = regex(r'\{\s*"(?:key|claim|quote|kind|page)"\s*:')
+_LEADING_COMMA = regex(r"\A((?:\s|#[^\n]*\n)*),")
 # What Better BibTeX writes for a collection without items.
 _EMPTY_EXPORTS = ("[\n\n]\n", "---\nreferences:\n...\n")
 _BEFORE_KEY = r"""(?im)(\bid["']?\s*:\s*["']?|@\w+\s*[{(]\s*|^[ \t]*["']?(?=\S+:))"""

@@ -10,6 +10,7 @@ from thesis_cite.bibliography.identity import Fingerprint
 from thesis_cite.bibliography.lock import new_keys
 from thesis_cite.core.diagnostics import InputError, UsageError
 from thesis_cite.core.files import EVIDENCE_FILE, SOURCES, read_or_none
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import Range
 from thesis_cite.markdown.edits import Edit
 from thesis_cite.markdown.syntax import Syntax
@@ -19,8 +20,8 @@ from thesis_cite.project.loading import Project
 from thesis_cite.project.registry.registry import Registry
 from thesis_cite.project.rekeying import rename_keys
 
-_EVIDENCE_KEY = re.compile(rb'(?<="key": )"(?:[^"\\]|\\.)*"')
-_SUFFIX = re.compile(r"(?i)(?:\.notes)?\.\w+$")
+_EVIDENCE_KEY = regex(rb'(?<="key": )"(?:[^"\\]|\\.)*"')
+_SUFFIX = regex(r"(?i)(?:\.notes)?\.\w+$")
 
 
 def follow(registry: Registry, unknown: str | None = None) -> list[str]:

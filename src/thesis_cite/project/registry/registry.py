@@ -16,6 +16,7 @@ from thesis_cite.bibliography.model import ALIASES, Csl
 from thesis_cite.bibliography.normalise import normalise
 from thesis_cite.core.diagnostics import InputError, Place, UsageError
 from thesis_cite.core.files import SOURCES
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import display_name, encode_like
 from thesis_cite.markdown.patterns import ID, PANDOC_KEY, reference_kind
 from thesis_cite.project import discovery
@@ -28,7 +29,7 @@ from thesis_cite.project.versions import Changeset, diff_lines
 
 Paths = Sequence[Path]
 
-_WRITTEN = re.compile(r"cite\\?_(\d{1,9})(?!\d)")
+_WRITTEN = regex(r"cite\\?_(\d{1,9})(?!\d)")
 _FIRST_FIELDS = ("id", "type", "author", "editor", "title", "container-title", "issued")
 _CERTAINTY = ("doi", "url", "title", "bare")
 _VAGUE_TYPES = ("document", "webpage")

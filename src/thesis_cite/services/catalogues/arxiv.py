@@ -5,6 +5,7 @@ import re
 from lxml import etree
 
 from thesis_cite.core.identifiers import DOI, arxiv_doi, arxiv_url, bare_arxiv_id
+from thesis_cite.core.regex import regex
 from thesis_cite.services import environment
 from thesis_cite.services.catalogues.work import Work, links, people, to_csl
 from thesis_cite.services.http import Http, Service
@@ -13,7 +14,7 @@ from thesis_cite.services.wire import Reply
 _ATOM = "{http://www.w3.org/2005/Atom}"
 _ARXIV = "{http://arxiv.org/schemas/atom}"
 # The feed has no flag for it. A paper that is "withdrawn from" a conference still stands.
-_WITHDRAWN = re.compile(
+_WITHDRAWN = regex(
     r"(?i)\s*(?:arXiv admin note:\s+)?(?:(?:this|the)\s+)?"
     r"(?:(?:paper|article|preprint|manuscript|submission|work)\s+)?"
     r"(?:(?:has\s+been|is|was)\s+)?withdrawn(?:\s*[.,:;]|\s*$|\s+(?:by|due|because)\b)"

@@ -1,11 +1,11 @@
 """Crossref: the publishers' own records, and their retractions."""
 
-import re
 from dataclasses import replace
 from typing import Any
 
 from thesis_cite.bibliography.identity import bare_doi
 from thesis_cite.bibliography.variables import type_name
+from thesis_cite.core.regex import regex
 from thesis_cite.services import environment
 from thesis_cite.services.catalogues.work import Work, dig, each, texts, to_csl
 from thesis_cite.services.http import Http, Service, path_part
@@ -32,7 +32,7 @@ _TYPES = {
 }
 _RETRACTIONS = ("retraction", "withdrawal", "removal")
 # Some publishers change the title and deposit no notice. A notice's own title says "Retraction".
-_RETRACTED_TITLE = re.compile(r"(?:RETRACTED|WITHDRAWN)(?: ARTICLE| CHAPTER)?:")
+_RETRACTED_TITLE = regex(r"(?:RETRACTED|WITHDRAWN)(?: ARTICLE| CHAPTER)?:")
 _MAX_QUERY = 1000
 
 

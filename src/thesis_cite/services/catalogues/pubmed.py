@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from thesis_cite.bibliography.names import is_organisation
+from thesis_cite.core.regex import regex
 from thesis_cite.services import environment
 from thesis_cite.services.catalogues.work import Work, dig, each, to_csl
 from thesis_cite.services.environment import Failure
@@ -15,7 +16,7 @@ _FIELDS = """
     type title container-title container-title-short publisher issued volume issue page abstract
     DOI ISSN PMID PMCID
 """.split()
-_UNKNOWN = re.compile(r"(?i)not found|(?:invalid|unknown|no such) (?:pm|pmc|u)?id|no results?")
+_UNKNOWN = regex(r"(?i)not found|(?:invalid|unknown|no such) (?:pm|pmc|u)?id|no results?")
 
 
 class PubMed:

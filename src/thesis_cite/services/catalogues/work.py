@@ -9,15 +9,16 @@ from thesis_cite.bibliography.identity import bare_doi
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.bibliography.normalise import csl_of
 from thesis_cite.bibliography.text import scalar, strip_markup
+from thesis_cite.core.regex import regex
 
 _RICH = ("title", "title-short", "subtitle", "container-title", "collection-title")
-_BLOCK = re.compile(r"(?i)</?(?:jats:)?(?:p|sec|title|br|div|li|list-item|h\d)\b[^<>]*>")
+_BLOCK = regex(r"(?i)</?(?:jats:)?(?:p|sec|title|br|div|li|list-item|h\d)\b[^<>]*>")
 # By name, because a title may speak of `List<String>`.
-_FOREIGN = re.compile(
+_FOREIGN = regex(
     r"(?i)</?(?:[a-z]+:[\w-]+|a|u|tt|font|underline|ovl|math|m[inos]|mrow|msu[bp]|inf|named-content"
     r"|inline-formula|tex-math|ext-link|xref|alternatives)(?:\s[^<>]*)?/?>"
 )
-_ABSTRACT_HEADING = re.compile(r"(?i)^\s*<(?:jats:)?title>\s*(?:abstract|summary)\s*</[^<>]*>")
+_ABSTRACT_HEADING = regex(r"(?i)^\s*<(?:jats:)?title>\s*(?:abstract|summary)\s*</[^<>]*>")
 
 
 @dataclass(frozen=True)

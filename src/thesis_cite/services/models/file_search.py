@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from google.genai import types
 
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import encodable
 from thesis_cite.services import pacing
 from thesis_cite.services.environment import Unavailable
@@ -14,7 +15,7 @@ from thesis_cite.services.http import quotable, translate_errors
 from thesis_cite.services.models.gemini import Gemini
 from thesis_cite.services.models.model import STOP, THINKING_TOKENS, Completion
 
-STORE_NAME = re.compile(r"fileSearchStores/[\w-]{1,200}", re.ASCII)
+STORE_NAME = regex(r"fileSearchStores/[\w-]{1,200}", re.ASCII)
 WAIT_SECONDS = 600
 
 Upload = types.UploadToFileSearchStoreOperation

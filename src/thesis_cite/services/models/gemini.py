@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import httpx
 
 from thesis_cite.core.diagnostics import UsageError
+from thesis_cite.core.regex import regex
 from thesis_cite.services import environment
 from thesis_cite.services.http import Http, Service, translate_errors
 from thesis_cite.services.models.model import (
@@ -29,8 +30,8 @@ _KEY = "GEMINI_API_KEY"
 _BASE = "https://generativelanguage.googleapis.com"
 _FINISHES = {"STOP": STOP, "MAX_TOKENS": LENGTH, "CONTINUATION": LENGTH}
 # Previews, experiments and the `-latest` aliases are not in `v1`, which is the SDK's default.
-_BETA_MODEL = re.compile(r"-(?:preview|exp|experimental|latest)\b")
-_NOT_IN_V1 = re.compile(rb"(?i)api version v1\b")
+_BETA_MODEL = regex(r"-(?:preview|exp|experimental|latest)\b")
+_NOT_IN_V1 = regex(rb"(?i)api version v1\b")
 
 
 class Gemini:

@@ -19,6 +19,7 @@ from thesis_cite.core.cache import digest, stamp
 from thesis_cite.core.diagnostics import ToolError, UsageError
 from thesis_cite.core.files import is_file
 from thesis_cite.core.programs import whole_number
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import encodable
 from thesis_cite.services.http import quotable
 
@@ -29,10 +30,10 @@ MAX_TOKENS = 512
 _PACKAGES = ("huggingface_hub", "numpy", "onnxruntime", "tokenizers")
 _GRAPHS = ("onnx/model.onnx", "model.onnx")
 _WEIGHTS = "model.safetensors"
-_HUB_NAME = re.compile(r"\w[\w.-]*(?:/\w[\w.-]*)?", re.ASCII)
+_HUB_NAME = regex(r"\w[\w.-]*(?:/\w[\w.-]*)?", re.ASCII)
 _POOLING = "1_Pooling/config.json"
 _CARD = "README.md"
-_CARD_HEAD = re.compile(rb"(?s)\s*---(.*?)\n---")
+_CARD_HEAD = regex(rb"(?s)\s*---(.*?)\n---")
 _WORDS_AT_ONCE = 70
 _EXPORT = "Choose another, or export it with `optimum-cli export onnx` and name that folder."
 # numpy's libraries for linear algebra read these when they are loaded.

@@ -3,7 +3,6 @@
 import json
 import logging
 import math
-import re
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,6 +14,7 @@ from pydantic_core import to_jsonable_python
 
 from thesis_cite.core.diagnostics import UsageError
 from thesis_cite.core.files import resource
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import display_name, encodable
 from thesis_cite.core.workspace import Workspace
 from thesis_cite.services.environment import BadAnswer, PromptTooLong
@@ -45,9 +45,9 @@ _PROBE_TOKENS = 256
 _USUAL_CONTEXTS = tuple(2**power for power in range(11, 19))
 # Servers may pass on the model's thinking and its code fence. Some templates open `<think>` in
 # the prompt, so that only its end is in the answer.
-_THOUGHTS = re.compile(r"(?s)\A\s*+(?:<think>.*?(?:</think>|\Z)|(?![{\[`]).*?</think>)")
-_FENCED = re.compile(r"(?s)```(?:json)?(.*)```")
-_WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]{1,3}|\w+")
+_THOUGHTS = regex(r"(?s)\A\s*+(?:<think>.*?(?:</think>|\Z)|(?![{\[`]).*?</think>)")
+_FENCED = regex(r"(?s)```(?:json)?(.*)```")
+_WORD = regex(r"[\u3040-\u9fff\uac00-\ud7af]{1,3}|\w+")
 
 _log = logging.getLogger(__name__)
 

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from thesis_cite.core.diagnostics import UsageError
+from thesis_cite.core.regex import regex
 from thesis_cite.services import environment
 from thesis_cite.services.catalogues.work import dig, each
 from thesis_cite.services.environment import Unavailable
@@ -20,8 +21,8 @@ from thesis_cite.services.wire import Reply, is_remote
 _KEY = "OPENAI_API_KEY"
 _ADDRESS = "OPENAI_BASE_URL"
 # OpenAI's newer models take only this name for the limit, and Ollama reads only `max_tokens`.
-_WANTS_NEW_NAME = re.compile(rb"(?i)use\W{1,4}max_completion_tokens|unsupported.{0,20}max_tokens")
-_TAKES_NO_SCHEMA = re.compile(
+_WANTS_NEW_NAME = regex(rb"(?i)use\W{1,4}max_completion_tokens|unsupported.{0,20}max_tokens")
+_TAKES_NO_SCHEMA = regex(
     rb"(?i)(?:response.format|json_schema).{0,60}(?:not supported|unavailable)"
     rb"|not support.{0,30}(?:response.format|json_schema)"
 )

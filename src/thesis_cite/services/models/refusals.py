@@ -1,8 +1,7 @@
 """What a model's server means when it refuses a request."""
 
-import re
-
 from thesis_cite.core.diagnostics import ToolError
+from thesis_cite.core.regex import regex
 from thesis_cite.services.environment import PromptTooLong
 from thesis_cite.services.http import Service, explanation, refusal
 from thesis_cite.services.wire import Reply
@@ -12,16 +11,16 @@ MORE_CONTEXT = (
     "vLLM: --max-model-len), or choose another."
 )
 
-_PROMPT = re.compile(
+_PROMPT = regex(
     rb"(?i)context[ _](?:size|length|window)|max(?:imum)?[ _]model[ _]len"
     rb"|prompt (?:is )?too long|token count.{0,40}exceeds"
 )
-_ANSWER = re.compile(
+_ANSWER = regex(
     rb"(?i)max_?(?:completion_|new_|output_?)?tokens|output tokens|the (?:completion|output)\b"
 )
-_EXCESS = re.compile(rb"(?i)too (?:large|high)|greater than|less than|exceed|maximum|range|<=")
+_EXCESS = regex(rb"(?i)too (?:large|high)|greater than|less than|exceed|maximum|range|<=")
 # The prompt and the limit together are more than the account may use in a minute.
-_PER_MINUTE = re.compile(rb"(?i)request too large for")
+_PER_MINUTE = regex(rb"(?i)request too large for")
 
 
 class LimitTooHigh(PromptTooLong):

@@ -10,6 +10,7 @@ from thesis_cite.bibliography.identity import Fingerprint, surnames, year_of
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.bibliography.text import fold
 from thesis_cite.core.diagnostics import shorten
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.binding import Binding, Note, Use
 from thesis_cite.markdown.blocks import Block
 from thesis_cite.markdown.notes import Mark, Within
@@ -37,8 +38,8 @@ from thesis_cite.sources.typed.lists import (
 )
 from thesis_cite.sources.typed.reference import Reference, read_authors
 
-_ENDING_YEAR = re.compile(r" ?\(?\d{4}[a-z]?\)?\.?$")
-_BY_NUMBER = re.compile(
+_ENDING_YEAR = regex(r" ?\(?\d{4}[a-z]?\)?\.?$")
+_BY_NUMBER = regex(
     r"\b(?:(?:supra|infra|[Ss]ee|[Cc]f\.)\s(?:foot)?note|Fn\.|Anm\.|Fußnote)\s?\d|\(n\.?\s\d+\)"
 )
 _UNDER_REVIEW = "it holds an open change or a comment"

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.core.diagnostics import Place, shorten
 from thesis_cite.core.identifiers import arxiv_url
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import Range
 from thesis_cite.markdown.binding import Binding
 from thesis_cite.markdown.blocks import headings
@@ -31,15 +32,15 @@ from thesis_cite.sources.typed.citations import (
     marker,
 )
 
-_NO_TEXT = re.compile(
+_NO_TEXT = regex(
     r"""(?<=\])\((?:[^()\s]|\([^()\s]*\))*\s+["'][^\n]*?["']\)|(?<=\])\((?:[^()\s]|\([^()\s]*\))*\)"""
     r"|<[A-Za-z][\w-]*\s[^<>]*=[^<>]*>|\{[#.][^{}\n]*\}|\{[\w-]+=[^{}\n]*\}|<[^<>]*cite_[^<>]*>"
     r"|(?m:^ {0,3}\[[^\]\[^]+\]:[ \t]*\S.*$)|\[(?:MISSING|VERIFY)[^\[\]]*\]"
     r"|(?s:\\begin\{(\w+\*?)\}.{0,20000}?\\end\{\1\})"
     r"|\\[A-Za-z]+\*?(?:\[[^\[\]\n]*\]|\{(?:[^{}]|\{[^{}]*\})*\})+"
 )
-_LINK_TEXT = re.compile(r"(?<![!\]])\[(?!\^)(?:[^\[\]]|\[[^\[\]]*\])*\](?=\(|\[(?![\^\d]))")
-_INLINE_NOTE = re.compile(r"\^\[(?:[^\[\]]|\[[^\[\]]*\])*\]")
+_LINK_TEXT = regex(r"(?<![!\]])\[(?!\^)(?:[^\[\]]|\[[^\[\]]*\])*\](?=\(|\[(?![\^\d]))")
+_INLINE_NOTE = regex(r"\^\[(?:[^\[\]]|\[[^\[\]]*\])*\]")
 
 
 @dataclass

@@ -1,12 +1,12 @@
 """Having a local model for natural language inference weigh a claim against passages."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from thesis_cite.core.cache import digest, stamp
 from thesis_cite.core.diagnostics import ToolError
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.prose import sentences
 from thesis_cite.services.environment import Unavailable
 from thesis_cite.services.models.local import MAX_TOKENS, LocalModel
@@ -28,8 +28,8 @@ _TOKENS = 300
 #: The share of a claim's words that English passages must have for it to count as English, by the
 #: language that its small words suggest. Dutch has "is" and "of" too.
 _SHARED_WORDS = {ENGLISH: 0.3, "": 0.55}
-_ACCENTED = re.compile("[ß-öø-ž]")
-_CITATION = re.compile(
+_ACCENTED = regex("[ß-öø-ž]")
+_CITATION = regex(
     r" ?(?:\((?=[^()]*[A-Z][^\W\d]+(?: et al\.?)?,? (?:19|20)\d\d\b)[^()=%]*\)|\[\d[\d, –-]*\])"
 )
 

@@ -1,6 +1,5 @@
 """A source's text in pieces that are short enough to search and to judge, and their words."""
 
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,6 +9,7 @@ from itertools import pairwise
 
 from thesis_cite._version import __version__
 from thesis_cite.core.cache import digest, stamp
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import encodable
 from thesis_cite.markdown import prose
 from thesis_cite.sources.fulltext.pages import FullText, Page, TextKind, paragraphs
@@ -31,10 +31,10 @@ STOP_WORDS = frozenset(
 )
 
 # Chinese and Japanese have no gaps between words.
-_TERM = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
-_ACCENT = re.compile("[\u0300-\u036f\xad]")
-_ENDING = re.compile(r"(?<=\w{4})(?:ation|ung|ing|ion|at|ed|em|en|er|ly|[einy])$|(?<=\w{3})s$")
-_DOUBLED = re.compile(r"(?<=\w\w)([^\W\d])\1$")
+_TERM = regex(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
+_ACCENT = regex("[\u0300-\u036f\xad]")
+_ENDING = regex(r"(?<=\w{4})(?:ation|ung|ing|ion|at|ed|em|en|er|ly|[einy])$|(?<=\w{3})s$")
+_DOUBLED = regex(r"(?<=\w\w)([^\W\d])\1$")
 _LONGEST_WORD = 40
 
 #: Changes with the code that cuts text into sentences and passages. It is a part of cache keys.
@@ -44,18 +44,18 @@ USUAL_WORDS = 150
 MAX_WORDS = 180
 
 # A run without gaps, as in Chinese, counts as several words.
-_WORD = re.compile(r"\S{1,25}")
-_LIST_HEADING = re.compile(
+_WORD = regex(r"\S{1,25}")
+_LIST_HEADING = regex(
     r"(?im)^[#*\d. \t]{0,12}(?=(?-i:[A-Z]))"
     r"(?:(?:list of |cited )?references?(?: list| cited| and notes)?"
     r"|(?:select(?:ed)? )?bibliogra(?:ph|f)\w+|(?:works|literature) cited|références|referen[zc]\w+"
     r"|(?:(?:literatur|quellen)-? und )?(?:literatur|quellen)(?:verzeichnis|angaben)?)[*: \t\r]*$"
 )
-_DATED = re.compile(r"\b(?:1[5-9]|20)\d\d[a-z]?\b|https?:|^\[\d+\] ")
+_DATED = regex(r"\b(?:1[5-9]|20)\d\d[a-z]?\b|https?:|^\[\d+\] ")
 # Prose has 35 to 55% of them, a list of references 5 to 20%.
 _STOP_WORDS_IN_PROSE = 0.27
 _STOP_WORDS_AFTER_A_NAME = 0.42
-_OPENS_WITH_A_NAME = re.compile(r"[\w'’-]+(?: [\w'’-]+)?, [A-ZÀ-Þ]|\[\d+\] |[—–]")
+_OPENS_WITH_A_NAME = regex(r"[\w'’-]+(?: [\w'’-]+)?, [A-ZÀ-Þ]|\[\d+\] |[—–]")
 _SCRAP = 25
 _PROSE_AFTER_A_LIST = 300
 

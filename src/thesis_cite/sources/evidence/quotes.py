@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from rapidfuzz import fuzz
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.prose import sentences
 from thesis_cite.sources.fulltext.pages import (
     BORDER,
@@ -33,7 +34,7 @@ _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 # `\w` leaves out vowel signs. ʼ and ʻ count as letters, but stand for apostrophes.
 _LETTER = rf"(?:[^\W\d_{RAISED_DIGITS}{_UNSPACED}ʼʻˆˇ]|[\u0300-\u036f\u0900-\u0963\u0980-\u0dff])"
 _DASH = "[-‐‑‒–—−⁻]"
-_TOKEN = re.compile(
+_TOKEN = regex(
     rf"(?P<word>{_LETTER}+|[{_UNSPACED}])"
     rf"|(?P<number>\d+|{_RAISED}+)"
     rf"|(?P<inner>(?<=\d)(?:[.,:/]|{_DASH})(?=\d))"
@@ -44,7 +45,7 @@ _TOKEN = re.compile(
     rf"|(?P<symbol>[<>=≤≥⩽⩾≠≈±+×%‰$€£¥§&{BORDER}])"
 )
 _NUMBERS = r"\d{1,3}(?: ?[,;–-] ?\d{1,3})*"
-_MARK = re.compile(
+_MARK = regex(
     rf"\[ ?{_NUMBERS} ?\]|\({_NUMBERS}\)"
     # Not the exponent of a number, a variable or a unit.
     rf"|(?<!\b\d)(?<!\b\d\d)(?<!\b[a-zA-Z])(?<!\b[ckm]m)(?<![⁻{RAISED_DIGITS}])"
@@ -64,13 +65,13 @@ MAX_REPLACED = 8
 
 _WORDS_OF_A_NUMBER = 3
 _DOTS = r"(?:…|\. ?\. ?\.(?: ?\.)?)"
-_CHANGE = re.compile(
+_CHANGE = regex(
     rf"(?P<omission>\[ ?{_DOTS} ?\]|\( ?{_DOTS} ?\)|{_DOTS})"
     r"|(?P<word>(?<![^\W\d])(?:[^\W\d]+\[[^\W\d]{0,6}\]|\[[^\W\d]{0,6}\](?=[^\W\d]))"
     r"(?:[^\W\d]|\[[^\W\d]{0,6}\])*)"
     r"|(?P<insertion>\[[^\[\]]*\]|\((?i:sic)!?\))"
 )
-_YEAR = re.compile(r"\[[12]\d{3}\]")
+_YEAR = regex(r"\[[12]\d{3}\]")
 
 
 @dataclass

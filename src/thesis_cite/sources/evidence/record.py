@@ -1,7 +1,6 @@
 """`evidence.json`: for each drafted citation, the words of the source that it rests on."""
 
 import json
-import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,13 +9,14 @@ from pathlib import Path
 from rapidfuzz import fuzz
 
 from thesis_cite.core.files import EVIDENCE_FILE
+from thesis_cite.core.regex import regex
 from thesis_cite.core.stored import stored_json
 from thesis_cite.core.text import read_text
 
 _FORMAT = 1
 # A sentence that was polished or edited is still the one that the evidence was for.
 _SAME_CLAIM = 65
-_TELLING = re.compile(r"""\.?\d(?:[\d.,·]*\d)?|\w+|[^\w\s.,;:"'“”„‘’‚»«()]""")
+_TELLING = regex(r"""\.?\d(?:[\d.,·]*\d)?|\w+|[^\w\s.,;:"'“”„‘’‚»«()]""")
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from thesis_cite.bibliography.normalise import csl_of
 from thesis_cite.bibliography.variables import field_name
 from thesis_cite.core.diagnostics import Place, unreadable
 from thesis_cite.core.identifiers import DOI_HOST, DOI_PREFIX, arxiv_url
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import TextFile
 from thesis_cite.markdown.blocks import Block
 from thesis_cite.markdown.links import definition_spans
@@ -39,25 +40,25 @@ MAX_PASSAGE = 6000
 _MOST_WORDS_OF_A_FIELD = 4
 
 # Writers set a DOI as code, and models put a fence around their whole answer.
-_IS_NO_CODE = re.compile(
+_IS_NO_CODE = regex(
     rf"(?i)`(?:doi:|arxiv:|{DOI_PREFIX}|https://{DOI_HOST})[^`\s]+`$"
     r"|\s*```+ ?(?:markdown|md|text)\n"
 )
-_NUMBERS = re.compile(r"\[(?:web:)?(\d{1,3}(?:, ?\d{1,3})*)\](?!:)")
+_NUMBERS = regex(r"\[(?:web:)?(\d{1,3}(?:, ?\d{1,3})*)\](?!:)")
 _KEPT = frozenset(
     "type author editor title container-title issued year publisher volume issue page edition DOI "
     "URL ISBN".split()
 )
 _MAX_DEPTH = 8
-_FIELD = re.compile(
+_FIELD = regex(
     r"(?im)^[ \t]*(?:[-+*] +)?[*_]*(?P<name>title|authors?|year|date|venue|journal|publisher|doi"
     r"|url|link|arxiv(?: id)?|titel|autor(?:en|in)?|jahr|zeitschrift|verlag)"
     r"[*_]*:[*_]*[ \t]+(?P<value>\S.{0,600})$"
 )
 _GERMAN = {"titel": "title", "jahr": "year", "zeitschrift": "journal", "verlag": "publisher"}
-_COUNTER = re.compile(r"(?i)^(?:(?:paper|source|quelle) )?\d+[.:)] +")
-_NAMED_LINK = re.compile(r"(?P<title>[^\[\]<>:]{3,200}(?:: [^\[\]<>:]{3,200})?)(?: [-–—]|[:.])? $")
-_ASSET = re.compile(r"(?i)\.(?:png|jpe?g|gif|svg|webp|css|js)(?:\?.*)?$")
+_COUNTER = regex(r"(?i)^(?:(?:paper|source|quelle) )?\d+[.:)] +")
+_NAMED_LINK = regex(r"(?P<title>[^\[\]<>:]{3,200}(?:: [^\[\]<>:]{3,200})?)(?: [-–—]|[:.])? $")
+_ASSET = regex(r"(?i)\.(?:png|jpe?g|gif|svg|webp|css|js)(?:\?.*)?$")
 
 
 @dataclass(frozen=True)

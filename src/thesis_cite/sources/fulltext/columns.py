@@ -4,18 +4,18 @@ Some programs write a page row by row, so that one line runs through columns, ce
 Lengths in this file are in ems.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from thesis_cite.core.regex import regex
 from thesis_cite.sources.fulltext.pages import PageLine, is_continuation, word_count
 
 #: The pieces of one line, from left to right, parted at its wide gaps.
 Row = list[PageLine]
 
 #: A bullet, the number of an item, a heading or a formula, or the name of a speaker.
-LABEL = re.compile(
+LABEL = regex(
     r"[^\w\s]{1,3}|[(\[]?\w{1,4}[.)\]]+|\w?\.?\d{1,5}(?:\.\d+)*\.?|\(\w[\d.]+\w?\)|[\w .]{1,20}:|o"
 )
 

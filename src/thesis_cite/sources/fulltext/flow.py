@@ -1,10 +1,10 @@
 """Which paragraph continues which. A quote may pass from one to another only along these links."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, permutations, takewhile
 
+from thesis_cite.core.regex import regex
 from thesis_cite.sources.fulltext.layout import (
     ADJACENT,
     MAIN,
@@ -25,7 +25,7 @@ from thesis_cite.sources.fulltext.pages import (
 _MOST_PASSED = 600
 #: Fewer are a heading or a label, and no sentence that was cut off.
 _FEWEST_WORDS = 4
-_MID_SENTENCE = re.compile(r"[a-zäöü]+[ ,]")
+_MID_SENTENCE = regex(r"[a-zäöü]+[ ,]")
 _HYPHENS = (SOFT_HYPHEN, "-")
 
 

@@ -9,22 +9,21 @@ from typing import Any, NamedTuple
 
 import pypdfium2.raw as raw
 
+from thesis_cite.core.regex import regex
 from thesis_cite.sources.fulltext.columns import Row, lines_of, usual_gap, wide_gaps
 from thesis_cite.sources.fulltext.pages import ACCENTS, RAISED, SOFT_HYPHEN, PageLine
 
 # PDFium writes a hyphen that ends a line as one of these two, and no line break after it.
-_LINE = re.compile(r"[^\s\ufffe\x02](?:[^\r\n\ufffe\x02]*[^\s\ufffe\x02])?[\ufffe\x02]?")
-_NUMBER = re.compile(r"[0-9]+")
-_ACCENT = re.compile(f"[{''.join(ACCENTS)}]")
+_LINE = regex(r"[^\s\ufffe\x02](?:[^\r\n\ufffe\x02]*[^\s\ufffe\x02])?[\ufffe\x02]?")
+_NUMBER = regex(r"[0-9]+")
+_ACCENT = regex(f"[{''.join(ACCENTS)}]")
 # TeX's bitmap fonts name no letters, so PDFium gives a glyph's place in the font instead.
 _TEX_LETTERS = dict(zip("\x1b\x1c\x1d\x1e\x1f\x0b\x0c\x0e\x0fÿ", "ﬀﬁﬂﬃﬄﬀﬁﬃﬄß", strict=True))
 _LIGATURE_SLOT = r"[\x1b-\x1f\x0b\x0c\x0e\x0f]"
-_TEX_SLOT = re.compile(
-    rf"{_LIGATURE_SLOT}(?=[a-z])|(?<=[a-z]){_LIGATURE_SLOT}|(?<=[a-zäöü][aeiouäöü])ÿ"
-)
+_TEX_SLOT = regex(rf"{_LIGATURE_SLOT}(?=[a-z])|(?<=[a-z]){_LIGATURE_SLOT}|(?<=[a-zäöü][aeiouäöü])ÿ")
 _ACCENT_REACH = 120
-_SPACE = re.compile(r"\s+")
-_LIGATURE = re.compile("(?:f[fijlt]|t[it]|Th|[\ufb00-\ufb06])$")
+_SPACE = regex(r"\s+")
+_LIGATURE = regex("(?:f[fijlt]|t[it]|Th|[\ufb00-\ufb06])$")
 
 
 class _Glyph(NamedTuple):

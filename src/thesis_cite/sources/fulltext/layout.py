@@ -8,6 +8,7 @@ from enum import Enum, auto
 from functools import cached_property
 from itertools import pairwise
 
+from thesis_cite.core.regex import regex
 from thesis_cite.sources.fulltext.columns import LABEL
 from thesis_cite.sources.fulltext.pages import (
     BORDER,
@@ -19,8 +20,8 @@ from thesis_cite.sources.fulltext.pages import (
     word_count,
 )
 
-_NOTE = re.compile(rf"[{RAISED_DIGITS}*†‡]+ ?\w|\d{{1,3}}\s*(?=[^\W\d])(?![a-zäöü])")
-_LABELLED = re.compile(rf"^(?:{LABEL.pattern})\t|\t\(\w?[\d.]+\w?\)$")
+_NOTE = regex(rf"[{RAISED_DIGITS}*†‡]+ ?\w|\d{{1,3}}\s*(?=[^\W\d])(?![a-zäöü])")
+_LABELLED = regex(rf"^(?:{LABEL.pattern})\t|\t\(\w?[\d.]+\w?\)$")
 #: Blocks that are more ems apart are not one passage.
 ADJACENT = 3.5
 #: Lines of this many columns may alternate in a file.

@@ -20,6 +20,7 @@ from thesis_cite.core.cache import Cache, digest, stamp
 from thesis_cite.core.diagnostics import InputError, Place, over_limit, unreadable
 from thesis_cite.core.files import SOURCES, is_file, spellings
 from thesis_cite.core.programs import Pandoc
+from thesis_cite.core.regex import regex
 from thesis_cite.core.settings import Setting
 from thesis_cite.core.text import decode, display_name
 from thesis_cite.project.loading import Project
@@ -60,9 +61,7 @@ NOTES_SUFFIX = ".notes.md"
 
 _SUFFIXES = (".pdf", ".txt", ".md", ".html", ".htm")
 _LONGEST_PARAGRAPH = 5000
-_ADDENDUM = re.compile(
-    r"supp(?:l.*|orting)?|si|mmc\d+|moesm\d+|appendix|anhang|errat.*|slides|review"
-)
+_ADDENDUM = regex(r"supp(?:l.*|orting)?|si|mmc\d+|moesm\d+|appendix|anhang|errat.*|slides|review")
 
 
 def parse_html(html: str) -> Any:

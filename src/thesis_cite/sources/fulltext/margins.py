@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
+from thesis_cite.core.regex import regex
 from thesis_cite.sources.fulltext.numbering import REACH, Number, read_number
 from thesis_cite.sources.fulltext.pages import PageLine
 
@@ -17,30 +18,30 @@ _SAME_HEIGHT = 4
 _MARGIN = 0.22
 _NUMBERED_LINES = 8
 _NUMERAL = r"(\d{1,5}|[ivxlc]{1,8}|[IVXLC]{1,8})"
-_ALONE = re.compile(rf"[-–—\[(|·•\s]*{_NUMERAL}[-–—\])|·•\s]*")
+_ALONE = regex(rf"[-–—\[(|·•\s]*{_NUMERAL}[-–—\])|·•\s]*")
 _PAGE = r"(?i:page|p a g e|seite|p[aá]g(?:ina|\.)?|sida|side|sivu|strona|str\.|стр\.|pg\.?|[ps]\.)"
 _OF = r"(?: ?/ ?| ?(?i:of|von|de|sur|di|van|av|af|z|из) ?)\d{1,5}"
 #: "Page 3", "p.3 of 28", "3 / 18", "3 | Page"; and "112:3", the third page of article 112.
-_NAMED = re.compile(
+_NAMED = regex(
     rf"(?:{_PAGE}[ |:]*)?\(?{_NUMERAL}(?:{_OF})?\)?(?:[ |]*{_PAGE})?|\d{{1,4}}:(\d{{1,3}})"
     r"|第 ?(\d{1,5}) ?[页頁].{0,10}"
 )
-_NAMED_LAST = re.compile(rf"(?:^|\s){_PAGE} ?{_NUMERAL}{_OF}$")
-_CELL_BORDER = re.compile(r"\t| [|·•] ")
+_NAMED_LAST = regex(rf"(?:^|\s){_PAGE} ?{_NUMERAL}{_OF}$")
+_CELL_BORDER = regex(r"\t| [|·•] ")
 _MOST_CELLS = 3
 #: A whole number that is no part of a range, a date, a decimal, an address or a name.
-_FREE = re.compile(
+_FREE = regex(
     r"(?:(?<![^\s(\[|])|(?<=\b[pPS]\.)|(?<=[pP]age))(\d{1,5})(?=$|[\s)\]|]|/\d{1,5}(?:$|[\s)])|of\d)"
 )
-_FIRST = re.compile(rf"{_NUMERAL}(?=\s)")
-_LAST = re.compile(rf"(?<=\s){_NUMERAL}$")
-_COUNTS_OTHER_THINGS = re.compile(
+_FIRST = regex(rf"{_NUMERAL}(?=\s)")
+_LAST = regex(rf"(?<=\s){_NUMERAL}$")
+_COUNTS_OTHER_THINGS = regex(
     r"(?i)\b(?:table|tabelle|fig|figure|abb|abbildung|chapter|kapitel|section|part|teil|vol|volume"
     r"|band|no|nr|issue|heft|of|von|art|article|exercise|aufgabe|tab|box|appendix|anhang"
     r"|supplement|step|day|week|case|item|question|slide|note|line)\.? \w+$|§ \d+$"
 )
-_SENTENCE = re.compile(r"[^\W\d]{3}[.!?]$|\b(?i:ibid|ebd|ebenda|vgl|cit)\b")
-_NOTICE = re.compile(r"(?i)©|copyright|rights|licen[sc]e|download|https?:")
+_SENTENCE = regex(r"[^\W\d]{3}[.!?]$|\b(?i:ibid|ebd|ebenda|vgl|cit)\b")
+_NOTICE = regex(r"(?i)©|copyright|rights|licen[sc]e|download|https?:")
 
 
 class _Row(NamedTuple):

@@ -11,13 +11,14 @@ from statistics import median
 from typing import NamedTuple
 
 from thesis_cite.core.languages import LOCATORS, roman
+from thesis_cite.core.regex import regex
 
 #: Pages that count on from each other across more sheets than this are a coincidence.
 REACH = 6
 
 _YEARS = range(1900, 2100)
-_RANGE = re.compile(r"(?:pp?\.|S\.)?\s*(\d{1,6})\s*[-‐–—]+\s*(\d{1,6})")
-_COVER = re.compile(
+_RANGE = regex(r"(?:pp?\.|S\.)?\s*(\d{1,6})\s*[-‐–—]+\s*(\d{1,6})")
+_COVER = regex(
     r"(?i)to cite this|(?:suggested|recommended) citation|terms (?:and|&) conditions|stable url"
     r"|zitierung|nutzungsbedingungen|repository"
 )
@@ -28,10 +29,10 @@ _SPAN = (
     r"(?:\s?(ff?|(?:et )?se?qq?)\b\.?)?(?![\w:/]|\.\d)"
 )
 _AND = r"(?:,? (?:and|und|u\.|sowie|&)|[,+])"
-_LOCATOR = re.compile(
+_LOCATOR = regex(
     rf"(?i)\{{?(?:(?:{_LABELS})\s*|(?=\d))({_SPAN}(?:{_AND}\s?(?:(?:{_LABELS})\s*)?{_SPAN})*)"
 )
-_THOUSANDS = re.compile(r"(?<=\b\d)[,.](?=\d{3}\b)")
+_THOUSANDS = regex(r"(?<=\b\d)[,.](?=\d{3}\b)")
 # "ff." has no end. This many pages are still within it.
 _ONWARD = 20
 _FIRST_YEAR, _LAST_YEAR = 1500, 2100

@@ -8,6 +8,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from thesis_cite.core.regex import regex
+
 SOFT_HYPHEN = "\xad"
 #: Stands between the cells of a table.
 BORDER = "│"
@@ -18,15 +20,15 @@ RAISED = str.maketrans("0123456789-−–", RAISED_DIGITS + "⁻⁻⁻")
 #: Matches at the end of a sentence, with the quotation marks and note marks that follow it.
 SENTENCE_END = rf"[.!?…。][\"'“”‘’«»)\]]*(?:[{RAISED_DIGITS}][{RAISED_DIGITS},–]*)?"
 
-_CLOSED = re.compile(SENTENCE_END + r"\s*$")
-_PARAGRAPH_BREAK = re.compile(r"\n\s*\n")
-_DASH_AT_LINE_END = re.compile(r"(?<=\S[-‐–—])\n")
+_CLOSED = regex(SENTENCE_END + r"\s*$")
+_PARAGRAPH_BREAK = regex(r"\n\s*\n")
+_DASH_AT_LINE_END = regex(r"(?<=\S[-‐–—])\n")
 
-_CAPTION = re.compile(
+_CAPTION = regex(
     r"(?i)(?:fig(?:ure|\.)?|tab(?:le|elle|\.)|abb(?:ildung|\.)|listing)"
     r" ?\d[\d.]*(?::| +(?-i:[A-Z]))"
 )
-_COUNTED = re.compile(r"[\u3040-\u9fff]{1,3}|[^\W\d_\u3040-\u9fff][^\s\u3040-\u9fff]*")
+_COUNTED = regex(r"[\u3040-\u9fff]{1,3}|[^\W\d_\u3040-\u9fff][^\s\u3040-\u9fff]*")
 
 #: Each accent that stands by itself, and its combining form.
 ACCENTS = dict(
@@ -37,23 +39,23 @@ ACCENTS = dict(
     )
 )
 
-_UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f\u200b-\u200f\u2060\ufeff\ufffe\uffff\ud800-\udfff]")
-_LIGATURE = re.compile("[\ufb00-\ufb06]")
+_UNSEEN = regex("[\x00-\x08\x0b-\x1f\x7f\u200b-\u200f\u2060\ufeff\ufffe\uffff\ud800-\udfff]")
+_LIGATURE = regex("[\ufb00-\ufb06]")
 # People type ´ and ` for an apostrophe, so those two count only with a vowel inside a word.
-_LOOSE_ACCENT = re.compile(
+_LOOSE_ACCENT = regex(
     r"(?i)(¨|˝)([aeıiou])|(?<=\w)(´|`)([aeıiou])|(ˆ|˜|ˇ|¸|˚|˘)([a-zı])|([aou])(¨)"
 )
 # Springer's fonts give these two for opening and closing quotation marks.
-_MISREAD_QUOTES = re.compile(r"(?<![^\s(])B(\w[^\^B]{1,150}[\w.,?])\^(?=[\s.,;:)]|$)")
-_BREAK = re.compile(rf"(?<![^\W_])([^\W_]+)[-‐{SOFT_HYPHEN}][ \t]*\n[ \t]*([^\W_]+)")
-_WORD = re.compile(r"[^\W_]+(?:-[^\W_]+)*")
+_MISREAD_QUOTES = regex(r"(?<![^\s(])B(\w[^\^B]{1,150}[\w.,?])\^(?=[\s.,;:)]|$)")
+_BREAK = regex(rf"(?<![^\W_])([^\W_]+)[-‐{SOFT_HYPHEN}][ \t]*\n[ \t]*([^\W_]+)")
+_WORD = regex(r"[^\W_]+(?:-[^\W_]+)*")
 _AFTER_SUSPENDED_HYPHEN = frozenset("and or und oder bzw sowie".split())
-_SPLIT_LIGATURE = re.compile(r"\b([^\W\d_]*f[fil]) ([a-zäöüß]+)")
-_NO_WORD = re.compile(r"(?:in|un|co)?(?:e|a|su|di)ff|\w*(?:fl|[deflnor]fi|[cdlnprstu]ifi)|fi")
+_SPLIT_LIGATURE = regex(r"\b([^\W\d_]*f[fil]) ([a-zäöüß]+)")
+_NO_WORD = regex(r"(?:in|un|co)?(?:e|a|su|di)ff|\w*(?:fl|[deflnor]fi|[cdlnprstu]ifi)|fi")
 _AFTER_A_WORD = frozenset(
     "a an and are as at by for from had has in is of on or that the to was were with".split()
 )
-_UNREADABLE = re.compile("[\x00-\x08\x0e-\x1f\x80-\x9f\ue000-\uf8ff\ufffd]")
+_UNREADABLE = regex("[\x00-\x08\x0e-\x1f\x80-\x9f\ue000-\uf8ff\ufffd]")
 
 
 class TextKind(StrEnum):

@@ -3,14 +3,15 @@
 import re
 from itertools import groupby
 
+from thesis_cite.core.regex import regex
 from thesis_cite.sources.fulltext.columns import Row, lines_of
 from thesis_cite.sources.fulltext.layout import Role, lay_out
 from thesis_cite.sources.fulltext.pages import BORDER, PageLine
 
 _SIZE = 10
 _BOXED = (Role.CELL, Role.SIDEBAR)
-_PIECE = re.compile(r"\S+(?: {1,2}\S+)*")
-_GAP = re.compile(r"\S(?: {3,}| *\t\s*)\S")
+_PIECE = regex(r"\S+(?: {1,2}\S+)*")
+_GAP = regex(r"\S(?: {3,}| *\t\s*)\S")
 _LONGEST_ROW = 400
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from thesis_cite.bibliography.identity import PLACEHOLDER
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.core.identifiers import ARXIV_ID, DOI_HOST, DOI_PREFIX, arxiv_url
+from thesis_cite.core.regex import regex
 from thesis_cite.project.registry.registry import Registry
 from thesis_cite.services import Services
 from thesis_cite.services.catalogues.work import Work
@@ -15,7 +16,7 @@ from thesis_cite.services.environment import Unavailable
 from thesis_cite.sources.identifying import Identifier, IdentifierKind, parse_identifier
 
 _PATH = r"""(?:[^\s<>()\[\]"“”`|\0，。；）]|\([^\s()]{0,80}\))+"""
-_ADDRESS = re.compile(
+_ADDRESS = regex(
     r"(?P<image>!?)\[(?!\^)(?P<text>(?:[^\[\]]|\[[^\[\]]{0,200}\]){0,600})\]"
     r"""\(<?(?P<target>https?://(?:[^\s()<>]|\([^\s()]{0,80}\))+)>?(?P<tip>\s+"[^"\n]*")?\)"""
     rf"|<?(?P<url>(?:https?://|(?<![\w./@])(?:www\.|{DOI_HOST})){_PATH})>?"
@@ -23,7 +24,7 @@ _ADDRESS = re.compile(
     rf"|(?:\b(?i:doi):?\s?|(?<![\w./]))(?P<doi>{DOI_PREFIX}{_PATH}(?:<\d[^\s<>]*>{_PATH})?)"
     rf"|\b(?i:arxiv)(?: preprint)?:?\s?(?P<arxiv>{ARXIV_ID}(?:v\d+)?)(?: ?\[[a-z-]+\.[A-Z]{{2}}\])?"
 )
-_RESERVED = re.compile(r"(?i)//(?:[\w-]+\.)*(?:example\.(?:org|net)|localhost)\b|\.\.\.|…|[{}]")
+_RESERVED = regex(r"(?i)//(?:[\w-]+\.)*(?:example\.(?:org|net)|localhost)\b|\.\.\.|…|[{}]")
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from thesis_cite.bibliography.identity import (
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.bibliography.names import ET_AL, GIVEN_NAMES, Name
 from thesis_cite.bibliography.text import fold
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown import links
 from thesis_cite.markdown.author_year import LOCATOR, SIGNAL, Dated, Evidence, find_dated
 from thesis_cite.markdown.markers import write_key
@@ -26,60 +27,60 @@ from thesis_cite.markdown.verbatim import Span, blank
 from thesis_cite.sources.typed.addresses import arxiv_id
 from thesis_cite.sources.typed.reference import UNDATED
 
-_PARENTHESES = re.compile(r"\((?:[^()\n]|\n(?![ \t>]*\n)){4,800}\)")
+_PARENTHESES = regex(r"\((?:[^()\n]|\n(?![ \t>]*\n)){4,800}\)")
 _WHEN = rf"(?:{YEAR}[a-z]?|{UNDATED})"
-_HAS_DATE = re.compile(_WHEN)
+_HAS_DATE = regex(_WHEN)
 _SECONDARY = r"(?:as\scited|quoted|zit\.|zitiert)\s"
-_BETWEEN = re.compile(
+_BETWEEN = regex(
     rf";|(?<=\d),(?=\s{_SECONDARY})|(?:(?<=\d{{4}})|(?<=\d{{4}}[a-z])),(?=\s[A-Z][^\d;]+{YEAR})"
 )
-_PART = re.compile(
+_PART = regex(
     rf"(?P<before>.*?)(?P<comma>,?)\s?(?<![\w/–-])(?P<dates>{_WHEN}(?:,\s?(?:{_WHEN}|[b-h]\b))*)"
     r"(?:(?:[,:]\s?|\s(?=(?:pp?|S)\.))(?P<suffix>\S.*))?"
 )
-_PAGES = re.compile(r"\b(?:pp?|S)\.\s?[\d\s,–-]+")
-_NOT_IN_A_MARKER = re.compile(rf"[<>{{}}\[\]@|\0\"=\\]|{YEAR}|(?<!\d)0\d\d\b")
-_FREE_LEAD = re.compile(rf".*(?<![^\s,])(?:{LEAD}|(?:in|by|from|nach|bei|an|laut)\s)")
-_NAMES_AT_END = re.compile(rf"(?<![\w.-]){AUTHORS}$")
-_POSSESSIVE = re.compile(r"(?:['’]s|(?<=s)['’])$")
-_LINE_BREAK = re.compile(r"[ \t]*\n[ \t>]*")
+_PAGES = regex(r"\b(?:pp?|S)\.\s?[\d\s,–-]+")
+_NOT_IN_A_MARKER = regex(rf"[<>{{}}\[\]@|\0\"=\\]|{YEAR}|(?<!\d)0\d\d\b")
+_FREE_LEAD = regex(rf".*(?<![^\s,])(?:{LEAD}|(?:in|by|from|nach|bei|an|laut)\s)")
+_NAMES_AT_END = regex(rf"(?<![\w.-]){AUTHORS}$")
+_POSSESSIVE = regex(r"(?:['’]s|(?<=s)['’])$")
+_LINE_BREAK = regex(r"[ \t]*\n[ \t>]*")
 #: A capital word before the names that is none of these may be one more name.
-_OPENERS = re.compile(
+_OPENERS = regex(
     r"(?i)\w{3,}(?:ly|ing|lich)|as|in|for|by|see|cf|and|but|yet|both|while|whereas|although|when"
     r"|unlike|like|after|since|per|from|with|even|only|thus|hence|however|moreover|furthermore"
     r"|further|therefore|nevertheless|nonetheless|indeed|instead|likewise|meanwhile|also|here|then"
     r"|later|first|second|third|next|again|still|overall|today|laut|nach|wie|auch|so|bei|für|schon"
     r"|bereits|gemäß|während|vgl|siehe|und|aber|doch|nur|erst|mit|von|obwohl|als"
 )
-_NEIGHBOUR = re.compile(
+_NEIGHBOUR = regex(
     rf"(?:\b(?P<preposition>[Ii]n|[Ff]or|[Ww]ithin|[Aa]cross)\s)?(?<![\w.-])(?P<word>{WORD})"
     r"(?:(?P<initial>(?<!\w\w)\.)|(?P<comma>,)?(?P<joint>\s(?:&|and|und))?)(?:\s|/)$"
 )
-_SIGNAL_AT_END = re.compile(rf"(?<![\w.]){SIGNAL}$")
+_SIGNAL_AT_END = regex(rf"(?<![\w.]){SIGNAL}$")
 # German nouns have capitals too: "zur Kritik", "für die ältere Forschung".
 _ARTICLE = r"[Zz]u[mr]|[Ii]m|[Bb]eim|[Vv]om|[Dd](?:ie|as|e[mnrs])|(?:[Dd]ies|[Ee]in)e[mnrs]?"
 _ADJECTIVE = r"[a-zäöüß]+e[mnrs]?\s"
-_NOUN = re.compile(
+_NOUN = regex(
     rf"(?:\b(?:(?:{_ARTICLE})\s|(?:[Mm]it|[Aa]us|[Ff]ür|[Zz]u|[Oo]hne|[Uu]nter)\s{_ADJECTIVE})"
     rf"(?:{_ADJECTIVE}){{0,2}}{WORD}|[A-ZÄÖÜ]\w{{3,}}(?:ung|heit|keit|tion|isch|end)(?:en)?)\s$"
 )
-_GOES_ON = re.compile(rf",[^;()]{{1,80}}{YEAR}")
-_PAGE_BEHIND = re.compile(rf",\s({LOCATOR})")
-_GAP = re.compile(r"\s[\s>]*")
+_GOES_ON = regex(rf",[^;()]{{1,80}}{YEAR}")
+_PAGE_BEHIND = regex(rf",\s({LOCATOR})")
+_GAP = regex(r"\s[\s>]*")
 _MAX_WORDS = 14
 # "[3]", "[3, p. 4]", "[1, 4-6]" and "[1]–[3]".
-_NUMBERS = re.compile(
+_NUMBERS = regex(
     r"\\?\[(?P<numbers>\d{1,3}(?:\s?(?:[,;–—]|--?)\s?\d{1,3}){0,60})"
     r"(?:,\s?(?P<suffix>[^\W\d]{1,9}\.?\s?\d[\w\s.,–-]{0,20}))?\\?\]"
     r"(?:\s?(?:[–—]|--?)\s?\\?\[(?P<last>\d{1,3})\\?\])?"
 )
-_NO_CITATION = re.compile(
+_NO_CITATION = regex(
     r"(?i)(?:(?<![\w'’])[^\W\d]|\w_\w*|\b(?:array|list|args|data|arr)"
     r"|(?:\b(?:interval+s?|range|vector|vektor|array|list|shape|bereich)(?: of| von)?|[=∈×])\s?)$"
 )
 _OTHERS = "others"
-_JOINT = re.compile(r"&|\b(?:and|und)\b|^[Tt]he\b")
-_ET_AL = re.compile(rf"\b(?:{ET_AL.pattern})$")
+_JOINT = regex(r"&|\b(?:and|und)\b|^[Tt]he\b")
+_ET_AL = regex(rf"\b(?:{ET_AL.pattern})$")
 
 
 @dataclass(frozen=True)

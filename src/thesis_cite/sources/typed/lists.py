@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from thesis_cite.bibliography.dates import parse_date
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.bibliography.normalise import csl_of
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.blocks import Block, BlockKind, is_reference_title
 from thesis_cite.markdown.patterns import LEAD, RULE, YEAR
 from thesis_cite.markdown.syntax import Syntax
@@ -24,30 +25,30 @@ from thesis_cite.sources.typed.reference import (
 )
 
 # What opens a typed reference, whether or not markdown makes a list of it: "[3]", "•", "3\.".
-_LABEL = re.compile(
+_LABEL = regex(
     r"[ \t]*(?:[-+*•][ \t]+)?\\?\[(?P<bracketed>\d{1,4})\\?\]:?[ \t]*"
     r"|[ \t]*[-+*•][ \t]+| {0,3}\(?(?P<counted>\d{1,3})\\?[.)][ \t]+"
 )
-_LIKE_A_HEADING = re.compile(
+_LIKE_A_HEADING = regex(
     r"(?m)(?:\A|(?<=\n\n))(?:\*\*(?P<bold>[^*\n]{1,80})\*\*:?|(?P<plain>\w+):)[ \t]*$"
 )
 # A list may be typed under these, though a build would not print its own there.
-_OTHER_TITLES = re.compile(
+_OTHER_TITLES = regex(
     r"(?i)(?:(?:select(?:ed)?|chapter|cited|verwendete|zitierte) )?(?:citations|references"
     r"|sources|bibliography|literatur|quellen|literature|works)(?: (?:used|cited|consulted))?"
     r"(?: \(.*\))?|list of references|internetquellen|quellenangaben"
 )
-_NO_TEXT = re.compile(r"[\s\0]*$|\\\w+\s*$|</?div\b[^<>]*>\s*$|\[[^\]\[]+\]:\s*\S+\s*$")
-_FINISHED = re.compile(r"(?:[.)\]>]|\d|://\S+)[\s\\*_]*$")
+_NO_TEXT = regex(r"[\s\0]*$|\\\w+\s*$|</?div\b[^<>]*>\s*$|\[[^\]\[]+\]:\s*\S+\s*$")
+_FINISHED = regex(r"(?:[.)\]>]|\d|://\S+)[\s\\*_]*$")
 _BELOW_ALL = 7
 _STAMP = r"\d{4}(?:-\d\d){0,2}|(?i:n/a|none|unknown)"
-_MEMO_START = re.compile(rf"(?:(?P<date>{YEAR}(?:, {MONTH}(?: \d\d?)?)?)|Undated|N/A|n\.d)\. ")
-_MEMO_END = re.compile(
+_MEMO_START = regex(rf"(?:(?P<date>{YEAR}(?:, {MONTH}(?: \d\d?)?)?)|Undated|N/A|n\.d)\. ")
+_MEMO_END = regex(
     r"\.?(?: (?!Published:)(?P<site>[^|\[\]<>]{1,120}?)\.?)?"
     rf"(?: Published: (?P<published>{_STAMP})(?: \| Updated: (?P<updated>{_STAMP}))?\.?)?"
 )
-_PAGE = re.compile(r",? (?P<page>(?:pp?|S)\. ?\d+(?:[-–]\d+)?(?: ?ff?\.)?)\.?$")
-_NO_TITLE = re.compile(r"(?i)here|hier|link|source|quelle|this(?: \w+)?|website|pdf|\d+")
+_PAGE = regex(r",? (?P<page>(?:pp?|S)\. ?\d+(?:[-–]\d+)?(?: ?ff?\.)?)\.?$")
+_NO_TITLE = regex(r"(?i)here|hier|link|source|quelle|this(?: \w+)?|website|pdf|\d+")
 
 
 @dataclass(frozen=True, eq=False)

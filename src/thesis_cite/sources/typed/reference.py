@@ -10,17 +10,18 @@ from thesis_cite.bibliography.model import Csl, FieldError
 from thesis_cite.bibliography.names import ET_AL, Name, is_organisation, parse_names
 from thesis_cite.bibliography.normalise import csl_of
 from thesis_cite.core.identifiers import DOI_PREFIX
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.patterns import PARTICLE, WORD, YEAR
 from thesis_cite.sources.typed.addresses import arxiv_id, find_addresses
 
 _CAPITAL = "[A-ZÀ-ÖØ-ÞĀ-Ž]"
-_INITIALS = re.compile(rf"(?:{_CAPITAL}(?:\.[ -]?|[ -])?){{1,4}}(?: ?{PARTICLE}){{0,2}}")
+_INITIALS = regex(rf"(?:{_CAPITAL}(?:\.[ -]?|[ -])?){{1,4}}(?: ?{PARTICLE}){{0,2}}")
 _WORDS = rf"(?:{PARTICLE} ){{0,2}}(?:d['’]|[ae]l-)?{WORD}"
-_SURNAME = re.compile(rf"{_WORDS}(?: {_WORDS}){{0,2}}")
-_GIVEN = re.compile(rf"{WORD}(?: {WORD})?(?: {_INITIALS.pattern})?(?: {PARTICLE}){{0,2}}")
-_PERSON = re.compile(rf"(?:{WORD} )?(?:{_CAPITAL}\.[ -]?){{0,4}}{_SURNAME.pattern}")
-_BETWEEN = re.compile(r" ?[;/] ?(?:(?:and|und|&) )?|,? (?:and|und|&) |,& ?")
-_OTHERS = re.compile(rf",? (?:{ET_AL.pattern})$|,? ?(?:\. ?\. ?\.|…)(?: &)?")
+_SURNAME = regex(rf"{_WORDS}(?: {_WORDS}){{0,2}}")
+_GIVEN = regex(rf"{WORD}(?: {WORD})?(?: {_INITIALS.pattern})?(?: {PARTICLE}){{0,2}}")
+_PERSON = regex(rf"(?:{WORD} )?(?:{_CAPITAL}\.[ -]?){{0,4}}{_SURNAME.pattern}")
+_BETWEEN = regex(r" ?[;/] ?(?:(?:and|und|&) )?|,? (?:and|und|&) |,& ?")
+_OTHERS = regex(rf",? (?:{ET_AL.pattern})$|,? ?(?:\. ?\. ?\.|…)(?: &)?")
 _CONNECTIVES = frozenset(
     "a an and at by de der des die du et for from für im in la of on the to und von with zu zum "
     "zur das den dem am & - – preprint paper series".split()
@@ -88,7 +89,7 @@ def _people(parts: list[str], only_surnames: bool) -> list[Name] | None:
 
 #: Private-use characters: the ends of italics, and the place of something that was read.
 OPEN, CLOSE, GAP = "\ue000", "\ue001", "\ue002"
-ITALIC = re.compile(f"{OPEN}([^{OPEN}{CLOSE}]*){CLOSE}")
+ITALIC = regex(f"{OPEN}([^{OPEN}{CLOSE}]*){CLOSE}")
 PUNCTUATION = f" .,;:–—-{GAP}"
 EDITORS = r"\((?:[Ee]ds?|Hrsg|Hgg?)\.?\)|(?<=, )(?:eds?|Hrsg)\.(?=[,.:]| ?$)|(?<=, )editors?(?=\.)"
 EDITION = (
@@ -105,7 +106,7 @@ DATE = (
 _PAGES = r"(?P<page>[A-Za-z]?\d+(?: ?(?:--?|[–—]) ?[A-Za-z]?\d+)?)(?![\w(])"
 _ISSUE = r"(?P<issue>\d[\d/–-]*)"
 _NUMBERS = [
-    re.compile(pattern)
+    regex(pattern)
     for pattern in (
         r"\bISBN(?:-1[03])?:? ?(?P<ISBN>\d[\d-]{8,15}[\dX])",
         EDITION,
@@ -122,28 +123,28 @@ _NUMBERS = [
         r"\((?:(?P<genre>[A-Z][\w ]{2,40}) )?(?:No|Nr)\. (?P<number>[\w./-]+)\)",
     )
 ]
-_YEAR = re.compile(rf"(?<![\w/–-])(?P<issued>{DATE})(?=\)|[.,;:]|\s*(?:{GAP}|$))")
-_BARE_PAGES = re.compile(rf"(?:(?<=[,:] )|(?<=[{GAP})]:)){_PAGES}(?=[{PUNCTUATION}]*$|\. | \[)")
-_NUMBER = re.compile(rf"(?<=, )\(?(?P<number>[a-z]\d{{3,}}|\d+-\d+(?=\)))\)?(?=[{PUNCTUATION}]*$)")
-_THESIS = re.compile(
+_YEAR = regex(rf"(?<![\w/–-])(?P<issued>{DATE})(?=\)|[.,;:]|\s*(?:{GAP}|$))")
+_BARE_PAGES = regex(rf"(?:(?<=[,:] )|(?<=[{GAP})]:)){_PAGES}(?=[{PUNCTUATION}]*$|\. | \[)")
+_NUMBER = regex(rf"(?<=, )\(?(?P<number>[a-z]\d{{3,}}|\d+-\d+(?=\)))\)?(?=[{PUNCTUATION}]*$)")
+_THESIS = regex(
     r"[\[(]?(?P<genre>(?:Unpublished )?(?:(?:[Dd]octoral|Ph\.?D\.?|[Mm]aster['’]?s|"
     r"[Bb]achelor['’]?s) (?:[Dd]issertation|[Tt]hesis|diss\.)|Diss(?:ertation|\.)"
     r"|(?:Master|Bachelor|Diplom)arbeit))(?:, (?P<publisher>[^\])]+)(?=[\])]))?[\])]?"
 )
-_MEDIUM = re.compile(r"^ ?\[(?P<medium>[A-Z][a-z]+(?: [a-z]+)?)\]")
-_IN = re.compile(rf"^[{PUNCTUATION}]*[Ii]n(?::| (?=[^a-z]))\s*")
+_MEDIUM = regex(r"^ ?\[(?P<medium>[A-Z][a-z]+(?: [a-z]+)?)\]")
+_IN = regex(rf"^[{PUNCTUATION}]*[Ii]n(?::| (?=[^a-z]))\s*")
 _EDITED = (
-    re.compile(rf"^(?P<names>[^{OPEN}()]+?),? ?(?:{EDITORS})"),
-    re.compile(r"\b(?:[Ee]dited by|hrsg\. v(?:on|\.)) (?P<names>(?:[^,.()]|(?<=\b\w)\.)+)"),
+    regex(rf"^(?P<names>[^{OPEN}()]+?),? ?(?:{EDITORS})"),
+    regex(r"\b(?:[Ee]dited by|hrsg\. v(?:on|\.)) (?P<names>(?:[^,.()]|(?<=\b\w)\.)+)"),
 )
-_PUBLISHER = re.compile(rf"(?P<place>{PLACE}): (?P<name>.+)")
+_PUBLISHER = regex(rf"(?P<place>{PLACE}): (?P<name>.+)")
 _TOWN = rf"{WORD}(?: {WORD})?, {PLACE}"
 #: A stop that ends no initial and no abbreviation.
-STOP = re.compile(
+STOP = regex(
     r"(?:(?<!\b[^\W\d])(?<!\b(?:vs|St|Dr|No|Nr|Co|Jr|Mr|al))(?<!\b(?:Inc|Ltd|Vol|bzw))\.|[?!])"
     rf"(?=[ {GAP}]|$)"
 )
-_SHORTENED = re.compile(r"(?:[A-Z][A-Za-z]{0,7}\.? ){1,6}[A-Z][A-Za-z]{0,9}")
+_SHORTENED = regex(r"(?:[A-Z][A-Za-z]{0,7}\.? ){1,6}[A-Z][A-Za-z]{0,9}")
 
 
 class Details:
@@ -260,32 +261,32 @@ MAX_LENGTH = 2000
 UNDATED = r"n\. ?d\.|o\. ?J\.|no date"
 
 _WHEN = rf"(?:(?P<year>{YEAR})(?P<letter>[a-z])?(?P<day>, {MONTH}(?: \d\d?)?)?|{UNDATED})"
-_DATED = re.compile(
+_DATED = regex(
     rf"(?P<names>[^{OPEN}\"“„]{{2,900}}?)"
     rf"(?: ?(?P<round>\()|[.,]? ){_WHEN}(?(round)\)(?:[.:,]| [-–—])?|[.:]) (?=\S)"
 )
-_QUOTED = re.compile(
+_QUOTED = regex(
     r"(?:\"(.+?)\"|“(.+?)”|„(.+?)[“”]|»(.+?)«|«(.+?)»|['‘](.+?)['’](?![^\W\d]))(?=[ .,;]|$)"
 )
-_ACCESSED = re.compile(
+_ACCESSED = regex(
     r"[\[(]?\b(?:(?:[Ll]ast )?[Aa]ccessed|Retrieved|[Vv]iewed|(?:[Zz]uletzt )?(?:[Aa]bgerufen"
     r"|[Aa]ufgerufen|geprüft)|(?:[Ll]etzter )?Zugriff|Abruf|Stand):?(?: on| am| vom)?:? "
     rf"(?P<date>{DATE})[\])]?(?:,? from\b)?"
 )
-_BEFORE_ADDRESS = re.compile(
+_BEFORE_ADDRESS = regex(
     r"(?i)(?:\b(?:retrieved from|available(?: online)?(?: at| from)?|url|link|doi|arxiv preprint"
     r"|(?:online )?(?:verfügbar|abrufbar) unter|online(?: unter)?|abgerufen von):?"
     rf"|(?<=[.,] )unter:?) ?(?={GAP})|\[online\]"
 )
-_AFTER_TITLE = re.compile(
+_AFTER_TITLE = regex(
     rf"(?<=[.,?!]) (?:[Ii]n:|In (?=[^a-z])|{OPEN})| ?\(?{EDITION}"
     rf"|(?<=[.,]) {PLACE}: (?:[^.:]|(?<=\b\w)\.)+[{PUNCTUATION}]*$|,? ?\((?={PLACE}: )"
 )
-_PLACE_AND_YEAR = re.compile(rf"(?<=[.,] )(?P<place>{PLACE})(?= {YEAR}(?:[.,]|$))")
-SAME_AUTHORS = re.compile(r"^(?:[—–_-]{3,}|—|[Dd](?:ers|ies)\.)(?=[ .,:])")
-_WITHOUT_INITIALS = re.compile(r"(?:, | and | & )(?!\w\.|and |& |et al|[JS]r\.)")
-_HAS_DATE_OR_ADDRESS = re.compile(rf"{YEAR}|{UNDATED}|://|www\.|{DOI_PREFIX}")
-_NO_TITLE = re.compile(r"[\0$`]|\[[\^@]|\[(?:VERIFY|MISSING)|cite_|\]\(|^\W*$")
+_PLACE_AND_YEAR = regex(rf"(?<=[.,] )(?P<place>{PLACE})(?= {YEAR}(?:[.,]|$))")
+SAME_AUTHORS = regex(r"^(?:[—–_-]{3,}|—|[Dd](?:ers|ies)\.)(?=[ .,:])")
+_WITHOUT_INITIALS = regex(r"(?:, | and | & )(?!\w\.|and |& |et al|[JS]r\.)")
+_HAS_DATE_OR_ADDRESS = regex(rf"{YEAR}|{UNDATED}|://|www\.|{DOI_PREFIX}")
+_NO_TITLE = regex(r"[\0$`]|\[[\^@]|\[(?:VERIFY|MISSING)|cite_|\]\(|^\W*$")
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,12 @@ from thesis_cite.bibliography.identity import similar_names
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.bibliography.names import Name, is_organisation
 from thesis_cite.bibliography.text import fold
+from thesis_cite.core.regex import regex
 from thesis_cite.sources.evidence.passages import script_of
 
 _PARTS = ("given", "dropping-particle", "non-dropping-particle", "family", "literal")
-_GROUP = re.compile(r"(?i)\b(?:investigators|collaborat\w+|study|trial\w*|panel|task force)\b")
-_PARTICLES = re.compile(r"^(?:[a-z]+ )+")
+_GROUP = regex(r"(?i)\b(?:investigators|collaborat\w+|study|trial\w*|panel|task force)\b")
+_PARTICLES = regex(r"^(?:[a-z]+ )+")
 _OTHERS = {"literal": "others"}
 # OpenAlex gives no more, and nobody reads further.
 _MOST_NAMES = 100
@@ -25,7 +26,7 @@ _MOST_NAMES = 100
 _LAST_YEAR_OF_SHORT_RECORDS = 2014
 _RESPELLED = 70
 _MOST_INITIALS = 3
-_UMLAUT = re.compile("(?<=[aou])e")
+_UMLAUT = regex("(?<=[aou])e")
 # Letters that the systems of transliteration exchange: Chebyshev, Tschebyscheff.
 _SOUNDS = (
     ("t?s?ch|sh|zh|cz|sz|tz|ts|z", "s"),

@@ -11,18 +11,19 @@ from thesis_cite.bibliography.identity import doi_of, similar_titles, surnames, 
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.bibliography.text import fold, strip_markup
 from thesis_cite.core.diagnostics import shorten
+from thesis_cite.core.regex import regex
 from thesis_cite.services.catalogues.work import Work
 from thesis_cite.sources.evidence.passages import ENGLISH, language_of, script_of
 from thesis_cite.sources.verify import venues
 from thesis_cite.sources.verify.authors import compare_authors, list_names
 
 # What publishers put before a title.
-_LABEL = re.compile(
+_LABEL = regex(
     r"(?i)^\s*(?:(?:retracted|withdrawn)(?: article)?\s*[:.]|(?:chapter )?\d{1,2}[.:]?\s)\s*"
 )
 # What databases put after it: "[Chinese]", "[Erratum appears in …]".
-_REMARK = re.compile(r"(?<=[.?!\]]) ?\[.*")
-_MATH = re.compile(r"\$[^$]*\$|\\[a-zA-Z]+|[α-ωΑ-Ω]")
+_REMARK = regex(r"(?<=[.?!\]]) ?\[.*")
+_MATH = regex(r"\$[^$]*\$|\\[a-zA-Z]+|[α-ωΑ-Ω]")
 #: Letters of a title that few works share.
 DISTINCT_TITLE = 25
 # Online first, in print a year later.
@@ -32,7 +33,7 @@ _NO_DATE = ([[1970]], [[1970, 1, 1]])
 _PAPERS = ("article-journal", "paper-conference", "chapter")
 _VOLUMES = ("book", "collection", "report")
 _VENUE_FIELDS = ("container-title", "container-title-short", "event-title", "event")
-_PAGES = re.compile(r"([a-z]{0,2})0*(\d{1,9})(?:-[a-z]{0,2}(\d{1,9}))?")
+_PAGES = regex(r"([a-z]{0,2})0*(\d{1,9})(?:-[a-z]{0,2}(\d{1,9}))?")
 _PLACE = ("venue", "volume", "pages")
 _PART_OF = {"first authors": "authors", "first page": "pages", "book's title": "venue"}
 

@@ -7,31 +7,32 @@ from difflib import SequenceMatcher
 
 from rapidfuzz import fuzz
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.prose import quotations, sentences
 from thesis_cite.sources.evidence.quotes import Hit
 
-_NEGATION = re.compile(
+_NEGATION = regex(
     r"(?i)\b(?:not(?! only)|no(?!\. ?\d)|nor|never|neither|none|nothing|nobody|cannot|\w+n['’]t"
     r"|hardly|scarcely|without|unable|fail(?:s|ed)?(?= to\b)"
     r"|nicht(?! nur)|nichts|nie(?:mals|mand\w*)?|kein(?:e[mnrs]?|es\w+)?|kaum|ohne|weder"
     r"|pas|jamais|aucune?|nunca|ning[uú]n[oa]?)\b"
 )
-_WORD = re.compile(r"\w+(?:['’]t\b)?")
+_WORD = regex(r"\w+(?:['’]t\b)?")
 _MARK = r"[\[(]?\s*(?:…|\. ?\. ?\.)\s*[\])]?|\[[^\[\]]*\](?!\w)"
-_CLAUSE_END = re.compile(r"[;:]|,\s+(?:but|and|while|whereas|aber|sondern|und|während)\b")
+_CLAUSE_END = regex(r"[;:]|,\s+(?:but|and|while|whereas|aber|sondern|und|während)\b")
 # Where a negation stops bearing on the words that follow.
-_BREAK = re.compile(
+_BREAK = regex(
     r"(?i)[;:()—]|[,.](?!\d)|\s[-–]\s|\b(?:and|but|while|whereas|(?:al)?though|because|which|who"
     r"|und|aber|sondern|während|obwohl|weil)\b"
 )
 # These look like negations, and deny nothing that follows.
-_IDIOM = re.compile(
+_IDIOM = regex(
     r"(?i)\b(?:(?:or|oder) (?:not|without|nicht|ohne)|(?:and|und) (?:without|ohne)"
     r"|not (?:surprising|unexpected)(?:ly)?|not least|(?:no|without) (?:doubt|wonder)"
     r"|nicht (?:zuletzt|überraschend)|ohne zweifel|kein wunder)\b"
 )
 # What interrupts the writer's clause, and what joins a "that" clause to its verb.
-_ASIDE = re.compile(
+_ASIDE = regex(
     r"(?i)\([^()]*\)|\bet al\.|,(?= (?:dass|ob)\b)|,(?: [\w.]+){1,3},(?! (?:and|but|und|aber)\b)"
 )
 #: A negation among so many words before a quote bears on it.

@@ -8,6 +8,7 @@ from itertools import groupby
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.core.diagnostics import Place, ToolError
 from thesis_cite.core.identifiers import DOI_PREFIX
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.binding import Binding, Note
 from thesis_cite.markdown.edits import Edit, edit_chapter, remove_blocks
 from thesis_cite.markdown.kinds import Kind
@@ -24,7 +25,7 @@ from thesis_cite.sources.verify.run import Verification
 from thesis_cite.sources.verify.verdicts import Status
 from thesis_cite.sources.verify.works import is_in_print
 
-_ADDRESS = re.compile(rf"<?(?:https?://|www\.|doi:\s?|{DOI_PREFIX})\S+")
+_ADDRESS = regex(rf"<?(?:https?://|www\.|doi:\s?|{DOI_PREFIX})\S+")
 
 
 @dataclass(frozen=True)

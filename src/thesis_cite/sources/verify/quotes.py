@@ -11,6 +11,7 @@ from thesis_cite.bibliography.model import Bibliography, Csl
 from thesis_cite.bibliography.text import fold
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import InputError, shorten
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.citations import Citation
 from thesis_cite.sources.evidence.passages import is_foreign, language_of_source
 from thesis_cite.sources.evidence.quotes import Hit, find_quote
@@ -26,22 +27,22 @@ from thesis_cite.sources.verify.verdicts import Check, Status, not_checked, wors
 _FEWEST_WORDS, _FEWEST_WITH_A_PAGE = 5, 3
 # From here on, a passage is what the writer meant to quote.
 _ALTERED = 80
-_NAMES_A_THING = re.compile(
+_NAMES_A_THING = regex(
     r"(?i)\b(?:(?:en)?titled|title|called|named|termed|dubbed|known as|so-called|heading|headline"
     r"|titel|betitelt|überschrift|sogenannte[nmrs]?|sog\.|namens)[ ,]*\Z"
 )
 # 'In her paper "…"' goes on with a title as often as with a quote.
-_MAY_NAME_A_THING = re.compile(
+_MAY_NAME_A_THING = regex(
     r"(?i)\b(?:book|article|paper|essay|chapter|question|query|string|search(?:ed)? for"
     r"|buch|aufsatz|artikel|kapitel|frage)[ ,]*\Z"
 )
-_TRANSLATED = re.compile(
+_TRANSLATED = regex(
     r"(?i)\b(?:my|own|our|author['’]s) translation|translated by|\btransl?\.|\bübers(?:\.|etz)"
 )
 _SMALL_WORDS = frozenset("a an and as at but by for from in into of on or the to with".split())
 _WHERE = {TextKind.ABSTRACT: "the abstract of {}", TextKind.NOTES: "your notes on {}"}
 #: What counts as a word in a quote's length. In Chinese and Japanese, each sign does.
-QUOTED_WORD = re.compile(r"[\u3040-\u9fff]|[^\W_]+(?:['’-]\w+)*")
+QUOTED_WORD = regex(r"[\u3040-\u9fff]|[^\W_]+(?:['’-]\w+)*")
 _PARTS_OF_WHOLES = ("article-journal", "article-magazine", "chapter", "paper-conference", "review")
 
 

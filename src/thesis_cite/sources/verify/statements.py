@@ -9,6 +9,7 @@ from itertools import accumulate
 from typing import NamedTuple, TypeVar
 
 from thesis_cite.core.diagnostics import Place
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import Range
 from thesis_cite.markdown.binding import Binding, Note, Use
 from thesis_cite.markdown.blocks import Block, BlockKind
@@ -21,39 +22,39 @@ from thesis_cite.markdown.verbatim import Span, blank, without_spans
 from thesis_cite.sources.fulltext.numbering import cited_pages
 from thesis_cite.sources.reading import ReadingOrder
 
-_ADJACENT = re.compile(rf"(?:{ANY_MARK}|[\s.,;:!?()*_>^\[\]\0]|(?i:see |cf\.|vgl\.))*")
-_COMPARE = re.compile(r"(?i)\b(?:cf|vgl)\b")
-_FURTHER = re.compile(r"(?i)\b(?:but|also|contra|aber|auch|anders|dagegen)\b")
-_ENDS_WITH_COLON = re.compile(r":[\s\0)]*\\?\Z")
-_CLOSING = re.compile(r"[ .,;:!?*_]*")
-_IN_BRACKETS = re.compile(r"\(([^()]{1,60})\)")
-_FROM_A_PAGE = re.compile(r"\b(?:pp?|S)\..*|\d.*")
+_ADJACENT = regex(rf"(?:{ANY_MARK}|[\s.,;:!?()*_>^\[\]\0]|(?i:see |cf\.|vgl\.))*")
+_COMPARE = regex(r"(?i)\b(?:cf|vgl)\b")
+_FURTHER = regex(r"(?i)\b(?:but|also|contra|aber|auch|anders|dagegen)\b")
+_ENDS_WITH_COLON = regex(r":[\s\0)]*\\?\Z")
+_CLOSING = regex(r"[ .,;:!?*_]*")
+_IN_BRACKETS = regex(r"\(([^()]{1,60})\)")
+_FROM_A_PAGE = regex(r"\b(?:pp?|S)\..*|\d.*")
 # "@ek [p. 4] argues that …" has no other speaker.
-_ONE_CLAUSE = re.compile(r"[\s)]*(?:\w+\s+){0,5}\\?")
-_A_PAGE = re.compile(r"(?:pp?|S)\.\s?[\divxlc]")
+_ONE_CLAUSE = regex(r"[\s)]*(?:\w+\s+){0,5}\\?")
+_A_PAGE = regex(r"(?:pp?|S)\.\s?[\divxlc]")
 # "As quoted in" opens a source note, but "For a different view, see" does not.
 _MOST_WORDS_OF_A_SIGNAL = 3
-_PARAGRAPH_END = re.compile(r"[ .)]*\n[ \t>]*\n")
-_FORMULA = re.compile(r"\$(?=\S)[^$]+(?<=\S)\$(?!\d)")
-_TEX_DOTS = re.compile(r"\\l?dots\b(?:\{\})?")
-_TEX_COMMAND = re.compile(r"\\[a-z]+\{([^{}]*)\}")
+_PARAGRAPH_END = regex(r"[ .)]*\n[ \t>]*\n")
+_FORMULA = regex(r"\$(?=\S)[^$]+(?<=\S)\$(?!\d)")
+_TEX_DOTS = regex(r"\\l?dots\b(?:\{\})?")
+_TEX_COMMAND = regex(r"\\[a-z]+\{([^{}]*)\}")
 _REMARK = (
     r"(?i:\b(?:emphas[ie]s|italics|translat\w+|omitted|hervorh\w*|herv\.|anm\.|übers(?:\.|etz)"
     r"|d(?:\.|e[rs]) ?(?:verf|aut)|i(?:\.|m) ?orig))"
 )
 # The writer's own words in round brackets, and an ending that fits a word into the sentence.
-_ADDED = re.compile(
+_ADDED = regex(
     rf"\((?=[^()]{{0,80}}{_REMARK})[^()]{{1,120}}\)|(?<=[^\W\d]{{4}})\((?:e?[mnrs]|ed?)\)"
 )
 _NAME = r"[A-ZÀ-Þ][\w.'’-]*"
 _NAMES = rf"{_NAME}(?:,? (?:{_NAME}|\(?\d{{4}}\w?\)?|&|and|und|et al\.?|v[ao]n|der?)){{0,8}}"
-_SIGNATURE = re.compile(
+_SIGNATURE = regex(
     r"\n[ \t>]*(?:—|–|--+)[^\n]{0,120}\Z"
     rf"|(?:\s(?:—|–|--+) ?{_NAMES}|\({_NAMES}\)?|(?<=[.!?])\s{_NAME})[\s.,]*\Z"
 )
-_CALLOUT = re.compile(r"[\s>]*(?:\[!|#|(\*\*|__)[^*_\n]{1,60}(?:[:.]\1|\1:))")
+_CALLOUT = regex(r"[\s>]*(?:\[!|#|(\*\*|__)[^*_\n]{1,60}(?:[:.]\1|\1:))")
 _MOST_WORDS_OF_A_SIGNATURE = 8
-_OPENER = re.compile(r'(?<![^\s(*_])["“„»«](?=\s?[\w\[*_…])')
+_OPENER = regex(r'(?<![^\s(*_])["“„»«](?=\s?[\w\[*_…])')
 _MOST_PARAGRAPHS = 8
 _GAP = "\ufffc"
 

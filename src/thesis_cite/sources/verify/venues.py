@@ -7,13 +7,14 @@ from functools import cache
 from rapidfuzz.distance import Prefix
 
 from thesis_cite.bibliography.text import fold, strip_markup
+from thesis_cite.core.regex import regex
 
 _SMALL_WORDS = frozenset("""
     of the and for in on at to an with its de du des la le les et en der die das und fur zur im von
     di del della y da do dos van voor och og
 """.split())  # fmt: skip
 # One name of a venue has these, and another has not.
-_FILLER = re.compile(
+_FILLER = regex(
     r"\d+(?:st|nd|rd|th|e)?|proc(?:eedings)?|annu(?:al)?|vol(?:ume)?|part|pt|ser(?:ies)?"
     r"|sect(?:ion)?|suppl(?:ement)?|ieee|acm|cvf|rsj|first|second|third"
     r"|(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf|\w+teen|\w+tie)th|(?:twen|thir|for|fif|six)ty"
@@ -24,20 +25,20 @@ _COMMON = """
     research studies science sciences american european society association advances bulletin
     zeitschrift revue revista joint
 """.split()
-_PARTS = re.compile(r"[:;,=/|()\[\]–—]|\s-\s|--+|-(?=(?:An?|[Tt]he) )|(?<=[A-Z]{3})-(?=[A-Z]{3})")
-_PREPRINTS = re.compile(
+_PARTS = regex(r"[:;,=/|()\[\]–—]|\s-\s|--+|-(?=(?:An?|[Tt]he) )|(?<=[A-Z]{3})-(?=[A-Z]{3})")
+_PREPRINTS = regex(
     r"(?i)rxiv|\bcorr\b(?!\.| [a-z]{3,}(?<!abs))|\bssrn\b|pre-?print|e-?prints?\b|research square"
     r"|(?:working|discussion) paper|zenodo|openreview|in press|forthcoming|submitted|to appear"
 )
-_SERIES = re.compile(
+_SERIES = regex(
     r"(?i)\blect(?:ure|\.)? notes|\bLN(?:CS|AI|BIP?)\b|\bPMLR\b|\bCEUR\b|\bLIPIcs\b|\bprocedia\b"
     r"|proceedings of machine learning research|leibniz international proceedings|\bSPIE\b"
     r"|conference (?:proceedings? )?series|communications in computer and information science"
     r"|workshop and conference proceedings"
 )
-_MEETING = re.compile(r"(?i)\b(?:conf(?:erence)?|symp(?:osium)?|workshops?|congress|meeting)\b")
+_MEETING = regex(r"(?i)\b(?:conf(?:erence)?|symp(?:osium)?|workshops?|congress|meeting)\b")
 # What describes a journal or places it, and names no other: "Mind: A Quarterly Review".
-_DESCRIPTION = re.compile(
+_DESCRIPTION = regex(
     r"(?i)\(.*|(?:[:.]|\s[-–—])\s(?:an?|the|official|journal|zeitschrift|revue)\s.*"
     r"|\s(?:of the united states of america|u\.? ?s\.? ?a\.?)$"
 )

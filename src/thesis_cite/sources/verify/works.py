@@ -18,6 +18,7 @@ from thesis_cite.bibliography.model import Csl, Source
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Place, shorten
 from thesis_cite.core.identifiers import DOI, arxiv_doi
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.binding import Binding, Note
 from thesis_cite.markdown.patterns import written_addresses
 from thesis_cite.markdown.prose import INLINE_NOTE
@@ -37,11 +38,11 @@ _UNINDEXED = ("webpage", "post", "post-weblog", "article-newspaper", "software",
 _RECORDED = (IdentifierKind.ARXIV, IdentifierKind.PUBMED)
 _ARXIV_DOI = arxiv_doi("").lower()
 # What comes along when a DOI is copied from a publisher's address or from BibTeX.
-_AFTER_A_DOI = re.compile(r"(?i)(?:/(?:abstract|full|html|meta|e?pdf)|\.(?:full|pdf)|[/})\].,;])+$")
-_NEXT_ADDRESS = re.compile(r"[,;|](?=https?://)")
+_AFTER_A_DOI = regex(r"(?i)(?:/(?:abstract|full|html|meta|e?pdf)|\.(?:full|pdf)|[/})\].,;])+$")
+_NEXT_ADDRESS = regex(r"[,;|](?=https?://)")
 _PUNCTUATION = ".,;:!?*_'’”“»"
 # Within a link's brackets, final punctuation and spaces are the address's own.
-_REST_OF_A_TARGET = re.compile(rf"[{_PUNCTUATION}]{{1,3}}(?=[)>])| [^<>\n]{{1,200}}(?=>\))")
+_REST_OF_A_TARGET = regex(rf"[{_PUNCTUATION}]{{1,3}}(?=[)>])| [^<>\n]{{1,200}}(?=>\))")
 
 
 def is_in_print(csl: Csl) -> bool:

@@ -1,7 +1,6 @@
 """Quick fixes. None writes a file: each gives an edit, which the writer sees and can undo."""
 
 import contextlib
-import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from thesis_cite.bibliography.identity import is_only_an_address
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import InputError, UsageError, count
 from thesis_cite.core.files import read_or_none
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import TextFile, text_of
 from thesis_cite.markdown.edits import Edit, edit_chapter
 from thesis_cite.markdown.links import definition_spans
@@ -44,9 +44,9 @@ from thesis_cite.ui.lsp.symbols import Mention, SymbolKind, View
 
 ADD, ADOPT = f"{NAME}.add", f"{NAME}.adopt"
 
-_SUGGESTED = re.compile(r"(?m)^Did you mean (?:\[\^(?P<note>[^\]]+)\], |(?P<name>\S+)\? )")
+_SUGGESTED = regex(r"(?m)^Did you mean (?:\[\^(?P<note>[^\]]+)\], |(?P<name>\S+)\? )")
 # A tag, attributes or a link's target that has not ended.
-_OPEN_MARKUP = re.compile(r"(?:<[a-zA-Z][^<>]*|\{[^{}]*|\]\([^()]*)\Z")
+_OPEN_MARKUP = regex(r"(?:<[a-zA-Z][^<>]*|\{[^{}]*|\]\([^()]*)\Z")
 _UNDEFINED = (Code.UNDEFINED_CITATION, Code.UNDEFINED_REFERENCE, Code.UNDEFINED_NOTE)
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -19,6 +18,7 @@ from thesis_cite.core.cache import stamp
 from thesis_cite.core.codes import Code, Severity
 from thesis_cite.core.diagnostics import Diagnostic, InputError, Place, ThesisCiteError, UsageError
 from thesis_cite.core.files import is_file
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import start_of
 from thesis_cite.project import discovery
 from thesis_cite.project.git.branches import check_merges
@@ -35,7 +35,7 @@ _SEVERITIES = {
     Severity.WARNING: types.DiagnosticSeverity.Warning,
 }
 # A setting's fault is a UsageError, whose message starts with its place.
-_PLACED = re.compile(r"(?s)(?P<file>.+?):(?P<line>\d+)(?::(?P<column>\d+))?: (?P<message>.*)")
+_PLACED = regex(r"(?s)(?P<file>.+?):(?P<line>\d+)(?::(?P<column>\d+))?: (?P<message>.*)")
 
 
 @dataclass

@@ -9,6 +9,7 @@ from lsprotocol import types
 from thesis_cite.bibliography.identity import surnames
 from thesis_cite.bibliography.text import fold
 from thesis_cite.core.diagnostics import shorten
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.kinds import Kind
 from thesis_cite.markdown.markers import write_key
 from thesis_cite.markdown.patterns import LEAD, TEX_REFERENCE, TEX_TERM
@@ -23,18 +24,16 @@ _CLOSERS = {"<": ">", "{": "}", "[": "]"}
 
 # Half-typed text is no markdown that the scanner knows, so these read what precedes the cursor.
 _WORDS = r"(?P<query>(?:\w[\w .:'’&-]{0,60})?)\Z"
-_NOTE = re.compile(r"\[\^(?P<query>[^\s\[\]]*)\Z")
-_LINK = re.compile(r"\]\([^\s()#:]*#(?P<query>[\w:.-]*)\Z")
-_COMMAND = re.compile(
+_NOTE = regex(r"\[\^(?P<query>[^\s\[\]]*)\Z")
+_LINK = regex(r"\]\([^\s()#:]*#(?P<query>[\w:.-]*)\Z")
+_COMMAND = regex(
     rf"(?:{TEX_REFERENCE}|{TEX_TERM}|\\[A-Za-z]*[cC]ite[a-z]*\*?(?:\[[^\]]*\])*)"
     r"\{(?:[^{}]*, ?)?(?P<query>[^{},\n]*)\Z"
 )
-_OPEN = re.compile(
-    r"(?<!\\)(?P<opener>[<{](?![\s#./!=])|\[)(?P<body>(?:(?!\n\s*\n)[^<>{}\[\]])*)\Z"
-)
-_AT = re.compile(r"(?<![\w\\])@(?P<query>[\w:.'’-]*)\Z")
-_AT_IN_BRACKETS = re.compile(rf"(?<![\w\\])@{_WORDS}")
-_ITEM = re.compile(rf"(?:\A|;)\s*{LEAD}?-?{_WORDS}")
+_OPEN = regex(r"(?<!\\)(?P<opener>[<{](?![\s#./!=])|\[)(?P<body>(?:(?!\n\s*\n)[^<>{}\[\]])*)\Z")
+_AT = regex(r"(?<![\w\\])@(?P<query>[\w:.'’-]*)\Z")
+_AT_IN_BRACKETS = regex(rf"(?<![\w\\])@{_WORDS}")
+_ITEM = regex(rf"(?:\A|;)\s*{LEAD}?-?{_WORDS}")
 
 
 class _Offer(NamedTuple):

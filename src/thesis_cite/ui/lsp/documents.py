@@ -15,13 +15,14 @@ from rapidfuzz.distance import Indel
 
 from thesis_cite.core.diagnostics import Place, UsageError
 from thesis_cite.core.files import is_file
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import Range, TextFile
 from thesis_cite.core.workspace import Workspace
 from thesis_cite.markdown.edits import Edit
 from thesis_cite.project.discovery import SUFFIXES
 
-_LINE_END = re.compile(r"\r\n?|\n")
-_HALF_A_PAIR = re.compile("[\ud800-\udfff]")
+_LINE_END = regex(r"\r\n?|\n")
+_HALF_A_PAIR = regex("[\ud800-\udfff]")
 
 
 @dataclass

@@ -11,6 +11,7 @@ from thesis_cite.bibliography.identity import surnames, year_of
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.bibliography.text import strip_markup
 from thesis_cite.core.diagnostics import shorten
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import encodable
 from thesis_cite.markdown.patterns import ID, TEX_TERM
 from thesis_cite.markdown.prose import plain
@@ -20,7 +21,7 @@ from thesis_cite.ui.lsp.projects import FORESEEN, sharing_notes, statements_in
 from thesis_cite.ui.lsp.symbols import Mention, SymbolKind, View
 from thesis_cite.ui.lsp.verdicts import sentence
 
-_MARKUP = re.compile(r"[\\`*\[\]<>#|~$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[-+=]|^\d+[.)]")
+_MARKUP = regex(r"[\\`*\[\]<>#|~$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[-+=]|^\d+[.)]")
 _LONGEST = 1200
 
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from lsprotocol import types
 
 from thesis_cite.core.diagnostics import UsageError, count
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.blocks import headed_spans
 from thesis_cite.markdown.edits import Edit, apply_edits, edit_chapter
 from thesis_cite.markdown.kinds import Kind
@@ -18,8 +19,8 @@ from thesis_cite.ui.lsp.documents import Lines, edits_between
 from thesis_cite.ui.lsp.symbols import Mention, Symbol, SymbolKind, View
 
 # Both `{#…}` and `@…` must take all of it.
-_LABEL = re.compile(r"[^\W\d_]\w*(?:[:.-]\w+)*")
-_NOTE = re.compile(PANDOC_KEY)
+_LABEL = regex(r"[^\W\d_]\w*(?:[:.-]\w+)*")
+_NOTE = regex(PANDOC_KEY)
 
 
 def definition(view: View, params: types.DefinitionParams) -> list[types.Location]:

@@ -14,6 +14,7 @@ import panflute as pf
 
 from thesis_cite.compiler.reuse.paragraphs import Paragraph
 from thesis_cite.core.diagnostics import Place
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import TextFile
 from thesis_cite.markdown.nodes import CITATION, CROSSREF, REPEAT, kind_of
 from thesis_cite.markdown.patterns import ANY_MARK, FAULT
@@ -33,9 +34,9 @@ _IN_NOTES = (AreaKind.NOTE, AreaKind.INLINE_NOTE)
 # A build with few new paragraphs measures them at once, and so lets its tree go.
 _FEW = 20
 _LABEL = "thesis-cite-block "
-_TOKEN = re.compile(r"[^\W_]+|\S")
+_TOKEN = regex(r"[^\W_]+|\S")
 _ATTRIBUTES = r"(?:(?<=\])\{|\{[#.])[^{}]*\}"
-_WRITTEN = re.compile(rf"(?P<object>\0+|{ANY_MARK})|{_ATTRIBUTES}|&#?\w+;|\.\.\.|---?|\S")
+_WRITTEN = regex(rf"(?P<object>\0+|{ANY_MARK})|{_ATTRIBUTES}|&#?\w+;|\.\.\.|---?|\S")
 _AS_PRINTED = {"...": "…", "--": "–", "---": "—"}
 _PLAIN_QUOTES = str.maketrans("“”„«»‘’‚‹›", "\"\"\"\"\"'''''")
 

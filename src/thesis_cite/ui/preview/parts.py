@@ -1,6 +1,5 @@
 """Cuts the built page into parts at its headings, so that only changed ones are read and sent."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,13 +10,14 @@ from typing import Any, NamedTuple
 import lxml.html
 
 from thesis_cite.core.cache import digest
+from thesis_cite.core.regex import regex
 from thesis_cite.ui.preview.blocks import set_block_attributes
 
 # The frame's sandbox and the page's policy stop all of these. They go, so that none shows or tries.
 _ACTIVE = "//script | //meta | //base | //link | //iframe | //frame | //object | //embed"
-_CUT = re.compile(r'\n(?=<(?:h[1-3][ >]|(?:section|aside) id="footnotes"))')
+_CUT = regex(r'\n(?=<(?:h[1-3][ >]|(?:section|aside) id="footnotes"))')
 # What may hold a heading. No cut is made while one of them is open.
-_HOLDER = re.compile(
+_HOLDER = regex(
     r"<(/?)(?:a(?:rticle|side)|blockquote|center|d(?:etails|iv|l)|f(?:i(?:eldset|gure)|ooter|orm)"
     r"|header|nav|[ou]l|pre|s(?:cript|ection|tyle|vg)|t(?:able|emplate|extarea))[\s>]"
     r"|<!--(?![^\n]*?-->)|\n(?:(?!<!--)[^\n])*?(-->)"

@@ -8,6 +8,7 @@ from functools import cached_property
 import yaml
 
 from thesis_cite.core.diagnostics import UsageError
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import TextFile
 from thesis_cite.drafting import rewriting
 from thesis_cite.drafting.author import Author
@@ -16,7 +17,7 @@ from thesis_cite.markdown.syntax import Syntax, scan
 from thesis_cite.markdown.verbatim import Excerpt
 from thesis_cite.ui.preview.areas import INNER, Area, AreaKind, Areas
 
-_BRACKETED = re.compile(r"(?<!!)\[((?:[^\[\]]|\[[^\[\]]*\])*)\]\{[^{}]*\}")
+_BRACKETED = regex(r"(?<!!)\[((?:[^\[\]]|\[[^\[\]]*\])*)\]\{[^{}]*\}")
 _GAP = "\ue000"
 _ESCAPES = str.maketrans("", "", "'\"\\")
 

@@ -21,6 +21,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from thesis_cite._version import __version__
 from thesis_cite.core.diagnostics import ToolError, UsageError
 from thesis_cite.core.files import resource
+from thesis_cite.core.regex import regex
 from thesis_cite.services import environment
 from thesis_cite.sources.fulltext.pdf import MAX_BYTES as MAX_PDF_BYTES
 from thesis_cite.ui.preview.problems import EXPECTED, problem, refusal
@@ -56,7 +57,7 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
-_PDF_ROUTE = re.compile(r"/api/sources/(?:.*/)?pdf")
+_PDF_ROUTE = regex(r"/api/sources/(?:.*/)?pdf")
 # Python takes these from Windows's registry, where `.js` may be plain text. No browser runs that.
 _TYPES = {
     ".html": "text/html",

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Literal
 
 from thesis_cite.core.diagnostics import InputError, ThesisCiteError
+from thesis_cite.core.regex import regex
 from thesis_cite.core.workspace import Workspace
 from thesis_cite.drafting.jobs.runner import Workers
 from thesis_cite.drafting.jobs.store import JobStore
@@ -30,7 +31,7 @@ _SECONDS_TO_SEND = 0.1
 _REVISIONS_KEPT = 8
 _BUILDS_A_FULL_COLLECTION = 10
 _MANY_WORDS = 3000
-_WORD = re.compile(r"\s*(?:<[^<>\n]*cite_[^<>\n]*>|\w+|\S)|\s+")
+_WORD = regex(r"\s*(?:<[^<>\n]*cite_[^<>\n]*>|\w+|\S)|\s+")
 
 _log = logging.getLogger(__name__)
 

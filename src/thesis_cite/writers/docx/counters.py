@@ -6,6 +6,7 @@ from dataclasses import replace
 import panflute as pf
 
 from thesis_cite.core.languages import roman
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.apparatus import (
     ALIGNED,
     INDEX,
@@ -25,7 +26,7 @@ from thesis_cite.writers.job import Job
 from thesis_cite.writers.review import FORMER_NUMBER, is_mark
 
 # "Theorem 2.1." or "Part IV", as the compiler writes them.
-_HEAD = re.compile(r"(?s)(?P<word>.*)\xa0(?P<number>(?:\S+\.)?\d+|[IVXLC]+)\.?")
+_HEAD = regex(r"(?s)(?P<word>.*)\xa0(?P<number>(?:\S+\.)?\d+|[IVXLC]+)\.?")
 
 
 def sequence_name(job: Job, kind: Kind) -> str:

@@ -8,6 +8,7 @@ from xml.sax.saxutils import escape
 import panflute as pf
 from lxml import etree
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.tree import Element, Inlines, find, lists
 from thesis_cite.writers.docx.ooxml import Node, build, serialise, w
 from thesis_cite.writers.docx.regions import Role, inline_region
@@ -21,7 +22,7 @@ UNKNOWN_PAGE = "–"
 #: The code of a field that prints the page of its link's target, once that has its final name.
 LINKED_PAGE = "PAGEREF ? \\h"
 
-_LEGAL = re.compile(r"[A-Za-z_]\w{0,39}", re.ASCII)
+_LEGAL = regex(r"[A-Za-z_]\w{0,39}", re.ASCII)
 # The prefixes that pandoc declares on the document.
 _OPENER = "<x " + " ".join(f'xmlns:{p}="urn:{p}"' for p in "w m r o v w10 a pic wp".split()) + ">"
 _BEGIN = '<w:r><w:fldChar w:fldCharType="begin"/></w:r>'

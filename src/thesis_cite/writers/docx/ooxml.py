@@ -1,10 +1,11 @@
 """Builds WordprocessingML from plain data, with children in the order of the schema."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
 from lxml import etree
+
+from thesis_cite.core.regex import regex
 
 Node = Any
 Properties = Mapping[str, Any]
@@ -16,7 +17,7 @@ M = "{http://schemas.openxmlformats.org/officeDocument/2006/math}"
 #: Pandoc's styles for running text. A paragraph of a loose list has none.
 PLAIN = (None, "BodyText", "FirstParagraph", "Compact")
 
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_NOT_XML = regex("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # Word offers to repair a file that has these in another order.
 _SEQUENCES = {
     "pPr": "pStyle keepNext keepLines pageBreakBefore framePr widowControl numPr "

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -12,6 +11,7 @@ from lxml import etree
 from thesis_cite.core.diagnostics import InputError, ToolError
 from thesis_cite.core.languages import roman
 from thesis_cite.core.programs import PDFIUM, run_program
+from thesis_cite.core.regex import regex
 from thesis_cite.writers.docx.marks import LINKED_PAGE, UNKNOWN_PAGE
 from thesis_cite.writers.docx.ooxml import Node, W, merge, neighbour, properties_of, text_of, w
 from thesis_cite.writers.docx.package import Package
@@ -19,8 +19,8 @@ from thesis_cite.writers.formats import LIBREOFFICE, find_libreoffice
 from thesis_cite.writers.job import Job
 from thesis_cite.writers.spans import word_field
 
-_PAGEREF = re.compile(r" PAGEREF (\w+) \\h ")
-_ANSWER = re.compile(r"_Page(\d+)=(\d+|[IVXLC]+);")
+_PAGEREF = regex(r" PAGEREF (\w+) \\h ")
+_ANSWER = regex(r"_Page(\d+)=(\d+|[IVXLC]+);")
 _ADVICE = (
     "The Word file's contents have no page numbers yet, because {}. Let Word update the fields "
     "when it asks, or press Ctrl+A and F9; in LibreOffice, use Tools > Update > Update All."

@@ -1,9 +1,8 @@
 """Sizes pictures for their page or their column, and lets a paper's pages fill ours."""
 
-import re
-
 from lxml import etree
 
+from thesis_cite.core.regex import regex
 from thesis_cite.writers.docx.areas import Areas
 from thesis_cite.writers.docx.ooxml import Node, w
 from thesis_cite.writers.docx.regions import Regions, Role
@@ -11,7 +10,7 @@ from thesis_cite.writers.docx.regions import Regions, Role
 _EMUS_PER_TWIP = 635
 # Leaves room for a heading, a caption and a source line.
 _TALLEST = "76h"
-_LENGTH = re.compile(r"(\d*\.?\d+)\s*(%|cm|mm|in|pt|px|)")
+_LENGTH = regex(r"(\d*\.?\d+)\s*(%|cm|mm|in|pt|px|)")
 _TWIPS = {"cm": 567, "mm": 56.7, "in": 1440, "pt": 20, "px": 15, "": 15}
 _WP = "http://schemas.openxmlformats.org/drawingml/2006/wordprocessingDrawing"
 _CENTRED = "<{0} relativeFrom='page'><align>center</align></{0}>"

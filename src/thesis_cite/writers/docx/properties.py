@@ -1,10 +1,10 @@
 """Writes the file's settings and properties."""
 
-import re
 from collections.abc import Collection
 
 from lxml import etree
 
+from thesis_cite.core.regex import regex
 from thesis_cite.writers.docx.footnotes import note_numbering
 from thesis_cite.writers.docx.ooxml import Node, W, legal, merge, remove, w
 from thesis_cite.writers.docx.package import Package
@@ -21,12 +21,12 @@ _MODE = {
     "_uri": "http://schemas.microsoft.com/office/word",
     "_val": 15,
 }
-_HOLDS_TEXT = re.compile(r"word/(?:document|footnotes|header\w*|footer\w*)\.xml")
+_HOLDS_TEXT = regex(r"word/(?:document|footnotes|header\w*|footer\w*)\.xml")
 _FIELDS: Node = etree.XPath(
     "//w:instrText/text() | //w:fldSimple/@w:instr | //w:dataBinding/@w:xpath", namespaces={"w": W}
 )
 # A field's code, or the path to which a content control is bound.
-_PROPERTY = re.compile(r'(?i)DOCPROPERTY\s+(?:"([^"]*)"|([\w.-]+))|Properties\[1\]/\w+:(\w+)')
+_PROPERTY = regex(r'(?i)DOCPROPERTY\s+(?:"([^"]*)"|([\w.-]+))|Properties\[1\]/\w+:(\w+)')
 
 
 def write_settings(job: Job, package: Package, *, is_own: bool) -> None:

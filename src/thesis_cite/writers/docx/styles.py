@@ -12,6 +12,7 @@ from lxml import etree
 
 from thesis_cite.core.diagnostics import UsageError
 from thesis_cite.core.files import resource
+from thesis_cite.core.regex import regex
 from thesis_cite.core.settings import Layout
 from thesis_cite.writers.docx.ooxml import Node, R, build, merge, remove, style_of, value_of, w
 from thesis_cite.writers.docx.package import Package, fit_links, references
@@ -20,14 +21,14 @@ from thesis_cite.writers.job import Job
 # Every Word has it, and LibreOffice has a font of the same widths, so both break pages alike.
 _FONT = "Times New Roman"
 _TIMES_LETTER, _OTHER_LETTER = 0.52, 0.6
-_LENGTH = re.compile(r"([\d.]+)(em|w|h)")
-_BUILT_IN = re.compile(
+_LENGTH = regex(r"([\d.]+)(em|w|h)")
+_BUILT_IN = regex(
     r"Normal|DefaultParagraphFont|TableNormal|B(?:ody|lock)Text|Hyperlink|Bibliography|Heading\d"
     r"|TOC(?:\d|Heading)|Title|Subtitle|Date|TableofFigures|Caption|Footnote(?:Text|Reference)|Header|Footer"
     r"|Index\d"
 )
 _OPTION = "--reference-doc"
-_XML_PART = re.compile(r"word/.*\.(?:xml|rels)|docProps/\w+\.xml")
+_XML_PART = regex(r"word/.*\.(?:xml|rels)|docProps/\w+\.xml")
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from thesis_cite.bibliography.normalise import tidy_links
 from thesis_cite.bibliography.text import fold
 from thesis_cite.bibliography.variables import VARIABLES
 from thesis_cite.core.cache import digest
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.nodes import CITATION, CITED, REPEAT, entry_key
 from thesis_cite.markdown.tree import (
     Element,
@@ -42,7 +43,7 @@ _PRIVATE = frozenset(
     "abstract annote keyword note references source call-number citation-key archive "
     "archive_location archive_collection".split()
 )
-_PATH = re.compile(r"(?i)\bfile:/|\b[a-z]:\\|(?<![\w/:.])(?:~|/home|/Users)/|\\\\\w")
+_PATH = regex(r"(?i)\bfile:/|\b[a-z]:\\|(?<![\w/:.])(?:~|/home|/Users)/|\\\\\w")
 # Word keeps no more of a property's value.
 _LONGEST_PROPERTY = 255
 _CLOSERS = {")": "(", "]": "["}

@@ -11,6 +11,7 @@ from pathlib import Path
 import panflute as pf
 
 from thesis_cite.core.files import resource
+from thesis_cite.core.regex import regex
 from thesis_cite.core.settings import Layout
 from thesis_cite.core.text import read_text
 from thesis_cite.markdown.apparatus import (
@@ -76,7 +77,7 @@ from thesis_cite.writers.spans import caption_inlines, lower_spans
 _IMAGE_TYPES = ("png", "jpg", "gif", "webp", "svg")
 _BODY = "<!-- thesis-cite: body -->"
 _LONG_LIST = 100
-_PLACES_CONTENTS = re.compile(r"\$\{?\s*(?:table-of-contents|toc)\s*[$}]")
+_PLACES_CONTENTS = regex(r"\$\{?\s*(?:table-of-contents|toc)\s*[$}]")
 _INSPECTED = Attributed | pf.Math
 _TO_LOWER = frozenset((FIRST, REPEAT, FAULT, NOTE_NUMBER, PAGE_LIST))
 

@@ -16,6 +16,7 @@ import panflute as pf
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Place
 from thesis_cite.core.files import image_type
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import read_text
 from thesis_cite.markdown.nodes import read_tag
 from thesis_cite.markdown.patterns import REMOTE
@@ -30,9 +31,9 @@ _TYPES |= {"mp4": "video/mp4", "webm": "video/webm", "ogg": "audio/ogg", "wav": 
 
 # These become a link to what they would have shown.
 _PLAYERS = ("iframe", "video", "audio", "embed", "object")
-_LINKABLE = re.compile(r"(?i)https?://|[^:]*$")
-_INSIDE = re.compile(r"(?i)data:|about:|#|$")
-_LOADER = re.compile(
+_LINKABLE = regex(r"(?i)https?://|[^:]*$")
+_INSIDE = regex(r"(?i)data:|about:|#|$")
+_LOADER = regex(
     r"(?is)<(?:!--.*?-->"
     r"|style\b[^<>]*>(?P<css>.*?)</style>"
     r"|(?P<script>script\b[^<>]*>).*?</script>"
@@ -40,12 +41,12 @@ _LOADER = re.compile(
     r"|[a-z][^<>]*?url\([^<>]*>))"
 )
 _VALUE = r"""\s*=\s*(?:"[^"]*"|'[^']*'|[^\s"'>]+)"""
-_ADDRESS = re.compile(rf"(?i)\s(src|href|poster|data){_VALUE}")
-_ADDRESSES = re.compile(rf"(?i)\s(srcset|style){_VALUE}")
-_CANDIDATE = re.compile(r"(?P<url>[^\s,](?:\S*[^\s,])?)(?P<size>\s+[\d.]+[wx])?")
+_ADDRESS = regex(rf"(?i)\s(src|href|poster|data){_VALUE}")
+_ADDRESSES = regex(rf"(?i)\s(srcset|style){_VALUE}")
+_CANDIDATE = regex(r"(?P<url>[^\s,](?:\S*[^\s,])?)(?P<size>\s+[\d.]+[wx])?")
 _LOADING = ("img", "link", "script", "source", "track", *_PLAYERS)
 _STRING = r""""[^"\n]*"|'[^'\n]*'"""
-_CSS_ADDRESS = re.compile(
+_CSS_ADDRESS = regex(
     rf"(?is)/\*.*?\*/|{_STRING}"
     rf"|(?P<import>@import\s*)?(?:url\(\s*(?P<url>{_STRING}|[^()\s]*)\s*\)"
     rf"|(?(import)(?P<string>{_STRING})|(?!)))(?(import)(?P<rest>[^;]*;?))"

@@ -6,6 +6,7 @@ from itertools import accumulate, count
 
 import panflute as pf
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.nodes import FIRST, STUB
 from thesis_cite.markdown.tree import (
     Element,
@@ -21,11 +22,11 @@ from thesis_cite.writers.job import Job
 from thesis_cite.writers.parts import TITLE_KEYS, is_chapter
 
 NOTES_PLACE = "<!-- thesis-cite: endnotes -->"
-_NOTES = re.compile(r'(?s)<(section|aside) id="footnotes".*?</li>\n</ol>\n</\1>')
+_NOTES = regex(r'(?s)<(section|aside) id="footnotes".*?</li>\n</ol>\n</\1>')
 # A repeated mark has no id. It has its final number already.
 _MARK = '<a href="#fn{0}" class="footnote-ref" id="fnref{0}" role="doc-noteref"><sup>{0}</sup></a>'
-_NUMBER = re.compile(r'(<li id="fn|<a href="#fnref)(\d+)(?=")')
-_FOLDED = re.compile(rf'<li id="fn(\d+)"([^>]*)><p>{STUB}(\d+).*?</li>')
+_NUMBER = regex(r'(<li id="fn|<a href="#fnref)(\d+)(?=")')
+_FOLDED = regex(rf'<li id="fn(\d+)"([^>]*)><p>{STUB}(\d+).*?</li>')
 
 
 def count_title_notes_first(doc: pf.Doc) -> None:

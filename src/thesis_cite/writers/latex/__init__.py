@@ -8,6 +8,7 @@ import panflute as pf
 
 from thesis_cite.core.diagnostics import UsageError
 from thesis_cite.core.files import is_file, resource
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.syntax import NOTICE
 from thesis_cite.markdown.tree import find
 from thesis_cite.writers.images import stage_images, upgrade_figures
@@ -31,9 +32,9 @@ _POINTS = 72.27 / 25.4
 # The text of LaTeX's `book` is this many times as wide as its type is high. Few classes give less.
 _NARROW = 32.5
 # We have applied these already, and TeX knows them only with siunitx.
-_UNIT_SETUP = re.compile(r"(?m)^[^%\n]*?(?=\\(?:DeclareSIUnit|sisetup)\b)")
+_UNIT_SETUP = regex(r"(?m)^[^%\n]*?(?=\\(?:DeclareSIUnit|sisetup)\b)")
 _NO_UNIT_SETUP = r"\providecommand{\DeclareSIUnit}[3][]{}\providecommand{\sisetup}[1]{}"
-_BEGIN = re.compile(r"(?m)^[^%\n]*?(?=\\begin\s*\{document\})")
+_BEGIN = regex(r"(?m)^[^%\n]*?(?=\\begin\s*\{document\})")
 # The files of commands that only some documents need, each with the commands that ask for it.
 _SUPPORT = {
     "floats.tex": r"\\thesisbeforefloat",

@@ -10,6 +10,7 @@ from thesis_cite.bibliography.formats.to_bibtex import SHORTHAND, to_bibtex
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.bibliography.primary import Primary, names_court, primary_kind
 from thesis_cite.core.languages import LOCATORS
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.apparatus import COLUMNS, is_part
 from thesis_cite.markdown.nodes import is_source_line
 from thesis_cite.markdown.tree import (
@@ -32,9 +33,7 @@ from thesis_cite.writers.latex.inlines import as_blocks, tex
 # The CSL styles that biblatex has too.
 _NAMESAKES = {"apa": "apa", "ieee": "ieee", "nature": "nature", "vancouver": "vancouver"}
 _NAMESAKES |= {"modern-language-association": "mla"}
-_NUMERIC = re.compile(
-    r"style=(?:(?:ext-)?numeric|ieee(?!-alph)|nature|vancouver|science|phys|chem)"
-)
+_NUMERIC = regex(r"style=(?:(?:ext-)?numeric|ieee(?!-alph)|nature|vancouver|science|phys|chem)")
 _SHELF_MARK = ("archive", "archive_collection", "archive_location", "call-number")
 _KINDS = {
     label.casefold(): kind
@@ -43,16 +42,16 @@ _KINDS = {
     for label in labels.split()
 }
 _PAGE = r"(?:\d+[a-e]?|[ivxlc]+|[IVXLC]+)\b"
-_LOCATOR = re.compile(
+_LOCATOR = regex(
     rf"(?:(?P<label>[^\W\d_]+\.?)\s*)?(?<![^\W\d])"
     rf"(?P<pages>{_PAGE}(?:\s?[-–,]\s?{_PAGE}(?!\.\s?\w))*)(?:\s?(?P<onward>ff?)\b\.?)?"
 )
-_LEAD_IN = re.compile(
+_LEAD_IN = regex(
     r"(?i)(?:^|[:;]|\w{4}[.!?]|\b(?:vgl\.|cf\.|s\.|e\.g\.,?|z\.\s?B\.|see|also|compare|in|by|from"
     r"|after|siehe|auch|bei|nach|aus|so|etwa|dazu|voir|véase|según))\s*$"
 )
-_STOP = re.compile(rf"(?:(?<=[\w”’“«»)\]]{{2}})|(?<={NODE}))([.,;])(\s*)$")
-_ABBREVIATION = re.compile(r"(?i)\b(?:al|etc|usw|vgl|cf|vs|bzw|ca|ff|inc|ltd|jr|jh|ebd)\.\s*$")
+_STOP = regex(rf"(?:(?<=[\w”’“«»)\]]{{2}})|(?<={NODE}))([.,;])(\s*)$")
+_ABBREVIATION = regex(r"(?i)\b(?:al|etc|usw|vgl|cf|vs|bzw|ca|ff|inc|ltd|jr|jh|ebd)\.\s*$")
 # LaTeX loses a note in these, or prints it twice.
 _BOXES = (pf.Table, pf.Figure, pf.Header, pf.MetaValue, pf.Citation, pf.Link)
 

@@ -5,6 +5,7 @@ import unicodedata
 
 import panflute as pf
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.tree import Element, rewrite
 from thesis_cite.writers.latex.inlines import tex
 
@@ -78,7 +79,7 @@ _FORMS = {"<sub>": "\\textsubscript{{{}}}", "<super>": "\\textsuperscript{{{}}}"
 _ALPHABETS = {"DOUBLE-STRUCK CAPITAL": "mathbb", "SCRIPT CAPITAL": "mathcal", "BOLD": "mathbf"}
 _LATIN_EXTRAS = frozenset("–—‘’‚“”„…•€‹›†‡‰™")
 _IN_LATEX = frozenset("₡₤₦₩₫₱฿ƒˆˇ˘˙˛˜˝‱※‽℗℞℠℧℮␢␣◯♪")
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CONTROLS = regex(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def is_latin(char: str) -> bool:

@@ -8,17 +8,18 @@ from pathlib import Path, PurePosixPath
 
 from thesis_cite.core.files import is_file
 from thesis_cite.core.programs import run_program
+from thesis_cite.core.regex import regex
 from thesis_cite.core.settings import Setting
 from thesis_cite.markdown.syntax import NOTICE
 from thesis_cite.writers.job import Job
 
-_BASE = re.compile(r"(?s)\\(?:documentclass|LoadClass\w*)\s*(?:\[.*?\])?\s*\{(.*?)\}")
+_BASE = regex(r"(?s)\\(?:documentclass|LoadClass\w*)\s*(?:\[.*?\])?\s*\{(.*?)\}")
 _STANDARD = dict.fromkeys(("report", "book", "scrreprt", "scrbook", "memoir"), True)
 _STANDARD |= dict.fromkeys(("article", "scrartcl"), False)
 _HAS_CHAPTERS = _STANDARD | dict.fromkeys(("amsart", "elsarticle", "apa7"), False)
 _CODE = (".cls", ".sty", ".clo", ".def", ".cfg", ".tex", ".bbx", ".cbx", ".lbx", ".dbx", ".ldf")
 _DATA = (".pdf", ".png", ".jpg", ".jpeg", ".eps", ".otf", ".ttf")
-_WORD = re.compile(r"(?<=[{,=\s])[\w./-]+(?=\s*[,}\]])|(?<=\\input )[\w./-]+")
+_WORD = regex(r"(?<=[{,=\s])[\w./-]+(?=\s*[,}\]])|(?<=\\input )[\w./-]+")
 _DEFINITION = r"\\(?:[gex]?def|let|(?:re)?newcommand\*?|providecommand\*?|\w+Command\*?)\s*\{?"
 _ONE_ARGUMENT = r"(?:#1\s*\{|\}?\s*\[1\]\s*\{|\}?\s*\{\s*\+?m\s*\})"
 

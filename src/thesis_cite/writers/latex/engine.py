@@ -9,20 +9,21 @@ import panflute as pf
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Place, ToolError
 from thesis_cite.core.programs import run_program
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.tree import clone
 from thesis_cite.writers.job import Files, Job, build_time, find_in_code, report_missing_glyphs
 from thesis_cite.writers.latex import write_source
 
 # PdfTeX names a character as a byte, which it may write as ^^e4.
-_MISSING = re.compile(
+_MISSING = regex(
     r"Missing character: (?:There is no (\S)\S* )?(?:\((?:U\+|\")([0-9A-F]+)\) )?in (?!font null)"
 )
-_ERROR = re.compile(r"(?m)^! ?(.*(?:\n\(\w+\) +.*)*)")
-_FONT_WARNING = re.compile(r"Package thesis-cite Warning: (.*)\.")
-_OVERFULL = re.compile(r"Overfull \\([hv])box \((\d+)\.\d+pt too (?:wide|high)\)")
-_UNDEFINED = re.compile(r"LaTeX Warning: (?:Hyper r|R)eference [`'](.*?)' on page")
-_UNCITED = re.compile(r"LaTeX Warning: Citation '(.*?)' (?:on page \S+ )?undefined")
-_TOO_LARGE = re.compile(r"Float too large for page by (\d+)")
+_ERROR = regex(r"(?m)^! ?(.*(?:\n\(\w+\) +.*)*)")
+_FONT_WARNING = regex(r"Package thesis-cite Warning: (.*)\.")
+_OVERFULL = regex(r"Overfull \\([hv])box \((\d+)\.\d+pt too (?:wide|high)\)")
+_UNDEFINED = regex(r"LaTeX Warning: (?:Hyper r|R)eference [`'](.*?)' on page")
+_UNCITED = regex(r"LaTeX Warning: Citation '(.*?)' (?:on page \S+ )?undefined")
+_TOO_LARGE = regex(r"Float too large for page by (\d+)")
 # An overhang of fewer points stays inside any margin.
 _OVERHANG = 30
 _NAME = "thesis-cite-document"

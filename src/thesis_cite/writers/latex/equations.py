@@ -5,6 +5,7 @@ from typing import TypeGuard
 
 import panflute as pf
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.apparatus import ALIGNED, aligned_rows
 from thesis_cite.markdown.kinds import Kind
 from thesis_cite.markdown.nodes import EQUATION
@@ -16,8 +17,8 @@ from thesis_cite.writers.math import TAG, nested_tokens
 
 _INNER = {"align": "aligned", "flalign": "aligned", "eqnarray": "aligned", "alignat": "alignedat"}
 _INNER |= {"gather": "gathered", "multline": "gathered", "split": "aligned"}
-_OUTER = re.compile(rf"\\(begin|end)\{{({'|'.join(_INNER)}|equation|displaymath)\*?\}}")
-_DISPLAY = re.compile(r"\\\[|\\begin\{(?:equation|align|gather)\}|\\thesisnumber\{equation\}")
+_OUTER = regex(rf"\\(begin|end)\{{({'|'.join(_INNER)}|equation|displaymath)\*?\}}")
+_DISPLAY = regex(r"\\\[|\\begin\{(?:equation|align|gather)\}|\\thesisnumber\{equation\}")
 # A shorter formula fits any line.
 _SHORT = 40
 

@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 import panflute as pf
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.tree import (
     Attributed,
     Blocks,
@@ -22,11 +23,11 @@ from thesis_cite.writers.spans import tex_label
 #: Pandoc writes it as a place where a line may break.
 BREAK = "\u200b"
 
-_ADDRESS = re.compile(r"(https?://[\w./:?=&%#+~@,;-]*[\w/=])", re.ASCII)
-_LONG = re.compile(r"\S{24,}")
-_JOINT = re.compile(r"(?<=[/_.:=,&\\])(?=[^\W_])|(?<=[a-z]{2})(?=[A-Z][a-z])")
-_SOLID = re.compile(r"[^\s\u200b]{16}(?=[^\s\u200b]{4})")
-_REPEAT = re.compile(r"\\protect\\footref\{note:(\d+)\}")
+_ADDRESS = regex(r"(https?://[\w./:?=&%#+~@,;-]*[\w/=])", re.ASCII)
+_LONG = regex(r"\S{24,}")
+_JOINT = regex(r"(?<=[/_.:=,&\\])(?=[^\W_])|(?<=[a-z]{2})(?=[A-Z][a-z])")
+_SOLID = regex(r"[^\s\u200b]{16}(?=[^\s\u200b]{4})")
+_REPEAT = regex(r"\\protect\\footref\{note:(\d+)\}")
 
 
 def tex(code: str) -> Element:

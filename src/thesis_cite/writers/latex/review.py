@@ -1,9 +1,8 @@
 """Writes tracked changes and comments in colour."""
 
-import re
-
 import panflute as pf
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.nodes import DELETION, INSERTION
 from thesis_cite.markdown.tree import (
     Blocks,
@@ -19,8 +18,8 @@ from thesis_cite.writers.review import change_of, has_marks, look_of
 
 # The height of the line under or through each word. Without a line, a word is highlighted.
 _LINES = {INSERTION: "-0.4ex", DELETION: "0.5ex"}
-_DISPLAY_END = re.compile(r"\n\\(?:\]|end\{\w+\})$")
-_GAP = re.compile(f"( |{BREAK}|(?<=[^\\W\\d]-)(?=[^\\W\\d]))")
+_DISPLAY_END = regex(r"\n\\(?:\]|end\{\w+\})$")
+_GAP = regex(f"( |{BREAK}|(?<=[^\\W\\d]-)(?=[^\\W\\d]))")
 
 
 def keep_marks_in_place(heading: pf.Header) -> Blocks:

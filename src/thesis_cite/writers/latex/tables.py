@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 import panflute as pf
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.tree import Blocks, Element, clone, find, holds, plain_text, rewrite
 from thesis_cite.writers.latex.floats import Frame
 from thesis_cite.writers.latex.inlines import BREAK, NoteMover, as_blocks
@@ -18,8 +19,8 @@ from thesis_cite.writers.latex.inlines import BREAK, NoteMover, as_blocks
 # Upper bounds for the usual text fonts.
 _WIDTHS = dict.fromkeys("ijl.,:;'’!|[] \xa0", 0.32) | dict.fromkeys("frtI()-", 0.41)
 _WIDTHS |= dict.fromkeys("mw%&+=<>", 0.85) | dict.fromkeys("MW—", 1.04) | {BREAK: 0.0}
-_WORD_END = re.compile(f"[ \n{BREAK}]|(?<=[^\\W\\d]-)")
-_CITATION = re.compile(r"\\(?:paren|thesistext)?cites?\b")
+_WORD_END = regex(f"[ \n{BREAK}]|(?<=[^\\W\\d]-)")
+_CITATION = regex(r"\\(?:paren|thesistext)?cites?\b")
 _SMALLEST = 7.0
 # One very long cell should not squeeze the other columns.
 _LONG = 120

@@ -14,6 +14,7 @@ from thesis_cite.core.cache import stamp
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import ToolError, did_you_mean, shorten
 from thesis_cite.core.programs import Resident, run_program
+from thesis_cite.core.regex import regex
 from thesis_cite.core.text import start_of
 from thesis_cite.markdown.nodes import highlight
 from thesis_cite.markdown.tree import Attributed, Element, find, place_of, rewrite
@@ -39,11 +40,11 @@ _PRELUDE = f"""#import "/{OURS}/calls.typ" as tc: horizontalrule
 #import "/{OURS}/pages.typ" as tc-pages
 #show: tc.prepare
 """
-_QUOTED = re.compile(r"┌─ .*\n.*\n *\d+ │(.*)")
+_QUOTED = regex(r"┌─ .*\n.*\n *\d+ │(.*)")
 _HINT = "Correct the Typst code, or write it in markdown."
 # Where Typst starts a new line.
-_NEWLINE = re.compile("\r\n|[\n\x0b\x0c\r\x85\u2028\u2029]")
-_PLACE = re.compile(rf"{re.escape(_MAIN)}:(\d+):(\d+)")
+_NEWLINE = regex("\r\n|[\n\x0b\x0c\r\x85\u2028\u2029]")
+_PLACE = regex(rf"{re.escape(_MAIN)}:(\d+):(\d+)")
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import panflute as pf
 
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.apparatus import ALIGNED, aligned_rows
 from thesis_cite.markdown.nodes import EQUATION
 from thesis_cite.markdown.tree import Element, dumps, find, has_class, rewrite
@@ -27,11 +28,11 @@ _RETIRED = (
     "shell.l.double=27ec shell.r.double=27ed times.circle=2297 times.circle.big=2a02 "
 )
 _SYMBOLS = dict(pair.split("=") for pair in _RETIRED.split())
-_TOKEN = re.compile(r'delim: "\|\|"|"(?:[^"\\]|\\.)*"|[A-Za-z]+(?:\.[A-Za-z]+)*')
-_BARS = re.compile(r"\\begin\{([vV])matrix|\\left\s*(\\?\||\\l?[vV]ert)\s*\\begin")
+_TOKEN = regex(r'delim: "\|\|"|"(?:[^"\\]|\\.)*"|[A-Za-z]+(?:\.[A-Za-z]+)*')
+_BARS = regex(r"\\begin\{([vV])matrix|\\left\s*(\\?\||\\l?[vV]ert)\s*\\begin")
 _COLOURS = {name: name for name in "red green blue orange purple gray teal olive yellow".split()}
 _COLOURS |= {"magenta": "fuchsia", "cyan": "aqua", "violet": "purple", "brown": "maroon"}
-_TINT = re.compile(r'upright\("thesis-cite-(\w+)"\)')
+_TINT = regex(r'upright\("thesis-cite-(\w+)"\)')
 _DIVIDER = "//thesis-cite-formula"
 
 

@@ -5,6 +5,7 @@ import re
 import panflute as pf
 
 from thesis_cite.core.languages import language
+from thesis_cite.core.regex import regex
 from thesis_cite.markdown.apparatus import (
     ALIGNED,
     PAGE_LIST,
@@ -44,11 +45,9 @@ _CALLS = {
 _LONGEST_URL = 8000
 # After a call, `.x` is a field. At the start of any content, `1.`, `-`, `+`, `=` and `/` begin a
 # list or a heading. Anywhere, `--`, `...` and `-?` are shorthands, which may span two Str.
-_MISREAD = re.compile(
-    r"(^\.(?=[^\W\d]|\.|$)|^[+=/?]|^-(?!\d)|(?<=-)[-?]|(?<=\.)\.|(?<=\d)\.(?= |$))"
-)
+_MISREAD = regex(r"(^\.(?=[^\W\d]|\.|$)|^[+=/?]|^-(?!\d)|(?<=-)[-?]|(?<=\.)\.|(?<=\d)\.(?= |$))")
 # Typst starts a line after these too, and pandoc does not escape what follows them.
-_LINE_END = re.compile("[\v\f\x85\u2028\u2029]")
+_LINE_END = regex("[\v\f\x85\u2028\u2029]")
 
 
 def string(text: str) -> str:

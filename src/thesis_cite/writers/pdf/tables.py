@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import panflute as pf
 
+from thesis_cite.core.regex import regex
 from thesis_cite.core.settings import Layout
 from thesis_cite.markdown.nodes import square
 from thesis_cite.markdown.tree import find, holds, plain_text
@@ -12,10 +13,10 @@ from thesis_cite.markdown.tree import find, holds, plain_text
 _POINTS = 72 / 25.4
 # In em: a generous mean of a letter's width, and the space around a cell's text.
 _LETTER, _PADDING = 0.55, 1.0
-_NARROW, _WIDE = re.compile(r"[fijlrtI .,:;'()]"), re.compile(r"[mwA-HK-Z%€–—\u2e80-\uffff]")
+_NARROW, _WIDE = regex(r"[fijlrtI .,:;'()]"), regex(r"[mwA-HK-Z%€–—\u2e80-\uffff]")
 # Past these lengths, elements.typ hyphenates a word and breaks anything else.
 _LONGEST_WORD, _LONGEST_TOKEN = 14, 26
-_PLAIN_WORD = re.compile(r"\W*[^\W\d_]+\W*")
+_PLAIN_WORD = regex(r"\W*[^\W\d_]+\W*")
 _SCALES = (0.9, 0.8, 0.7)
 _SHORT_LINES = 14
 

@@ -20,12 +20,14 @@ from typing import Any
 
 import typst
 
-_NOT_FOUND = re.compile(r"(?m)^error: file not found \(searched at (.*)\)")
+from thesis_cite.core.regex import regex
+
+_NOT_FOUND = regex(r"(?m)^error: file not found \(searched at (.*)\)")
 # Typst loses track of some links, such as one beside an underlined, displayed formula.
-_UNTAGGABLE = re.compile(r"in (?:the tag|logical) tree")
-_UNSHOWN = re.compile(r'(?m)^error: .*? the text `"(.*)"` could not be displayed')
+_UNTAGGABLE = regex(r"in (?:the tag|logical) tree")
+_UNSHOWN = regex(r'(?m)^error: .*? the text `"(.*)"` could not be displayed')
 # With the letter before them, which a combining mark needs.
-_UNUSUAL = re.compile(r"[A-Za-z0-9]?[^\t-\r -~]+")
+_UNUSUAL = regex(r"[A-Za-z0-9]?[^\t-\r -~]+")
 
 
 class Sandbox:
