@@ -20,7 +20,7 @@ from thesis_cite.core.text import Range, TextFile
 from thesis_cite.markdown.binding import Binding, Passage
 from thesis_cite.markdown.links import definition_spans
 from thesis_cite.markdown.markers import citable_text
-from thesis_cite.markdown.patterns import ANY_MARK, PANDOC_KEY, nuls, reference_kind
+from thesis_cite.markdown.patterns import ANY_MARK, PANDOC_KEY, example_labels, nuls, reference_kind
 from thesis_cite.markdown.ranges import TITLE_BLOCK, Alignment, Token, Transcript
 from thesis_cite.markdown.syntax import Mend, Syntax
 from thesis_cite.markdown.tree import find, range_of
@@ -36,7 +36,9 @@ _OBJECT = regex(r"(?s)([`$]+)[^`$].*\1")
 _SOURCE = rf"(?: *{ANY_MARK}| *<cite_[^<>]*>)"
 _NUMBER = r"\(?(?:\d+|[a-zA-Z#]|[ivxlcdmIVXLCDM]+|@[\w-]*)[.)](?!\S)"
 # What may stand before a block: the signs of quotations, lists, cells and notes.
-_BLOCK_START = r"(?m)(?:^|(?<=\|))(?>[ \t>+*:~\0-]*)"
+_LEAD = r"(?>[ \t>+*:~\0-]*)"
+_BLOCK_START = rf"(?m)(?:^|(?<=\|)){_LEAD}"
+_NUMBERS = rf"{_LEAD}{_NUMBER}(?:[ \t>+*:~-]*{_NUMBER})*"
 _GROUP = r"\{(?>(?:[^{}]|\{[^{}]*\})*)\}"
 _MACRO = regex(r"\\(?:(?:re)?newcommand\*?|providecommand|def)\s*\{?\\([a-zA-Z]+)")
 
@@ -62,7 +64,8 @@ _MARKUP = (
     ("\\", r"\\(?:begin|end|label|(?:eq|page|name|auto|[cCvV])?ref)\{[^{}]*\}|\\(?!_)[a-zA-Z]+"),
     (":::", r"(?m)^.{0,40}?:::.*"),
     # An item's number, a ticked box, and the word that opens a caption.
-    ("", rf"{_BLOCK_START}{_NUMBER}(?:[ \t>+*:~-]*{_NUMBER})*"),
+    ("", rf"\A{_NUMBERS}"),
+    ("", rf"[\n|]{_NUMBERS}"),
     ("] ", r"\[[xX]\]"),
     ("able:", rf"{_BLOCK_START}[Tt]able:"),
     ("Listing:", rf"{_BLOCK_START}Listing:"),
@@ -121,8 +124,8 @@ class Ledger:
         ]
         transcript = Transcript(*trees, attributes=True)
         # Counting is quick, and nearly always shows that nothing is lost.
-        lacking = _count(self._texts[syntax.file][start:end] for syntax, start, end in passages)
-        lacking -= _count([blank(transcript.text, transcript.verbatim)])
+        written = " ".join(self._texts[syntax.file][start:end] for syntax, start, end in passages)
+        lacking = _lacking(written, blank(transcript.text, transcript.verbatim))
         objects = [
             Range(syntax.file, *span)
             for syntax, start, end in passages
@@ -172,13 +175,17 @@ class Ledger:
         return bool(_WORD.fullmatch(self._texts[token.file], token.start, token.end))
 
 
-def _count(texts: Iterable[str]) -> Counter[str]:
-    """Count the words. Splitting at spaces first leaves the pattern few, distinct pieces."""
+def _lacking(written: str, printed: str) -> Counter[str]:
+    """Count the words that are written more often than printed.
+
+    Splitting at spaces first leaves the pattern few, distinct pieces.
+    """
+    ours, theirs = (Counter(text.replace("\0", " ").split()) for text in (written, printed))
     words: Counter[str] = Counter()
-    for piece, count in Counter(" ".join(texts).replace("\0", " ").split()).items():
-        for word in (piece,) if piece.isalnum() else _WORD.findall(piece):
-            words[word] += count
-    return words
+    for piece in {piece for piece, _ in ours.items() ^ theirs.items()}:
+        for word in _WORD.findall(piece):
+            words[word] += ours[piece] - theirs[piece]
+    return +words
 
 
 def _letters(texts: Iterable[str]) -> str:
@@ -208,7 +215,7 @@ def _words(
     for sign, pattern in _MARKUP:
         if sign in syntax.prose:
             text = blank(text, [match.span() for match in re.finditer(pattern, text)])
-    for example in set(re.findall(r"(?m)^[ \t>]*\(?@([\w-]+)[.)]\s", syntax.prose)):
+    for example in example_labels(syntax.prose):
         text = re.sub(rf"@{re.escape(example)}\b", nuls, text)
     if not set(unprinted) <= set(mended):
         signs = list(text)

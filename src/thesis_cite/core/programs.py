@@ -29,8 +29,9 @@ _SECONDS_BETWEEN_LOOKS = 0.25
 #: Held while PDFium runs. It runs in our own process, and two threads in it crash.
 PDFIUM = threading.Lock()
 
-# With its own settings, pandoc spends half of its time on collecting garbage.
-_ROOMY_HEAP = ("+RTS", "-H128m", "-O256m", "-RTS")
+# With its own settings, pandoc spends half of its time on collecting garbage. So old data is left
+# alone up to 256 MB. New data gets a small area, as touching fresh memory costs a short run more.
+_HEAP = ("+RTS", "-H1m", "-A4m", "-O256m", "-RTS")
 _WARNING = regex(r"(?m)^\[WARNING\] (.*(?:\n  .*)*)")
 
 
@@ -220,7 +221,7 @@ class Pandoc:
         self, args: Command, text: str = "", *, cwd: Path | None = None
     ) -> Iterator[Callable[[], Output]]:
         """Start pandoc, and yield a function that waits for its output."""
-        command = [self.executable, *_ROOMY_HEAP, *args]
+        command = [self.executable, *_HEAP, *args]
         with start_program(command, text.encode(errors="replace"), cwd) as wait:
             yield lambda: _output(wait())
 

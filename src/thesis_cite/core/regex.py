@@ -1,7 +1,7 @@
 """Regular expressions that are compiled on first use.
 
-The package has about a thousand, and one run needs few of them. Compiling those of a build's modules
-took a third of the time to import these.
+The package has about a thousand, and one run needs few of them. To compile them all would take a
+third of the time of the imports.
 """
 
 import re

@@ -106,8 +106,9 @@ def mend_foreign_markup(chapter: Syntax) -> Iterator[Mend]:
         message = f"{shown} is another tool's markup, which only a build reads"
         fault = Diagnostic(Code.UNSUPPORTED_MARKUP, chapter.file.place(start, end), message, _BUILD)
         yield Mend(start, end, shown, literal=True, fault=fault)
-    yield from (Mend(*found.span(), "\n\\newpage\n") for found in _PAGE_BREAK.finditer(prose))
-    prose = blank(prose, [found.span() for found in _PAGE_BREAK.finditer(prose)])
+    breaks = [found.span() for found in _PAGE_BREAK.finditer(prose)] if "{{<" in prose else []
+    yield from (Mend(*span, "\n\\newpage\n") for span in breaks)
+    prose = blank(prose, breaks)
     for markup in _MARKUP:
         found = list(re.finditer(markup.pattern, prose)) if markup.sign in prose else []
         words = without_addresses(prose) if found else ""

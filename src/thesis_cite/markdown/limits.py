@@ -73,7 +73,9 @@ _TOO_DEEP = (
 
 def _excesses(text: str) -> Iterator[tuple[int, str, str]]:
     """Each with its offset, message and hint."""
-    for offset in (_deep_line(text), _deeper_than(MAX_NESTED_BLOCKS, _DIV, text, 0, len(text))):
+    has_many = text.count(":::") + len(re.findall("<(?i:div)", text)) > MAX_NESTED_BLOCKS
+    divs = _deeper_than(MAX_NESTED_BLOCKS, _DIV, text, 0, len(text)) if has_many else None
+    for offset in (_deep_line(text), divs):
         if offset is not None:
             yield offset, *_TOO_DEEP
     for start, end in _paragraphs(text):

@@ -9,7 +9,7 @@ from textwrap import dedent
 
 from thesis_cite.core.regex import regex
 from thesis_cite.markdown.edits import Edit, edit_chapter
-from thesis_cite.markdown.patterns import ANY_MARK, QUOTE_MARKS
+from thesis_cite.markdown.patterns import ANY_MARK, LINK_DEFINED, QUOTE_MARKS
 from thesis_cite.markdown.syntax import Syntax
 from thesis_cite.markdown.verbatim import LIST_MARKER, Span
 
@@ -76,8 +76,8 @@ def edit_part(chapter: Syntax, edits: Sequence[Edit], part: Span) -> str:
 
 
 def _definitions(chapter: Syntax) -> Iterator[re.Match[str]]:
-    start = 0
-    while "]:" in chapter.text and (match := _DEFINITION.search(chapter.prose, start)):
+    start, has_any = 0, LINK_DEFINED.search(chapter.prose)
+    while has_any and (match := _DEFINITION.search(chapter.prose, start)):
         yield match
         start = match.start(2)  # where the colon ends its line, the next may be a definition too
 

@@ -63,7 +63,7 @@ def _open_hidden_divs(chapter: Syntax) -> Iterator[Mend]:
 
 
 _QUOTE = regex(QUOTE_MARKS)
-_CANDIDATE = regex(r"\S[ \t]*\n[ \t>]*(?:#+|[-+*]|\d+[.)])[ \t]")
+_CANDIDATE = regex(r"\n(?<!\n\n)[ \t>]*(?:#+|[-+*]|\d+[.)])[ \t]")
 _ENVIRONMENT = regex(r"(?s)\\begin\{([^{}]+)\}.{0,20000}?\\end\{\1\}")
 _LOOKAHEAD = 40
 

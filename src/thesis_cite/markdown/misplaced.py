@@ -7,7 +7,7 @@ from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic
 from thesis_cite.core.regex import regex
 from thesis_cite.markdown.cells import is_cell
-from thesis_cite.markdown.patterns import PANDOC_KEY
+from thesis_cite.markdown.patterns import LINK_DEFINED, PANDOC_KEY
 from thesis_cite.markdown.syntax import Syntax
 
 _MARKER = regex(
@@ -40,15 +40,16 @@ def find_misplaced_markers(chapter: Syntax, known: Container[str]) -> Iterator[D
     text = chapter.text
     fences = (f for f in chapter.spans.fences if not is_cell(text[f.info : f.body]))
     infos = (found for f in fences for found in _ATTRIBUTE.finditer(text, f.info, f.body))
-    has_attributes = any(sign in chapter.prose for sign in ("=", "](", "]:"))
-    for found in (*_ATTRIBUTE.finditer(chapter.prose * has_attributes), *infos):
+    prose = chapter.prose
+    has_attributes = any(s in prose for s in ('="', "='", "](")) or LINK_DEFINED.search(prose)
+    for found in (*_ATTRIBUTE.finditer(prose if has_attributes else ""), *infos):
         place = f"in the attribute {found['name']}" if found["name"] else "in a title"
         hint, span = "Move it into the caption or the text.", found.span(found.lastindex or 0)
         if found["name"] == "name":
             hint = "Write the name as a heading inside the div."
         yield from (faults := list(report(text, *span, place, hint)))
         is_short = _SHORT_CAPTION.fullmatch(found["name"] or "") and not faults
-        if command := is_short and _COMMAND.search(chapter.prose, *span):
+        if command := is_short and _COMMAND.search(prose, *span):
             message = f"{command[0]} would be printed as it is, because it stands {place}"
             at = chapter.file.place(*command.span())
             yield Diagnostic(Code.UNSUPPORTED_MARKUP, at, message, "Write it out in words.")

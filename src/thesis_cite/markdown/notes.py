@@ -125,14 +125,22 @@ def format_definition(label: str, body: str, prefix: str = "") -> str:
 def _marks(text: str, prose: str, math: Sequence[Span]) -> Iterator[Mark]:
     if "[^" not in text:
         return
-    # In `A[^1](2020)`, the bracket is no link's.
-    unmarked = MARK.sub(lambda mark: f"[^{'x' * (len(mark[0]) - 3)}x", prose)
-    words = blank(without_addresses(prose), [match.span() for match in _TARGET.finditer(unmarked)])
+    start, words = 0, ""
     for match in MARK.finditer(prose):
-        within = Within.TEXT if words[match.start()] == "[" else Within.ADDRESS
+        if match.start() >= start + len(words):
+            start = max(prose.rfind("\n", 0, match.start()), 0)
+            words = _without_targets(prose[start : line_end(prose, match.end())])
+        within = Within.TEXT if words[match.start() - start] == "[" else Within.ADDRESS
         yield Mark(match["label"], *match.span(), within)
     for span in math:
         yield from (Mark(m["label"], *m.span(), Within.MATH) for m in MARK.finditer(text, *span))
+
+
+def _without_targets(line: str) -> str:
+    """Blank the addresses and the values of attributes."""
+    # In `A[^1](2020)`, the bracket is no link's.
+    unmarked = MARK.sub(lambda mark: f"[^{'x' * (len(mark[0]) - 3)}x", line)
+    return blank(without_addresses(line), [match.span() for match in _TARGET.finditer(unmarked)])
 
 
 def _definitions(text: str, prose: str) -> Iterator[Definition]:
@@ -203,7 +211,7 @@ def _headings(prose: str, rest: str) -> Iterator[Span]:
 
 def _is_empty(text: str) -> bool:
     """Whether only headings, rules and comments are left."""
-    lines = re.sub(r"(?s)<!--.*?-->|\0+", "", text).split("\n")
+    lines = re.sub(r"(?s)<!--.*?-->", "", text).replace("\0", "").split("\n")
     return all(not line.strip() or HEADING.match(line) or RULE.match(line) for line in lines)
 
 

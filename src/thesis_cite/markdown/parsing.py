@@ -16,6 +16,7 @@ from thesis_cite.core.programs import Pandoc
 from thesis_cite.core.regex import regex
 from thesis_cite.core.settings import OWN_KEYS
 from thesis_cite.core.text import TextFile
+from thesis_cite.markdown.abridging import Abridged, abridge
 from thesis_cite.markdown.binding import Binding, Note
 from thesis_cite.markdown.edits import Edit, apply_edits, edit_chapter
 from thesis_cite.markdown.limits import refuse_excess, unmatched_brackets
@@ -29,7 +30,7 @@ from thesis_cite.markdown.notes import format_definition
 from thesis_cite.markdown.patterns import FAULT, MARK
 from thesis_cite.markdown.review_views import View, mend_review
 from thesis_cite.markdown.syntax import Mend, Syntax, scan
-from thesis_cite.markdown.tables import find_tables, width
+from thesis_cite.markdown.tables import width
 from thesis_cite.markdown.tex_citations import escaped_keys
 from thesis_cite.markdown.tree import loads
 from thesis_cite.markdown.verbatim import Span, blank, continued, find_spans
@@ -99,41 +100,6 @@ class Placeholders:
         return self._chars[key]
 
 
-# Pandoc's reader costs by the word, so plain words are glued together before it sees them.
-#
-# The glue is a rare letter, as wide as a space. It is used only where the reader would do nothing
-# with the words but print them, and a run keeps the spaces around it, so its neighbours read alike.
-
-_GLUE = "\ua78f"
-# Lines that all start with a letter are no heading and no definition of a link.
-_PARAGRAPH = regex(r"(?<=\n\n)(?>(?:[^\W\d_][^\n\\]*+\n)+)(?=\n|\Z)")
-# Labels, addresses, tags and attributes depend on their spaces.
-_ENCLOSED = regex(r"""\[[^][]*+\](?:\([^()"']*+\)|(?!\())|<[^<>"']*+>|\{[^{}"']*+\}""")
-_WORDS = regex(rf"{_ENCLOSED.pattern}|(?<= )(?P<run>[^\W\d_]++(?: [^\W\d_]++(?= ))+)")
-
-
-def glue_words(text: str) -> str | None:
-    """None if the text has that letter itself."""
-    if _GLUE in text:
-        return None
-    parts, end = [], 0
-    for match in _PARAGRAPH.finditer(blank(text, [table[:2] for table in find_tables(text)])):
-        paragraph = text[match.start() : match.end()]
-        # A lone `>` opens nothing. It ends each marker whose `<` is disguised.
-        if paragraph == match[0] and not re.search(r"[][<{}]", _ENCLOSED.sub("", paragraph)):
-            parts += [text[end : match.start()], _WORDS.sub(_glued, paragraph)]
-            end = match.end()
-    return "".join(parts) + text[end:]
-
-
-def part_words(ast: str) -> str:
-    return ast.replace(_GLUE, " ")
-
-
-def _glued(match: re.Match[str]) -> str:
-    return match[0].replace(" ", _GLUE) if match["run"] else match[0]
-
-
 _MARKDOWN = ("-f", "markdown")
 _NOT_FOR_PANDOC = OWN_KEYS | {"references", "bibliography", "csl", "citation-style"}
 
@@ -151,12 +117,11 @@ def parsing(
     joined: Joined, pandoc: Pandoc, reader: Sequence[str] = _MARKDOWN
 ) -> Iterator[Callable[[], pf.Doc]]:
     """Start pandoc's reader, and give a function that waits for the document."""
-    glued = glue_words(joined.text) if tuple(reader[:2]) == _MARKDOWN else None
-    with pandoc.start([*reader, "-t", "json"], glued or joined.text) as wait:
+    text = abridge(joined.text) if tuple(reader[:2]) == _MARKDOWN else Abridged(joined.text)
+    with pandoc.start([*reader, "-t", "json"], text.short) as wait:
 
         def document() -> pf.Doc:
-            ast = wait().text
-            doc: pf.Doc = loads(joined.placeholders.restore(part_words(ast) if glued else ast))
+            doc: pf.Doc = loads(text.restore(joined.placeholders.restore(wait().text)))
             return doc
 
         yield document

@@ -23,6 +23,8 @@ _PHRASE = r'(?! *[\]^])(?>(?:[^\]\[\n^\0`$|<>\\"]|\^(?=[,;])|(?<=[,; ])\^(?!\]))
 #: `MARK` without its groups, for use in other patterns.
 ANY_MARK = rf"\[\^(?:{_WORD}|{_PHRASE})\^?\]"
 MARK = regex(rf"\[\^(?P<label>{_WORD}|{_PHRASE})(?P<caret>\^?)\]")
+#: What each definition of a link holds. It is much quicker to look for than the whole line.
+LINK_DEFINED = regex(r"\[(?!\^)[^\[\]]+\]:")
 
 #: `{#fig:map}` with any further attributes, and TeX's label. The group is the name.
 ATTRIBUTE_LABEL = r"\s*\{\s*#([\w:.-]+)[^{}]*\}"
@@ -50,6 +52,11 @@ _SOURCE = regex(rf"""(?i)(?:https?://|\bwww\.|\b(?={DOI_PREFIX}))((?:[^\s<>()\[\
 def reference_kind(key: str, known: Container[str]) -> Kind | None:
     """Return the kind that a key such as `fig:x` refers to, unless a source has that very key."""
     return None if key in known else Kind.of_label(key)
+
+
+def example_labels(text: str) -> set[str]:
+    """Return the labels of the numbered examples that a text defines, as in `(@good) …`."""
+    return set(re.findall(r"(?m)^[ \t>]*\(?@([\w-]+)[.)]\s", text) if "@" in text else ())
 
 
 def nuls(match: re.Match[str]) -> str:

@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterable, Iterator
+from itertools import filterfalse
 
 from thesis_cite.core.regex import regex
 from thesis_cite.markdown.patterns import ANY_MARK
@@ -38,7 +39,7 @@ _STOP = regex(
 )
 _LAST_WORD = regex(r"[\w.]*(?:-[^\W\d])?\Z")
 _AFTER_AN_ORDINAL = regex(r"Jahrh|Jh\b|Aufl|(?:\w+uar|März|April|Mai|Ju[nl]i|August|\w+[mo]ber)\b")
-_WORD = regex(r"\w\S*")
+_LETTER = regex(r"\w")
 _SPECIAL = regex(r"[\\`*_{}\[\]<>$^~|@]|&(?=#?\w+;)")
 _MARKUP = regex(
     rf"(?m)^[ \t>]*(?:{ANY_MARK}:|#{{1,6}} |[-+*] )|^[ \t>]+|{ANY_MARK}|{INLINE_NOTE.pattern}"
@@ -87,7 +88,9 @@ def escape(text: str) -> str:
 
 
 def count_words(text: str) -> int:
-    return len(_WORD.findall(text))
+    """Count the pieces between spaces that hold a letter or a digit."""
+    pieces = text.split()
+    return len(pieces) - len([*filterfalse(_LETTER.search, filterfalse(str.isalnum, pieces))])
 
 
 def _is_abbreviation(text: str, stop: int, following: str) -> bool:

@@ -44,10 +44,11 @@ C = TypeVar("C", bound=Element)
 D = TypeVar("D", bound=Element)
 
 _STR = r'\{"t":"Str","c":"((?>(?:[^"\\]++|\\.)*))"\}'
-_JOINT = '"},{"t":"Space"},{"t":"Str","c":"'
-_RUN = regex(rf'{_STR}(?:,\{{"t":"Space"\}},{_STR})+')
-_PIECE = regex(rf'{_STR}|\{{"t":"Space"\}}')
-_PIECES = regex(rf"(?:{_PIECE.pattern})(?:,(?:{_PIECE.pattern}))+")
+_OPENS, _CLOSES = '{"t":"Str","c":"', '"}'
+_JOINT = f'{_CLOSES},{{"t":"Space"}},{_OPENS}'
+# The other inlines that end as a Str does, each with a sign that JSON holds only as an escape.
+_SPACE = "\1"
+_BLANKS = {'{"t":"Space"}': _SPACE, '{"t":"SoftBreak"}': "\2", '{"t":"LineBreak"}': "\3"}
 _ANY_STR = regex(_STR)
 _EMPTY_STR = '{"t":"Str","c":""}'
 
@@ -87,6 +88,9 @@ def _patch_panflute(panflute: Any) -> None:
     # Elements take no new attributes, so `origin` gets the slot of `index`, which we do not use.
     panflute.Element.origin = panflute.Element.index
     panflute.containers.attach = _attach
+    # Its own take four calls for each element. With these, `dumps` asks each element in one.
+    panflute.containers.ListContainer.to_json = lambda self: self.list
+    panflute.Str.to_json = lambda self: {"t": "Str", "c": self.text}
 
 
 _patch_panflute(pf)
@@ -98,17 +102,23 @@ def loads(ast: str, *, folded: bool = False) -> Any:
 
 
 def fold(ast: str) -> str:
-    return _RUN.sub(lambda run: run[0].replace(_JOINT, " "), ast)
+    return _folded(ast, (f"{_CLOSES},{_SPACE},{_OPENS}", " "))
 
 
 def fold_fully(ast: str) -> str:
     """Also joins words that touch, and spaces at a run's edges. Citeproc writes many of both."""
+    return _folded(
+        ast,
+        (f"{_CLOSES},{_SPACE}", f" {_CLOSES}"),
+        (f"{_SPACE},{_OPENS}", f"{_OPENS} "),
+        (f"{_CLOSES},{_OPENS}", ""),
+    )
 
-    def joined(run: re.Match[str]) -> str:
-        text = "".join(word[1] if word[1] is not None else " " for word in _PIECE.finditer(run[0]))
-        return f'{{"t":"Str","c":"{text}"}}' if text.strip() else run[0]
 
-    return _PIECES.sub(joined, ast)
+def _folded(ast: str, *joints: tuple[str, str]) -> str:
+    for old, new in (*_BLANKS.items(), *joints, *((sign, node) for node, sign in _BLANKS.items())):
+        ast = ast.replace(old, new)
+    return ast
 
 
 def _element(data: dict[str, Any]) -> Any:
@@ -193,13 +203,20 @@ def lists(root: Element) -> Iterator[tuple["ListContainer[Element]", Parents]]:
     while stack:
         items, parents = stack[-1]
         for item in items:
-            if type(item) is not ListContainer:
-                if item._children:
-                    stack.append((iter(_parts(item)), (*parents, item)))
-                    break
-            elif item.list:
-                yield item, parents
-                stack.append((iter(item.list), parents))
+            if (kind := type(item)) is pf.Str:
+                continue
+            if kind in _ONE_LIST:
+                below, above = item._content, (*parents, item)
+            elif kind is ListContainer:
+                below, above = item, parents
+            elif item._children:
+                stack.append((iter(_parts(item)), (*parents, item)))
+                break
+            else:
+                continue
+            if below.list:
+                yield below, above
+                stack.append((iter(below.list), above))
                 break
         else:
             stack.pop()
@@ -227,12 +244,14 @@ def find(
 ) -> Iterator[A | B | C | D]: ...
 def find(root: Element, kind: Any = object) -> Iterator[Element]:
     """The elements of a kind below `root`, in reading order."""
-    stack = [iter(children(root))]
+    stack: list[Iterator[Any]] = [iter(children(root))]
     while stack:
         for element in stack[-1]:
             if isinstance(element, kind):
                 yield element
-            if element._children and (below := children(element)):
+            if not element._children:
+                continue
+            if below := element._content.list if type(element) in _ONE_LIST else children(element):
                 stack.append(iter(below))
                 break
         else:
@@ -256,9 +275,9 @@ def rewrite(
 def rewrite(
     root: Element, kind: tuple[type[A], type[B], type[C]], action: Callable[[A | B | C], Replaced]
 ) -> None: ...
-def rewrite(root: Element, kind: Any, action: Callable[[Any], Replaced]) -> None:
+def rewrite(root: Any, kind: Any, action: Callable[[Any], Replaced]) -> None:
     """Replace each element of a kind, inner before outer, by what `action` returns, if anything."""
-    for part in _parts(root):
+    for part in (root._content,) if type(root) in _ONE_LIST else _parts(root):
         if type(part) is not ListContainer:
             rewrite(part, kind, action)
         elif part.list:

@@ -23,7 +23,7 @@ from thesis_cite.core.workspace import Workspace
 from thesis_cite.markdown.binding import Binding, Note, Use
 from thesis_cite.markdown.blocks import BlockKind
 from thesis_cite.markdown.nodes import FIRST, STUB, is_source_line
-from thesis_cite.markdown.patterns import MARK, written_addresses
+from thesis_cite.markdown.patterns import MARK, example_labels, written_addresses
 from thesis_cite.markdown.ranges import Transcript
 from thesis_cite.markdown.syntax import Syntax
 from thesis_cite.markdown.tree import Element, children, find, plain_text
@@ -34,10 +34,8 @@ _REACHES_OUT = regex(r"-->|%%|`r |`\{")
 _COMMENT = regex(r"(?s)<!--(?:(?!<!--).)*?-->")
 # No sign with which a block may join the one above it.
 _OPENER = regex(r"(?!Listing:)(?:[^\s:~|%<>\\!+=-]|<cite_)")
-_DEFINED = regex(
-    r"\\(?:[a-z]*command|[gex]?def|let|DeclareMathOperator|[a-z]*environment)\W*(?P<macro>\w+)"
-    r"|(?m:^)[ \t>]*\(?(?P<example>@[\w-]+)[.)]\s|(?P<label>\[[^\[\]^\n]+\]):"
-)
+_MACRO = regex(r"\\(?:[a-z]*command|[gex]?def|let|DeclareMathOperator|[a-z]*environment)\W*(\w+)")
+_LINK_LABEL = regex(r"(\[[^\[\]^\n]+\]):")
 _BLANK_LINES = regex(r"(?:[ \t]*\n)*")
 _NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalnum())
 _SMART = regex(rb"\xe2\x80.|\xc2\xa0|\xef\xbf\xbc")
@@ -173,10 +171,9 @@ def _is_mended(chapter: Syntax, start: int, end: int) -> bool:
 
 def _defined(chapter: Syntax) -> set[str]:
     """Return a pattern for each use of a TeX macro, an example or a link that the file defines."""
-    return {
-        rf"[\\{{]{found['macro']}" if found["macro"] else re.escape(found[found.lastgroup or 0])
-        for found in _DEFINED.finditer(chapter.text)
-    }
+    text = chapter.text
+    names = [*_LINK_LABEL.findall(text), *(f"@{label}" for label in example_labels(text))]
+    return {*map(re.escape, names), *(rf"[\\{{]{name}" for name in _MACRO.findall(text))}
 
 
 def find_runs(paragraphs: Sequence[Paragraph]) -> list[list[Paragraph]]:

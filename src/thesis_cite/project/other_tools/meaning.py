@@ -198,10 +198,10 @@ class Manuscript:
         """Open the part that a book's list of chapters has here."""
         items = (*self._book.chapters, *self._book.appendices) if self._book else ()
         title = next((item.part for item in items if item.path == file.file.path), None)
-        headings = (block for block in file.blocks if block.kind is BlockKind.HEADING)
         if title:
             yield Mend(0, 0, f"# (PART) {title}\n\n")
         elif title is not None:
+            headings = (block for block in file.blocks if block.kind is BlockKind.HEADING)
             first = next((b.body[0] for b in headings if b.level == 1), None)
             own = next((e.value.start for e in file.entries if e.name == "title"), None)
             if (at := first if first is not None else own) is not None:
