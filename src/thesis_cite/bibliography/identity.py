@@ -42,6 +42,8 @@ def bare_doi(text: str) -> str | None:
 
 def normal_url(url: str) -> str:
     """Return a URL for comparison: without scheme, `www.`, tracking, anchor and final slash."""
+    if not url:
+        return ""
     try:
         parts = urlsplit(url if "//" in url else f"//{url}")
     except ValueError:

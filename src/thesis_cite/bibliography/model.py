@@ -126,7 +126,7 @@ class Bibliography(Mapping[str, Source]):
         return self.select([key])[0]
 
     def __contains__(self, key: object) -> bool:
-        return isinstance(key, str) and bool(self.owners(key))
+        return key in self._positions or (isinstance(key, str) and bool(self.owners(key)))
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._positions)

@@ -6,6 +6,7 @@ from typing import Any
 
 from thesis_cite.bibliography.model import FieldError
 from thesis_cite.bibliography.text import is_list, scalar
+from thesis_cite.bibliography.variables import squeeze
 from thesis_cite.core.regex import regex
 
 Name = dict[str, Any]
@@ -91,11 +92,13 @@ def is_organisation(name: str) -> bool:
 
 
 def _from_parts(parts: Mapping[str, Any], converted: bool) -> list[Name]:
-    written = {re.sub(r"[\s_-]", "", str(key)).lower(): value for key, value in parts.items()}
+    written = {squeeze(str(key)): value for key, value in parts.items()}
     name: Name = {}
     for part, spellings in _PARTS.items():
-        if text := next(filter(None, (scalar(written.get(s)) for s in spellings)), ""):
-            name[part] = text
+        for spelling in filter(written.__contains__, spellings):
+            if text := scalar(written[spelling]):
+                name[part] = text
+                break
     if {"family", "given", "literal"}.isdisjoint(name):
         if not converted and any(written.values()):
             raise FieldError('has a name without "family" or "literal"')

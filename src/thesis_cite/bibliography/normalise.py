@@ -63,11 +63,11 @@ def is_empty(text: str) -> bool:
 
 def mend(name: str, value: Any, kind: str | None = None) -> Any:
     """Return a variable's value without a spreadsheet's NaN or 12.0. `kind` is the entry's type."""
-    if isinstance(value, Mapping):
-        return {part: mend(name, item, kind) for part, item in value.items()}
-    if is_list(value):
-        return [mend(name, item, kind) for item in value]
-    if not isinstance(value, str | float):
+    if not isinstance(value, (str, float)):
+        if is_list(value):
+            return [mend(name, item, kind) for item in value]
+        if isinstance(value, Mapping):
+            return {part: mend(name, item, kind) for part, item in value.items()}
         return value
     text = str(value).strip()
     is_count = name in _COUNTS or (name in _NUMBERED and kind not in _NUMBERED[name])
@@ -78,7 +78,7 @@ def mend(name: str, value: Any, kind: str | None = None) -> Any:
             kept = [whole[1] if (whole := _FLOAT.fullmatch(end)) else end for end in kept]
         return value if kept == ends else "-".join(kept)
     if name in NAMES:
-        return "" if all(map(is_empty, re.split("[,;]", text))) else value
+        return "" if all(map(is_empty, text.replace(";", ",").split(","))) else value
     return "" if (_EMPTY_TITLE if name == "title" else _EMPTY_TEXT).fullmatch(text) else value
 
 

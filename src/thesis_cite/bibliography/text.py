@@ -35,6 +35,8 @@ _STROKED = str.maketrans(
 )
 _TAG = regex(r"</?(?:i|b|sc|sub|sup|span)(?: [^<>]*)?>")
 
+_NO_LETTERS = regex(r"[^\w+#]+|_")
+
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho "
     "varsigma sigma tau upsilon phi chi psi omega"
@@ -42,12 +44,12 @@ _GREEK = (
 
 
 def is_list(value: Any) -> bool:
-    return isinstance(value, list | tuple)
+    return isinstance(value, (list, tuple))
 
 
 def scalar(value: Any) -> str:
     """Return one line of text. Raises FieldError for a list or a mapping."""
-    if is_list(value) or isinstance(value, Mapping):
+    if type(value) is not str and (is_list(value) or isinstance(value, Mapping)):
         raise FieldError("is a list or a mapping, not text")
     text = "" if value is None else str(value)
     if text.isascii() and text.isprintable() and "&" not in text:
@@ -67,6 +69,8 @@ def _character(entity: re.Match[str]) -> str:
 
 def with_csl_tags(text: str) -> str:
     """Turn HTML into the tags of CSL, and take out those for which CSL has none."""
+    if "<" not in text:
+        return text
     # A tag without its partner may be what a title is about, as in "The <div> element", and stays.
     parts: list[str] = []
     opened: list[tuple[str, int, str]] = []
@@ -102,7 +106,7 @@ def fold(text: str) -> str:
     """Return text without case, accents, markup, spaces and punctuation, but for + and #."""
     letters = unicodedata.normalize("NFKD", strip_markup(text).replace("&", "and").casefold())
     # C, C# and C++ stay apart.
-    return "".join(sign for sign in letters if sign.isalnum() or sign in "+#").translate(_STROKED)
+    return _NO_LETTERS.sub("", letters).translate(_STROKED)
 
 
 def _signs(table: str) -> dict[str, str]:
@@ -229,6 +233,8 @@ def without_tex(text: str) -> str:
 
 def link_without_tex(link: str) -> str:
     """Undo the escapes in a URL, a DOI or another identifier."""
+    if "\\" not in link:
+        return link
     return without_tex(_LINK_ESCAPE.sub(lambda escape: "" if "-" in escape[0] else "~", link))
 
 

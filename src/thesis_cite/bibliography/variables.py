@@ -1,13 +1,16 @@
 """CSL's variables and types, and the other names that people and programs give them."""
 
 import re
+from functools import lru_cache
 
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-def _squeeze(name: str) -> str:
+@lru_cache(maxsize=1024)
+def squeeze(name: str) -> str:
+    """Return a field's or a type's name without its case, spaces and dashes."""
     return re.sub(r"[\s_-]", "", name).lower()
 
 
@@ -58,7 +61,7 @@ _FIELD_ALIASES = {
     "URL": "link",
     "volume": "vol",
 }
-_FIELDS = by_alias(_FIELD_ALIASES) | {_squeeze(name): name for name in VARIABLES | _PARTS}
+_FIELDS = by_alias(_FIELD_ALIASES) | {squeeze(name): name for name in VARIABLES | _PARTS}
 TYPES = _words("""
     article article-journal article-magazine article-newspaper bill book broadcast chapter classic
     collection dataset document entry entry-dictionary entry-encyclopedia event figure graphic
@@ -83,7 +86,7 @@ _TYPE_ALIASES = {
     "thesis": "dissertation mastersthesis phdthesis",
     "webpage": "online web website",
 }
-_TYPES = by_alias(_TYPE_ALIASES) | {_squeeze(name): name for name in TYPES}
+_TYPES = by_alias(_TYPE_ALIASES) | {squeeze(name): name for name in TYPES}
 # Their English names, and those of babel and of library catalogues.
 _LANGUAGE_NAMES = {
     "ar": "arabic ara",
@@ -122,8 +125,8 @@ def language_tag(written: object) -> str | None:
 
 
 def field_name(written: str) -> str | None:
-    return _FIELDS.get(_squeeze(written))
+    return _FIELDS.get(squeeze(written))
 
 
 def type_name(written: str) -> str | None:
-    return _TYPES.get(_squeeze(written))
+    return _TYPES.get(squeeze(written))

@@ -103,7 +103,8 @@ def _check(
     joined = join(binding, metadata, marks_foreign=not includes, review=review)
     with parsing(joined, project.pandoc) as parsed:
         # These cost nothing while pandoc has the other core. A wrong style fails `check` too.
-        _ = project.style, project.language, project.bibliography.select(ID.findall(joined.text))
+        _ = project.style, project.language, [paragraph.letters for paragraph in reuse.live]
+        project.bibliography.select({*ID.findall(joined.text), *reuse.keys})
         reading = Reading(
             project.bibliography,
             binding,

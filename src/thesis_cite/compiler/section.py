@@ -40,7 +40,15 @@ from thesis_cite.markdown.prose import count_words
 from thesis_cite.markdown.ranges import SourceMap, notes_of
 from thesis_cite.markdown.review_views import View, spans_of_signs
 from thesis_cite.markdown.syntax import Conditions
-from thesis_cite.markdown.tree import Attributed, Element, children, find, has_class, meta_value
+from thesis_cite.markdown.tree import (
+    Attributed,
+    Element,
+    children,
+    find,
+    has_class,
+    holds,
+    meta_value,
+)
 
 _RAW_ANCHOR = regex(
     r"""\b(?:id|name)=["']([^"']+)|\\(?:label|hypertarget)\{([^}]+)"""
@@ -104,6 +112,16 @@ class Command(NamedTuple):
     """How many of the section's labels come before it."""
 
 
+class Tally(NamedTuple):
+    """What one block adds to the facts of its section."""
+
+    words: int
+    notes: int
+    citations_outside_notes: int
+    references: Sequence[pf.Citation]
+    links: Sequence[tuple[pf.Link, int]]
+
+
 @dataclass
 class Facts:
     """What the rest of the document needs to know of a section, in reading order."""
@@ -125,6 +143,8 @@ class Facts:
     notes: int = 0
     citations_outside_notes: int = 0
     words: int = 0
+    tallies: dict[int, Tally] = field(default_factory=dict)
+    """The share of each block at the top, by its `id`."""
 
 
 @dataclass(frozen=True)
@@ -155,7 +175,8 @@ class SectionReader:
         reading, known = self.reading, self.reading.bibliography
         notes = list(notes_of(passages, reading.binding)) if reading.binding else []
         shows_review = reading.review is View.BOTH
-        if shows_review and any(passage.syntax.review for passage in (*passages, *notes)):
+        files = {passage.syntax for passage in (*passages, *notes)}
+        if shows_review and any(syntax.review for syntax in files):
             spans_of_signs(tree, self._comments)
         captioned = detach_alt_texts(tree)
         parsed = SourceMap(tree, [*passages, *notes], reading.fallback).transcript
@@ -168,7 +189,7 @@ class SectionReader:
             asked = self._asked([*passages, *notes])
             hidden, faults = take_hidden(tree, reading.built_as, asked, shows_review)
             identify_notes(hidden, self.hidden_uses)
-            if any("<!--" in passage.syntax.text for passage in (*passages, *notes)):
+            if any("<!--" in syntax.text for syntax in files):
                 remove_comments(tree)
         printed_notes = identify_notes(tree, self.uses) if has(pf.Note) else []
         if has(pf.Cite):
@@ -179,28 +200,32 @@ class SectionReader:
             faults += find_placeholders(tree)
         convert_markers(tree, known, native_too=not reading.reads_citations)
         faults += find_leftovers(tree)
-        if reading.built_as and has(pf.RawInline, pf.RawBlock):
+        # Most of what pandoc took for raw markup were markers.
+        has_markup = has(pf.RawInline, pf.RawBlock) and holds(tree, (pf.RawInline, pf.RawBlock))
+        if reading.built_as and has_markup:
             number_environments(tree)
+        if reading.built_as:
             faults += convert_commands(tree)
-        if reading.raw_format != "html" and not reading.quarto:
+        if has_markup and reading.raw_format != "html" and not reading.quarto:
             convert_markup(tree, tex=reading.raw_format != "latex")
         cited = resolve_citations(tree, known, quarto=reading.quarto)
         strays = find_stray_marks(tree) if has(pf.Note) or "[^" in parsed.text else []
         faults += [*cited.faults, *(fault for _, fault in strays), *self._handwritten.find(tree)]
 
         is_ours = reading.crossrefs and not reading.quarto
+        has_images = has_markup or has(pf.Image)
         if reading.built_as or (is_ours and self._has_references(tree)):
             faults += find_ignored_widths(tree) if has(pf.Div) else ()
             shape_labelled(tree)
-            captioned += detach_alt_texts(tree)
+            captioned += detach_alt_texts(tree) if has_images else ()
         elif is_ours and ("(PART" in parsed.text or "(APPENDIX)" in parsed.text):
             shape_divisions(tree)
-        if reading.built_as and has(pf.RawInline, pf.RawBlock, pf.Span):
+        if reading.built_as and (has_markup or has(pf.Span)):
             attach_labels(tree)
-        if is_ours:
+        if is_ours and has_images:
             print_citing_alt_texts(tree)
         faults += self._ledger.find_lost([tree, hidden], passages, printed_notes, faults)
-        facts = gather_facts(tree, known, file)
+        facts = _gather_facts(tree, known, file)
         marks = frozenset(written for written, _ in strays)
         return Section(tree, facts, cited, tuple(faults), marks, tuple(captioned))
 
@@ -213,7 +238,7 @@ class SectionReader:
         return any(reference_kind(c.id, self.reading.bibliography) for c in find(tree, pf.Citation))
 
 
-def gather_facts(tree: pf.Doc, known: Bibliography, file: int) -> Facts:
+def _gather_facts(tree: pf.Doc, known: Bibliography, file: int) -> Facts:
     facts = Facts()
     outline, top = set(map(id, sections(tree.content.list))), set(map(id, tree.content.list))
 
@@ -227,7 +252,12 @@ def gather_facts(tree: pf.Doc, known: Bibliography, file: int) -> Facts:
                 yield element.text
                 continue
             inner = parent
-            if isinstance(element, Attributed):
+            if type(element) is pf.Citation:
+                facts.references += [element] * bool(reference_kind(element.id, known))
+            elif type(element) is pf.Cite:
+                is_source = element.citations.list[0].id in known
+                facts.citations_outside_notes += is_source and not in_note
+            elif isinstance(element, Attributed):
                 file = file_started_by(element) or file
                 kind = kind_of(element)
                 if kind or element.identifier or id(element) in outline:
@@ -238,10 +268,10 @@ def gather_facts(tree: pf.Doc, known: Bibliography, file: int) -> Facts:
                 if isinstance(element, pf.Div):
                     facts.statements += [element] * bool({STATEMENT, PART} & {*element.classes})
                     facts.has_lists |= has_class(element, LIST_PLACE)
-            if isinstance(element, pf.Link):
-                facts.links.append((element, file))
-            elif isinstance(element, pf.Image):
-                facts.images.append((element, file))
+                elif isinstance(element, pf.Link):
+                    facts.links.append((element, file))
+                elif isinstance(element, pf.Image):
+                    facts.images.append((element, file))
             elif isinstance(element, pf.RawInline | pf.RawBlock):
                 facts.anchors.update(map("".join, _RAW_ANCHOR.findall(element.text)))
                 if isinstance(element, pf.RawInline) and element.format == "tex":
@@ -249,16 +279,22 @@ def gather_facts(tree: pf.Doc, known: Bibliography, file: int) -> Facts:
                     facts.commands.append(Command(element, in_heading, is_aside, len(facts.labels)))
             elif isinstance(element, pf.Math) and "ref{" in element.text:
                 facts.formulas.append(element)
-            elif isinstance(element, pf.Citation) and reference_kind(element.id, known):
-                facts.references.append(element)
-            elif isinstance(element, pf.Cite) and not in_note:
-                facts.citations_outside_notes += element.citations.list[0].id in known
             facts.notes += (is_note := isinstance(element, pf.Note))
-            if element._children:
+            if element._children and (inside := children(element)):
                 is_heading = (in_heading and not is_note) or type(element) is pf.Header
-                below = list(words_in(children(element), inner, in_note or is_note, is_heading))
+                below = list(words_in(inside, inner, in_note or is_note, is_heading))
                 is_text = not isinstance(element, pf.Cite | pf.MetaMap)
                 yield from below if is_text and not has_class(element, FAULT) else ()
 
-    facts.words = count_words(" ".join(words_in(children(tree), None, False, False)))
+    for block in children(tree):
+        notes, citations = facts.notes, facts.citations_outside_notes
+        references, links = len(facts.references), len(facts.links)
+        facts.words += (words := count_words(" ".join(words_in([block], None, False, False))))
+        facts.tallies[id(block)] = Tally(
+            words,
+            facts.notes - notes,
+            facts.citations_outside_notes - citations,
+            facts.references[references:],
+            facts.links[links:],
+        )
     return facts

@@ -25,6 +25,8 @@ Done = subprocess.CompletedProcess[bytes]
 Command = Sequence[str | Path]
 
 _SECONDS_BETWEEN_LOOKS = 0.25
+# Most runs end sooner, and are spared the import of psutil.
+_SECONDS_TO_FIRST_LOOK = 0.75
 
 #: Held while PDFium runs. It runs in our own process, and two threads in it crash.
 PDFIUM = threading.Lock()
@@ -74,12 +76,14 @@ def start_program(
             raise ToolError(f"cannot start {command[0]}: {error.strerror}") from None
 
         def wait() -> Done:
+            seconds = _SECONDS_TO_FIRST_LOOK
             while True:
                 with contextlib.suppress(subprocess.TimeoutExpired):
-                    log = child.communicate(timeout=_SECONDS_BETWEEN_LOOKS)[1]
+                    log = child.communicate(timeout=seconds)[1]
                     answer.seek(0)
                     return Done(command, child.returncode, answer.read(), log)
                 enforce_limits(child.pid)
+                seconds = _SECONDS_BETWEEN_LOOKS
 
         with child:
             try:
@@ -188,7 +192,8 @@ class Output:
 
     @property
     def text(self) -> str:
-        return self.data.decode().replace("\r\n", "\n")
+        text = self.data.decode()
+        return text.replace("\r\n", "\n") if "\r" in text else text
 
 
 @dataclass(frozen=True)

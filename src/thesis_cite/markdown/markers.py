@@ -50,6 +50,7 @@ _SHORTHAND = regex(
     r"(?i)^[-–—/+]|^\.\w|^\s+(?:-{1,3}|[–—]|to|through|bis)\s*$"
     r"|(?:^|[;,&]|\band|\bund|\bto)\s*0\d\d\b"
 )
+_AFTER_SEMICOLON = regex(rf";\s*({PANDOC_KEY})")
 _CONJUNCTION = regex(r"[\s,]*(?:\b(?:and|und|et|y)\s+|&\s+)?$")
 _QUOTED = r"""(?:"[^"\n]*"|'[^'\n]*')"""
 _ATTRIBUTE = regex(rf"[\w-]+={_QUOTED}")
@@ -82,7 +83,7 @@ def parse_citation(
     `before` and `after` are the text beside it. `known` are the bibliography's keys. Without
     them, any key but a cross-reference is taken for a source's.
     """
-    if narrative := _NARRATIVE.fullmatch(text):
+    if narrative := text[0] == "@" and _NARRATIVE.fullmatch(text):
         locator = narrative.span("locator") if narrative["locator"] else (len(text), len(text))
         return [Item(_name(narrative), narrative.span("written"), (0, 0), locator, "AuthorInText")]
     # With spaces for its brackets, the body has the offsets of the whole.
@@ -115,7 +116,9 @@ def write_key(key: str, *, native: bool) -> str:
 
 def without_plain_addresses(text: str) -> str:
     """Return the text with NULs for addresses, but for those that are keys."""
-    keys = [match.span() for match in _URL_KEY.finditer(text)] if "://" in text else []
+    if "://" not in text:
+        return without_addresses(text)
+    keys = [match.span() for match in _URL_KEY.finditer(text)]
     rest = without_addresses(blank(text, keys))
     for start, end in keys:
         rest = rest[:start] + text[start:end] + rest[end:]
@@ -178,10 +181,10 @@ def _hides_sources(body: str, keys: list[re.Match[str]], known: Container[str] |
     """Return whether the words around the keys name sources too, as in `<cite_001-003>`."""
     ends = [*(key.start() for key in keys[1:]), len(body)]
     tails = [body[key.end() : end] for key, end in zip(keys, ends, strict=True)]
-    words = (word for tail in tails for word in re.findall(rf";\s*({PANDOC_KEY})", tail))
+    words = (word for tail in tails for word in _AFTER_SEMICOLON.findall(tail))
     return (
-        any(map(_SHORTHAND.search, tails))
-        or any(map(_MISSPELT.search, [body[: keys[0].start()], *tails]))
+        any(map(_SHORTHAND.search, filter(None, tails)))
+        or bool(_MISSPELT.search("\0".join([body[: keys[0].start()], *tails])))
         or (known is not None and any(word in known for word in words))
     )
 

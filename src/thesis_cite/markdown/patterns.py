@@ -71,16 +71,21 @@ def without_addresses(text: str) -> str:
     return _ADDRESS.sub(nuls, text)
 
 
+def _sources_in(text: str) -> Iterable[re.Match[str]]:
+    has_sign = "://" in text or "10." in text or "www." in text.lower()
+    return _SOURCE.finditer(text) if has_sign else ()
+
+
 def written_addresses(text: str) -> Iterator[tuple[int, str]]:
     """The URLs and DOIs in markdown, each with its offset, as a reader would follow them."""
-    for match in _SOURCE.finditer(text):
+    for match in _sources_in(text):
         if not _LINK_TEXT.match(text, match.end()):
             yield match.start(), re.sub(r"\\(?=\W|_)", "", match[0].rstrip(".,;:!?*_'’”“»\0"))
 
 
 def addresses(text: str) -> frozenset[str]:
     """The URLs and DOIs in a text, each in one spelling."""
-    found = (match[1].casefold().rstrip(".,;:/*_") for match in _SOURCE.finditer(text))
+    found = (match[1].casefold().rstrip(".,;:/*_") for match in _sources_in(text))
     return frozenset(re.sub(rf"^www\.|^{DOI_HOST}", "", address) for address in found)
 
 

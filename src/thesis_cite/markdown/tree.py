@@ -9,6 +9,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate
+from operator import methodcaller
 from typing import Any, NamedTuple, Protocol, TypeGuard, TypeVar, overload
 
 import panflute as pf
@@ -71,7 +72,15 @@ class _AnyFormat:
 
 def _make_list(self: Any, *items: Element, oktypes: Any = object, parent: Any = None) -> None:
     self.oktypes, self.parent, self.location = oktypes, parent, None
-    self.list = [i if isinstance(i, oktypes) else check_type(i, oktypes) for i in items]
+    self.list = list(items)
+    for item in items:
+        if not isinstance(item, oktypes):
+            self.list = [check_type(each, oktypes) for each in items]
+            break
+
+
+def _make_str(self: Any, text: str) -> None:
+    self.text = text
 
 
 def _attach(element: Any, parent: Element, location: str, _index: int | None = None) -> Any:
@@ -79,18 +88,25 @@ def _attach(element: Any, parent: Element, location: str, _index: int | None = N
     return element
 
 
+def _attributed(self: Any) -> tuple[Any, ...]:
+    return (self.identifier, self.classes, [*self.attributes.items()]), self._content.list
+
+
 def _patch_panflute(panflute: Any) -> None:
     # Its own makes four calls for each item, which is a third of the time to load a document.
     panflute.containers.ListContainer.__init__ = _make_list
+    panflute.Str.__init__ = _make_str
     # It refuses documents that pandoc accepts: raw Typst, and tables with a short first row.
     panflute.elements.RAW_FORMATS = _AnyFormat()
     panflute.Table._validate_cols = panflute.Table._validate_colspec = lambda *_: None
     # Elements take no new attributes, so `origin` gets the slot of `index`, which we do not use.
     panflute.Element.origin = panflute.Element.index
     panflute.containers.attach = _attach
-    # Its own take four calls for each element. With these, `dumps` asks each element in one.
+    # Its own take up to eight calls for an element, which is most of the time of `dumps`.
     panflute.containers.ListContainer.to_json = lambda self: self.list
     panflute.Str.to_json = lambda self: {"t": "Str", "c": self.text}
+    panflute.Span.to_json = lambda self: {"t": "Span", "c": _attributed(self)}
+    panflute.Link.to_json = lambda s: {"t": "Link", "c": (*_attributed(s), (s.url, s.title))}
 
 
 _patch_panflute(pf)
@@ -132,16 +148,23 @@ def _element(data: dict[str, Any]) -> Any:
     return data
 
 
+_ENCODER = json.JSONEncoder(
+    default=methodcaller("to_json"), ensure_ascii=False, check_circular=False, separators=(",", ":")
+)
+
+
 def dumps(value: Any, *, unfold: bool = True) -> str:
-    ast = json.dumps(
-        value,
-        default=lambda element: element.to_json(),
-        ensure_ascii=False,
-        check_circular=False,
-        separators=(",", ":"),
-    )
+    ast = _ENCODER.encode(value)
     # Writers know a task list by a box that is a word of its own.
     return _ANY_STR.sub(_unfold, ast) if unfold or "☐" in ast or "☒" in ast else ast
+
+
+def takes_folded(writer: str, *, wraps: bool) -> bool:
+    """Tell whether a writer of pandoc's prints a Str with spaces as it prints its words.
+
+    Pandoc reads such a tree several times as fast.
+    """
+    return writer == "docx" or (writer in ("html", "html5", "latex") and not wraps)
 
 
 def _unfold(match: re.Match[str]) -> str:
@@ -207,6 +230,10 @@ def lists(root: Element) -> Iterator[tuple["ListContainer[Element]", Parents]]:
                 continue
             if kind in _ONE_LIST:
                 below, above = item._content, (*parents, item)
+            elif kind is pf.Cite:
+                below, above = item._citations, (*parents, item)
+            elif kind is pf.Citation and not (item._prefix.list or item._suffix.list):
+                continue
             elif kind is ListContainer:
                 below, above = item, parents
             elif item._children:
@@ -258,8 +285,8 @@ def find(root: Element, kind: Any = object) -> Iterator[Element]:
             stack.pop()
 
 
-def holds(element: Element, kind: type | tuple[type, ...]) -> bool:
-    return isinstance(element, kind) or any(isinstance(below, kind) for below in find(element))
+def holds(element: Element, kind: Any) -> bool:
+    return isinstance(element, kind) or next(find(element, kind), None) is not None
 
 
 Replaced = Sequence[Element] | None
@@ -315,7 +342,7 @@ def add_class(element: Attributed, name: str) -> None:
 
 def plain_text(elements: Iterable[Element]) -> str:
     """The words, without notes or raw markup."""
-    return "".join(map(_plain_text, elements))
+    return "".join([e.text if type(e) is pf.Str else _plain_text(e) for e in elements])
 
 
 def _plain_text(element: Element) -> str:
@@ -420,6 +447,8 @@ class Flat:
 
     def slice(self, start: int, end: int | None = None) -> Inlines:
         end = len(self.text) if end is None else end
+        if start >= end:
+            return []
         inlines: Inlines = []
         position = start
         while (position := self.text.find(NODE, position, end)) >= 0:
@@ -430,7 +459,13 @@ class Flat:
         return inlines + self._words(start, end)
 
     def _words(self, start: int, end: int) -> Inlines:
-        inlines = words(self.text[start:end])
+        if "\n" not in (text := self.text[start:end]):
+            if not text:
+                return []
+            word = pf.Str(text)
+            word.origin = Origin(self, start, start + len(text))
+            return [word]
+        inlines = words(text)
         for inline in inlines:
             length = len(inline.text) if type(inline) is pf.Str else 1
             inline.origin = Origin(self, start, start := start + length)

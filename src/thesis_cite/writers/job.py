@@ -45,6 +45,7 @@ from thesis_cite.markdown.tree import (
     place_of,
     plain_text,
     rewrite,
+    takes_folded,
     within,
 )
 from thesis_cite.writers.parts import (
@@ -230,9 +231,8 @@ class Job:
         own = [*self._filters(), *self.settings.pandoc_args]
         guard = ["--lua-filter", str(resource("templates", "guard.lua"))] if own else []
         command = ["-f", "json", "-t", target, *args, *own, *guard, "-o", file]
-        # These writers print a Str with spaces as they print its words, and read it much faster.
-        takes_folded = target == "docx" or (target in ("html", "latex") and "--wrap=none" in args)
-        ast = dumps(doc or self.doc, unfold=bool(own) or not takes_folded)
+        is_folded = not own and takes_folded(target, wraps="--wrap=none" not in args)
+        ast = dumps(doc or self.doc, unfold=not is_folded)
         if target == "docx":  # pandoc leaves them in attributes, such as an image's description
             ast = _NOT_XML.sub(r"\1", ast)
         with self.pandoc.start(command, ast, cwd=self.root) as done:

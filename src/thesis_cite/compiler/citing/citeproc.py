@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import panflute as pf
 
@@ -127,7 +127,15 @@ class Citeproc:
                         e["c"][0][0].removeprefix("ref-"): dumps(e, unfold=False) for e in listed
                     }
                     entries.pop(BARRIER, None)
-                    texts = [dumps(block, unfold=False) for block in blocks]
+                    texts = [dumps(_as_printed(block), unfold=False) for block in blocks]
                     return Answer(texts, json.dumps(attributes), entries, list(done.warnings))
 
                 yield wait
+
+
+def _as_printed(block: dict[str, Any]) -> dict[str, Any]:
+    """Leave out the citations' copy of the query, which is half of an answer."""
+    for inline in block["c"] if block["t"] == "Plain" else ():
+        if inline["t"] == "Cite":
+            inline["c"][0] = []
+    return block

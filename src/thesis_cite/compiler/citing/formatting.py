@@ -55,6 +55,7 @@ from thesis_cite.markdown.tree import (
     Element,
     Flat,
     Inlines,
+    children,
     dumps,
     find,
     has_class,
@@ -121,7 +122,8 @@ class Formatted:
 
     def reference_list(self) -> pf.Div:
         entries = ",".join(self.answer.entries.values())
-        div: pf.Div = loads(f'{{"t":"Div","c":[{self.answer.attributes},[{entries}]]}}')
+        ast = f'{{"t":"Div","c":[{self.answer.attributes},[{entries}]]}}'
+        div: pf.Div = loads(ast, folded=True)
         return div
 
 
@@ -206,9 +208,10 @@ def format_citations(doc: pf.Doc, citing: Citing) -> Formatted:
         in_full = {k for k in special if primary_kind(citing.sources[k]) is not Primary.RECORD}
         encode_places(citations, citing.language, tokens, in_full)
     firsts = (cite.citations.list[0] for cite in cites)
-    if special and any(c.mode == "AuthorInText" and c.id in special for c in firsts):
+    narrative = {citation.id for citation in firsts if citation.mode == "AuthorInText"}
+    if narrative & special:
         name_in_sentences(doc, citing.sources, citing.language)
-    if citing.adjust_native and not (form.notes or form.author_date):
+    if narrative and citing.adjust_native and not (form.notes or form.author_date):
         name_authors(doc, citing.sources, citing.language, lambda cite: id(cite) in ours)
     placed = place_citations(doc, form, lambda cite: id(cite) in ours)
     placed.in_parentheses.update(id(cite) for cite in cites if part_asked(cite) == "year")
@@ -333,7 +336,8 @@ def _run(
     present = [
         (run, a.answers) for run, a in zip(runs, asked, strict=True) if not run.elided(citing)
     ]
-    results = iter(loads(f"[{','.join(chain.from_iterable(texts for _, texts in present))}]"))
+    texts = chain.from_iterable(texts for _, texts in present)
+    results = iter(loads(f"[{','.join(texts)}]", folded=True))
     for run, _ in present:
         run.fill([_restore_cites(window.inlines, next(results)) for window in run.windows])
     return answer, asked
@@ -392,15 +396,15 @@ def _with_barriers(
 
 def _restore_cites(asked: Inlines, answer: pf.Plain) -> Inlines:
     """Return citeproc's inlines, with our origins and our Cites, which passes know by identity."""
-    originals = _outermost_cites(pf.Plain(*asked))
-    pairs = dict(zip(map(id, _outermost_cites(answer)), originals, strict=True))
+    printed = map(id, _outermost_cites(answer.content.list))
+    pairs = dict(zip(printed, _outermost_cites(asked), strict=True))
 
     def swap(cite: pf.Cite) -> list[Element] | None:
         if original := pairs.get(id(cite)):
             original.content.list = cite.content.list
             for written in find(original, (pf.Math, pf.RawInline, pf.Image)):  # a prefix or suffix
-                for printed in find(pf.Span(*cite.content.list), type(written)):
-                    printed.origin = written.origin if printed == written else printed.origin
+                for copy in find(pf.Span(*cite.content.list), type(written)):
+                    copy.origin = written.origin if copy == written else copy.origin
             return [original]
         return None
 
@@ -430,10 +434,12 @@ def _carry_origins(asked: Element, answer: Element) -> None:
                 word.origin = flat.origin(start, start + len(word.text))
 
 
-def _outermost_cites(block: Element) -> list[pf.Cite]:
-    cites = list(find(block, pf.Cite))
-    inner = {id(nested) for cite in cites for nested in find(cite, pf.Cite)}
-    return [cite for cite in cites if id(cite) not in inner]
+def _outermost_cites(elements: Sequence[Element]) -> Iterator[pf.Cite]:
+    for element in elements:
+        if isinstance(element, pf.Cite):
+            yield element
+        elif element._children:
+            yield from _outermost_cites(children(element))
 
 
 def _as_span(

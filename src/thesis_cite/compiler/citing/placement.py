@@ -172,7 +172,7 @@ def _has_no_room_for_notes(parents: Parents) -> bool:
 
 def _in_parentheses(flat: Flat) -> Iterator[int]:
     opened = []
-    for match in re.finditer(r"[()]", flat.text):
+    for match in re.finditer(r"[()]", flat.text) if "(" in flat.text else ():
         if match[0] == "(":
             opened.append(match.start())
         elif opened:
@@ -281,7 +281,8 @@ def finish_citations(doc: pf.Doc, style: Style, placed: Placed, language: Langua
     if placed.roles:
         rewrite(doc, pf.Span, unwrap)
     for inlines, parents in inline_lists(doc):
-        if not any(isinstance(i, pf.Cite) or has_class(i, INLINE) for i in inlines.list):
+        others = (inline for inline in inlines.list if type(inline) is not pf.Str)
+        if not any(isinstance(i, pf.Cite) or has_class(i, INLINE) for i in others):
             continue
         if has_class(parents[-1], INLINE):
             continue

@@ -26,7 +26,14 @@ _OTHER_SUFFIXES = frozenset(
     ".docx .odt .epub .html .htm .xhtml .tex .latex .ltx .rst .org .json .native .ipynb "
     ".typ .rtf .textile .wiki .dj .opml .fb2 .csv .tsv .xml .db .adoc .pptx .xlsx".split()
 )
-_VALUED = ("shift-heading-level-by", "abbreviations", "resource-path", "data-dir", "id-prefix")
+_VALUED = (
+    "shift-heading-level-by",
+    "abbreviations",
+    "resource-path",
+    "data-dir",
+    "id-prefix",
+    "wrap",
+)
 # Common options that change no block before the filters run.
 _HARMLESS = frozenset(
     "-F --filter -f --from -t --to -o --output -s --standalone --csl --bibliography -M --metadata "
@@ -43,7 +50,7 @@ class Invocation:
     """Empty for standard input, and where the command line could not be read."""
     options: dict[str, Any] = field(default_factory=dict)
     is_plain: bool = False
-    """Whether the command line shows that we get the files' parse, as it came from the reader."""
+    """Whether the command line shows that only we stand between the reader and the writer."""
 
     @property
     def reader(self) -> str:

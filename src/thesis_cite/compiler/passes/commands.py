@@ -14,7 +14,7 @@ from thesis_cite.core.regex import regex
 from thesis_cite.markdown.apparatus import EPIGRAPH, ITEM, PAPER, is_anchor, light_markdown
 from thesis_cite.markdown.nodes import caption_of
 from thesis_cite.markdown.patterns import TEX_LABEL
-from thesis_cite.markdown.tree import Element, Flat, block_lists, find, inline_lists, place_of
+from thesis_cite.markdown.tree import Element, Flat, block_lists, find, lists, place_of
 
 #: An empty Div where the list goes that its attribute `list` names.
 LIST_PLACE = "thesis-cite-list"
@@ -35,11 +35,16 @@ _BLOCK = regex(
 
 def convert_commands(doc: pf.Doc) -> list[Diagnostic]:
     """Convert the commands, and return a warning for each whose options are not all followed."""
-    faults = [fault for raw in find(doc, pf.RawBlock) for fault in _ignored_options(raw)]
-    for inlines, _ in inline_lists(doc):
-        if any(isinstance(inline, pf.RawInline) for inline in inlines.list):
-            inlines.list = list(map(_anchor, inlines.list))
-    for blocks, _ in list(block_lists(doc)):
+    faults: list[Diagnostic] = []
+    of_blocks = []
+    for items, _ in lists(doc):
+        if items.oktypes is pf.Block:
+            of_blocks.append(items)
+        elif pf.RawInline in map(type, items.list):
+            items.list = list(map(_anchor, items.list))
+    for blocks in of_blocks:
+        raws = (block for block in blocks.list if isinstance(block, pf.RawBlock))
+        faults += (fault for raw in raws for fault in _ignored_options(raw))
         blocks.list = _without_empty_lines([new for b in blocks.list for new in _blocks(b)])
     return faults
 
@@ -148,7 +153,7 @@ def _without_empty_lines(blocks: list[Element]) -> list[Element]:
 
 def _marks_alone(block: Element) -> list[Element]:
     inlines = block.content.list if isinstance(block, pf.Para) else []
-    marks = list(filter(_is_mark, inlines))
+    marks = [inline for inline in inlines if type(inline) is not pf.Str and _is_mark(inline)]
     is_alone = marks and not Flat(filterfalse(_is_mark, inlines)).text.strip()
     return marks if is_alone else []
 

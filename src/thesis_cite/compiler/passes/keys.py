@@ -227,26 +227,27 @@ def resolve_citations(
     long_keys = cache(lambda: _keys_by_what_pandoc_reads(known))
     moved = cache(lambda key: moved_hint(key, known, lock) if lock else "")
     for inlines, parents in inline_lists(doc):
-        if not any(isinstance(inline, pf.Cite) for inline in inlines.list):
+        if pf.Cite not in map(type, inlines.list):
             continue
         flat = Flat(inlines.list)
         listed_only = any(parent is nocite for parent in parents)
+        in_citation = within(parents, pf.Cite)
         replacements: list[Replacement] = []
         for offset, cite in flat.nodes.items():
             if not isinstance(cite, pf.Cite):
                 continue
             unknown = []
             for citation in cite.citations.list:
-                key = citation.id
+                key, owners = citation.id, known.owners(citation.id)
                 after = _text_after_key(flat, offset, citation)
-                if after and (meant := _uncut(key, after, long_keys()[key], key in known)):
+                if after and (meant := _uncut(key, after, long_keys()[key], bool(owners))):
                     message, hint = f"pandoc reads only @{key} of @{meant}", f"Write @{{{meant}}}."
-                elif key in known and within(parents, pf.Cite):
+                elif owners and in_citation:
                     message = f"{key} is inside another citation"
                     hint = "Part the sources with a semicolon, outside any emphasis."
-                elif key in known:
+                elif owners:
                     cited.keys[key] = None
-                    citation.id = known.owners(key)[0]
+                    citation.id = owners[0]
                     cited.counts[citation.id] += not listed_only
                     continue
                 elif key == "*" and listed_only:

@@ -25,6 +25,8 @@ from thesis_cite.markdown.tree import (
     Flat,
     Inlines,
     Replacement,
+    children,
+    holds,
     inline_lists,
     lists,
     plain_text,
@@ -56,6 +58,8 @@ def untangle_groups(doc: pf.Doc, is_reference: Callable[[str], object]) -> None:
         return isinstance(inline, pf.Cite) and not is_reference(inline.citations.list[0].id)
 
     def untangle(cite: pf.Cite) -> Inlines | None:
+        if len(cite.citations.list) == 1 and not holds(cite.citations.list[0], pf.Cite):
+            return None
         # A reference may be a source's suffix, as in `[@a, see @fig:x]`, but not a reference's.
         citations = [
             new
@@ -112,10 +116,12 @@ def lift_references(doc: pf.Doc) -> None:
 
 def drop_repeats(cite: pf.Cite) -> None:
     """Drop a source that a group names twice, which would print as "(Smith, 2020, 2020)"."""
+    if len(cite.citations.list) == 1:
+        return
     bare: set[str] = set()
     kept = []
     for citation in cite.citations.list:
-        is_bare = citation.mode == "NormalCitation" and not (citation.prefix or citation.suffix)
+        is_bare = citation.mode == "NormalCitation" and not children(citation)
         if not (is_bare and citation.id in bare):
             kept.append(citation)
         bare.update([citation.id] * is_bare)
@@ -316,7 +322,8 @@ def _citations(
     """Return the citations in a span, reading the Cite elements in it as they were written."""
     inlines = flat.slice(start, end)
     body = Flat(inlines, _cite_text)
-    items = parse_citation(body.text, known, flat.text[:start][-1:], flat.text[end : end + 1])
+    before, after = flat.text[max(start - 1, 0) : start], flat.text[end : end + 1]
+    items = parse_citation(body.text, known, before, after)
     if body.text[0] == "[" and not native_too:
         # Pandoc has read the groups, and has left `\@key` as text.
         cites = [inline for inline in inlines if isinstance(inline, pf.Cite)]

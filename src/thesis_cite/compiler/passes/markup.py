@@ -231,16 +231,18 @@ def find_lost_content(
     faults = []
     raws = list(find(doc, (pf.RawInline, pf.RawBlock)))
     closed = {tag.name for e in raws if (tag := read_tag(e)) and tag.closes}
-    for items, _ in lists(doc) if raws else ():
+
+    def hint_for(raw: pf.RawInline | pf.RawBlock) -> str | None:
+        if raw.format == "tex":
+            return _tex_hint(raw.text, target, tex_cites)
+        return _html_hint(raw, target, closed) if raw.format == "html" else None
+
+    hints = {id(r): h for r in raws if (h := hint_for(r)) is not None and not is_marked(r.text)}
+    for items, _ in lists(doc) if hints else ():
         for index, raw in enumerate(items.list):
-            if not isinstance(raw, pf.RawInline | pf.RawBlock):
+            if (hint := hints.get(id(raw))) is None:
                 continue
-            if raw.format == "tex":
-                hint = _tex_hint(raw.text, target, tex_cites)
-            else:
-                hint = _html_hint(raw, target, closed) if raw.format == "html" else None
-            if hint is None or is_marked(raw.text):
-                continue
+            assert isinstance(raw, pf.RawInline | pf.RawBlock)
             shown = highlight(" ".join(raw.text.split()) + " " * raw.text.endswith(" "))
             items.list[index] = shown if isinstance(raw, pf.RawInline) else pf.Para(shown)
             name = "PDF" if target == "typst" else target.upper()

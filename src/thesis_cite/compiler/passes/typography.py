@@ -21,20 +21,22 @@ def part_adjacent_marks(doc: pf.Doc) -> None:
     """Notes 1 and 2 side by side would read as note 12."""
     for inlines, _ in inline_lists(doc):
         items = inlines.list
-        for index in reversed(range(1, len(items))):
-            if _is_mark(items[index]) and _is_mark(items[index - 1]):
+        for index in range(len(items) - 1, 0, -1):
+            is_mark = type(items[index]) is not pf.Str and _is_mark(items[index])
+            if is_mark and _is_mark(items[index - 1]):
                 items.insert(index, pf.Superscript(pf.Str(",")))
 
 
 def unlink_absent_targets(doc: pf.Doc) -> None:
     """A link out of an excerpt, or to an anchor in raw HTML, has no target in most formats."""
-    present = {getattr(element, "identifier", "") for element in find(doc)} - {""}
+    found = [element for element in find(doc) if type(element) is not pf.Str]
+    present = {getattr(element, "identifier", "") for element in found} - {""}
 
-    def unlink(link: pf.Link) -> list[Element] | None:
-        is_idle = not link.url or (link.url.startswith("#") and link.url[1:] not in present)
-        return list(link.content.list) if is_idle else None
+    def is_idle(link: pf.Link) -> bool:
+        return not link.url or (link.url.startswith("#") and link.url[1:] not in present)
 
-    rewrite(doc, pf.Link, unlink)
+    if any(is_idle(link) for link in found if type(link) is pf.Link):
+        rewrite(doc, pf.Link, lambda link: list(link.content.list) if is_idle(link) else None)
 
 
 def _is_mark(inline: Element) -> bool:

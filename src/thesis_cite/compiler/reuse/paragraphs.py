@@ -11,7 +11,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import panflute as pf
@@ -63,11 +63,15 @@ class Paragraph:
     notes: Sequence[Note]
     key: str
 
-    @property
+    @cached_property
     def text(self) -> str:
         """Its words and those of its notes."""
         own = MARK.sub("", self.written.text)
         return html.unescape(_COMMENT.sub("", "\n".join([own, *(n.body for n in self.notes)])))
+
+    @cached_property
+    def letters(self) -> bytes:
+        return _letters(self.text)
 
     def lines(self) -> Iterator[tuple[Syntax, range]]:
         """Yield the indexes of its own lines, and then those of each note's definition."""
@@ -230,7 +234,7 @@ def pair_with_tree(paragraphs: Sequence[Paragraph], doc: pf.Doc) -> dict[Paragra
         elif block._children:  # the scanner may have taken one in a div for a paragraph of its own
             nested.update(_letters(Transcript(p).text) for p in find(block, (pf.Para, pf.Plain)))
     for paragraph in paragraphs:
-        written[_letters(paragraph.text)].append(paragraph)
+        written[paragraph.letters].append(paragraph)
     return {
         paragraph: block
         for letters, alike in written.items()
@@ -250,8 +254,10 @@ def is_self_contained(paragraph: pf.Para) -> bool:
 
 
 def _is_plain(element: Element) -> bool:
+    if type(element) in _PLAIN:
+        return True
     if type(element) is pf.Str:  # a later definition or heading could make a link of brackets
-        return not any(sign in element.text for sign in "[]{}")
+        return not any(map(element.text.__contains__, "[]{}"))
     if isinstance(element, pf.Note):  # an "Ibid." depends on the note before it
         words = plain_text(children(element))
         return not (Use.of(None, words, "").is_ibid or IBID.match(words))
@@ -263,4 +269,4 @@ def _is_plain(element: Element) -> bool:
         return element.format == "InlineMath"
     if isinstance(element, pf.Span):
         return not element.identifier and element.classes in ([], [FIRST])
-    return type(element) in _PLAIN
+    return False

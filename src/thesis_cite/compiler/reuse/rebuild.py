@@ -8,8 +8,9 @@ A kept paragraph holds only while its citations and references print as they did
 not, `Stale` is raised, and the build starts again with that paragraph in the text.
 """
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -37,7 +38,7 @@ from thesis_cite.compiler.reuse.paragraphs import (
     pair_with_tree,
 )
 from thesis_cite.compiler.reuse.unchanged import machine_inputs
-from thesis_cite.compiler.section import Facts, Section, gather_facts
+from thesis_cite.compiler.section import Facts, Section
 from thesis_cite.core.cache import Cache, digest
 from thesis_cite.core.diagnostics import Diagnostic
 from thesis_cite.core.regex import regex
@@ -128,16 +129,20 @@ def rebuild(
         machine_inputs(project, formats),
     )
     # Labels mean something only to whoever made them, so they stay in memory.
-    name, cache = ("kept", id(labels), built_as, *names), Cache() if labels else project.cache
-    stored = workspace.recall(name, cache, context) or {}
-    paragraphs = find_paragraphs(project.binding, workspace)
-    if labels:
-        paragraphs = [replace(p, key=p.key + labels.stamp(p)) for p in paragraphs]
-    kept = {p.key: _as_kept(stored[p.key]) for p in paragraphs if p.key in stored}
+    name, store = ("kept", id(labels), built_as, *names), Cache() if labels else project.cache
+    stored = workspace.recall(name, store, context) or {}
+
+    @cache
+    def paragraphs() -> list[Paragraph]:
+        found = find_paragraphs(project.binding, workspace)
+        return [replace(p, key=p.key + labels.stamp(p)) for p in found] if labels else found
+
+    known = [paragraph for paragraph in paragraphs() if paragraph.key in stored] if stored else []
+    kept = {paragraph.key: _as_kept(stored[paragraph.key]) for paragraph in known}
     sources = stored.get(_SOURCES, ("", ()))
     if sources[0] != project.sources_digest:
         keys = [*project.bibliography, *project.bibliography.aliases]
-        kept = _unaffected(paragraphs, kept, {*sources[1]}, project.bibliography)
+        kept = _unaffected(known, kept, {*sources[1]}, project.bibliography)
         sources = project.sources_digest, keys
     for attempts in range(1, _MOST_ATTEMPTS + 2):
         reuse = Reuse(
@@ -150,7 +155,7 @@ def rebuild(
             is_last = attempts == _MOST_ATTEMPTS
             kept = {} if is_last else {k: v for k, v in kept.items() if k not in stale.keys}
     if reuse.learnt is not None:
-        workspace.remember(name, cache, context, {**kept, **reuse.learnt, _SOURCES: sources})
+        workspace.remember(name, store, context, {**kept, **reuse.learnt, _SOURCES: sources})
     return result
 
 
@@ -200,7 +205,7 @@ class Reuse:
     def __init__(
         self,
         project: Project,
-        paragraphs: Sequence[Paragraph] = (),
+        paragraphs: Callable[[], Sequence[Paragraph]] = tuple,
         kept: Mapping[str, Kept] | None = None,
         kept_list: Sequence[str] | None = None,
         *,
@@ -208,8 +213,8 @@ class Reuse:
         labels: Labels | None = None,
     ) -> None:
         self._project, self._kept, self._labels = project, kept or {}, labels
-        self._cut = [paragraph for paragraph in paragraphs if paragraph.key in self._kept]
-        self._live = [paragraph for paragraph in paragraphs if paragraph.key not in self._kept]
+        self._paragraphs = paragraphs
+        self._cut = [p for p in paragraphs() if p.key in self._kept] if kept else []
         self._runs = find_runs(self._cut)
         self._stubs: list[_Stub] = []
         self._fresh: dict[Paragraph, pf.Para] = {}
@@ -223,12 +228,22 @@ class Reuse:
     def chapters(self) -> Sequence[Syntax]:
         return cut_out(self._project.chapters, self._runs, self._project.workspace)
 
+    @cached_property
+    def live(self) -> Sequence[Paragraph]:
+        """The paragraphs that are not kept. A first build finds them while pandoc reads."""
+        return [paragraph for paragraph in self._paragraphs() if paragraph.key not in self._kept]
+
+    @property
+    def keys(self) -> Iterator[str]:
+        """What the kept paragraphs cite."""
+        return chain.from_iterable(self._kept[paragraph.key].keys for paragraph in self._cut)
+
     def read_parse(self, doc: pf.Doc) -> Section:
         """Find the paragraphs in the fresh parse. Return the facts of those that are cut out."""
         blocks = list(filter(is_stub, doc.content.list)) if self._runs else []
         if len(blocks) != len(self._runs):  # one is now in a div, a comment or a table
             raise Stale(self._cut)
-        self._fresh = pair_with_tree(self._live, doc)
+        self._fresh = pair_with_tree(self.live, doc)
         cited, facts = Cited(), Facts()
         has_notes = bool(blocks) and holds(doc, pf.Note)
         for block, run in zip(blocks, self._runs, strict=True):
@@ -242,7 +257,7 @@ class Reuse:
         kept = [self._kept[paragraph.key] for paragraph in self._cut]
         facts.words = sum(each.words for each in kept)
         facts.citations_outside_notes = sum(each.citations_outside_notes for each in kept)
-        cited.counts.update(chain.from_iterable(each.keys for each in kept))
+        cited.counts.update(self.keys)
         cited.keys = dict.fromkeys(cited.counts)
         return Section(pf.Doc(), facts, cited, (), frozenset(), ())
 
@@ -252,29 +267,30 @@ class Reuse:
 
     def read_checked(self, checked: CheckedDocument) -> None:
         """Take the facts of the new paragraphs, before their references are resolved."""
-        top = {id(block) for section in checked.sections for block in section.tree.content.list}
+        top = {k: v for section in checked.sections for k, v in section.facts.tallies.items()}
         _refuse(p for stub in self._stubs if id(stub.block) not in top for p in stub.paragraphs)
         aliases = [key for key in checked.cited if key not in checked.sources]
         for paragraph, block in self._fresh.items():
             has_alias = any(alias in paragraph.text for alias in aliases)
             # What a quantity or a reference in a formula prints depends on other text.
             is_open = has_alias or "ref{" in paragraph.text or UNIT_COMMAND.search(paragraph.text)
-            if id(block) in top and not is_open and is_self_contained(block):
-                facts = gather_facts(pf.Doc(block), self._project.bibliography, 0)
-                cited = [c for c in find(block, pf.Citation) if c.id in checked.sources]
-                inner = [link.url for link, _ in facts.links if link.url.startswith("#")]
-                # A numeric style leaves it to us to print the names of "@berg shows".
-                is_named = any(citation.mode == "AuthorInText" for citation in cited)
-                self._known[paragraph] = Kept(
-                    [citation.id for citation in cited],
-                    facts.words,
-                    facts.citations_outside_notes,
-                    facts.notes,
-                    dict.fromkeys([*(c.id for c in facts.references), *inner], ""),
-                    (is_named and not self._project.style.form.author_date)
-                    or any(map(part_asked, find(block, pf.Cite)))
-                    or (bool(facts.notes or _YEAR.search(paragraph.text)) and needs_entries(block)),
-                )
+            if id(block) not in top or is_open or not is_self_contained(block):
+                continue
+            facts, cites = top[id(block)], list(find(block, pf.Cite))
+            cited = [c for cite in cites for c in cite.citations.list if c.id in checked.sources]
+            inner = [link.url for link, _ in facts.links if link.url.startswith("#")]
+            # A numeric style leaves it to us to print the names of "@berg shows".
+            is_named = any(citation.mode == "AuthorInText" for citation in cited)
+            self._known[paragraph] = Kept(
+                [citation.id for citation in cited],
+                facts.words,
+                facts.citations_outside_notes,
+                facts.notes,
+                dict.fromkeys([*(c.id for c in facts.references), *inner], ""),
+                (is_named and not self._project.style.form.author_date)
+                or any(map(part_asked, cites))
+                or (bool(facts.notes or _YEAR.search(paragraph.text)) and needs_entries(block)),
+            )
 
     def keep_nothing(self) -> None:
         """Have the whole text in the tree, in this build and in the next."""
@@ -342,7 +358,8 @@ class Reuse:
         for paragraph, kept in list(self._known.items()):
             block = self._fresh[paragraph]
             _, queries, given = asked.get(id(block), Asked(block, (), ()))
-            notes = sum(1 for _ in find(block, pf.Note))
+            may_have_notes = kept.written_notes or self._project.style.form.notes
+            notes = sum(1 for _ in find(block, pf.Note)) if may_have_notes else 0
             counted = formatted.notes.get(id(block), range(notes))
             queries = [query.moved(-counted.start) for query in queries]
             self._known[paragraph] = kept._replace(

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from html import escape
-from itertools import cycle
+from itertools import chain, cycle, groupby
 from pathlib import Path
 
 import panflute as pf
@@ -39,6 +39,7 @@ from thesis_cite.markdown.tree import (
     Element,
     Inlines,
     add_class,
+    children,
     find,
     has_class,
     holds,
@@ -75,8 +76,8 @@ from thesis_cite.writers.review import accepted_text, change_of, is_mark, prepar
 from thesis_cite.writers.spans import caption_inlines, lower_spans
 
 _IMAGE_TYPES = ("png", "jpg", "gif", "webp", "svg")
-_BODY = "<!-- thesis-cite: body -->"
-_LONG_LIST = 100
+_BODY = "<!-- thesis-cite: body \ufdd5 -->"
+_MANY_BLOCKS = 200
 _PLACES_CONTENTS = regex(r"\$\{?\s*(?:table-of-contents|toc)\s*[$}]")
 _INSPECTED = Attributed | pf.Math
 _TO_LOWER = frozenset((FIRST, REPEAT, FAULT, NOTE_NUMBER, PAGE_LIST))
@@ -142,17 +143,29 @@ def _write(job: Job, own: Path | None, args: list[str], code: list[Element]) -> 
 
 
 def _write_body(job: Job, args: list[str]) -> bytes:
-    """Return the body. A second pandoc writes a long reference list meanwhile."""
+    """Return the body. Of a long one, a second pandoc writes about half meanwhile.
+
+    That takes paragraphs and the reference list, which without notes read alike anywhere.
+    """
     blocks, version = job.doc.content.list, job.doc.api_version
-    references = next((block for block in blocks if is_div(block, "csl-bib-body")), pf.Div())
-    if len(references.content.list) < _LONG_LIST or holds(references, (pf.Note, pf.CodeBlock)):
+    references = [block for block in blocks if is_div(block, "csl-bib-body")]
+    paragraphs = [block for block in blocks if isinstance(block, pf.Para)]
+    movable = (*references, *paragraphs[: len(paragraphs) * 2 // 3])
+    moved = {id(block) for block in movable if not holds(block, (pf.Note, pf.CodeBlock))}
+    if not moved or len(paragraphs) + sum(len(children(r)) for r in references) < _MANY_BLOCKS:
         return job.write("html", args)
-    with job.writing("html", args, pf.Doc(references, api_version=version)) as listed:
-        rest = (pf.RawBlock(_BODY, "html") if block is references else block for block in blocks)
-        body = job.write(
-            "html", args, pf.Doc(*rest, metadata=job.doc.metadata, api_version=version)
-        )
-        return body.replace(_BODY.encode(), listed().rstrip(b"\n"), 1)
+    mark = pf.RawBlock(_BODY, "html")
+    kept: list[Element] = []
+    apart: list[Element] = []
+    for is_moved, run in groupby(blocks, lambda block: id(block) in moved):
+        (apart if is_moved else kept).extend(run)
+        kept += [mark] * is_moved
+        apart += [mark] * is_moved
+    with job.writing("html", args, pf.Doc(*apart, api_version=version)) as second:
+        main = pf.Doc(*kept, metadata=job.doc.metadata, api_version=version)
+        halves = job.write("html", args, main), second()
+    pieces = zip(*(half.split(f"{_BODY}\n".encode()) for half in halves), strict=True)
+    return b"".join(chain.from_iterable(pieces))
 
 
 def _body(job: Job, lists: list[Element], *, repeat_title: bool) -> list[Element]:
