@@ -101,10 +101,9 @@ def _check(
         merge_metadata(chapters),
     )
     joined = join(binding, metadata, marks_foreign=not includes, review=review)
-    with parsing(joined, project.pandoc) as parsed:
+    with parsing(joined, project.pandoc, workspace=project.workspace) as parsed:
         # These cost nothing while pandoc has the other core. A wrong style fails `check` too.
         _ = project.style, project.language, [paragraph.letters for paragraph in reuse.live]
-        project.bibliography.select({*ID.findall(joined.text), *reuse.keys})
         reading = Reading(
             project.bibliography,
             binding,
@@ -115,6 +114,8 @@ def _check(
             uncut=project.binding,
         )
         checker = Checker(reading, project.lock, project.settings, project.workspace)
+        if not project.workspace.lasts:  # there, the last run's keys are the better guess
+            checker.check_cited([*ID.findall(joined.text), *reuse.keys])
         doc = parsed()
     layout = project.settings.layout
     if layout.logo:

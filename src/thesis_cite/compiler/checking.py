@@ -179,23 +179,28 @@ class Checker:
         if binding and reading.joined:
             whole = pf.Doc(*(block for section in sections for block in section.tree.content))
             faults += find_lost_marks(whole, binding, reader.uses, reader.hidden_uses)
-        cited = sorted(keys)
-        faults += self._workspace.memoise(
-            "faults of sources",
-            # The `id` keeps two bibliographies from being compared entry by entry.
-            (id(known), known, cited, set(counts), self._lock),
-            lambda: [
-                *check_sources(known, counts),
-                *check_aliases(known, cited),
-                *check_lock(known, cited, self._lock),
-            ],
-        )
+        faults += self.check_cited(keys)
 
         words = sum(section.facts.words for section in sections)
         summary = Summary(counts.total(), len(counts), len(known) - len(counts), words)
         sources = {source.id: source.csl for source in known.select(counts)}
         return CheckedDocument(
             doc, sections, self._chapters, self._settings, sources, keys, summary, faults
+        )
+
+    def check_cited(self, keys: Iterable[str]) -> list[Diagnostic]:
+        """Return the faults of the keys' entries. A caller may ask early, with the likely keys."""
+        known, lock = self._reading.bibliography, self._lock
+        cited = sorted(key for key in set(keys) if key in known)
+        return self._workspace.memoise(
+            "faults of sources",
+            # The `id` keeps two bibliographies from being compared entry by entry.
+            (id(known), known, cited, lock),
+            lambda: [
+                *check_sources(known, cited),
+                *check_aliases(known, cited),
+                *check_lock(known, cited, lock),
+            ],
         )
 
     @cached_property

@@ -33,7 +33,8 @@ PDFIUM = threading.Lock()
 
 # With its own settings, pandoc spends half of its time on collecting garbage. So old data is left
 # alone up to 256 MB. New data gets a small area, as touching fresh memory costs a short run more.
-_HEAP = ("+RTS", "-H1m", "-A4m", "-O256m", "-RTS")
+_HEAP = ("+RTS", "-H1m", "-A8m", "-O256m", "-RTS")
+_SMALL_HEAP = ("+RTS", "-H1m", "-A8m", "-O32m", "-RTS")
 _WARNING = regex(r"(?m)^\[WARNING\] (.*(?:\n  .*)*)")
 
 
@@ -101,9 +102,14 @@ class Resident:
     def __init__(self, command: Command) -> None:
         self._command = command
         self._child: subprocess.Popen[bytes] | None = None
+        self._turn = threading.Lock()
 
     def ask(self, line: bytes) -> bytes | None:
         """Return the answer, or None if the program died. The next question starts it again."""
+        with self._turn:
+            return self._ask(line)
+
+    def _ask(self, line: bytes) -> bytes | None:
         enforce_limits = _limits(self._command)
         if self._child is None or self._child.poll() is not None:
             pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
@@ -120,9 +126,10 @@ class Resident:
 
         (thread := threading.Thread(target=converse, daemon=True)).start()
         try:
+            thread.join(_SECONDS_BETWEEN_LOOKS)
             while thread.is_alive():
-                thread.join(_SECONDS_BETWEEN_LOOKS)
                 enforce_limits(child.pid)
+                thread.join(_SECONDS_BETWEEN_LOOKS)
         except BaseException:
             _kill(child)
             raise
@@ -229,6 +236,9 @@ class Pandoc:
         command = [self.executable, *_HEAP, *args]
         with start_program(command, text.encode(errors="replace"), cwd) as wait:
             yield lambda: _output(wait())
+
+    def resident(self, args: Command) -> Resident:
+        return Resident([self.executable, *_SMALL_HEAP, *args])
 
 
 def _output(done: Done) -> Output:

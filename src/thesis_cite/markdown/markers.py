@@ -181,10 +181,11 @@ def _hides_sources(body: str, keys: list[re.Match[str]], known: Container[str] |
     """Return whether the words around the keys name sources too, as in `<cite_001-003>`."""
     ends = [*(key.start() for key in keys[1:]), len(body)]
     tails = [body[key.end() : end] for key, end in zip(keys, ends, strict=True)]
+    tails = [tail for tail in tails if tail not in ("", "; ")]
     words = (word for tail in tails for word in _AFTER_SEMICOLON.findall(tail))
     return (
-        any(map(_SHORTHAND.search, filter(None, tails)))
-        or bool(_MISSPELT.search("\0".join([body[: keys[0].start()], *tails])))
+        any(map(_SHORTHAND.search, tails))
+        or any(map(_MISSPELT.search, [body[: keys[0].start()], *tails]))
         or (known is not None and any(word in known for word in words))
     )
 

@@ -138,6 +138,8 @@ def _marks(text: str, prose: str, math: Sequence[Span]) -> Iterator[Mark]:
 
 def _without_targets(line: str) -> str:
     """Blank the addresses and the values of attributes."""
+    if not any(map(line.__contains__, ":=(\\@")) and "www." not in line:
+        return line
     # In `A[^1](2020)`, the bracket is no link's.
     unmarked = MARK.sub(lambda mark: f"[^{'x' * (len(mark[0]) - 3)}x", line)
     return blank(without_addresses(line), [match.span() for match in _TARGET.finditer(unmarked)])

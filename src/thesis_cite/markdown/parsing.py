@@ -2,20 +2,24 @@
 
 import contextlib
 import json
+import os
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import panflute as pf
 
+from thesis_cite.core.cache import stamp
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError, Place
 from thesis_cite.core.programs import Pandoc
 from thesis_cite.core.regex import regex
 from thesis_cite.core.settings import OWN_KEYS
-from thesis_cite.core.text import TextFile
+from thesis_cite.core.text import TextFile, encodable
+from thesis_cite.core.workspace import Workspace
 from thesis_cite.markdown.abridging import Abridged, abridge
 from thesis_cite.markdown.binding import Binding, Note
 from thesis_cite.markdown.edits import Edit, apply_edits, edit_chapter
@@ -101,6 +105,8 @@ class Placeholders:
 
 
 _MARKDOWN = ("-f", "markdown")
+# For fewer characters, most of a new pandoc's time goes into getting started.
+_SHORT = 50_000
 _NOT_FOR_PANDOC = OWN_KEYS | {"references", "bibliography", "csl", "citation-style"}
 
 
@@ -114,17 +120,38 @@ class Joined:
 
 @contextlib.contextmanager
 def parsing(
-    joined: Joined, pandoc: Pandoc, reader: Sequence[str] = _MARKDOWN
+    joined: Joined,
+    pandoc: Pandoc,
+    reader: Sequence[str] = _MARKDOWN,
+    workspace: Workspace | None = None,
 ) -> Iterator[Callable[[], pf.Doc]]:
     """Start pandoc's reader, and give a function that waits for the document."""
     text = abridge(joined.text) if tuple(reader[:2]) == _MARKDOWN else Abridged(joined.text)
+
+    def document(ast: str) -> pf.Doc:
+        doc: pf.Doc = loads(text.restore(joined.placeholders.restore(ast)))
+        return doc
+
+    is_small = reader == _MARKDOWN and len(text.short) < _SHORT
+    if (
+        is_small
+        and workspace
+        and workspace.lasts
+        and (ast := _ask_resident(text.short, pandoc, workspace))
+    ):
+        yield lambda: document(ast)
+        return
     with pandoc.start([*reader, "-t", "json"], text.short) as wait:
+        yield lambda: document(wait().text)
 
-        def document() -> pf.Doc:
-            doc: pf.Doc = loads(text.restore(joined.placeholders.restore(wait().text)))
-            return doc
 
-        yield document
+def _ask_resident(text: str, pandoc: Pandoc, workspace: Workspace) -> str | None:
+    """Return the parse, or None if pandoc died of it. A run of its own then gives the reason."""
+    args = [*_MARKDOWN, f"--lua-filter={Path(__file__).with_name('reader.lua')}", os.devnull]
+    inputs = stamp(pandoc.executable), Path.cwd()
+    resident = workspace.memoise("reader", inputs, lambda: pandoc.resident(args))
+    answer = resident.ask(json.dumps(encodable(text).expandtabs(4)).encode())
+    return answer.decode() if answer else None
 
 
 def join(

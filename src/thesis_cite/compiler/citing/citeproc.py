@@ -53,8 +53,11 @@ class Query(NamedTuple):
         return cls(_shifted(dumps(block), -min(notes)), keys, named, min(notes), max(notes))
 
     @classmethod
-    def citing(cls, keys: Sequence[str], note: int = 0) -> "Query":
-        return cls.of(pf.Para(pf.Cite(citations=[pf.Citation(k, note_num=note) for k in keys])))
+    def citing(cls, keys: Sequence[str]) -> "Query":
+        """Cite each work alone. To sort any two, citeproc first loads its tables, for 60 ms."""
+        before, after = dumps(pf.Cite(citations=[pf.Citation("")])).split('""')
+        cites = ',{"t":"Space"},'.join(before + dumps(key) + after for key in keys)
+        return cls(f'{{"t":"Para","c":[{cites}]}}', keys, keys)
 
     def moved(self, notes: int) -> "Query":
         """Return the query as it is so many notes later."""

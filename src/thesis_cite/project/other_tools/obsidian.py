@@ -28,7 +28,8 @@ from thesis_cite.markdown.verbatim import Span, indent_at, without_remarks
 _MOST_FILES = 100_000
 _SOURCE = r"(?<!!)\[\[(?:[^\[\]|#\n]*/)?@[^\[\]\n]+\]\]"
 _LINK = rf"{_SOURCE}|(?<!!){WIKILINK}"
-_BLOCK_ID = regex(r"(?m)(?:^|[ \t]+)\^(?P<name>[A-Za-z0-9-]+)[ \t]*$")
+_ENDS_WITH_ID = regex(r"(?m:\^(?P<name>[A-Za-z0-9-]+)[ \t]*$)")
+_BLOCK_ID = regex(rf"(?m)(?:^|[ \t]+){_ENDS_WITH_ID.pattern}")
 _LOCATOR = regex(r"(?i)(?:[a-zäöü]{1,7}\.|pages?|chapter|§+) ?[\divxlc]+\b.*|\d{1,3}(?:\D.*)?")
 
 
@@ -236,9 +237,8 @@ def mend_obsidian(chapter: Syntax, vault: Vault, built: Mapping[Path, Syntax]) -
         yield Mend(found.start(), found.start(1), f"**{name}")
         end = found.start(1) + len(found[1].rstrip())
         yield Mend(end, found.end(), f"**\n{indent.rstrip()}")
-    if "^" in prose and (
-        vault.top or chapter.unshown or any("#^" in c.text for c in built.values())
-    ):
+    has_ids = _ENDS_WITH_ID.search(prose)
+    if has_ids and (vault.top or chapter.unshown or any("#^" in c.text for c in built.values())):
         yield from (Mend(*found.span()) for found in _BLOCK_ID.finditer(prose))
 
 
