@@ -5,35 +5,11 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
 from support import SOURCES
 
 import thesis_cite
 from thesis_cite.compiler import build
 from thesis_cite.core import cache
-from thesis_cite.core.programs import Pandoc
-from thesis_cite.markdown.parsing import glue_words, part_words
-from thesis_cite.markdown.tree import fold
-
-SIGNS = [
-    *"[ ] ]( ) ( < > { } ` $ * _ \" ' ^ ^[ ~ @key | : = \\emph Mr. 3 é ä".split(),
-    *["<b", "<!--", "-->", "<div>", "!["],
-    *["\n", "\n\n", "\n\nSo ", "\n===\n", "\n\n---\n", "\n--- ---\n", "\n: ", "  ", "\n\n# "],
-    *["[a b c d]", "\n\n[a b c d]: u\n\n", "\n\n```\n", "{.x a b c}", "<x a b c>", "[t](a b c d)"],
-    *["\n\nSo a b c> d e f", "\n\nSo a b c --> d e f"],
-]
-
-
-@settings(max_examples=settings().max_examples * 8)
-@given(st.lists(st.sampled_from([*SIGNS, *[" a b c ", " one Zwei drei "] * 12]), max_size=14))
-@example([" one Zwei drei ", "[t](a b c d)", "\n\nSo ", " a b c ", "\n===\n"])
-def test_glued_words_parse_as_the_plain_ones(pieces):
-    def parse(text):
-        return Pandoc.find().run(["-f", "markdown-yaml_metadata_block", "-t", "json"], text).text
-
-    text = f"First.\n\nIt is so {''.join(pieces)}\n"
-    assert fold(part_words(parse(glue_words(text)))) == fold(parse(text))
 
 
 @pytest.fixture

@@ -4,8 +4,6 @@ import re
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
-from rapidfuzz.distance import DamerauLevenshtein
-
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.bibliography.primary import Primary, primary_kind
 from thesis_cite.bibliography.text import fold, link_without_tex, strip_markup, without_tex
@@ -275,7 +273,7 @@ def similar_names(one: str, other: str) -> bool:
     if not (a and b):
         return False
     typos = min(len(a), len(b)) // 5
-    return words[0] <= words[1] or words[1] <= words[0] or _within(a, b, min(typos, 2))
+    return words[0] <= words[1] or words[1] <= words[0] or within_typos(a, b, min(typos, 2))
 
 
 def _is_respelled(one: str, other: str) -> bool:
@@ -286,7 +284,7 @@ def _is_respelled(one: str, other: str) -> bool:
     a, b = (_UMLAUT.sub("", fold(_ARTICLE.sub("", title))) for title in (one, other))
     length = min(len(a), len(b))
     typos = (length > 4) + (length > 14) + (length > 59)
-    return _within(a, b, typos) and _stems(one, other).isdisjoint(_stems(other, one))
+    return within_typos(a, b, typos) and _stems(one, other).isdisjoint(_stems(other, one))
 
 
 def _numbers(title: str) -> list[str]:
@@ -300,5 +298,7 @@ def _stems(title: str, other: str) -> set[str]:
     return {stem for stem in stems if len(stem) > 3}
 
 
-def _within(one: str, other: str, typos: int) -> bool:
+def within_typos(one: str, other: str, typos: int) -> bool:
+    from rapidfuzz.distance import DamerauLevenshtein
+
     return DamerauLevenshtein.distance(one, other, score_cutoff=typos) <= typos

@@ -6,10 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from rapidfuzz.distance import DamerauLevenshtein
-
 from thesis_cite.bibliography.by_name import NameIndex
-from thesis_cite.bibliography.identity import Fingerprint, similar_titles
+from thesis_cite.bibliography.identity import Fingerprint, similar_titles, within_typos
 from thesis_cite.bibliography.model import Bibliography, Csl
 from thesis_cite.core.diagnostics import InputError, ToolError
 from thesis_cite.core.files import read_or_none, write_files
@@ -80,7 +78,7 @@ def is_still(meant: Fingerprint, csl: Csl) -> bool:
         return True
     # "Lind" and "Lund" are two authors, but not of one title in one year.
     now = Fingerprint.of(csl)
-    is_typo = DamerauLevenshtein.distance(meant.author, now.author) == 1
+    is_typo = meant.author != now.author and within_typos(meant.author, now.author, 1)
     is_typo &= meant.year == now.year and bool(now.title) and similar_titles(meant.title, now.title)
     return is_typo and replace(meant, author=now.author).fits(csl)
 

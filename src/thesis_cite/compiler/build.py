@@ -114,8 +114,10 @@ def _check(
             uncut=project.binding,
         )
         checker = Checker(reading, project.lock, project.settings, project.workspace)
+        likely = [*ID.findall(joined.text), *reuse.keys]
+        project.bibliography.select(likely)
         if not project.workspace.lasts:  # there, the last run's keys are the better guess
-            checker.check_cited([*ID.findall(joined.text), *reuse.keys])
+            checker.check_cited(likely)
         doc = parsed()
     layout = project.settings.layout
     if layout.logo:

@@ -16,13 +16,17 @@ from thesis_cite.markdown.verbatim import blank
 _EDGE = "\ua78f"
 _STAND_IN = regex(rf"{_EDGE}(\d+){_EDGE}")
 # Lines that all start with a letter are no heading and no definition of a link.
-_LINE = r"[^\W\d_][^\n\\]*+"
+# The width of a tab depends on the words before it.
+_LINE = r" *+[^\W\d_][^\n\t\\]*+"
 _PARAGRAPH = regex(rf"\n\n({_LINE}(?:\n{_LINE})*+)(?=\n\n|\n\Z)")
 # Labels, addresses, tags and attributes depend on their spaces.
 _ENCLOSED = regex(r"""\[[^][]*+\](?:\([^()"']*+\)|(?!\())|<[^<>"']*+>|\{[^{}"']*+\}""")
 # Latin, Greek and Cyrillic. A list of ranges is tested three times as fast as `\w`.
 _LETTERS = "A-Za-zÀ-ÖØ-öø-ɏΆΈ-ҁ"
-_WORDS = regex(rf"{_ENCLOSED.pattern}| (?P<run>[{_LETTERS}][{_LETTERS}, ]{{4,}})(?= )")
+# A marker of nothing but IDs. A private-use character may stand for its `<`.
+_MARKER = r"[<\U000f0000-\U0010fffd]cite_\d+(?:; cite_\d+)*>(?=[.,;] |\.\Z)"
+_RUN = rf"[{_LETTERS}][{_LETTERS}, ]{{4,}}(?:(?<= ){_MARKER}|(?= ))"
+_WORDS = regex(rf"{_ENCLOSED.pattern}| (?<=\S )(?P<run>{_RUN})")
 _COLUMNS = regex(r"\n[ \t]*-+[ \t]+-[- \t]*\n")
 
 

@@ -129,7 +129,7 @@ def parsing(
     text = abridge(joined.text) if tuple(reader[:2]) == _MARKDOWN else Abridged(joined.text)
 
     def document(ast: str) -> pf.Doc:
-        doc: pf.Doc = loads(text.restore(joined.placeholders.restore(ast)))
+        doc: pf.Doc = loads(joined.placeholders.restore(text.restore(ast)))
         return doc
 
     is_small = reader == _MARKDOWN and len(text.short) < _SHORT

@@ -9,8 +9,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from rapidfuzz.distance import Indel
-
 from thesis_cite.bibliography.checks import is_one_work
 from thesis_cite.bibliography.identity import Fingerprint
 from thesis_cite.bibliography.lock import LOCK_FILE, is_still
@@ -115,6 +113,8 @@ def trace(olds: Iterable[Mention], news: Sequence[Mention], least: float = ALIKE
 
 
 def _share(one: Sequence[str], other: Sequence[str]) -> float:
+    from rapidfuzz.distance import Indel
+
     length = sum(map(len, (*one, *other)))
     return sum(map(Indel.similarity, one, other)) / length if length else 0
 

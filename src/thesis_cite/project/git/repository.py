@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from itertools import accumulate, groupby, pairwise
 from pathlib import Path
 
-from rapidfuzz.distance import Indel
-
 from thesis_cite.core.files import read_or_none, relative_name
 from thesis_cite.core.programs import run_program
 from thesis_cite.core.regex import regex
@@ -197,6 +195,8 @@ def _word_edits(old: str, new: str) -> Iterator[Edit]:
 
 
 def _edits(old: str, new: str, unit: re.Pattern[str]) -> Iterator[Edit]:
+    from rapidfuzz.distance import Indel
+
     before, after = unit.findall(old), unit.findall(new)
     offsets = list(accumulate(map(len, before), initial=0))
     for is_equal, group in groupby(Indel.opcodes(before, after), lambda step: step.tag == "equal"):
