@@ -328,7 +328,7 @@ def test_typst_stays_alive_outlives_its_death_and_ends_with_the_workspace(work):
 
 
 def test_a_pandoc_that_hangs_or_dies_costs_one_build(work, setenv):
-    workspace = Workspace()
+    workspace, others = Workspace(), set(psutil.Process().children())
     script = (
         f'#!/bin/sh\n[ -e hang ] && exec sleep 60\n[ -e die ] && kill -9 $$\nexec "{PANDOC}" "$@"\n'
     )
@@ -337,6 +337,8 @@ def test_a_pandoc_that_hangs_or_dies_costs_one_build(work, setenv):
     setenv("THESIS_CITE_PANDOC", str(work.folder / "../pandoc"))
     work.thesis("# One\n\nEbb.").html(workspace=workspace)
     work.thesis("# One\n\nFlow.").write({"die": ""})
+    [reader] = set(psutil.Process().children()) - others
+    reader.kill()
     with pytest.raises(thesis_cite.ThesisCiteError):
         work.html(workspace=workspace)
     (work.folder / "die").rename(work.folder / "hang")
@@ -346,3 +348,10 @@ def test_a_pandoc_that_hangs_or_dies_costs_one_build(work, setenv):
     (work.folder / "hang").unlink()
     setenv("THESIS_CITE_TIMEOUT", "300")
     assert "Flow" in work.html(workspace=workspace)
+    [reader] = set(psutil.Process().children()) - others
+    reader.suspend()
+    setenv("THESIS_CITE_TIMEOUT", "1")
+    assert work.thesis("# One\n\nSlack.").codes(workspace=workspace) == ["over-limit"]
+    assert not reader.is_running()
+    setenv("THESIS_CITE_TIMEOUT", "300")
+    assert "Slack" in work.html(workspace=workspace)

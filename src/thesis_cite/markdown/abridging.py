@@ -18,7 +18,7 @@ _STAND_IN = regex(rf"{_EDGE}(\d+){_EDGE}")
 # Lines that all start with a letter are no heading and no definition of a link.
 # The width of a tab depends on the words before it.
 _LINE = r" *+[^\W\d_][^\n\t\\]*+"
-_PARAGRAPH = regex(rf"\n\n({_LINE}(?:\n{_LINE})*+)(?=\n\n|\n\Z)")
+_PARAGRAPH = regex(rf"\n\n({_LINE}(?>(?:\n{_LINE})*))(?=\n\n|\n\Z)")
 # Labels, addresses, tags and attributes depend on their spaces.
 _ENCLOSED = regex(r"""\[[^][]*+\](?:\([^()"']*+\)|(?!\())|<[^<>"']*+>|\{[^{}"']*+\}""")
 # Latin, Greek and Cyrillic. A list of ranges is tested three times as fast as `\w`.

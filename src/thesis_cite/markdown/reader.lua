@@ -7,4 +7,3 @@ for line in io.lines() do
   io.flush()
   collectgarbage()
 end
-os.exit(0)

@@ -28,6 +28,7 @@ BARRIER_SOURCE: Csl = {
 }
 
 _REFERENCE_LIST = '{"t":"Div","c":[["refs",[],[]],[]]}'
+_IN_TURN = ["-f", "markdown", f"--lua-filter={Path(__file__).with_suffix('.lua')}", os.devnull]
 _NOTE = '"citationNoteNum":'
 _NOTE_NUMBER = regex(rf"{_NOTE}(\d+)")
 
@@ -96,44 +97,59 @@ class Citeproc:
     api_version: tuple[int, ...]
 
     def run(self, *requests: Request) -> list[Answer]:
-        """Answer the requests, as many at once as there are processors."""
-        answers: list[Answer] = []
+        """Answer the requests, with one program more than there are processors.
+
+        Each takes its share in turn, since to get started costs as much as a slice. All answers of
+        a share have its warnings. Before pandoc 3, a program takes only one request.
+        """
         at_once = (os.cpu_count() or 1) + 1
-        for first in range(0, len(requests), at_once):
+        size = len(requests) if self.api_version >= (1, 23) else at_once
+        answers: list[Answer] = []
+        while batch := requests[len(answers) :][:size]:
+            shares = [batch[first::at_once] for first in range(min(at_once, len(batch)))]
             with contextlib.ExitStack() as stack:
-                started = [stack.enter_context(self._start(r)) for r in requests[first:][:at_once]]
-                answers += [wait() for wait in started]
+                started = [stack.enter_context(self._start(share)) for share in shares]
+                given = [wait() for wait in started]
+            answers += (given[n % at_once][n // at_once] for n in range(len(batch)))
         return answers
 
     @contextlib.contextmanager
-    def _start(self, request: Request) -> Iterator[Callable[[], Answer]]:
-        body = ",".join([*(_shifted(q.text, q.note) for q in request.queries), _REFERENCE_LIST])
-        metadata = ",".join(f'"{name}":{value}' for name, value in request.metadata.items())
-        version = json.dumps(self.api_version)
-        doc = f'{{"pandoc-api-version":{version},"meta":{{{metadata}}},"blocks":[{body}]}}'
+    def _start(self, requests: Sequence[Request]) -> Iterator[Callable[[], list[Answer]]]:
         with tempfile.TemporaryDirectory(prefix="thesis-cite-") as name:
-            sources, style = Path(name, "sources.json"), Path(name, "style.csl")
-            sources.write_bytes(json.dumps(request.sources).encode())
-            args: list[str | Path] = ["-f", "json", "-t", "json", "--citeproc"]
-            args += ["--bibliography", sources]
-            if request.style is not None:
-                style.write_text(request.style, encoding="utf-8")
-                args += ["--csl", style]
-            with self.pandoc.start(args, doc) as output:
+            docs = (self._document(r, Path(name, str(n))) for n, r in enumerate(requests))
+            args = _IN_TURN if requests[1:] else ["-f", "json", "-t", "json", "--citeproc"]
+            with self.pandoc.start(args, "\n".join(docs)) as output:
 
-                def wait() -> Answer:
+                def wait() -> list[Answer]:
                     done = output()
-                    ast = fold_fully(_NOTE_NUMBER.sub(f"{_NOTE}0", done.text))
-                    *blocks, references = json.loads(ast)["blocks"]
-                    attributes, listed = references["c"]
-                    entries = {
-                        e["c"][0][0].removeprefix("ref-"): dumps(e, unfold=False) for e in listed
-                    }
-                    entries.pop(BARRIER, None)
-                    texts = [dumps(_as_printed(block), unfold=False) for block in blocks]
-                    return Answer(texts, json.dumps(attributes), entries, list(done.warnings))
+                    asts = done.text.split("\n")[: len(requests)]
+                    return [_answer(ast, done.warnings) for ast in asts]
 
                 yield wait
+
+    def _document(self, request: Request, stem: Path) -> str:
+        """Write the sources and the style, and return a document that names them."""
+        values = dict(request.metadata)
+        for name, file, text in (
+            ("bibliography", stem.with_suffix(".json"), json.dumps(request.sources)),
+            ("csl", stem.with_suffix(".csl"), request.style),
+        ):
+            if text is not None:
+                file.write_text(text, encoding="utf-8")
+                values[name] = dumps(pf.MetaString(str(file)))
+        body = ",".join([*(_shifted(q.text, q.note) for q in request.queries), _REFERENCE_LIST])
+        metadata = ",".join(f'"{name}":{value}' for name, value in values.items())
+        version = json.dumps(self.api_version)
+        return f'{{"pandoc-api-version":{version},"meta":{{{metadata}}},"blocks":[{body}]}}'
+
+
+def _answer(ast: str, warnings: Sequence[str]) -> Answer:
+    *blocks, references = json.loads(fold_fully(_NOTE_NUMBER.sub(f"{_NOTE}0", ast)))["blocks"]
+    attributes, listed = references["c"]
+    entries = {e["c"][0][0].removeprefix("ref-"): dumps(e, unfold=False) for e in listed}
+    entries.pop(BARRIER, None)
+    texts = [dumps(_as_printed(block), unfold=False) for block in blocks]
+    return Answer(texts, json.dumps(attributes), entries, list(warnings))
 
 
 def _as_printed(block: dict[str, Any]) -> dict[str, Any]:

@@ -43,7 +43,7 @@ FEWEST_QUERIES = 40
 #: A slice of more citations is cut in two. That bounds its memory, and uses another processor.
 MOST_CHAINS = 1500
 #: Citeproc's time to disambiguate grows with more than the square of a slice's sources.
-MOST_GROUPED_CHAINS = 120
+MOST_GROUPED_CHAINS = 45
 
 _ALL_SOURCES = dumps(pf.MetaInlines(pf.Cite(citations=[pf.Citation("*")])))
 _DISAMBIGUATION = regex(r"""\s(?:disambiguate-add|givenname-disam)[\w-]+=["'][^"']*["']""")
