@@ -43,12 +43,16 @@ FEWEST_QUERIES = 40
 #: A slice of more citations is cut in two. That bounds its memory, and uses another processor.
 MOST_CHAINS = 1500
 #: Citeproc's time to disambiguate grows with more than the square of a slice's sources.
-MOST_GROUPED_CHAINS = 45
+MOST_GROUPED_CHAINS = 25
 
 _ALL_SOURCES = dumps(pf.MetaInlines(pf.Cite(citations=[pf.Citation("*")])))
 _DISAMBIGUATION = regex(r"""\s(?:disambiguate-add|givenname-disam)[\w-]+=["'][^"']*["']""")
 _IBID = """position=["'][^"']*ibid"""
 _BIBLIOGRAPHY = regex(r"(?s)<bibliography\b.*</bibliography>")
+_COMMENT = regex(r"(?s)<!--.*?-->")
+_INDENT = regex(r"\n(?<=>\n)\s*(?=<(?!/term|/single|/multiple))")
+_MACRO = regex(r"""(?s)<macro name=(["'])(?P<name>[^"'&]*)\1>.*?</macro>""")
+_CALL = regex(r"""macro\s*=\s*(["'])(.*?)\1""")
 # Every style cites these by their authors. Others may go by their container, or by a fixed word.
 _BY_AUTHOR = frozenset(
     "article article-journal article-magazine article-newspaper book chapter dataset document "
@@ -298,14 +302,16 @@ class _Slicer:
         present = {*works, *(key for index in indexes for key in self.chains[index].keys)}
         last = max((n for n, work in enumerate(numbered, 1) if work in present), default=0)
         queries = [Query.citing(numbered[:last])] if last else []
-        places, note = {}, 0
+        places, note, before = {}, 0, numbered[:last]
         for index in indexes:
-            chain = self.chains[index].queries
+            chain, keys, _ = self.chains[index]
+            if self.traits.ibid and not {*before}.isdisjoint(keys):
+                queries.append(_barrier().moved(note))
+            before = keys or before
             places[index] = slice(len(queries), len(queries) + len(chain))
             queries += (q.moved(note + 1 - chain[0].note) if q.last_note else q for q in chain)
             if note := queries[-1].last_note:
                 note += 1
-            queries += [_barrier().moved(note)] * self.traits.ibid
         printed = {*works, *(key for index in wanted for key in self.chains[index].keys)}
         sources = {key: source for key, source in self.sources.items() if key in printed}
         # The other works only take up their places, so each needs just a name of its own.
@@ -321,7 +327,7 @@ class _Slicer:
         metadata = {name: value for name, value in self.whole.metadata.items() if name != "nocite"}
         if not sources.keys() <= {key for query in queries for key in query.keys}:
             metadata["nocite"] = _ALL_SOURCES
-        return Request(style, [*sources.values(), *barrier], queries, metadata)
+        return Request(_lean(style), [*sources.values(), *barrier], queries, metadata)
 
     def _keeps_authors_together(self, listed: Iterable[str]) -> bool:
         """Tell whether no entry stands between two that a slice would print with a dash."""
@@ -333,6 +339,19 @@ class _Slicer:
 
         leads = [name for name, _ in groupby(listed, lead)]
         return len(leads) == len(set(leads))
+
+
+@lru_cache(maxsize=4)
+def _lean(style: str) -> str:
+    """Leave out comments, indents and idle macros. Citeproc reads the style for every slice."""
+    xml = _INDENT.sub("", _COMMENT.sub("", style))
+    macros = {found["name"]: found[0] for found in _MACRO.finditer(xml)}
+    used, texts = set[str](), [_MACRO.sub("", xml)]
+    for text in texts:
+        called = {name for _, name in _CALL.findall(text)} - used
+        used |= called
+        texts += (macros.get(name, "") for name in called)
+    return _MACRO.sub(lambda found: found[0] if found["name"] in used else "", xml)
 
 
 @lru_cache(maxsize=1)
