@@ -52,7 +52,7 @@ async function start(resumes) {
   const { files, others, is_other, folder } = await api("POST", "thesis/earlier", typedSettings());
   if (!files.length || (resumes && !is_other)) return run(resumes);
   const anew = async () => {
-    await api("POST", "thesis/set-aside");
+    await api("POST", "thesis/set-aside", typedSettings());
     await run(false);
   };
   const choices = make(

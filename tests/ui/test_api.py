@@ -163,6 +163,8 @@ def test_starting_anew_leaves_nothing_of_the_old_thesis_and_waits_for_a_running_
     assert (met["files"], met["others"]) == (["chapters/a.md"], ["chapters/cut.md", "notes.md"])
     with runner.turn(JobStore(work.folder), "generate"):
         assert "`generate` is running" in api.post("/thesis/set-aside").json()["error"]
+    assert "no model is set" in api.post("/thesis/set-aside", json={}).json()["error"]
+    assert all((work.folder / name).exists() for name in texts)
     assert api.post("/thesis/set-aside").json() == {"version": 1}
     assert work.read("thesis.yaml").strip() == "author: Ann"
     assert {name: work.read(f"earlier/1/{name}") for name in texts} == texts

@@ -16,6 +16,7 @@ from thesis_cite.drafting.jobs import runner
 from thesis_cite.drafting.outline import is_outline, outline_file, outline_name, read_outline
 from thesis_cite.project.loading import Overrides, Project
 from thesis_cite.project.versions import Changeset
+from thesis_cite.services.models import open_model
 from thesis_cite.ui.preview.routes import Body, Current, Written
 from thesis_cite.ui.preview.session import Session
 
@@ -89,8 +90,15 @@ def earlier(session: Current, given: Thesis) -> Earlier:
 
 
 @router.post("/thesis/set-aside")
-def set_aside(session: Current) -> Written:
-    """Move what `earlier` names to its `folder`, as one version. No `generate` may be running."""
+def set_aside(session: Current, given: Thesis | None = None) -> Written:
+    """Move what `earlier` names to its `folder`, as one version. No `generate` may be running.
+
+    With the new thesis's settings, nothing moves unless they leave it a model to write with.
+    """
+    if given:
+        project = session.project()
+        settings = _as_settings(_differing(session, project, given))
+        open_model(_with_settings(project, settings).settings.model)
     with runner.turn(session.jobs, "generate"):
         return Written.of(starting_anew.set_aside(session.project()))
 
