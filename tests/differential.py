@@ -1,6 +1,7 @@
 """Texts full of namesakes, equal titles and repeats, formatted by slices and as a whole."""
 
 import random
+from unittest.mock import patch
 
 import panflute as pf
 
@@ -74,7 +75,9 @@ def differences(style, seed, citeproc):
         text.append(citation(rng, keys, text[-1] if text else None))
     for _ in range(EDITS):
         whole = request(style, works, text)
-        sliced, known = slices.answer(citeproc, whole, known)
+        # In a long text, a group's citations are spread over many slices.
+        with patch.object(slices, "MOST_GROUPED_CHAINS", rng.choice([3, 8])):
+            sliced, known = slices.answer(citeproc, whole, known)
         (right,) = citeproc.run(whole)
         ours, theirs = ([*a.blocks, a.attributes, *a.entries.values()] for a in (sliced, right))
         yield from (pair for pair in zip(ours, theirs, strict=False) if pair[0] != pair[1])

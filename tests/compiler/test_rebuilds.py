@@ -223,6 +223,27 @@ def test_slices_give_what_the_whole_run_gives(style):
     assert list(differential.differences(find_style(style, []), 1, citeproc)) == []
 
 
+@pytest.mark.parametrize(
+    ("style", "seed"),
+    [
+        # Their lists leave the order of one author's works of a year open.
+        ("alcohol-and-alcoholism", 2),
+        ("bioscience", "bioscience5"),
+        # It prints some repeats as a fixed word, which citeproc takes for ambiguous.
+        ("escuela-nacional-de-antropologia-e-historia-full-note", 0),
+    ],
+)
+def test_every_slice_gives_a_work_the_same_letter(style, seed):
+    citeproc = Citeproc(Pandoc.find(), pf.Doc().api_version)
+    assert list(differential.differences(find_style(style, []), seed, citeproc)) == []
+
+
+def test_slices_that_disagree_on_a_letter_give_way_to_the_whole_run(monkeypatch):
+    monkeypatch.setattr(slices._Slicer, "coevals", set())
+    citeproc, style = Citeproc(Pandoc.find(), pf.Doc().api_version), find_style("bioscience", [])
+    assert list(differential.differences(style, "bioscience5", citeproc)) == []
+
+
 def test_they_would_not_without_the_namesakes(monkeypatch):
     monkeypatch.setattr(slices, "_find_groups", lambda *_: [])
     citeproc = Citeproc(Pandoc.find(), pf.Doc().api_version)

@@ -23,6 +23,7 @@ from typing import Any, NamedTuple
 
 import panflute as pf
 
+from thesis_cite.bibliography.identity import year_of
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.bibliography.text import fold
 from thesis_cite.bibliography.variables import NAMES
@@ -48,6 +49,7 @@ MOST_GROUPED_CHAINS = 25
 _ALL_SOURCES = dumps(pf.MetaInlines(pf.Cite(citations=[pf.Citation("*")])))
 _DISAMBIGUATION = regex(r"""\s(?:disambiguate-add|givenname-disam)[\w-]+=["'][^"']*["']""")
 _IBID = """position=["'][^"']*ibid"""
+_TERM = """term=["']ibid"""
 _BIBLIOGRAPHY = regex(r"(?s)<bibliography\b.*</bibliography>")
 _COMMENT = regex(r"(?s)<!--.*?-->")
 _INDENT = regex(r"\n(?<=>\n)\s*(?=<(?!/term|/single|/multiple))")
@@ -90,12 +92,17 @@ def traits_of(style: str) -> Traits:
     # The layout of a citation, with the macros that it calls and those that they call.
     layout = xml.partition("<citation")[2].partition("</citation>")[0]
     macros = dict(re.findall(r"""(?s)<macro name=["'](.*?)["']>(.*?)</macro>""", xml))
+    bodies = dict(macros)
     for _ in range(2):
         layout += "".join(macros.pop(name, "") for name in re.findall(r'macro="(.*?)"', layout))
 
     def has(pattern: str, text: str = xml) -> bool:
         return bool(re.search(pattern, text))
 
+    def with_macros(text: str) -> str:
+        return text + "".join(bodies.get(name, "") for _, name in _CALL.findall(text))
+
+    repeats = map(with_macros, re.findall(rf"(?s){_IBID}.*?</(?:else-)?if>", layout))
     numbered, positional = has("citation-number"), has("position=|et-al-subsequent")
     disambiguates = has("""disambiguate[\\w-]*=["']true""")
     counts_notes = has("near-note[\"' ]|first-reference-note-number")
@@ -107,7 +114,7 @@ def traits_of(style: str) -> Traits:
         disambiguates,
         by_all_names=has("""rule=["']all-names"""),
         # Citeproc knows repeats by this term.
-        confuses_repeats=has(_IBID, layout) and not has("""term=["']ibid"""),
+        confuses_repeats=any(not has(_TERM, branch) for branch in repeats),
         sorted=has(r"<key\b(?![^>]*citation-number)", listed),
         substitutes=has("subsequent-author-substitute="),
         is_exact=not (counts_notes or is_tangled or has("citation-label")),
@@ -139,6 +146,11 @@ class Chain(NamedTuple):
     queries: Sequence[Query]
     keys: Sequence[str]
     text: str
+
+    @property
+    def may_hide_names(self) -> bool:
+        """Whether the sorting of its works decides if citeproc compares the sentence's names."""
+        return len(self.keys) > 1 and '"AuthorInText"' in self.text
 
 
 @dataclass
@@ -187,7 +199,10 @@ class _Slicer:
             return None
         for (_, places, works), result in zip(slices, answers, strict=True):
             self.used |= {keys[index]: result.blocks[place] for index, place in places.items()}
-            self.used |= {work + standings[work]: result.entries.get(work) for work in works}
+            # A citation fits its own slice's list. If lists differ, a letter may name another work.
+            for name, entry in ((w + standings[w], result.entries.get(w)) for w in works):
+                if self.used.setdefault(name, self.known.get(name, entry)) != entry:
+                    return None
 
         attributes, entries = self._recall(listing)
         entries = entries | {work: self._recall(work + standings[work]) for work in self.groups}
@@ -225,26 +240,47 @@ class _Slicer:
         return {work: group for group in map(tuple, self._recall(key)) for work in group}
 
     @cached_property
+    def coevals(self) -> set[str]:
+        """The works that share their group and their year with another, and so may get a letter."""
+        years = {work: (group, year_of(self.sources[work])) for work, group in self.groups.items()}
+        counts = Counter((group[0], year) for group, year in years.values())
+        return {work for work, (group, year) in years.items() if counts[group[0], year] > 1}
+
+    @cached_property
     def contexts(self) -> dict[tuple[str, ...], list[int]]:
         """For each group, the chains that decide how its works are told apart.
 
         These are each work's first citation, its first with the authors' names, and its repeats.
+        Where the list's order leaves it open, letters go by the order of first and of later ones.
         """
         found: dict[tuple[str, ...], set[int]] = {group: set() for group in self.groups.values()}
-        named: set[str] = set()
+        forms: set[tuple[str, bool]] = set()
         for index, chain in enumerate(self.chains):
             for key in (key for key in chain.keys if key in self.groups):
-                is_new = key not in named and any(key in query.named for query in chain.queries)
-                named.update([key] * is_new)
+                is_first = self.first[key] == index
+                form = key, is_first and self.traits.positional and key in self.coevals
+                is_new = form not in forms and any(key in query.named for query in chain.queries)
+                forms.update([form] * (is_new and not chain.may_hide_names))
                 is_repeated = self.traits.ibid and chain.keys.count(key) > 1
-                if is_new or is_repeated or self.first[key] == index:
+                if is_first or is_new or is_repeated:
                     found[self.groups[key]].add(index)
         return {group: sorted(indexes) for group, indexes in found.items()}
+
+    def _cast(self, group: tuple[str, ...]) -> list[str]:
+        """Return a group's works, and those by whose sorting the order of its letters may go."""
+        own, works = {*group}, [*group]
+        for index in self.contexts[group] if own & self.coevals else ():
+            chain = self.chains[index]
+            works += chain.keys if chain.may_hide_names or len(own & {*chain.keys}) > 1 else ()
+        return works
 
     def _standings(self, numbered: Sequence[str]) -> dict[str, str]:
         """Return for each work a digest of all that decides how it is printed."""
         of_group = {
-            group: digest([self.entries[w] for w in group], [self.chains[i].text for i in indexes])
+            group: digest(
+                [self.entries[work] for work in self._cast(group)],
+                [self.chains[index].text for index in indexes],
+            )
             for group, indexes in self.contexts.items()
         }
         numbers = {work: number for number, work in enumerate(numbered)}
@@ -272,9 +308,9 @@ class _Slicer:
         def by_effort(index: int) -> tuple[bool, list[tuple[str, ...]]]:
             """Two works of one year cost their whole slice more rounds, so they go together."""
             groups = groups_of(index)
-            years = ([repr(self.sources[w].get("issued")) for w in group] for group in groups)
-            return any(len(set(each)) < len(each) for each in years), groups
+            return not hard.isdisjoint(groups), groups
 
+        hard = {self.groups[work] for work in self.coevals}
         grouped = _parts(sorted(filter(groups_of, lacking), key=by_effort), MOST_GROUPED_CHAINS)
         unasked = {self.groups[work] for work in unlisted}
         unasked -= {group for index in lacking for group in groups_of(index)}
@@ -282,8 +318,9 @@ class _Slicer:
             groups = {group for index in part for group in groups_of(index)}
             groups |= unasked if number == 0 else set()
             context = {index for group in groups for index in self.contexts[group]}
+            cast = {work for group in groups for work in self._cast(group)}
             works = {work for group in groups for work in group}
-            yield *self._slice(self.style, part, context, works), works
+            yield *self._slice(self.style, part, context, cast), works
         style = _BIBLIOGRAPHY.sub("", self.plain_style)
         for part in _parts([index for index in lacking if not groups_of(index)], MOST_CHAINS):
             yield *self._slice(style, part, (), (), order if self.traits.numbered else ()), ()
@@ -312,6 +349,8 @@ class _Slicer:
             queries += (q.moved(note + 1 - chain[0].note) if q.last_note else q for q in chain)
             if note := queries[-1].last_note:
                 note += 1
+        if self.traits.ibid:  # citeproc ends with a citation of its own, of all works
+            queries.append(_barrier().moved(note))
         printed = {*works, *(key for index in wanted for key in self.chains[index].keys)}
         sources = {key: source for key, source in self.sources.items() if key in printed}
         # The other works only take up their places, so each needs just a name of its own.
