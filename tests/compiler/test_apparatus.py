@@ -1,5 +1,7 @@
 """What a doctoral thesis has beyond text gets its number and its place, and is checked."""
 
+import re
+
 import lxml.html
 import pytest
 from documents import article
@@ -351,3 +353,108 @@ def test_tex_needs_no_package_for_a_unit_in_header_includes(work):
 def test_a_page_that_opens_with_a_part_is_named_after_its_first_chapter(work):
     html = work.thesis("\\part{Basics}\n\n# Tides\n\nText.", "layout: thesis\n").html()
     assert "<title>Tides</title>" in html
+
+
+def test_a_title_is_quoted_as_it_is_printed(work):
+    text = (
+        "# Uptake of \\ce{H2} at \\SI{2}{\\celsius} by *\\ac{DIC}*^[Note.] <cite_001> "
+        "{#sec:a -}\n\nSee \\nameref{sec:a}, or @sec:a."
+    )
+    page = page_of(work, text, f"{THESIS}acronyms: {{DIC: dissolved carbon}}\n")
+    links = page.xpath("//p/a[@href='#sec:a']")
+    title = "Uptake of H2 at 2 °C by DIC"
+    assert [" ".join(link.text_content().split()) for link in links] == [title, f"“{title}”"]
+    assert all(link.xpath("sub") and link.xpath("em") for link in links)
+
+
+def test_a_reference_names_the_chapter_of_a_note_in_another_where_notes_restart(work):
+    text = "# A\n\nOne^[X.] two^[Y.\\label{fn:y}] @fn:y.\n\n# B\n\nSee @fn:y, and note \\ref{fn:y}."
+    printed = text_of(work, text, f"{THESIS}notes: {{restart: chapter}}\n")
+    assert "Note 2. " in printed and "See Note 2 in Chapter 1, and note 2." in printed
+    assert "See Note 2, and" in text_of(work, text, THESIS)
+
+
+def test_the_index_reads_accents_formulas_and_acronyms(work):
+    text = 'A\\index{CO2@\\ce{CO2}}\\index{DIC@\\ac{DIC}}\\index{M\\"uller}.\n\n\\printindex'
+    page = page_of(work, text, "acronyms: {DIC: dissolved carbon}\n")
+    entries = page.xpath("//*[contains(@class, 'thesis-cite-index')]/p")
+    assert [entry.text_content().partition(",")[0] for entry in entries] == ["CO2", "DIC", "Müller"]
+    assert entries[0].xpath("sub")
+    work.thesis("A\\index{x@\\unknown{x}}.\n\n\\printindex")
+    assert work.codes(to="html") == ["lost-content"]
+
+
+def test_the_arguments_of_commands_may_hold_commands(work):
+    text = (
+        "\\part{The \\emph{old} Müller}\n\n# A {#sec:a}\n\n\\epigraph{Some \\ce{O2}}{Who}\n\n"
+        "See \\hyperref[sec:a]{the \\ce{CO2} \\emph{part}}.\n\n"
+        '![F](p.svg){fig-scap="S $\\ce{CO2}$"}'
+    )
+    printed = text_of(work, text, "layout: thesis\n")
+    assert all(words in printed for words in ("The old Müller", "Some O2", "See the CO2 part."))
+    assert work.codes(to="pdf") == []
+
+
+def test_the_abbreviations_of_cited_law_are_listed(work):
+    law = "- {id: gg, type: legislation, title: Grundgesetz, title-short: GG}\n"
+    settings = "style: deutsche-zitierweise\nacronyms: {GG: Grundgesetz, BGB: Gesetzbuch}\n"
+    work.thesis("# A\n\nSo [@gg, Art. 1].", settings).write({"references.yaml": law})
+    assert "GG Grundgesetz" in work.text() and "BGB" not in work.text()
+
+
+def test_a_second_abstract_is_set_in_its_own_language(work):
+    words = '"word" \\SI{1.5}{\\metre}'
+    settings = f"lang: de\nabstract: Ein {words}\nabstract-en: A {words}\n"
+    text = text_of(work, "Text.", f"{settings}abstract-sv: Ord.\nabstract-title-sv: Referat\n")
+    assert all(part in text for part in ("Ein „word“ 1,5 m", "A “word” 1.5 m", "Referat Ord."))
+    assert work.codes() == []
+
+
+def test_figures_in_an_appendix_without_a_number_belong_to_no_chapter(work):
+    text = (
+        "# One\n\n![A](p.svg){#fig-a}\n\n@fig-a, @fig-b.\n\n# Appendix: Data\n\n![B](p.svg){#fig-b}"
+    )
+    work.thesis(text, f'{THESIS}numbering: chapter\nheading-numbers: "A. I. 1."\n')
+    for output in ("o.html", "o.pdf", "o.docx"):
+        printed = work.write({"p.svg": SVG}).text(output)
+        assert "Figure A.1, Figure 1." in printed and "Figure 1: B" in printed
+
+
+AMSMATH = r"""# A
+
+\begin{alignat}{2} a &= 1 & b &= 5 \label{eq:one} \end{alignat}
+
+\begin{subequations}\label{eq:all}
+\begin{align}
+\ce{CO2 + H2O &<=> H2CO3} \label{eq:a} \\ % the second law
+\intertext{and \emph{so}}
+c &= 2 \label{eq:b} \\
+\ce{H2CO3 &<=> H+ + HCO3-}
+\end{align}
+\end{subequations}
+
+\begin{equation} d = 4 \label{eq:last} \end{equation}
+
+See \eqref{eq:one}, \eqref{eq:all}, @eq:all, \eqref{eq:a}, @eq:b and \eqref{eq:last}.
+"""
+
+
+@pytest.mark.parametrize("output", ["o.html", "o.pdf", "o.docx", "latex.pdf"])
+def test_subequations_share_a_number_in_every_format(work, output):
+    if output == "latex.pdf":
+        require("pdflatex")
+    work.thesis(AMSMATH, "pdf-engine: pdflatex\n" * (output == "latex.pdf"))
+    printed = work.text(output)
+    assert "See (1), (2), Equation 2, (2a), Equation 2b and (3)." in printed
+    assert "second law" not in printed
+    before = printed.partition("See (1)")[0]
+    assert re.findall(r"\((\d[a-c]?)\)|(and so)", before) == [
+        *[("1", ""), ("2a", ""), ("", "and so"), ("2b", ""), ("2c", ""), ("3", "")]
+    ]
+
+
+def test_reactions_are_aligned_at_their_arrows(work):
+    text = "\\begin{align}\n\\ce{A &<=> B} \\\\\n\\ce{C &-> D \\\\ E &-> F}\n\\end{align}"
+    tex = work.thesis(text).build("a.tex").read_text()
+    rows = tex.partition("\\begin{align}\n")[2].partition("\n\\end{align}")[0].split("\n")
+    assert [row.count("&") for row in rows] == [1, 1, 1]

@@ -156,3 +156,10 @@ def test_in_a_quarto_book(work):
     )
     work.write({"b.qmd": second.replace("^1", "^2")}).call(quarto, "render")
     assert "So (Köhler 2015), see Chapter 2." in read_output(work.folder / "_book" / "T.docx")
+
+
+@pytest.mark.parametrize("target", ["latex", "html"])
+def test_words_that_are_handed_back_in_runs_print_as_pandoc_s_own(work, target):
+    work.thesis("See [my file.pdf](my%20file.pdf) and *two more* words.^[A note.]")
+    alone = work.call(PANDOC, "a.md", "-t", target, "--wrap=none").stdout
+    assert work.filter("a.md", "-t", target).stdout == alone

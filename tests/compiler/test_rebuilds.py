@@ -376,3 +376,24 @@ def test_a_pandoc_that_hangs_or_dies_costs_one_build(work, setenv):
     assert not reader.is_running()
     setenv("THESIS_CITE_TIMEOUT", "300")
     assert "Slack" in work.html(workspace=workspace)
+
+
+@pytest.mark.parametrize("mark", ["[]{#x}", "\\label{x}", "\\index{x}[]{#x}"])
+def test_a_line_of_marks_that_joins_a_kept_paragraph_is_not_lost(work, mark):
+    work.thesis("# A\n\nFirst <cite_001>.\n\nSecond.").html()
+    text = (
+        f"# A\n\nFirst <cite_001>.\n\nSecond.\n\n{mark}\n\n# B\n\nSee [here](#x).\n\n\\printindex"
+    )
+    page = work.thesis(text).html()
+    assert 'href="#x"' in page and page == work.html(cache=False)
+
+
+def test_what_a_user_s_own_lua_prints_is_no_answer(work, setenv, monkeypatch):
+    text = "".join(f"So <cite_00{n % 4 + 1}, p. {n}>.\n\n" for n in range(1, 50))
+    monkeypatch.setattr(slices, "MOST_CHAINS", 1)
+    expected = work.thesis(text).html(cache=False)
+    setenv(
+        "XDG_DATA_HOME",
+        str(work.write({".data/pandoc/init.lua": 'io.write("a\\nb")'}).folder / ".data"),
+    )
+    assert work.html(workspace=Workspace()) == expected

@@ -153,3 +153,20 @@ def test_a_source_in_two_lists_has_one_plain_identifier(work):
     html = work.thesis(chapter.format("One")).write({"b.md": chapter.format("Two")}).html()
     assert re.findall(r'id="(ref\d*-[^"]+)"', html) == ["ref-cite_002", "ref2-cite_002"]
     assert 'href="#ref2-cite_002"' in html
+
+
+def test_a_table_of_cases_is_no_chapter_and_takes_its_rulings_from_their_file(work):
+    sources = (
+        "- {id: case, type: legal_case, authority: BGH, number: I ZR 1/18, issued: 2019}\n"
+        "- {id: book, type: book, author: [{family: Roe}], title: Salt, issued: 2001}\n"
+    )
+    text = (
+        "# One\n\nSo [@case; @book].\n\n# Entscheidungen\n\n"
+        "::: {#refs-cases type=legal_case}\n:::\n\n"
+        "# Literatur\n\n::: {#refs-works}\n:::"
+    )
+    work.thesis(text, "layout: thesis\nbibliography: {works: references.yaml}\n")
+    page = lxml.html.fromstring(work.write({"references.yaml": sources}).html())
+    assert page.xpath("//*[@id='refs-cases']/*/@id") == ["ref-case"]
+    assert page.xpath("//*[@id='refs-works']/*/@id") == ["ref-book"]
+    assert page.xpath("string(//h1[@id='entscheidungen'])") == "Entscheidungen"

@@ -222,3 +222,22 @@ def test_biblatex_names_rulings_and_records_in_the_citation_and_the_list(work, s
     for name in ("BVerfGE 1, 1", "I ZR 1/18", "StadtA, A 3"):
         assert text.count(name) >= 2, name
     assert "Zeug, A" in text and "StadtA, B 7" in text
+
+
+def test_biblatex_cites_primary_sources_by_the_names_of_their_fields(work):
+    require("biber")
+    sources = """\
+- {id: law, type: legislation, title: Aufenthaltsgesetz, title-short: AufenthG}
+- {id: nomoi, type: classic, author: [{family: Platon}], title: Nomoi, issued: 1994}
+- {id: njw, type: legal_case, authority: BGH, number: VI ZR 1/19, container-title: NJW,
+   volume: 2020, page: 1234, issued: 2020-01-14}
+- {id: brief, type: manuscript, author: [{family: Reventlow}], title: Brief, issued: 1791,
+   archive: LASH, archive_location: Abt. 127}
+"""
+    text = "Nach @law [§ 25 Abs. 3] gilt das.\n\nSo [@nomoi, 729e].\n\nSo [@njw].\n\nSo [@brief]."
+    work.thesis(text, f"lang: de\nstyle: deutsche-zitierweise\n{BIBLATEX}")
+    work.write({"references.yaml": sources}).build("build/a.tex")
+    printed = " ".join(compile_alone(work))
+    assert "Nach § 25 Abs. 3 AufenthG gilt" in printed and "Platon, Nomoi, 729e" in printed
+    assert "BGH, VI ZR 1/19, NJW 2020, 1234." in printed
+    assert "Reventlow, Brief, LASH, Abt. 127" in printed

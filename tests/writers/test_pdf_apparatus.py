@@ -195,3 +195,13 @@ def test_pdf_a_keeps_a_pdf_figure_as_vectors_with_its_words(work):
 def test_code_that_asks_for_it_has_the_numbers_of_its_lines(work):
     work.thesis("``` {.c .numberLines startFrom=7}\nint a;\na++;\n```")
     assert "7 int a; 8 a++;" in work.text("out.pdf")
+
+
+def test_a_float_leaves_no_empty_page_behind_a_preface_or_a_turned_page(work):
+    figure = "![F](low.svg){#fig-%s}\n\n"
+    text = f"# Preface\n\n{figure % 'p'}# A\n\nText.\n\n{figure % 'a'}"
+    text += "::: landscape\nWide.\n:::\n\n# B\n\nEnd."
+    settings = f"{THESIS}parts: {{declaration: off, contents: off, figures: off}}\n"
+    _, preface, chapter, turned, last = Printed(work, text, settings).pages
+    assert "Preface" in preface and "Text." in chapter and chapter.endswith(" 1")
+    assert "Wide." in turned and "End." in last

@@ -11,7 +11,8 @@ from thesis_cite.bibliography.checks import check_sources
 from thesis_cite.compiler.checking import CheckedDocument, Checker, first_chapter, split_by_file
 from thesis_cite.compiler.citing.formatting import Citing, format_citations
 from thesis_cite.compiler.citing.listing import Lister, Listing
-from thesis_cite.compiler.citing.parts import write_parts
+from thesis_cite.compiler.citing.note_numbers import name_chapters_of_notes
+from thesis_cite.compiler.citing.parts import names_statute, write_parts
 from thesis_cite.compiler.citing.reference_list import (
     cut_listing,
     insert_empty_lists,
@@ -102,8 +103,7 @@ def _check(
     )
     joined = join(binding, metadata, marks_foreign=not includes, review=review)
     with parsing(joined, project.pandoc, workspace=project.workspace) as parsed:
-        # These cost nothing while pandoc has the other core. A wrong style fails `check` too.
-        _ = project.style, project.language, [paragraph.letters for paragraph in reuse.live]
+        _ = project.style, project.language  # a wrong style fails `check` too
         reading = Reading(
             project.bibliography,
             binding,
@@ -114,10 +114,7 @@ def _check(
             uncut=project.binding,
         )
         checker = Checker(reading, project.lock, project.settings, project.workspace)
-        likely = [*ID.findall(joined.text), *reuse.keys]
-        project.bibliography.select(likely)
-        if not project.workspace.lasts:  # there, the last run's keys are the better guess
-            checker.check_cited(likely)
+        _work_ahead(project, checker, reuse, joined.text)
         doc = parsed()
     layout = project.settings.layout
     if layout.logo:
@@ -146,6 +143,16 @@ def _check(
     checked.diagnostics += [*project.setting_warnings, *project.faults, *project.warnings]
     reuse.read_linked(checked, wording, listing)
     return checked, listing
+
+
+def _work_ahead(project: Project, checker: Checker, reuse: Reuse, text: str) -> None:
+    """Fill the caches of later steps, which costs nothing while pandoc has the other core."""
+    for paragraph in reuse.live:
+        _ = paragraph.letters
+    likely = [*ID.findall(text), *reuse.keys]
+    project.bibliography.select(likely)
+    if not project.workspace.lasts:  # there, the last run's keys are the better guess
+        checker.check_cited(likely)
 
 
 def _plan_lists(project: Project, checked: CheckedDocument, reuse: Reuse) -> Listing:
@@ -291,6 +298,8 @@ def _finish(
     meta(doc)["lang"] = pf.MetaString(language.tag)
     meta(doc).setdefault("link-citations", pf.MetaBool(True))
     add_front_matter(doc, layout, language)
+    if settings.notes.restart:
+        name_chapters_of_notes(doc, language)
     elided = reuse.elide_citations()
     consolidate_notes(
         doc,
@@ -301,7 +310,8 @@ def _finish(
     whole = pf.Div()
     if by_tex:
         meta(doc).pop("nocite", None)  # the lists name their sources
-        parts = [cite for cite in find(doc, pf.Cite) if part_asked(cite)]
+        cites = find(doc, pf.Cite)
+        parts = [cite for cite in cites if part_asked(cite) or names_statute(cite, listing.sources)]
         write_parts(doc, parts, listing.sources, language)
     else:
         citing = Citing(

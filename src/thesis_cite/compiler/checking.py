@@ -19,11 +19,12 @@ from thesis_cite.compiler.passes.keys import find_alias_conflicts
 from thesis_cite.compiler.passes.labels import describe_images
 from thesis_cite.compiler.passes.markup import find_lost_content
 from thesis_cite.compiler.references import needs_headings, resolve_references
-from thesis_cite.compiler.resolving import Wording, resolve
+from thesis_cite.compiler.resolving import Wording, finish_titles, resolve
 from thesis_cite.compiler.section import Reading, Section, SectionReader
 from thesis_cite.compiler.terms import resolve_terms
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, InputError, Report, Summary
+from thesis_cite.core.languages import Language
 from thesis_cite.core.settings import Settings
 from thesis_cite.core.text import check_accents
 from thesis_cite.core.workspace import Workspace
@@ -38,6 +39,7 @@ from thesis_cite.markdown.rules import apply_rules
 from thesis_cite.markdown.syntax import Mend, Syntax
 from thesis_cite.markdown.tree import Element, meta, range_of
 from thesis_cite.markdown.units import UNIT_COMMAND, convert_units
+from thesis_cite.writers.parts import other_abstracts
 
 #: A section's tree, the passages that it was parsed from, and the index of its first file.
 Part = tuple[pf.Doc, list[Passage], int]
@@ -76,20 +78,26 @@ class CheckedDocument:
         resolve(self.sections, self.index, numbering, wording)
         if not numbering.as_pandoc:
             self.diagnostics += resolve_references(self.sections, self.index, wording)
-            self._convert_units(wording)
+            self._convert_units(self.sections, wording.language)
             has_own_code = bool(
                 layout.templates or self.settings.filters or self.settings.pandoc_args
             )
-            texts = self.doc, self.sections, self.chapters
+            texts = self.doc, self.sections, self.chapters, self.sources.values()
             self.diagnostics += resolve_terms(
                 *texts, self.index, wording.language, keeps_metadata=has_own_code
             )
+            # The index has brought commands of its own.
+            self._convert_units([s for s in self.sections if s.facts.has_lists], wording.language)
+        finish_titles(self.index)
 
-    def _convert_units(self, wording: Wording) -> None:
-        if any(UNIT_COMMAND.search(chapter.text) for chapter in self.chapters):
-            preamble = "\n".join(chapter.visible for chapter in self.chapters)
-            for section in self.sections:
-                self.diagnostics += convert_units(section.tree, wording.language, preamble)
+    def _convert_units(self, sections: Sequence[Section], language: Language) -> None:
+        if not any(UNIT_COMMAND.search(chapter.text) for chapter in self.chapters):
+            return
+        preamble = "\n".join(chapter.visible for chapter in self.chapters)
+        for section in sections:
+            for key, other in other_abstracts(section.tree, language).items():
+                self.diagnostics += convert_units(meta(section.tree)[key], other, preamble)
+            self.diagnostics += convert_units(section.tree, language, preamble)
 
     def find_files(
         self,

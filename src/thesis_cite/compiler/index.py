@@ -8,8 +8,10 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from string import ascii_lowercase, ascii_uppercase
+from typing import Any
 from urllib.parse import unquote
 
 import panflute as pf
@@ -19,9 +21,14 @@ from thesis_cite.compiler.section import Facts, Label
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, did_you_mean
 from thesis_cite.core.languages import counter_text, roman
-from thesis_cite.markdown.apparatus import is_part
+from thesis_cite.markdown.apparatus import LETTER, is_part
 from thesis_cite.markdown.kinds import Kind
-from thesis_cite.markdown.nodes import COMMENT_END, is_front_matter, is_reference_heading
+from thesis_cite.markdown.nodes import (
+    APPENDICES,
+    COMMENT_END,
+    is_front_matter,
+    is_reference_heading,
+)
 from thesis_cite.markdown.tree import has_class, place_of
 
 # What the output has although the parsed document has not.
@@ -57,6 +64,10 @@ class Index:
     """For a label without a number, the numbered thing or the section in which it stands."""
     parts: dict[Label, str] = field(default_factory=dict)
     """The number of a thing inside another, such as "2a"."""
+    wholes: dict[str, str] = field(default_factory=dict)
+    """For the label of `subequations`, the number that its rows share."""
+    titles: dict[int, tuple[Any, str]] = field(default_factory=dict)
+    """By its `id`, each element that prints a label's title, with that label."""
     first_appendix: Label | None = None
     """The chapter whose title starts the appendices, where nothing else marks their start."""
     targets: dict[str, Label] = field(default_factory=dict)
@@ -105,6 +116,10 @@ def link(
         section = label if label in index.levels and (is_counted or is_chapter) else section
         if label.kind is None and (owner := label.parent or section):
             index.owners[label] = owner
+    for label, row in pairwise(labels):
+        if label.element.attributes.get(LETTER) == "" and row in index.numbers:
+            index.owners[label] = row
+            index.wholes[label.element.identifier] = index.numbers[row].removesuffix("a")
 
     notes = sum(f.notes + f.citations_outside_notes * numbering.cites_in_notes for f in facts)
     index.anchors = {*_GENERATED, *(f"ref-{key}" for key in cited)}
@@ -169,12 +184,16 @@ def _letter(number: int) -> str:
 
 def _number_captions(index: Index, labels: Sequence[Label], numbering: Numbering) -> None:
     counts: Counter[object] = Counter()
-    chapter = ""
+    chapter, outside = "", counts
     for label in labels:
         kind, outer = label.kind, label.parent
+        opens_appendices = label is index.first_appendix or has_class(label.element, APPENDICES)
         if numbering.by_chapter and index.levels.get(label) == 1 and label in index.numbers:
             chapter = f"{index.numbers[label].strip('(§.)')}."
             counts = Counter({Kind.PART: counts[Kind.PART]})
+        elif numbering.scheme and opens_appendices:  # they have no numbers, as the front has none
+            outside[Kind.PART] = counts[Kind.PART]
+            chapter, counts = "", outside
         if kind in (None, Kind.SECTION) or not (numbering.captions or kind is Kind.PART):
             continue
         assert kind
@@ -189,8 +208,9 @@ def _number_captions(index: Index, labels: Sequence[Label], numbering: Numbering
                 index.parts[label] = index.numbers[outer] + ascii_lowercase[counts[outer]]
                 counts[outer] += 1
         else:
-            counts[kind.counter] += 1
-            index.numbers[label] = f"{chapter}{counts[kind.counter]}"
+            letter = label.element.attributes.get(LETTER, "")
+            counts[kind.counter] += letter in ("", "a")
+            index.numbers[label] = f"{chapter}{counts[kind.counter]}{letter}"
 
 
 def _name_targets(index: Index, labels: Sequence[Label]) -> None:

@@ -41,6 +41,8 @@ _BLOCK_START = rf"(?m)(?:^|(?<=\|)){_LEAD}"
 _NUMBERS = rf"{_LEAD}{_NUMBER}(?:[ \t>+*:~-]*{_NUMBER})*"
 _GROUP = r"\{(?>(?:[^{}]|\{[^{}]*\})*)\}"
 _MACRO = regex(r"\\(?:(?:re)?newcommand\*?|providecommand|def)\s*\{?\\([a-zA-Z]+)")
+_MATH = regex(r"(?s)\\begin\{((?:fl)?align(?:at)?|gather|eqnarray|subequations)\*?\}.*?\\end\{\1")
+_COMMENT = regex(r"%(?<!\\%).*")
 
 #: Markup whose letters are not printed, each after a sign that is quick to look for.
 #: A pattern may take too little, since the tree's attributes, addresses and code count as well.
@@ -60,6 +62,7 @@ _MARKUP = (
     ("\\includepdf", rf"\\includepdf{_BRACKETED}"),
     ("(PART", r"(?m)(?:^|(?<=# ))\(PART\\?\*?\)"),
     ("(APPENDIX)", r"(?m)(?:^|(?<=# ))\(APPENDIX\).*"),
+    ("alignat", r"\\begin\{alignat\*?\}\{\d+\}"),
     # The names in TeX, and a div's fence.
     ("\\", r"\\(?:begin|end|label|(?:eq|page|name|auto|[cCvV])?ref)\{[^{}]*\}|\\(?!_)[a-zA-Z]+"),
     (":::", r"(?m)^.{0,40}?:::.*"),
@@ -201,6 +204,8 @@ def _unprinted(syntax: Syntax, mended: Sequence[Span], macros: Collection[str]) 
     spans = [*mended, *syntax.notes.headings, *definition_spans(syntax)]
     spans += [(block.start, block.end) for block in syntax.metadata]
     spans += [title.span()] if (title := TITLE_BLOCK.match(syntax.text)) else []
+    for math in _MATH.finditer(syntax.text):
+        spans += (comment.span() for comment in _COMMENT.finditer(syntax.text, *math.span()))
     if macros:  # a macro of the writer's may drop its arguments
         uses = re.finditer(rf"\\(?:{'|'.join(macros)})(?:{_BRACKETED}|{_GROUP})+", syntax.text)
         spans += (use.span() for use in uses)

@@ -7,12 +7,13 @@ from functools import partial
 import panflute as pf
 
 from thesis_cite.compiler.index import Index, Numbering
-from thesis_cite.compiler.resolving import Wording, link_to, title_of
+from thesis_cite.compiler.passes.tex_text import TEX_TEXT, tex_inlines
+from thesis_cite.compiler.resolving import Wording, link_to, title_of, with_title
 from thesis_cite.compiler.section import Facts, Section
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, did_you_mean
 from thesis_cite.core.regex import regex
-from thesis_cite.markdown.apparatus import ITEM, NOTE_NUMBER, PAGE_REFERENCE, light_markdown
+from thesis_cite.markdown.apparatus import ITEM, NOTE_NUMBER, PAGE_REFERENCE
 from thesis_cite.markdown.kinds import STATEMENTS, Kind
 from thesis_cite.markdown.nodes import missing
 from thesis_cite.markdown.patterns import TEX_REFERENCE
@@ -20,7 +21,7 @@ from thesis_cite.markdown.tree import Element, Inlines, find, inline_lists, plac
 
 _REFERENCE = regex(
     rf"{TEX_REFERENCE}\{{(?P<names>[^{{}}]+)\}}"
-    r"|\\hyperref\[(?P<name>[^\]]+)\]\{(?P<text>[^{}\\]*)\}"
+    rf"|\\hyperref\[(?P<name>[^\]]+)\]\{{(?P<text>{TEX_TEXT})\}}"
 )
 _BY_NUMBER = ("ref", "cref", "vref", "autoref")
 _OF_A_THING = regex(r"(?:fig|tab|tbl|eqn?)[:-]")
@@ -48,7 +49,9 @@ def resolve_references(
         wrong = {name: fault for name in _names(found) if (fault := _fault(name, found, index))}
         for message, hint in wrong.values():
             faults.append(Diagnostic(Code.UNDEFINED_REFERENCE, place_of(written), message, hint))
-        return [missing(", ".join(wrong))] if wrong else list(_inlines(found, index, wording))
+        return (
+            [missing(", ".join(wrong))] if wrong else list(_inlines(found, written, index, wording))
+        )
 
     def in_formula(found: re.Match[str], math: pf.Math) -> str:
         if (inlines := resolve(found, math)) is None:
@@ -107,7 +110,9 @@ def _names(found: re.Match[str]) -> list[str]:
     return [name.strip() for name in (found["names"] or found["name"]).split(",")]
 
 
-def _inlines(found: re.Match[str], index: Index, wording: Wording) -> Iterator[Element]:
+def _inlines(
+    found: re.Match[str], written: Element, index: Index, wording: Wording
+) -> Iterator[Element]:
     form, names = (found["form"] or "").lower(), _names(found)
     for position, name in enumerate(names):
         if position:
@@ -122,7 +127,7 @@ def _inlines(found: re.Match[str], index: Index, wording: Wording) -> Iterator[E
             yield pf.Link(
                 pf.Str("→\xa0"), *link.content.list, url=f"#{name}", classes=[PAGE_REFERENCE]
             )
-        elif form == "nameref" and (title := title_of(name, index)) != name:
-            yield pf.Link(pf.Str(title), url=link.url)
+        elif form == "nameref" and title_of(name, index):
+            yield with_title(pf.Link(url=link.url), name, index)
         else:
-            yield link if form else pf.Link(*light_markdown(found["text"]), url=f"#{name}")
+            yield link if form else pf.Link(*tex_inlines(found["text"], written), url=f"#{name}")

@@ -7,6 +7,7 @@ a writer's own filters read.
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import panflute as pf
 
@@ -16,7 +17,7 @@ from thesis_cite.compiler.passes.headings import drop_start, drop_typed_numbers
 from thesis_cite.compiler.section import Label, Section
 from thesis_cite.core.languages import Language, spellings
 from thesis_cite.core.regex import regex
-from thesis_cite.markdown.apparatus import COUNTERS, NOTE_NUMBER, is_part
+from thesis_cite.markdown.apparatus import COUNTERS, LETTER, NOTE_NUMBER, is_part
 from thesis_cite.markdown.kinds import STATEMENTS, Kind
 from thesis_cite.markdown.nodes import (
     APPENDICES,
@@ -29,12 +30,19 @@ from thesis_cite.markdown.nodes import (
 from thesis_cite.markdown.tree import (
     Element,
     Flat,
+    Inlines,
     Replacement,
     add_class,
+    children,
+    clone,
     dumps,
     inline_lists,
     plain_text,
+    rewrite,
 )
+from thesis_cite.writers.parts import copy_text
+
+Titled = TypeVar("Titled", pf.Link, pf.Quoted)
 
 _TYPED_NAME = regex(
     rf"(?i)\b(?:(?:{spellings(*Kind, 'chapter', 'appendix')})(?:s|e?n)?"
@@ -68,6 +76,8 @@ def resolve(
             label.element.attributes.pop("number", None)  # ours, from here on
     for name, label in index.targets.items():
         label.element.identifier = name
+        if name in index.wholes:
+            del label.element.attributes[LETTER]
     _write_headings(index, numbering)
     _write_captions(index)
     for section in sections:
@@ -109,6 +119,8 @@ def _write_headings(index: Index, numbering: Numbering) -> None:
 def _write_captions(index: Index) -> None:
     for label, number in index.numbers.items():
         label.element.attributes["number"] = number
+        if label.element.attributes.pop(LETTER, None):
+            label.element.attributes["tag"] = number  # no format counts these itself
         if caption := caption_of(label.element):
             flat = Flat(caption.content.list)
             if typed := _TYPED_NUMBER.match(flat.text):
@@ -182,8 +194,11 @@ def link_to(name: str, index: Index, wording: Wording, *, bare: bool) -> pf.Link
     element, url = label.element, f"#{label.element.identifier or name}"
     number = index.parts.get(label) or index.paths.get(label) or index.numbers.get(label)
     number = number or element.attributes.get("number")
+    if name in index.wholes:
+        word = "" if bare else f"{wording.word_for(label, Kind.EQUATION, index)}\xa0".lstrip()
+        return pf.Link(pf.Str(word + index.wholes[name]), url=url)
     if kind is None or (number is None and kind is not Kind.NOTE):
-        return pf.Link(pf.Quoted(pf.Str(title_of(name, index))), url=url)
+        return pf.Link(with_title(pf.Quoted(), name, index), url=url)
     word = "" if bare else f"{wording.word_for(label, kind, index)}\xa0".lstrip()
     if kind is Kind.NOTE:
         counted = pf.Span(pf.Str("…"), classes=[NOTE_NUMBER], attributes={"label": name})
@@ -195,11 +210,27 @@ def link_to(name: str, index: Index, wording: Wording, *, bare: bool) -> pf.Link
     return pf.Link(pf.Str(word + number), url=url, classes=[CROSSREF], attributes=attributes)
 
 
-def title_of(name: str, index: Index) -> str:
-    """Return the words of the heading or the caption that a label stands for, or else the label."""
+def with_title(holder: Titled, name: str, index: Index) -> Titled:
+    """Fill an element with a label's title, or else its name. `finish_titles` does so again."""
+    holder.content.list = title_of(name, index) or [pf.Str(name)]
+    index.titles[id(holder)] = holder, name
+    return holder
+
+
+def finish_titles(index: Index) -> None:
+    """Copy the titles as they are printed, now that their quantities and terms are written out."""
+    for holder, name in list(index.titles.values()):
+        with_title(holder, name, index)
+
+
+def title_of(name: str, index: Index) -> Inlines:
+    """Return the words of the heading or the caption that a label stands for."""
     label, kind = index.numbered(name) or (index.targets[name], None)
     element = label.element
     titled: Sequence[Element | None] = [element if kind is Kind.SECTION else caption_of(element)]
     if isinstance(element, pf.Div) and is_part(element):
         titled = element.content.list[-1:]
-    return plain_text(filter(None, titled)).strip() or name
+    words = pf.Plain(*(word for each in titled if each for word in clone(children(each))))
+    rewrite(words, (pf.Cite, pf.RawInline), lambda _: [])
+    flat = Flat(copy_text(words.content.list))
+    return flat.slice(len(flat.text) - len(flat.text.lstrip()), len(flat.text.rstrip()))

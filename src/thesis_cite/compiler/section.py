@@ -10,7 +10,11 @@ import panflute as pf
 from thesis_cite.bibliography.model import Bibliography
 from thesis_cite.compiler.losses import Ledger
 from thesis_cite.compiler.passes.commands import LIST_PLACE, attach_labels, convert_commands
-from thesis_cite.compiler.passes.divisions import find_ignored_widths, shape_divisions
+from thesis_cite.compiler.passes.divisions import (
+    find_ignored_widths,
+    shape_divisions,
+    unnumber_list_headings,
+)
 from thesis_cite.compiler.passes.equations import number_environments
 from thesis_cite.compiler.passes.handwritten import HandwrittenFinder
 from thesis_cite.compiler.passes.keys import (
@@ -217,6 +221,8 @@ class SectionReader:
         if reading.built_as or (is_ours and self._has_references(tree)):
             faults += find_ignored_widths(tree) if has(pf.Div) else ()
             shape_labelled(tree)
+            if reading.built_as:
+                unnumber_list_headings(tree)
             captioned += detach_alt_texts(tree) if has_images else ()
         elif is_ours and ("(PART" in parsed.text or "(APPENDIX)" in parsed.text):
             shape_divisions(tree)

@@ -1,21 +1,32 @@
 """Acronyms, the glossary, the list of symbols and the index."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import panflute as pf
 
+from thesis_cite.bibliography.model import Csl
+from thesis_cite.bibliography.primary import primary_kind
 from thesis_cite.bibliography.text import fold, strip_markup, without_tex
 from thesis_cite.compiler.index import Index
 from thesis_cite.compiler.passes.commands import LIST_PLACE
+from thesis_cite.compiler.passes.tex_text import as_markdown
 from thesis_cite.compiler.references import page_reference, replace_commands
 from thesis_cite.compiler.section import Command, Section
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, did_you_mean
 from thesis_cite.core.languages import Language
 from thesis_cite.core.regex import regex
-from thesis_cite.markdown.apparatus import INDEX, PAGE_LIST, TERM_LISTS, TERMS, light_markdown
+from thesis_cite.markdown.apparatus import (
+    INDEX,
+    PAGE_LIST,
+    TERM_LISTS,
+    TERMS,
+    light_markdown,
+    with_commands,
+)
 from thesis_cite.markdown.nodes import is_reference_heading, missing
 from thesis_cite.markdown.patterns import TEX_TERM
 from thesis_cite.markdown.syntax import Syntax
@@ -34,6 +45,8 @@ from thesis_cite.markdown.tree import (
 
 _LISTS = ("acronyms", "symbols", "glossary")
 _PRINTED = ("description", "unit")
+# By these, a citation names a statute, a ruling or a record.
+_ABBREVIATED = ("title-short", "authority", "container-title", "container-title-short", "archive")
 _USE = regex(rf"{TEX_TERM}\{{(?P<key>[^{{}}]+)\}}")
 _MARK = regex(r"(?s)\\index\{(.+)\}")
 _CROSS = regex(r"(see(?:also)?)\{(.*)\}")
@@ -53,6 +66,7 @@ def resolve_terms(
     doc: pf.Doc,
     sections: Sequence[Section],
     chapters: Sequence[Syntax],
+    sources: Iterable[Csl],
     index: Index,
     language: Language,
     *,
@@ -68,14 +82,16 @@ def resolve_terms(
         values.pop(name, None)
     places = [d for s in sections if s.facts.has_lists for d in find(s.tree, pf.Div)]
     placed = {div.attributes["list"] for div in places if has_class(div, LIST_PLACE)}
-    entries = _Entries(index, language)
+    entries = _Entries(index, language, terms)
     for number, section in enumerate(sections):
         uses = {id(c.raw): terms.use(c) for c in section.facts.commands if terms.known}
         replace_commands(section, uses | dict(entries.mark(section) if "index" in placed else ()))
         if number == 0:  # the abstract stands by itself
             terms.spelled_out.clear()
-    prose = " ".join(c.prose for c in chapters if not c.is_settings) if terms.known else ""
-    lists = {name: terms.as_list(name, prose) for name in _LISTS} | {"index": entries.as_list()}
+    names = (s.get(name, "") for s in sources if primary_kind(s) for name in _ABBREVIATED)
+    texts = chain((chapter.prose for chapter in chapters if not chapter.is_settings), names)
+    prose = " ".join(texts) if terms.known else ""
+    lists = {"index": entries.as_list()} | {name: terms.as_list(name, prose) for name in _LISTS}
     for section in (section for section in sections if section.facts.has_lists):
         for blocks, _ in list(block_lists(section.tree)):
             blocks.list = list(_placed(blocks.list, lists, language))
@@ -201,6 +217,9 @@ _Path = tuple[tuple[str, str], ...]
 class _Entries:
     index: Index
     language: Language
+    terms: _Terms
+    written: dict[_Path, Element] = field(default_factory=dict)
+    """The first command of each entry."""
     pages: dict[_Path, list[pf.Link]] = field(default_factory=dict)
     crossings: dict[_Path, dict[tuple[str, str], None]] = field(default_factory=dict)
     _marks: int = 0
@@ -216,14 +235,15 @@ class _Entries:
                     self._section = self.index.paths.get(label) or self.index.numbers.get(label, "")
             reached = end
             if command and (found := _MARK.fullmatch(command.raw.text)):
-                yield id(command.raw), self._add(found[1])
+                yield id(command.raw), self._add(found[1], command.raw)
 
-    def _add(self, written: str) -> Inlines:
+    def _add(self, written: str, raw: Element) -> Inlines:
         entry, *how = _split(written, "|")
         levels = (_split(level, "@") for level in _split(entry, "!"))
         path = tuple((fold(_text(level[0])), _text(level[-1])) for level in levels)
         for depth in range(len(path)):
             self.pages.setdefault(path[: depth + 1], [])
+            self.written.setdefault(path[: depth + 1], raw)
         if crossing := _CROSS.fullmatch("".join(how)):
             self.crossings.setdefault(path, {})[crossing[1], _text(crossing[2])] = None
             return []
@@ -234,16 +254,28 @@ class _Entries:
         )
         return [pf.Span(identifier=name)]
 
+    def _words(self, text: str, path: _Path) -> Iterator[Element]:
+        for inline in with_commands(text, self.written[path]):
+            term = None
+            if isinstance(inline, pf.RawInline):  # as in a heading, an acronym stays short
+                term = self.terms.use(Command(inline, True, True, 0))
+            yield from [inline] if term is None else term
+
     def as_list(self) -> list[Element]:
         lines = []
         for path in sorted(self.pages):
-            line: Inlines = [pf.Str("\u2003" * (len(path) - 1)), *light_markdown(path[-1][1])]
+            line: Inlines = [pf.Str("\u2003" * (len(path) - 1)), *self._words(path[-1][1], path)]
             if links := self.pages[path]:
                 parted = [inline for link in links for inline in (pf.Str(", "), link)][1:]
                 line += [pf.Str(", "), pf.Span(*parted, classes=[PAGE_LIST])]
             for word, other in self.crossings.get(path, ()):
                 see = pf.Emph(pf.Str(self.language.word(word)))
-                line += [pf.Str(", "), see, pf.Space(), *light_markdown(other.replace("!", ", "))]
+                line += [
+                    pf.Str(", "),
+                    see,
+                    pf.Space(),
+                    *self._words(other.replace("!", ", "), path),
+                ]
             lines.append(pf.Para(*line))
         return [pf.Div(*lines, classes=[INDEX])] if lines else []
 
@@ -256,5 +288,7 @@ def _split(text: str, sign: str) -> list[str]:
 def _text(tex: str) -> str:
     """Return an entry's words, with its formulas and its italics as markdown."""
     pieces = re.split(r"(\$[^$]+\$)", " ".join(tex.split()))
-    pieces[::2] = (strip_markup(re.sub("</?i>", "*", without_tex(p))) for p in pieces[::2])
+    pieces[::2] = (
+        strip_markup(re.sub("</?i>", "*", without_tex(as_markdown(p)))) for p in pieces[::2]
+    )
     return "".join(pieces)

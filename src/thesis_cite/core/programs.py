@@ -35,6 +35,8 @@ PDFIUM = threading.Lock()
 # alone up to 256 MB. New data gets a small area, as touching fresh memory costs a short run more.
 _HEAP = ("+RTS", "-H1m", "-A8m", "-O256m", "-RTS")
 _SMALL_HEAP = ("+RTS", "-H1m", "-A8m", "-O32m", "-RTS")
+#: How each tree starts. A Lua filter's are among whatever the user's own `init.lua` prints.
+TREE = '{"pandoc-api-version"'
 _WARNING = regex(r"(?m)^\[WARNING\] (.*(?:\n  .*)*)")
 
 
@@ -96,18 +98,20 @@ def start_program(
 class Resident:
     """A program that stays alive, and answers each line of input with a line of output.
 
-    It must end when its input does, which is also how it learns that we were killed.
+    It must end when its input does, which is also how it learns that we were killed. Lines that
+    do not start with `opener` are no answers.
     """
 
-    def __init__(self, command: Command) -> None:
-        self._command = command
+    def __init__(self, command: Command, opener: bytes = b"") -> None:
+        self._command, self._opener = command, opener
         self._child: subprocess.Popen[bytes] | None = None
         self._turn = threading.Lock()
 
     def ask(self, line: bytes) -> bytes | None:
         """Return the answer, or None if the program died. The next question starts it again."""
-        with self._turn:
+        with self._turn, contextlib.suppress(OSError):
             return self._ask(line)
+        return None
 
     def _ask(self, line: bytes) -> bytes | None:
         enforce_limits = _limits(self._command)
@@ -122,7 +126,7 @@ class Resident:
             with contextlib.suppress(OSError):
                 child.stdin.write(line + b"\n")
                 child.stdin.flush()
-                answers.append(child.stdout.readline())
+                answers.append(next((a for a in child.stdout if a.startswith(self._opener)), b""))
 
         (thread := threading.Thread(target=converse, daemon=True)).start()
         try:
@@ -238,7 +242,7 @@ class Pandoc:
             yield lambda: _output(wait())
 
     def resident(self, args: Command) -> Resident:
-        return Resident([self.executable, *_SMALL_HEAP, *args])
+        return Resident([self.executable, *_SMALL_HEAP, *args], TREE.encode())
 
 
 def _output(done: Done) -> Output:

@@ -15,6 +15,8 @@ class Regex:
         self.pattern, self._flags = pattern, flags
 
     def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
         setattr(self, name, found := getattr(re.compile(self.pattern, self._flags), name))
         return found
 

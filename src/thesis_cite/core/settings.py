@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 from thesis_cite.core.codes import Code, Severity
 from thesis_cite.core.diagnostics import Diagnostic, Place, UsageError, did_you_mean, nearest
 from thesis_cite.core.languages import COUNTER, Language
+from thesis_cite.core.regex import regex
 
 #: Plain text for the title page, in the order of printing. Each may be a list.
 TITLE_FIELDS = (
@@ -71,6 +72,7 @@ SHARED_KEYS = frozenset(
     "suppress-bibliography crossref number-sections toc-depth papersize fontsize linestretch "
     "classoption".split()
 )
+_TRANSLATED = regex(r"(?:abstract(?:-title)?|keywords)-[a-z]{2}")
 _LATEX_TEMPLATE = "Only a LaTeX template of your own reads it: `templates: {latex: FILE}`."
 # Settings of pandoc's templates, pandoc-crossref and Quarto that ours do not read, by their hint.
 _IDLE = {
@@ -334,7 +336,7 @@ def refusal(setting: Setting) -> UsageError | None:
 def near_misses(values: Mapping[str, Setting]) -> Iterator[Diagnostic]:
     known = OWN_KEYS | PANDOC_KEYS
     for name, setting in values.items():
-        if name in known or _idle_hint(name):
+        if name in known or _idle_hint(name) or _TRANSLATED.fullmatch(name):
             continue
         spelled = name.lower().replace("_", "-")
         meant = _SYNONYMS.get(spelled) or nearest(spelled, sorted(known), cutoff=80)

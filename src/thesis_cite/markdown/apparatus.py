@@ -58,6 +58,9 @@ SHORT_CAPTION = "short-caption"
 FLOATS = "floats"
 #: The attribute with a numbered heading's counters, such as "2.1.3", however its number is printed.
 COUNTERS = "counters"
+#: The attribute of the rows of `subequations`, and of their common label, until they are numbered.
+#: It has each row's letter.
+LETTER = "thesis-cite-letter"
 #: The attribute of an anchor in a numbered list, with its item's number, such as "2b".
 ITEM = "item"
 
@@ -90,11 +93,16 @@ def is_part(block: Element) -> bool:
 def name_in(div: pf.Div, *attributes: str) -> Inlines:
     """Take a div's name from an attribute. Its commands, such as `\\cref`, are raw TeX."""
     written = next(filter(None, [div.attributes.pop(name, "") for name in attributes]), "")
+    return with_commands(written, div)
+
+
+def with_commands(text: str, written: Element) -> Inlines:
+    """Read `light_markdown` that may hold TeX's commands, which get the origin of `written`."""
     inlines: Inlines = []
-    for index, piece in enumerate(_FORMULA_OR_COMMAND.split(written)):
+    for index, piece in enumerate(_FORMULA_OR_COMMAND.split(text)):
         if index % 2 and piece[0] == "\\":
             inlines.append(raw := pf.RawInline(piece, "tex"))
-            raw.origin = div.origin
+            raw.origin = written.origin
         else:
             before, after = ([pf.Space()] * edge.isspace() for edge in (piece[:1], piece[1:][-1:]))
             inlines += [*before, *light_markdown(piece), *after]

@@ -126,7 +126,9 @@ def parsing(
     workspace: Workspace | None = None,
 ) -> Iterator[Callable[[], pf.Doc]]:
     """Start pandoc's reader, and give a function that waits for the document."""
-    text = abridge(joined.text) if tuple(reader[:2]) == _MARKDOWN else Abridged(joined.text)
+    # In a list of the writer's, any word may be an abbreviation.
+    is_usual = tuple(reader[:2]) == _MARKDOWN and "--abbreviations=" not in " ".join(reader)
+    text = abridge(joined.text) if is_usual else Abridged(joined.text)
 
     def document(ast: str) -> pf.Doc:
         doc: pf.Doc = loads(joined.placeholders.restore(text.restore(ast)))

@@ -3,7 +3,7 @@
 for line in io.lines() do
   local text = pandoc.json.decode(line, false)
   local tree = pandoc.write(pandoc.read(text, "markdown", PANDOC_READER_OPTIONS), "json")
-  io.write(tree, "\n")
+  io.write("\n", tree, "\n")
   io.flush()
   collectgarbage()
 end

@@ -155,16 +155,16 @@ _ENCODER = json.JSONEncoder(
 
 def dumps(value: Any, *, unfold: bool = True) -> str:
     ast = _ENCODER.encode(value)
-    # Writers know a task list by a box that is a word of its own.
-    return _ANY_STR.sub(_unfold, ast) if unfold or "☐" in ast or "☒" in ast else ast
+    return _ANY_STR.sub(_unfold, ast) if unfold else ast
 
 
-def takes_folded(writer: str, *, wraps: bool) -> bool:
-    """Tell whether a writer of pandoc's prints a Str with spaces as it prints its words.
-
-    Pandoc reads such a tree several times as fast.
-    """
-    return writer == "docx" or (writer in ("html", "html5", "latex") and not wraps)
+def dumps_for(writer: str, doc: pf.Doc, *, wraps: bool) -> str:
+    """Leave words folded if that writer prints them alike. Pandoc then reads them much faster."""
+    ast = dumps(doc, unfold=False)
+    is_alike = writer == "docx" or (writer in ("html", "html5", "latex") and not wraps)
+    # A task list is known by a box that is a word, and a bare address by a text of one word.
+    is_alike &= not any(sign in ast for sign in ("☐", "☒", "%20"))
+    return ast if is_alike else _ANY_STR.sub(_unfold, ast)
 
 
 def _unfold(match: re.Match[str]) -> str:

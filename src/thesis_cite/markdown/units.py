@@ -11,6 +11,7 @@ from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic, shorten
 from thesis_cite.core.languages import Language
 from thesis_cite.core.regex import regex
+from thesis_cite.markdown.apparatus import SHORT_CAPTION
 from thesis_cite.markdown.chemistry import read_formula
 from thesis_cite.markdown.nodes import highlight
 from thesis_cite.markdown.notation import (
@@ -23,7 +24,7 @@ from thesis_cite.markdown.notation import (
     split_outside_braces,
 )
 from thesis_cite.markdown.quantities import Quantities
-from thesis_cite.markdown.tree import Element, Inlines, lists, place_of, within
+from thesis_cite.markdown.tree import Attributed, Element, Inlines, lists, place_of, within
 
 #: How many arguments in braces each command takes.
 _ARGUMENTS = {
@@ -46,7 +47,7 @@ _BARE_PERCENT = regex(r"\\(?:SI|qty|si|unit)\w*(?:\{[^{}]*\})*\{[^{}\\]*%\}")
 _NUMBER_AND_UNIT = regex(r"(?s)\s*([-+]?[\d.,]+(?:\(\d+\))?(?:[eE][-+]?\d+)?)?\s*(.*)")
 
 
-def convert_units(doc: pf.Doc, language: Language, preamble: str = "") -> list[Diagnostic]:
+def convert_units(doc: Element, language: Language, preamble: str = "") -> list[Diagnostic]:
     """Rewrite the commands in text and math.
 
     `preamble` is any text with the writer's `\\DeclareSIUnit`, `\\sisetup` and `\\newcommand`s that
@@ -86,6 +87,8 @@ class _Converter:
         self._read_setup(preamble)
 
     def convert(self, item: Element, in_text: bool) -> list[Element]:
+        if isinstance(item, pf.Figure | pf.Table | pf.Div) and SHORT_CAPTION in item.attributes:
+            self._in_short_caption(item)
         if not isinstance(item, pf.Math | pf.RawInline | pf.RawBlock | pf.Str):
             return [item]
         if "\\" not in item.text or (
@@ -111,6 +114,16 @@ class _Converter:
         for element in made:
             element.origin = item.origin
         return made
+
+    def _in_short_caption(self, item: Attributed) -> None:
+        def converted(formula: re.Match[str]) -> str:
+            math = pf.Math(formula[1], "InlineMath")
+            math.origin = item.origin
+            self.convert(math, in_text=True)
+            return f"${math.text}$"
+
+        written = item.attributes[SHORT_CAPTION]
+        item.attributes[SHORT_CAPTION] = re.sub(r"\$([^$]+)\$", converted, written)
 
     def _read_setup(self, text: str) -> None:
         for found in UNIT_COMMAND.finditer(text):

@@ -35,6 +35,7 @@ from thesis_cite.markdown.tree import (
     Parents,
     add_class,
     dumps,
+    dumps_for,
     find,
     has_class,
     is_div,
@@ -45,7 +46,6 @@ from thesis_cite.markdown.tree import (
     place_of,
     plain_text,
     rewrite,
-    takes_folded,
     within,
 )
 from thesis_cite.writers.parts import (
@@ -231,8 +231,8 @@ class Job:
         own = [*self._filters(), *self.settings.pandoc_args]
         guard = ["--lua-filter", str(resource("templates", "guard.lua"))] if own else []
         command = ["-f", "json", "-t", target, *args, *own, *guard, "-o", file]
-        is_folded = not own and takes_folded(target, wraps="--wrap=none" not in args)
-        ast = dumps(doc or self.doc, unfold=not is_folded)
+        tree, wraps = doc or self.doc, "--wrap=none" not in args
+        ast = dumps(tree) if own else dumps_for(target, tree, wraps=wraps)
         if target == "docx":  # pandoc leaves them in attributes, such as an image's description
             ast = _NOT_XML.sub(r"\1", ast)
         with self.pandoc.start(command, ast, cwd=self.root) as done:

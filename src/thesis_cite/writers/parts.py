@@ -109,9 +109,12 @@ def add_front_matter(doc: pf.Doc, layout: Layout, language: Language) -> None:
         heading = _heading(title or language.word("abstract"), "abstract")
         abstract += _keywords_line(keywords_of(doc), language)
         blocks.append(pf.Div(heading, *abstract, classes=["abstract", ABSTRACT]))
-    for tag in [m[1] for key in values if (m := re.fullmatch("abstract-([a-z]{2})", key))]:
+    for tag in _abstract_tags(doc):
         other, keywords = Language(tag), items_of(values.pop(f"keywords-{tag}", None))
-        heading = _heading(other.word("abstract"), f"abstract-{tag}")
+        named = values.pop(f"abstract-title-{tag}", None)
+        heading = _heading(
+            meta_value(named) if named else other.word("abstract"), f"abstract-{tag}"
+        )
         abstract = blocks_of(values.pop(f"abstract-{tag}"))
         abstract += _keywords_line([str(meta_value(keyword)) for keyword in keywords], other)
         attributes = {"lang": tag}
@@ -125,6 +128,15 @@ def add_front_matter(doc: pf.Doc, layout: Layout, language: Language) -> None:
     written = meta_value(values["date"]) if "date" in values else None
     if isinstance(written, str) and (day := _day(written)):
         values["date"] = pf.MetaInlines(pf.Str(language.date(day)))
+
+
+def _abstract_tags(doc: pf.Doc) -> list[str]:
+    return [m[1] for key in meta(doc) if (m := re.fullmatch("abstract-([a-z]{2})", key))]
+
+
+def other_abstracts(doc: pf.Doc, language: Language) -> dict[str, Language]:
+    """Return the key of each abstract in another language, with that language."""
+    return {f"abstract-{t}": Language(t) for t in _abstract_tags(doc) if t != language.code}
 
 
 def _keywords_line(keywords: list[str], language: Language) -> list[Element]:

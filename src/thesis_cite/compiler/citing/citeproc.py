@@ -6,13 +6,15 @@ import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import panflute as pf
 
 from thesis_cite.bibliography.model import Csl
-from thesis_cite.core.programs import Pandoc
+from thesis_cite.core.diagnostics import ToolError
+from thesis_cite.core.programs import TREE, Pandoc
 from thesis_cite.core.regex import regex
 from thesis_cite.markdown.tree import Element, dumps, find, fold_fully
 
@@ -56,7 +58,7 @@ class Query(NamedTuple):
     @classmethod
     def citing(cls, keys: Sequence[str]) -> "Query":
         """Cite each work alone. To sort any two, citeproc first loads its tables, for 60 ms."""
-        before, after = dumps(pf.Cite(citations=[pf.Citation("")])).split('""')
+        before, after = dumps(pf.Cite(citations=[pf.Citation("KEY")])).split('"KEY"')
         cites = ',{"t":"Space"},'.join(before + dumps(key) + after for key in keys)
         return cls(f'{{"t":"Para","c":[{cites}]}}', keys, keys)
 
@@ -100,18 +102,20 @@ class Citeproc:
         """Answer the requests, with one program more than there are processors.
 
         Each takes its share in turn, since to get started costs as much as a slice. All answers of
-        a share have its warnings. Before pandoc 3, a program takes only one request.
+        a share have its warnings.
         """
         at_once = (os.cpu_count() or 1) + 1
-        size = len(requests) if self.api_version >= (1, 23) else at_once
-        answers: list[Answer] = []
-        while batch := requests[len(answers) :][:size]:
-            shares = [batch[first::at_once] for first in range(min(at_once, len(batch)))]
-            with contextlib.ExitStack() as stack:
-                started = [stack.enter_context(self._start(share)) for share in shares]
-                given = [wait() for wait in started]
-            answers += (given[n % at_once][n // at_once] for n in range(len(batch)))
-        return answers
+        if len(requests) > at_once:
+            with contextlib.suppress(ToolError):  # an old pandoc's Lua has no citeproc
+                shares = self._side_by_side([requests[n::at_once] for n in range(at_once)])
+                return [answer for row in zip_longest(*shares) for answer in row if answer]
+        groups = ([[r] for r in requests[n:][:at_once]] for n in range(0, len(requests), at_once))
+        return [answer for group in groups for [answer] in self._side_by_side(group)]
+
+    def _side_by_side(self, shares: Sequence[Sequence[Request]]) -> list[list[Answer]]:
+        with contextlib.ExitStack() as stack:
+            started = [stack.enter_context(self._start(share)) for share in shares]
+            return [wait() for wait in started]
 
     @contextlib.contextmanager
     def _start(self, requests: Sequence[Request]) -> Iterator[Callable[[], list[Answer]]]:
@@ -122,7 +126,9 @@ class Citeproc:
 
                 def wait() -> list[Answer]:
                     done = output()
-                    asts = done.text.split("\n")[: len(requests)]
+                    asts = [line for line in done.text.split("\n") if line.startswith(TREE)]
+                    if len(asts) != len(requests):
+                        raise ToolError(f"pandoc gave {len(asts)} answers for {len(requests)}")
                     return [_answer(ast, done.warnings) for ast in asts]
 
                 yield wait

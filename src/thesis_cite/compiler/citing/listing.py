@@ -33,6 +33,11 @@ class ReferenceList:
     has_uncited: bool = False
     """Whether it lists works whether they are cited or not, as the writer's own publications."""
 
+    @property
+    def has_selectors(self) -> bool:
+        """Whether it asks for more than a file. A file's list leaves such sources to it."""
+        return bool(self.place and self.place.anchor.attributes.keys() & SELECTORS[:-1])
+
 
 @dataclass
 class Listing:
@@ -80,6 +85,9 @@ class Lister:
 
         for each in (each for each in lists if each.selects):
             each.keys = self._select(each, within_reach(each), left_out)
+        narrow = [each for each in lists if each.has_selectors and not each.has_uncited]
+        for each in (e for e in lists if e.selects and not (e.has_selectors or e.has_uncited)):
+            each.keys.difference_update(*(o.keys for o in narrow if o.chapter is each.chapter))
         for each in (each for each in lists if not each.selects):
             each.keys = within_reach(each) - left_out
             for other in (o for o in lists if o.selects and o.chapter is each.chapter):

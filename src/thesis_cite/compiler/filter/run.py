@@ -23,7 +23,7 @@ from thesis_cite.core.diagnostics import InputError, Place, Report, ToolError
 from thesis_cite.core.text import display_name
 from thesis_cite.markdown.limits import depth_limited
 from thesis_cite.markdown.nodes import unmark_files
-from thesis_cite.markdown.tree import clone, dumps, find, meta, takes_folded
+from thesis_cite.markdown.tree import clone, dumps, dumps_for, find, meta
 from thesis_cite.project import discovery
 from thesis_cite.project.history import History
 from thesis_cite.writers.spans import family, lower_spans, refer_by_tex, write_numbers
@@ -93,8 +93,8 @@ class _Filter:
             self._write_numbers(doc)
         self._take_out_our_keys(doc)
         wraps = invocation.options.get("wrap") != "none"
-        is_folded = invocation.is_plain and takes_folded(self.target, wraps=wraps)
-        return Filtered(checked.report(), dumps(doc, unfold=not is_folded))
+        ast = dumps_for(self.target, doc, wraps=wraps) if invocation.is_plain else dumps(doc)
+        return Filtered(checked.report(), ast)
 
     def _refuse_half_written_files(self) -> None:
         """Pandoc has read the files before we can put them back."""

@@ -7,11 +7,12 @@ from itertools import filterfalse
 import panflute as pf
 
 from thesis_cite.compiler.passes.divisions import part
+from thesis_cite.compiler.passes.tex_text import TEX_TEXT, tex_inlines
 from thesis_cite.core.codes import Code
 from thesis_cite.core.diagnostics import Diagnostic
 from thesis_cite.core.languages import counter_text
 from thesis_cite.core.regex import regex
-from thesis_cite.markdown.apparatus import EPIGRAPH, ITEM, PAPER, is_anchor, light_markdown
+from thesis_cite.markdown.apparatus import EPIGRAPH, ITEM, PAPER, is_anchor
 from thesis_cite.markdown.nodes import caption_of
 from thesis_cite.markdown.patterns import TEX_LABEL
 from thesis_cite.markdown.tree import Element, Flat, block_lists, find, lists, place_of
@@ -24,11 +25,10 @@ PAGES = "pages"
 _LISTS = {"index": "index", "acronyms": "acronyms", "nomenclature": "symbols"}
 _LISTS |= {"symbols": "symbols", "glossary": "glossary", "glossaries": "glossary"}
 _COUNTED = {"LowerAlpha": "a", "UpperAlpha": "A", "LowerRoman": "i", "UpperRoman": "I"}
-_TEXT = r"[^{}\\]*"
 _BLOCK = regex(
-    rf"\\part(?P<star>\*?)\{{(?P<part>{_TEXT})\}}(?:\s*{TEX_LABEL.pattern})?"
+    rf"\\part(?P<star>\*?)\{{(?P<part>{TEX_TEXT})\}}(?:\s*{TEX_LABEL.pattern})?"
     r"|\\includepdf(?:\[(?P<options>[^\]]*)\])?\{(?P<paper>[^{}]*)\}"
-    rf"|\\epigraph\{{(?P<epigraph>{_TEXT})\}}\{{(?P<by>{_TEXT})\}}"
+    rf"|\\epigraph\{{(?P<epigraph>{TEX_TEXT})\}}\{{(?P<by>{TEX_TEXT})\}}"
     rf"|\\print(?P<list>{'|'.join(_LISTS)})\b(?:\{{\}})?"
 )
 
@@ -123,13 +123,12 @@ def _blocks(block: Element) -> Iterator[Element]:
 
 def _element(found: re.Match[str], written: Element) -> Element:
     if found["part"] is not None:
-        return part(
-            light_markdown(found["part"]), found["name"] or "", is_numbered=not found["star"]
-        )
+        title = tex_inlines(found["part"], written)
+        return part(title, found["name"] or "", is_numbered=not found["star"])
     if found["list"]:
         return pf.Div(classes=[LIST_PLACE], attributes={"list": _LISTS[found["list"]]})
     if found["epigraph"] is not None:
-        lines = (light_markdown(text) for text in (found["epigraph"], found["by"]))
+        lines = (tex_inlines(text, written) for text in (found["epigraph"], found["by"]))
         return pf.Div(*(pf.Para(*line) for line in lines if line), classes=[EPIGRAPH])
     pages = re.search(r"\bpages\s*=\s*(?:\{([^{}]*)\}|([^,]*))", found["options"] or "")
     name = found["paper"] + ".pdf" * (not found["paper"].lower().endswith(".pdf"))

@@ -25,12 +25,14 @@ from thesis_cite.markdown.tree import (
     Element,
     Flat,
     Inlines,
+    add_class,
     find,
     has_class,
     place_of,
     plain_text,
     rewrite,
 )
+from thesis_cite.writers.parts import is_chapter
 
 # As bookdown's classes name them.
 _CLASSES = {kind.counter: str(kind) for kind in STATEMENTS} | {"proof": "proof"}
@@ -46,6 +48,15 @@ def shape_divisions(doc: pf.Doc) -> None:
     rewrite(
         doc, (pf.Div, pf.Header), lambda e: _statement(e) if type(e) is pf.Div else _division(e)
     )
+
+
+def unnumber_list_headings(doc: pf.Doc) -> None:
+    """A chapter that holds nothing but a reference list has no number, whatever its title."""
+    blocks = doc.content.list
+    for heading, div, following in zip(blocks, blocks[1:], [*blocks[2:], None], strict=False):
+        is_list = isinstance(div, pf.Div) and re.match(r"refs(?:$|[-_:])", div.identifier)
+        if is_list and is_chapter(heading) and (following is None or is_chapter(following)):
+            add_class(heading, "unnumbered")
 
 
 def part(title: Inlines, identifier: str = "", *, is_numbered: bool) -> pf.Div:

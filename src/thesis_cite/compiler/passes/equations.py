@@ -5,16 +5,35 @@ from collections.abc import Iterator
 
 import panflute as pf
 
+from thesis_cite.compiler.passes.tex_text import TEX_TEXT, tex_inlines
+from thesis_cite.core.languages import counter_text
 from thesis_cite.core.regex import regex
-from thesis_cite.markdown.apparatus import ALIGNED, is_anchor
+from thesis_cite.markdown.apparatus import ALIGNED, LETTER, is_anchor
 from thesis_cite.markdown.nodes import EQUATION
 from thesis_cite.markdown.patterns import ATTRIBUTE_LABEL, TEX_LABEL
-from thesis_cite.markdown.tree import NODE, Element, Flat, Replacement, inline_lists, rewrite
+from thesis_cite.markdown.tree import (
+    NODE,
+    Element,
+    Flat,
+    Inlines,
+    Replacement,
+    find,
+    has_class,
+    inline_lists,
+    rewrite,
+)
 
 _ENVIRONMENT = regex(
     r"(?s)\s*\\begin\{((?P<name>equation|(?:fl)?align|aligned|alignat|gather(?:ed)?|eqnarray"
     r"|multline)(?P<star>\*?))\}(?:(?<=at\})\{\d+\}|(?<=at\*\})\{\d+\})?(?P<body>.*)\\end\{\1\}\s*"
 )
+_SUBEQUATIONS = regex(
+    rf"(?s)\s*\\begin\{{subequations\}}\s*(?:{TEX_LABEL.pattern})?(?P<body>.*)\\end\{{subequations\}}\s*"
+)
+_INNER = regex(r"(?s)\\begin\{([a-z]+\*?)\}.*?\\end\{\1\}")
+_INTERTEXT = regex(rf"\\(?:short)?intertext\{{({TEX_TEXT})\}}")
+_COMMENT = regex(r"(?<!\\)%.*")
+_REACTION = regex(r"\\ce\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
 _TOKEN = regex(r"(?s)\\(?:begin|end)\b|\\\\\*?(?:\[[^\]]*\])?|\\.|[{}&]")
 _TAG = regex(r"\\tag\*?\s*\{([^{}]*)\}")
 _NO_NUMBER = regex(r"\\(?:nonumber|notag)\b")
@@ -25,20 +44,50 @@ def number_environments(doc: pf.Doc) -> None:
     """Give TeX's `equation`, `align` and their kin the numbers that LaTeX would."""
 
     def convert(raw: pf.RawInline | pf.RawBlock) -> list[Element] | None:
-        found = _ENVIRONMENT.fullmatch(raw.text) if raw.format == "tex" else None
-        if not found or found["name"].endswith("ed"):
+        if raw.format != "tex" or not (made := _lettered(raw) or _environment(raw.text, raw)):
             return None
-        name, body = found["name"], found["body"]
+        return made if isinstance(raw, pf.RawInline) else [pf.Para(*made)]
+
+    rewrite(doc, (pf.RawInline, pf.RawBlock), convert)
+
+
+def _environment(tex: str, written: Element) -> Inlines:
+    """Return its display, or several with the words of each `\\intertext` between them."""
+    found = _ENVIRONMENT.fullmatch(tex)
+    if not found or found["name"].endswith("ed"):
+        return []
+    name, made = found["name"], list[Element]()
+    for index, body in enumerate(_INTERTEXT.split(found["body"])):
+        if index % 2:
+            made += [pf.Space(), *tex_inlines(body, written), pf.Space()]
+            continue
         if name == "multline":
             body = f"\\begin{{gathered}}{body}\\end{{gathered}}"
         rows = [body] if name in ("equation", "multline") else _split(body, "\\\\")
         numbered = [
             bool(_TAG.search(row)) or not (found["star"] or _NO_NUMBER.search(row)) for row in rows
         ]
-        span = _display(rows, numbered, name, raw)
-        return [span if isinstance(raw, pf.RawInline) else pf.Para(span)]
+        made += [_display(rows, numbered, name, written)] if body.strip() or not index else []
+    return made
 
-    rewrite(doc, (pf.RawInline, pf.RawBlock), convert)
+
+def _lettered(raw: pf.RawInline | pf.RawBlock) -> Inlines:
+    """Read `subequations`, whose rows share a number and have a letter each."""
+    if not (found := _SUBEQUATIONS.fullmatch(_COMMENT.sub("", raw.text))):
+        return []
+    inner = [each[0] for each in _INNER.finditer(found["body"])]
+    parts = [_environment(each, raw) for each in inner]
+    if not all(parts) or _INNER.sub("", found["body"]).strip():
+        return []
+    made = [inline for part in parts for inline in part]
+    rows = [s for s in find(pf.Plain(*made), pf.Span) if has_class(s, EQUATION)]
+    rows = [row for row in rows if "tag" not in row.attributes]
+    for count, row in enumerate(rows, 1):
+        row.attributes[LETTER] = counter_text(count, "a")
+    if name := found["name"]:
+        made.insert(0, pf.Span(identifier=name, attributes={LETTER: ""} if rows else {}))
+        made[0].origin = raw.origin
+    return made
 
 
 def label_formulas(doc: pf.Doc) -> None:
@@ -113,9 +162,16 @@ def _math(tex: str, written: Element) -> pf.Math:
     return math
 
 
+def _parted(reaction: re.Match[str]) -> str:
+    """Close a `\\ce` before each of its tabs and line ends, and open it again after."""
+    pieces = re.split(r"((?<!\\)&|\\\\)", reaction[1])
+    pieces[::2] = (f"\\ce{{{piece}}}" if piece.strip() else "" for piece in pieces[::2])
+    return "".join(pieces)
+
+
 def _split(tex: str, sign: str, *, keep_empty: bool = False) -> list[str]:
     """Cut TeX at a sign that stands in no group. A last piece that is empty is none."""
-    tex = re.sub(r"(?<!\\)%.*", "", tex)
+    tex = _REACTION.sub(_parted, _COMMENT.sub("", tex))
     pieces, start, depth = [], 0, 0
     for token in _TOKEN.finditer(tex):
         depth += (token[0] in ("{", "\\begin")) - (token[0] in ("}", "\\end"))

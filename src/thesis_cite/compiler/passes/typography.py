@@ -4,17 +4,34 @@ import panflute as pf
 
 from thesis_cite.core.languages import Language
 from thesis_cite.markdown.nodes import REPEAT
-from thesis_cite.markdown.tree import Element, find, has_class, inline_lists, rewrite
+from thesis_cite.markdown.tree import (
+    Element,
+    children,
+    find,
+    has_class,
+    inline_lists,
+    is_div,
+    rewrite,
+)
 
 
 def localise_quotes(doc: pf.Doc, language: Language) -> None:
-    """Most of pandoc's writers print English quotation marks in any language."""
+    """Most of pandoc's writers print English quotation marks in any language.
 
+    An abstract in another language gets the marks of that one.
+    """
+    for block in (block for part in doc.content.list[:1] for block in children(part)):
+        if is_div(block, "abstract") and "lang" in block.attributes:
+            _spell_quotes(block, Language(block.attributes["lang"]))
+    _spell_quotes(doc, language)
+
+
+def _spell_quotes(root: Element, language: Language) -> None:
     def spell(quoted: pf.Quoted) -> list[Element]:
         opener, closer = language.quotes(inner=quoted.quote_type == "SingleQuote")
         return [pf.Str(opener), *quoted.content.list, pf.Str(closer)]
 
-    rewrite(doc, pf.Quoted, spell)
+    rewrite(root, pf.Quoted, spell)
 
 
 def part_adjacent_marks(doc: pf.Doc) -> None:

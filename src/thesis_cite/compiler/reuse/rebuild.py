@@ -103,6 +103,8 @@ class Stale(Exception):
 class _Stub:
     block: pf.Para
     paragraphs: Sequence[Paragraph]
+    length: int
+    """How many inlines it had after the parse."""
 
     def trace(self, start: int, end: int) -> Range | None:
         """A fault is being placed in here. Only the paragraphs themselves know their ranges."""
@@ -248,11 +250,11 @@ class Reuse:
         has_notes = bool(blocks) and holds(doc, pf.Note)
         for block, run in zip(blocks, self._runs, strict=True):
             assert isinstance(block, pf.Para)
-            self._stubs.append(_Stub(block, run))
             notes = sum(self._kept[paragraph.key].written_notes for paragraph in run)
             # One is enough to part a typed "Ibid." from the note before it.
             shown = min(notes, has_notes)
             block.content.list += _notes(shown)
+            self._stubs.append(_Stub(block, run, len(block.content.list)))
             facts.notes += notes - shown
         kept = [self._kept[paragraph.key] for paragraph in self._cut]
         facts.words = sum(each.words for each in kept)
@@ -269,6 +271,8 @@ class Reuse:
         """Take the facts of the new paragraphs, before their references are resolved."""
         top = {k: v for section in checked.sections for k, v in section.facts.tallies.items()}
         _refuse(p for stub in self._stubs if id(stub.block) not in top for p in stub.paragraphs)
+        # A line of labels or index marks has joined the paragraph above it.
+        _refuse(s.paragraphs[-1] for s in self._stubs if len(s.block.content.list) > s.length)
         aliases = [key for key in checked.cited if key not in checked.sources]
         for paragraph, block in self._fresh.items():
             has_alias = any(alias in paragraph.text for alias in aliases)

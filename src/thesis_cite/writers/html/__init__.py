@@ -150,6 +150,7 @@ def _write_body(job: Job, args: list[str]) -> bytes:
     blocks, version = job.doc.content.list, job.doc.api_version
     references = [block for block in blocks if is_div(block, "csl-bib-body")]
     paragraphs = [block for block in blocks if isinstance(block, pf.Para)]
+    # Those with notes stay, and the notes themselves cost the first pandoc too.
     movable = (*references, *paragraphs[: len(paragraphs) * 2 // 3])
     moved = {id(block) for block in movable if not holds(block, (pf.Note, pf.CodeBlock))}
     if not moved or len(paragraphs) + sum(len(children(r)) for r in references) < _MANY_BLOCKS:
@@ -159,8 +160,9 @@ def _write_body(job: Job, args: list[str]) -> bytes:
     apart: list[Element] = []
     for is_moved, run in groupby(blocks, lambda block: id(block) in moved):
         (apart if is_moved else kept).extend(run)
-        kept += [mark] * is_moved
-        apart += [mark] * is_moved
+        if is_moved:  # one says where the run belongs, and the other where it ends
+            kept.append(mark)
+            apart.append(mark)
     with job.writing("html", args, pf.Doc(*apart, api_version=version)) as second:
         main = pf.Doc(*kept, metadata=job.doc.metadata, api_version=version)
         halves = job.write("html", args, main), second()

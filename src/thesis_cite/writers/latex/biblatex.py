@@ -7,6 +7,7 @@ from itertools import groupby
 import panflute as pf
 
 from thesis_cite.bibliography.formats.to_bibtex import SHORTHAND, to_bibtex
+from thesis_cite.bibliography.identity import surnames
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.bibliography.primary import Primary, names_court, primary_kind
 from thesis_cite.core.languages import LOCATORS
@@ -107,6 +108,9 @@ def _named(source: Csl) -> Csl:
     def joined(*fields: str) -> str:
         return ", ".join(str(source[field]) for field in fields if source.get(field))
 
+    def author_of(source: Csl) -> str:
+        return "/".join(surnames(source)) if "author" in source else ""
+
     def without(*fields: str) -> Csl:
         return {field: value for field, value in source.items() if field not in fields}
 
@@ -118,11 +122,15 @@ def _named(source: Csl) -> Csl:
         docket = joined("authority", "number" if "number" in source else "container-title")
         parts = ("authority", "genre", "number", "container-title")
         short = report if is_official else docket * ("title" not in source)
+        short += f", {report}" * bool(short and report and report not in short)
     elif kind is Primary.RECORD:
-        parts, short = _SHELF_MARK, joined(title, *_SHELF_MARK) * ("author" not in source)
+        name = joined(title, *_SHELF_MARK)
+        parts, short = _SHELF_MARK, ", ".join(filter(None, (author_of(source), name)))
+    elif kind is Primary.CLASSIC:
+        return source | {SHORTHAND: ", ".join(filter(None, (author_of(source), joined(title))))}
     else:
         return source
-    if short and (kind is Primary.RECORD or "title" not in source):
+    if short and "author" not in source and (kind is Primary.RECORD or "title" not in source):
         source = source | {"title-short": short}  # APA's style passes over a shorthand
     if "title" not in source:
         source = without(*parts) | {"title": joined(*parts)}

@@ -215,7 +215,7 @@ def _lower(job: Job, *, own: bool) -> None:
         elif name == "main" and not own:
             has_front = flag(parts["front"])
             start = f"#show: tc-pages.main-matter.with(tc-heading, has-front: {has_front})"
-            doc.content.list.append(block_code(start))
+            doc.content.list += [*blocks.floats.settle(), block_code(start)]
         doc.content.list += blocks.lower(content, top=True)
     for key, value in ((key, meta(doc)[key]) for key in _PRINTED if key in meta(doc)):
         for text in find(pf.MetaList(value), pf.MetaBlocks):

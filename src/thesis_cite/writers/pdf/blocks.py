@@ -101,9 +101,10 @@ class BlockWriter:
                 after_heading = index > 0 and isinstance(groups[index - 1][0], pf.Header)
                 result += self._exhibit(block, source, top, after_heading)
             else:
-                result += (
-                    self.floats.settle_before(block) if top and not _only_groups(block) else []
-                )
+                if top and any(has_class(block, name) for name in (PAPER, LANDSCAPE, OWN_PAGE)):
+                    result += self.floats.settle()
+                elif top and not _only_groups(block):
+                    result += self.floats.settle_before(block)
                 result += self._block(block, source, top)
         return result
 
@@ -123,7 +124,7 @@ class BlockWriter:
             options = f"may-be-long: {flag(short != 'true')}, after-heading: {flag(after_heading)}"
             call = self.floats.launch(block, source, options)
         if top and not call:
-            before = self.floats.settle_before(block)
+            before = self.floats.settle() if sideways else self.floats.settle_before(block)
         for line in source:
             self._descend(line)
         if isinstance(block, pf.Table | pf.Figure):

@@ -44,10 +44,13 @@ class Floats:
         ends_chapter = is_chapter(block) or is_part(block)
         is_list = is_reference_heading(block, surely=True) or has_class(block, "csl-bib-body")
         inside = find(pf.Div(block), (pf.Figure, pf.Table))
-        if ends_chapter or is_list or any(kind_of(e) in self.waiting for e in inside):
-            self.waiting.clear()
-            return [block_code("#place.flush()")]
-        return []
+        stays = ends_chapter or is_list or any(kind_of(e) in self.waiting for e in inside)
+        return self.settle() if stays else []
+
+    def settle(self) -> list[Element]:
+        """Return code that prints the waiting floats. After a page's end, it would make a page."""
+        waits, self.waiting = bool(self.waiting), set()
+        return [block_code("#place.flush()")] * waits
 
 
 def _is_numbered(element: pf.Figure | pf.Table) -> bool:
