@@ -232,6 +232,12 @@ def test_an_entry_stays_while_its_typed_number_is_unclear(read, blocks):
     assert done.text.endswith("# References\n\n[2] Roth, Das Gastrecht, 2015.")
 
 
+def test_a_few_words_that_only_one_entry_has_are_reported(read):
+    entry = "Roth (2015). Das Gastrecht. Retrieved March 3, 2020. Quite outdated."
+    done = read(BOTH, heading("References"), p(field(LIST, entry)))
+    assert any('"Quite outdated" is left out of the reference' in said for said in done.said)
+
+
 def test_an_entry_with_the_writers_remark_stays(read):
     entry = "Roth (2015). Das Gastrecht. This remains quite simply the best account ever written."
     done = read(BOTH, heading("References"), p(field(LIST, entry)))

@@ -1,7 +1,7 @@
 """Tells what a citation style printed from what the writer typed into the same field."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from thesis_cite.bibliography.text import fold
 from thesis_cite.core.regex import regex
@@ -36,3 +36,9 @@ def longest_addition(text: str, known: set[str]) -> int:
             length = 0 if fold(word) in known else length + 1
             longest = max(longest, length)
     return longest
+
+
+def additions(text: str, known: Collection[str]) -> list[str]:
+    """Return the words that are not known, and abbreviate none that is."""
+    words = _WORD.findall(re.sub(r"\w+://\S+", "", text))
+    return [w for w in words if len(w) > 3 and not any(k.startswith(fold(w)) for k in known)]

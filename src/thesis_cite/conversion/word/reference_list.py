@@ -14,7 +14,7 @@ from thesis_cite.bibliography.identity import Fingerprint
 from thesis_cite.bibliography.model import Csl
 from thesis_cite.bibliography.text import fold
 from thesis_cite.conversion.original import CITATIONS
-from thesis_cite.conversion.word.generated import longest_addition, vocabulary
+from thesis_cite.conversion.word.generated import additions, longest_addition, vocabulary
 from thesis_cite.conversion.word.layout import has_code
 from thesis_cite.conversion.word.reading import (
     Reading,
@@ -28,11 +28,18 @@ from thesis_cite.conversion.word.reading import (
 from thesis_cite.core.diagnostics import shorten
 from thesis_cite.core.regex import regex
 from thesis_cite.markdown.blocks import is_reference_title
+from thesis_cite.markdown.patterns import DATES
 from thesis_cite.sources.typed.citations import Numbered, find_numbered
 
 _NUMBER = regex(r"\s*\[?(\d{1,3})(?:[\].)]|\s)")
 #: As in "Online verfügbar unter …, zuletzt geprüft am".
 _MOST_ADDED = 6
+_OF_STYLES = vocabulary(
+    *DATES,
+    "available retrieved accessed cited from online internet edited editors edition translated "
+    "volume pages thesis dissertation doctoral master presented paper "
+    "verfügbar unter zuletzt geprüft abgerufen zugriff zugegriffen hrsg herausgegeben auflage band",
+)
 
 
 @dataclass
@@ -60,8 +67,10 @@ def replace_reference_lists(reading: Reading) -> None:
     clues = [(key, clue) for key, csl in reading.sources.items() for clue in _clues(csl)]
     entries = [_read_entry(reading, *line, clues) for line in lines.items()]
     needed = _bind_typed_numbers(reading, entries)
+    counts = Counter(word for entry in entries for word in vocabulary(entry.text))
+    of_style = {word for word, count in counts.items() if count > 1} | _OF_STYLES
     for entry in entries:
-        _drop_entry(reading, entry, needed)
+        _drop_entry(reading, entry, needed, of_style)
     if len(listings) == 1:
         _place_list(reading, listings[0])
 
@@ -87,8 +96,11 @@ def _read_entry(
     return _Entry(paragraph, items, text, int(number[1]) if number else None, list(keys))
 
 
-def _drop_entry(reading: Reading, entry: _Entry, needed: set[int]) -> None:
-    """An entry stays if its work is unknown, if it says more, or if the text needs its number."""
+def _drop_entry(reading: Reading, entry: _Entry, needed: set[int], of_style: set[str]) -> None:
+    """An entry stays if its work is unknown, if it says more, or if the text needs its number.
+
+    A few words that only this entry has may be the style's or the writer's, and are reported.
+    """
     text, paragraph = entry.text, entry.paragraph
     if is_reference_title(text.strip()):
         return
@@ -101,6 +113,9 @@ def _drop_entry(reading: Reading, entry: _Entry, needed: set[int]) -> None:
         message = f'the reference "{shorten(text)}" says more than the data of its work'
         reading.report(paragraph, message, "It stays as text. Keep what you need, and delete it.")
     elif entry.number not in needed:
+        if words := entry.keys and " ".join(additions(text, known | of_style)):
+            message = f'"{words}" is left out of the reference "{shorten(text)}"'
+            reading.report(paragraph, message, "If you typed that, add it to the work's `note`.")
         reading.listed += entry.keys
         discard(item for item in entry.items if item.tag != f"{W}br")
         if _NUMBER.fullmatch(reading.words(paragraph)):  # it was typed before the field
