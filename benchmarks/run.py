@@ -62,7 +62,9 @@ def one_round(folder: Path, style: str) -> dict[str, float]:
     chapters = sorted(f"thesis/{path.name}" for path in thesis.glob("*.md"))
     build = [PROGRAM, "build", "thesis", "--style", style, "-o"]
     costs = {"pandoc": measure(folder, PANDOC, "twin.md", "--citeproc", *options)}
-    costs["as a filter"] = measure(folder, PANDOC, *chapters, "--filter", PROGRAM, *options)
+    filtered = [PANDOC, *chapters, "--filter", PROGRAM, *options]
+    costs["as a filter"] = measure(folder, *filtered)
+    costs["filter, --wrap=none"] = measure(folder, *filtered, "--wrap=none")
     for step, command in (
         ("cold check", [PROGRAM, "check", "thesis"]),
         ("cold PDF", [*build, "out.pdf"]),
