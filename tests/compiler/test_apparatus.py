@@ -5,7 +5,7 @@ import re
 import lxml.html
 import pytest
 from documents import article
-from support import notes_of, require
+from support import docx_part, notes_of, require
 
 THESIS = "layout: thesis\nparts: {declaration: off, contents: off, figures: off, tables: off}\n"
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
@@ -458,3 +458,9 @@ def test_reactions_are_aligned_at_their_arrows(work):
     tex = work.thesis(text).build("a.tex").read_text()
     rows = tex.partition("\\begin{align}\n")[2].partition("\n\\end{align}")[0].split("\n")
     assert [row.count("&") for row in rows] == [1, 1, 1]
+
+
+def test_an_ion_s_charge_stands_on_empty_text_in_word(work):
+    """On an empty piece of math, LibreOffice draws a box."""
+    xml = docx_part(work.thesis("So $\\ce{HCO3-}$.").build("o.docx"))
+    assert "<m:sSup><m:e><m:r><m:rPr><m:nor/></m:rPr><m:t>\u200b<" in xml

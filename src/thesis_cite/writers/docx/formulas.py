@@ -72,6 +72,8 @@ def correct_formulas(story: Node) -> None:
             del rows[-1]
     # LibreOffice prints an error sign where an operand is missing, or a bracket's partner.
     for part in list(story.iter(*(M + name for name in ("oMath", "e", "sub", "sup")))):
+        if len(part) == 1 and part[0].tag == f"{M}r" and text_of(part) == _NOTHING:
+            part[:] = [_as_text(_NOTHING)]  # the `{}` before an ion's charge
         if not len(part):
             part.extend([_as_text(_NOTHING)] * (part.tag == f"{M}e"))
             continue
