@@ -91,7 +91,7 @@ class CheckedDocument:
         finish_titles(self.index)
 
     def _convert_units(self, sections: Sequence[Section], language: Language) -> None:
-        if not any(UNIT_COMMAND.search(chapter.text) for chapter in self.chapters):
+        if not sections or not any(UNIT_COMMAND.search(c.text) for c in self.chapters):
             return
         preamble = "\n".join(chapter.visible for chapter in self.chapters)
         for section in sections:

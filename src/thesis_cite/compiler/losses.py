@@ -20,7 +20,14 @@ from thesis_cite.core.text import Range, TextFile
 from thesis_cite.markdown.binding import Binding, Passage
 from thesis_cite.markdown.links import definition_spans
 from thesis_cite.markdown.markers import citable_text
-from thesis_cite.markdown.patterns import ANY_MARK, PANDOC_KEY, example_labels, nuls, reference_kind
+from thesis_cite.markdown.patterns import (
+    ANY_MARK,
+    PANDOC_KEY,
+    TEX_COMMENT,
+    example_labels,
+    nuls,
+    reference_kind,
+)
 from thesis_cite.markdown.ranges import TITLE_BLOCK, Alignment, Token, Transcript
 from thesis_cite.markdown.syntax import Mend, Syntax
 from thesis_cite.markdown.tree import find, range_of
@@ -42,7 +49,6 @@ _NUMBERS = rf"{_LEAD}{_NUMBER}(?:[ \t>+*:~-]*{_NUMBER})*"
 _GROUP = r"\{(?>(?:[^{}]|\{[^{}]*\})*)\}"
 _MACRO = regex(r"\\(?:(?:re)?newcommand\*?|providecommand|def)\s*\{?\\([a-zA-Z]+)")
 _MATH = regex(r"(?s)\\begin\{((?:fl)?align(?:at)?|gather|eqnarray|subequations)\*?\}.*?\\end\{\1")
-_COMMENT = regex(r"%(?<!\\%).*")
 
 #: Markup whose letters are not printed, each after a sign that is quick to look for.
 #: A pattern may take too little, since the tree's attributes, addresses and code count as well.
@@ -205,7 +211,7 @@ def _unprinted(syntax: Syntax, mended: Sequence[Span], macros: Collection[str]) 
     spans += [(block.start, block.end) for block in syntax.metadata]
     spans += [title.span()] if (title := TITLE_BLOCK.match(syntax.text)) else []
     for math in _MATH.finditer(syntax.text):
-        spans += (comment.span() for comment in _COMMENT.finditer(syntax.text, *math.span()))
+        spans += (comment.span() for comment in TEX_COMMENT.finditer(syntax.text, *math.span()))
     if macros:  # a macro of the writer's may drop its arguments
         uses = re.finditer(rf"\\(?:{'|'.join(macros)})(?:{_BRACKETED}|{_GROUP})+", syntax.text)
         spans += (use.span() for use in uses)

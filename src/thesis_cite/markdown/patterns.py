@@ -28,6 +28,7 @@ LINK_DEFINED = regex(r"\[(?!\^)[^\[\]]+\]:")
 
 #: `{#fig:map}` with any further attributes, and TeX's label. The group is the name.
 ATTRIBUTE_LABEL = r"\s*\{\s*#([\w:.-]+)[^{}]*\}"
+TEX_COMMENT = regex(r"%(?<!\\%).*")
 TEX_LABEL = regex(r"\\label\{(?P<name>[\w:.-]+)\}")
 #: `\ref` and its kin, and the commands of LaTeX's packages acronym and glossaries, up to their key.
 TEX_REFERENCE = r"\\(?P<form>(?:eq|page|name|[aA]uto|[cCvV])?ref)\*?"

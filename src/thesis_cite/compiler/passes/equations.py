@@ -10,7 +10,7 @@ from thesis_cite.core.languages import counter_text
 from thesis_cite.core.regex import regex
 from thesis_cite.markdown.apparatus import ALIGNED, LETTER, is_anchor
 from thesis_cite.markdown.nodes import EQUATION
-from thesis_cite.markdown.patterns import ATTRIBUTE_LABEL, TEX_LABEL
+from thesis_cite.markdown.patterns import ATTRIBUTE_LABEL, TEX_COMMENT, TEX_LABEL
 from thesis_cite.markdown.tree import (
     NODE,
     Element,
@@ -32,7 +32,6 @@ _SUBEQUATIONS = regex(
 )
 _INNER = regex(r"(?s)\\begin\{([a-z]+\*?)\}.*?\\end\{\1\}")
 _INTERTEXT = regex(rf"\\(?:short)?intertext\{{({TEX_TEXT})\}}")
-_COMMENT = regex(r"(?<!\\)%.*")
 _REACTION = regex(r"\\ce\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
 _TOKEN = regex(r"(?s)\\(?:begin|end)\b|\\\\\*?(?:\[[^\]]*\])?|\\.|[{}&]")
 _TAG = regex(r"\\tag\*?\s*\{([^{}]*)\}")
@@ -73,7 +72,7 @@ def _environment(tex: str, written: Element) -> Inlines:
 
 def _lettered(raw: pf.RawInline | pf.RawBlock) -> Inlines:
     """Read `subequations`, whose rows share a number and have a letter each."""
-    if not (found := _SUBEQUATIONS.fullmatch(_COMMENT.sub("", raw.text))):
+    if not (found := _SUBEQUATIONS.fullmatch(TEX_COMMENT.sub("", raw.text))):
         return []
     inner = [each[0] for each in _INNER.finditer(found["body"])]
     parts = [_environment(each, raw) for each in inner]
@@ -171,7 +170,7 @@ def _parted(reaction: re.Match[str]) -> str:
 
 def _split(tex: str, sign: str, *, keep_empty: bool = False) -> list[str]:
     """Cut TeX at a sign that stands in no group. A last piece that is empty is none."""
-    tex = _REACTION.sub(_parted, _COMMENT.sub("", tex))
+    tex = _REACTION.sub(_parted, TEX_COMMENT.sub("", tex))
     pieces, start, depth = [], 0, 0
     for token in _TOKEN.finditer(tex):
         depth += (token[0] in ("{", "\\begin")) - (token[0] in ("}", "\\end"))

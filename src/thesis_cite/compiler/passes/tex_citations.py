@@ -5,6 +5,7 @@ import re
 import panflute as pf
 
 from thesis_cite.bibliography.text import with_accents, without_tex
+from thesis_cite.compiler.passes.tex_text import with_italics
 from thesis_cite.core.regex import regex
 from thesis_cite.markdown.apparatus import light_markdown
 from thesis_cite.markdown.tex_citations import TEX_CITATION, read_command, without_spacing
@@ -56,6 +57,6 @@ def part_asked(cite: pf.Cite) -> str | None:
 
 
 def _words(option: str) -> Inlines:
-    text = re.sub(r"\\(?:emph|textit)\{([^{}]*)\}", r"*\1*", without_spacing(option))
+    text = with_italics(without_spacing(option))
     text = re.sub(r"</?[a-z]+\b[^<>]*>|[{}]", "", without_tex(with_accents(text)))
     return light_markdown(re.sub(r"\\([&%#_])", r"\1", text))

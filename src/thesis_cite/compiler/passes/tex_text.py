@@ -20,4 +20,8 @@ def tex_inlines(tex: str, written: Element) -> Inlines:
 
 def as_markdown(tex: str) -> str:
     braced = re.sub(rf"(?<!\{{){_ACCENT}", r"{\g<0>}", tex)
-    return re.sub(r"\\(?:emph|textit)\{([^{}]*)\}", r"*\1*", with_accents(braced))
+    return with_italics(with_accents(braced))
+
+
+def with_italics(tex: str) -> str:
+    return re.sub(r"\\(?:emph|textit)\{([^{}]*)\}", r"*\1*", tex)

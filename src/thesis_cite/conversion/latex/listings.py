@@ -6,6 +6,7 @@ from typing import NamedTuple
 from thesis_cite.conversion.latex.tokens import options_of
 from thesis_cite.core.regex import regex
 from thesis_cite.markdown.notation import read_group
+from thesis_cite.markdown.patterns import TEX_COMMENT
 
 #: The commands that print a file as code.
 LISTED_FILES = ("lstinputlisting", "verbatiminput", "VerbatimInput", "inputminted")
@@ -33,7 +34,7 @@ def read_listing(environment: str, text: str) -> Listing:
     is_bare = environment.startswith(("verbatim", "alltt"))
     start = len(text) - len(re.sub(r"\A[ \t]*(?:%\n\s*)?", "", text))
     if not is_bare and (found := read_group(text, start, "[]")):
-        options, text = options_of(re.sub(r"(?<!\\)%.*", "", found[0])), text[found[1] :]
+        options, text = options_of(TEX_COMMENT.sub("", found[0])), text[found[1] :]
     if environment == "minted" and (found := read_group(text.lstrip(), 0)):
         options["language"], text = found[0], text.lstrip()[found[1] :]
     language = re.sub(r"\[.*\]|[{}\s]", "", options.get("language", "")).lower()

@@ -31,7 +31,7 @@ def longest_addition(text: str, known: set[str]) -> int:
     Short words do not count, since they are initials and abbreviations as often as not.
     """
     longest = length = 0
-    for word in _WORD.findall(re.sub(r"\w+://\S+", "", text)):
+    for word in _words(text):
         if len(word) > 2:
             length = 0 if fold(word) in known else length + 1
             longest = max(longest, length)
@@ -40,5 +40,9 @@ def longest_addition(text: str, known: set[str]) -> int:
 
 def additions(text: str, known: Collection[str]) -> list[str]:
     """Return the words that are not known, and abbreviate none that is."""
-    words = _WORD.findall(re.sub(r"\w+://\S+", "", text))
-    return [w for w in words if len(w) > 3 and not any(k.startswith(fold(w)) for k in known)]
+    return [w for w in _words(text) if len(w) > 3 and not any(k.startswith(fold(w)) for k in known)]
+
+
+def _words(text: str) -> list[str]:
+    """Return the words outside web addresses."""
+    return _WORD.findall(re.sub(r"\w+://\S+", "", text))

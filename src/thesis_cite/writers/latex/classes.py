@@ -10,6 +10,7 @@ from thesis_cite.core.files import is_file
 from thesis_cite.core.programs import run_program
 from thesis_cite.core.regex import regex
 from thesis_cite.core.settings import Setting
+from thesis_cite.markdown.patterns import TEX_COMMENT
 from thesis_cite.markdown.syntax import NOTICE
 from thesis_cite.writers.job import Job
 
@@ -145,4 +146,4 @@ def read_tex(path: Path) -> str:
 
 
 def _without_comments(code: str) -> str:
-    return re.sub(r"(?<!\\)%.*", "", code)
+    return TEX_COMMENT.sub("", code)
